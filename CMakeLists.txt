@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.18)
+project(torch-env VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+option(BUILD_TESTING "Build the tests (needs Catch2)" ON)
+option(TORCH_ENV_WERROR "Treat compiler warnings as errors" OFF)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections $<$<BOOL:${TORCH_ENV_WERROR}>:-Werror>)
+# Both binaries run under whatever libstdc++ a job puts first on its path, so they carry their own.
+add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL
+                 LINKER:--as-needed)
+
+include(cmake/Dependencies.cmake)
+include(cmake/SharedFiles.cmake)
+
+add_subdirectory(prolog)
+
+if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

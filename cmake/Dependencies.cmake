@@ -1,0 +1,15 @@
+# The libraries that the program and the plugin are built from.
+
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc>=2.0)
+pkg_search_module(LUA REQUIRED lua5.4 lua-5.4 lua54 lua>=5.4)
+
+# Static where the system has it: one package fewer on the compute nodes.
+find_library(LUA_LIBRARY NAMES liblua5.4.a liblua.a ${LUA_LIBRARIES} HINTS ${LUA_LIBDIR} REQUIRED)
+add_library(lua INTERFACE)
+target_include_directories(lua SYSTEM INTERFACE ${LUA_INCLUDE_DIRS})
+target_link_libraries(lua INTERFACE ${LUA_LIBRARY} m ${CMAKE_DL_LIBS})

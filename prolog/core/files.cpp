@@ -1,0 +1,181 @@
+#include "core/files.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+
+#include "core/descriptor.hpp"
+
+namespace torch_env {
+namespace {
+
+std::string_view without_trailing_slashes(std::string_view path) {
+    while (path.size() > 1 && path.ends_with('/')) {
+        path.remove_suffix(1);
+    }
+    return path;
+}
+
+mode_t file_mode(const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? status.st_mode : 0;
+}
+
+DirectoryEntry::Type entry_type(const dirent& entry) {
+    if (entry.d_type == DT_LNK || entry.d_type == DT_UNKNOWN) {
+        return DirectoryEntry::Type::unknown;
+    }
+    return entry.d_type == DT_DIR ? DirectoryEntry::Type::directory : DirectoryEntry::Type::file;
+}
+
+}  // namespace
+
+std::string join_path(std::string_view directory, std::string_view name) {
+    if (directory.empty() || name.starts_with('/')) {
+        return std::string(name);
+    }
+    return concat(directory, directory.ends_with('/') ? "" : "/", name);
+}
+
+std::string parent_path(std::string_view path) {
+    path = without_trailing_slashes(path);
+    const std::size_t slash = path.rfind('/');
+    if (slash == std::string_view::npos) {
+        return ".";
+    }
+    return std::string(without_trailing_slashes(path.substr(0, slash + 1)));
+}
+
+std::string file_name(std::string_view path) {
+    path = without_trailing_slashes(path);
+    return std::string(path.substr(path.rfind('/') + 1));
+}
+
+bool is_inside(std::string_view path, std::string_view directory) {
+    directory = without_trailing_slashes(directory);
+    return !directory.empty() && path.starts_with(directory) &&
+           (path.size() == directory.size() || directory == "/" || path[directory.size()] == '/');
+}
+
+bool exists(const std::string& path) {
+    return file_mode(path) != 0;
+}
+
+bool is_directory(const std::string& path) {
+    return S_ISDIR(file_mode(path));
+}
+
+bool is_executable_file(const std::string& path) {
+    return S_ISREG(file_mode(path)) && access(path.c_str(), X_OK) == 0;
+}
+
+Result<std::string> real_path(const std::string& path) {
+    std::array<char, PATH_MAX> resolved{};
+    if (realpath(path.c_str(), resolved.data()) == nullptr) {
+        return system_failure(path, errno);
+    }
+    return resolved.data();
+}
+
+Result<std::string> read_link(const std::string& path) {
+    std::array<char, PATH_MAX> target{};
+    if (readlink(path.c_str(), target.data(), target.size() - 1) < 0) {
+        return system_failure(path, errno);
+    }
+    return target.data();
+}
+
+std::string working_directory() {
+    std::array<char, PATH_MAX> path{};
+    return getcwd(path.data(), path.size()) == nullptr ? "/" : path.data();
+}
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (!file) {
+        return system_failure(path, errno);
+    }
+    return read_descriptor(file.get(), limit).map_error([&path](const Error& error) {
+        return Error{error.cause, path + error.message};
+    });
+}
+
+Result<std::string> read_descriptor(int descriptor, std::size_t limit) {
+    std::string content;
+    std::array<char, 16384> buffer;
+    while (content.size() < limit) {
+        const ssize_t count =
+            read(descriptor, buffer.data(), std::min(buffer.size(), limit - content.size()));
+        if (count == 0) {
+            break;
+        }
+        if (count > 0) {
+            content.append(buffer.data(), static_cast<std::size_t>(count));
+        } else if (errno != EINTR) {
+            return system_failure("", errno);
+        }
+    }
+    return content;
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+        if (count >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(count));
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Result<std::vector<DirectoryEntry>> list_directory(const std::string& path) {
+    const auto close_directory = [](DIR* open_directory) { closedir(open_directory); };
+    const std::unique_ptr<DIR, decltype(close_directory)> directory(opendir(path.c_str()), close_directory);
+    if (!directory) {
+        return system_failure(path, errno);
+    }
+    std::vector<DirectoryEntry> entries;
+    while (const dirent* entry = readdir(directory.get())) {
+        const std::string_view name = entry->d_name;
+        if (name != "." && name != "..") {
+            entries.push_back({std::string(name), entry_type(*entry)});
+        }
+    }
+    std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+    return entries;
+}
+
+std::optional<std::string> find_program(const std::string& name, const Environment& environment,
+                                        const std::string& directory) {
+    const Strings places =
+        contains(name, "/")
+            ? Strings{""}
+            : split(environment.find("PATH").value_or(std::string(default_path)), ':', Empty::keep);
+    for (const std::string& place : places) {
+        std::string candidate = join_path(directory, join_path(place, name));
+        if (is_executable_file(candidate)) {
+            return candidate;
+        }
+    }
+    return std::nullopt;
+}
+
+std::string installation_prefix() {
+    static const std::string prefix = parent_path(parent_path(read_link("/proc/self/exe").value_or("")));
+    return prefix;
+}
+
+std::string shared_file(std::string_view relative) {
+    return join_path(join_path(installation_prefix(), "share/torch-env"), relative);
+}
+
+}  // namespace torch_env

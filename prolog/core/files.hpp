@@ -1,0 +1,53 @@
+// Paths and small reads. Each function that touches the file system makes one path lookup unless it says
+// otherwise, since lookups are what a shared file system charges for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/environment.hpp"
+#include "core/result.hpp"
+
+namespace torch_env {
+
+// Text operations only. An absolute `name` replaces `directory`.
+std::string join_path(std::string_view directory, std::string_view name);
+std::string parent_path(std::string_view path);
+std::string file_name(std::string_view path);
+bool is_inside(std::string_view path, std::string_view directory);
+
+bool exists(const std::string& path);
+bool is_directory(const std::string& path);
+bool is_executable_file(const std::string& path);
+
+// One lookup per component.
+Result<std::string> real_path(const std::string& path);
+Result<std::string> read_link(const std::string& path);
+std::string working_directory();
+
+// At most the first `limit` bytes. Never waits on a FIFO.
+Result<std::string> read_file(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
+Result<std::string> read_descriptor(int descriptor, std::size_t limit);
+bool write_all(int descriptor, std::string_view bytes);
+
+struct DirectoryEntry {
+    enum class Type { file, directory, unknown };  // unknown: a link, or the file system does not say
+    std::string name;
+    Type type = Type::unknown;
+};
+
+// Sorted by name, without "." and "..".
+Result<std::vector<DirectoryEntry>> list_directory(const std::string& path);
+
+// The file that a shell started in `directory` would run for `name`. One lookup per PATH entry.
+std::optional<std::string> find_program(const std::string& name, const Environment& environment,
+                                        const std::string& directory);
+
+// P, for the running P/bin/torch-env.
+std::string installation_prefix();
+// A file under P/share/torch-env.
+std::string shared_file(std::string_view relative);
+
+}  // namespace torch_env

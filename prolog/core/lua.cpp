@@ -1,0 +1,182 @@
+#include "core/lua.hpp"
+
+#include <cstdio>
+#include <lua.hpp>
+#include <nlohmann/json.hpp>
+
+#include "core/files.hpp"
+
+namespace torch_env {
+namespace {
+
+// Lua's own running time per call; time spent in host functions is not counted.
+constexpr std::chrono::seconds time_limit{5};
+constexpr int instructions_between_looks = 10000;
+constexpr int depth_limit = 32;
+
+void push(lua_State* state, const Json& value) {
+    lua_checkstack(state, 3);
+    if (value.is_string()) {
+        const auto& text = value.get_ref<const std::string&>();
+        lua_pushlstring(state, text.data(), text.size());
+    } else if (value.is_boolean()) {
+        lua_pushboolean(state, value.get<bool>() ? 1 : 0);
+    } else if (value.is_number_integer()) {
+        lua_pushinteger(state, value.get<lua_Integer>());
+    } else if (value.is_number()) {
+        lua_pushnumber(state, value.get<lua_Number>());
+    } else if (value.is_array()) {
+        lua_newtable(state);
+        lua_Integer index = 0;
+        for (const Json& item : value) {
+            push(state, item);
+            lua_rawseti(state, -2, ++index);
+        }
+    } else if (value.is_object()) {
+        lua_newtable(state);
+        for (auto item = value.begin(); item != value.end(); ++item) {
+            push(state, item.value());
+            lua_setfield(state, -2, item.key().c_str());
+        }
+    } else {
+        lua_pushnil(state);
+    }
+}
+
+std::string string_at(lua_State* state, int index) {
+    lua_pushvalue(state, index);  // converting a number in place would confuse lua_next
+    std::size_t size = 0;
+    const char* bytes = lua_tolstring(state, -1, &size);
+    std::string text = bytes == nullptr ? "" : std::string(bytes, size);
+    lua_pop(state, 1);
+    return text;
+}
+
+Json value_at(lua_State* state, int index, int depth = 0);
+
+Json table_at(lua_State* state, int index, int depth) {
+    lua_checkstack(state, 4);
+    Json object = Json::object();
+    for (lua_pushnil(state); lua_next(state, index) != 0; lua_pop(state, 1)) {
+        object[string_at(state, -2)] = value_at(state, -1, depth + 1);
+    }
+    if (lua_rawlen(state, index) != object.size()) {
+        return object;
+    }
+    Json array = Json::array();
+    for (std::size_t position = 1; position <= object.size(); ++position) {
+        array.push_back(object.value(std::to_string(position), Json()));
+    }
+    return array;
+}
+
+Json value_at(lua_State* state, int index, int depth) {
+    switch (lua_type(state, index)) {
+        case LUA_TBOOLEAN:
+            return lua_toboolean(state, index) != 0;
+        case LUA_TNUMBER:
+            return lua_isinteger(state, index) != 0 ? Json(lua_tointeger(state, index))
+                                                    : Json(lua_tonumber(state, index));
+        case LUA_TSTRING:
+            return string_at(state, index);
+        case LUA_TTABLE:
+            return depth < depth_limit ? table_at(state, lua_absindex(state, index), depth) : Json();
+        default:
+            return {};
+    }
+}
+
+Lua& owner(lua_State* state) {
+    return **static_cast<Lua**>(lua_getextraspace(state));
+}
+
+// Standard output belongs to the job, and a script must not end the process.
+constexpr const char* prelude = R"lua(
+    package.path, package.cpath = ... .. "/?.lua", ""
+    host = {}
+    os.exit = nil
+    io.stdout = io.stderr
+    io.output(io.stderr)
+    function print(...)
+        local words = table.pack(...)
+        for i = 1, words.n do words[i] = tostring(words[i]) end
+        io.stderr:write(table.concat(words, "\t"), "\n")
+    end
+    return function(module, name, ...) return require(module)[name](...) end
+)lua";
+
+constexpr const char* dispatcher = "torch-env.dispatcher";
+
+}  // namespace
+
+Lua::Lua() : state_(luaL_newstate(), lua_close) {
+    lua_State* state = state_.get();
+    *static_cast<Lua**>(lua_getextraspace(state)) = this;
+    luaL_openlibs(state);
+    luaL_loadstring(state, prelude);
+    lua_pushstring(state, shared_file("lua").c_str());
+    lua_call(state, 1, 1);
+    lua_setfield(state, LUA_REGISTRYINDEX, dispatcher);
+    lua_sethook(state, stop_if_late, LUA_MASKCOUNT, instructions_between_looks);
+}
+
+Result<Json> Lua::call(const std::string& module, const std::string& function, const Json& arguments) {
+    lua_State* state = state_.get();
+    lua_getfield(state, LUA_REGISTRYINDEX, dispatcher);
+    lua_pushstring(state, module.c_str());
+    lua_pushstring(state, function.c_str());
+    for (const Json& argument : arguments) {
+        push(state, argument);
+    }
+    deadline_ = Deadline::in(time_limit);
+    Result<Json> result;
+    if (lua_pcall(state, static_cast<int>(arguments.size()) + 2, 1, 0) == LUA_OK) {
+        result = value_at(state, -1);
+    } else {
+        result = failure(deadline_.passed() ? Cause::timeout : Cause::invalid, string_at(state, -1));
+    }
+    lua_pop(state, 1);
+    return result;
+}
+
+Result<Json> Lua::data(const std::string& name) {
+    return call("torch_env.tables", "get", Json::array({name}));
+}
+
+void Lua::provide(const std::string& name, Function function) {
+    lua_State* state = state_.get();
+    lua_getglobal(state, "host");
+    lua_pushlightuserdata(state, &functions_.emplace_back(std::move(function)));
+    lua_pushcclosure(state, call_host, 1);
+    lua_setfield(state, -2, name.c_str());
+    lua_pop(state, 1);
+}
+
+int Lua::call_host(lua_State* state) {
+    try {
+        Json arguments = Json::array();
+        for (int index = 1; index <= lua_gettop(state); ++index) {
+            arguments.push_back(value_at(state, index));
+        }
+        const auto time_left = owner(state).deadline_.left();
+        push(state, (*static_cast<Function*>(lua_touserdata(state, lua_upvalueindex(1))))(arguments));
+        owner(state).deadline_ = Deadline::in(time_left);
+        return 1;
+    } catch (const std::exception& error) {
+        lua_pushstring(state, error.what());
+    }
+    // lua_error is a longjmp, so it waits until no destructor is pending.
+    return lua_error(state);
+}
+
+void Lua::stop_if_late(lua_State* state, lua_Debug* where) {
+    if (owner(state).deadline_.passed()) {
+        lua_getinfo(state, "Sl", where);
+        const char* file = *where->source == '@' ? where->source + 1 : where->short_src;
+        lua_pushfstring(state, "%s:%d: still running after %d seconds", file, where->currentline,
+                        static_cast<int>(time_limit.count()));
+        lua_error(state);
+    }
+}
+
+}  // namespace torch_env

@@ -1,0 +1,47 @@
+// A Lua 5.4 interpreter that speaks JSON values, for the rules and tables in lua/.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+
+#include "core/deadline.hpp"
+#include "core/json.hpp"
+#include "core/result.hpp"
+
+struct lua_Debug;
+struct lua_State;
+
+namespace torch_env {
+
+// Arrays and objects become tables, and null becomes nil. On the way back an empty table is an empty array.
+// Strings keep their bytes. Not for use by two threads at once.
+class Lua {
+  public:
+    // Takes the call's arguments as an array.
+    using Function = std::function<Json(const Json&)>;
+
+    Lua();
+    Lua(const Lua&) = delete;
+    Lua& operator=(const Lua&) = delete;
+
+    // require(module)[function](arguments...), for a module under lua/ such as "torch_env.choose".
+    Result<Json> call(const std::string& module, const std::string& function, const Json& arguments);
+
+    // The table in lua/torch_env/data/NAME.lua, with the site's additions.
+    Result<Json> data(const std::string& name);
+
+    // Makes host.NAME(...) callable from Lua.
+    void provide(const std::string& name, Function function);
+
+  private:
+    static int call_host(lua_State* state);
+    static void stop_if_late(lua_State* state, lua_Debug* where);
+
+    std::list<Function> functions_;
+    Deadline deadline_ = Deadline::in({});
+    std::unique_ptr<lua_State, void (*)(lua_State*)> state_;
+};
+
+}  // namespace torch_env

@@ -1,0 +1,132 @@
+#include "core/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <numeric>
+
+namespace torch_env {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+    std::vector<std::size_t> row(to.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    for (const char letter : from) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t i = 1; i < row.size(); ++i) {
+            const std::size_t substitute = diagonal + (letter == to[i - 1] ? 0 : 1);
+            diagonal = row[i];
+            row[i] = std::min({substitute, row[i] + 1, row[i - 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+Strings split(std::string_view text, char separator, Empty empty) {
+    Strings parts;
+    for (std::size_t start = 0; start <= text.size();) {
+        const std::size_t end = std::min(text.find(separator, start), text.size());
+        if (end > start || empty == Empty::keep) {
+            parts.emplace_back(text.substr(start, end - start));
+        }
+        start = end + 1;
+    }
+    return parts;
+}
+
+std::string join(const Strings& parts, std::string_view separator) {
+    std::string text;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        text.append(i == 0 ? "" : separator).append(parts[i]);
+    }
+    return text;
+}
+
+std::string_view trim(std::string_view text) {
+    constexpr std::string_view blanks = " \t\r\n\f\v";
+    const std::size_t first = text.find_first_not_of(blanks);
+    if (first == std::string_view::npos) {
+        return {};
+    }
+    return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::string to_lower(std::string_view text) {
+    std::string lower(text);
+    for (char& letter : lower) {
+        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    }
+    return lower;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+    std::string replaced;
+    for (std::size_t at = 0; !from.empty() && (at = text.find(from)) != std::string_view::npos;) {
+        replaced.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return replaced.append(text);
+}
+
+bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+bool contains(const Strings& list, std::string_view item) {
+    return std::find(list.begin(), list.end(), item) != list.end();
+}
+
+std::optional<long> parse_integer(std::string_view text, int base) {
+    long number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+    if (error != std::errc{} || end != text.data() + text.size()) {
+        return std::nullopt;
+    }
+    return number;
+}
+
+Strings split_lines(std::string_view text) {
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    if (text.starts_with(byte_order_mark)) {
+        text.remove_prefix(byte_order_mark.size());
+    }
+    Strings lines = split(text, '\n', Empty::keep);
+    if (lines.back().empty()) {
+        lines.pop_back();
+    }
+    for (std::string& line : lines) {
+        if (line.ends_with('\r')) {
+            line.pop_back();
+        }
+    }
+    return lines;
+}
+
+std::string shell_quote(std::string_view word) {
+    const bool plain = !word.empty() && std::all_of(word.begin(), word.end(), [](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+               std::string_view("%+,-./:=@_").find(letter) != std::string_view::npos;
+    });
+    return plain ? std::string(word) : concat('\'', replace_all(word, "'", "'\\''"), '\'');
+}
+
+Strings nearest_names(std::string_view name, const Strings& candidates, std::size_t limit) {
+    const std::string wanted = to_lower(name);
+    std::vector<std::pair<std::size_t, std::size_t>> ranked;
+    ranked.reserve(candidates.size());
+    for (const std::string& candidate : candidates) {
+        ranked.emplace_back(edit_distance(wanted, to_lower(candidate)), ranked.size());
+    }
+    std::sort(ranked.begin(), ranked.end());
+    Strings nearest;
+    for (const auto& [distance, index] : ranked) {
+        if (nearest.size() < limit && !contains(nearest, candidates[index])) {
+            nearest.push_back(candidates[index]);
+        }
+    }
+    return nearest;
+}
+
+}  // namespace torch_env

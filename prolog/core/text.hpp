@@ -1,0 +1,51 @@
+// Small string operations.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace torch_env {
+
+using Strings = std::vector<std::string>;
+
+// Joins strings, characters and integers.
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+    std::string text;
+    const auto append = [&text]<class Part>(const Part& part) {
+        if constexpr (std::is_integral_v<Part> && !std::is_same_v<Part, char>) {
+            text += std::to_string(part);
+        } else {
+            text += part;
+        }
+    };
+    (append(parts), ...);
+    return text;
+}
+
+enum class Empty { drop, keep };
+
+Strings split(std::string_view text, char separator, Empty empty = Empty::drop);
+std::string join(const Strings& parts, std::string_view separator);
+std::string_view trim(std::string_view text);
+std::string to_lower(std::string_view text);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+bool contains(std::string_view text, std::string_view part);
+bool contains(const Strings& list, std::string_view item);
+
+// The whole of the text as a number.
+std::optional<long> parse_integer(std::string_view text, int base = 10);
+
+// Lines of a file as editors save it: a byte order mark is dropped, and CRLF ends a line.
+Strings split_lines(std::string_view text);
+
+// One word of a shell command that the user can paste.
+std::string shell_quote(std::string_view word);
+
+// Up to `limit` candidates, the closest in spelling first.
+Strings nearest_names(std::string_view name, const Strings& candidates, std::size_t limit);
+
+}  // namespace torch_env

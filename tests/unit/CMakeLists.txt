@@ -1,0 +1,14 @@
+find_package(Catch2 REQUIRED)
+
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit-tests ${unit_sources})
+target_include_directories(unit-tests PRIVATE .)
+# Optimising test code costs minutes of build time and saves none of run time.
+target_compile_options(unit-tests PRIVATE -O0)
+target_link_libraries(unit-tests PRIVATE stages
+                      $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
+# Beside torch-env, so that it finds share/ in the same way.
+set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_test(NAME unit COMMAND unit-tests)
+set_tests_properties(unit PROPERTIES LABELS unit)
