@@ -1,0 +1,21 @@
+// The checks of the groups python, script and package.
+#pragma once
+
+#include "core/finding.hpp"
+#include "core/lua.hpp"
+#include "program/command.hpp"
+#include "program/interpreter.hpp"
+
+namespace torch_env::checks {
+
+struct ProgramFacts {
+    const program::Program& program;
+    const program::Interpreter* interpreter = nullptr;  // null unless the program is Python
+    const Environment& environment;                     // the command's, with the modules loaded
+    bool expects_accelerator = false;                   // the profile is not cpu
+};
+
+// For a program of any kind. The bases take no account of Program::interactive.
+Findings check_program(const ProgramFacts& facts, Lua& lua);
+
+}  // namespace torch_env::checks

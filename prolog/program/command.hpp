@@ -1,0 +1,84 @@
+// What a command line will run, worked out from its words and a few small reads. Nothing is started.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/environment.hpp"
+
+namespace torch_env::program {
+
+enum class Kind {
+    python,     // Program::interpreter runs Program::target
+    container,  // the host's Python and libraries say nothing about it
+    unknown,    // a shell, a batch script, a binary
+    not_found,  // exec would fail
+};
+
+// What a Python interpreter is told to run.
+struct Target {
+    enum class Type {
+        script,
+        module,
+        code,
+        standard_input,
+        nothing,  // --version, --help
+    };
+    Type type = Type::nothing;
+    std::string text;  // the path as written, the module's name, or the code
+    Strings arguments;
+
+    bool operator==(const Target&) const = default;
+};
+
+// A Python program that starts the user's script once per worker.
+struct Launcher {
+    std::string name;  // torchrun (also for its python -m forms), deepspeed, accelerate
+    std::string module;
+    // Its own options up to the script, without the leading dashes and with "-" for "_": nproc-per-node.
+    // A switch has an empty value.
+    std::map<std::string, std::string> options;
+    std::optional<long> workers_per_node;  // where it is a number
+    std::optional<long> port;              // of the master or the rendezvous endpoint, where one is given
+    std::optional<Target> worker;          // empty where the workers are not Python, or we cannot tell
+
+    bool operator==(const Launcher&) const = default;
+};
+
+struct Container {
+    std::string runtime;  // apptainer, singularity, shifter...
+    Strings arguments;    // the runtime's; empty where a wrapper script hides them
+
+    bool operator==(const Container&) const = default;
+};
+
+struct Program {
+    Kind kind = Kind::unknown;
+    std::string name;    // the command word, after `env`, `nice` and the like
+    std::string path;    // the file that it names; empty if there is none
+    std::string reason;  // unless Python: a clause saying why it is not examined, or cannot be run
+    // A shell, a Python prompt or a notebook server. Such a job is warned, never refused.
+    bool interactive = false;
+
+    // What `env` does on the way.
+    bool clears_environment = false;
+    Patch environment_changes;
+    std::string directory;  // where it runs
+
+    std::string interpreter;  // as exec gets it, links unresolved
+    Strings flags;            // the interpreter's options, one by one: -I, -Xutf8
+    Target target;
+    std::optional<Launcher> launcher;
+    std::optional<Container> container;
+
+    // The environment that the program starts with, when the command is given `outer`.
+    Environment environment(const Environment& outer) const;
+    bool operator==(const Program&) const = default;
+};
+
+Program identify(const Strings& command, const Environment& environment, const std::string& directory);
+
+// The `python`, else `python3`, on this PATH, with nothing to run: a hint when the program is unknown.
+Program python_on_path(const Environment& environment, const std::string& directory);
+
+}  // namespace torch_env::program

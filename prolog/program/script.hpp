@@ -1,0 +1,66 @@
+// What the job's script, and the user's own modules that it imports, need of the interpreter.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/text.hpp"
+
+namespace torch_env::program {
+
+// How sure it is that a statement runs, and that its failure ends the job.
+enum class Certainty {
+    guarded,  // its failure is caught, or it is under a condition or in a function
+    likely,   // unconditional, but something earlier could have left the program or changed the outcome
+    certain,
+};
+
+struct Place {
+    std::string file;
+    int line = 0;
+};
+
+// A top-level package that the job imports, that exists, and that is neither standard nor the user's own.
+struct Import {
+    std::string name;      // torchvision
+    std::string location;  // its folder, or its file if it is a single module
+    Certainty certainty = Certainty::guarded;
+    Place place;
+    Strings modules;  // the dotted names imported from it as surely as the package itself
+    // Its compiled modules and libraries, near the top of its folder, and those that its distribution puts
+    // beside it (flash_attn_2_cuda). Not listed for torch, nor for a guarded import. The import need not load
+    // them all, so only the real interpreter can show that a fault in one is fatal.
+    Strings extensions;
+    Strings hidden;  // later copies on sys.path
+};
+
+struct Problem {
+    enum class Type {
+        no_target,        // the script or the -m module does not exist or cannot be read
+        syntax,           // of any kind, encodings included
+        annotation,       // evaluated at definition, and too new for this Python
+        missing_import,   // `subject` is the dotted name
+        shadowed_module,  // the user's file takes the place of the standard module or package `subject`
+    };
+    Type type = Type::syntax;
+    Certainty certainty = Certainty::guarded;
+    Place place;
+    std::string subject;
+    std::string message;  // what Python would say
+    std::string source;   // the line's text
+    std::string doubt;    // if only likely: a clause saying what came earlier
+    std::string needs;    // the Python release that would accept it, where known
+};
+
+struct Script {
+    std::vector<Import> imports;    // in order of first import
+    std::vector<Problem> problems;  // in the order that the job would meet them
+    // Python's own tools, and programs that install packages: the job does not depend on the present torch.
+    bool manages_packages = false;
+    std::string not_read;  // a clause, if some or all of it could not be examined
+
+    const Import* import_of(std::string_view name) const;
+};
+
+}  // namespace torch_env::program
