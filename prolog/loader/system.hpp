@@ -1,0 +1,56 @@
+// A host and its files as one run sees them. Each file is opened once and each folder listed once, so
+// modelling again under another environment touches the file system only for what is new.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "loader/elf_file.hpp"
+#include "loader/host.hpp"
+
+namespace torch_env::loader {
+
+class LibraryCache;
+
+struct Folder {
+    enum class State { absent, listed, unlisted };  // unlisted: it may still let us open a name
+
+    State state = State::absent;
+    Strings names;  // sorted
+
+    bool may_hold(std::string_view name) const;
+    Strings starting_with(std::string_view prefix) const;
+};
+
+// Not for use by two threads at once. What it returns lives as long as it does.
+class System {
+  public:
+    explicit System(Host host = Host::local()) : host_(std::move(host)) {}
+    System(const System&) = delete;
+    System& operator=(const System&) = delete;
+
+    const Host& host() const { return host_; }
+    // The host as a program that names this ld.so sees it.
+    const Host& host_under(const std::string& loader_path);
+
+    const ElfFile& file(const std::string& path);
+    const Folder& folder(const std::string& path);
+    const LibraryCache& cache(const Host& host);
+    // The start of a text file; empty if it cannot be read.
+    const std::string& text(const std::string& path);
+    // With links resolved, or as given if that fails.
+    const std::string& real(const std::string& path);
+
+  private:
+    Host host_;
+    std::map<std::string, Host> other_hosts_;
+    std::map<std::string, std::shared_ptr<const LibraryCache>> caches_;
+    std::unordered_map<std::string, ElfFile> files_;
+    std::unordered_map<std::string, Folder> folders_;
+    std::unordered_map<std::string, std::string> texts_;
+    std::unordered_map<std::string, std::string> real_paths_;
+};
+
+}  // namespace torch_env::loader

@@ -1,0 +1,42 @@
+// What an installed torch is, read from its files.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/platform.hpp"
+#include "core/result.hpp"
+#include "loader/system.hpp"
+
+namespace torch_env::torch {
+
+enum class Installer { pip, conda, other };
+
+struct Build {
+    std::string folder;   // .../site-packages/torch
+    std::string version;  // "2.3.0+cu121"
+    Platform platform;    // cpu, cuda or rocm
+    bool xpu = false;
+    bool debug = false;
+
+    Version release() const { return Version::parse(version).value_or(Version{}); }
+};
+
+// Reads version.py alone. The facts below cost more, so each is asked for separately.
+Result<Build> read_build(const std::string& folder);
+
+Installer installer_of(loader::System& system, const Build& build);
+
+// Whether it was compiled with _GLIBCXX_USE_CXX11_ABI=1.
+std::optional<bool> uses_cxx11_abi(loader::System& system, const Build& build);
+
+// As torch.cuda.get_arch_list(): "sm_80", "compute_90", "gfx90a". Takes a few milliseconds.
+Result<Strings> gpu_architectures(loader::System& system, const Build& build);
+
+// The cuDNN release that it was built with, where its package says.
+std::optional<Version> cudnn_built_with(loader::System& system, const Build& build);
+
+// The Requires-Dist values of its wheel.
+Strings requirements(loader::System& system, const Build& build);
+
+}  // namespace torch_env::torch

@@ -1,0 +1,21 @@
+// What a torch needs from outside its own installation, which is what modules must supply.
+#pragma once
+
+#include <optional>
+
+#include "core/environment.hpp"
+#include "torch/installation.hpp"
+
+namespace torch_env::torch {
+
+struct Needs {
+    bool cuda = false;             // CUDA libraries that it does not bring
+    std::optional<Version> cudnn;  // unset if it brings its own or uses none; else the major and least minor
+    std::optional<Version> glibcxx;  // unset if its own libstdc++ wins
+
+    bool brings_accelerator_libraries() const { return !cuda && !cudnn; }
+};
+
+Needs needs_of(loader::System& system, const Installation& torch, const Environment& environment);
+
+}  // namespace torch_env::torch
