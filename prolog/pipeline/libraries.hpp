@@ -10,7 +10,8 @@
 #include "core/environment.hpp"
 #include "core/finding.hpp"
 #include "core/platform.hpp"
-#include "torch/installation.hpp"
+#include "loader/system.hpp"
+#include "program/interpreter.hpp"
 
 namespace torch_env::pipeline {
 
@@ -31,9 +32,10 @@ struct ModuleAdvisor {
 };
 
 struct LibraryRequest {
-    std::optional<torch::Installation> torch;
-    std::vector<torch::CompiledImport> imports;
-    bool program_unknown = false;  // with no torch: judge what the profile itself provides
+    program::Program program;
+    // The program's. For an unknown program, that of program::python_on_path: a hint, whose torch is
+    // protected but not judged. Null if there is none.
+    const program::Interpreter* interpreter = nullptr;
 
     Environment incoming;
     Environment loaded;               // after our module loads

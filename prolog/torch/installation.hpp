@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/text.hpp"
+#include "program/interpreter.hpp"
 #include "torch/build.hpp"
 
 namespace torch_env::torch {
@@ -20,12 +21,8 @@ struct Installation {
     Build build;
 };
 
-// A package with compiled parts that the job imports.
-struct CompiledImport {
-    std::string module;  // "torchvision"
-    std::string path;    // its folder, or the file of a top-level extension module
-    bool certain = false;
-    std::string imported_at;  // "train.py:3"
-};
+// Fails if the interpreter has no torch, or one without a readable version.py.
+Result<Installation> installation_of(const program::Program& program,
+                                     const program::Interpreter& interpreter);
 
 }  // namespace torch_env::torch
