@@ -1,0 +1,1 @@
+"""What the cluster tests, the real-PyTorch tests, the benchmarks and the demo share."""
