@@ -10,7 +10,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/descriptor.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 
@@ -22,9 +21,10 @@ enum class Defect {
     none,
     absent,  // also a dangling link
     denied,
-    foreign,  // for another machine or word size
-    broken,   // empty, cut short, not ELF, a folder, a link loop: this ends ld.so's search
-    unread,   // our own failure, which says nothing of the file
+    link_loop,  // ld.so gives up the search path that it is in, and goes on to the next
+    foreign,    // for another machine or word size
+    broken,     // empty, cut short, not ELF, a folder: this ends ld.so's search
+    unread,     // our own failure, which says nothing of the file
 };
 
 struct Segment {
@@ -32,7 +32,7 @@ struct Segment {
     std::uint64_t offset = 0;
     std::uint64_t file_size = 0;
     std::uint64_t memory_size = 0;
-    bool writable = false;
+    std::uint32_t flags = 0;  // PF_R, PF_W, PF_X
 };
 
 struct VersionNeed {

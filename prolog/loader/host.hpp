@@ -26,6 +26,9 @@ struct Host {
 
     static Host local();
 
+    // What ld.so tries inside each folder before the folder itself, in order.
+    Strings subfolders() const;
+
     // This machine under another ld.so, as in Nix, Gentoo Prefix or EESSI. Each has its own folders and
     // cache.
     Host with_loader(const std::string& path) const;

@@ -26,6 +26,11 @@ struct Library {
     std::string path;  // as ld.so spells it: links and ".." are not resolved
     const ElfFile* file = nullptr;
     Place place;
+
+    bool same_file(const Library& other) const {
+        return file->device == other.file->device && file->inode == other.file->inode;
+    }
+    bool from_system() const { return place.rule == Rule::cache || place.rule == Rule::default_folder; }
 };
 
 struct SearchResult {
@@ -33,9 +38,15 @@ struct SearchResult {
     std::vector<Library> passed_over;  // of that name, but foreign, unreadable or dangling
 };
 
-// The folders of a search path, with $ORIGIN, $LIB and $PLATFORM expanded and relative ones made absolute.
+// Expands $ORIGIN, $LIB and $PLATFORM.
+std::string expand_tokens(std::string_view text, const std::string& origin, const Host& host);
+
+// The folders of a search path, expanded. Relative ones start at `directory`.
 Strings expand_search_path(std::string_view list, std::string_view separators, const std::string& origin,
                            const std::string& directory, const Host& host);
+
+std::vector<Place> library_path_places(const Environment& environment, const std::string& origin,
+                                       const std::string& directory, const Host& host);
 
 // Searches `places`, then the host's cache and default folders.
 SearchResult search(System& system, const Host& host, const std::vector<Place>& places,

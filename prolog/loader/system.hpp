@@ -20,7 +20,8 @@ struct Folder {
     State state = State::absent;
     Strings names;  // sorted
 
-    bool may_hold(std::string_view name) const;
+    bool lists(std::string_view name) const;
+    bool may_hold(std::string_view name) const { return state == State::unlisted || lists(name); }
     Strings starting_with(std::string_view prefix) const;
 };
 
@@ -37,18 +38,28 @@ class System {
 
     const ElfFile& file(const std::string& path);
     const Folder& folder(const std::string& path);
+    // A folder's hwcaps subfolders and then itself, as far as they exist.
+    const Strings& search_order(const Host& host, const std::string& path);
     const LibraryCache& cache(const Host& host);
     // The start of a text file; empty if it cannot be read.
-    const std::string& text(const std::string& path);
+    const std::string& text(const std::string& path, std::size_t limit = std::size_t{1} << 20U);
     // With links resolved, or as given if that fails.
     const std::string& real(const std::string& path);
+    // For a report: without the ".." that $ORIGIN leaves in it.
+    std::string tidy(const std::string& path);
+
+    // The files that were last seen to define, between them, all that `file` refers to. Empty at first.
+    std::vector<const ElfFile*>& providers_of(const ElfFile& file) { return providers_[&file]; }
 
   private:
     Host host_;
     std::map<std::string, Host> other_hosts_;
     std::map<std::string, std::shared_ptr<const LibraryCache>> caches_;
     std::unordered_map<std::string, ElfFile> files_;
-    std::unordered_map<std::string, Folder> folders_;
+    std::unordered_map<std::string, const Folder*> folders_;
+    std::map<std::pair<dev_t, ino_t>, Folder> listings_;
+    std::unordered_map<const ElfFile*, std::vector<const ElfFile*>> providers_;
+    std::map<const Host*, std::unordered_map<std::string, Strings>> search_orders_;
     std::unordered_map<std::string, std::string> texts_;
     std::unordered_map<std::string, std::string> real_paths_;
 };
