@@ -4,13 +4,15 @@
 #include <optional>
 #include <vector>
 
-#include "checks/device_workload.hpp"
 #include "core/deadline.hpp"
 #include "core/finding.hpp"
 #include "core/json.hpp"
 #include "core/lua.hpp"
+#include "loader/system.hpp"
 #include "node/accelerators.hpp"
+#include "program/interpreter.hpp"
 #include "slurm/task.hpp"
+#include "torch/build.hpp"
 
 namespace torch_env::pipeline {
 
@@ -31,12 +33,14 @@ Json task_posting(const TaskSurvey& survey, const Environment& environment);
 struct DeviceRequest {
     Environment environment;           // final, and without the variables that we set in an outer step
     std::optional<Platform> platform;  // none, or cpu: no accelerator is expected
-    checks::Workload workload;
-    std::optional<checks::TorchTarget> torch;
-    std::optional<checks::DriverLibrary> libcuda;  // none: it was not looked for
-    bool bind = true;                              // --torch-bind=auto
-    bool check = true;                             // false for --torch-check=off
-    Strings skips;                                 // only to save work: the verdict applies them
+    program::Program program;
+    // Only where the program itself is Python and has a torch, not for a mere hint from PATH.
+    const program::Interpreter* interpreter = nullptr;
+    std::optional<torch::Build> torch;
+    bool distributed = false;  // --torch-dist
+    bool bind = true;          // --torch-bind=auto
+    bool check = true;         // false for --torch-check=off
+    Strings skips;             // only to save work: the verdict applies them
     Deadline deadline = Deadline::in(std::chrono::seconds(5));
 };
 
@@ -51,6 +55,6 @@ struct DeviceOutcome {
 // Second call. `postings` is an array of every local task's posting, by local rank, or null if they did not
 // all arrive; a task that is alone on its node needs none.
 DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
-                          Lua& lua);
+                          loader::System& system, Lua& lua);
 
 }  // namespace torch_env::pipeline
