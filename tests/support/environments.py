@@ -1,0 +1,47 @@
+"""Python environments for assets: venvs filled from PyPI, conda environments, and cheap variants of both."""
+
+import os
+from pathlib import Path
+
+from . import paths
+from .files import call, link_tree, write
+
+
+def create_venv(folder: Path) -> None:
+    call("/usr/bin/python3", "-m", "venv", folder)
+
+
+def pip_install(venv: Path, *arguments: str | Path) -> None:
+    """Installs what is named and none of its dependencies, so that every version is pinned."""
+    call(venv / "bin/python", "-I", "-m", "pip", "install", "--no-deps", "--no-cache-dir",
+         "--disable-pip-version-check", *arguments)
+
+
+def create_conda(folder: Path, *specifications: str) -> None:
+    folder.rmdir()
+    # The solver picks a CUDA build only for a machine that seems to have a driver.
+    call("env", "CONDA_OVERRIDE_CUDA=12.4", "micromamba", "create", "--yes",
+         "--root-prefix", paths.CACHE / "conda", "--prefix", folder, "--override-channels", "--channel",
+         "conda-forge", *specifications)
+
+
+def site_packages(environment: Path) -> Path:
+    return next(environment.glob("lib/python3.*/site-packages")).resolve()
+
+
+def variant(source: Path, destination: Path) -> Path:
+    """A hard-linked copy whose scripts start its own Python. Replace its files; never edit them in place."""
+    link_tree(source, destination)
+    old, new = os.fsencode(source), os.fsencode(destination)
+    for script in (destination / "bin").iterdir():
+        if not script.is_symlink() and script.is_file() and script.stat().st_size < 20_000:
+            text = script.read_bytes()
+            if old in text and b"\0" not in text:
+                write(script, text.replace(old, new), script.stat().st_mode)
+    return destination
+
+
+def activated(environment: Path) -> dict[str, str]:
+    """The variables that activating the environment changes."""
+    marker = "CONDA_PREFIX" if (environment / "conda-meta").is_dir() else "VIRTUAL_ENV"
+    return {marker: str(environment), "PATH": f"{environment}/bin:/usr/local/bin:/usr/bin:/bin"}
