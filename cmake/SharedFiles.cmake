@@ -10,3 +10,4 @@ endfunction()
 
 torch_env_share(lua lua)
 torch_env_share(docs/checks checks)
+torch_env_share(python python)

@@ -15,6 +15,16 @@ enum class Kind {
     not_found,  // exec would fail
 };
 
+// Why exec would fail.
+enum class Fault {
+    none,
+    missing,
+    not_executable,
+    no_interpreter,   // the one that its #! line names
+    carriage_return,  // at the end of its #! line
+    no_shebang,       // a Python file without one; some callers hand it to sh, so its kind is unknown
+};
+
 // What a Python interpreter is told to run.
 struct Target {
     enum class Type {
@@ -57,6 +67,7 @@ struct Program {
     std::string name;    // the command word, after `env`, `nice` and the like
     std::string path;    // the file that it names; empty if there is none
     std::string reason;  // unless Python: a clause saying why it is not examined, or cannot be run
+    Fault fault = Fault::none;
     // A shell, a Python prompt or a notebook server. Such a job is warned, never refused.
     bool interactive = false;
 
@@ -67,6 +78,7 @@ struct Program {
 
     std::string interpreter;  // as exec gets it, links unresolved
     Strings flags;            // the interpreter's options, one by one: -I, -Xutf8
+    bool wrapped = false;     // the interpreter is a script of the site's or the user's, not a known shim
     Target target;
     std::optional<Launcher> launcher;
     std::optional<Container> container;

@@ -24,6 +24,7 @@ struct StartFailure {
         too_old,    // it starts, but is older than 3.6
         timed_out,  // this and the next are our failures, and prove nothing about the job
         no_answer,
+        contained,  // it turned out to run in a container
     };
     Type type = Type::no_answer;
     std::string detail;  // a clause
@@ -59,6 +60,7 @@ struct Interpreter {
     EnvironmentKind kind = EnvironmentKind::system;
     bool externally_managed = false;  // pip refuses to install into it
     Strings path;                     // sys.path as the target sees it, every entry absolute
+    std::string script_folder;        // the first entry, if Python put it there for the target
     std::string user_site;            // empty unless it is on the path
     Strings extension_suffixes;
 
@@ -75,7 +77,8 @@ struct Interpreter {
 Interpreter ask_interpreter(const Program& program, const Environment& environment, Deadline deadline);
 
 // A run of `code` in the job's interpreter, with the job's flags, environment and sys.path, that writes no
-// bytecode and cannot stop at a prompt. The code finds `arguments` in sys.argv[1:].
+// bytecode and cannot stop at a prompt. The code finds `arguments` in sys.argv[1:]. The script's own
+// folder is left off the path, so that none of the user's files is imported.
 ProcessRequest python_request(const Program& program, const Interpreter& interpreter,
                               const Environment& environment, std::string_view code,
                               const Strings& arguments = {});

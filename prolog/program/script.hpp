@@ -32,7 +32,9 @@ struct Import {
     // beside it (flash_attn_2_cuda). Not listed for torch, nor for a guarded import. The import need not load
     // them all, so only the real interpreter can show that a fault in one is fatal.
     Strings extensions;
-    Strings hidden;  // later copies on sys.path
+    Strings hidden;     // later copies on sys.path
+    Strings unmet;      // distributions that it requires and seems to import at once, and that are absent
+    std::string error;  // set by confirm_imports, if it was really imported and that failed
 };
 
 struct Problem {
@@ -40,22 +42,27 @@ struct Problem {
         no_target,        // the script or the -m module does not exist or cannot be read
         syntax,           // of any kind, encodings included
         annotation,       // evaluated at definition, and too new for this Python
-        missing_import,   // `subject` is the dotted name
+        missing_import,   // `subject` is the dotted name, or MODULE:NAME
         shadowed_module,  // the user's file takes the place of the standard module or package `subject`
     };
     Type type = Type::syntax;
     Certainty certainty = Certainty::guarded;
     Place place;
     std::string subject;
-    std::string message;  // what Python would say
-    std::string source;   // the line's text
-    std::string doubt;    // if only likely: a clause saying what came earlier
-    std::string needs;    // the Python release that would accept it, where known
+    std::string message;      // what Python would say
+    std::string source;       // the line's text
+    std::string doubt;        // if only likely: a clause saying what came earlier
+    std::string needs;        // the Python release that would accept it, where known
+    bool guessed = false;     // the module's files do not show it, but only importing it would tell
+    bool confirmed = false;   // by the real interpreter
+    std::size_t earlier = 0;  // how many of Script::import_order come before it
+    std::string required_by;  // the installed package that imports it, if the user's code does not
 };
 
 struct Script {
     std::vector<Import> imports;    // in order of first import
     std::vector<Problem> problems;  // in the order that the job would meet them
+    Strings import_order;           // the installed modules that may be imported, by their dotted names
     // Python's own tools, and programs that install packages: the job does not depend on the present torch.
     bool manages_packages = false;
     std::string not_read;  // a clause, if some or all of it could not be examined

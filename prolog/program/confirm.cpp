@@ -1,0 +1,156 @@
+#include "program/confirm.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "program/probe.hpp"
+
+namespace torch_env::program {
+namespace {
+
+struct Attempt {
+    std::string error;   // empty if it worked
+    std::string absent;  // the module, or MODULE:NAME, whose absence was the error
+};
+using Attempts = std::map<std::string, Attempt>;
+
+// An installed package may have put a folder on the path or a finder in place, and so provided the module.
+bool needs_trial(const Problem& problem) {
+    return problem.type == Problem::Type::missing_import && problem.certainty != Certainty::guarded &&
+           !problem.subject.starts_with('.') && (problem.guessed || problem.earlier > 0);
+}
+
+// In a part of the user's own package, importing it would run the user's code.
+bool is_own(const Problem& problem) {
+    return !problem.guessed && problem.subject.find_first_of(".:") != std::string::npos;
+}
+
+Strings trial_order(const Script& script, const Strings& suspects) {
+    Strings order;
+    std::size_t done = 0;
+    const auto advance_to = [&](std::size_t end) {
+        for (; done < std::min(end, script.import_order.size()); ++done) {
+            order.push_back(script.import_order[done]);
+        }
+    };
+    for (const Problem& problem : script.problems) {
+        if (needs_trial(problem) && !is_own(problem)) {
+            advance_to(problem.earlier);
+            order.push_back(problem.subject);
+        }
+    }
+    for (const Import& import : script.imports) {
+        if (import.certainty != Certainty::guarded &&
+            (!import.unmet.empty() || contains(suspects, import.name))) {
+            for (const std::string& module : import.modules) {
+                const auto place = std::ranges::find(script.import_order, module);
+                advance_to(static_cast<std::size_t>(place - script.import_order.begin()) + 1);
+            }
+        }
+    }
+    return order;
+}
+
+Attempts try_imports(const Program& program, const Interpreter& interpreter, const Environment& environment,
+                     const Strings& order, Deadline deadline) {
+    const Target& target =
+        program.launcher && program.launcher->worker ? *program.launcher->worker : program.target;
+    Strings arguments{shared_file("python"),
+                      join_path(program.directory, target.type == Target::Type::script ? target.text : "-c")};
+    arguments.insert(arguments.end(), order.begin(), order.end());
+    const auto outcome =
+        run_process(python_request(program, interpreter, environment,
+                                   probe_call("torch_env_probe.confirm", "confirm"), arguments),
+                    deadline);
+    Attempts attempts;
+    for (const Record& record :
+         read_records(outcome ? outcome->output : "").value_or(std::vector<Record>())) {
+        if (record.is("tried")) {
+            attempts.emplace(record.text(1), Attempt{record.text(2), record.text(3)});
+        }
+    }
+    return attempts;
+}
+
+void cast_doubt(Problem& problem, std::string doubt) {
+    problem.certainty = problem.guessed ? Certainty::guarded : Certainty::likely;
+    problem.doubt = problem.doubt.empty() ? std::move(doubt) : problem.doubt;
+}
+
+// Returns whether the problem stands.
+bool judge(Problem& problem, const Attempts& attempts, const Script& script) {
+    const auto attempt = attempts.find(problem.subject);
+    if (attempt == attempts.end()) {
+        cast_doubt(problem, "importing the packages before it did not finish");
+        return true;
+    }
+    if (attempt->second.error.empty()) {
+        return false;
+    }
+    if (attempt->second.absent != problem.subject) {
+        // Something does provide it, or its package is at fault, which is reported by itself.
+        return false;
+    }
+    for (std::size_t i = 0; i < std::min(problem.earlier, script.import_order.size()); ++i) {
+        const std::string& module = script.import_order[i];
+        if (attempts.contains(module) && !attempts.at(module).error.empty() && !module.starts_with("torch")) {
+            cast_doubt(problem, concat(module, " comes first, and could not be imported here"));
+            return true;
+        }
+    }
+    problem.confirmed = true;
+    return true;
+}
+
+// The trial runs without the script's folder, so what is in there is not really absent.
+bool is_users_own(const std::string& module, const Interpreter& interpreter) {
+    const std::string stem =
+        join_path(interpreter.script_folder, module.substr(0, module.find_first_of(".:")));
+    return exists(stem) || exists(stem + ".py");
+}
+
+void note_failure(Import& import, const Attempts& attempts, const Interpreter& interpreter, Script& script) {
+    for (const std::string& module : import.modules) {
+        const auto attempt = attempts.find(module);
+        if (attempt == attempts.end() || attempt->second.error.empty()) {
+            continue;
+        }
+        import.error = attempt->second.error;
+        const std::string& absent = attempt->second.absent;
+        if (!import.unmet.empty() && !absent.empty() && !contains(absent, ".") &&
+            !is_users_own(absent, interpreter)) {
+            script.problems.push_back({.type = Problem::Type::missing_import,
+                                       .certainty = import.certainty,
+                                       .place = import.place,
+                                       .subject = absent,
+                                       .message = concat("No module named '", absent, "'"),
+                                       .confirmed = true,
+                                       .required_by = import.name});
+        }
+        return;
+    }
+}
+
+}  // namespace
+
+Script confirm_imports(const Program& program, const Interpreter& interpreter, const Environment& environment,
+                       const Strings& suspects, Deadline deadline) {
+    Script script = interpreter.script;
+    const Strings order = trial_order(script, suspects);
+    if (order.empty()) {
+        return script;
+    }
+    const Attempts attempts = try_imports(program, interpreter, environment, order, deadline);
+    script.problems.clear();
+    for (Problem problem : interpreter.script.problems) {
+        if (!needs_trial(problem) || is_own(problem) || judge(problem, attempts, script)) {
+            script.problems.push_back(std::move(problem));
+        }
+    }
+    for (Import& import : script.imports) {
+        note_failure(import, attempts, interpreter, script);
+    }
+    return script;
+}
+
+}  // namespace torch_env::program

@@ -1,0 +1,95 @@
+#include "program/install.hpp"
+
+#include "core/files.hpp"
+
+namespace torch_env::program {
+namespace {
+
+std::string quoted(const Strings& words) {
+    Strings safe;
+    for (const std::string& word : words) {
+        safe.push_back(shell_quote(word));
+    }
+    return join(safe, " ");
+}
+
+Strings pip_command(const Interpreter& interpreter, const std::string& action) {
+    if (interpreter.kind == EnvironmentKind::uv) {
+        return {"uv", "pip", action, "--python", interpreter.executable};
+    }
+    Strings words{interpreter.executable, "-m", "pip", action};
+    if (interpreter.externally_managed) {
+        words.emplace_back("--break-system-packages");
+    }
+    return words;
+}
+
+std::string requirement_name(const std::string& requirement) {
+    return requirement.substr(0, requirement.find_first_of(" [<>=!~@"));
+}
+
+// conda calls torch pytorch.
+std::string conda_spelling(const std::string& requirement) {
+    return requirement_name(requirement) == "torch" ? "py" + requirement : requirement;
+}
+
+}  // namespace
+
+Installer installer_of(const Interpreter& interpreter, std::string_view distribution) {
+    if (interpreter.kind != EnvironmentKind::conda) {
+        return interpreter.kind == EnvironmentKind::uv ? Installer::uv : Installer::pip;
+    }
+    const Distribution* installed = interpreter.distribution(distribution);
+    if (installed == nullptr || !is_inside(installed->site, interpreter.prefix)) {
+        return Installer::pip;
+    }
+    // pip and uv always sign their work. Older conda packages do not.
+    const std::string signature(trim(read_file(installed->metadata + "/INSTALLER").value_or("conda")));
+    return signature == "conda" ? Installer::conda : Installer::pip;
+}
+
+std::string pip_install_command(const Interpreter& interpreter, const Installation& installation) {
+    Strings words = pip_command(interpreter, "install");
+    if (interpreter.kind == EnvironmentKind::system) {
+        words.emplace_back("--user");
+    }
+    if (installation.reinstall) {
+        words.emplace_back(interpreter.kind == EnvironmentKind::uv ? "--reinstall" : "--force-reinstall");
+    }
+    words.insert(words.end(), installation.requirements.begin(), installation.requirements.end());
+    if (!installation.index_url.empty()) {
+        words.insert(words.end(), {"--index-url", installation.index_url});
+    }
+    const bool lacks_pip = interpreter.distribution("pip") == nullptr &&
+                           interpreter.kind != EnvironmentKind::uv && !interpreter.externally_managed;
+    return concat(lacks_pip ? quoted({interpreter.executable, "-m", "ensurepip"}) + " && " : "",
+                  quoted(words));
+}
+
+std::string conda_install_command(const Interpreter& interpreter, const Strings& specifications) {
+    return concat(quoted({"conda", "install", "-p", interpreter.prefix, "-c", "conda-forge"}), ' ',
+                  quoted(specifications));
+}
+
+std::string uninstall_command(const Interpreter& interpreter, std::string_view distribution) {
+    const std::string name(distribution);
+    if (installer_of(interpreter, name) == Installer::conda) {
+        return quoted({"conda", "remove", "-p", interpreter.prefix, conda_spelling(name)});
+    }
+    return concat(quoted(pip_command(interpreter, "uninstall")), ' ', shell_quote(name));
+}
+
+std::string install_command(const Interpreter& interpreter, const Installation& installation) {
+    const Strings& wanted = installation.requirements;
+    if (wanted.empty() || !installation.index_url.empty() ||
+        installer_of(interpreter, requirement_name(wanted.front())) != Installer::conda) {
+        return pip_install_command(interpreter, installation);
+    }
+    Strings specifications = installation.reinstall ? Strings{"--force-reinstall"} : Strings();
+    for (const std::string& requirement : wanted) {
+        specifications.push_back(conda_spelling(requirement));
+    }
+    return conda_install_command(interpreter, specifications);
+}
+
+}  // namespace torch_env::program

@@ -1,0 +1,154 @@
+#include "program/packages.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/files.hpp"
+
+namespace torch_env::program {
+namespace {
+
+using Index = std::unordered_map<std::string, const Distribution*>;
+using Listing = std::vector<DirectoryEntry>;
+
+Strings lines_of(const std::string& path, std::size_t limit = std::size_t{1} << 20U) {
+    return split_lines(read_file(path, limit).value_or(""));
+}
+
+Strings header_values(const std::string& path, std::string_view key) {
+    constexpr std::size_t longest_headers = std::size_t{128} << 10U;
+    Strings values;
+    for (const std::string& line : lines_of(path, longest_headers)) {
+        if (line.empty()) {
+            break;
+        }
+        if (line.starts_with(key)) {
+            values.emplace_back(trim(line.substr(key.size())));
+        }
+    }
+    return values;
+}
+
+// Those that hold on every platform and without extras.
+Strings requirements_of(const Distribution& distribution) {
+    Strings names;
+    for (const std::string& value : header_values(distribution.metadata + "/METADATA", "Requires-Dist:")) {
+        if (!contains(value, ";")) {
+            names.push_back(normalise_name(value.substr(0, value.find_first_of(" ([<>=!~@"))));
+        }
+    }
+    return names;
+}
+
+// Many requirements serve one rare feature. A sound job must not pay for a trial import because of those.
+bool imports_at_once(const std::string& folder, const Listing& listing, const std::string& requirement) {
+    std::string module = replace_all(requirement == "pillow" ? "pil" : requirement, "python-", "");
+    module = replace_all(module, "-", "_");
+    const Strings spellings{module, module.starts_with("py") ? module.substr(2) : module};
+    return requirement == "torch" || std::ranges::any_of(listing, [&](const DirectoryEntry& entry) {
+               const std::string text =
+                   entry.name.ends_with(".py")
+                       ? "\n" + to_lower(read_file(join_path(folder, entry.name)).value_or(""))
+                       : "";
+               return std::ranges::any_of(spellings, [&text](const std::string& name) {
+                   return contains(text, "\nimport " + name) || contains(text, "\nfrom " + name);
+               });
+           });
+}
+
+void add_libraries(const std::string& folder, const Listing& listing, const Strings& suffixes,
+                   Strings& files) {
+    for (const DirectoryEntry& entry : listing) {
+        const std::size_t dot = entry.name.find('.');
+        if (dot != std::string::npos && contains(suffixes, entry.name.substr(dot))) {
+            files.push_back(join_path(folder, entry.name));
+        }
+    }
+}
+
+void add_extensions(const Listing& listing, const Distribution* distribution, const Strings& suffixes,
+                    Import& import) {
+    add_libraries(import.location, listing, suffixes, import.extensions);
+    if (std::ranges::find(listing, "lib", &DirectoryEntry::name) != listing.end()) {
+        const std::string folder = import.location + "/lib";
+        add_libraries(folder, list_directory(folder).value_or(Listing()), suffixes, import.extensions);
+    }
+    if (distribution == nullptr) {
+        return;
+    }
+    Listing beside;
+    for (const std::string& line : lines_of(distribution->metadata + "/RECORD")) {
+        if (line.find(',') < line.find('/')) {
+            beside.push_back({line.substr(0, line.find(','))});
+        }
+    }
+    add_libraries(distribution->site, beside, suffixes, import.extensions);
+}
+
+void inspect_import(const Index& index, const Strings& suffixes, Import& import) {
+    if (import.location.ends_with(".so")) {
+        import.extensions = {import.location};
+        return;
+    }
+    const auto found = index.find(normalise_name(import.name));
+    const Distribution* distribution = found == index.end() ? nullptr : found->second;
+    const Listing listing = list_directory(import.location).value_or(Listing());
+    if (import.name != "torch") {
+        add_extensions(listing, distribution, suffixes, import);
+    }
+    for (const std::string& name : distribution != nullptr ? requirements_of(*distribution) : Strings()) {
+        if (!index.contains(name) && imports_at_once(import.location, listing, name)) {
+            import.unmet.push_back(name);
+        }
+    }
+}
+
+// The packages named under [torch.backends] in a distribution's entry points.
+void add_backends(const Distribution& distribution, std::vector<Package>& backends) {
+    bool is_in_group = false;
+    for (const std::string& line : lines_of(distribution.metadata + "/entry_points.txt")) {
+        if (line.starts_with('[')) {
+            is_in_group = trim(line) == "[torch.backends]";
+        } else if (is_in_group && contains(line, "=")) {
+            const std::string object(trim(line.substr(line.find('=') + 1)));
+            const std::string name = object.substr(0, object.find_first_of(".:"));
+            if (std::ranges::find(backends, name, &Package::name) == backends.end()) {
+                backends.push_back({name, join_path(distribution.site, name)});
+            }
+        }
+    }
+}
+
+}  // namespace
+
+std::string normalise_name(std::string_view name) {
+    return replace_all(replace_all(to_lower(name), "_", "-"), ".", "-");
+}
+
+Distribution read_distribution(const std::string& site, const std::string& entry) {
+    const Strings parts = split(entry.substr(0, entry.rfind('.')), '-');
+    Distribution distribution{parts.empty() ? "" : normalise_name(parts[0]), parts.size() > 1 ? parts[1] : "",
+                              site, join_path(site, entry)};
+    if (distribution.version.empty()) {
+        const Strings versions = header_values(distribution.metadata + "/PKG-INFO", "Version:");
+        distribution.version = versions.empty() ? "" : versions.front();
+    }
+    return distribution;
+}
+
+void inspect_packages(Interpreter& interpreter) {
+    Index index;
+    for (const Distribution& distribution : interpreter.distributions) {
+        // Every known backend has torch in its name, and reading all entry points would cost a lookup each.
+        if (index.emplace(distribution.name, &distribution).second && contains(distribution.name, "torch")) {
+            add_backends(distribution, interpreter.backends);
+        }
+    }
+    for (Import& import : interpreter.script.imports) {
+        if (import.certainty != Certainty::guarded && !import.location.empty()) {
+            inspect_import(index, interpreter.extension_suffixes, import);
+        }
+    }
+}
+
+}  // namespace torch_env::program

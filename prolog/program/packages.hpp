@@ -1,0 +1,17 @@
+// What the folders and the metadata of installed packages add to the interpreter's answer.
+#pragma once
+
+#include "program/interpreter.hpp"
+
+namespace torch_env::program {
+
+// "Typing_Extensions" gives "typing-extensions".
+std::string normalise_name(std::string_view name);
+
+// From the name of a .dist-info or .egg-info in `site`.
+Distribution read_distribution(const std::string& site, const std::string& entry);
+
+// Fills in Interpreter::backends, and the extensions and unmet requirements of the script's imports.
+void inspect_packages(Interpreter& interpreter);
+
+}  // namespace torch_env::program

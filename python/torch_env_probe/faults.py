@@ -1,0 +1,56 @@
+"""Reports what the walk finds wrong. A sound job never loads this."""
+import _ast
+import sys
+
+from .search import OWN, Module
+from .source import GUARDED, Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .walk import Walk
+
+
+def release_needed(line: str) -> str:
+    """The Python that introduced what a rejected line seems to use, if it is newer than this one."""
+    signs = [
+        ((3, 12), line.startswith("type ") and "=" in line),
+        ((3, 12), line.startswith(("def ", "class ", "async def ")) and "[" in line.partition("(")[0]),
+        ((3, 11), line.startswith("except*")),
+        ((3, 10), line.startswith("match ") and line.partition("#")[0].rstrip().endswith(":")),
+        ((3, 8), ":=" in line or line.startswith("def ") and ", /" in line),
+        ((3, 7), line.startswith("from __future__ import annotations")),
+    ]
+    return next(("%d.%d" % release for release, seen in signs if seen and sys.version_info < release), "")
+
+
+def report_syntax(walk: "Walk", source: Source, error: Exception, level: int) -> None:
+    number = getattr(error, "lineno", 0) or 0
+    source.report("syntax", level, number, "", getattr(error, "msg", None) or str(error), walk.doubt,
+                  release_needed(source.line(number)))
+
+
+def report_import(walk: "Walk", source: Source, line: int, name: str, message: str, level: int,
+                  guessed: bool) -> None:
+    source.report("import", GUARDED if walk.may_provide else max(level, GUARDED), line, name, message,
+                  walk.doubt if level > GUARDED else "", "", guessed, len(walk.foreign))
+
+
+def report_missing(walk: "Walk", source: Source, line: int, name: str, parent: "Module | None",
+                   level: int) -> None:
+    if level > GUARDED or name == "torch":
+        # A package that we have not read may register modules that have no file.
+        guessed = parent is not None and parent.owner != OWN
+        report_import(walk, source, line, name, "No module named '%s'" % name, level, guessed)
+
+
+def report_missing_name(walk: "Walk", source: Source, line: int, module: Module, name: str,
+                        level: int) -> None:
+    report_import(walk, source, line, module.name + ":" + name,
+                  "cannot import name '%s' from '%s'" % (name, module.name), level, module.owner != OWN)
+
+
+def report_relative(walk: "Walk", source: Source, node: "_ast.ImportFrom", level: int) -> None:
+    if level > GUARDED:
+        problem = "beyond top-level package" if source.package else "with no known parent package"
+        report_import(walk, source, node.lineno, "." * node.level + (node.module or ""),
+                      "attempted relative import " + problem, level, False)

@@ -1,0 +1,66 @@
+"""Decides how surely the blocks inside a statement run."""
+import _ast
+
+from .source import DORMANT, GUARDED, LIKELY, Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .walk import Walk
+
+
+def literal(node: "_ast.AST") -> object:
+    """The value of a string, a number, True or False, in the tree of any Python. Otherwise None."""
+    field = {"Constant": "value", "NameConstant": "value", "Str": "s", "Num": "n"}.get(type(node).__name__)
+    return getattr(node, field) if field else None
+
+
+def outcome(source: Source, test: "_ast.expr") -> "bool | None":
+    """The value of a condition that is the same on every run."""
+    if getattr(test, "id", getattr(test, "attr", "")) == "TYPE_CHECKING":
+        return False if source.dotted(test).startswith("typing") else None
+    if (isinstance(test, _ast.Compare) and getattr(test.left, "id", "") == "__name__" and len(test.ops) == 1
+            and isinstance(test.ops[0], _ast.Eq) and literal(test.comparators[0]) == "__main__"):
+        return source.name == "__main__"
+    return None
+
+
+def follow(walk: "Walk", source: Source, node: "_ast.AST", level: int) -> None:
+    if isinstance(node, (_ast.FunctionDef, _ast.AsyncFunctionDef)):
+        if isinstance(node, _ast.FunctionDef):
+            source.functions[node.name] = node
+        walk.block(source, node.body, DORMANT)
+    elif isinstance(node, _ast.ClassDef):
+        walk.block(source.inner(), node.body, level)
+    elif isinstance(node, _ast.Expr):
+        follow_call(walk, source, node.value, level)
+    else:
+        known = outcome(source, node.test) if isinstance(node, _ast.If) else None
+        if isinstance(node, _ast.If) and known is not None:
+            walk.block(source, node.body if known else node.orelse, level)
+            return
+        for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+            walk.block(source, getattr(node, field, []), min(level, GUARDED))
+
+
+def follow_call(walk: "Walk", source: Source, call: "_ast.expr", level: int) -> None:
+    """Enters `main()` or `sys.exit(main())` for the sake of its imports, which are then likely at best."""
+    if not isinstance(call, _ast.Call):
+        return
+    for argument in call.args:
+        follow_call(walk, source, argument, level)
+    function = source.functions.pop(getattr(call.func, "id", ""), None)
+    if function is None or not any(isinstance(node, (_ast.Import, _ast.ImportFrom)) for node in function.body):
+        return
+    scope = source.inner()
+    scope.is_function = True
+    for node in function.body:
+        walk.block(scope, [node], min(level, LIKELY))
+        if leaves(node):
+            level = min(level, GUARDED)
+
+
+def leaves(node: "_ast.AST") -> bool:
+    if isinstance(node, (_ast.FunctionDef, _ast.AsyncFunctionDef, _ast.ClassDef)):
+        return False
+    blocks = [getattr(node, field, []) for field in ("body", "handlers", "cases", "orelse")]
+    return isinstance(node, _ast.Return) or any(leaves(inner) for block in blocks for inner in block)

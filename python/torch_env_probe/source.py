@@ -1,0 +1,74 @@
+"""One file of the user's code, parsed, and what its names stand for so far."""
+import _ast
+import os
+import stat
+import sys
+
+from . import record
+
+# How sure it is that a statement runs, and that its failure ends the job. DORMANT code is in a function.
+DORMANT, GUARDED, LIKELY, CERTAIN = -1, 0, 1, 2
+
+
+def read(path: str) -> "bytes | None":
+    """None for a pipe or a device: what we read from one, the job would lose."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        return None
+    with open(path, "rb") as file:
+        return file.read()
+
+
+class Source:
+    def __init__(self, file: str, text: bytes, name: str = "__main__", package: str = "") -> None:
+        self.file = file
+        self.spelling = file  # its __file__
+        self.text = text
+        self.name = name
+        self.package = package
+        self.imported = {}  # type: dict[str, str]  # np: numpy
+        self.defined = {}  # type: dict[str, _ast.AST | None]  # None once its value is in doubt
+        self.values = {}  # type: dict[str, object]  # strings and paths
+        self.functions = {}  # type: dict[str, _ast.FunctionDef]  # not yet seen called
+        self.outer = None  # type: Source | None
+        self.is_function = False
+        self.has_star_import = False
+        self.lazy_annotations = False
+
+    def inner(self) -> "Source":
+        """The scope of a class or a function in this one."""
+        scope = Source(self.file, self.text, self.name, self.package)
+        scope.outer, scope.spelling, scope.lazy_annotations = self, self.spelling, self.lazy_annotations
+        return scope
+
+    def scope_of(self, name: str) -> "Source":
+        is_here = name in self.defined or name in self.imported
+        return self if is_here or self.outer is None else self.outer.scope_of(name)
+
+    def parse(self) -> "list[_ast.stmt]":
+        tree = compile(self.text, self.file, "exec", _ast.PyCF_ONLY_AST, True)
+        # Some errors, such as a misplaced `return`, are the compiler's and not the parser's.
+        compile(self.text, self.file, "exec", 0, True)
+        return tree.body  # type: ignore
+
+    def dotted(self, node: "_ast.AST") -> str:
+        """The full name that an expression refers to: numpy.load, builtins.int. Empty if it is unknown."""
+        if isinstance(node, _ast.Attribute):
+            owner = self.dotted(node.value)
+            return owner and owner + "." + node.attr
+        if not isinstance(node, _ast.Name):
+            return ""
+        scope = self.scope_of(node.id)
+        if node.id in scope.defined:
+            return ""
+        if node.id in scope.imported:
+            return scope.imported[node.id]
+        return "builtins." + node.id if hasattr(sys.modules["builtins"], node.id) else ""
+
+    def line(self, number: int) -> str:
+        lines = self.text.splitlines()[max(number - 1, 0):number]
+        return b"".join(lines).decode("utf-8", "replace").strip("\ufeff \t")[:200]
+
+    def report(self, kind: str, level: int, number: int, subject: str, message: str, doubt: str = "",
+               needs: str = "", guessed: bool = False, earlier: int = 0) -> None:
+        record("problem", kind, level, self.file, number, subject, message, self.line(number),
+               doubt if level < CERTAIN else "", needs, int(guessed), earlier)

@@ -1,0 +1,84 @@
+"""The rarer things that Python is told to run: a module, a folder, a launcher's worker, a missing file."""
+import os
+import sys
+
+from . import record
+from .search import OWN
+from .source import CERTAIN, Source, read
+from .walk import DESCRIPTORS, Walk
+
+
+def run_target(walk: Walk, kind: str, text: str) -> None:
+    walk.begin(os.getcwd())
+    if kind == "module":
+        run_module(walk, text)
+    elif kind == "script" and os.path.isdir(text):
+        run_folder(walk, os.path.abspath(text))
+    elif kind == "script" and not text.startswith(DESCRIPTORS):
+        try:
+            read(text)
+            record("unread", text + " is not a regular file")
+        except NotADirectoryError:
+            record("unread", text + " may be inside an archive")
+        except OSError as error:
+            Source(os.path.abspath(text), b"").report("target", CERTAIN, 0, text, error.strerror or "")
+    elif kind != "nothing":
+        record("unread", "the code cannot be read in advance")
+
+
+def run_folder(walk: Walk, folder: str) -> None:
+    walk.begin(folder, always=True)
+    file = os.path.join(folder, "__main__.py")
+    if os.access(file, os.R_OK):
+        walk.enter(Source(file, read(file) or b""), CERTAIN)
+    elif not any(name.startswith("__main__.") for name in walk.search.listing(folder) or ["__main__."]):
+        Source(folder, b"").report("target", CERTAIN, 0, folder, "It is a folder with no __main__.py")
+
+
+def run_module(walk: Walk, name: str) -> None:
+    command = Source("", b"")
+    package, _, _ = name.rpartition(".")
+    parent = walk.import_module(command, 0, package, CERTAIN) if package else None
+    if package and (parent is None or parent.folders is None and parent.owner != OWN):
+        return
+    level = walk.settle(CERTAIN)
+    module = walk.search.find(name, parent)
+    if module is not None and module.folders is not None:
+        walk.load(command, 0, module, level)
+        package, parent, name = name, module, name + ".__main__"
+        level = walk.settle(level)
+        module = walk.search.find(name, parent)
+    if module is None:
+        from .faults import report_missing
+        report_missing(walk, command, 0, name, parent, level)
+    elif module.owner != OWN:
+        walk.load(command, 0, module, level)
+    elif module.file.endswith(".py") and os.access(module.file, os.R_OK):
+        walk.enter(Source(module.file, read(module.file) or b"", "__main__", package), level)
+
+
+def run_worker(walk: Walk, kind: str, text: str, launcher: str) -> None:
+    if sys.flags.no_site or sys.flags.no_user_site != ("PYTHONNOUSERSITE" in os.environ) or (
+            sys.flags.ignore_environment or getattr(sys.flags, "safe_path", False)):
+        record("unread", "the workers do not inherit the options of the launcher's interpreter")
+        return
+    if launcher != "torchrun":
+        walk.search.base.append(os.getcwd())  # DeepSpeed's runner puts it on the workers' PYTHONPATH
+    walk.run(kind, text)
+
+
+def is_runnable_text(source: Source) -> bool:
+    """Deals with what Python treats otherwise in a script than compile() does in bytes."""
+    if b"\0" in source.text:
+        record("unread", source.file + " is not plain text")  # bytecode, a zip application
+        return False
+    first_lines = b"\n".join(source.text.splitlines()[:2])
+    if b"coding" in first_lines or source.text.startswith(b"\xef\xbb\xbf"):
+        return True
+    try:
+        source.text.decode("utf-8")
+    except UnicodeDecodeError as error:
+        source.report("syntax", CERTAIN, source.text.count(b"\n", 0, error.start) + 1, "encoding",
+                      "the file is not UTF-8, and declares no other encoding")
+        return False
+    return True
