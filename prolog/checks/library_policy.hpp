@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "checks/library.hpp"
 #include "core/finding.hpp"
 #include "core/platform.hpp"
 #include "torch/runtime.hpp"
@@ -16,6 +17,6 @@ inline Version default_glibcxx() {
 
 // `glibcxx` applies to CUDA profiles only.
 Findings check_profile_libraries(const Platform& profile, const torch::Runtime& runtime,
-                                 const std::optional<Version>& glibcxx);
+                                 const std::optional<Version>& glibcxx, const DescribeLibrary& describe);
 
 }  // namespace torch_env::checks

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "core/files.hpp"
+#include "loader/constants.hpp"
 #include "loader/library_cache.hpp"
 
 namespace torch_env::loader {
@@ -92,6 +93,10 @@ const LibraryCache& System::cache(const Host& host) {
 
 const std::string& System::text(const std::string& path, std::size_t limit) {
     return remembered(texts_, path, [&] { return read_file(path, limit).value_or(""); });
+}
+
+const Strings& System::constants(const std::string& path, const std::string& prefix) {
+    return remembered(constants_, {path, prefix}, [&] { return constants_starting_with(path, prefix); });
 }
 
 const std::string& System::real(const std::string& path) {

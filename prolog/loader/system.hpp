@@ -43,6 +43,8 @@ class System {
     const LibraryCache& cache(const Host& host);
     // The start of a text file; empty if it cannot be read.
     const std::string& text(const std::string& path, std::size_t limit = std::size_t{1} << 20U);
+    // See constants_starting_with.
+    const Strings& constants(const std::string& path, const std::string& prefix);
     // With links resolved, or as given if that fails.
     const std::string& real(const std::string& path);
     // For a report: without the ".." that $ORIGIN leaves in it.
@@ -60,6 +62,7 @@ class System {
     std::map<std::pair<dev_t, ino_t>, Folder> listings_;
     std::unordered_map<const ElfFile*, std::vector<const ElfFile*>> providers_;
     std::map<const Host*, std::unordered_map<std::string, Strings>> search_orders_;
+    std::map<std::pair<std::string, std::string>, Strings> constants_;
     std::unordered_map<std::string, std::string> texts_;
     std::unordered_map<std::string, std::string> real_paths_;
 };

@@ -16,6 +16,9 @@ struct Needs {
     bool brings_accelerator_libraries() const { return !cuda && !cudnn; }
 };
 
+// The kind of module that supplies a library: "cuda", "cudnn", "gcc", or empty.
+std::string module_kind_for(std::string_view library_name);
+
 Needs needs_of(loader::System& system, const Installation& torch, const Environment& environment);
 
 }  // namespace torch_env::torch

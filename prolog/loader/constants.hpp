@@ -1,0 +1,14 @@
+// String constants in an ELF file: some facts about a library are recorded nowhere else.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/text.hpp"
+
+namespace torch_env::loader {
+
+// Those in .rodata that start with `prefix`, in file order. The section is streamed, not mapped.
+Strings constants_starting_with(const std::string& path, std::string_view prefix);
+
+}  // namespace torch_env::loader
