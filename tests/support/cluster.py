@@ -160,7 +160,7 @@ class Cluster:
 
     def as_user(self, env: Changes | None = None, cwd: Path | None = None) -> dict[str, Any]:
         """The arguments that make `subprocess.Popen` run a command as the user."""
-        merged = {**self.env, **(env or {})}
+        merged: dict[str, object] = {**self.env, **(env or {})}
         return {"env": {name: str(value) for name, value in merged.items() if value is not None},
                 "cwd": cwd or self.work, "user": paths.UID, "group": paths.UID, "extra_groups": [],
                 "start_new_session": True}

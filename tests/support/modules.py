@@ -70,7 +70,8 @@ class ModuleTree:
     def cuda(self, version: str, name: str | None = None, **options: Any) -> Module:
         name = name or f"cuda/{version}"
         toolkits.cuda(self.prefix(name), version)
-        return self.add(name, **{"env": {"CUDA_HOME": self.prefix(name)}, **options})
+        options.setdefault("env", {"CUDA_HOME": self.prefix(name)})
+        return self.add(name, **options)
 
     def cudnn(self, version: str, name: str | None = None, cuda: str = "12.1", **options: Any) -> Module:
         name = name or f"cudnn/{version}"

@@ -7,7 +7,6 @@ every cache build it again. Assets are shared: never change one in place.
 
 import importlib
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -45,9 +44,6 @@ def get(name: str) -> Path:
     """The asset's folder, made now if need be."""
     if is_ready(name):
         return folder(name)
-    for program in getattr(recipe(name), "NEEDS", []):
-        if not shutil.which(program):
-            raise Unavailable(f"{name} needs {program}, which is not installed")
     command = ["unshare", "--mount", sys.executable, "-B", "-m", "support.make_asset", name]
     tests = paths.CHECKOUT / "tests"
     if paths.inside_cluster():
@@ -55,6 +51,9 @@ def get(name: str) -> Path:
         host = paths.HOST_NAMESPACES
         command = ["nsenter", f"--net={host}/net", f"--mount={host}/mnt", *command]
         tests = (host / "checkout").readlink() / "tests"
-    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr,
-                   env={**os.environ, "PYTHONPATH": str(tests)})
+    made = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr,
+                          env={**os.environ, "PYTHONPATH": str(tests)})
+    if made.returncode == os.EX_UNAVAILABLE:
+        raise Unavailable(f"{name} needs {' and '.join(recipe(name).NEEDS)}, which this machine lacks")
+    made.check_returncode()
     return folder(name)

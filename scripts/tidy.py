@@ -1,0 +1,67 @@
+"""Runs clang-tidy on every file of a build, in parallel, leaving out those that have passed as they are."""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "torch-env-tidy"
+
+
+@cache
+def digest(file: Path) -> bytes:
+    return hashlib.sha256(file.read_bytes()).digest()
+
+
+@cache
+def tool_version() -> bytes:
+    return subprocess.check_output(["clang-tidy", "--version"])
+
+
+def fingerprint(entry: dict[str, str], build: Path) -> str:
+    """Covers all that the verdict depends on, but not where the checkout is."""
+    command = shlex.split(entry["command"])
+    del command[command.index("-o"):command.index("-o") + 2]
+    rule = subprocess.check_output([*command, "-M"], cwd=entry["directory"], text=True)
+    sources = [Path(entry["directory"], name.replace("\\ ", " "))
+               for name in re.findall(r"(?:\\ |[^\s\\])+", rule)[1:]]
+    settings = [folder / ".clang-tidy" for folder in Path(entry["file"]).parents]
+
+    flags = " ".join(command).replace(str(build), "BUILD").replace(str(CHECKOUT), "CHECKOUT")
+    total = hashlib.sha256(tool_version() + flags.encode())
+    for file in [*sources, *filter(Path.exists, settings)]:
+        total.update(digest(file))
+    return total.hexdigest()
+
+
+def passes(entry: dict[str, str], build: Path) -> bool:
+    record = PASSED / fingerprint(entry, build)
+    if record.exists():
+        return True
+    result = subprocess.run(["clang-tidy", "--quiet", "-p", build, entry["file"]], text=True,
+                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    print(os.path.relpath(entry["file"], CHECKOUT), result.stdout if result.returncode else "ok", flush=True)
+    if result.returncode == 0:
+        record.touch()
+    return result.returncode == 0
+
+
+def main(build: Path) -> int:
+    PASSED.mkdir(parents=True, exist_ok=True)
+    entries = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
+    jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or len(os.sched_getaffinity(0)))
+    with ThreadPoolExecutor(jobs) as pool:
+        verdicts = list(pool.map(lambda entry: passes(entry, build), entries.values()))
+    print(f"clang-tidy: {sum(verdicts)} of {len(verdicts)} files pass")
+    return 0 if verdicts and all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,94 @@
+"""What scripts/demo does inside the cluster. Every outcome that it shows is checked."""
+
+import os
+import sys
+import textwrap
+from dataclasses import dataclass
+
+from . import assets, paths, story
+from .cluster import EX_CONFIG, Cluster, Job
+from .sandbox.init import as_user
+
+INTRODUCTION = f"""
+This is a private Slurm cluster of two nodes, with munge and Lmod. Jobs run as the user {paths.USER}.
+
+  Real       Slurm, Lmod, torch 2.3.0+cu121, and the modules' CUDA 12.1, cuDNN 8.9.2 and libstdc++.
+  Simulated  The hardware. Each node's two GPUs and its driver are only files, so torch computes on the CPU.
+  Arranged   torch is PyPI's build without its CUDA wheels. One file of it, libtorch_global_deps.so, was
+             relinked with this machine's g++, so that it needs GLIBCXX_3.4.29 as a site's own build does.
+             The nodes' default libstdc++ is Debian 11's, which stops at GLIBCXX_3.4.28.
+"""
+
+
+@dataclass
+class Scene:
+    caption: str
+    command: str
+    code: int
+    shows: str
+    state: str | None
+
+
+SCENES = [
+    Scene("Without the option, the job dies for want of CUDA.",
+          "srun --gres=gpu:1 python x.py", 1, "libcudart.so.12: cannot open shared object file", "FAILED"),
+    Scene("With the obvious module, it dies for another reason.",
+          "module load cuda; srun --gres=gpu:1 python x.py", 1, "`GLIBCXX_3.4.29' not found", "FAILED"),
+    Scene("With the option, it gets a GPU and the three modules that it needs.",
+          "srun --torch-env=cu121 python x.py", 0, story.SCRIPT_RAN, "COMPLETED"),
+    Scene("A profile that pins too old a gcc cannot work: the job is refused before the script starts.",
+          "srun --torch-env=cu121-old-gcc python x.py", EX_CONFIG, "error[library.symbol-version]", "FAILED"),
+    Scene("A mistyped profile never reaches the queue.",
+          "srun --torch-env=cuu121 python x.py", EX_CONFIG, "error[profile.unknown]", None),
+]
+
+
+def bold(text: str) -> str:
+    return f"\033[1m{text}\033[0m" if sys.stdout.isatty() and "NO_COLOR" not in os.environ else text
+
+
+def abridged(job: Job) -> str:
+    """The job's output, with only the error lines of a traceback."""
+    lines = job.stderr.splitlines()
+    if "Traceback (most recent call last):" in lines:
+        lines = ["[traceback]", *(textwrap.shorten(line, 200) for line in lines
+                                  if line.split(":")[0].isalpha() and line.split(":")[0].endswith("Error"))]
+    return "\n".join([*lines, *job.stdout.splitlines()])
+
+
+def play(cluster: Cluster, scene: Scene) -> bool:
+    print(f"\n# {scene.caption}\n{bold('$ ' + scene.command)}", flush=True)
+    job = cluster.shell(scene.command)
+    cluster.wait_for_idle()
+    print(abridged(job))
+    outcome = f"job {job.id} {job.state}" if job.id else "no job"
+    print(f"[exit code {job.code}, {outcome}, both nodes idle]")
+    if (job.code, job.state) == (scene.code, scene.state) and scene.shows in job.stdout + job.stderr:
+        return True
+    print(f"UNEXPECTED: wanted exit code {scene.code}, state {scene.state} and {scene.shows!r}; got {job}")
+    return False
+
+
+def main(arguments: list[str]) -> int:
+    cluster = Cluster()
+    cluster.reset()
+    cluster.work = paths.HOME
+    venv = assets.get("site-built")
+    story.set_up(cluster, venv)
+    print(INTRODUCTION, end="")
+
+    if arguments == ["--shell"]:
+        cluster.write(".profile", f". {venv}/bin/activate\n")
+        suggestions = [*(scene.command for scene in SCENES), "torch-env check --env cu121 -- python x.py"]
+        print("\nTry these. Leaving the shell ends the cluster.\n", *suggestions, sep="\n  ", flush=True)
+        shell = as_user([])
+        os.execvp(shell[0], shell)
+
+    as_expected = [play(cluster, scene) for scene in SCENES]
+    print(f"\n{sum(as_expected)} of {len(SCENES)} outcomes were as expected.",
+          "To try it yourself: scripts/demo --shell")
+    return 0 if all(as_expected) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
