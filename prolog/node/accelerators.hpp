@@ -34,6 +34,8 @@ struct Driver {
     std::optional<DeviceFile> unified_memory;  // NVIDIA
 
     // Ascend
+    std::string folder;         // /usr/local/Ascend/driver
+    std::string inner_version;  // V100R001C19SPC001B124
     std::string firmware;
     std::string accepted_firmware;  // "[7.0.0,7.5.99]"
     std::string accepted_toolkits;  // "[V100R001C19],[V100R001C20]"
@@ -69,7 +71,5 @@ Accelerators find_accelerators(const Topology& topology, const Source& source);
 
 // "NVIDIA GPU", "AMD GPU", "Ascend NPU"
 std::string device_noun(Stack stack);
-// "10de:20b0"
-std::string pci_id(const PciDevice& device);
 
 }  // namespace torch_env::node

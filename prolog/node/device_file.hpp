@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "node/source.hpp"
 
@@ -27,9 +26,6 @@ struct DeviceFile {
 
 // Uses access(2), which honours the device cgroup and, unlike open, does not wake the device.
 DeviceFile probe_device_file(const Source& source, const std::string& path);
-
-// Each N for which /dev/PREFIXN exists, ascending.
-std::vector<int> device_numbers(const Source& source, std::string_view prefix);
 
 std::string_view access_name(Access access);
 

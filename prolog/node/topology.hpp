@@ -33,7 +33,7 @@ struct PciDevice {
 
 struct Topology {
     std::vector<Core> cores;         // neighbours in the machine are neighbours here
-    std::vector<PciDevice> devices;  // display chips, accelerators and co-processors, by address
+    std::vector<PciDevice> devices;  // the accelerators, by address
     bool shows_pci = false;          // false when no bus could be seen, so that `devices` proves nothing
     std::map<std::pair<int, int>, int> numa_latency;  // relative, as the firmware gives it; may be empty
 

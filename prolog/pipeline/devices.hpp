@@ -21,7 +21,8 @@ struct TaskSurvey {
     slurm::Task task;
     Result<node::Topology> topology;
     node::Accelerators accelerators;
-    node::CpuSet cpus;  // the task's present mask
+    node::CpuSet cpus;                     // the task's present mask
+    std::optional<std::vector<int>> npus;  // the job's on this node, where that can be known
 };
 
 // First call, before any waiting. `topology` is node::load_topology's answer, which tasks can share.

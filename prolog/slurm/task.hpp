@@ -30,12 +30,15 @@ struct Task {
     int nodes = 1;
 
     std::optional<int> cpus_per_task;
-    std::optional<int> cpus_on_node;
+    std::optional<int> cpus_on_node;  // the step's
+    int job_cpus_on_node = 1;
 
     std::vector<int> gpus;      // this task's, as indexes into the node's GRES; empty if Slurm does not say
     int gpus_on_node = 0;       // the step's
     bool shares_gpu = false;    // through a shard or MPS
     bool job_has_gpus = false;  // somewhere, though perhaps not in this step
+
+    Environment client_environment;  // enough to find and run Slurm's commands
 
     // What only the submitting client knows.
     bool asked_for_zero = false;

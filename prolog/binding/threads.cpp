@@ -1,0 +1,88 @@
+#include "binding/threads.hpp"
+
+#include <algorithm>
+
+namespace torch_env::binding {
+namespace {
+
+Strings pinning_variables(const Environment& environment) {
+    const std::string bind = to_lower(trim(environment.get("OMP_PROC_BIND")));
+    const std::string intel = to_lower(environment.get("KMP_AFFINITY"));
+    Strings names;
+    for (const char* name : {"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"}) {
+        if (bind != "false" && !environment.get(name).empty()) {
+            names.emplace_back(name);
+        }
+    }
+    for (const char* type : {"compact", "scatter", "balanced", "explicit"}) {
+        if (contains(intel, type) && !contains(names, "KMP_AFFINITY")) {
+            names.emplace_back("KMP_AFFINITY");
+        }
+    }
+    return names;
+}
+
+}  // namespace
+
+std::optional<int> thread_count(const node::Topology& topology, const CpuSet& cpus,
+                                const std::vector<Task>& tasks, const slurm::Task& task) {
+    if (cpus.empty() || (tasks.empty() && !task.cpus_per_task)) {
+        return std::nullopt;
+    }
+    const auto sharers =
+        std::ranges::count_if(tasks, [&](const Task& other) { return other.cpus.contains(*cpus.begin()); });
+    const int cores = topology.count_cores(cpus) / static_cast<int>(std::max<long>(sharers, 1));
+    // Without task/affinity or cgroups, the mask is the whole node whatever the step holds.
+    const int held = task.cpus_on_node ? *task.cpus_on_node / task.local_tasks : cores;
+    return std::max(std::min({cores, held, task.cpus_per_task.value_or(cores)}), 1);
+}
+
+Patch describe_binding(const std::vector<Task>& tasks, const Environment& environment) {
+    if (!environment.has("SLURM_CPU_BIND")) {
+        return {};
+    }
+    Strings masks;
+    for (const Task& task : tasks) {
+        masks.push_back(node::cpu_mask(task.cpus));
+    }
+    const std::string list = join(masks, ",");
+    const bool verbose = environment.get("SLURM_CPU_BIND").starts_with("verbose");
+    return {{"SLURM_CPU_BIND", concat(verbose ? "verbose" : "quiet", ",mask_cpu:", list)},
+            {"SLURM_CPU_BIND_TYPE", "mask_cpu:"},
+            {"SLURM_CPU_BIND_LIST", list}};
+}
+
+Findings check_threads(const CpuSet& cpus, const slurm::Task& task, const Environment& environment) {
+    Findings findings;
+    const auto count = static_cast<long>(cpus.size());
+    const Evidence mask{"task_has", concat(count, count == 1 ? " CPU: " : " CPUs: ", node::cpu_list(cpus))};
+    if (const Strings pinning = pinning_variables(environment); !pinning.empty() && count > 1) {
+        findings.add(
+            {"binding.openmp-pinning",
+             Basis::suspicion,
+             concat(pinning.front(), " pins Python to one core, and every DataLoader worker inherits that"),
+             {{"variable", concat(pinning.front(), '=', shell_quote(environment.get(pinning.front())))},
+              mask},
+             {{"unset " + join(pinning, " ")}}});
+    }
+    const long threads = parse_integer(trim(environment.get("OMP_NUM_THREADS"))).value_or(0);
+    if (task.step == slurm::Step::srun && !task.explicit_cpu_bind && task.cpus_per_task.value_or(0) > count) {
+        const int asked = task.cpus_per_task.value_or(0);
+        findings.add(
+            {"binding.fewer-cpus",
+             Basis::suspicion,
+             concat("the job asked for ", asked, " CPUs for each task, and srun gave this one ", count),
+             {mask},
+             {{concat("srun --cpus-per-task=", asked, " COMMAND"), false,
+               "srun does not inherit it from sbatch"}}});
+    } else if (threads > count) {
+        findings.add({"binding.too-many-threads",
+                      Basis::suspicion,
+                      concat("OMP_NUM_THREADS is ", threads, ", more than the task has CPUs"),
+                      {mask},
+                      {{"unset OMP_NUM_THREADS", false, "it is then set to the task's number of cores"}}});
+    }
+    return findings;
+}
+
+}  // namespace torch_env::binding

@@ -1,0 +1,25 @@
+// OpenMP's settings and Slurm's account of the binding, kept true to a task's CPUs.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "binding/plan.hpp"
+#include "core/environment.hpp"
+#include "core/finding.hpp"
+#include "slurm/task.hpp"
+
+namespace torch_env::binding {
+
+// One thread for each core that the task has to itself, and no more than it asked Slurm for. `tasks` are the
+// node's; none if its other tasks are not known and may share these CPUs.
+std::optional<int> thread_count(const node::Topology& topology, const CpuSet& cpus,
+                                const std::vector<Task>& tasks, const slurm::Task& task);
+
+// SLURM_CPU_BIND and its kin for the new masks, where Slurm set them for the old.
+Patch describe_binding(const std::vector<Task>& tasks, const Environment& environment);
+
+// Settings that will leave the program with fewer CPUs, or more threads, than its author meant.
+Findings check_threads(const CpuSet& cpus, const slurm::Task& task, const Environment& environment);
+
+}  // namespace torch_env::binding

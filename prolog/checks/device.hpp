@@ -1,0 +1,28 @@
+// Whether a task can use an accelerator of its profile's kind, and if not, which of the causes it is.
+#pragma once
+
+#include "core/finding.hpp"
+#include "node/visibility.hpp"
+#include "program/command.hpp"
+#include "slurm/task.hpp"
+
+namespace torch_env::checks {
+
+struct DeviceFacts {
+    const node::Accelerators& all;
+    const node::Inventory& inventory;  // of the profile's stack
+    const node::Visibility& visibility;
+    const slurm::Task& task;
+    const Environment& environment;  // as the program gets it
+    const program::Program& program;
+    bool script = false;       // a shell or its script, which may change variables before it starts torch
+    bool distributed = false;  // the tasks are ranks of one process group
+    bool trespasses = false;   // Slurm shares out this node's devices, and gave this job none of them
+};
+
+Findings check_devices(const DeviceFacts& facts);
+
+// A step that is not meant to use an accelerator, or may well not be.
+bool goes_without_device(const slurm::Task& task, const node::Visibility& visibility);
+
+}  // namespace torch_env::checks

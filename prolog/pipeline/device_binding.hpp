@@ -1,0 +1,24 @@
+// The binding half of the device stage.
+#pragma once
+
+#include "binding/plan.hpp"
+#include "node/visibility.hpp"
+#include "pipeline/devices.hpp"
+
+namespace torch_env::pipeline {
+
+// The visible devices as the plan sees them.
+std::vector<binding::Device> placed_devices(const node::Visibility& visibility);
+
+// Adds the task's CPUs, its own device and what follows from them to `outcome`.
+void settle_binding(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
+                    DeviceOutcome& outcome);
+
+// The environment with ASCEND_RT_VISIBLE_DEVICES set from the allocation, where that is known and the user
+// has not set it.
+Environment with_npu_filter(const TaskSurvey& survey, Environment environment);
+
+// A shell or a script for one, which may change variables and start anything.
+bool is_script(const program::Program& program, const slurm::Task& task);
+
+}  // namespace torch_env::pipeline

@@ -1,0 +1,68 @@
+#include "slurm/allocation.hpp"
+
+#include <set>
+
+#include "core/files.hpp"
+#include "core/process.hpp"
+#include "slurm/node_config.hpp"
+
+namespace torch_env::slurm {
+namespace {
+
+constexpr long index_limit = 1024;
+
+void add_ranges(const std::string& ranges, std::set<int>& indexes) {
+    for (const std::string& range : split(ranges, ',')) {
+        const Strings ends = split(range, '-', Empty::keep);
+        const long last = std::min(parse_integer(ends.back()).value_or(-1), index_limit);
+        for (long index = parse_integer(ends.front()).value_or(0); index <= last; ++index) {
+            indexes.insert(static_cast<int>(index));
+        }
+    }
+}
+
+}  // namespace
+
+Result<std::vector<int>> ask_gres_indexes(const Task& task, std::string_view gres, Deadline deadline) {
+    const auto scontrol = find_program("scontrol", task.client_environment, "/");
+    if (!scontrol) {
+        return failure(Cause::missing, "scontrol is not on PATH");
+    }
+    const auto outcome = run_process(
+        {{*scontrol, "--details", "show", "job", task.job_id}, task.client_environment}, deadline);
+    if (!outcome) {
+        return failure(outcome.error());
+    }
+    if (!outcome->succeeded()) {
+        return failure(outcome->timed_out ? Cause::timeout : Cause::other, "scontrol ", outcome->ending());
+    }
+    // The last task of an array has the array's own id, for which scontrol lists every task.
+    for (const std::string& record : split(replace_all(outcome->output, "\nJobId=", "\fJobId="), '\f')) {
+        if (record.starts_with(concat("JobId=", task.job_id, ' '))) {
+            return parse_gres_indexes(record, task.node, gres);
+        }
+    }
+    return failure(Cause::invalid, "scontrol did not describe job ", task.job_id);
+}
+
+// The lines that matter: Nodes=n[1-2] CPU_IDs=0-3 Mem=0 GRES=gpu:1(IDX:0),npu:910b:3(IDX:0,2-3)
+std::vector<int> parse_gres_indexes(std::string_view details, std::string_view node, std::string_view gres) {
+    std::set<int> indexes;
+    for (const std::string& line : split_lines(details)) {
+        const Strings words = split(line, ' ');
+        if (words.size() < 2 || !words.front().starts_with("Nodes=") || !words.back().starts_with("GRES=") ||
+            !host_list_has(words.front().substr(6), node)) {
+            continue;
+        }
+        for (const std::string& entry : split(words.back().substr(5), ')')) {
+            const auto list = entry.find("(IDX:");
+            const std::vector<Gres> named = parse_gres(entry);
+            if (list != std::string::npos && !named.empty() && named.back().name == gres) {
+                add_ranges(entry.substr(list + 5), indexes);
+            }
+        }
+    }
+    return {indexes.begin(), indexes.end()};
+}
+
+}  // namespace torch_env::slurm

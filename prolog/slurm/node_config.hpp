@@ -1,0 +1,26 @@
+// What the administrators told Slurm about one node, read from slurm.conf without asking the controller.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/environment.hpp"
+#include "core/result.hpp"
+#include "slurm/request.hpp"
+
+namespace torch_env::slurm {
+
+// SLURM_CONF, else the first of the usual places that has the file.
+std::string find_slurm_conf(const Environment& environment);
+
+// The Gres= of the node's NodeName line, following Include and NodeName=DEFAULT. A node that no line names
+// (one that registers itself, say) is an error.
+Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const std::string& node);
+
+// Whether a list such as "gpu[01-16,20],r[1-2]n[1-4]" has the name.
+bool host_list_has(std::string_view list, std::string_view name);
+
+long count_of(const std::vector<Gres>& all, std::string_view name);
+
+}  // namespace torch_env::slurm
