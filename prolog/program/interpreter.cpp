@@ -171,6 +171,19 @@ void read_record(const Record& record, Interpreter& interpreter) {
     }
 }
 
+// `python tools/train.py` does not search the project's root, which surprises many.
+std::string folder_holding(const std::string& module, const Program& program,
+                           const Interpreter& interpreter) {
+    for (const std::string& folder : {program.directory, parent_path(interpreter.script_folder)}) {
+        const std::string stem = join_path(folder, module);
+        if (folder != "." && !contains(interpreter.path, folder) &&
+            (exists(stem + ".py") || is_directory(stem))) {
+            return folder;
+        }
+    }
+    return "";
+}
+
 EnvironmentKind environment_kind(const Interpreter& interpreter) {
     if (interpreter.prefix != interpreter.base_prefix) {
         const std::string settings = read_file(interpreter.prefix + "/pyvenv.cfg").value_or("");
@@ -221,6 +234,12 @@ Interpreter ask_interpreter(const Program& program, const Environment& environme
     interpreter.externally_managed =
         interpreter.externally_managed && interpreter.kind == EnvironmentKind::system;
     interpreter.script.manages_packages = manages_packages(program.target);
+    for (Problem& problem : interpreter.script.problems) {
+        if (problem.type == Problem::Type::missing_import &&
+            problem.subject.find_first_of(".:") == std::string::npos) {
+            problem.nearby = folder_holding(problem.subject, program, interpreter);
+        }
+    }
     inspect_packages(interpreter);
     return interpreter;
 }

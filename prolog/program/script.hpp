@@ -56,6 +56,7 @@ struct Problem {
     bool guessed = false;     // the module's files do not show it, but only importing it would tell
     bool confirmed = false;   // by the real interpreter
     std::size_t earlier = 0;  // how many of Script::import_order come before it
+    std::string nearby;       // a folder off the path that holds the missing module
     std::string required_by;  // the installed package that imports it, if the user's code does not
 };
 

@@ -1,0 +1,93 @@
+-- What is known of single Python packages. docs/programs.md describes the fields.
+return {
+    rules = {
+        {
+            id = "package.wrong-apex",
+            imports = "apex",
+            installed = { "apex>=0.9", "apex<1" },
+            symptom = "Error",
+            summary = "the installed apex is PyPI's toolkit for Pyramid web sites, not NVIDIA's",
+            uninstall = "apex",
+            remark = "then build NVIDIA's from github.com/NVIDIA/apex, or use torch.amp",
+        },
+        {
+            id = "package.apex-kernels",
+            imports = "apex",
+            installed = { "apex<0.9" },
+            without_extensions = true,
+            advice = true,
+            summary = "apex was built without its compiled parts, so its fused layers and optimizers fail",
+            command = "APEX_CPP_EXT=1 APEX_CUDA_EXT=1 pip install --no-build-isolation .",
+            remark = "in apex's source folder",
+        },
+        {
+            id = "package.numpy",
+            installed = { "torch<2.3", "numpy>=2" },
+            summary = "this PyTorch was built for NumPy 1, and cannot exchange arrays with NumPy 2",
+            install = { "numpy<2" },
+        },
+        {
+            id = "package.toolkit",
+            imports = "deepspeed",
+            stack = "cuda",
+            without_nvcc = true,
+            symptom = "CUDA_HOME",
+            summary = "DeepSpeed needs the CUDA toolkit's nvcc, and there is none in CUDA_HOME or on PATH",
+            command = "module load cuda",
+            remark = "or set CUDA_HOME to a toolkit that has bin/nvcc",
+        },
+    },
+
+    -- What to install for a module, where that is not its own name. `false`: nothing on PyPI will do.
+    providers = {
+        Bio = "biopython",
+        OpenSSL = "pyOpenSSL",
+        PIL = "pillow",
+        absl = "absl-py",
+        amp_C = false,
+        apex = false,
+        attr = "attrs",
+        bs4 = "beautifulsoup4",
+        clip = "git+https://github.com/openai/CLIP.git",
+        cv2 = "opencv-python-headless",
+        dateutil = "python-dateutil",
+        distutils = "setuptools",
+        dotenv = "python-dotenv",
+        faiss = "faiss-cpu",
+        fused_layer_norm_cuda = false,
+        git = "GitPython",
+        hydra = "hydra-core",
+        open_clip = "open-clip-torch",
+        pkg_resources = "setuptools<81",
+        pynvml = "nvidia-ml-py",
+        skimage = "scikit-image",
+        sklearn = "scikit-learn",
+        whisper = "openai-whisper",
+        yaml = "PyYAML",
+        zmq = "pyzmq",
+    },
+
+    -- Standard modules that only some releases of Python have.
+    standard = {
+        ["importlib.metadata"] = "3.8 or later",
+        asyncore = "3.11 or earlier",
+        audioop = "3.12 or earlier",
+        cgi = "3.12 or earlier",
+        graphlib = "3.9 or later",
+        imghdr = "3.12 or earlier",
+        imp = "3.11 or earlier",
+        pipes = "3.12 or earlier",
+        tomllib = "3.11 or later",
+        zoneinfo = "3.9 or later",
+    },
+
+    -- Standard modules that `import torch` loads, and that people also choose as names for their own files.
+    needed_by_torch = {
+        "ast", "base64", "bisect", "calendar", "copy", "ctypes", "dataclasses", "datetime", "difflib", "dis",
+        "email", "enum", "functools", "glob", "gzip", "hashlib", "heapq", "inspect", "json", "keyword",
+        "locale", "logging", "multiprocessing", "numbers", "operator", "pickle", "platform", "queue",
+        "random", "re", "selectors", "shutil", "signal", "socket", "string", "struct", "subprocess",
+        "tempfile", "threading", "timeit", "token", "tokenize", "traceback", "types", "typing", "unittest",
+        "uuid", "warnings",
+    },
+}

@@ -1,0 +1,40 @@
+// lua/torch_env/data/packages.lua, as values.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "core/lua.hpp"
+
+namespace torch_env::checks {
+
+struct PackageRule {
+    std::string id;
+    std::string summary;
+
+    // It applies when all of these hold.
+    std::string imports;  // the job imports this package, and not under a guard
+    Strings installed;    // "numpy>=2", "torch<2.3"
+    std::string stack;
+    bool without_nvcc = false;
+    bool without_extensions = false;
+
+    std::string symptom;  // if given, the package is really imported, and an error with this text is proof
+    bool advice = false;
+
+    Strings install;
+    std::string uninstall;
+    std::string command;
+    std::string remark;
+};
+
+struct PackageData {
+    std::vector<PackageRule> rules;
+    std::map<std::string, std::string> providers;  // empty: nothing to suggest
+    std::map<std::string, std::string> standard;
+    Strings needed_by_torch;
+};
+
+Result<PackageData> read_package_data(Lua& lua);
+
+}  // namespace torch_env::checks

@@ -1,0 +1,56 @@
+#include "checks/program.hpp"
+
+#include "checks/program_groups.hpp"
+
+namespace torch_env::checks {
+
+Basis basis_of(program::Certainty certainty) {
+    return certainty == program::Certainty::certain ? Basis::proof : Basis::suspicion;
+}
+
+Evidence interpreter_evidence(const program::Interpreter& interpreter) {
+    const std::string version = interpreter.version.str();
+    return {"interpreter",
+            concat(interpreter.executable, version.empty() ? "" : "  (Python " + version + ")")};
+}
+
+std::vector<Evidence> problem_evidence(const program::Problem& problem) {
+    std::vector<Evidence> evidence;
+    if (const program::Place& place = problem.place; !place.file.empty()) {
+        evidence.push_back({"at", place.line > 0 ? concat(place.file, ':', place.line) : place.file});
+    }
+    if (!problem.source.empty()) {
+        evidence.push_back({"line", problem.source});
+    }
+    if (!problem.doubt.empty()) {
+        evidence.push_back({"not_certain", problem.doubt});
+    }
+    return evidence;
+}
+
+Findings check_program(const ProgramFacts& facts, Lua& lua) {
+    if (facts.program.kind != program::Kind::python || facts.interpreter == nullptr) {
+        return check_command(facts.program);
+    }
+    const program::Interpreter& interpreter = *facts.interpreter;
+    if (interpreter.failure) {
+        return check_start(facts.program, interpreter);
+    }
+    const Result<PackageData> data = read_package_data(lua);
+    Findings findings = check_python(facts, interpreter);
+    findings.add(check_script(facts, interpreter, data.value_or(PackageData())));
+    findings.add(check_packages(facts, interpreter, data.value_or(PackageData())));
+    if (!data) {
+        findings.not_checked.push_back({"package", data.error().message, false});
+    }
+    return findings;
+}
+
+Strings suspect_packages(const ProgramFacts& facts, Lua& lua) {
+    if (facts.interpreter == nullptr || facts.interpreter->script.imports.empty()) {
+        return {};
+    }
+    return packages_to_try(facts, *facts.interpreter, read_package_data(lua).value_or(PackageData()));
+}
+
+}  // namespace torch_env::checks

@@ -1,0 +1,26 @@
+// The parts of check_program. Those that take an Interpreter are for one that answered.
+#pragma once
+
+#include "checks/package_data.hpp"
+#include "checks/program.hpp"
+
+namespace torch_env::checks {
+
+Findings check_command(const program::Program& program);
+Findings check_start(const program::Program& program, const program::Interpreter& interpreter);
+Findings check_python(const ProgramFacts& facts, const program::Interpreter& interpreter);
+Findings check_script(const ProgramFacts& facts, const program::Interpreter& interpreter,
+                      const PackageData& data);
+Findings check_packages(const ProgramFacts& facts, const program::Interpreter& interpreter,
+                        const PackageData& data);
+Strings packages_to_try(const ProgramFacts& facts, const program::Interpreter& interpreter,
+                        const PackageData& data);
+
+Basis basis_of(program::Certainty certainty);
+Evidence interpreter_evidence(const program::Interpreter& interpreter);
+// Where the problem is, the line itself, and what puts it in doubt.
+std::vector<Evidence> problem_evidence(const program::Problem& problem);
+// For a finding that something is not installed: points to the activated environment, if another one runs.
+void suggest_active_environment(const ProgramFacts& facts, Finding& finding);
+
+}  // namespace torch_env::checks

@@ -1,0 +1,213 @@
+// Whether the script, and the user's modules that it imports, can be run by this Python.
+#include <algorithm>
+
+#include "checks/program_groups.hpp"
+#include "core/files.hpp"
+#include "program/install.hpp"
+
+namespace torch_env::checks {
+namespace {
+
+using program::Certainty;
+using program::Interpreter;
+using program::Problem;
+
+Fix newer_python(const Interpreter& interpreter, const std::string& release) {
+    if (interpreter.kind == program::EnvironmentKind::conda) {
+        return {"conda create -n NAME python=" + release, false, "and install your packages there"};
+    }
+    return {interpreter.kind == program::EnvironmentKind::uv ? concat("uv venv --python ", release, " NAME")
+                                                             : concat("python", release, " -m venv NAME"),
+            false, "and install your packages there"};
+}
+
+Finding start_finding(std::string id, std::string summary, const Problem& problem,
+                      const Interpreter& interpreter) {
+    Finding finding{std::move(id), basis_of(problem.certainty), std::move(summary),
+                    problem_evidence(problem)};
+    finding.evidence.push_back(interpreter_evidence(interpreter));
+    return finding;
+}
+
+std::string short_name(const Problem& problem) {
+    return problem.place.file == "<string>" ? "the code after -c" : file_name(problem.place.file);
+}
+
+Finding missing_target(const Problem& problem, const program::Program& program) {
+    return {"script.missing",
+            Basis::proof,
+            concat("Python cannot open ", problem.subject),
+            {{"error", problem.message}, {"working_directory", program.directory}},
+            {{"ls -ld " + shell_quote(problem.place.file), false, "correct the path, or give --chdir"}}};
+}
+
+Finding syntax_error(const Problem& problem, const Interpreter& interpreter) {
+    const std::string file = shell_quote(problem.place.file);
+    Finding finding =
+        start_finding("script.syntax", concat(short_name(problem), " does not compile: ", problem.message),
+                      problem, interpreter);
+    if (!problem.needs.empty()) {
+        finding.summary = concat(short_name(problem), " uses syntax that needs Python ", problem.needs);
+        finding.fixes.push_back(newer_python(interpreter, problem.needs));
+    } else if (problem.subject == "encoding") {
+        finding.fixes.push_back({concat("iconv -f ENCODING -t utf-8 -o ", file, ' ', file), false,
+                                 "ENCODING is what it was saved in, such as latin1 or gbk"});
+    } else if (problem.place.file != "<string>") {
+        finding.fixes.push_back({concat(shell_quote(interpreter.executable), " -m py_compile ", file), false,
+                                 "correct the line until this is silent"});
+    }
+    return finding;
+}
+
+Finding annotation_error(const Problem& problem, const Interpreter& interpreter) {
+    Finding finding = start_finding("script.annotation",
+                                    concat(short_name(problem), " writes a type as ", problem.message,
+                                           ", which needs Python ", problem.needs),
+                                    problem, interpreter);
+    if (problem.subject == "annotation" && interpreter.version >= Version{{3, 7}}) {
+        finding.fixes.push_back(
+            {"from __future__ import annotations", false, "as the first statement of that file"});
+    }
+    finding.fixes.push_back(newer_python(interpreter, problem.needs));
+    return finding;
+}
+
+std::optional<Finding> shadowing(const Problem& problem, const PackageData& data) {
+    if (!problem.subject.starts_with("torch") && !contains(data.needed_by_torch, problem.subject)) {
+        return std::nullopt;
+    }
+    const std::string& file = problem.place.file;
+    return Finding{"script.shadow",
+                   Basis::suspicion,
+                   concat("your own ", file_name(file), " takes the place of the module ", problem.subject,
+                          problem.subject.starts_with("torch") ? "" : ", which PyTorch needs"),
+                   {{"would_load", file}},
+                   {{concat("mv ", shell_quote(file), ' ',
+                            shell_quote(join_path(parent_path(file), "my_" + file_name(file))))}}};
+}
+
+// What to install for a missing module, if installing something is the cure.
+std::optional<std::string> provider_of(const Problem& problem, const PackageData& data) {
+    if (problem.subject.find_first_of(".:") != std::string::npos || !problem.nearby.empty() ||
+        data.standard.contains(problem.subject)) {
+        return std::nullopt;
+    }
+    const auto known = data.providers.find(problem.subject);
+    if (known == data.providers.end()) {
+        return replace_all(problem.subject, "_", "-");
+    }
+    return known->second.empty() ? std::nullopt : std::optional(known->second);
+}
+
+void explain_absence(const Problem& problem, const Interpreter& interpreter, const PackageData& data,
+                     Finding& finding) {
+    const std::string top = problem.subject.substr(0, problem.subject.find_first_of(".:"));
+    if (!problem.nearby.empty()) {
+        finding.fixes.push_back(
+            {concat("export PYTHONPATH=", shell_quote(problem.nearby), "${PYTHONPATH:+:$PYTHONPATH}"), false,
+             top + " is there"});
+    } else if (top.empty()) {
+        finding.fixes.push_back({"python -m PACKAGE.MODULE", false, "from the folder above the package"});
+    } else if (const auto releases = data.standard.find(problem.subject); releases != data.standard.end()) {
+        finding.evidence.push_back({"part_of", "Python " + releases->second});
+    } else if (const auto* installed = interpreter.distribution(top);
+               installed != nullptr && top != problem.subject) {
+        finding.evidence.push_back({"installed", concat(installed->name, ' ', installed->version)});
+        finding.fixes.push_back({program::install_command(interpreter, {{top + "==VERSION"}}), false,
+                                 "the release that this code was written for"});
+    }
+}
+
+// One finding for all that are equally sure: they usually have one cause, and one command cures them.
+Finding missing_imports(const std::vector<Problem>& problems, const ProgramFacts& facts,
+                        const PackageData& data) {
+    const Interpreter& interpreter = *facts.interpreter;
+    const Problem& first = problems.front();
+    Finding finding =
+        first.required_by.empty()
+            ? start_finding("script.import", "an import fails: " + first.message, first, interpreter)
+            : start_finding("package.dependency",
+                            concat(first.required_by, " needs ", first.subject, ", which is not installed"),
+                            first, interpreter);
+    Strings others;
+    Strings requirements;
+    for (const Problem& problem : problems) {
+        if (problem.subject != first.subject && !contains(others, problem.subject)) {
+            others.push_back(problem.subject);
+        }
+        if (const auto provider = provider_of(problem, data);
+            provider && !contains(requirements, *provider)) {
+            requirements.push_back(*provider);
+        }
+    }
+    if (!others.empty()) {
+        finding.evidence.push_back({"also_missing", replace_all(join(others, ", "), ":", ".")});
+    }
+    explain_absence(first, interpreter, data, finding);
+    suggest_active_environment(facts, finding);
+    if (!requirements.empty()) {
+        finding.fixes.push_back({program::pip_install_command(interpreter, {requirements}), false,
+                                 first.required_by.empty() ? "unless it is a module of your own" : ""});
+    }
+    return finding;
+}
+
+void check_imports(const ProgramFacts& facts, const PackageData& data, Findings& findings) {
+    std::map<Certainty, std::vector<Problem>> missing;
+    for (const Problem& problem : facts.interpreter->script.problems) {
+        if (problem.type != Problem::Type::missing_import) {
+            continue;
+        }
+        if (problem.subject == "torch") {
+            if (problem.certainty == Certainty::certain) {
+                return;  // the wrong environment, in which much else is missing too
+            }
+        } else if (problem.certainty == Certainty::guarded || (problem.guessed && !problem.confirmed)) {
+            findings.not_checked.push_back(
+                {"script.import",
+                 concat(replace_all(problem.subject, ":", "."), " is not found, but ",
+                        problem.doubt.empty() ? "its package may define it" : problem.doubt)});
+        } else {
+            missing[problem.certainty].push_back(problem);
+        }
+    }
+    if (!missing.empty()) {
+        std::vector<Problem>& surest = missing.rbegin()->second;
+        findings.add(missing_imports(surest, facts, data));
+    }
+}
+
+}  // namespace
+
+Findings check_script(const ProgramFacts& facts, const Interpreter& interpreter, const PackageData& data) {
+    Findings findings;
+    bool has_annotation_error = false;
+    for (const Problem& problem : interpreter.script.problems) {
+        if (problem.certainty == Certainty::guarded) {
+            continue;
+        }
+        if (problem.type == Problem::Type::no_target) {
+            findings.add(missing_target(problem, facts.program));
+        } else if (problem.type == Problem::Type::syntax) {
+            findings.add(syntax_error(problem, interpreter));
+        } else if (problem.type == Problem::Type::annotation && !has_annotation_error) {
+            const auto surest =
+                std::ranges::max_element(interpreter.script.problems, {}, [](const Problem& other) {
+                    return other.type == Problem::Type::annotation ? other.certainty : Certainty::guarded;
+                });
+            findings.add(annotation_error(*surest, interpreter));
+            has_annotation_error = true;
+        } else if (problem.type == Problem::Type::shadowed_module) {
+            if (auto finding = shadowing(problem, data)) {
+                findings.add(*std::move(finding));
+            }
+        }
+    }
+    check_imports(facts, data, findings);
+    if (!interpreter.script.not_read.empty()) {
+        findings.not_checked.push_back({"script", interpreter.script.not_read});
+    }
+    return findings;
+}
+
+}  // namespace torch_env::checks
