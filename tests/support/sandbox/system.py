@@ -55,7 +55,7 @@ def libraries() -> None:
     for toolkit in Path("/usr/local").glob("cuda*"):
         if toolkit.is_dir() and not toolkit.is_symlink():
             call("mount", "-t", "tmpfs", "-o", "ro,mode=755", "hidden", toolkit)
-    for library in assets.get("old-libstdcxx").iterdir():
+    for library in assets.folder("old-libstdcxx").iterdir():
         shutil.copy(library, "/usr/lib64", follow_symlinks=False)
     write(Path("/etc/ld.so.conf"), f"/usr/lib64\n/usr/lib/{sysconfig.get_config_var('MULTIARCH')}\n")
     # Its own record of what it has seen would otherwise be written to the host's /var.
