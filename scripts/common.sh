@@ -3,21 +3,14 @@
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 
-# Runs a command as root. The environment goes along: it may hold the proxies and certificates of pip and apt.
-as_root() {
-    if ((EUID == 0)); then
-        PATH=$PATH:/usr/sbin:/sbin "$@"
-    elif command -v sudo >/dev/null; then
-        sudo --preserve-env env PATH="$PATH:/usr/sbin:/sbin" HOME=/root "$@"
-    else
-        echo "${0##*/}: needs root, and sudo is not installed" >&2
-        return 1
-    fi
-}
+# The environment goes along to root: it may hold the proxies and certificates of apt, pip and conda.
+root=(env PATH="$PATH:/usr/sbin:/sbin")
+((EUID == 0)) || root=(sudo --preserve-env "${root[@]}" HOME=/root)
+# Debian's own Python, as root, with tests/support at hand.
+python=("${root[@]}" PYTHONPATH="$checkout/tests" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3)
 
-# Runs a module of tests/support as root, on Debian's own Python.
-support() {
-    as_root env PYTHONPATH="$checkout/tests" PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m "support.$1" "${@:2}"
+as_root() {
+    "${root[@]}" "$@"
 }
 
 # Installs those of the Debian packages that are missing. None of them starts a service.
@@ -51,7 +44,7 @@ set_up() {
 # Configures $build_dir against the headers of the cluster's Slurm. Arguments go to CMake.
 configure() {
     local slurm first_time=()
-    slurm=$(support assets slurm)
+    slurm=$("${python[@]}" -m support.assets slurm)
     # A cache under /root is closed to the user who compiles.
     mkdir -p "$build_dir/slurm-include"
     as_root tar -C "$slurm/usr/include" -c slurm | tar -C "$build_dir/slurm-include" -x
@@ -67,7 +60,7 @@ build() {
 
 # Makes assets ahead of their use, where their progress can be seen.
 prepare() {
-    support assets "$@" >/dev/null
+    "${python[@]}" -m support.assets "$@" >/dev/null
 }
 
 # Prints the comment at the top of the running script.

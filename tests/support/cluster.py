@@ -44,6 +44,11 @@ def admin(*command: str | Path) -> str:
                                    timeout=TIME_LIMIT)
 
 
+def _reconfigurations(node: str) -> int:
+    """slurmd does not log that it has read slurm.conf again, but it logs a look at CPU frequencies after."""
+    return (paths.LOGS / f"{node}.log").read_bytes().lower().count(b"cpu frequency")
+
+
 @cache
 def login_environment() -> dict[str, str]:
     start = {"HOME": str(paths.HOME), "USER": paths.USER, "LOGNAME": paths.USER, "SHELL": "/bin/bash"}
@@ -112,9 +117,10 @@ class Cluster:
         extra = paths.SLURM_ETC / "extra.conf"
         if extra.read_text().strip() != lines.strip():
             write(extra, f"{lines}\n")
+            before = {node: _reconfigurations(node) for node in paths.NODE_NAMES}
             admin("scontrol", "reconfigure")
-            # The nodes follow in the background, and do not say when they have.
-            time.sleep(1.5)
+            wait_until(lambda: all(_reconfigurations(node) > count for node, count in before.items()),
+                       "the nodes to read slurm.conf")
 
     def hardware(self, machine: Machine, *nodes: str) -> None:
         """Replaces the simulated hardware of `nodes`, or of all."""
