@@ -87,7 +87,7 @@ return {
         "email", "enum", "functools", "glob", "gzip", "hashlib", "heapq", "inspect", "json", "keyword",
         "locale", "logging", "multiprocessing", "numbers", "operator", "pickle", "platform", "queue",
         "random", "re", "selectors", "shutil", "signal", "socket", "string", "struct", "subprocess",
-        "tempfile", "threading", "timeit", "token", "tokenize", "traceback", "types", "typing", "unittest",
+        "tempfile", "threading", "token", "tokenize", "traceback", "types", "typing", "unittest",
         "uuid", "warnings",
     },
 }

@@ -1,0 +1,191 @@
+// These start the system's real Python. Packages are folders made on the spot.
+#include "program/interpreter.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "checks/program.hpp"
+#include "core/files.hpp"
+#include "program/confirm.hpp"
+#include "program/install.hpp"
+#include "support/catch.hpp"
+#include "support/temp_dir.hpp"
+
+using namespace torch_env;
+using namespace torch_env::program;
+using namespace std::chrono_literals;
+
+namespace {
+
+struct Job {
+    test::TempDir root;
+    std::string site = root.make_directory("site-packages");
+    Environment environment{{{"PATH", "/usr/bin:/bin"}, {"PYTHONPATH", site}}};
+    std::optional<Platform> platform = Platform{Stack::cuda, "12.1"};
+    Program program;
+    Lua lua;
+
+    void install(const std::string& name, const std::string& version, std::string_view code = "") const {
+        root.write(concat("site-packages/", name, "/__init__.py"), code);
+        root.write(concat("site-packages/", name, '-', version, ".dist-info/METADATA"), "");
+    }
+    Interpreter ask(const Strings& command, std::chrono::milliseconds time = 60s) {
+        program = identify(command, environment, root.path());
+        return ask_interpreter(program, environment, Deadline::in(time));
+    }
+    // -S keeps the machine's own packages out of it.
+    Interpreter ask_script(std::string_view text) {
+        return ask({"python3", "-S", root.write("job/x.py", text)});
+    }
+    Findings check(Interpreter interpreter) {
+        const checks::ProgramFacts facts{program, &interpreter, environment, true, platform};
+        interpreter.script = confirm_imports(program, interpreter, environment,
+                                             checks::suspect_packages(facts, lua), Deadline::in(60s));
+        return checks::check_program(facts, lua);
+    }
+    Finding only_finding(const Interpreter& interpreter) {
+        const Findings findings = check(interpreter);
+        REQUIRE(findings.found.size() == 1);
+        return findings.found.front();
+    }
+};
+
+}  // namespace
+
+TEST_CASE("Packages are located without being imported", "[program]") {
+    Job job;
+    const std::string trap = "open('imported', 'w')";
+    job.install("torch", "2.3.0+cu121", trap);
+    job.install("flash_attn", "2.5.8", trap);
+    job.install("torch_xpu", "1.0", trap);
+    job.root.write("site-packages/torch_xpu-1.0.dist-info/entry_points.txt",
+                   "[torch.backends]\nxpu = torch_xpu:load\n");
+    job.root.write("site-packages/flash_attn-2.5.8.dist-info/RECORD",
+                   "flash_attn_2_cuda.abi3.so,sha256=a/b,1\n");
+    const std::string extension = job.root.write("site-packages/flash_attn/_C.so", "");
+    job.root.write("job/helper.py", "import flash_attn\n" + trap);
+
+    const Interpreter found = job.ask_script("import torch, helper\ndef later():\n    import torch_xpu\n");
+    REQUIRE_FALSE(found.failure);
+    CHECK(found.torch.value().folder == job.site + "/torch");
+    CHECK(found.path.front() == job.root / "job");
+    CHECK(found.distribution("Flash.Attn")->version == "2.5.8");
+    CHECK(found.backends.at(0).folder == job.site + "/torch_xpu");
+    CHECK(found.script.import_of("flash_attn")->certainty == Certainty::certain);
+    CHECK(found.script.import_of("flash_attn")->extensions ==
+          Strings{extension, job.site + "/flash_attn_2_cuda.abi3.so"});
+    CHECK(found.script.import_of("torch_xpu")->certainty == Certainty::guarded);
+    CHECK(job.check(found).found.empty());
+    CHECK_FALSE(exists(job.root / "imported"));
+    CHECK_FALSE(exists(job.root / "job/__pycache__"));
+}
+
+TEST_CASE("Start-up hooks and files named like standard modules do not derail the probe", "[program]") {
+    Job job;
+    job.root.write("site-packages/sitecustomize.py",
+                   "import atexit\nprint('1', flush=True)\natexit.register(print, 2)");
+    for (const char* name : {"os.py", "stat.py", "posix.py", "_ast.py", "torch_env_probe.py"}) {
+        job.root.write(name, "raise SystemExit(3)");
+    }
+    const Interpreter found = job.ask({"python3", "-c", "import nowhere"});
+    REQUIRE_FALSE(found.failure);
+    CHECK(found.script.problems.at(0).subject == "nowhere");
+    CHECK_FALSE(exists(job.site + "/__pycache__"));
+}
+
+TEST_CASE("An interpreter that fails is told apart from one that we could not ask", "[program]") {
+    Job job;
+    const auto shim = [&job](const std::string& body, std::chrono::milliseconds time = 60s) {
+        return job.ask({job.root.write("shims/python", "#!/bin/sh\n" + body, 0755), "x.py"}, time);
+    };
+    CHECK(job.only_finding(shim("kill -ILL $$")).id == "python.illegal-instruction");
+    CHECK(job.only_finding(shim("echo 'version 3.99 is not installed' >&2; exit 1")).basis == Basis::proof);
+    CHECK(job.only_finding(shim("kill -KILL $$")).basis == Basis::suspicion);
+
+    for (const Interpreter& silent : {shim("exec sleep 60", 50ms), shim("exit 0")}) {
+        const Findings findings = job.check(silent);
+        CHECK(findings.found.empty());
+        CHECK_FALSE(findings.not_checked.at(0).expected);
+    }
+    job.root.write("enter", "#!/bin/sh\nSINGULARITY_CONTAINER=a.sif exec python3 \"$@\"\n", 0755);
+    CHECK(shim("exec ./enter \"$@\"").failure.value().type == StartFailure::Type::contained);
+}
+
+TEST_CASE("Only a job that needs torch is refused for its absence", "[program]") {
+    Job job;
+    const Finding certain = job.only_finding(job.ask_script("import torch\nimport also_absent\n"));
+    CHECK(certain.id == "python.no-torch");
+    CHECK(certain.basis == Basis::proof);
+    CHECK(contains(certain.fixes.at(0).command, "torch --index-url https://download.pytorch.org/whl/cu121"));
+    CHECK(job.only_finding(job.ask_script("def train():\n    import torch\n")).basis == Basis::suspicion);
+    CHECK(job.only_finding(job.ask_script("import shutil\n")).basis == Basis::advice);
+    CHECK(job.check(job.ask({"python3", "-S", "-m", "venv", "env"})).found.empty());
+}
+
+TEST_CASE("Confirming imports installed packages, and never the user's files", "[program]") {
+    Job job;
+    job.install("torch", "2.3.0", "try:\n    import optional\nexcept ImportError:\n    pass\n");
+    job.root.write("job/optional.py", "open('imported', 'w')");
+    const Finding finding = job.only_finding(job.ask_script("import torch, cv2, yaml\n"));
+    CHECK(finding.basis == Basis::proof);
+    CHECK(finding.fixes.at(0).command.ends_with(" opencv-python-headless PyYAML"));
+    CHECK_FALSE(exists(job.root / "imported"));
+
+    job.install("slow", "1", "import time\ntime.sleep(60)\n");
+    const Interpreter slow = job.ask_script("import slow, absent\n");
+    CHECK(confirm_imports(job.program, slow, job.environment, {}, Deadline::in(100ms))
+              .problems.at(0)
+              .certainty == Certainty::likely);
+}
+
+TEST_CASE("A package rule refuses only when the import shows its symptom", "[program]") {
+    Job job;
+    job.install("torch", "2.3.0");
+    job.environment.set("CUDA_HOME", job.root / "cuda");
+    job.install("deepspeed", "0.14.0");
+    CHECK(job.only_finding(job.ask_script("import deepspeed\n")).basis == Basis::suspicion);
+    job.install("deepspeed", "0.14.0", "raise Exception('CUDA_HOME does not exist')");
+    CHECK(job.only_finding(job.ask_script("import deepspeed\n")).basis == Basis::proof);
+    CHECK(
+        job.check(job.ask_script("try:\n    import deepspeed\nexcept Exception:\n    pass\n")).found.empty());
+    job.root.write("cuda/bin/nvcc", "", 0755);
+    CHECK(job.check(job.ask_script("import deepspeed\n")).found.empty());
+}
+
+TEST_CASE("A site can add package rules, and a malformed one refuses nothing", "[program]") {
+    Job job;
+    job.install("torch", "2.2.2");
+    job.install("numpy", "2.0.0rc1");
+    CHECK(job.only_finding(job.ask_script("import torch\n")).id == "package.numpy");
+
+    const auto add_rule = [&job](const Json& rule) {
+        REQUIRE(job.lua.call("torch_env.tables", "extend",
+                             Json::array({"packages", {{"rules", Json::array({rule})}}})));
+    };
+    add_rule({{"id", "package.ours"},
+              {"summary", "is slow here"},
+              {"installed", Json::array({"torch == 2.2.2"})}});
+    CHECK(job.check(job.ask_script("import torch\n")).found.at(1).id == "package.ours");
+    add_rule({{"id", 7}});
+    CHECK_FALSE(job.check(job.ask_script("import torch\n")).not_checked.at(0).expected);
+}
+
+TEST_CASE("Install commands use the tool that owns the package", "[program]") {
+    const test::TempDir root;
+    root.write("numpy.dist-info/INSTALLER", "conda\n");
+    root.write("timm.dist-info/INSTALLER", "pip\n");
+    Interpreter interpreter{
+        .executable = "/my env/python", .prefix = root.path(), .kind = EnvironmentKind::conda};
+    for (const char* name : {"numpy", "timm", "pip"}) {
+        interpreter.distributions.push_back({name, "1", root.path(), root / concat(name, ".dist-info")});
+    }
+    CHECK(install_command(interpreter, {{"numpy<2"}}) ==
+          "conda install -p " + root.path() + " -c conda-forge 'numpy<2'");
+    CHECK(install_command(interpreter, {{"timm"}}) == "'/my env/python' -m pip install timm");
+    CHECK(uninstall_command(interpreter, "timm") == "'/my env/python' -m pip uninstall timm");
+
+    interpreter.kind = EnvironmentKind::uv;
+    CHECK(install_command(interpreter, {{"numpy"}, "", true}) ==
+          "uv pip install --python '/my env/python' --reinstall numpy");
+    interpreter.kind = EnvironmentKind::system;
+    CHECK(install_command(interpreter, {{"numpy"}}) == "'/my env/python' -m pip install --user numpy");
+}
