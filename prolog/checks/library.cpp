@@ -151,9 +151,11 @@ Finding load_finding(const LoadFault& fault, const DescribeLibrary& describe) {
     }
     // What Python opens by its path is asked for by the interpreter, which tells the user nothing.
     if (failure.needed_by && !contains(failure.name, "/")) {
-        finding.evidence.insert(finding.evidence.begin(),
-                                {"needed_by", describe({.path = failure.needed_by->path,
-                                                        .place = {.rule = loader::Rule::path}})});
+        loader::Library user = *failure.needed_by;
+        if (user.place.rule != loader::Rule::library_path && user.place.rule != loader::Rule::preload) {
+            user.place.rule = loader::Rule::path;
+        }
+        finding.evidence.insert(finding.evidence.begin(), {"needed_by", describe(user)});
     }
     if (failure.library) {
         finding.evidence.push_back({"would_load", describe(*failure.library)});

@@ -9,6 +9,7 @@
 #include "core/deadline.hpp"
 #include "core/environment.hpp"
 #include "core/finding.hpp"
+#include "core/lua.hpp"
 #include "core/platform.hpp"
 #include "loader/system.hpp"
 #include "program/interpreter.hpp"
@@ -46,6 +47,7 @@ struct LibraryRequest {
     bool confirm = true;  // false: trust the model
     Deadline deadline = Deadline::in(std::chrono::seconds(60));
     ModuleAdvisor modules;
+    Lua* lua = nullptr;  // with the site's additions to the tables; null: the tables as shipped
 };
 
 struct LibraryOutcome {

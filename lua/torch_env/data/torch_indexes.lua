@@ -1,0 +1,31 @@
+-- Where PyTorch publishes its builds: the index's name, and the first and last torch release that it has.
+-- No `last` means that it still gets new ones.
+return {
+    url = "https://download.pytorch.org/whl/",
+    indexes = {
+        { stack = "cuda", release = "10.2", first = "1.8", last = "1.12" },
+        { stack = "cuda", release = "11.1", first = "1.8", last = "1.10" },
+        { stack = "cuda", release = "11.3", first = "1.10", last = "1.12" },
+        { stack = "cuda", release = "11.6", first = "1.12", last = "1.13" },
+        { stack = "cuda", release = "11.7", first = "1.13", last = "2.0" },
+        { stack = "cuda", release = "11.8", first = "2.0", last = "2.7" },
+        { stack = "cuda", release = "12.1", first = "2.1", last = "2.5" },
+        { stack = "cuda", release = "12.4", first = "2.4", last = "2.6" },
+        { stack = "cuda", release = "12.6", first = "2.6", last = "2.14" },
+        { stack = "cuda", release = "12.8", first = "2.7", last = "2.11" },
+        { stack = "cuda", release = "12.9", first = "2.8", last = "2.8" },
+        { stack = "cuda", release = "13.0", first = "2.9", last = "2.14" },
+        { stack = "cuda", release = "13.2", first = "2.12" },
+        { stack = "rocm", release = "5.6", first = "2.1", last = "2.2" },
+        { stack = "rocm", release = "5.7", first = "2.2", last = "2.3" },
+        { stack = "rocm", release = "6.0", first = "2.3", last = "2.4" },
+        { stack = "rocm", release = "6.1", first = "2.4", last = "2.6" },
+        { stack = "rocm", release = "6.2", first = "2.5", last = "2.5" },
+        { stack = "rocm", release = "6.2.4", first = "2.6", last = "2.7" },
+        { stack = "rocm", release = "6.3", first = "2.7", last = "2.9" },
+        { stack = "rocm", release = "6.4", first = "2.8", last = "2.9" },
+        { stack = "rocm", release = "7.0", first = "2.10", last = "2.10" },
+        { stack = "rocm", release = "7.1", first = "2.10", last = "2.13" },
+        { stack = "rocm", release = "7.2", first = "2.11" },
+    },
+}

@@ -1,0 +1,196 @@
+#include "torch/remedies.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/files.hpp"
+#include "program/install.hpp"
+#include "program/packages.hpp"
+#include "torch/packages.hpp"
+
+namespace torch_env::torch {
+namespace {
+
+using loader::LoadFailure;
+using program::Interpreter;
+using Kind = LoadFailure::Kind;
+
+constexpr std::string_view official_index = "https://download.pytorch.org/whl/";
+
+// pip's version of it, which unlike torch.__version__ has no +cu121 if it came from PyPI.
+std::string installed_version(const Interpreter& interpreter, const Build& build) {
+    const program::Distribution* torch = interpreter.distribution("torch");
+    return torch != nullptr && torch->site == parent_path(build.folder) ? torch->version
+                                                                        : build.release().str();
+}
+
+std::string index_of(const std::string& version) {
+    const std::string local = version.substr(std::min(version.find('+'), version.size()));
+    const bool official = local == "+cpu" || local.starts_with("+rocm") ||
+                          (local.starts_with("+cu") && parse_integer(local.substr(3)));
+    return official ? concat(official_index, local.substr(1)) : "";
+}
+
+Fix reinstall(const Interpreter& interpreter, const Owner& owner) {
+    if (owner.conda) {
+        return {program::conda_install_command(
+            interpreter, {"--force-reinstall", concat(owner.name, '=', owner.version)})};
+    }
+    return {program::pip_install_command(
+        interpreter,
+        {{"--no-deps", concat(owner.name, "==", owner.version)}, index_of(owner.version), true})};
+}
+
+std::string requirement_name(const std::string& requirement) {
+    return program::normalise_name(requirement.substr(0, requirement.find_first_of(" ([<>=!~;")));
+}
+
+// Asking for the installed torch again makes pip put its requirements right.
+Fix restore_requirements(const Interpreter& interpreter, const Build& build) {
+    const std::string version = installed_version(interpreter, build);
+    return {program::pip_install_command(interpreter, {{"torch==" + version}, index_of(version)}), false,
+            "installs the nvidia-* packages that this torch requires"};
+}
+
+std::optional<Fix> mend_missing(loader::System& system, const Interpreter& interpreter, const Build& build,
+                                const LoadFailure& failure) {
+    if (const auto owner = owner_of_name(system, interpreter, file_name(failure.name));
+        owner && !system.file(owner->path).usable()) {
+        return reinstall(interpreter, *owner);
+    }
+    const auto is_absent_wheel = [&interpreter](const std::string& requirement) {
+        const std::string name = requirement_name(requirement);
+        return name.starts_with("cuda-toolkit") ||
+               (name.starts_with("nvidia-") && interpreter.distribution(name) == nullptr);
+    };
+    const bool is_nvidias = failure.name.starts_with("libcu") || failure.name.starts_with("libn");
+    if (is_nvidias && std::ranges::any_of(requirements(system, build), is_absent_wheel)) {
+        return restore_requirements(interpreter, build);
+    }
+    if (installer_of(system, build) == Installer::conda) {
+        return Fix{program::conda_install_command(interpreter, {"pytorch=" + build.release().str()}), false,
+                   "puts its dependencies right"};
+    }
+    return std::nullopt;
+}
+
+// The file is sound, but too old for what needs it.
+Fix update(loader::System& system, const Interpreter& interpreter, const Build& build, const Owner& owner) {
+    if (owner.conda) {
+        return {program::conda_install_command(interpreter, {concat(owner.name, '>', owner.version)})};
+    }
+    for (const std::string& requirement : requirements(system, build)) {
+        if (requirement_name(requirement) == owner.name && contains(requirement, "==")) {
+            return contains(requirement, "==" + owner.version) ? reinstall(interpreter, owner)
+                                                               : restore_requirements(interpreter, build);
+        }
+    }
+    return owner.name == "torch"
+               ? reinstall(interpreter, owner)
+               : Fix{program::pip_install_command(interpreter, {{concat(owner.name, '>', owner.version)}})};
+}
+
+Fix mend_package(loader::System& system, const Interpreter& interpreter, const Build& build,
+                 const Diagnosis& diagnosis, const Owner& owner) {
+    if (owner.conda) {
+        return {program::conda_install_command(interpreter, {"pytorch=" + build.release().str(), owner.name}),
+                false, "picks the build for this torch"};
+    }
+    const program::Distribution* distribution = interpreter.distribution(owner.name);
+    const std::string metadata =
+        distribution == nullptr ? ""
+                                : replace_all(system.text(distribution->metadata + "/METADATA"), " (", "");
+    const std::string version = installed_version(interpreter, build);
+    const bool pins_torch = contains(metadata, "Requires-Dist: torch==") || owner.name == "torchvision" ||
+                            owner.name == "torchaudio";
+    if (pins_torch && diagnosis.mismatch == Diagnosis::Mismatch::release) {
+        return {concat(program::uninstall_command(interpreter, owner.name), " && ",
+                       program::pip_install_command(interpreter,
+                                                    {{"torch==" + version, owner.name}, index_of(version)})),
+                false, "picks the release for this torch"};
+    }
+    return {program::pip_install_command(interpreter, {{"--no-deps", "--no-cache-dir", "--no-build-isolation",
+                                                        "--no-binary", owner.name, owner.name},
+                                                       "",
+                                                       true}),
+            false, "compiles it against this torch"};
+}
+
+struct Index {
+    Platform platform;
+    bool has_release = false;
+};
+
+// Of the same major release, and not newer than `wanted` if there is such a one: the driver may be no newer.
+std::optional<Index> choose_index(const Json& table, const Platform& wanted, const Version& torch) {
+    const auto minor_of = [](const Version& version) { return Version{{version.part(0), version.part(1)}}; };
+    std::optional<Index> best;
+    for (const Json& entry : table.value("indexes", Json::array())) {
+        const Platform platform{wanted.stack, entry.value("release", "")};
+        if (entry.value("stack", "") != stack_name(wanted.stack) ||
+            platform.version().part(0) != wanted.version().part(0)) {
+            continue;
+        }
+        if (!best || minor_of(platform.version()) <= minor_of(wanted.version())) {
+            const auto last = Version::parse(entry.value("last", ""));
+            best = Index{platform, Version::parse(entry.value("first", "")) <= minor_of(torch) &&
+                                       (!last || minor_of(torch) <= last)};
+        }
+    }
+    return best;
+}
+
+}  // namespace
+
+Fix replace_torch(loader::System& system, Lua& lua, const Interpreter& interpreter, const Build& build,
+                  const Platform& platform) {
+    if (platform.stack == Stack::cuda && installer_of(system, build) == Installer::conda) {
+        return {concat(
+            "CONDA_OVERRIDE_CUDA=", shell_quote(platform.release), ' ',
+            program::conda_install_command(
+                interpreter, {"pytorch=*=cuda*", "cuda-version=" + concat(platform.version().part(0))}))};
+    }
+    const Json table = lua.data("torch_indexes").value_or(Json::object());
+    const Index index = choose_index(table, platform, build.release()).value_or(Index{platform});
+    Strings packages = {index.has_release ? "torch==" + build.release().str() : "torch"};
+    for (const char* companion : {"torchvision", "torchaudio"}) {
+        if (interpreter.distribution(companion) != nullptr) {
+            packages.emplace_back(companion);
+        }
+    }
+    return {program::pip_install_command(
+        interpreter,
+        {packages, table.value("url", std::string(official_index)) + index.platform.profile_name(), true})};
+}
+
+Fix mend_gap(loader::System& system, const Interpreter& interpreter, const Build& build, const Gap& gap) {
+    if (gap.kind == Gap::Kind::no_requirement) {
+        return {program::install_command(interpreter, {{gap.subject}})};
+    }
+    if (const auto owner = owner_of(system, interpreter, join_path(build.folder, "__init__.py"))) {
+        return reinstall(interpreter, *owner);
+    }
+    return {program::install_command(interpreter, {{"torch"}, "", true})};
+}
+
+std::optional<Fix> mend_fault(loader::System& system, const Interpreter& interpreter, const Build& build,
+                              const Diagnosis& diagnosis) {
+    const LoadFailure& failure = diagnosis.fault.failure;
+    if (diagnosis.mismatch != Diagnosis::Mismatch::none) {
+        const Owner unrecorded{.name = diagnosis.fault.package->name};
+        return mend_package(system, interpreter, build, diagnosis,
+                            owner_of(system, interpreter, diagnosis.fault.file).value_or(unrecorded));
+    }
+    if (failure.kind == Kind::missing) {
+        return mend_missing(system, interpreter, build, failure);
+    }
+    const auto owner = failure.library ? owner_of(system, interpreter, failure.library->path) : std::nullopt;
+    if (!owner ||
+        (failure.kind != Kind::broken && failure.kind != Kind::version && failure.kind != Kind::symbol)) {
+        return std::nullopt;
+    }
+    return failure.kind == Kind::broken ? reinstall(interpreter, *owner)
+                                        : update(system, interpreter, build, *owner);
+}
+
+}  // namespace torch_env::torch

@@ -1,0 +1,51 @@
+"""Really loads what the model of ld.so says cannot be loaded. Only such jobs pay for it."""
+import os
+import sys
+
+from . import record, send
+from .confirm import attempt
+
+
+def take(action: str, subject: str) -> None:
+    if action == "import":
+        error = attempt("-c", subject)
+        if error is not None:
+            raise error
+    elif action == "cudnn":
+        sys.modules["torch"].backends.cudnn.version()
+    else:
+        import ctypes
+        ctypes.CDLL(subject)
+
+
+def history(error: "BaseException | None") -> "list[str]":
+    """The error and those behind it, which torch hides when its own second try fails too."""
+    lines = []  # type: list[str]
+    while error is not None and len(lines) < 10:
+        lines.append("%s: %s" % (type(error).__name__, error))
+        error = error.__cause__ or error.__context__
+    return lines
+
+
+def load(*steps: str) -> None:
+    """Each step is ACTION:SUBJECT. Its result is sent at once, since the next may kill the process."""
+    try:
+        import resource
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    except ImportError:
+        pass
+    sys.argv = ["-c"]
+    record("started")
+    send()
+    answer = os.dup(1)
+    for step in steps:
+        os.dup2(2, 1)
+        errors = []
+        try:
+            take(*step.split(":", 1))
+        except BaseException as error:
+            errors = history(error)
+        os.dup2(answer, 1)
+        record("step", *errors)
+        send()
+    os._exit(0)
