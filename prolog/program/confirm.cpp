@@ -15,14 +15,15 @@ struct Attempt {
 using Attempts = std::map<std::string, Attempt>;
 
 // An installed package may have put a folder on the path or a finder in place, and so provided the module.
+// A part of the user's own package cannot be tried without running the user's code.
 bool needs_trial(const Problem& problem) {
+    const bool is_top_level = problem.subject.find_first_of(".:") == std::string::npos;
     return problem.type == Problem::Type::missing_import && problem.certainty != Certainty::guarded &&
-           !problem.subject.starts_with('.') && (problem.guessed || problem.earlier > 0);
+           (problem.guessed || (is_top_level && problem.earlier > 0));
 }
 
-// In a part of the user's own package, importing it would run the user's code.
-bool is_own(const Problem& problem) {
-    return !problem.guessed && problem.subject.find_first_of(".:") != std::string::npos;
+std::string trial_step(const Problem& problem) {
+    return concat(problem.guessed ? "" : "?", problem.subject);
 }
 
 Strings trial_order(const Script& script, const Strings& suspects) {
@@ -34,9 +35,9 @@ Strings trial_order(const Script& script, const Strings& suspects) {
         }
     };
     for (const Problem& problem : script.problems) {
-        if (needs_trial(problem) && !is_own(problem)) {
+        if (needs_trial(problem)) {
             advance_to(problem.earlier);
-            order.push_back(problem.subject);
+            order.push_back(trial_step(problem));
         }
     }
     for (const Import& import : script.imports) {
@@ -79,21 +80,17 @@ void cast_doubt(Problem& problem, std::string doubt) {
 
 // Returns whether the problem stands.
 bool judge(Problem& problem, const Attempts& attempts, const Script& script) {
-    const auto attempt = attempts.find(problem.subject);
+    const auto attempt = attempts.find(trial_step(problem));
     if (attempt == attempts.end()) {
         cast_doubt(problem, "importing the packages before it did not finish");
         return true;
     }
-    if (attempt->second.error.empty()) {
-        return false;
-    }
     if (attempt->second.absent != problem.subject) {
-        // Something does provide it, or its package is at fault, which is reported by itself.
-        return false;
+        return false;  // something provides it, or the fault is its package's
     }
     for (std::size_t i = 0; i < std::min(problem.earlier, script.import_order.size()); ++i) {
         const std::string& module = script.import_order[i];
-        if (attempts.contains(module) && !attempts.at(module).error.empty() && !module.starts_with("torch")) {
+        if (attempts.contains(module) && !attempts.at(module).error.empty()) {
             cast_doubt(problem, concat(module, " comes first, and could not be imported here"));
             return true;
         }
@@ -143,7 +140,7 @@ Script confirm_imports(const Program& program, const Interpreter& interpreter, c
     const Attempts attempts = try_imports(program, interpreter, environment, order, deadline);
     script.problems.clear();
     for (Problem problem : interpreter.script.problems) {
-        if (!needs_trial(problem) || is_own(problem) || judge(problem, attempts, script)) {
+        if (!needs_trial(problem) || judge(problem, attempts, script)) {
             script.problems.push_back(std::move(problem));
         }
     }

@@ -5,30 +5,38 @@ import sys
 from . import record, send
 
 
-def attempt(script: str, subject: str) -> "BaseException | None":
+def locate(name: str) -> None:
+    """What a package provides may be the user's own code, so it is looked for and not run."""
+    finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+    if name not in sys.modules and finders == sys.meta_path and not any(
+            finder.find_spec(name, None) for finder in finders):
+        raise ModuleNotFoundError("No module named '%s'" % name, name=name)
+
+
+def really_import(script: str, subject: str) -> None:
     """Imports MODULE or MODULE:NAME as the script would, since some packages look at who imports them."""
     module, _, name = subject.partition(":")
-    scope = {"__name__": "__main__", "__file__": script, "module": module, "name": name}
-    try:
-        exec(compile("found = __import__(module, fromlist=[name] if name else [])", script, "exec"), scope)
-    except BaseException as error:
-        return error
+    scope = {"__name__": "__main__", "__file__": script, "module": module, "names": [name] if name else []}
+    exec(compile("found = __import__(module, fromlist=names)", script, "exec"), scope)
     if name and not hasattr(scope["found"], name):
-        return ImportError("cannot import name '%s' from '%s'" % (name, module), name=subject)
-    return None
+        raise ModuleNotFoundError("cannot import name '%s' from '%s'" % (name, module), name=subject)
 
 
-def confirm(script: str, *subjects: str) -> None:
+def confirm(script: str, *steps: str) -> None:
+    """Each step is a subject to import, or "?" and a top-level name to look for."""
     sys.argv = [script]
     setattr(sys.modules["__main__"], "__file__", script)
-    # What the packages print must not get into the answer.
     answer = os.dup(1)
-    for subject in subjects:
-        os.dup2(2, 1)
-        error = attempt(script, subject)
+    for step in steps:
+        os.dup2(2, 1)  # what the packages print must not get into the answer
+        try:
+            if step.startswith("?"):
+                locate(step[1:])
+            else:
+                really_import(script, step)
+            record("tried", step, "", "")
+        except BaseException as error:
+            absent = error.name if isinstance(error, ModuleNotFoundError) else None
+            record("tried", step, "%s: %s" % (type(error).__name__, str(error).partition("\n")[0]), absent or "")
         os.dup2(answer, 1)
-        is_absent = isinstance(error, ModuleNotFoundError) or getattr(error, "name", "") == subject != (
-            subject.partition(":")[0])
-        record("tried", subject, "" if error is None else "%s: %s" % (type(error).__name__, error),
-               getattr(error, "name", None) or "" if is_absent else "")
         send()

@@ -23,13 +23,14 @@ HARMLESS_CALLS = frozenset("""
     logging.StreamHandler logging.basicConfig logging.debug logging.getLogger logging.info logging.warning
     matplotlib.use numpy.arange numpy.array numpy.ones numpy.random.seed numpy.set_printoptions numpy.zeros
     os.cpu_count os.getcwd os.getenv os.getpid pathlib.Path pathlib.Path.cwd socket.gethostname
-    sys.setrecursionlimit sys.stderr.write sys.stdout.flush sys.stdout.write torch.arange torch.device
-    torch.inference_mode torch.manual_seed torch.no_grad torch.ones torch.rand torch.randn torch.tensor
+    sys.setrecursionlimit sys.stderr.write sys.stdout.flush sys.stdout.write time.perf_counter
+    time.strftime time.time torch.arange torch.device torch.inference_mode
+    torch.manual_seed torch.no_grad torch.ones torch.rand torch.randn torch.tensor
     torch.zeros
 """.split())
 HARMLESS_FAMILIES = (
     "abc.", "collections.", "dataclasses.", "datetime.", "enum.", "math.", "os.environ.", "os.path.",
-    "random.", "re.", "time.", "torch.backends.", "torch.cuda.", "torch.nn.", "torch.set_",
+    "random.", "re.", "torch.backends.", "torch.cuda.", "torch.nn.", "torch.set_",
     "torchvision.transforms.", "typing.", "warnings.")
 # On a value that the user's own code did not make, since making one is a call that is not harmless.
 HARMLESS_METHODS = frozenset("""
@@ -76,17 +77,18 @@ def is_suspect(source: Source, node: "_ast.AST") -> bool:
         # A decorator with arguments is a call, and is judged as one.
         return (getattr(node, "name") in ("__init_subclass__", "__class_getitem__") or not all(
             isinstance(item, _ast.Call) or is_harmless_call(source, item) for item in called))
-    if isinstance(node, _ast.Name) and node.id in ("__path__", "__package__", "__name__", "__builtins__"):
-        return node.id != "__name__" and node.id != "__package__" or not isinstance(node.ctx, _ast.Load)
-    if isinstance(node, _ast.Attribute) and node.attr in ("__path__", "__dict__"):
+    if isinstance(node, _ast.Name) and node.id in ("__name__", "__package__"):
+        return not isinstance(node.ctx, _ast.Load)
+    if not isinstance(node, (_ast.Attribute, _ast.Name)):
+        return isinstance(node, _ast.While)
+    name = source.dotted(node)
+    word = name.rpartition(".")[2] or getattr(node, "attr", getattr(node, "id", ""))
+    if word in ("__path__", "__dict__", "__builtins__", "SystemExit", "excepthook", "__import__"):
         return True
-    if isinstance(node, (_ast.Attribute, _ast.Name)):
-        name = source.dotted(node)
-        if name in ("sys.path", "sys.modules", "sys.meta_path", "sys.path_hooks", "builtins.SystemExit"):
-            return True
-        return name.startswith(("sys.", "builtins.")) and isinstance(node, _ast.Attribute) and not isinstance(
-            node.ctx, _ast.Load)
-    return isinstance(node, _ast.While)
+    # Of sys, or of something that may be another name for it.
+    if word in ("path", "modules", "meta_path", "path_hooks"):
+        return "sys." in name or not name and isinstance(node, _ast.Attribute)
+    return name.startswith("builtins.") and isinstance(node, _ast.Attribute)
 
 
 def seems_to_provide(source: Source, statement: "_ast.AST", suspects: "list[_ast.AST]") -> bool:

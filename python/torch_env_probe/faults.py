@@ -3,7 +3,7 @@ import _ast
 import sys
 
 from .search import OWN, Module
-from .source import GUARDED, Source
+from .source import GUARDED, LIKELY, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,16 +37,26 @@ def report_import(walk: "Walk", source: Source, line: int, name: str, message: s
 
 def report_missing(walk: "Walk", source: Source, line: int, name: str, parent: "Module | None",
                    level: int) -> None:
-    if level > GUARDED or name == "torch":
-        # A package that we have not read may register modules that have no file.
-        guessed = parent is not None and parent.owner != OWN
-        report_import(walk, source, line, name, "No module named '%s'" % name, level, guessed)
+    if level <= GUARDED and name != "torch":
+        return
+    if parent and parent.owner == OWN and parent.is_namespace() and walk.foreign:
+        level = min(level, LIKELY)  # an installed package may have put more of it on the path
+    # A package that we have not read may register modules that have no file.
+    guessed = parent is not None and parent.owner != OWN
+    report_import(walk, source, line, name, "No module named '%s'" % name, level, guessed)
 
 
 def report_missing_name(walk: "Walk", source: Source, line: int, module: Module, name: str,
                         level: int) -> None:
-    report_import(walk, source, line, module.name + ":" + name,
-                  "cannot import name '%s' from '%s'" % (name, module.name), level, module.owner != OWN)
+    message = "cannot import name '%s' from '%s'" % (name, module.name)
+    files = walk.search.listing((module.folders or [""])[0]) or ()
+    if module.is_namespace() and "." not in module.name and not any(file.endswith(".py") for file in files):
+        # A folder of data, such as datasets/ or wandb/, stands in for a package that is not installed.
+        report_import(walk, source, line, module.name, message + ", which is only a folder", level, False)
+    elif module.owner == OWN:
+        report_import(walk, source, line, module.name + ":" + name, message, min(level, LIKELY), False)
+    else:
+        report_import(walk, source, line, module.name + ":" + name, message, level, True)
 
 
 def report_relative(walk: "Walk", source: Source, node: "_ast.ImportFrom", level: int) -> None:

@@ -53,6 +53,8 @@ def follow_call(walk: "Walk", source: Source, call: "_ast.expr", level: int) -> 
         return
     scope = source.inner()
     scope.is_function = True
+    parameters = function.args.args + function.args.kwonlyargs + getattr(function.args, "posonlyargs", [])
+    scope.defined = dict.fromkeys(parameter.arg for parameter in parameters)
     for node in function.body:
         walk.block(scope, [node], min(level, LIKELY))
         if leaves(node):

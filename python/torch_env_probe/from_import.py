@@ -1,8 +1,8 @@
 """The statement `from MODULE import NAMES`, where each name is an attribute or a submodule."""
 import _ast
 
-from .search import OWN, Module
-from .source import DORMANT, GUARDED, LIKELY, Source, read
+from .search import Module
+from .source import DORMANT, GUARDED, Source, read
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,6 +39,9 @@ def import_from(walk: "Walk", source: Source, node: "_ast.ImportFrom", level: in
 
 def import_all(walk: "Walk", source: Source, line: int, module: "Module | None", level: int) -> None:
     source.has_star_import = True
+    source.values.clear()
+    if module and module.name == "sys":
+        walk.distrust("%s:%d imports all of sys" % (source.file, line), True)
     if not module or module.name not in walk.sources:
         return
     walk.settle(level)
@@ -61,14 +64,13 @@ def import_name(walk: "Walk", source: Source, line: int, module: Module, name: s
         walk.load(source, line, submodule, min(level, GUARDED) if hidden else level)
     elif level > GUARDED and not name.startswith("__") and lacks(walk, module, name):
         from .faults import report_missing_name
-        report_missing_name(walk, source, line, module, name,
-                            min(level, LIKELY) if module.owner == OWN else level)
+        report_missing_name(walk, source, line, module, name, level)
 
 
 def lacks(walk: "Walk", module: Module, name: str) -> bool:
     """Whether the module's text leaves no way for it to define the name."""
     if not module.file.endswith(".py"):
-        return False
+        return module.is_namespace()
     if module.file not in walk.texts:
         try:
             walk.texts[module.file] = read(module.file)

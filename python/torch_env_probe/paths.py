@@ -37,8 +37,9 @@ def evaluate(source: Source, node: "_ast.AST") -> object:
     """The string or Path that an expression gives, or None."""
     if isinstance(node, _ast.Name):
         scope = source.scope_of(node.id)
-        is_file = node.id == "__file__" and node.id not in scope.defined
-        return source.spelling if is_file else scope.values.get(node.id)
+        if node.id in scope.defined:
+            return scope.values.get(node.id)
+        return source.spelling if node.id == "__file__" else None
     if isinstance(node, _ast.Call):
         return evaluate_call(source, node)
     if isinstance(node, _ast.BinOp):

@@ -22,6 +22,9 @@ class Module:
         folders = spec.submodule_search_locations if spec else None
         self.folders = None if folders is None else list(folders)
 
+    def is_namespace(self) -> bool:
+        return bool(self.folders) and not self.file
+
     def location(self) -> str:
         return os.path.dirname(self.file) if self.folders and self.file else self.file
 
@@ -122,7 +125,7 @@ class Search:
             record("metadata", entry, *[name for name in names if name.endswith((".dist-info", ".egg-info"))])
         for name in ("torch", "torch_npu"):
             module = self.find(name)
-            if module and (module.file or module.folders is None):
+            if module and module.file:
                 record("package", name, module.location() if module.folders else "", module.file,
                        *self.hidden_copies(module))
         own = {name.partition(".")[0] for name in self.listing(self.first) or ()}

@@ -69,16 +69,22 @@ def run_worker(walk: Walk, kind: str, text: str, launcher: str) -> None:
 
 def is_runnable_text(source: Source) -> bool:
     """Deals with what Python treats otherwise in a script than compile() does in bytes."""
-    if b"\0" in source.text:
+    text = source.text
+    if text.startswith((b"\xff\xfe", b"\xfe\xff")):
+        Source(source.file, b"").report("syntax", CERTAIN, 0, "encoding", "the file is saved as UTF-16")
+        return False
+    if b"\0" in text:
         record("unread", source.file + " is not plain text")  # bytecode, a zip application
         return False
-    first_lines = b"\n".join(source.text.splitlines()[:2])
-    if b"coding" in first_lines or source.text.startswith(b"\xef\xbb\xbf"):
+    if b"coding" in b"".join(text.splitlines()[:2]) or text.startswith(b"\xef\xbb\xbf"):
         return True
     try:
-        source.text.decode("utf-8")
+        text.decode("utf-8")
     except UnicodeDecodeError as error:
-        source.report("syntax", CERTAIN, source.text.count(b"\n", 0, error.start) + 1, "encoding",
-                      "the file is not UTF-8, and declares no other encoding")
-        return False
+        first, second = (text + b"\n")[error.start:error.start + 2]
+        # Older releases let through whatever has the shape of UTF-8.
+        if first < 0xC0 or not 0x80 <= second < 0xC0:
+            source.report("syntax", CERTAIN, text.count(b"\n", 0, error.start) + 1, "encoding",
+                          "the file is not UTF-8, and declares no other encoding")
+            return False
     return True

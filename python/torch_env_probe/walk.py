@@ -112,6 +112,7 @@ class Walk:
     def bind(self, source: Source, name: str, meaning: str, level: int) -> None:
         if level == DORMANT:
             return
+        source.values.pop(name, None)
         if level > GUARDED:
             source.defined.pop(name, None)
         elif source.imported.get(name, meaning) != meaning:
@@ -126,10 +127,13 @@ class Walk:
                 return None  # os.path, six.moves: only running the parent would tell
             current = parent.name + "." + part if parent else part
             module = self.search.find(current, parent)
-            if module is None or current == "torch" and module.folders and not module.file:
+            if module is None:
                 from .faults import report_missing
                 report_missing(self, source, line, current, parent, self.settle(level))
                 return None
+            if current == "torch" and module.is_namespace():
+                source.report("import", max(min(level, LIKELY), GUARDED), line, current, "",
+                              "there is only a folder of that name, with no __init__.py")
             self.load(source, line, module, self.settle(level))
         return module
 
