@@ -3,14 +3,12 @@ import os
 import sys
 
 from . import record, send
-from .confirm import attempt
+from .confirm import really_import
 
 
 def take(action: str, subject: str) -> None:
     if action == "import":
-        error = attempt("-c", subject)
-        if error is not None:
-            raise error
+        really_import("-c", subject)
     elif action == "cudnn":
         sys.modules["torch"].backends.cudnn.version()
     else:
