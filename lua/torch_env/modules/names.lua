@@ -1,0 +1,106 @@
+-- What a module's name says about it.
+local tables = require("torch_env.tables")
+local util = require("torch_env.util")
+
+local names = {}
+
+-- cudnn comes first because its names mention cuda, and gcc last because all of them may mention gcc.
+local KINDS = { "cudnn", "cuda", "rocm", "cann", "gcc" }
+
+-- What follows the stem in one part of a name: "" for cuda, "12.1" for cuda12.1 and cuda-12.1; else nil.
+local function after_stem(part, kind)
+    for _, stem in ipairs(tables.get("module_names").stems[kind]) do
+        local rest = part:sub(1, #stem) == stem:lower() and part:sub(#stem + 1)
+        if rest == "" or (rest and rest:match("^[-_]?v?%d")) then
+            return (rest:gsub("^[-_]", ""))
+        end
+    end
+end
+
+-- The CUDA release in a cuDNN's name: cuda12.x, CUDA-12.1.1, cu12, Spack's 8.9.7.29-12-gcc, or 12.1-v8.9.
+local function split_cudnn_tag(tail)
+    local tag, version = tail:match("^(1%d%.[%d.x]+)[-_/]v?([5-9]%..*)")
+    if tag then
+        return tag, version
+    end
+    for _, pattern in ipairs({ "cuda[-_]?v?(%d[%d.]*)x?", "%f[%a]cu[-_]?(1%d)%d?" }) do
+        tag = tail:match(pattern)
+        if tag then
+            return tag, (tail:gsub(pattern, ""):gsub("^[-_/]+", ""))
+        end
+    end
+    return tail:match("^[%d.]+[-_](1%d[%d.]*)%f[^%w]"), tail
+end
+
+local function describe(kind, parts, index, rest)
+    local known = tables.get("module_names")
+    local module = { kind = kind }
+    for i = 1, index - 1 do
+        module.doubtful = module.doubtful or not util.contains(known.categories, parts[i])
+    end
+    local tail = { rest ~= "" and rest or nil }
+    for i = index + 1, #parts do
+        if not util.contains(known.qualifiers, parts[i]) then
+            if i < #parts and parts[i]:match("^%a[%a_-]+$") and not after_stem(parts[i], "cuda") then
+                return nil -- another package, filed under this one
+            end
+            tail[#tail + 1] = parts[i]
+        end
+    end
+    module.release = table.concat(tail, "/")
+    if kind == "cudnn" then
+        local tag
+        tag, module.release = split_cudnn_tag(module.release)
+        module.cuda = tag and util.version(tag)
+    elseif #tail > 1 and util.compare(util.version(tail[#tail]), util.version(tail[1]), 1) == 0 then
+        module.release = tail[#tail] -- cuda12.1/toolkit/12.1.1
+    end
+    module.version = util.version(module.release)
+    return module
+end
+
+-- { name, short, kind, version, release, cuda, doubtful }; only the first two for a module of no kind we know.
+function names.parse(name)
+    local parts = {}
+    for part in name:lower():gmatch("[^/]+") do
+        parts[#parts + 1] = part:gsub("^%.", "")
+    end
+    local module
+    for _, kind in ipairs(KINDS) do
+        for index, part in ipairs(parts) do
+            local rest = not module and after_stem(part, kind)
+            -- In openmpi/cuda-12.1 and gcc/11.3/cuda-12.1, cuda is how the package was built.
+            if rest and (index == 1 or rest == "" or util.contains(tables.get("module_names").categories, parts[1])) then
+                module = describe(kind, parts, index, rest)
+            end
+        end
+    end
+    module = module or { version = util.version(parts[#parts]) }
+    module.name, module.short = name, name:match("^(.*)/") or name
+    return module
+end
+
+-- From a list of { name, file }.
+function names.of_kind(modules, kind)
+    local found = {}
+    for _, entry in ipairs(modules) do
+        local module = names.parse(entry.name)
+        module.file = entry.file
+        found[#found + 1] = module.kind == kind and module or nil
+    end
+    return found
+end
+
+function names.all_stems()
+    local stems = {}
+    for _, kind in ipairs(KINDS) do
+        util.append(stems, tables.get("module_names").stems[kind])
+    end
+    return stems
+end
+
+function names.kind_of(name)
+    return names.parse(name).kind
+end
+
+return names

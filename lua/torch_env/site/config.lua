@@ -1,0 +1,108 @@
+-- Loads site.lua and holds the result for the other rules. Every mistake is raised as "FILE:LINE: what".
+local schema = require("torch_env.site.schema")
+local source = require("torch_env.site.source")
+local tables = require("torch_env.tables")
+local platforms = require("torch_env.platforms")
+local util = require("torch_env.util")
+
+local config = { site = {} }
+local path, text
+
+local ENOENT = 2
+
+local function raise(line, message)
+    error(("%s:%s: %s"):format(path, line, message), 0)
+end
+
+-- Lua shortens long file names in its messages, so the chunk has a short name that is swapped afterwards.
+local CHUNK = "site.lua"
+
+local function raise_lua_error(problem, fallback_line)
+    local line, message = tostring(problem):match("^" .. CHUNK .. ":(%d+): (.*)")
+    raise(line or fallback_line, message or tostring(problem))
+end
+
+-- Runs the site's code, blaming the line of site.lua that was running if it fails.
+local function run(code, ...)
+    local line = 1
+    local ok, value = xpcall(code, function(problem)
+        for level = 1, 200 do
+            local frame = debug.getinfo(level, "Sl")
+            if frame and frame.source == "=" .. CHUNK then
+                line = frame.currentline
+                break
+            end
+        end
+        return problem
+    end, ...)
+    return ok and { value } or raise_lua_error(value, line)
+end
+
+local function checked(check, value, keys)
+    local ok, result = pcall(check, value, keys)
+    if not ok and type(result) == "table" then
+        local name = table.concat(result.path, "."):gsub("%.(%d+)$", "[%1]")
+        raise(source.line_of(text, result.path), (name == "" and "what it returns" or name) .. " " .. result.message)
+    end
+    return ok and result or error(result, 0)
+end
+
+local function check_platforms(site)
+    for _, name in ipairs(util.sorted_keys(site.profiles or {})) do
+        local stated = platforms.stated_in(site.profiles[name])
+        if #stated > 1 then
+            schema.reject({ "profiles", name }, "states more than one of cuda, rocm, cann and cpu")
+        elseif #stated == 0 and not platforms.implied_by(name) then
+            schema.reject({ "profiles", name }, 'must state its platform: cuda = "12.1", rocm, cann or cpu = true')
+        end
+    end
+    return site
+end
+
+-- An unknown global is nearly always a word that lost its quotes; as nil it would be silently ignored.
+local function site_globals()
+    return setmetatable({}, {
+        __index = function(_, name)
+            return _G[name] or error(("%s is not defined; are its quotes missing?"):format(name), 2)
+        end,
+    })
+end
+
+-- Returns the settings that are plain values. A missing file is an empty one.
+function config.load(file)
+    path = file
+    local bytes, problem, code = util.read(path)
+    if not bytes then
+        return code == ENOENT and {} or error(problem, 0)
+    end
+    text = source.decode(bytes)
+    local globals = site_globals()
+    local chunk, syntax_error = load(text, "=" .. CHUNK, "t", globals)
+    local value = run(chunk or raise_lua_error(syntax_error, 1))[1]
+    if value == nil and next(globals) then
+        local first = util.sorted_keys(globals)[1]
+        raise(source.line_of(text, { first }), "the file must return its settings: return { ... }")
+    end
+    config.site = checked(check_platforms, checked(schema.site, value or {}, {}))
+    for name, additions in pairs(config.site.data or {}) do
+        tables.extend(name, additions)
+    end
+    local site = config.site
+    return { mode = site.mode, topology = site.topology, sysroot = site.sysroot }
+end
+
+-- The modules that the site's own rule picks, or nil if it has none or leaves this job to ours.
+function config.choose(job)
+    local modules = config.site.choose and run(config.site.choose, job)[1]
+    return modules and checked(schema.module_list, modules, { "choose" })
+end
+
+function config.master_addr(node, partition)
+    local address = config.site.master_addr and run(config.site.master_addr, node, partition)[1] or node
+    if type(address) ~= "string" or not address:match("^[%w._:-]+$") then
+        raise(source.line_of(text, { "master_addr" }), "master_addr must return a host name or an address")
+    end
+    return address
+end
+
+return config

@@ -1,0 +1,92 @@
+-- Lists and release numbers.
+local util = {}
+
+function util.contains(list, wanted)
+    for _, item in ipairs(list) do
+        if item == wanted then
+            return true
+        end
+    end
+    return false
+end
+
+function util.filter(list, keep)
+    local kept = {}
+    for _, item in ipairs(list) do
+        if keep(item) then
+            kept[#kept + 1] = item
+        end
+    end
+    return kept
+end
+
+function util.append(list, more)
+    return table.move(more, 1, #more, #list + 1, list)
+end
+
+function util.sorted_keys(map)
+    local keys = {}
+    for key in pairs(map) do
+        keys[#keys + 1] = key
+    end
+    table.sort(keys, function(a, b) return tostring(a) < tostring(b) end)
+    return keys
+end
+
+-- The numbers that a text starts with: "12.1.1-gcc" gives { 12, 1, 1 }. A release candidate sorts before its
+-- release, so "8.0.RC2" gives { 8, 0, -998 }.
+function util.version(text)
+    local numbers, rest = (text or ""):lower():match("^v?([%d.]*)(.*)")
+    local parts = {}
+    for number in numbers:gmatch("%d+") do
+        parts[#parts + 1] = tonumber(number)
+    end
+    local candidate = #parts > 0 and rest:match("^[-_]?rc(%d+)")
+    parts[#parts + 1] = candidate and tonumber(candidate) - 1000 or nil
+    return parts
+end
+
+-- Negative, zero or positive. Missing parts count as zero, and only the first `length` are compared.
+function util.compare(a, b, length)
+    for i = 1, length or math.max(#a, #b) do
+        if (a[i] or 0) ~= (b[i] or 0) then
+            return (a[i] or 0) - (b[i] or 0)
+        end
+    end
+    return 0
+end
+
+-- Sorts modules by the list of numbers that `key` gives for each, lowest first, and then by name.
+function util.rank(modules, key)
+    local keys = {}
+    for _, module in ipairs(modules) do
+        keys[module] = key(module)
+    end
+    table.sort(modules, function(a, b)
+        local order = util.compare(keys[a], keys[b])
+        if order == 0 then
+            order = #a.name - #b.name
+        end
+        return order < 0 or (order == 0 and a.name < b.name)
+    end)
+    return modules
+end
+
+-- Extends a ranking key so that newer versions come first.
+function util.then_newest(key, version)
+    for i = 1, 4 do
+        key[#key + 1] = -(version[i] or 0)
+    end
+    return key
+end
+
+function util.read(path)
+    local file <close>, problem, code = io.open(path, "rb")
+    if not file then
+        return nil, problem, code
+    end
+    local text, failure = file:read("a")
+    return text, failure and path .. ": " .. failure
+end
+
+return util

@@ -1,0 +1,13 @@
+// Users' text, made safe to show.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace torch_env {
+
+// Writes control characters, and bytes that are not UTF-8, as \xNN. A file name can then neither forge a
+// line of the report nor steer the terminal.
+std::string printable(std::string_view text);
+
+}  // namespace torch_env

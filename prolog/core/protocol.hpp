@@ -1,0 +1,43 @@
+// What the plugin asks `torch-env plugin` on its standard input, and the answers that come back, one a line.
+// A running slurmstepd may be older than the program, so fields are only ever added.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/environment.hpp"
+
+namespace torch_env::protocol {
+
+using Options = std::map<std::string, std::string>;
+
+struct Question {
+    std::string occasion;  // "srun" or "allocation" at submission; "batch", "interactive" or "step" in a task
+    Options options;       // ours, as typed: torch-env, torch-check...
+    Options job;           // at submission, Slurm's own by long name: partition, gres...
+    std::string config;    // from plugstack.conf
+    int seconds = 0;       // how long the plugin will wait
+    Strings command;
+    Strings environment;
+    int local_rank = 0;
+    int local_tasks = 1;
+};
+
+// Each answer replaces the one before, and says what to do should no other follow.
+struct Answer {
+    bool complete = false;
+    int exit_code = 0;   // 0: go on
+    std::string report;  // for standard error
+    Patch changes;
+    std::vector<int> cpus;  // empty: leave the affinity alone
+    Options job;            // Slurm options to set, at submission
+};
+
+std::string encode(const Question& question);
+std::string encode(const Answer& answer);
+std::optional<Question> decode_question(const std::string& line);
+std::optional<Answer> decode_answer(const std::string& line);
+
+}  // namespace torch_env::protocol

@@ -1,0 +1,94 @@
+#include "core/verdict.hpp"
+
+#include <algorithm>
+
+namespace torch_env {
+namespace {
+
+// With the checks off, the user must still hear that the modules are not what they asked for.
+bool concerns_setup(const Finding& finding) {
+    const std::string_view group = group_of(finding.id);
+    return group == "site" || group == "profile" || group == "module";
+}
+
+}  // namespace
+
+std::optional<Mode> parse_mode(std::string_view word) {
+    const std::string lower = to_lower(word);
+    if (lower == "enforce") {
+        return Mode::enforce;
+    }
+    if (lower == "warn") {
+        return Mode::warn;
+    }
+    return lower == "off" ? std::optional(Mode::off) : std::nullopt;
+}
+
+std::string_view severity_name(Severity severity) {
+    return severity == Severity::error ? "error" : severity == Severity::warning ? "warning" : "note";
+}
+
+std::string_view group_of(std::string_view id) {
+    return id.substr(0, id.find('.'));
+}
+
+bool Policy::skips_check(std::string_view id) const {
+    return contains(skips, id) || contains(skips, group_of(id));
+}
+
+std::optional<Severity> severity_of(const Finding& finding, const Policy& policy) {
+    if (policy.skips_check(finding.id) || (policy.mode == Mode::off && !concerns_setup(finding))) {
+        return std::nullopt;
+    }
+    switch (finding.basis) {
+        case Basis::proof:
+        case Basis::policy:
+            return policy.mode == Mode::enforce && !policy.interactive ? Severity::error : Severity::warning;
+        case Basis::suspicion:
+            return Severity::warning;
+        case Basis::note:
+            return Severity::note;
+        case Basis::advice:
+            break;
+    }
+    return policy.with_advice ? std::optional(Severity::note) : std::nullopt;
+}
+
+bool Verdict::has(Severity severity) const {
+    return std::any_of(findings.begin(), findings.end(),
+                       [severity](const Judged& judged) { return judged.severity == severity; });
+}
+
+int Verdict::exit_code() const {
+    int code = exit_code::may_run;
+    for (const Judged& judged : findings) {
+        if (judged.severity == Severity::error && code != exit_code::our_failure) {
+            code = judged.finding.culprit == Culprit::site ? exit_code::our_failure : exit_code::refused;
+        }
+    }
+    return code;
+}
+
+Verdict judge(const Findings& findings, const Policy& policy) {
+    Verdict verdict;
+    for (const Finding& finding : findings.found) {
+        if (const auto severity = severity_of(finding, policy)) {
+            verdict.findings.push_back({finding, *severity});
+        }
+    }
+    std::stable_sort(verdict.findings.begin(), verdict.findings.end(),
+                     [](const Judged& a, const Judged& b) { return a.severity > b.severity; });
+    if (policy.mode == Mode::off) {
+        verdict.not_checked.push_back({"everything", "the checks are turned off"});
+        return verdict;
+    }
+    for (const std::string& skip : policy.skips) {
+        verdict.not_checked.push_back({skip, "skipped on request"});
+    }
+    std::copy_if(findings.not_checked.begin(), findings.not_checked.end(),
+                 std::back_inserter(verdict.not_checked),
+                 [&policy](const NotChecked& gap) { return !policy.skips_check(gap.what); });
+    return verdict;
+}
+
+}  // namespace torch_env

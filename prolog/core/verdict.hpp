@@ -1,0 +1,51 @@
+// The one place where findings are weighed.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/exit_code.hpp"
+#include "core/finding.hpp"
+#include "core/text.hpp"
+
+namespace torch_env {
+
+enum class Mode { enforce, warn, off };
+
+std::optional<Mode> parse_mode(std::string_view word);
+
+struct Policy {
+    Mode mode = Mode::enforce;
+    Strings skips;             // ids and groups
+    bool interactive = false;  // a person is there to read a warning
+    bool with_advice = false;
+
+    bool skips_check(std::string_view id) const;
+};
+
+enum class Severity { note, warning, error };
+
+std::string_view severity_name(Severity severity);
+
+// None: the finding is not reported.
+std::optional<Severity> severity_of(const Finding& finding, const Policy& policy);
+
+struct Judged {
+    Finding finding;
+    Severity severity = Severity::note;
+};
+
+struct Verdict {
+    std::vector<Judged> findings;  // the gravest first
+    std::vector<NotChecked> not_checked;
+
+    bool has(Severity severity) const;
+    int exit_code() const;
+};
+
+Verdict judge(const Findings& findings, const Policy& policy);
+
+std::string_view group_of(std::string_view id);
+
+}  // namespace torch_env

@@ -1,0 +1,129 @@
+#include "profile/chooser.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "profile/purge_guard.hpp"
+
+namespace torch_env::profile {
+namespace {
+
+constexpr const char* rule = "torch_env.modules.choose";
+
+Json version_or_nil(const std::optional<Version>& version) {
+    return version ? Json(version->str()) : Json();
+}
+
+}  // namespace
+
+Chooser::Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, std::string partition,
+                 std::string sysroot)
+    : lua_(lua),
+      trials_(lua, std::move(system), std::move(inspect), deadline),
+      partition_(std::move(partition)),
+      sysroot_(std::move(sysroot)) {}
+
+Json Chooser::request(const Profile& profile, const Wants& wants, const Environment& start) {
+    return {
+        {"state", trials_.state_of(start)},
+        {"name", profile.name},
+        {"platform", {{"stack", stack_name(profile.platform.stack)}, {"release", profile.platform.release}}},
+        {"partition", partition_},
+        {"sysroot", sysroot_},
+        {"base", profile.base},
+        {"modules", profile.modules ? Json(*profile.modules) : Json()},
+        {"source", profile.scripts},
+        {"glibcxx", version_or_nil(wants.glibcxx)},
+        {"cudnn", {{"wanted", wants.cudnn}, {"version", version_or_nil(wants.cudnn_version)}}},
+        {"ours", Json::array()},
+        {"guard",
+         {{"name", purge_guard::module_name},
+          {"wanted", wants.purge_guard},
+          {"active", purge_guard::is_active(start) && system().is_lmod()}}}};
+}
+
+LoadFailure Chooser::describe_failure(const Json& failure, const Environment& environment) {
+    LoadFailure described{failure.at("module"), failure.value("file", ""), failure.value("messages", ""), {}};
+    Strings names;
+    for (const auto& [name, file] : trials_.modules(environment)) {
+        names.push_back(name);
+        if (described.file.empty() &&
+            (name == described.module || name.starts_with(described.module + '/'))) {
+            described.file = file;
+        }
+    }
+    if (described.file.empty()) {
+        described.nearest = nearest_names(described.module, names, 3);
+    }
+    return described;
+}
+
+Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const Record& earlier) {
+    Json asked = request(profile, wants, system().environment);
+    asked["retire"] = !earlier.profile.empty() && earlier.profile != profile.name;
+    asked["ours"] = earlier.modules;
+    const Result<Json> answer = lua_.call(rule, "run", Json::array({asked}));
+    if (!answer) {
+        return failure(answer.error());
+    }
+    Choice choice{trials_.environment(answer->at("state")),
+                  answer->at("modules"),
+                  answer->at("scripts"),
+                  answer->at("ours"),
+                  answer->at("library_dirs"),
+                  answer->at("has_toolkit")};
+    for (const Json& note : answer->at("notes")) {
+        choice.notes.push_back({note.at("id"), note.at("text")});
+    }
+    for (const Json& failed : answer->at("failures")) {
+        choice.failures.push_back(describe_failure(failed, choice.environment));
+    }
+    if (answer->contains("effect")) {
+        const Json& effect = answer->at("effect");
+        purge_guard::instruct(choice.environment, choice.modules, trials_.environment(effect.at("from")),
+                              trials_.environment(effect.at("to")));
+    }
+    return choice;
+}
+
+Strings Chooser::suggestions(const std::string& kind, const Profile& profile, const Wants& wants,
+                             const Environment& environment) {
+    return lua_.call(rule, "suggestions", Json::array({request(profile, wants, environment), kind}))
+        .value_or(Json::array());
+}
+
+std::optional<std::pair<Environment, std::string>> Chooser::load_as_user(const Strings& modules,
+                                                                         const Environment& environment) {
+    const Json answer = lua_.call(rule, "load_as_user", Json::array({request({}, {}, environment), modules}))
+                            .value_or(Json());
+    if (answer.is_null()) {
+        return std::nullopt;
+    }
+    Strings commands;
+    for (const Json& words : answer.at("commands")) {
+        std::string& command = commands.emplace_back("module");
+        for (const Json& word : words) {
+            command += ' ' + shell_quote(word.get<std::string>());
+        }
+    }
+    return std::pair(trials_.environment(answer.at("state")), join(commands, " && "));
+}
+
+std::vector<Offer> Chooser::offers() {
+    Profile base_only;
+    base_only.base = module_settings(lua_, partition_).base;
+    const Json modules =
+        lua_.call(rule, "survey", Json::array({request(base_only, {}, system().environment)}))
+            .value_or(Json::array());
+    std::vector<Offer> offers;
+    for (const Json& offer : lua_.call("torch_env.profiles", "list", Json::array({modules, partition_}))
+                                 .value_or(Json::array())) {
+        offers.push_back({offer.at("name"), offer.value("toolkit", "")});
+    }
+    return offers;
+}
+
+Strings Chooser::standard_names() {
+    return lua_.call("torch_env.profiles", "standard_names", Json::array()).value_or(Json::array());
+}
+
+}  // namespace torch_env::profile

@@ -1,0 +1,87 @@
+// Chooses and loads a profile's modules, by the rule in lua/torch_env/modules.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/lua.hpp"
+#include "profile/record.hpp"
+#include "profile/site.hpp"
+#include "profile/trials.hpp"
+
+namespace torch_env::profile {
+
+// What the job wants of its modules, beyond the profile's toolkit.
+struct Wants {
+    std::optional<Version> glibcxx;
+    bool cudnn = true;
+    std::optional<Version> cudnn_version;  // the major, and the least minor
+    bool purge_guard = false;
+
+    bool operator==(const Wants&) const = default;
+};
+
+struct ModuleNote {
+    std::string id;
+    std::string text;
+};
+
+struct LoadFailure {
+    std::string module;
+    std::string file;  // empty if there is no such module
+    std::string messages;
+    Strings nearest;  // if there is none
+};
+
+struct Choice {
+    Environment environment;
+    Strings modules;  // the profile's, in load order, with those of the user's that serve it
+    Strings scripts;  // sourced in place of modules
+    Strings ours;     // the modules and scripts that we loaded, now or in an outer step
+    Strings
+        library_folders;  // for LD_LIBRARY_PATH, of modules that could not join the user's or do not set it
+    bool has_toolkit = true;
+    std::vector<ModuleNote> notes;
+    std::vector<LoadFailure> failures;
+};
+
+struct Offer {
+    std::string profile;
+    std::string toolkit;  // the module that implies it; empty for the site's own, and for cpu
+};
+
+class Chooser {
+  public:
+    Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, std::string partition,
+            std::string sysroot);
+
+    const ModuleSystem& system() const { return trials_.system(); }
+
+    // Starts from the system's environment each time. An error is a mistake in the site's own rule.
+    Result<Choice> choose(const Profile& profile, const Wants& wants, const Record& earlier);
+
+    // Modules of a kind ("cuda", "cudnn", "gcc") that a fix could name, the likeliest first.
+    Strings suggestions(const std::string& kind, const Profile& profile, const Wants& wants,
+                        const Environment& environment);
+
+    // What loading them by hand would give, and the command for it.
+    std::optional<std::pair<Environment, std::string>> load_as_user(const Strings& modules,
+                                                                    const Environment& environment);
+
+    // The profiles that the site defines or that its modules imply.
+    std::vector<Offer> offers();
+    // Names that are right on any site.
+    Strings standard_names();
+
+  private:
+    Json request(const Profile& profile, const Wants& wants, const Environment& start);
+    LoadFailure describe_failure(const Json& failure, const Environment& environment);
+
+    Lua& lua_;
+    Trials trials_;
+    std::string partition_;
+    std::string sysroot_;
+};
+
+}  // namespace torch_env::profile

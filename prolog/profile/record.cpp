@@ -1,0 +1,69 @@
+#include "profile/record.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/wire.hpp"
+
+namespace torch_env::profile {
+namespace {
+
+constexpr std::string_view record_variable = "_TORCH_ENV_RECORD";
+
+}  // namespace
+
+Record Record::read(const Environment& environment) {
+    Record record;
+    try {
+        const Json stored = wire::decode(environment.get(record_variable)).value_or(Json());
+        if (stored.is_object()) {
+            record.profile = stored.at("profile");
+            record.modules = stored.at("modules");
+            Patch before = wire::to_patch(stored.at("before"));
+            for (const auto& [name, after] : wire::to_patch(stored.at("after"))) {
+                record.edits[name] = {before[name], after};
+            }
+        }
+    } catch (const Json::exception&) {
+        return {};
+    }
+    return record;
+}
+
+void Record::write(Environment& environment) const {
+    Patch before;
+    Patch after;
+    for (const auto& [name, edit] : edits) {
+        before[name] = edit.before;
+        after[name] = edit.after;
+    }
+    environment.set(record_variable, wire::encode({{"profile", profile},
+                                                   {"modules", modules},
+                                                   {"before", wire::from_patch(before)},
+                                                   {"after", wire::from_patch(after)}}));
+}
+
+void Record::add_edits(const Environment& before, const Environment& after) {
+    for (const auto& [name, value] : before.changes_to(after)) {
+        // Slurm writes its own variables anew for every step.
+        if (!name.starts_with("SLURM")) {
+            edits.try_emplace(name, Edit{before.find(name), {}}).first->second.after = value;
+        }
+    }
+}
+
+void Record::undo_edits(Environment& environment) const {
+    for (const auto& [name, edit] : edits) {
+        if (environment.find(name) == edit.after) {
+            environment.apply({{name, edit.before}});
+        } else if (name.ends_with("PATH")) {
+            const Strings earlier = split(edit.before.value_or(""), ':');
+            for (const std::string& entry : split(edit.after.value_or(""), ':')) {
+                if (!contains(earlier, entry)) {
+                    environment.remove_entry(name, entry);
+                }
+            }
+        }
+    }
+}
+
+}  // namespace torch_env::profile

@@ -1,0 +1,32 @@
+// What we did to a job's environment, kept in that environment, so that an inner step can take it back and
+// work it out afresh instead of mistaking it for the user's.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/environment.hpp"
+
+namespace torch_env::profile {
+
+struct Record {
+    struct Edit {
+        std::optional<std::string> before;
+        std::optional<std::string> after;
+    };
+
+    std::string profile;
+    Strings modules;                    // and scripts: those that we loaded, not the user
+    std::map<std::string, Edit> edits;  // made outside any module
+
+    // Empty if there is none, or if it is damaged.
+    static Record read(const Environment& environment);
+    void write(Environment& environment) const;
+
+    void add_edits(const Environment& before, const Environment& after);
+    // Leaves alone what the user has changed since.
+    void undo_edits(Environment& environment) const;
+};
+
+}  // namespace torch_env::profile

@@ -1,0 +1,87 @@
+#include "profile/shell.hpp"
+
+#include "core/files.hpp"
+#include "core/process.hpp"
+
+namespace torch_env::profile {
+namespace {
+
+// Prints the environment, an empty record, the environment afterwards, another, and the status. Builtins
+// only: no program need start under the new library path. Every word of the caller's is an argument.
+constexpr std::string_view bash_program = R"bash(
+exec 9>&1 1>&2
+__dump() { local IFS=$'\n' __name; for __name in $(compgen -e); do printf '%s=%s\0' "$__name" "${!__name}"; done; printf '\0'; }
+__command=$1 __script=$2
+shift 2
+module() { local __code __status; __code=$("$__command" bash "$@"); __status=$?; eval "$__code" && return $__status; }
+__dump >&9
+if [ -n "$__script" ]; then . "$__script" 9>&-; else module "$@" 9>&-; fi
+__status=$?
+set +eu
+{ __dump; printf %s "$__status"; } >&9
+)bash";
+
+// Lmod 8.6 prints a newline in a value unquoted, and eval would run what follows it.
+constexpr std::string_view newline_stand_in = "@torch-env-newline@";
+
+Environment for_bash(const Environment& environment) {
+    Environment prepared;
+    for (const auto& [name, value] : environment.variables()) {
+        const bool steers_bash = name.starts_with("BASH_FUNC_") || name == "BASH_ENV" || name == "ENV" ||
+                                 name == "SHELLOPTS" || name == "BASHOPTS" || name == "POSIXLY_CORRECT";
+        if (!steers_bash) {
+            prepared.set(name, replace_all(value, "\n", newline_stand_in));
+        }
+    }
+    return prepared;
+}
+
+std::string bash_path() {
+    return find_program("bash", Environment(), "/").value_or("/bin/bash");
+}
+
+Result<ShellOutcome> run_bash(const std::string& command, const std::string& script, const Strings& arguments,
+                              const Environment& environment, Deadline deadline) {
+    ProcessRequest request;
+    request.arguments = {bash_path(), "--noprofile", "--norc", "-c", std::string(bash_program),
+                         "bash",      command,       script};
+    request.arguments.insert(request.arguments.end(), arguments.begin(), arguments.end());
+    request.environment = for_bash(environment);
+    const Result<ProcessOutcome> run = run_process(request, deadline);
+    if (!run) {
+        return failure(run.error());
+    }
+    std::vector<Strings> parts(1);
+    for (std::string& record : split(run->output, '\0', Empty::keep)) {
+        if (record.empty()) {
+            parts.emplace_back();
+        } else {
+            parts.back().push_back(replace_all(record, newline_stand_in, "\n"));
+        }
+    }
+    if (parts.size() != 3 || parts[2].empty()) {
+        return failure(run->timed_out ? Cause::timeout : Cause::other, script.empty() ? command : script, ' ',
+                       run->ending(), '\n', run->errors);
+    }
+    Patch changes = Environment::from_entries(parts[0]).changes_to(Environment::from_entries(parts[1]));
+    for (const char* of_the_shell : {"_", "PWD", "OLDPWD", "SHLVL"}) {
+        changes.erase(of_the_shell);
+    }
+    ShellOutcome outcome{environment, parts[2][0] != "0", std::string(trim(run->errors))};
+    outcome.environment.apply(changes);
+    return outcome;
+}
+
+}  // namespace
+
+Result<ShellOutcome> run_module_command(const std::string& command, const Strings& arguments,
+                                        const Environment& environment, Deadline deadline) {
+    return run_bash(command, "", arguments, environment, deadline);
+}
+
+Result<ShellOutcome> source_script(const std::string& script, const Environment& environment,
+                                   Deadline deadline) {
+    return run_bash("", script, {}, environment, deadline);
+}
+
+}  // namespace torch_env::profile

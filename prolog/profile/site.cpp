@@ -1,0 +1,82 @@
+#include "profile/site.hpp"
+
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "core/files.hpp"
+
+namespace torch_env::profile {
+namespace {
+
+// These rules run none of the site's code, so an error in one is a broken installation.
+Json call_profiles(Lua& lua, const std::string& function, const Json& arguments) {
+    Result<Json> answer = lua.call("torch_env.profiles", function, arguments);
+    if (!answer) {
+        throw std::runtime_error(answer.error().message);
+    }
+    return std::move(*answer);
+}
+
+// Empty for a key that is absent or false.
+std::string text_of(const Json& table, const char* key) {
+    return table.contains(key) && table[key].is_string() ? table[key].get<std::string>() : "";
+}
+
+}  // namespace
+
+std::string site_file(const std::string& named) {
+    if (!named.empty()) {
+        return named;
+    }
+    std::string installed = join_path(installation_prefix(), "etc/torch-env/site.lua");
+    return exists(installed) ? installed : "/etc/torch-env/site.lua";
+}
+
+Result<Site> load_site(Lua& lua, const std::string& file) {
+    lua.provide("nearest", [](const Json& arguments) {
+        return join(nearest_names(arguments.at(0).get<std::string>(), arguments.at(1).get<Strings>(), 1), "");
+    });
+    const Result<Json> settings = lua.call("torch_env.site.config", "load", Json::array({file}));
+    if (!settings) {
+        return failure(settings.error());
+    }
+    return Site{file, parse_mode(text_of(*settings, "mode")).value_or(Mode::enforce),
+                text_of(*settings, "topology"), text_of(*settings, "sysroot")};
+}
+
+ModuleSettings module_settings(Lua& lua, const std::string& partition) {
+    const Json settings = call_profiles(lua, "module_settings", Json::array({partition}));
+    return {text_of(settings, "module_command"), settings.at("modulepath"), settings.at("base")};
+}
+
+std::optional<Profile> find_profile(Lua& lua, const std::string& name, const std::string& partition) {
+    const Json found = call_profiles(lua, "find", Json::array({name, partition}));
+    if (found.is_null()) {
+        return std::nullopt;
+    }
+    Profile profile;
+    profile.name = found.at("name");
+    profile.platform = {parse_stack(text_of(found.at("platform"), "stack")).value_or(Stack::cpu),
+                        text_of(found.at("platform"), "release")};
+    profile.known = found.at("known");
+    profile.base = found.at("base");
+    if (found.contains("modules")) {
+        profile.modules = found["modules"].get<Strings>();
+    }
+    profile.scripts = found.value("source", Strings{});
+    if (found.at("env").is_object()) {
+        found["env"].get_to(profile.variables);
+    }
+    profile.default_gres = text_of(found, "default_gres");
+    profile.glibcxx = Version::parse(text_of(found, "glibcxx"));
+    profile.wheelhouse = text_of(found, "wheelhouse");
+    profile.image = text_of(found, "image");
+    return profile;
+}
+
+Result<std::string> master_address(Lua& lua, const std::string& node, const std::string& partition) {
+    return lua.call("torch_env.site.config", "master_addr", Json::array({node, partition}))
+        .map([](const Json& address) { return address.get<std::string>(); });
+}
+
+}  // namespace torch_env::profile
