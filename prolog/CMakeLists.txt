@@ -1,11 +1,16 @@
-file(GLOB_RECURSE stage_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER stage_sources EXCLUDE REGEX "/prolog/cli/[^/]*$")
-add_library(stages STATIC ${stage_sources})
-target_include_directories(stages PUBLIC .)
-target_link_libraries(stages PUBLIC nlohmann_json::nlohmann_json tl::expected Threads::Threads
-                      PkgConfig::HWLOC lua)
+# The plugin links core alone, so Lua stays out of it.
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/lua.cpp$")
+add_library(core STATIC ${core_sources})
+target_include_directories(core PUBLIC .)
+target_link_libraries(core PUBLIC nlohmann_json::nlohmann_json tl::expected)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB_RECURSE stage_sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM stage_sources ${core_sources} ${cli_sources})
+add_library(stages STATIC ${stage_sources})
+target_link_libraries(stages PUBLIC core Threads::Threads PkgConfig::HWLOC lua)
+
 add_executable(torch-env ${cli_sources})
 target_link_libraries(torch-env PRIVATE stages CLI11::CLI11)
 set_property(SOURCE cli/main.cpp PROPERTY COMPILE_DEFINITIONS TORCH_ENV_VERSION="${PROJECT_VERSION}")

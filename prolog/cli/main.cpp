@@ -1,1 +1,21 @@
-int main() {}
+#include <exception>
+
+#include "cli/subcommands.hpp"
+
+int main(int count, char** words) {
+    using namespace torch_env::cli;
+    try {
+        return dispatch({words + 1, words + count},
+                        {
+                            check_command(),
+                            run_command(),
+                            list_command(),
+                            resolve_command(),
+                            explain_command(),
+                            plugin_command(),
+                        },
+                        TORCH_ENV_VERSION);
+    } catch (const std::exception& error) {
+        return our_failure(error.what());
+    }
+}

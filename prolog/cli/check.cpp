@@ -1,0 +1,35 @@
+// torch-env check: the verdict, without running the command.
+#include "cli/shared_options.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/verdict_output.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+int check(const Arguments& arguments) {
+    Result<pipeline::Request> request = make_request(arguments);
+    if (!request) {
+        return usage_error(request.error().message);
+    }
+    if (request->command.empty() && !request->profile) {
+        return usage_error("check needs a command, as in: torch-env check -- python train.py");
+    }
+    request->confirm = !arguments.has("static");
+    request->with_advice = true;
+    pipeline::Context context(std::move(*request));
+    const pipeline::Outcome outcome = pipeline::run_alone(context);
+    print_verdict(context.request, outcome, arguments.has("json"), report::full_report);
+    return outcome.verdict.exit_code();
+}
+
+}  // namespace
+
+Subcommand check_command() {
+    std::vector<Option> options =
+        shared_options({"env", "mode", "skip", "config", "topology", "sysroot", "json"});
+    options.push_back(
+        {"static", "", "trust the model of ld.so: do not confirm a failure by importing torch"});
+    return {"check", "Say whether a command can work, without running it", options, "COMMAND", check};
+}
+
+}  // namespace torch_env::cli

@@ -1,0 +1,99 @@
+// torch-env plugin: answers the SPANK plugin. See core/protocol.hpp.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/shared_options.hpp"
+#include "cli/subcommands.hpp"
+#include "core/files.hpp"
+#include "core/printable.hpp"
+#include "core/process.hpp"
+#include "pipeline/step.hpp"
+#include "pipeline/submission.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+constexpr std::size_t longest_question = std::size_t{64} << 20U;
+
+void send(const protocol::Answer& answer) {
+    print_output(protocol::encode(answer) + '\n');
+}
+
+std::string slurm_spelling(const std::string& option) {
+    return option == "mode" ? "torch-check" : "torch-" + option;
+}
+
+Result<pipeline::Request> request_of(const protocol::Question& question) {
+    Arguments arguments;
+    for (const char* option : {"env", "mode", "skip", "bind", "dist"}) {
+        if (const auto given = question.options.find(slurm_spelling(option));
+            given != question.options.end()) {
+            arguments.values[option] = given->second;
+        }
+    }
+    pipeline::Request request;
+    request.command = question.command;
+    request.environment = Environment::from_entries(question.environment);
+    request.directory = working_directory();
+    request.config = question.config;
+    request.deadline = Deadline::in(std::chrono::seconds(question.seconds));
+    return read_job_options(arguments, request,
+                            [](const std::string& option) { return "--" + slurm_spelling(option); })
+        .map([&request] { return request; });
+}
+
+void answer_client(const protocol::Question& question, pipeline::Request request) {
+    const Environment& environment = request.environment;
+    const bool is_srun = question.occasion == "srun";
+    const bool inside_allocation =
+        is_srun &&
+        (question.job.contains("jobid") || environment.has("SLURM_JOB_ID") || environment.has("SLURM_JOBID"));
+    request.task.step = is_srun ? slurm::Step::srun : slurm::Step::batch;
+    if (inside_allocation) {
+        request.task.partition = environment.get("SLURM_JOB_PARTITION");
+    } else if (question.job.contains("partition")) {
+        request.task.partition = split(question.job.at("partition"), ',', Empty::keep).front();
+    }
+    pipeline::Context context(std::move(request));
+    send(pipeline::vet_submission(context, question.job, inside_allocation));
+}
+
+void answer_task(const protocol::Question& question, pipeline::Request request) {
+    const slurm::Step step = question.occasion == "batch"         ? slurm::Step::batch
+                             : question.occasion == "interactive" ? slurm::Step::interactive
+                                                                  : slurm::Step::srun;
+    request.task = slurm::read_task(request.environment, step);
+    request.task.local_rank = question.local_rank;
+    request.task.local_tasks = question.local_tasks;
+    pipeline::recall_submission(request);
+    // With no board, each task does the node's work itself.
+    const bool has_board = fcntl(child_shared_descriptor, F_GETFD) >= 0;
+    pipeline::Context context(std::move(request));
+    pipeline::run_in_step(context, has_board ? child_shared_descriptor : -1, send);
+}
+
+int answer_plugin(const Arguments& /*arguments*/) {
+    const auto question =
+        protocol::decode_question(read_descriptor(STDIN_FILENO, longest_question).value_or(""));
+    if (!question) {
+        return usage_error("this command is for the Slurm plugin");
+    }
+    Result<pipeline::Request> request = request_of(*question);
+    if (!request) {
+        const std::string message = concat("torch-env: ", printable(request.error().message), '\n');
+        send({true, exit_code::usage, question->local_rank == 0 ? message : ""});
+    } else if (question->occasion == "srun" || question->occasion == "allocation") {
+        answer_client(*question, std::move(*request));
+    } else {
+        answer_task(*question, std::move(*request));
+    }
+    return exit_code::may_run;
+}
+
+}  // namespace
+
+Subcommand plugin_command() {
+    return {"plugin", "", {}, "", answer_plugin};
+}
+
+}  // namespace torch_env::cli

@@ -1,0 +1,56 @@
+// torch-env resolve: one profile's modules.
+#include <nlohmann/json.hpp>
+
+#include "checks/setup.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/subcommands.hpp"
+#include "core/printable.hpp"
+#include "pipeline/prepare.hpp"
+#include "report/json.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+int resolve(const Arguments& arguments) {
+    Result<pipeline::Request> request = make_request(arguments);
+    if (!request) {
+        return usage_error(request.error().message);
+    }
+    if (arguments.words.size() != 1) {
+        return usage_error("resolve needs one profile, as in: torch-env resolve cu121");
+    }
+    request->profile = arguments.words.front();
+    request->command.clear();
+    pipeline::Context context(std::move(*request));
+    const pipeline::Prepared prepared = pipeline::load_modules(context);
+    Strings notes;
+    for (const Finding& finding : prepared.findings.found) {
+        if (finding.basis != Basis::note) {
+            return stop_for(finding, arguments);
+        }
+        notes.push_back(finding.summary);
+    }
+    if (prepared.profile && !prepared.has_toolkit) {
+        return stop_for(checks::no_toolkit(*prepared.profile, context.offered_profiles()), arguments);
+    }
+    if (arguments.has("json")) {
+        print_output(report::json_text({{"modules", prepared.modules}, {"notes", notes}}));
+        return exit_code::may_run;
+    }
+    for (const std::string& note : notes) {
+        print_report(concat("torch-env: ", printable(note), '\n'));
+    }
+    for (const std::string& module : prepared.modules) {
+        print_output(printable(module) + '\n');
+    }
+    return exit_code::may_run;
+}
+
+}  // namespace
+
+Subcommand resolve_command() {
+    return {"resolve", "Show the modules that a profile loads, given those loaded now",
+            shared_options({"partition", "config", "sysroot", "json"}), "NAME", resolve};
+}
+
+}  // namespace torch_env::cli

@@ -1,0 +1,54 @@
+// torch-env run: all that the plugin does, then exec.
+#include "cli/shared_options.hpp"
+#include "cli/subcommands.hpp"
+#include "cli/verdict_output.hpp"
+#include "core/files.hpp"
+#include "core/printable.hpp"
+#include "core/process.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+// As a shell has them.
+constexpr int cannot_execute = 126;
+constexpr int not_found = 127;
+
+int run(const Arguments& arguments) {
+    Result<pipeline::Request> request = make_request(arguments);
+    if (!request) {
+        return usage_error(request.error().message);
+    }
+    if (request->command.empty() || !arguments.has("env")) {
+        return usage_error(
+            "run needs a profile and a command, as in: torch-env run --env cu121 -- python train.py");
+    }
+    Environment environment = request->environment;
+    if (request->profile) {
+        pipeline::Context context(*request);
+        const pipeline::Outcome outcome = pipeline::run_alone(context);
+        print_verdict(context.request, outcome, arguments.has("json"), report::job_report);
+        if (outcome.verdict.exit_code() != exit_code::may_run) {
+            return outcome.verdict.exit_code();
+        }
+        if (outcome.task.cpus) {
+            static_cast<void>(node::bind_to(*outcome.task.cpus));  // unbound, it still runs
+        }
+        environment = outcome.task.environment;
+    }
+    const std::string& name = request->command.front();
+    const auto path = contains(name, "/") ? name : find_program(name, environment, request->directory);
+    const Error error = path ? exec_program(*path, request->command, environment)
+                             : Error{Cause::missing, name + ": command not found"};
+    print_report(concat("torch-env: ", printable(error.message), '\n'));
+    return error.cause == Cause::missing ? not_found : cannot_execute;
+}
+
+}  // namespace
+
+Subcommand run_command() {
+    return {"run", "Load a profile, check a command, bind it and run it",
+            shared_options({"env", "mode", "skip", "bind", "dist", "config", "topology", "sysroot", "json"}),
+            "COMMAND", run};
+}
+
+}  // namespace torch_env::cli

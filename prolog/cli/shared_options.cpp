@@ -1,0 +1,122 @@
+#include "cli/shared_options.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "core/files.hpp"
+#include "report/catalog.hpp"
+#include "report/json.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+std::string short_host_name() {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    return split(name.data(), '.', Empty::keep).front();
+}
+
+// The absolute path that an option names, or nothing if the option was not given.
+Result<std::string> existing_path(const Arguments& arguments, const std::string& option, bool directory) {
+    const std::string path = arguments.get(option);
+    if (arguments.has(option) && (!exists(path) || is_directory(path) != directory)) {
+        return failure(Cause::missing, "--", option, ": there is no ", directory ? "folder '" : "file '",
+                       path, '\'');
+    }
+    return path.empty() ? path : join_path(working_directory(), path);
+}
+
+}  // namespace
+
+std::vector<Option> shared_options(const Strings& names) {
+    const std::vector<Option> all = {
+        {"env", "NAME", "the profile: cu121, cpu, auto... (see `torch-env list`)"},
+        {"mode", "enforce|warn|off", "refuse, only report, or check nothing (default: the site's)"},
+        {"skip", "LIST", "leave out these checks, by id or by group"},
+        {"bind", "auto|off", "bind to cores near the accelerator"},
+        {"dist", "", "in an srun step, set the variables of torch.distributed"},
+        {"partition", "NAME", "use the site's settings for this partition"},
+        {"config", "FILE", "the site's configuration"},
+        {"topology", "FILE.xml", "another node's hwloc topology"},
+        {"sysroot", "DIR", "a copy of another node's /dev, /proc, /sys and driver files"},
+        {"json", "", "print JSON on standard output"},
+    };
+    std::vector<Option> chosen;
+    std::copy_if(all.begin(), all.end(), std::back_inserter(chosen),
+                 [&names](const Option& option) { return contains(names, option.name); });
+    return chosen;
+}
+
+Result<void> read_job_options(const Arguments& arguments, pipeline::Request& request,
+                              const std::function<std::string(const std::string&)>& spell) {
+    if (arguments.has("env") && to_lower(trim(arguments.get("env"))) != "none") {
+        request.profile = arguments.get("env");
+    }
+    request.mode = parse_mode(trim(arguments.get("mode")));
+    if (arguments.has("mode") && !request.mode) {
+        return failure(Cause::invalid, spell("mode"), " takes enforce, warn or off, not '",
+                       arguments.get("mode"), '\'');
+    }
+    const std::string bind = arguments.has("bind") ? to_lower(trim(arguments.get("bind"))) : "auto";
+    if (bind != "auto" && bind != "off") {
+        return failure(Cause::invalid, spell("bind"), " takes auto or off, not '", arguments.get("bind"),
+                       '\'');
+    }
+    request.bind = bind == "auto";
+    request.distributed = arguments.has("dist");
+    const Result<Strings> skips = report::parse_skips(arguments.get("skip"));
+    if (!skips) {
+        return failure(Cause::invalid, spell("skip"), ": ", skips.error().message);
+    }
+    request.skips = *skips;
+    return {};
+}
+
+Result<pipeline::Request> make_request(const Arguments& arguments) {
+    pipeline::Request request;
+    const Result<void> read =
+        read_job_options(arguments, request, [](const std::string& name) { return "--" + name; });
+    if (!read) {
+        return failure(read.error());
+    }
+    const std::array paths = {existing_path(arguments, "config", false),
+                              existing_path(arguments, "topology", false),
+                              existing_path(arguments, "sysroot", true)};
+    for (const Result<std::string>& path : paths) {
+        if (!path) {
+            return failure(path.error());
+        }
+    }
+    request.command = arguments.words;
+    request.environment = Environment::of_this_process();
+    request.directory = working_directory();
+    // Inside a job, the file that the plugin used.
+    request.config = paths[0]->empty() ? request.environment.get("TORCH_ENV_CONFIG") : *paths[0];
+    request.source = {*paths[1], *paths[2]};
+    request.task = slurm::read_task(request.environment);
+    if (request.task.node.empty()) {
+        request.task.node = short_host_name();
+    }
+    if (arguments.has("partition")) {
+        request.task.partition = arguments.get("partition");
+    }
+    return request;
+}
+
+report::Setting command_setting(const pipeline::Request& request) {
+    return {request.command.empty() ? "a job" : "this command", request.task.node,
+            request.environment.get("HOME"), "--skip=", "--mode=warn"};
+}
+
+int stop_for(const Finding& finding, const Arguments& arguments) {
+    const Verdict verdict = judge({{finding}, {}}, {});
+    if (arguments.has("json")) {
+        print_output(report::json_text(report::verdict_json(verdict)));
+    }
+    print_report(report::finding_text(finding));
+    return verdict.exit_code();
+}
+
+}  // namespace torch_env::cli

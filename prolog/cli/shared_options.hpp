@@ -1,0 +1,27 @@
+// The options that several subcommands take, and the request that they make.
+#pragma once
+
+#include "cli/command_line.hpp"
+#include "core/result.hpp"
+#include "pipeline/request.hpp"
+#include "report/text.hpp"
+
+namespace torch_env::cli {
+
+// Of: env, config, json, skip, mode, bind, dist, partition, topology, sysroot.
+std::vector<Option> shared_options(const Strings& names);
+
+// From the options, and this process's environment and folder. An error is wrong usage.
+Result<pipeline::Request> make_request(const Arguments& arguments);
+
+// Reads --mode, --skip, --bind, --dist and --env; `spell` gives an option's name as the user typed it.
+Result<void> read_job_options(const Arguments& arguments, pipeline::Request& request,
+                              const std::function<std::string(const std::string&)>& spell);
+
+// For a report about a command line rather than a job.
+report::Setting command_setting(const pipeline::Request& request);
+
+// Prints a finding that leaves a subcommand nothing to do, and returns the exit code for it.
+int stop_for(const Finding& finding, const Arguments& arguments);
+
+}  // namespace torch_env::cli

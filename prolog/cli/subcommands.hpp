@@ -1,0 +1,15 @@
+// One for each file in this folder.
+#pragma once
+
+#include "cli/command_line.hpp"
+
+namespace torch_env::cli {
+
+Subcommand check_command();
+Subcommand run_command();
+Subcommand list_command();
+Subcommand resolve_command();
+Subcommand explain_command();
+Subcommand plugin_command();
+
+}  // namespace torch_env::cli

@@ -1,0 +1,35 @@
+// A notice board for the tasks of one step on one node: a file in memory that they all inherit.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/deadline.hpp"
+#include "core/json.hpp"
+
+namespace torch_env::pipeline {
+
+class Board {
+  public:
+    explicit Board(int descriptor) : descriptor_(descriptor) {}
+
+    void post(const std::string& key, const Json& value) const;
+    std::optional<Json> read(const std::string& key);
+
+    // An array of the notices "KEY 0" to "KEY count-1"; null in place of those that do not come in time.
+    Json gather(const std::string& key, int count, Deadline deadline);
+
+    // Waits for a notice that one task makes for all. Gives nothing if it is this task's turn to make it, or
+    // if time is up. A turn ends with the task's process, so one that dies holds nobody up.
+    std::optional<Json> await_or_take_turn(const std::string& key, int turn, Deadline deadline);
+
+  private:
+    void catch_up();
+
+    int descriptor_;
+    std::size_t bytes_read_ = 0;
+    std::map<std::string, std::string> notices_;
+};
+
+}  // namespace torch_env::pipeline

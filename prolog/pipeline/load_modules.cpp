@@ -1,0 +1,188 @@
+#include <algorithm>
+
+#include "checks/setup.hpp"
+#include "core/files.hpp"
+#include "pipeline/prepare.hpp"
+#include "torch/needs.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+bool may_run_shell_commands(const Context& context, const program::Program& program) {
+    const bool is_script = !program.path.empty() && read_file(program.path, 2).value_or("") == "#!";
+    return program.kind == program::Kind::unknown &&
+           (is_script || program.interactive || program.name.ends_with("sh") ||
+            context.request.task.step == slurm::Step::batch);
+}
+
+bool python_settings_differ(const Environment& before, const Environment& after) {
+    const Patch changes = before.changes_to(after);
+    return std::any_of(changes.begin(), changes.end(), [](const auto& change) {
+        return change.first.starts_with("PYTHON") || change.first.starts_with("PYENV") ||
+               change.first.starts_with("EBPYTHON");
+    });
+}
+
+// Finds the program and its interpreter, and asks that only if its answer could have changed.
+class Lookout {
+  public:
+    explicit Lookout(Context& context) : context_(context) {}
+
+    void look(Prepared& prepared) {
+        const Request& request = context_.request;
+        prepared.program = program::identify(request.command, prepared.environment, request.directory);
+        const bool wants_hint =
+            request.profile &&
+            (request.command.empty() ? is_auto() : may_run_shell_commands(context_, prepared.program));
+        const program::Program python =
+            wants_hint ? program::python_on_path(prepared.environment, request.directory) : prepared.program;
+        if (python.kind != program::Kind::python) {
+            prepared.interpreter.reset();
+        } else if (!prepared.interpreter || python != python_ ||
+                   python_settings_differ(asked_in_, prepared.environment) ||
+                   (prepared.interpreter->failure && asked_in_ != prepared.environment)) {
+            prepared.interpreter = program::ask_interpreter(
+                python, prepared.environment, request.deadline.capped(request.deadline.left() / 4));
+            asked_in_ = prepared.environment;
+        }
+        python_ = python;
+    }
+
+    std::optional<torch::Installation> torch(const Prepared& prepared) const {
+        if (!prepared.interpreter || !prepared.interpreter->torch) {
+            return std::nullopt;
+        }
+        const auto installation = torch::installation_of(python_, *prepared.interpreter);
+        return installation ? std::optional(*installation) : std::nullopt;
+    }
+
+    bool is_auto() const { return to_lower(trim(context_.request.profile.value_or(""))) == "auto"; }
+
+  private:
+    Context& context_;
+    program::Program python_;
+    Environment asked_in_;
+};
+
+tl::expected<profile::Profile, Finding> profile_of_torch(Context& context, const torch::Installation& torch,
+                                                         const program::Interpreter& interpreter) {
+    const bool has_npu =
+        interpreter.distribution("torch-npu") != nullptr && torch.build.platform.stack == Stack::cpu;
+    const Platform platform = has_npu ? Platform{Stack::cann, ""} : torch.build.platform;
+    // The torch itself vouches for a release that our tables may lack.
+    auto found = profile::find_profile(context.lua, has_npu ? "cann" : platform.profile_name(),
+                                       context.request.task.partition);
+    if (found) {
+        return *found;
+    }
+    return context.find_profile("cpu").map([&platform](profile::Profile bare) {
+        return profile::Profile{
+            .name = platform.profile_name(), .platform = platform, .base = std::move(bare.base)};
+    });
+}
+
+profile::Wants wants_of(Context& context, const Prepared& prepared,
+                        const std::optional<torch::Installation>& torch) {
+    const profile::Profile& profile = *prepared.profile;
+    profile::Wants wants{profile.glibcxx, true, std::nullopt,
+                         may_run_shell_commands(context, prepared.program)};
+    if (!torch) {
+        return wants;
+    }
+    const torch::Needs needs =
+        torch::needs_of(context.system, *torch, prepared.program.environment(context.incoming));
+    const bool same_cuda = torch->build.platform.version().part(0) == profile.platform.version().part(0);
+    wants.cudnn_version = same_cuda ? needs.cudnn : std::nullopt;
+    // A hint narrows nothing: the script may activate another environment.
+    if (prepared.own_interpreter() != nullptr) {
+        wants.cudnn = needs.cudnn.has_value();
+        wants.glibcxx = needs.glibcxx;
+    } else {
+        wants.glibcxx = std::max(wants.glibcxx, needs.glibcxx);
+    }
+    return wants;
+}
+
+// The variables that the profile sets outside its modules. The user's own values stay.
+Environment with_settings(const Context& context, const profile::Profile& profile,
+                          const profile::Choice& choice) {
+    Environment environment = choice.environment;
+    profile::prepend_library_folders(environment, choice.library_folders);
+    for (const auto& [name, value] : profile.variables) {
+        if (!context.incoming.has(name)) {
+            environment.set(name, value);
+        }
+    }
+    profile::Record record{profile.name, choice.ours};
+    record.add_edits(choice.environment, environment);
+    record.write(environment);
+    environment.set("TORCH_ENV_PROFILE", profile.name);
+    if (!context.request.config.empty()) {
+        environment.set("TORCH_ENV_CONFIG", context.request.config);
+    }
+    return environment;
+}
+
+void give_up(Prepared& prepared, const Finding& finding) {
+    prepared.findings = {{finding}, {}};
+    prepared.usable = false;
+}
+
+void load(Context& context, Prepared& prepared) {
+    const profile::Profile& profile = *prepared.profile;
+    const Result<profile::Choice> choice = context.chooser().choose(profile, prepared.wants, context.earlier);
+    if (!choice) {
+        return give_up(prepared, checks::site_mistake(choice.error().message));
+    }
+    prepared.environment = with_settings(context, profile, *choice);
+    prepared.modules = choice->modules;
+    prepared.has_toolkit = choice->has_toolkit;
+    prepared.loaded = choice->modules;
+    prepared.loaded.insert(prepared.loaded.end(), choice->scripts.begin(), choice->scripts.end());
+    std::erase_if(prepared.loaded, [&](const std::string& name) {
+        return contains(context.incoming.list("LOADEDMODULES"), name) ||
+               (contains(choice->scripts, name) && contains(context.earlier.modules, name));
+    });
+    prepared.findings = checks::check_profile(profile);
+    prepared.findings.add(checks::check_modules(*choice, context.site->file));
+}
+
+}  // namespace
+
+Prepared load_modules(Context& context) {
+    Prepared prepared{.environment = context.incoming};
+    Lookout lookout(context);
+    if (!context.site) {
+        give_up(prepared, checks::site_mistake(context.site.error().message));
+    } else if (context.request.profile && !lookout.is_auto()) {
+        const auto named = context.find_profile(*context.request.profile);
+        named ? void(prepared.profile = *named) : give_up(prepared, named.error());
+    }
+    lookout.look(prepared);
+
+    std::optional<std::string> chosen_for;  // a torch's folder
+    for (int round = 0; round < 2 && prepared.usable && context.request.profile; ++round) {
+        const auto torch = lookout.torch(prepared);
+        const std::string folder = torch ? torch->build.folder : "";
+        if (lookout.is_auto() && torch) {
+            prepared.profile = profile_of_torch(context, *torch, *prepared.interpreter).value();
+        }
+        if (chosen_for == folder || !prepared.profile) {
+            break;
+        }
+        chosen_for = folder;
+        prepared.wants = wants_of(context, prepared, torch);
+        load(context, prepared);
+        lookout.look(prepared);
+    }
+
+    if (prepared.profile && (!lookout.is_auto() || prepared.own_interpreter() != nullptr)) {
+        prepared.platform = prepared.profile->platform;
+    } else if (lookout.is_auto() && !prepared.profile) {
+        prepared.findings.not_checked.push_back(
+            {"profile", "auto found no torch, so no modules were loaded"});
+    }
+    return prepared;
+}
+
+}  // namespace torch_env::pipeline

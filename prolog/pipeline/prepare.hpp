@@ -1,0 +1,39 @@
+// The stages that run once per node and step: the program, the modules and the libraries.
+#pragma once
+
+#include <optional>
+
+#include "pipeline/context.hpp"
+#include "program/interpreter.hpp"
+
+namespace torch_env::pipeline {
+
+struct Prepared {
+    Environment environment;
+    Findings findings;
+    bool usable = true;  // false when the profile or the site's file is at fault: nothing more can be judged
+
+    std::optional<profile::Profile> profile;
+    profile::Wants wants;
+    Strings modules;          // the profile's
+    Strings loaded;           // those of them that this step loaded
+    bool has_toolkit = true;  // false when the rule found no cuda, rocm or cann
+    // What the job is held to. Under `auto`, only a torch that the program itself imports commits it.
+    std::optional<Platform> platform;
+
+    program::Program program;
+    // The program's; for a script, that of the python on its PATH, as a hint.
+    std::optional<program::Interpreter> interpreter;
+
+    const program::Interpreter* own_interpreter() const {
+        return program.kind == program::Kind::python && interpreter ? &*interpreter : nullptr;
+    }
+};
+
+// Looks for torch, loads the modules that suit it, and once more if they brought another torch.
+Prepared load_modules(Context& context);
+
+// Keeps torch's own libraries winning, and judges the program and its libraries.
+void judge_program(Context& context, Prepared& prepared);
+
+}  // namespace torch_env::pipeline

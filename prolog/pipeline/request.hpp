@@ -1,0 +1,35 @@
+// What the pipeline is asked to do, by the plugin or by a person.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/deadline.hpp"
+#include "core/environment.hpp"
+#include "core/verdict.hpp"
+#include "node/source.hpp"
+#include "slurm/task.hpp"
+
+namespace torch_env::pipeline {
+
+struct Request {
+    std::optional<std::string> profile;  // as typed; unset: the environment is judged as it stands
+    std::optional<Mode> mode;            // unset: the site's
+    Strings skips;
+    bool bind = true;
+    bool distributed = false;
+    bool confirm = true;
+    bool with_advice = false;
+
+    Strings command;
+    Environment environment;
+    std::string directory;
+    Environment submitter;  // where the submitting shell found its modules
+
+    std::string config;
+    node::Source source;  // empty parts: the site's, else this machine
+    slurm::Task task;
+    Deadline deadline = Deadline::in(std::chrono::seconds(180));
+};
+
+}  // namespace torch_env::pipeline

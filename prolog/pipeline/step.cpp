@@ -1,0 +1,151 @@
+#include "pipeline/step.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "pipeline/board.hpp"
+#include "pipeline/notices.hpp"
+#include "pipeline/task.hpp"
+#include "report/text.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+using Answerer = std::function<void(const protocol::Answer&)>;
+
+// Tasks start together and their own stage is short, so one that is later than this has died.
+constexpr std::chrono::seconds longest_wait_for_a_task{10};
+
+enum Turn { topology_turn, preparation_turn };
+
+Result<node::Topology> shared_topology(Context& context, Board& board) {
+    if (const auto notice = board.await_or_take_turn("topology", topology_turn, context.request.deadline)) {
+        return notice->is_string() ? failure(Cause::other, notice->get<std::string>())
+                                   : node::topology_from_json(*notice);
+    }
+    Result<node::Topology> topology = node::load_topology(context.source());
+    if (context.request.task.local_tasks > 1) {
+        board.post("topology", topology ? node::topology_to_json(*topology) : Json(topology.error().message));
+    }
+    return topology;
+}
+
+// The first node speaks in full. The others share its environment, so of that they repeat only what stops
+// them.
+std::string node_report(const Context& context, const Prepared& prepared, const Findings& of_tasks,
+                        const Verdict& verdict) {
+    const slurm::Task& task = context.request.task;
+    report::Setting setting{"job " + task.job_id, task.node, context.request.environment.get("HOME")};
+    if (task.node_rank == 0) {
+        setting.profile = prepared.profile ? prepared.profile->name : "";
+        setting.loaded = prepared.loaded;
+        return report::job_report(verdict, setting);
+    }
+    const Policy policy = context.policy(prepared.program.interactive);
+    return report::brief_report(verdict.has(Severity::error) ? verdict : judge(of_tasks, policy), setting);
+}
+
+// If nothing follows this answer, the job runs with its modules, unchecked.
+protocol::Answer provisional_answer(const Context& context, const Prepared& prepared) {
+    const Verdict verdict = judge(prepared.findings, context.policy(prepared.program.interactive));
+    const bool speaks = verdict.has(Severity::error) && context.request.task.local_rank == 0;
+    return {.exit_code = verdict.exit_code(),
+            .report = speaks ? node_report(context, prepared, {}, verdict) : "",
+            .changes = context.request.environment.changes_to(prepared.environment)};
+}
+
+Prepared shared_preparation(Context& context, Board& board, const Answerer& answer) {
+    const bool has_company = context.request.task.local_tasks > 1;
+    if (const auto notice = board.await_or_take_turn("judged", preparation_turn, context.request.deadline)) {
+        Prepared prepared = prepared_from(context, *notice);
+        answer(provisional_answer(context, prepared));
+        return prepared;
+    }
+    // What killed or stalled one task's checks would do the same to each of the others in turn.
+    if (const auto notice = board.read("loaded")) {
+        Prepared prepared = prepared_from(context, *notice);
+        prepared.findings.not_checked.push_back(
+            {"library", "the task that was checking did not finish", false});
+        board.post("judged", prepared_notice(context, prepared));
+        answer(provisional_answer(context, prepared));
+        return prepared;
+    }
+    Prepared prepared = load_modules(context);
+    answer(provisional_answer(context, prepared));
+    if (has_company) {
+        board.post("loaded", prepared_notice(context, prepared));
+    }
+    judge_program(context, prepared);
+    answer(provisional_answer(context, prepared));
+    if (has_company) {
+        board.post("judged", prepared_notice(context, prepared));
+    }
+    return prepared;
+}
+
+// The findings of all the node's tasks, each id once.
+Findings merge_findings(const Json& notices) {
+    Findings merged;
+    Strings seen;
+    const auto is_new = [&seen](const std::string& key) {
+        return !contains(seen, key) && (seen.push_back(key), true);
+    };
+    for (const Json& notice : notices) {
+        const Findings findings = notice.is_null() ? Findings{} : findings_from(notice);
+        std::copy_if(findings.found.begin(), findings.found.end(), std::back_inserter(merged.found),
+                     [&](const Finding& finding) {
+                         return is_new(concat(finding.id, static_cast<int>(finding.basis)));
+                     });
+        std::copy_if(findings.not_checked.begin(), findings.not_checked.end(),
+                     std::back_inserter(merged.not_checked),
+                     [&](const NotChecked& gap) { return is_new(gap.what); });
+    }
+    return merged;
+}
+
+}  // namespace
+
+void run_in_step(Context& context, int board_descriptor, const Answerer& answer) {
+    const Request& request = context.request;
+    const slurm::Task& task = request.task;
+    answer({.exit_code =
+                context.policy(false).mode == Mode::enforce ? exit_code::our_failure : exit_code::may_run});
+
+    Board board(board_descriptor);
+    const Prepared prepared = shared_preparation(context, board, answer);
+    const auto exchange = [&](const std::string& key, const Json& own) {
+        if (task.local_tasks == 1) {
+            return Json::array({own});
+        }
+        board.post(concat(key, ' ', task.local_rank), own);
+        return board.gather(key, task.local_tasks, request.deadline.capped(longest_wait_for_a_task));
+    };
+
+    TaskOutcome outcome{prepared.environment};
+    if (needs_hardware(context, prepared)) {
+        const TaskSurvey survey = survey_task(context.source(), shared_topology(context, board), task);
+        const Json postings = exchange("task", task_posting(survey, request.environment));
+        const bool complete = std::none_of(postings.begin(), postings.end(), std::mem_fn(&Json::is_null));
+        outcome = finish_task(context, prepared, survey, complete ? postings : Json());
+    }
+
+    // One refused task stops all on the node before any program starts.
+    const Json notices = exchange("findings", findings_notice(outcome.findings));
+    const Findings of_tasks = merge_findings(notices);
+    Findings all = prepared.findings;
+    all.add(of_tasks);
+    const Verdict verdict = judge(all, context.policy(prepared.program.interactive));
+
+    protocol::Answer last{true, verdict.exit_code()};
+    const auto speaker = std::find_if_not(notices.begin(), notices.end(), std::mem_fn(&Json::is_null));
+    if (notices.size() == 1 || speaker - notices.begin() == task.local_rank) {
+        last.report = node_report(context, prepared, of_tasks, verdict);
+    }
+    last.changes = request.environment.changes_to(outcome.environment);
+    if (outcome.cpus) {
+        last.cpus.assign(outcome.cpus->begin(), outcome.cpus->end());
+    }
+    answer(last);
+}
+
+}  // namespace torch_env::pipeline

@@ -1,0 +1,59 @@
+#include "pipeline/task.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "pipeline/distributed.hpp"
+
+namespace torch_env::pipeline {
+
+bool needs_hardware(const Context& context, const Prepared& prepared) {
+    return prepared.usable && context.request.profile.has_value();
+}
+
+TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSurvey& survey,
+                        const Json& postings) {
+    const Request& asked = context.request;
+    DeviceRequest request;
+    request.environment = prepared.environment;
+    request.platform = prepared.platform;
+    request.program = prepared.program;
+    request.interpreter = prepared.own_interpreter();
+    if (request.interpreter != nullptr && request.interpreter->torch) {
+        if (const auto build = torch::read_build(request.interpreter->torch->folder)) {
+            request.torch = *build;
+        }
+    }
+    request.distributed = asked.distributed;
+    request.bind = asked.bind;
+    request.check = context.policy(false).mode != Mode::off;
+    request.skips = asked.skips;
+    request.deadline = asked.deadline.capped(request.deadline.left());
+    const DeviceOutcome devices = settle_task(survey, postings, request, context.system, context.lua);
+
+    TaskOutcome outcome{prepared.environment, devices.findings, devices.cpus};
+    outcome.environment.apply(devices.changes);
+    outcome.findings.add(set_up_distributed(context, prepared.program, devices, outcome.environment));
+    if (outcome.environment != prepared.environment) {
+        profile::Record record = profile::Record::read(prepared.environment);
+        record.add_edits(prepared.environment, outcome.environment);
+        record.write(outcome.environment);
+    }
+    return outcome;
+}
+
+Outcome run_alone(Context& context) {
+    Outcome outcome{load_modules(context)};
+    judge_program(context, outcome.prepared);
+    outcome.task.environment = outcome.prepared.environment;
+    if (needs_hardware(context, outcome.prepared)) {
+        const node::Source source = context.source();
+        const TaskSurvey survey = survey_task(source, node::load_topology(source), context.request.task);
+        outcome.task = finish_task(context, outcome.prepared, survey, Json());
+    }
+    Findings findings = outcome.prepared.findings;
+    findings.add(outcome.task.findings);
+    outcome.verdict = judge(findings, context.policy(outcome.prepared.program.interactive));
+    return outcome;
+}
+
+}  // namespace torch_env::pipeline

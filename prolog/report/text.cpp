@@ -1,0 +1,125 @@
+#include "report/text.hpp"
+
+#include <algorithm>
+
+#include "core/printable.hpp"
+
+namespace torch_env::report {
+namespace {
+
+std::string line(const std::string& text) {
+    return printable(text) + '\n';
+}
+
+std::string title(const Judged& judged) {
+    return concat(severity_name(judged.severity), '[', judged.finding.id, "]: ", judged.finding.summary);
+}
+
+std::string fix_text(const Fix& fix) {
+    const std::string remark = fix.remark.empty() && fix.verified ? "checked" : fix.remark;
+    return remark.empty() ? fix.command : concat(fix.command, "  (", remark, ')');
+}
+
+std::string with_tilde(const std::string& value, const std::string& home) {
+    return home.size() > 1 && value.starts_with(home + '/') ? '~' + value.substr(home.size()) : value;
+}
+
+// A site's broken file cannot be skipped like a check, but the job can go without what it would have given.
+std::string override_option(const Finding& finding, const Setting& setting) {
+    return group_of(finding.id) == "site" ? setting.warn_option : setting.skip_option + finding.id;
+}
+
+std::string details(const Judged& judged, const Setting& setting) {
+    const Finding& finding = judged.finding;
+    std::vector<Evidence> rows;
+    for (const auto& [key, value] : finding.evidence) {
+        rows.push_back({replace_all(key, "_", " "), with_tilde(value, setting.home)});
+    }
+    for (const Fix& fix : finding.fixes) {
+        rows.push_back({&fix == finding.fixes.data() ? "fix" : "or", fix_text(fix)});
+    }
+    std::size_t width = 0;
+    for (const Evidence& row : rows) {
+        width = std::max(width, row.key.size() + 1);
+    }
+    std::string text = line(title(judged));
+    for (const auto& [label, value] : rows) {
+        text += line(concat("  ", label, std::string(width - label.size(), ' '), value));
+    }
+    if (judged.severity == Severity::error && group_of(finding.id) != "profile" &&
+        !setting.skip_option.empty()) {
+        text += line("  To run anyway: " + override_option(finding, setting));
+    }
+    return judged.severity == Severity::note ? text : text + line("  More: torch-env explain " + finding.id);
+}
+
+std::string headline(const Verdict& verdict, const Setting& setting) {
+    const std::string place = setting.node.empty() ? "" : " on " + setting.node;
+    const char* state = verdict.has(Severity::error)     ? " cannot start"
+                        : verdict.has(Severity::warning) ? " may fail"
+                                                         : " may run";
+    return concat("torch-env: ", setting.subject, state, place);
+}
+
+std::string gap_text(const NotChecked& gap) {
+    return concat("not checked: ", gap.what, ": ", gap.reason);
+}
+
+// The modules, the notes and our own failures share one line.
+std::string status_line(const Verdict& verdict, const Setting& setting) {
+    Strings clauses;
+    if (!setting.loaded.empty()) {
+        clauses.push_back("loaded " + join(setting.loaded, " "));
+    }
+    for (const Judged& judged : verdict.findings) {
+        if (judged.severity == Severity::note) {
+            clauses.push_back(judged.finding.summary);
+        }
+    }
+    for (const NotChecked& gap : verdict.not_checked) {
+        if (!gap.expected) {
+            clauses.push_back(gap_text(gap));
+        }
+    }
+    const std::string profile = setting.profile.empty() ? "" : setting.profile + ": ";
+    return clauses.empty() ? "" : line(concat("torch-env: ", profile, join(clauses, "; ")));
+}
+
+}  // namespace
+
+std::string job_report(const Verdict& verdict, const Setting& setting) {
+    std::string problems;
+    for (const Judged& judged : verdict.findings) {
+        problems += judged.severity == Severity::note ? "" : details(judged, setting);
+    }
+    return status_line(verdict, setting) +
+           (problems.empty() ? "" : line(headline(verdict, setting)) + problems);
+}
+
+std::string brief_report(const Verdict& verdict, const Setting& setting) {
+    if (verdict.findings.empty() || verdict.findings.front().severity == Severity::note) {
+        return status_line({{}, verdict.not_checked}, {});
+    }
+    const Judged& gravest = verdict.findings.front();
+    const std::vector<Fix>& fixes = gravest.finding.fixes;
+    return line(concat(headline(verdict, setting), ": ", title(gravest))) +
+           line(concat("  ", fixes.empty() ? "" : concat("fix: ", fix_text(fixes.front()), "; "),
+                       "more: torch-env explain ", gravest.finding.id));
+}
+
+std::string finding_text(const Finding& finding) {
+    return details({finding, Severity::error}, {.skip_option = ""});
+}
+
+std::string full_report(const Verdict& verdict, const Setting& setting) {
+    std::string text = status_line({}, setting) + line(headline(verdict, setting));
+    for (const Judged& judged : verdict.findings) {
+        text += details(judged, setting);
+    }
+    for (const NotChecked& gap : verdict.not_checked) {
+        text += line(gap_text(gap));
+    }
+    return text;
+}
+
+}  // namespace torch_env::report

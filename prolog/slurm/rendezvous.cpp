@@ -1,0 +1,37 @@
+#include "slurm/rendezvous.hpp"
+
+namespace torch_env::slurm {
+namespace {
+
+// Below torchrun's default of 29500, and below the ports that Linux hands to outgoing connections.
+constexpr long first_port = 20000;
+constexpr long ports = 9001;
+// Steps that run side by side in one job need ports of their own.
+constexpr long ports_per_job = 16;
+
+}  // namespace
+
+std::string first_host(std::string_view hostlist) {
+    std::string host;
+    while (!hostlist.empty() && hostlist.front() != ',') {
+        std::size_t used = 1;
+        if (hostlist.front() == '[') {
+            host += hostlist.substr(1, hostlist.find_first_of("-,]") - 1);
+            used = std::min(hostlist.find(']'), hostlist.size() - 1) + 1;
+        } else {
+            host += hostlist.front();
+        }
+        hostlist.remove_prefix(used);
+    }
+    return host;
+}
+
+Rendezvous rendezvous_of_step(const Environment& environment) {
+    const auto number = [&environment](const char* name) {
+        return parse_integer(environment.get(name)).value_or(0) % ports;
+    };
+    return {first_host(environment.get("SLURM_STEP_NODELIST")),
+            first_port + (number("SLURM_JOB_ID") * ports_per_job + number("SLURM_STEP_ID")) % ports};
+}
+
+}  // namespace torch_env::slurm
