@@ -14,6 +14,7 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 option(BUILD_TESTING "Build the tests (needs Catch2)" ON)
+option(TORCH_ENV_PLUGIN "Build the Slurm plugin (needs Slurm's headers)" ON)
 option(TORCH_ENV_WERROR "Treat compiler warnings as errors" OFF)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
@@ -26,6 +27,9 @@ include(cmake/Dependencies.cmake)
 include(cmake/SharedFiles.cmake)
 
 add_subdirectory(prolog)
+if(TORCH_ENV_PLUGIN)
+    add_subdirectory(spank)
+endif()
 
 if(BUILD_TESTING)
     enable_testing()

@@ -1,0 +1,11 @@
+// The plugin's work in srun, sbatch and salloc.
+#pragma once
+
+#include "options.hpp"
+
+namespace torch_env::spank {
+
+// Exits if the job is refused. If our side fails, the job is submitted.
+void vet_submission(Settings settings);
+
+}  // namespace torch_env::spank

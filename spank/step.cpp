@@ -1,0 +1,146 @@
+#include "step.hpp"
+
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <new>
+
+#include "core/exit_code.hpp"
+#include "core/printable.hpp"
+#include "helper.hpp"
+#include "step_kill.hpp"
+
+namespace torch_env::spank {
+namespace {
+
+constexpr std::uint32_t batch_step = 0xfffffffb;
+constexpr std::uint32_t interactive_step = 0xfffffffa;
+
+// Both vanish from a task when it execs, so the user's program can touch neither.
+int board = -1;
+std::atomic<bool>* a_task_was_stopped = nullptr;
+
+std::uint32_t number(spank_t handle, spank_item_t item) {
+    std::uint32_t value = 0;
+    spank_get_item(handle, item, &value);
+    return value;
+}
+
+Environment job_environment(spank_t handle) {
+    char** entries = nullptr;
+    spank_get_item(handle, S_JOB_ENV, &entries);
+    return Environment::from_array(entries);
+}
+
+protocol::Question describe_task(spank_t handle) {
+    protocol::Question question;
+    const std::uint32_t step = number(handle, S_JOB_STEPID);
+    question.occasion = step == batch_step ? "batch" : step == interactive_step ? "interactive" : "step";
+    int count = 0;
+    char** arguments = nullptr;
+    if (spank_get_item(handle, S_JOB_ARGV, &count, &arguments) == ESPANK_SUCCESS && arguments != nullptr) {
+        question.command.assign(arguments, arguments + count);
+    }
+    question.local_rank = static_cast<int>(number(handle, S_TASK_ID));
+    question.local_tasks = static_cast<int>(number(handle, S_JOB_LOCAL_TASK_COUNT));
+    return question;
+}
+
+// Returns a variable that could not be set. Slurm reports success for one that is too long, and drops it.
+std::optional<std::string> set_variables(spank_t handle, const Patch& changes) {
+    constexpr std::size_t longest_entry = 131072 - 2;
+    std::optional<std::string> lost;
+    for (const auto& [name, value] : changes) {
+        if (!value) {
+            spank_unsetenv(handle, name.c_str());
+        } else if (name.size() + value->size() >= longest_entry ||
+                   spank_setenv(handle, name.c_str(), value->c_str(), 1) != ESPANK_SUCCESS) {
+            lost = name;
+        }
+    }
+    return lost;
+}
+
+void bind(const std::vector<int>& cpus) {
+    std::array<cpu_set_t, 16> mask{};  // one holds 1,024 CPUs
+    for (const int cpu : cpus) {
+        CPU_SET_S(static_cast<std::size_t>(cpu), sizeof mask, mask.data());
+    }
+    if (!cpus.empty()) {
+        sched_setaffinity(0, sizeof mask, mask.data());
+    }
+}
+
+// What to do when the helper never said: the job has no modules, so it runs only if its owner insists.
+protocol::Answer without_helper(const protocol::Options& options) {
+    const auto check = options.find("torch-check");
+    const bool insists = check != options.end() && to_lower(check->second) != "enforce";
+    return {.exit_code = insists ? exit_code::may_run : exit_code::our_failure};
+}
+
+// Slurm's process tracker spares processes named like slurmstepd, even from SIGKILL. Exec renames us again.
+void become_killable() {
+    prctl(PR_SET_NAME, "torch-env-task");
+}
+
+}  // namespace
+
+void open_step(spank_t handle) {
+    if (!asks_for_profile(step_options(job_environment(handle)))) {
+        return;
+    }
+    board = memfd_create("torch-env-board", MFD_CLOEXEC);
+    void* page =
+        mmap(nullptr, sizeof *a_task_was_stopped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    a_task_was_stopped = page == MAP_FAILED ? nullptr : new (page) std::atomic<bool>(false);
+}
+
+void start_task(spank_t handle, const Settings& settings) {
+    const Environment environment = job_environment(handle);
+    const protocol::Options options = step_options(environment);
+    set_variables(handle, inheritance(options));
+    if (!asks_for_profile(options)) {
+        return;
+    }
+    become_killable();
+    protocol::Question question = describe_task(handle);
+    question.options = options;
+    question.environment = environment.entries();
+
+    const Reply reply = ask_helper(question, settings, board);
+    const protocol::Answer answer = reply.answer.value_or(without_helper(options));
+    tell_user(answer.report);
+    if (!answer.complete && question.local_rank == 0) {
+        tell_user(concat(
+            "torch-env: ", answer.changes.empty() ? "the modules could not be set up: " : "not checked: ",
+            printable(reply.trouble), '\n'));
+    }
+    if (answer.exit_code != exit_code::may_run) {
+        if (a_task_was_stopped != nullptr) {
+            *a_task_was_stopped = true;
+        }
+        _exit(answer.exit_code);  // not exit(): the handlers are slurmstepd's
+    }
+    if (const auto lost = set_variables(handle, answer.changes); lost && question.local_rank == 0) {
+        tell_user(concat("torch-env: Slurm would not set ", printable(*lost), ", which is too long\n"));
+    }
+    bind(answer.cpus);
+}
+
+void close_step(spank_t handle) {
+    if (a_task_was_stopped == nullptr || !*a_task_was_stopped) {
+        return;
+    }
+    const std::uint32_t step = number(handle, S_JOB_STEPID);
+    const bool has_other_nodes =
+        number(handle, S_JOB_TOTAL_TASK_COUNT) > number(handle, S_JOB_LOCAL_TASK_COUNT);
+    if (has_other_nodes && step < interactive_step) {
+        end_step_elsewhere(number(handle, S_JOB_ID), step);
+    }
+}
+
+}  // namespace torch_env::spank
