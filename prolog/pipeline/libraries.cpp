@@ -34,6 +34,8 @@ Findings check_profile(loader::System& system, const LibraryRequest& request, co
         if (auto fix = find_environment_fix(
                 system, request, {environment, attempt, "the search finds the right library"}, failure)) {
             finding.fixes.push_back(*fix);
+        } else {
+            finding.fixes.push_back({"torch-env list", false, "shows the profiles that this site provides"});
         }
     }
     return findings;

@@ -11,9 +11,9 @@ namespace {
 using loader::Library;
 
 constexpr std::string_view library_path = "LD_LIBRARY_PATH";
-constexpr std::string_view added_record = "TORCH_ENV_LIBS_MODULES";
-constexpr std::string_view first_record = "TORCH_ENV_LIBS_FIRST";
-constexpr std::string_view dropped_record = "TORCH_ENV_LIBS_DROPPED";
+constexpr std::string_view added_record = "_TORCH_ENV_LIBS_MODULES";
+constexpr std::string_view first_record = "_TORCH_ENV_LIBS_FIRST";
+constexpr std::string_view dropped_record = "_TORCH_ENV_LIBS_DROPPED";
 
 void record(Environment& environment, std::string_view name, const Strings& folders) {
     if (folders.empty()) {
