@@ -21,6 +21,8 @@ install_packages() {
         return 1
     fi
     for package in "$@"; do
+        # The package hwloc has the same programs, and the two conflict.
+        [[ $package == hwloc-nox ]] && command -v lstopo-no-graphics >/dev/null && continue
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
             missing+=("$package")
     done
@@ -29,7 +31,7 @@ install_packages() {
     # One unreachable source among the machine's is no reason to stop; a missing package is.
     as_root apt-get -q update </dev/null || true
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 install --yes \
-        --no-install-recommends "${missing[@]}" </dev/null
+        --no-remove --no-install-recommends "${missing[@]}" </dev/null
 }
 
 build_dir=${TORCH_ENV_BUILD:-$checkout/build-scripts}

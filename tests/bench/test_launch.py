@@ -39,13 +39,10 @@ def test_memory_of_the_helper(cluster, modules, asset):
     cluster.modulepath(asset("site-modules") / "modulefiles", modules.modulepath)
     cluster.write("peak.py", f"{CHILDRENS_PEAK}\nimport torch\n")
 
+    assert float(cluster.srun("python", "-c", CHILDRENS_PEAK).stdout) == 0, "something else would be measured"
     job = cluster.srun("--torch-env=cu121", "python", "peak.py")
     assert job.code == 0, job
     assert float(job.stdout) > 1, "the helper was not measured"
     print()
     assert at_most("MB in the largest of the helper, Lmod and the Python probe, with real torch",
                    float(job.stdout), 64)
-
-
-def test_a_job_without_the_option_starts_no_helper(cluster):
-    assert float(cluster.srun("python3", "-c", CHILDRENS_PEAK).stdout) == 0
