@@ -28,10 +28,17 @@ std::string type_name(const Target& target) {
     }
 }
 
-Strings probe_arguments(const Program& program) {
+// As argparse would see it, which takes -vh and --he too.
+bool is_help_option(const std::string& word) {
+    return word.starts_with("--") ? word.size() > 2 && std::string_view("--help").starts_with(word)
+                                  : word.starts_with('-') && contains(word, "h");
+}
+
+Strings probe_arguments(const Program& program, const Environment& environment) {
     const bool skips_first_line = contains(program.flags, "-x");
-    Strings arguments{shared_file("python"), skips_first_line ? "input" : type_name(program.target),
-                      program.target.text};
+    Strings arguments{shared_file("python"), environment.get("SINGULARITY_CONTAINER"),
+                      std::ranges::any_of(program.target.arguments, is_help_option) ? "help" : "",
+                      skips_first_line ? "input" : type_name(program.target), program.target.text};
     if (program.launcher && program.launcher->worker) {
         const Target& worker = *program.launcher->worker;
         arguments.insert(arguments.end(), {type_name(worker), worker.text, program.launcher->name});
@@ -210,8 +217,7 @@ Interpreter ask_interpreter(const Program& program, const Environment& environme
     const auto failed = [&](StartFailure failure) {
         return Interpreter{std::move(failure), program.interpreter, interpreter.version};
     };
-    Strings arguments = probe_arguments(program);
-    arguments.insert(arguments.begin() + 1, environment.get("SINGULARITY_CONTAINER"));
+    const Strings arguments = probe_arguments(program, environment);
     const Result<ProcessOutcome> outcome = run_process(
         code_request(program, environment, probe_call("torch_env_probe", "describe"), arguments), deadline);
     if (!outcome) {

@@ -24,8 +24,8 @@ def send() -> None:
     del _records[:]
 
 
-def describe(container: str, *targets: str) -> None:
-    """Takes the caller's own container, the type and text of what Python is to run, and a launcher's worker."""
+def describe(container: str, asks_for_help: str, *targets: str) -> None:
+    """`container` is the caller's own. `targets`: the type and text of what is run, then of its worker."""
     from .search import Search
     from .walk import Walk
 
@@ -33,7 +33,7 @@ def describe(container: str, *targets: str) -> None:
         record("contained", os.environ["SINGULARITY_CONTAINER"])
     record("python", sys.executable, sys.prefix, sys.base_prefix)
     search = Search()
-    walk = Walk(search)
+    walk = Walk(search, bool(asks_for_help))
     try:
         walk.run(targets[0], targets[1])
         if targets[2:]:

@@ -38,7 +38,7 @@ def is_plain_type(source: Source, node: "_ast.AST") -> bool:
         return not own.keywords and all(source.dotted(base) in PLAIN_TYPES for base in own.bases) and all(
             source.dotted(getattr(item, "func", item)) == "dataclasses.dataclass"
             for item in own.decorator_list)
-    return is_none(node) or name in PLAIN_TYPES or name.startswith("typing.") and name != "typing.TYPE_CHECKING"
+    return is_none(node) or name in PLAIN_TYPES or name.startswith("typing.") and not name[7:].isupper()
 
 
 def evaluated_types(source: Source, node: "_ast.AST") -> "list[_ast.expr]":

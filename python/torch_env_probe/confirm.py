@@ -37,6 +37,7 @@ def confirm(script: str, *steps: str) -> None:
             record("tried", step, "", "")
         except BaseException as error:
             absent = error.name if isinstance(error, ModuleNotFoundError) else None
-            record("tried", step, "%s: %s" % (type(error).__name__, str(error).partition("\n")[0]), absent or "")
+            first_line = str(error).partition("\n")[0]
+            record("tried", step, "%s: %s" % (type(error).__name__, first_line), absent or "")
         os.dup2(answer, 1)
         send()

@@ -1,10 +1,11 @@
 """Judges whether a statement could end the program, or change what a later import finds.
 
-Only what is listed here as harmless leaves the later imports certain.
+Only what is known to be harmless leaves the later imports certain.
 """
 import _ast
 
-from .source import GUARDED, Source
+from .harmless import is_harmless, is_harmless_call
+from .source import BLOCKS, GUARDED, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,40 +13,17 @@ if TYPE_CHECKING:
 
     from .walk import Walk
 
-HARMLESS_CALLS = frozenset("""
-    builtins.abs builtins.all builtins.any builtins.bool builtins.bytes builtins.classmethod builtins.dict
-    builtins.enumerate builtins.float builtins.frozenset builtins.hasattr builtins.int builtins.isinstance
-    builtins.len builtins.list builtins.max builtins.min builtins.object builtins.print builtins.property
-    builtins.range builtins.repr builtins.round builtins.set builtins.slice builtins.sorted
-    builtins.staticmethod builtins.str builtins.sum builtins.tuple builtins.type builtins.zip
-    argparse.ArgumentParser contextlib.contextmanager functools.cache functools.cached_property
-    functools.lru_cache functools.partial functools.total_ordering functools.wraps logging.Formatter
-    logging.StreamHandler logging.basicConfig logging.debug logging.getLogger logging.info logging.warning
-    matplotlib.use numpy.arange numpy.array numpy.ones numpy.random.seed numpy.set_printoptions numpy.zeros
-    os.cpu_count os.getcwd os.getenv os.getpid pathlib.Path pathlib.Path.cwd socket.gethostname
-    sys.setrecursionlimit sys.stderr.write sys.stdout.flush sys.stdout.write time.perf_counter
-    time.strftime time.time torch.arange torch.device torch.inference_mode
-    torch.manual_seed torch.no_grad torch.ones torch.rand torch.randn torch.tensor
-    torch.zeros
-""".split())
-HARMLESS_FAMILIES = (
-    "abc.", "collections.", "dataclasses.", "datetime.", "enum.", "math.", "os.environ.", "os.path.",
-    "random.", "re.", "torch.backends.", "torch.cuda.", "torch.nn.", "torch.set_",
-    "torchvision.transforms.", "typing.", "warnings.")
-# On a value that the user's own code did not make, since making one is a call that is not harmless.
-HARMLESS_METHODS = frozenset("""
-    absolute add_argument as_posix debug endswith format get info items join joinpath keys lower resolve
-    setLevel setter split startswith strip upper values warning
-""".split())
 # Words that suggest the purpose of making modules available, in which case even a warning would be wrong.
 PROVIDING = ("path", "modules", "site", "subprocess", "system", "pip", "install", "import", "exec", "root",
              "chdir", "setup", "init", "launch", "load", "build", "package")
-BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+CALL_LIMIT = 20
+# Methods that run without a call in sight.
+HOOKS = ("__init_subclass__", "__class_getitem__")
 DEFINITIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef, _ast.ClassDef)
 
 
-def nodes_of(node: "_ast.AST") -> "Iterator[_ast.AST]":
-    """The node and all within it, except the blocks of statements, which are examined in their turn."""
+def nodes_of(node: "_ast.AST", skipped: "tuple[str, ...]" = BLOCKS) -> "Iterator[_ast.AST]":
+    """The node and all within it, by default without the blocks, which are examined in their turn."""
     stack = [node]
     while stack:
         node = stack.pop()
@@ -54,29 +32,45 @@ def nodes_of(node: "_ast.AST") -> "Iterator[_ast.AST]":
             value = getattr(node, field, None)
             if isinstance(value, _ast.AST):
                 stack.append(value)
-            elif isinstance(value, list) and field not in BLOCKS:
+            elif isinstance(value, list) and field not in skipped:
                 stack.extend(item for item in value if isinstance(item, _ast.AST))
 
 
-def is_harmless_call(source: Source, function: "_ast.AST") -> bool:
-    name = source.dotted(function)
-    if name:
-        return name in HARMLESS_CALLS or name.startswith(HARMLESS_FAMILIES)
-    if not isinstance(function, _ast.Attribute) or function.attr not in HARMLESS_METHODS:
+def is_harmless_function(walk: "Walk", source: Source, callee: "_ast.AST") -> bool:
+    """Whether this is a function of the user's, and all that it does is harmless."""
+    if isinstance(callee, _ast.Name) and not source.dotted(callee):
+        home, name = source.scope_of(callee.id), callee.id
+    else:
+        module, _, name = source.dotted(callee).rpartition(".")
+        if module not in walk.sources:
+            return False
+        home = walk.sources[module][0]
+    function = home.defined.get(name)
+    if not isinstance(function, _ast.FunctionDef) or function.decorator_list or walk.calls_left <= 0:
         return False
-    owner = getattr(function.value, "id", "")
-    return not isinstance(source.scope_of(owner).defined.get(owner), _ast.ClassDef)
+    walk.calls_left -= 1  # which also ends a recursion
+    nodes = list(nodes_of(function, skipped=()))
+    scope = home.inner()
+    for node in nodes[1:]:
+        if isinstance(node, (_ast.Import, _ast.ImportFrom, _ast.Global, _ast.ClassDef)):
+            return False
+        if isinstance(node, _ast.Name) and not isinstance(node.ctx, _ast.Load):
+            scope.defined[node.id] = None
+        elif isinstance(node, (_ast.arg, _ast.FunctionDef)):
+            scope.defined[node.arg if isinstance(node, _ast.arg) else node.name] = None
+    return not any(is_suspect(walk, scope, node) for node in nodes)
 
 
-def is_suspect(source: Source, node: "_ast.AST") -> bool:
+def is_suspect(walk: "Walk", source: Source, node: "_ast.AST") -> bool:
     if isinstance(node, _ast.Call):
-        return not is_harmless_call(source, node.func) or any(
-            keyword.arg == "key" and not is_harmless_call(source, keyword.value) for keyword in node.keywords)
+        return not (is_harmless_call(source, node, walk.asks_for_help)
+                    or is_harmless_function(walk, source, node.func))
     if isinstance(node, DEFINITIONS):
         called = node.decorator_list + [keyword.value for keyword in getattr(node, "keywords", [])]
         # A decorator with arguments is a call, and is judged as one.
-        return (getattr(node, "name") in ("__init_subclass__", "__class_getitem__") or not all(
-            isinstance(item, _ast.Call) or is_harmless_call(source, item) for item in called))
+        return node.name in HOOKS or not all(
+            isinstance(item, _ast.Call) or is_harmless(source, item) or is_harmless_function(walk, source, item)
+            for item in called)
     if isinstance(node, _ast.Name) and node.id in ("__name__", "__package__"):
         return not isinstance(node.ctx, _ast.Load)
     if not isinstance(node, (_ast.Attribute, _ast.Name)):
@@ -104,7 +98,8 @@ def seems_to_provide(source: Source, statement: "_ast.AST", suspects: "list[_ast
 
 def examine(walk: "Walk", source: Source, statement: "_ast.AST", level: int) -> None:
     nodes = list(nodes_of(statement))
-    suspects = [node for node in nodes if is_suspect(source, node)]
+    walk.calls_left = CALL_LIMIT
+    suspects = [node for node in nodes if is_suspect(walk, source, node)]
     if suspects and b"path" in source.text:
         from .paths import follow_path_edit
         if follow_path_edit(walk, source, statement, level):

@@ -1,7 +1,7 @@
 """Decides how surely the blocks inside a statement run."""
 import _ast
 
-from .source import DORMANT, GUARDED, LIKELY, Source
+from .source import BLOCKS, DORMANT, GUARDED, LIKELY, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,9 +25,10 @@ def outcome(source: Source, test: "_ast.expr") -> "bool | None":
 
 
 def follow(walk: "Walk", source: Source, node: "_ast.AST", level: int) -> None:
-    if isinstance(node, (_ast.FunctionDef, _ast.AsyncFunctionDef)):
-        if isinstance(node, _ast.FunctionDef):
-            source.functions[node.name] = node
+    if isinstance(node, _ast.FunctionDef):
+        source.functions[node.name] = node
+        walk.block(source, node.body, DORMANT)
+    elif isinstance(node, _ast.AsyncFunctionDef):
         walk.block(source, node.body, DORMANT)
     elif isinstance(node, _ast.ClassDef):
         walk.block(source.inner(), node.body, level)
@@ -38,7 +39,7 @@ def follow(walk: "Walk", source: Source, node: "_ast.AST", level: int) -> None:
         if isinstance(node, _ast.If) and known is not None:
             walk.block(source, node.body if known else node.orelse, level)
             return
-        for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+        for field in BLOCKS:
             walk.block(source, getattr(node, field, []), min(level, GUARDED))
 
 
@@ -49,7 +50,7 @@ def follow_call(walk: "Walk", source: Source, call: "_ast.expr", level: int) -> 
     for argument in call.args:
         follow_call(walk, source, argument, level)
     function = source.functions.pop(getattr(call.func, "id", ""), None)
-    if function is None or not any(isinstance(node, (_ast.Import, _ast.ImportFrom)) for node in function.body):
+    if not function or not any(isinstance(node, (_ast.Import, _ast.ImportFrom)) for node in function.body):
         return
     scope = source.inner()
     scope.is_function = True
@@ -64,5 +65,5 @@ def follow_call(walk: "Walk", source: Source, call: "_ast.expr", level: int) -> 
 def leaves(node: "_ast.AST") -> bool:
     if isinstance(node, (_ast.FunctionDef, _ast.AsyncFunctionDef, _ast.ClassDef)):
         return False
-    blocks = [getattr(node, field, []) for field in ("body", "handlers", "cases", "orelse")]
+    blocks = [getattr(node, field, []) for field in BLOCKS]
     return isinstance(node, _ast.Return) or any(leaves(inner) for block in blocks for inner in block)

@@ -1,14 +1,16 @@
 """Finds modules as the import system would, without importing them, at one listing per folder."""
 import os
 import sys
-from _frozen_importlib import BuiltinImporter, FrozenImporter
-from _frozen_importlib_external import EXTENSION_SUFFIXES, PathFinder
 
 from . import record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from importlib.machinery import EXTENSION_SUFFIXES, BuiltinImporter, FrozenImporter, PathFinder
     from importlib.machinery import ModuleSpec
+else:
+    from _frozen_importlib import BuiltinImporter, FrozenImporter
+    from _frozen_importlib_external import EXTENSION_SUFFIXES, PathFinder
 
 STANDARD, INSTALLED, OWN = "standard", "installed", "own"
 STANDARD_FOLDER = os.path.dirname(os.__file__)
@@ -87,7 +89,7 @@ class Search:
                     return Module(name, None, INSTALLED)
                 if not hasattr(finder, "find_spec"):
                     return Module(name, spec, INSTALLED)
-                spec = finder.find_spec(name, parent and parent.folders) or spec
+                spec = finder.find_spec(name, parent.folders if parent else None) or spec
         if spec is None:
             return Module(name, None, STANDARD) if name in sys.modules else None
         module = Module(name, spec, INSTALLED)

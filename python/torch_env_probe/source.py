@@ -8,6 +8,8 @@ from . import record
 
 # How sure it is that a statement runs, and that its failure ends the job. DORMANT code is in a function.
 DORMANT, GUARDED, LIKELY, CERTAIN = -1, 0, 1, 2
+# The fields in which a statement holds others.
+BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
 def read(path: str) -> "bytes | None":

@@ -5,18 +5,19 @@ import sys
 
 from . import record
 from .search import INSTALLED, OWN, STANDARD, Module, Search
-from .source import CERTAIN, DORMANT, GUARDED, LIKELY, Source, read
+from .source import BLOCKS, CERTAIN, DORMANT, GUARDED, LIKELY, Source, read
 
 # Parsing costs about a second per megabyte, and each file some ten lookups.
 BYTE_LIMIT, FILE_LIMIT = 500000, 100
 # These name something else in the job than they do here.
 DESCRIPTORS = ("/dev/fd/", "/dev/stdin", "/proc/")
-BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
 class Walk:
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, asks_for_help: bool) -> None:
         self.search = search
+        self.asks_for_help = asks_for_help
+        self.calls_left = 0
         self.bytes_read = 0
         self.reported = {}  # type: dict[str, int]
         self.foreign = {}  # type: dict[str, None]  # the installed modules imported so far, in order
@@ -95,7 +96,8 @@ class Walk:
             from .annotations import check_annotations
             check_annotations(self, source, node, level)
         self.pending.append((source, node, level))
-        if hasattr(node, "body") or hasattr(node, "cases") or isinstance(node, _ast.Expr) and source.functions:
+        may_call_function = source.functions and isinstance(node, _ast.Expr)
+        if may_call_function or hasattr(node, "body") or hasattr(node, "cases"):
             from .flow import follow
             follow(self, source, node, level)
 

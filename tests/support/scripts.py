@@ -3,8 +3,11 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from .files import write
+from . import paths
+from .cluster import Cluster
+from .files import call
 
 
 @dataclass
@@ -18,11 +21,11 @@ class Script:
     arguments: tuple[str, ...] = ("job/main.py",)
 
 
-def judge(cluster, python: Path, script: Script) -> None:
+def judge(cluster: Cluster, python: Path, script: Script) -> None:
     """Checks the script, then really runs it, and compares the two."""
     for name, text in {"job/main.py": script.text, **script.files}.items():
-        cluster.write(name, "")
-        write(cluster.work / name, text)
+        cluster.write(name, text)
+    call("chown", "-R", paths.USER, cluster.work)
     before = sorted(cluster.work.rglob("*"))
     check = cluster.torch_env("check", "--json", "--", python, *script.arguments)
     assert sorted(cluster.work.rglob("*")) == before, "the check wrote something"
@@ -41,23 +44,23 @@ def judge(cluster, python: Path, script: Script) -> None:
     assert check.code == (78 if real.code != 0 and script.refused else 0)
 
 
-def absent(text, **options):
+def absent(text: str | bytes, **options: Any) -> Script:
     return Script(text, "script.import", **options)
 
 
-def syntax(text, **options):
+def syntax(text: str | bytes, **options: Any) -> Script:
     return Script(text, "script.syntax", **options)
 
 
-def typed(text, **options):
+def typed(text: str | bytes, **options: Any) -> Script:
     return Script(text, "script.annotation", **options)
 
 
-def doubtful(text, **options):
+def doubtful(text: str | bytes, **options: Any) -> Script:
     return Script(text, warned="script.import", **options)
 
 
-def provided(text, **files):
+def provided(text: str, **files: Any) -> Script:
     """The text makes lib/extra.py importable."""
     return Script(f"import os, sys\n{text}\nimport extra\n", files={"lib/extra.py": "", **files})
 
@@ -85,11 +88,19 @@ SCRIPTS = {
     # Imports that are certain.
     "absent": absent("import os, absent\n"),
     "absent after a usual preamble": absent(PREAMBLE + "import absent\n"),
+    "absent after reading options": absent(
+        "import argparse\np = argparse.ArgumentParser()\np.add_argument('--hidden', type=int)\n"
+        "p.parse_args()\nimport absent\n", arguments=("job/main.py", "--hidden", "3")),
+    "absent after writing a file": absent("open('started', 'w').write('1')\nimport absent\n"),
+    "absent after a harmless function": absent(
+        "from util import register\n@register\ndef net():\n    pass\nimport absent\n",
+        files={"job/util.py": "ALL = {}\ndef register(f):\n    ALL[f.__name__] = f\n    return f\n"}),
     "absent in the main block": absent("if __name__ == '__main__':\n    import absent\n"),
     "absent in a class": absent("class A:\n    import absent\n"),
     "absent in an own module": absent("import util\n", files={"job/util.py": PREAMBLE + "import absent\n"}),
     "absent behind relative imports": absent("from pkg import a\n", files={
-        "job/pkg/__init__.py": "", "job/pkg/a.py": "from .b import c\n", "job/pkg/b.py": "import absent\nc = 1\n"}),
+        "job/pkg/__init__.py": "", "job/pkg/a.py": "from .b import c\n",
+        "job/pkg/b.py": "import absent\nc = 1\n"}),
     "absent in a namespace package": absent("import space.a\n", files={"job/space/a.py": "import absent\n"}),
     "absent submodule": absent("import pkg.absent\n", files={"job/pkg/__init__.py": ""}),
     "absent the second time": absent("try:\n    import util\nexcept ImportError:\n    pass\nimport util\n",
@@ -100,9 +111,11 @@ SCRIPTS = {
     "absent name in a standard module": absent("from shlex import absent_name\n"),
     "absent standard submodule": absent("import email.absent\n"),
     "in the working directory only": absent("import util\n", files={"util.py": ""}),
-    "only a folder of data": absent("import pip\nfrom datasets import load\n", files={"job/datasets/a.csv": ""}),
+    "only a folder of data": absent(
+        "import pip\nfrom datasets import load\n", files={"job/datasets/a.csv": ""}),
     "relative in a script": absent("from . import util\n", files={"job/util.py": ""}),
-    "beside an isolated script": absent("import util\n", files={"job/util.py": ""}, arguments=("-I", "job/main.py")),
+    "beside an isolated script": absent(
+        "import util\n", files={"job/util.py": ""}, arguments=("-I", "job/main.py")),
     "installed, without site": absent("import pip\n", arguments=("-S", "job/main.py")),
     "in newer Pythons only": absent("import tomllib\n"),
     "in older Pythons only": absent("import imp\n"),
@@ -128,23 +141,32 @@ SCRIPTS = {
     "after a return": Script("def main():\n    if 1:\n        return\n    import absent\nmain()\n"),
     "in main()": doubtful("import sys\ndef main():\n    import absent\nsys.exit(main())\n"),
     "after exit": doubtful("import sys\nsys.exit(0)\nimport absent\n"),
-    "after a conditional exit": doubtful("import os\nif 'A' not in os.environ:\n    raise SystemExit\nimport absent\n"),
+    "after a conditional exit": doubtful(
+        "import os\nif 'A' not in os.environ:\n    raise SystemExit\nimport absent\n"),
     "after exit by another name": doubtful("from sys import exit as print\nprint(0)\nimport absent\n"),
     "after exit in a module": doubtful("import util, absent\n", files={"job/util.py": "quit()\n"}),
-    "after exit in a decorator": doubtful("def run(f):\n    exit()\n@run\ndef main():\n    pass\nimport absent\n"),
+    "after exit in a decorator": doubtful(
+        "def run(f):\n    exit()\n@run\ndef main():\n    pass\nimport absent\n"),
     "after exit in an inherited hook": doubtful(
         "class A:\n    def __init_subclass__(cls):\n        exit()\nclass B(A):\n    pass\nimport absent\n"),
     "after exit in a starred name": doubtful("from util import *\nprint()\nimport absent\n",
                                              files={"job/util.py": "def print():\n    exit()\n"}),
     "after --help": doubtful("import argparse\nargparse.ArgumentParser().parse_args()\nimport absent\n",
                              arguments=("job/main.py", "--help")),
+    "after --version": doubtful(
+        "import argparse\np = argparse.ArgumentParser()\np.add_argument('-V', action='version', version='')\n"
+        "p.parse_args()\nimport absent\n", arguments=("job/main.py", "-V")),
+    "after exit in a callback": doubtful("def call(print):\n    print()\ncall(exit)\nimport absent\n"),
+    "after exit in a recursion": doubtful(
+        "def f(n):\n    return f(n - 1) if n else exit()\nf(3)\nimport absent\n"),
     "after exec": Script("import os\nos.execv('/bin/true', ['true'])\nimport absent\n"),
     "absent name in an own module": doubtful("from util import absent\n", files={"job/util.py": ""}),
     "attribute before submodule": Script("from pkg import a\n", files={
         "job/pkg/__init__.py": "a = 1\n", "job/pkg/a.py": "import absent\n"}),
     "circular": Script("import a\n", files={"job/a.py": "import b\n", "job/b.py": "import a, main\n"}),
     "registered by a standard module": Script("import os.path, xml.parsers.expat.errors, collections.abc\n"),
-    "made by a standard module": Script("from signal import SIGINT\nfrom socket import AF_INET\nfrom re import I\n"),
+    "made by a standard module": Script(
+        "from signal import SIGINT\nfrom socket import AF_INET\nfrom re import I\n"),
     # Modules that the program provides for itself.
     "appended": provided(f"sys.path.append(os.path.join({ROOT}, 'lib'))"),
     "inserted by pathlib": provided("from pathlib import Path\nTOP = Path(__file__).resolve().parents[1]\n"
@@ -166,14 +188,17 @@ SCRIPTS = {
     "added by site": provided("import site\nsite.addsitedir('lib')"),
     "added by exec": provided("exec('sys.path.append(\"lib\")')"),
     "added in a default": provided("def f(a=sys.path.append('lib')):\n    pass"),
+    "written": doubtful("open('job/extra.py', 'w').close()\nimport extra\n"),
     "put in sys.modules": provided("sys.modules['extra'] = os"),
     "installed by a command": provided("os.system('cp lib/extra.py job; sleep 0.01')\n"
                                        "import importlib\nimportlib.invalidate_caches()"),
     "in a package with a wider path": Script("import pkg.extra\n", files={
         "job/pkg/__init__.py": "__path__ += ['lib']\n", "lib/extra.py": ""}),
-    "in a package that was ahead of the path edit": Script("import pkg, sys\nsys.path.insert(0, 'lib')\nimport pkg.a\n",
+    "in a package that was ahead of the path edit": Script(
+        "import pkg, sys\nsys.path.insert(0, 'lib')\nimport pkg.a\n",
         files={"job/pkg/__init__.py": "", "job/pkg/a.py": "", "lib/pkg/__init__.py": "import absent\n"}),
-    "in a namespace that the path edit widens": Script("import space.a, sys\nsys.path.append('lib')\nimport space.b\n",
+    "in a namespace that the path edit widens": Script(
+        "import space.a, sys\nsys.path.append('lib')\nimport space.b\n",
         files={"job/space/a.py": "", "lib/space/b.py": ""}),
     # Syntax and encodings.
     "typing mistake": syntax("print('a'\n"),
@@ -193,7 +218,8 @@ SCRIPTS = {
     "unknown encoding": syntax("# coding: absent\n"),
     "UTF-16": syntax("import os\n".encode("utf-16")),
     "invalid escape": Script("a = '\\d'\n"),
-    "odd path": absent("", files={"d\xe9j\xe0 vu/a b.py": "import absent\n"}, arguments=("d\xe9j\xe0 vu/a b.py",)),
+    "odd path": absent(
+        "", files={"d\xe9j\xe0 vu/a b.py": "import absent\n"}, arguments=("d\xe9j\xe0 vu/a b.py",)),
     "skipped first line": Script("not Python at all\n", arguments=("-x", "job/main.py")),
     "empty": Script(""),
     # Types.
