@@ -85,7 +85,20 @@ void add_extensions(const Listing& listing, const Distribution* distribution, co
     add_libraries(distribution->site, beside, suffixes, import.extensions);
 }
 
-void inspect_import(const Index& index, const Strings& suffixes, Import& import) {
+// timm brings in torchvision, which must fit torch whether or not the script names it.
+std::optional<Import> compiled_requirement(const Distribution& required, const Import& importer,
+                                           const Strings& suffixes) {
+    if (!contains(requirements_of(required), "torch")) {
+        return std::nullopt;
+    }
+    const std::string name = replace_all(required.name, "-", "_");
+    Import import{name, join_path(required.site, name), importer.certainty, importer.place, importer.modules};
+    add_extensions(list_directory(import.location).value_or(Listing()), &required, suffixes, import);
+    return import.extensions.empty() ? std::nullopt : std::optional(import);
+}
+
+void inspect_import(const Index& index, const Strings& suffixes, Import& import,
+                    std::vector<Import>& indirect) {
     if (import.location.ends_with(".so")) {
         import.extensions = {import.location};
         return;
@@ -96,9 +109,17 @@ void inspect_import(const Index& index, const Strings& suffixes, Import& import)
     if (import.name != "torch") {
         add_extensions(listing, distribution, suffixes, import);
     }
-    for (const std::string& name : distribution != nullptr ? requirements_of(*distribution) : Strings()) {
-        if (!index.contains(name) && imports_at_once(import.location, listing, name)) {
-            import.unmet.push_back(name);
+    const Strings requirements = distribution != nullptr ? requirements_of(*distribution) : Strings();
+    for (const std::string& name : requirements) {
+        const auto required = index.find(name);
+        if (required == index.end()) {
+            if (imports_at_once(import.location, listing, name)) {
+                import.unmet.push_back(name);
+            }
+        } else if (name != "torch" && contains(requirements, "torch")) {
+            if (auto compiled = compiled_requirement(*required->second, import, suffixes)) {
+                indirect.push_back(*std::move(compiled));
+            }
         }
     }
 }
@@ -144,9 +165,15 @@ void inspect_packages(Interpreter& interpreter) {
             add_backends(distribution, interpreter.backends);
         }
     }
+    std::vector<Import> indirect;
     for (Import& import : interpreter.script.imports) {
         if (import.certainty != Certainty::guarded && !import.location.empty()) {
-            inspect_import(index, interpreter.extension_suffixes, import);
+            inspect_import(index, interpreter.extension_suffixes, import, indirect);
+        }
+    }
+    for (Import& import : indirect) {
+        if (interpreter.script.import_of(import.name) == nullptr) {
+            interpreter.script.imports.push_back(std::move(import));
         }
     }
 }

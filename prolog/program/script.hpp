@@ -22,6 +22,7 @@ struct Place {
 };
 
 // A top-level package that the job imports, that exists, and that is neither standard nor the user's own.
+// Also a compiled package that such a one requires; `modules` are then those through which it is reached.
 struct Import {
     std::string name;      // torchvision
     std::string location;  // its folder, or its file if it is a single module

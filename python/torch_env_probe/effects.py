@@ -69,8 +69,8 @@ def is_suspect(walk: "Walk", source: Source, node: "_ast.AST") -> bool:
         called = node.decorator_list + [keyword.value for keyword in getattr(node, "keywords", [])]
         # A decorator with arguments is a call, and is judged as one.
         return node.name in HOOKS or not all(
-            isinstance(item, _ast.Call) or is_harmless(source, item) or is_harmless_function(walk, source, item)
-            for item in called)
+            is_harmless(source, item) or is_harmless_function(walk, source, item)
+            for item in called if not isinstance(item, _ast.Call))
     if isinstance(node, _ast.Name) and node.id in ("__name__", "__package__"):
         return not isinstance(node.ctx, _ast.Load)
     if not isinstance(node, (_ast.Attribute, _ast.Name)):

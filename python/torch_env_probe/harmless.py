@@ -1,6 +1,5 @@
 """The calls that can neither end a program with success nor make a module available."""
 import _ast
-import sys
 
 from .flow import literal
 from .source import Source

@@ -79,6 +79,21 @@ TEST_CASE("Packages are located without being imported", "[program]") {
     CHECK_FALSE(exists(job.root / "job/__pycache__"));
 }
 
+TEST_CASE("A compiled package is found behind the one that requires it", "[program]") {
+    Job job;
+    for (const char* name : {"torch", "timm", "torchvision"}) {
+        job.install(name, "1");
+    }
+    job.root.write("site-packages/timm-1.dist-info/METADATA",
+                   "Requires-Dist: torch\nRequires-Dist: torchvision\n");
+    job.root.write("site-packages/torchvision-1.dist-info/METADATA", "Requires-Dist: torch (==2.3.0)\r\n");
+    const std::string extension = job.root.write("site-packages/torchvision/_C.so", "");
+    const Script script = job.ask_script("import timm\n").script;
+    REQUIRE(script.import_of("torchvision") != nullptr);
+    CHECK(script.import_of("torchvision")->extensions == Strings{extension});
+    CHECK(script.import_of("torchvision")->modules == Strings{"timm"});
+}
+
 TEST_CASE("Start-up hooks and files named like standard modules do not derail the probe", "[program]") {
     Job job;
     job.root.write("site-packages/sitecustomize.py",
