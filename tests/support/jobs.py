@@ -1,0 +1,35 @@
+"""Commands that report, from inside a job, what the job was given."""
+
+import json
+import shlex
+
+from .cluster import Job
+
+PYTHON = "/usr/bin/python3"
+GUARD = "torch-env-profile"
+STANDARD = ["gcc/11.3.0", "cuda/12.1.1", "cudnn/8.9.7"]
+
+# A binary, so that it is judged like any program that we know nothing of.
+PRINT_ENVIRONMENT = ("/usr/bin/env", "-0")
+# One line of JSON, for where several steps or tasks share an output.
+ENVIRONMENT_LINE = shlex.join(["/usr/bin/perl", "-MJSON::PP", "-e", 'print encode_json(\\%ENV) . "\\n"'])
+
+
+def environment_of(job: Job) -> dict[str, str]:
+    """Of a job that ran PRINT_ENVIRONMENT."""
+    assert job.code == 0, job
+    return dict(entry.split("=", 1) for entry in job.stdout.split("\0") if entry)
+
+
+def environments_of(job: Job) -> list[dict[str, str]]:
+    """Of a job that ran ENVIRONMENT_LINE, and printed nothing else."""
+    assert job.code == 0, job
+    return [json.loads(line) for line in job.stdout.splitlines()]
+
+
+def loaded(environment: dict[str, str]) -> list[str]:
+    return [name for name in environment.get("LOADEDMODULES", "").split(":") if name not in ("", GUARD)]
+
+
+def libraries(environment: dict[str, str]) -> list[str]:
+    return environment.get("LD_LIBRARY_PATH", "").split(":")
