@@ -15,7 +15,7 @@ std::string index_list(const std::vector<int>& indexes) {
 }
 
 Fix avoid_node(const slurm::Task& task) {
-    if (task.node.empty()) {
+    if (!task.in_job() || task.node.empty()) {
         return {"torch-env node", false, "send what it prints to the machine's administrators"};
     }
     return {"--exclude=" + shell_quote(task.node), false,

@@ -11,6 +11,8 @@ int main(int count, char** words) {
                             run_command(),
                             list_command(),
                             resolve_command(),
+                            node_command(),
+                            bind_command(),
                             explain_command(),
                             plugin_command(),
                         },

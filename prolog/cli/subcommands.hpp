@@ -9,6 +9,8 @@ Subcommand check_command();
 Subcommand run_command();
 Subcommand list_command();
 Subcommand resolve_command();
+Subcommand node_command();
+Subcommand bind_command();
 Subcommand explain_command();
 Subcommand plugin_command();
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/files.hpp"
+#include "node/architecture.hpp"
 #include "node/kernel_files.hpp"
 #include "node/pci.hpp"
 #include "node/vendors.hpp"
@@ -28,13 +29,11 @@ Accelerator read_gpu(const Source& source, const Inventory& inventory, Fields& p
         gpu = at_function(0);
     }
 
-    std::array<char, 64> text{};
-    if (const auto target = number(properties, "gfx_target_version"); target != 0) {
-        std::snprintf(text.data(), text.size(), "gfx%llu%llx%llx", target / 10000, target / 100 % 100,
-                      target % 100);
-        gpu.architecture = text.data();
+    if (const auto target = static_cast<unsigned>(number(properties, "gfx_target_version")); target != 0) {
+        gpu.architecture = gfx_name(target / 10000, target / 100 % 100, target % 100);
     }
     if (const auto id = number(properties, "unique_id"); id != 0) {
+        std::array<char, 24> text{};
         std::snprintf(text.data(), text.size(), "GPU-%016llx", id);
         gpu.uuid = text.data();
     }

@@ -1,5 +1,6 @@
 #include "node/pci.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -26,6 +27,13 @@ bool is_ascend(const PciDevice& device) {
         device.vendor_id == 0x203f || device.vendor_id == 0x20c6 || device.vendor_id == 0x20e9;
     return (device.vendor_id == huawei || rebranded) && device.device_id >> 12 == 0xd &&
            device.class_id >> 8 == processing_accelerators;
+}
+
+// The video chip of a BMC or a virtual machine, or one built into the CPU.
+bool is_console(const PciDevice& device) {
+    constexpr std::array makers{0x1a03, 0x102b, 0x18ca, 0x126f, 0x1234, 0x1013,
+                                0x15ad, 0x1af4, 0x1b36, 0x1414, 0x1d0f};
+    return std::ranges::count(makers, device.vendor_id) > 0 || device.address.starts_with("0000:00:");
 }
 
 int read_hexadecimal(const std::string& path) {
@@ -62,8 +70,10 @@ PciKind classify(const PciDevice& device) {
     }
     // Intel's co-processors are QuickAssist, which comes with many chipsets.
     const bool offloads = device.class_id == co_processor && device.vendor_id != intel;
-    return (computes || offloads) && device.vendor_id != huawei ? PciKind::unknown_accelerator
-                                                                : PciKind::other;
+    const bool graphics_card = device.class_id == vga_controller && !is_console(device);
+    return (computes || offloads || graphics_card) && device.vendor_id != huawei
+               ? PciKind::unknown_accelerator
+               : PciKind::other;
 }
 
 std::string pci_address(unsigned domain, unsigned bus, unsigned device, unsigned function) {

@@ -6,6 +6,7 @@
 #include "checks/device_common.hpp"
 #include "core/files.hpp"
 #include "pipeline/device_binding.hpp"
+#include "pipeline/drivers.hpp"
 #include "slurm/allocation.hpp"
 #include "slurm/node_config.hpp"
 
@@ -95,7 +96,7 @@ TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topolo
 }
 
 DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
-                          loader::System& /*system*/, Lua& /*lua*/) {
+                          loader::System& system, Lua& lua) {
     DeviceOutcome outcome;
     const Stack stack = request.platform.value_or(Platform{}).stack;
     if (stack != Stack::cpu) {
@@ -121,6 +122,10 @@ DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const 
                                             request.distributed || environment.has("MASTER_ADDR"),
                                             trespasses(survey, inventory)};
             outcome.findings = checks::check_devices(facts);
+            if (!checks::goes_without_device(survey.task, visibility) &&
+                survey.accelerators.unusual_platform.empty()) {
+                outcome.findings.add(judge_driver(facts, survey.source, request, system, lua));
+            }
         }
     }
     settle_binding(survey, postings, request, outcome);

@@ -1,0 +1,195 @@
+#include "checks/ascend.hpp"
+
+#include <algorithm>
+
+#include "program/install.hpp"
+
+namespace torch_env::checks {
+namespace {
+
+using torch::NpuBackend;
+
+// 1.8.1.rc2 and 1.8.1rc2+git0a1b are one release.
+std::string plain(const std::string& version) {
+    return replace_all(to_lower(version.substr(0, version.find('+'))), ".rc", "rc");
+}
+
+Version release_of(const std::string& version) {
+    return Version::parse(version).value_or(Version{});
+}
+
+// A patch or a preview of a release, 8.0.RC2.2 or 8.0.RC3.alpha003, goes with what the release does.
+const Strings* matched_with(const std::string& cann, const node::AscendTables& tables) {
+    const Strings* matched = nullptr;
+    for (const auto& [release, versions] : tables.torch_npu_by_cann) {
+        matched = (to_lower(cann) + '.').starts_with(to_lower(release) + '.') ? &versions : matched;
+    }
+    return matched;
+}
+
+// The torch_npu that goes with this CANN and this torch.
+std::optional<std::string> partner_of(const Version& torch, const Strings* matched) {
+    std::optional<std::string> partner;
+    for (const std::string& version : matched == nullptr ? Strings{} : *matched) {
+        partner = release_of(version) == torch ? version : partner;
+    }
+    return partner;
+}
+
+// Without --no-deps, pip would look for the torch+cpu that torch_npu pins on an index that lacks it.
+Fix install_backend(const AscendPackages& packages, const std::string& version) {
+    return {program::pip_install_command(packages.interpreter, {{"torch-npu==" + version}}) + " --no-deps"};
+}
+
+Fix install_cpu_torch(const AscendPackages& packages, const Version& release) {
+    return packages.replace_torch(Platform{Stack::cpu}, release);
+}
+
+Finding no_backend(const AscendPackages& packages, const Strings* matched) {
+    const Version release = packages.torch.release();
+    Finding finding{"ascend.no-torch-npu",
+                    Basis::policy,
+                    "PyTorch needs torch_npu to use an NPU, and it is not installed",
+                    {{"python", packages.interpreter.executable}, {"torch", packages.torch.version}}};
+    const auto partner = partner_of(release, matched);
+    if (partner || matched == nullptr || matched->empty()) {
+        finding.fixes = {install_backend(packages, partner.value_or(release.str() + ".*"))};
+    } else {
+        finding.fixes = {{concat(install_cpu_torch(packages, release_of(matched->back())).command, " && ",
+                                 install_backend(packages, matched->back()).command),
+                          false, "the newest pair for this CANN"}};
+    }
+    return finding;
+}
+
+// At most one finding, since one reinstall of torch mends them all.
+std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBackend& npu,
+                                  const node::AscendTables& tables) {
+    const torch::Build& torch = packages.torch;
+    const Version wanted = release_of(npu.version);
+    const Version present = torch.release();
+    const auto finding = [&](const char* id, Basis basis, std::string summary) {
+        return Finding{id,
+                       basis,
+                       std::move(summary),
+                       {{"torch", concat(torch.version, "  ", torch.folder)},
+                        {"torch_npu", concat(npu.version, "  ", npu.folder)}},
+                       {install_cpu_torch(packages, wanted)}};
+    };
+    const std::string versions =
+        concat("torch_npu ", npu.version, " is built for torch ", wanted.str(), ", not ", present.str());
+    if (wanted.part(0) != present.part(0) || wanted.part(1) != present.part(1)) {
+        return finding("ascend.torch-version", Basis::policy, versions);
+    }
+    if (torch.platform.stack != Stack::cpu && wanted >= tables.needs_cpu_torch_from) {
+        return finding("ascend.torch-build", Basis::policy,
+                       concat("torch_npu needs the CPU build of PyTorch, and this is the ",
+                              torch.platform.profile_name(), " build"));
+    }
+    if (packages.torch_cxx11_abi && npu.cxx11_abi && *packages.torch_cxx11_abi != *npu.cxx11_abi) {
+        Finding abi =
+            finding("ascend.cxx11-abi", Basis::policy,
+                    concat("torch is built with _GLIBCXX_USE_CXX11_ABI=", *packages.torch_cxx11_abi ? 1 : 0,
+                           " and torch_npu with ", *npu.cxx11_abi ? 1 : 0));
+        abi.fixes.front().remark =
+            "the official builds of the two match; else rebuild torch_npu against this torch";
+        return abi;
+    }
+    if (wanted != present) {
+        return finding("ascend.torch-version", Basis::suspicion, versions);
+    }
+    if (torch.debug != npu.debug) {
+        Finding debug =
+            finding("ascend.debug-build", Basis::suspicion,
+                    torch.debug ? "torch is a debug build, and torch_npu does not say that it is one"
+                                : "torch_npu is a debug build, and torch is not");
+        debug.fixes = torch.debug ? debug.fixes : std::vector{install_backend(packages, plain(npu.version))};
+        return debug;
+    }
+    return std::nullopt;
+}
+
+void check_cann_pairing(const AscendPackages& packages, const NpuBackend& npu, const node::Cann& cann,
+                        const node::AscendTables& tables, Findings& findings) {
+    const auto has_ours = [&](const Strings& versions) {
+        return std::ranges::count(versions, plain(npu.version), plain) > 0;
+    };
+    const Strings* matched = matched_with(cann.version, tables);
+    if (matched != nullptr && has_ours(*matched)) {
+        return;
+    }
+    const auto own = std::ranges::find_if(tables.torch_npu_by_cann,
+                                          [&](const auto& entry) { return has_ours(entry.second); });
+    if (matched == nullptr || own == tables.torch_npu_by_cann.end()) {
+        const std::string unlisted = matched == nullptr ? "CANN " + cann.version : "torch_npu " + npu.version;
+        findings.not_checked.push_back(
+            {"ascend.cann-version", unlisted + " is not in the table of matched releases"});
+        return;
+    }
+    Finding finding{
+        "ascend.cann-version",
+        Basis::suspicion,
+        concat("torch_npu ", npu.version, " was released for CANN ", own->first, ", not ", cann.version),
+        {},
+        {{"--torch-env=" + Platform{Stack::cann, own->first}.profile_name(), false, "if the site has it"}}};
+    if (const auto partner = partner_of(release_of(npu.version), matched)) {
+        finding.fixes.push_back(install_backend(packages, *partner));
+    }
+    findings.add(std::move(finding));
+}
+
+void check_toolkit(const AscendPackages& packages, const node::Cann& cann, const Environment& environment,
+                   const node::AscendTables& tables, Findings& findings) {
+    if (const std::string& variable = cann.broken_variable; !variable.empty()) {
+        const bool home_is_sound = variable != "ASCEND_HOME_PATH";
+        findings.add({"ascend.toolkit",
+                      Basis::policy,
+                      concat("torch_npu stops unless ", variable, " names a folder that exists"),
+                      {{"variable", environment.has(variable)
+                                        ? concat(variable, '=', shell_quote(environment.get(variable)))
+                                        : variable + " is not set"}},
+                      {home_is_sound ? Fix{concat("export ", variable, '=', shell_quote(cann.home + "/opp"))}
+                                     : Fix{"unset ASCEND_HOME_PATH", false, "the profile then sets it"}}});
+    } else if (!cann.missing_parts.empty()) {
+        findings.add({"ascend.toolkit",
+                      Basis::suspicion,
+                      concat("torch_npu looks for CANN's ", join(cann.missing_parts, " and "),
+                             ", which this toolkit lacks"),
+                      {{"toolkit", cann.home}},
+                      {{"torch-env list", false, "choose a whole toolkit"}},
+                      Culprit::site});
+    }
+    Strings missing = cann.has_python_compiler ? tables.compiler_packages : Strings{};
+    std::erase_if(
+        missing, [&](const std::string& name) { return packages.interpreter.distribution(name) != nullptr; });
+    if (!missing.empty()) {
+        findings.add(
+            {"ascend.compiler-packages",
+             Basis::suspicion,
+             concat("CANN's operator compiler runs in the job's Python, which lacks ", join(missing, ", ")),
+             {},
+             {{program::install_command(packages.interpreter, {missing})}}});
+    }
+}
+
+}  // namespace
+
+Findings check_ascend_packages(const AscendPackages& packages, const node::Cann& cann,
+                               const Environment& environment, const node::AscendTables& tables) {
+    Findings findings;
+    if (!packages.torch_npu) {
+        // Before 1.8.1 the NPU code was patched into torch itself.
+        if (packages.torch.release() >= Version{{1, 8, 1}}) {
+            findings.add(no_backend(packages, matched_with(cann.version, tables)));
+        }
+        return findings;
+    }
+    if (auto finding = check_pair(packages, *packages.torch_npu, tables)) {
+        findings.add(std::move(*finding));
+    }
+    check_cann_pairing(packages, *packages.torch_npu, cann, tables, findings);
+    check_toolkit(packages, cann, environment, tables, findings);
+    return findings;
+}
+
+}  // namespace torch_env::checks

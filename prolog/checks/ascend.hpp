@@ -1,0 +1,30 @@
+// Whether torch, torch_npu, CANN, the driver and the firmware belong together.
+#pragma once
+
+#include <optional>
+
+#include "checks/driver.hpp"
+#include "node/cann.hpp"
+#include "node/tables.hpp"
+#include "program/interpreter.hpp"
+#include "torch/build.hpp"
+#include "torch/npu.hpp"
+
+namespace torch_env::checks {
+
+struct AscendPackages {
+    const program::Interpreter& interpreter;
+    const torch::Build& torch;
+    std::optional<bool> torch_cxx11_abi;
+    std::optional<torch::NpuBackend> torch_npu;
+    ReplaceTorch replace_torch;
+};
+
+// The Python side. `cann.version` may be the profile's, where the toolkit does not state one.
+Findings check_ascend_packages(const AscendPackages& packages, const node::Cann& cann,
+                               const Environment& environment, const node::AscendTables& tables);
+
+// The node's side.
+Findings check_ascend_driver(const node::Driver& driver, const node::Cann& cann, const Fix& avoid_node);
+
+}  // namespace torch_env::checks

@@ -1,0 +1,143 @@
+#include "checks/node_health.hpp"
+
+#include <algorithm>
+
+#include "checks/device_common.hpp"
+#include "slurm/node_config.hpp"
+
+namespace torch_env::checks {
+namespace {
+
+using node::Driver;
+using node::Inventory;
+
+// The GRES that a vendor's devices are declared as. Some sites declare NPUs as `gpu`.
+std::string gres_of(const Inventory& inventory, const std::vector<slurm::Gres>& configured) {
+    return inventory.stack == Stack::cann && slurm::count_of(configured, "npu") > 0 ? "npu" : "gpu";
+}
+
+long working_devices(const Inventory& inventory) {
+    const long with_file = std::ranges::count_if(inventory.devices, [](const node::Accelerator& device) {
+        return device.file.access != node::Access::missing;
+    });
+    return inventory.driver.state == Driver::State::unknown
+               ? std::max<long>(with_file, std::ssize(inventory.on_bus))
+               : with_file;
+}
+
+std::string log_command(Stack stack) {
+    return stack == Stack::cuda   ? "dmesg | grep -i nvrm"
+           : stack == Stack::rocm ? "dmesg | grep amdgpu"
+                                  : "npu-smi info";
+}
+
+Finding no_driver(const Inventory& inventory, Basis basis) {
+    return {"node.no-driver",
+            basis,
+            concat("no driver for ", count_devices(inventory.on_bus.size(), inventory.stack),
+                   "; rebuild or load it for this kernel"),
+            {{"first_device", inventory.on_bus.front().address}},
+            {{log_command(inventory.stack), false, "shows why it did not load"}},
+            Culprit::node};
+}
+
+void check_count(const HealthFacts& facts, const std::string& gres, Findings& findings) {
+    const long told = slurm::count_of(*facts.configured, gres);
+    std::vector<const Inventory*> vendors = facts.accelerators.present();
+    std::erase_if(vendors,
+                  [&](const Inventory* vendor) { return gres_of(*vendor, *facts.configured) != gres; });
+    long found = 0;
+    Strings lost;
+    for (const Inventory* vendor : vendors) {
+        found += working_devices(*vendor);
+        lost.insert(lost.end(), vendor->lost.begin(), vendor->lost.end());
+    }
+    if (found >= told) {
+        return;
+    }
+    const auto driverless = std::ranges::find(vendors, Driver::State::absent,
+                                              [](const Inventory* vendor) { return vendor->driver.state; });
+    const node::Accelerators& all = facts.accelerators;
+    if (all.nvidia.partitioned && gres == "gpu") {
+        findings.not_checked.push_back({"node.too-few-devices", "Slurm counts MIG slices, not GPUs"});
+    } else if (!all.unknown.empty() || !all.complete) {
+        findings.not_checked.push_back(
+            {"node.too-few-devices", all.complete ? "the node has accelerators of an unknown kind"
+                                                  : "the node's devices cannot be seen"});
+    } else if (driverless != vendors.end()) {
+        findings.add(no_driver(**driverless, Basis::proof));
+    } else {
+        findings.add({"node.too-few-devices",
+                      Basis::proof,
+                      concat("Slurm expects ", gres, ':', told, ", found ", found,
+                             lost.empty() ? "" : concat(" (driver lost ", join(lost, " "), ')'),
+                             "; check the hardware or correct Gres="),
+                      {},
+                      {{log_command(gres == "npu"     ? Stack::cann
+                                    : vendors.empty() ? Stack::cuda
+                                                      : vendors.front()->stack)}},
+                      Culprit::node});
+    }
+}
+
+// A display card without a driver harms nobody, and nor does a GPU that slurm.conf leaves out on purpose.
+void check_undeclared(const HealthFacts& facts, Findings& findings) {
+    constexpr int vga_controller = 0x0300;
+    for (const Inventory* vendor : facts.accelerators.present()) {
+        const bool declared =
+            facts.configured && slurm::count_of(*facts.configured, gres_of(*vendor, *facts.configured)) > 0;
+        const bool computes = std::ranges::any_of(
+            vendor->on_bus, [](const node::PciDevice& device) { return device.class_id != vga_controller; });
+        if (!declared && computes && vendor->driver.state == Driver::State::absent) {
+            findings.add(no_driver(*vendor, facts.configured ? Basis::suspicion : Basis::proof));
+        }
+    }
+}
+
+void check_library(const HealthFacts& facts, Findings& findings) {
+    const std::string& kernel = facts.accelerators.nvidia.driver.version;
+    if (kernel.empty() || facts.accelerators.nvidia.empty()) {
+        return;
+    }
+    if (!facts.libcuda || facts.libcuda->version.empty()) {
+        findings.not_checked.push_back(
+            {"node.driver-mismatch", facts.libcuda ? facts.libcuda->path + " has no version in its name"
+                                                   : facts.libcuda.error().message});
+        return;
+    }
+    const DriverLibrary& library = *facts.libcuda;
+    const auto order =
+        Version::parse(library.version).value_or(Version{}) <=> Version::parse(kernel).value_or(Version{});
+    if (std::is_lt(order) || (std::is_gt(order) && !library.compat)) {
+        findings.add(
+            {"node.driver-mismatch",
+             Basis::proof,
+             concat("NVIDIA kernel module ", kernel, " but libcuda ", library.version, "; ",
+                    std::is_gt(order) ? "reboot or reload the module" : "install the driver's own libraries"),
+             {{"library", library.path}},
+             {},
+             Culprit::node});
+    }
+}
+
+}  // namespace
+
+Findings check_node_health(const HealthFacts& facts) {
+    Findings findings;
+    if (!facts.accelerators.unusual_platform.empty()) {
+        findings.not_checked.push_back(
+            {"node", facts.accelerators.unusual_platform + " reaches its GPU in a way of its own"});
+        return findings;
+    }
+    if (facts.configured) {
+        check_count(facts, "gpu", findings);
+        check_count(facts, "npu", findings);
+    } else {
+        findings.not_checked.push_back({"node.too-few-devices", facts.configured.error().message});
+    }
+    check_undeclared(facts, findings);
+    check_library(facts, findings);
+    return findings;
+}
+
+}  // namespace torch_env::checks

@@ -1,0 +1,149 @@
+// torch-env bind: the binding plan, or one of a launcher's workers bound by it.
+#include <nlohmann/json.hpp>
+
+#include "binding/map.hpp"
+#include "cli/exec_command.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/subcommands.hpp"
+#include "core/printable.hpp"
+#include "pipeline/context.hpp"
+#include "pipeline/device_binding.hpp"
+#include "report/json.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+using Tasks = std::vector<binding::Task>;
+
+constexpr long task_limit = 8192;
+
+Result<int> number_from(const std::string& name, const std::string& text, long least, long most) {
+    const auto number = parse_integer(trim(text));
+    if (!number || *number < least || *number > most) {
+        return failure(Cause::invalid, name, " must be a number from ", least, " to ", most, ", not '", text,
+                       '\'');
+    }
+    return static_cast<int>(*number);
+}
+
+// Of the vendor that has the most here.
+std::vector<binding::Device> devices_in_sight(const node::Accelerators& accelerators,
+                                              const Environment& environment) {
+    std::vector<binding::Device> most;
+    for (const node::Inventory* inventory : accelerators.present()) {
+        auto devices = pipeline::placed_devices(node::visible_devices(*inventory, environment));
+        most = devices.size() > most.size() ? std::move(devices) : most;
+    }
+    return most;
+}
+
+Result<node::CpuSet> cpus_to_share(const Arguments& arguments, const node::Topology& topology) {
+    if (!arguments.has("cpus")) {
+        const bool elsewhere =
+            arguments.words.empty() && (arguments.has("topology") || arguments.has("sysroot"));
+        return elsewhere ? topology.cpus() : node::current_cpus();
+    }
+    auto cpus = node::parse_cpu_list(arguments.get("cpus"));
+    if (!cpus || cpus->empty()) {
+        return failure(Cause::invalid, "--cpus: ", cpus ? "the list is empty" : cpus.error().message);
+    }
+    node::CpuSet unknown = *cpus;
+    std::erase_if(unknown, [all = topology.cpus()](int cpu) { return all.contains(cpu); });
+    if (!unknown.empty()) {
+        return failure(Cause::invalid, "--cpus: the node has no CPU ", node::cpu_list(unknown), "; it has ",
+                       node::cpu_list(topology.cpus()));
+    }
+    return cpus;
+}
+
+Result<int> task_count(const Arguments& arguments, const Environment& environment, std::size_t devices) {
+    if (arguments.has("tasks")) {
+        return number_from("--tasks", arguments.get("tasks"), 1, task_limit);
+    }
+    if (arguments.words.empty()) {
+        return std::max(static_cast<int>(devices), 1);
+    }
+    if (!environment.has("LOCAL_WORLD_SIZE")) {
+        return failure(Cause::missing, "bind needs --tasks, or LOCAL_WORLD_SIZE as torchrun sets it");
+    }
+    return number_from("LOCAL_WORLD_SIZE", environment.get("LOCAL_WORLD_SIZE"), 1, task_limit);
+}
+
+Json plan_json(const Tasks& tasks) {
+    Json listed = Json::array();
+    for (const binding::Task& task : tasks) {
+        Json devices = Json::array();
+        for (const binding::Device& device : task.devices) {
+            devices.push_back(device.name);
+        }
+        listed.push_back({{"devices", devices}, {"cpus", node::cpu_list(task.cpus)}});
+    }
+    return {{"schema", 1}, {"tasks", listed}};
+}
+
+int start_worker(const pipeline::Request& request, const node::Topology& topology, const Result<Tasks>& plan,
+                 int tasks) {
+    Environment environment = request.environment;
+    if (!environment.has("LOCAL_RANK")) {
+        return usage_error(
+            "bind needs LOCAL_RANK, as in: torchrun --no-python torch-env bind -- python train.py");
+    }
+    const auto rank = number_from("LOCAL_RANK", environment.get("LOCAL_RANK"), 0, tasks - 1);
+    if (!rank) {
+        return usage_error(rank.error().message);
+    }
+    // Unbound, the worker still runs.
+    const auto bound =
+        plan.and_then([&](const Tasks& planned) { return node::bind_to(planned[*rank].cpus); });
+    if (bound && !environment.has("OMP_NUM_THREADS")) {
+        environment.set("OMP_NUM_THREADS", concat(topology.count_cores((*plan)[*rank].cpus)));
+    } else if (!bound && (plan || *rank == 0)) {
+        print_report(concat("torch-env: not bound: ", printable(bound.error().message), '\n'));
+    }
+    return exec_command(request, environment);
+}
+
+int bind(const Arguments& arguments) {
+    Result<pipeline::Request> request = make_request(arguments);
+    if (!request) {
+        return usage_error(request.error().message);
+    }
+    const pipeline::Context context(std::move(*request));
+    const Environment& environment = context.request.environment;
+    const node::Source source = context.source();
+    const auto topology = node::load_topology(source);
+    if (!topology) {
+        return (arguments.has("topology") ? usage_error : our_failure)(topology.error().message);
+    }
+    const auto devices = devices_in_sight(node::find_accelerators(*topology, source), environment);
+    const auto cpus = cpus_to_share(arguments, *topology);
+    const auto count = task_count(arguments, environment, devices.size());
+    if (!cpus || !count) {
+        return usage_error(cpus ? count.error().message : cpus.error().message);
+    }
+    const auto plan = binding::plan(*topology, binding::with_own_devices(Tasks(*count, {*cpus, devices})));
+    if (!arguments.words.empty()) {
+        return start_worker(context.request, *topology, plan, *count);
+    }
+    if (!plan) {
+        return usage_error(plan.error().message);
+    }
+    print_output(arguments.has("json") ? report::json_text(plan_json(*plan))
+                                       : binding::draw_map(*topology, *plan));
+    return exit_code::may_run;
+}
+
+}  // namespace
+
+Subcommand bind_command() {
+    std::vector<Option> options = {
+        {"tasks", "N", "how many tasks (default: LOCAL_WORLD_SIZE with a command, else one for each device)"},
+        {"cpus", "LIST", "the CPUs to share out, such as 0-15,64-79 (default: ours)"}};
+    for (Option& option : shared_options({"config", "topology", "sysroot", "json"})) {
+        options.push_back(std::move(option));
+    }
+    return {"bind", "Show which cores each task would get, or bind a worker by its LOCAL_RANK and run it",
+            options, "COMMAND", bind};
+}
+
+}  // namespace torch_env::cli

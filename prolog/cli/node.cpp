@@ -1,0 +1,108 @@
+// torch-env node: this node's facts, or its health for Prolog and HealthCheckProgram.
+#include <nlohmann/json.hpp>
+
+#include "checks/node_health.hpp"
+#include "cli/node_facts.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/subcommands.hpp"
+#include "core/printable.hpp"
+#include "pipeline/context.hpp"
+#include "pipeline/drivers.hpp"
+#include "report/json.hpp"
+#include "slurm/node_config.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+// With an empty environment: a job's search path says nothing of the node.
+Result<checks::DriverLibrary> system_libcuda(pipeline::Context& context) {
+    return pipeline::find_driver_library("libcuda.so.1", context.source(), {}, context.system);
+}
+
+Result<std::vector<slurm::Gres>> expected_gres(const Arguments& arguments, const pipeline::Request& request) {
+    if (arguments.has("gres")) {
+        return slurm::parse_gres(arguments.get("gres"));
+    }
+    return slurm::configured_gres(slurm::find_slurm_conf(request.environment), request.task.node);
+}
+
+int check_health(const Arguments& arguments, pipeline::Context& context,
+                 const node::Accelerators& accelerators) {
+    const pipeline::Request& request = context.request;
+    const Findings findings =
+        checks::check_node_health({accelerators, expected_gres(arguments, request), system_libcuda(context)});
+    const Verdict verdict = judge(findings, context.policy(false));
+    if (arguments.has("json")) {
+        print_output(report::json_text(report::verdict_json(verdict)));
+    } else if (!arguments.has("reason")) {
+        report::Setting setting = command_setting(request);
+        setting.subject = "a job";
+        print_report(report::full_report(verdict, setting));
+    } else if (verdict.has(Severity::error)) {
+        const Finding& first = verdict.findings.front().finding;
+        print_output(concat("torch-env: ", printable(first.summary), " [", first.id, "]\n"));
+    }
+    return verdict.exit_code();
+}
+
+int show_facts(const Arguments& arguments, pipeline::Context& context, NodeFacts facts) {
+    if (!facts.accelerators.nvidia.empty()) {
+        const auto tables = node::read_nvidia_tables(context.lua);
+        if (!tables) {
+            return our_failure(tables.error().message);
+        }
+        for (node::Accelerator& gpu : facts.accelerators.nvidia.devices) {
+            gpu.architecture = tables->architecture(gpu.device_id);
+        }
+        facts.libcuda = system_libcuda(context).value_or(checks::DriverLibrary{}).version;
+    }
+    print_output(arguments.has("json") ? report::json_text(node_json(facts)) : node_text(facts));
+    return exit_code::may_run;
+}
+
+int describe_node(const Arguments& arguments) {
+    Result<pipeline::Request> request = make_request(arguments);
+    if (!request) {
+        return usage_error(request.error().message);
+    }
+    for (const std::string option : {"gres", "reason", "skip"}) {
+        if (arguments.has(option) && !arguments.has("check")) {
+            return usage_error(concat("--", option, " goes with --check"));
+        }
+    }
+    request->task.node = request->environment.find("SLURMD_NODENAME").value_or(request->task.node);
+    pipeline::Context context(std::move(*request));
+    // Its mode, or the hardware that it names, might have cleared the node.
+    if (!context.site) {
+        return our_failure(context.site.error().message);
+    }
+    const node::Source source = context.source();
+    const auto topology = node::load_topology(source);
+    if (!topology) {
+        return (arguments.has("topology") ? usage_error : our_failure)(topology.error().message);
+    }
+    node::Accelerators accelerators = node::find_accelerators(*topology, source);
+    if (arguments.has("check")) {
+        return check_health(arguments, context, accelerators);
+    }
+    const std::string name = arguments.has("topology")  ? arguments.get("topology")
+                             : arguments.has("sysroot") ? arguments.get("sysroot")
+                                                        : context.request.task.node;
+    return show_facts(arguments, context, {name, *topology, std::move(accelerators)});
+}
+
+}  // namespace
+
+Subcommand node_command() {
+    std::vector<Option> options = {
+        {"check", "", "exit with 78 if the node is broken: for Prolog and HealthCheckProgram"},
+        {"gres", "LIST", "what the node should have, such as gpu:4 (default: its Gres= in slurm.conf)"},
+        {"reason", "", "print only a one-line reason to drain the node, if there is one"}};
+    for (Option& option : shared_options({"skip", "config", "topology", "sysroot", "json"})) {
+        options.push_back(std::move(option));
+    }
+    return {"node", "Show this node's cores, accelerators and drivers, or check its health", options, "",
+            describe_node};
+}
+
+}  // namespace torch_env::cli

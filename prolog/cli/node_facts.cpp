@@ -1,0 +1,156 @@
+#include "cli/node_facts.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/printable.hpp"
+#include "core/table.hpp"
+#include "node/pci.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+using node::Accelerator;
+using node::Inventory;
+
+std::size_t count_distinct(const node::Topology& topology, int node::Core::*place) {
+    std::set<int> places;
+    for (const node::Core& core : topology.cores) {
+        places.insert(core.*place);
+    }
+    return places.size();
+}
+
+std::string vendor_of(Stack stack) {
+    return stack == Stack::rocm ? "amd" : stack == Stack::cann ? "ascend" : "nvidia";
+}
+
+std::string state_of(const node::Driver& driver) {
+    using State = node::Driver::State;
+    return driver.state == State::loaded   ? "loaded"
+           : driver.state == State::absent ? "absent"
+                                           : "not checked";
+}
+
+// What the bus has, where the driver offers nothing or does not tell us which device is which.
+std::vector<node::PciDevice> unmatched(const Inventory& inventory) {
+    std::vector<node::PciDevice> devices = inventory.on_bus;
+    std::erase_if(devices, [&](const node::PciDevice& pci) {
+        return std::ranges::count(inventory.devices, pci.address, &Accelerator::address) > 0;
+    });
+    return devices;
+}
+
+std::string pci_id_of(const Inventory& inventory, const Accelerator& device) {
+    const auto pci = std::ranges::find(inventory.on_bus, device.address, &node::PciDevice::address);
+    return pci == inventory.on_bus.end() ? "" : node::pci_id(*pci);
+}
+
+std::string near(const node::CpuSet& cpus) {
+    return cpus.empty() ? "" : "CPUs " + node::cpu_list(cpus);
+}
+
+std::string inventory_text(const Inventory& inventory, const std::string& libcuda) {
+    const node::Driver& driver = inventory.driver;
+    std::string text =
+        concat('\n', node::device_noun(inventory.stack), "s: driver ",
+               driver.version.empty() ? state_of(driver) : printable(driver.version),
+               driver.firmware.empty() ? "" : ", firmware " + printable(driver.firmware),
+               inventory.stack == Stack::cuda && !libcuda.empty() ? ", libcuda " + printable(libcuda) : "",
+               inventory.partitioned ? ", MIG in use" : "", '\n');
+    std::vector<Strings> rows;
+    for (const Accelerator& device : inventory.devices) {
+        rows.push_back({device.address, pci_id_of(inventory, device), printable(device.model),
+                        device.architecture, near(device.cpus), device.file.path,
+                        device.file.path.empty() ? "" : std::string(node::access_name(device.file.access))});
+    }
+    for (const node::PciDevice& pci : unmatched(inventory)) {
+        rows.push_back({pci.address, node::pci_id(pci), "", "", near(pci.cpus), "",
+                        contains(inventory.lost, pci.address) ? "not offered by the driver" : ""});
+    }
+    for (const node::DeviceFile& file : driver.control_files) {
+        if (!file.may_open()) {
+            rows.push_back({"", "", "", "", "", file.path, std::string(node::access_name(file.access))});
+        }
+    }
+    return text + format_table(rows, "  ");
+}
+
+Json or_null(const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+}
+
+Json bus_json(const std::string& vendor, const node::PciDevice& pci) {
+    return {{"vendor", vendor},
+            {"address", pci.address},
+            {"pci_id", node::pci_id(pci)},
+            {"cpus", node::cpu_list(pci.cpus)}};
+}
+
+}  // namespace
+
+std::string node_text(const NodeFacts& facts) {
+    const node::Topology& topology = facts.topology;
+    std::string text =
+        concat(printable(facts.name), ": packages ", count_distinct(topology, &node::Core::package),
+               ", NUMA nodes ", count_distinct(topology, &node::Core::numa), ", cores ",
+               topology.cores.size(), ", CPUs ", topology.cpus().size(), '\n');
+    for (const Inventory* inventory : facts.accelerators.present()) {
+        text += inventory_text(*inventory, facts.libcuda);
+    }
+    std::vector<Strings> others;
+    for (const node::PciDevice& pci : facts.accelerators.unknown) {
+        others.push_back({pci.address, node::pci_id(pci), near(pci.cpus)});
+    }
+    if (!others.empty()) {
+        text += "\nAccelerators that torch-env does not know:\n" + format_table(others, "  ");
+    } else if (!facts.accelerators.unusual_platform.empty()) {
+        text +=
+            concat(facts.accelerators.unusual_platform, " reaches its GPU in a way that is not checked.\n");
+    } else if (facts.accelerators.present().empty()) {
+        text += facts.accelerators.complete ? "No accelerator.\n" : "No PCI bus is in sight.\n";
+    }
+    return text;
+}
+
+Json node_json(const NodeFacts& facts) {
+    Json devices = Json::array();
+    Json without_driver = Json::array();
+    Json drivers = Json::object();
+    for (const Inventory* inventory : facts.accelerators.present()) {
+        const std::string vendor = vendor_of(inventory->stack);
+        const node::Driver& driver = inventory->driver;
+        drivers[vendor] = {{"state", state_of(driver)},
+                           {"version", or_null(driver.version)},
+                           {"firmware", or_null(driver.firmware)},
+                           {"library", or_null(inventory->stack == Stack::cuda ? facts.libcuda : "")}};
+        for (const Accelerator& device : inventory->devices) {
+            devices.push_back({{"vendor", vendor},
+                               {"address", or_null(device.address)},
+                               {"pci_id", or_null(pci_id_of(*inventory, device))},
+                               {"cpus", or_null(node::cpu_list(device.cpus))},
+                               {"model", or_null(device.model)},
+                               {"uuid", or_null(device.uuid)},
+                               {"architecture", or_null(device.architecture)},
+                               {"file", or_null(device.file.path)},
+                               {"access", node::access_name(device.file.access)}});
+        }
+        for (const node::PciDevice& pci : unmatched(*inventory)) {
+            without_driver.push_back(bus_json(vendor, pci));
+        }
+    }
+    for (const node::PciDevice& pci : facts.accelerators.unknown) {
+        without_driver.push_back(bus_json("unknown", pci));
+    }
+    return {{"schema", 1},
+            {"node", facts.name},
+            {"packages", count_distinct(facts.topology, &node::Core::package)},
+            {"numa_nodes", count_distinct(facts.topology, &node::Core::numa)},
+            {"cores", facts.topology.cores.size()},
+            {"cpus", node::cpu_list(facts.topology.cpus())},
+            {"drivers", drivers},
+            {"accelerators", devices},
+            {"only_on_bus", without_driver}};
+}
+
+}  // namespace torch_env::cli

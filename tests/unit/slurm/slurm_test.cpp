@@ -1,0 +1,111 @@
+#include "slurm/allocation.hpp"
+#include "slurm/node_config.hpp"
+#include "slurm/request.hpp"
+#include "slurm/task.hpp"
+#include "support/catch.hpp"
+#include "support/temp_dir.hpp"
+
+namespace torch_env::slurm {
+namespace {
+
+Task task_with(const std::string& variables) {
+    return read_task(Environment::from_entries(split(variables, ' ')));
+}
+
+TEST_CASE("a request is for some accelerators, for none on purpose, or silent", "[slurm]") {
+    const auto [option, value, expected] = GENERATE(table<std::string, std::string, Asked>({
+        {"gres", "", Asked::nothing},
+        {"gres", "gpu", Asked::some},
+        {"gres", "gres:gpu:a100:2", Asked::some},
+        {"gres", "gres/gpu:1g.5gb", Asked::some},
+        {"gres", "gpu:2080ti", Asked::some},
+        {"gres", "npu:8", Asked::some},
+        {"gres", "dcu:4", Asked::some},
+        {"gres", "shard:1", Asked::some},
+        {"gres", "gpu:0", Asked::zero},
+        {"gres", "gres:gpu:a100:0,tmpdisk:10G", Asked::zero},
+        {"gres", "NONE", Asked::zero},
+        {"gres", "gres:none", Asked::zero},
+        {"gres", "gpu:0,npu:1", Asked::some},
+        {"gres", "lscratch:100,gres:nvme:1", Asked::nothing},
+        {"gpus", "0", Asked::zero},
+        {"gpus", "a100:2", Asked::some},
+        {"gpus-per-node", "v100:0", Asked::zero},
+        {"gpus-per-socket", "1", Asked::some},
+        {"gpus-per-task", "1", Asked::some},
+        {"tres-per-task", "cpu=4", Asked::nothing},
+        {"tres-per-task", "cpu=4,gres/gpu:a100=1", Asked::some},
+        {"tres-per-task", "gres/gpu=0", Asked::zero},
+        {"partition", "gpu", Asked::nothing},
+    }));
+    CAPTURE(option, value);
+    CHECK(accelerators_asked({{option, value}}) == expected);
+}
+
+TEST_CASE("a default GRES joins those already asked for", "[slurm]") {
+    CHECK(with_default_gres("", "gpu:1") == "gpu:1");
+    CHECK(with_default_gres("gres:tmp:10G,gres/nvme:1", "gpu:1") == "tmp:10G,nvme:1,gpu:1");
+}
+
+TEST_CASE("a task is read from Slurm's variables", "[slurm]") {
+    CHECK(task_with("SLURM_STEP_GPUS=0").step == Step::none);
+    CHECK(task_with("SLURM_JOB_ID=7 SLURM_GPUS=2").step == Step::none);
+    CHECK(task_with("SLURM_JOB_ID=7 SLURM_STEP_ID=4294967290").step == Step::interactive);
+
+    const Task batch = task_with("SLURM_JOB_ID=7 SLURMD_NODENAME=n1 SLURM_JOB_GPUS=1,3 SLURM_NTASKS=8");
+    CHECK(batch.step == Step::batch);
+    CHECK(batch.gpus == std::vector{1, 3});
+    CHECK(batch.local_tasks == 1);
+
+    const std::string step =
+        "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_TASKS_PER_NODE=4(x2),3 SLURM_JOB_GPUS=1,3 ";
+    CHECK(task_with(step + "SLURM_NODEID=1").local_tasks == 4);
+    CHECK(task_with(step + "SLURM_NODEID=2").local_tasks == 3);
+    CHECK(task_with(step + "SLURM_STEP_GPUS=0").gpus == std::vector{0});
+    CHECK(task_with(step + "SLURM_SHARDS_ON_NODE=2").was_given_gpus());
+    CHECK_FALSE(task_with(step).was_given_gpus());
+    CHECK(task_with(step).job_has_gpus);
+}
+
+TEST_CASE("host lists are matched without expanding them", "[slurm]") {
+    const std::string list = "login,gpu[01-16,20],r[1-2]n[8-12]-ib,big[0-99999999]";
+    for (const char* name : {"login", "gpu01", "gpu20", "r2n10-ib", "r1n8-ib", "big123456"}) {
+        CHECK(host_list_has(list, name));
+    }
+    for (const char* name : {"", "gpu", "gpu1", "gpu001", "gpu17", "r3n8-ib", "r1n8", "log", "gpu0x"}) {
+        CHECK_FALSE(host_list_has(list, name));
+    }
+}
+
+TEST_CASE("a node's GRES comes from slurm.conf as administrators write it", "[slurm]") {
+    const test::TempDir folder;
+    folder.write("nodes.conf",
+                 "\xEF\xBB\xBFNodeName=cpu1 CPUs=8\r\n"
+                 "nodename=DEFAULT gres=gpu:4\r\n"
+                 "#NodeName=a1 Gres=gpu:9\r\n"
+                 "NodeName=a[1-2]\tCPUs=8 # Gres=gpu:9\r\n"
+                 "NodeName=b1 CPUs=8 \\\r\n"
+                 "   Gres=\"gpu:a100:2(S:0,1),gpu:t4:1,shard:12\"\r\n");
+    const std::string conf = folder.write("slurm.conf", "PartitionName=p Nodes=c1\nInclude nodes.conf\n");
+    CHECK(configured_gres(conf, "cpu1").value().empty());
+    CHECK(count_of(configured_gres(conf, "a1").value(), "gpu") == 4);
+    CHECK(count_of(configured_gres(conf, "b1").value(), "gpu") == 3);
+    CHECK(contains(configured_gres(conf, "c1").error().message, "no NodeName line for c1"));
+    CHECK_FALSE(configured_gres(folder.write("loop.conf", "Include loop.conf\n"), "a1"));
+    // The file that is missing might have changed the defaults.
+    CHECK_FALSE(configured_gres(folder.write("gap.conf", "Include gone\nNodeName=a1 Gres=gpu:1\n"), "a1"));
+}
+
+TEST_CASE("a job's GRES indexes are read from scontrol's details", "[slurm]") {
+    const std::string details =
+        "   JOB_GRES=npu:7\n"
+        "     Nodes=n[1-2] CPU_IDs=0-3,8 Mem=0 GRES=gpu:1(IDX:5),npu:910b:3(IDX:0,2-3)\n"
+        "     Nodes=n3 CPU_IDs=0 Mem=0 GRES=tmp(CNT:4),npu:1(IDX:7)\n"
+        "     Nodes=n4 CPU_IDs=0 Mem=0 GRES=\n";
+    CHECK(parse_gres_indexes(details, "n2", "npu") == std::vector{0, 2, 3});
+    CHECK(parse_gres_indexes(details, "n3", "npu") == std::vector{7});
+    CHECK(parse_gres_indexes(details, "n4", "npu").empty());
+}
+
+}  // namespace
+}  // namespace torch_env::slurm
