@@ -34,7 +34,8 @@ function profiles.find(name, partition)
     end
     local profile = { name = name, platform = platform, env = {} }
     profile.base = profiles.module_settings(partition).base
-    profile.known = defined ~= nil or platform.stack ~= "cuda" or tables.get("toolkits").cuda[platform.release] ~= nil
+    profile.known = defined ~= nil or platform.stack ~= "cuda"
+        or tables.get("toolkits").cuda[platform.release] ~= nil
     if platform.stack == "cuda" then
         profile.glibcxx = config.site.glibcxx == nil and DEFAULT_GLIBCXX or config.site.glibcxx
     end

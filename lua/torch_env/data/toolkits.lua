@@ -1,6 +1,6 @@
 -- What choosing modules has to know before any is loaded. A toolkit's own files outrank these tables.
 return {
-    -- Each CUDA release: the newest gcc that its nvcc accepts, and the cuDNN that PyTorch first paired with it.
+    -- Each CUDA release: the newest gcc that its nvcc accepts, and the cuDNN PyTorch first used with it.
     cuda = {
         ["10.1"] = { gcc = 8, cudnn = 7 },
         ["10.2"] = { gcc = 8, cudnn = 7 },

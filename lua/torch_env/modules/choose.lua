@@ -40,13 +40,19 @@ local function guess_from_names(session)
     if dnn and (dnn.doubtful or session:rival(dnn)) then
         dnn = nil
     end
-    local list = util.append(util.append({ gcc and gcc.name or nil }, { first.name }), { dnn and dnn.name or nil })
-    local trial = session:try_all("load", list)
-    local provided = trial and session:provides(trial)
-    local dnn_library = trial and dnn and cudnn.locator(session)(provided)
-    if trial and toolkit.locator(session.request.platform)(provided) and session:find_loaded(first.name, trial.state)
-        and (not gcc or not compiler.is_needed(session, trial) and compiler.limit(session, first.version, trial) == limit)
-        and (not dnn or dnn_library and (dnn_library.cuda or dnn.cuda)) then
+    local guessed = util.filter({ gcc or false, first, dnn or false }, function(module) return module end)
+    local trial = session:try_all("load", names_of(guessed))
+    if not trial then
+        return
+    end
+    local provided = session:provides(trial)
+    local toolkit_serves = toolkit.locator(session.request.platform)(provided)
+        and session:find_loaded(first.name, trial.state)
+    local gcc_serves = not gcc
+        or (not compiler.is_needed(session, trial) and compiler.limit(session, first.version, trial) == limit)
+    local dnn_library = dnn and cudnn.locator(session)(provided)
+    local cudnn_serves = not dnn or (dnn_library and (dnn_library.cuda or dnn.cuda))
+    if toolkit_serves and gcc_serves and cudnn_serves then
         session:accept(trial)
     end
 end
@@ -113,8 +119,8 @@ end
 local function note_newer_toolkit(session, start)
     local module, _, exact = toolkit.in_use(session)
     if module and not exact and not util.contains(start, module.name) then
-        session:note("module.nearest", "no %s %s here, so the newer %s is used", session.request.platform.stack,
-            session.request.platform.release, module.name)
+        session:note("module.nearest", "no %s %s here, so the newer %s is used",
+            session.request.platform.stack, session.request.platform.release, module.name)
     end
 end
 
@@ -142,7 +148,8 @@ local function outcome(session, start)
         end
         -- The guard needs to know what each module does, also those that were loaded before we came.
         result.effect = { from = session.baseline, to = session.state }
-        if relied_on_theirs or #util.filter(start, function(name) return util.contains(result.ours, name) end) > 0 then
+        local inherited = util.filter(start, function(name) return util.contains(result.ours, name) end)
+        if relied_on_theirs or #inherited > 0 then
             local alone, purged = session:alone(result.modules)
             result.effect = alone and { from = purged, to = alone } or result.effect
         end

@@ -98,7 +98,8 @@ function compiler.ensure(session, cuda_version)
     session:accept(trial)
     session.failures = { table.unpack(session.failures, 1, earlier_failures) }
     if limit and not trial.obstacle and (trial.module.version[1] or 0) > limit then
-        session:note("module.compiler", "no gcc here has GLIBCXX_%s and suits this nvcc, which stops at gcc %d",
+        session:note("module.compiler",
+            "no gcc here has GLIBCXX_%s and suits this nvcc, which stops at gcc %d",
             session.request.glibcxx, limit)
     end
 end

@@ -25,7 +25,8 @@ end
 function cudnn.locator(session)
     return function(provided)
         return util.filter(provided.cudnn, function(library)
-            return not library.from_system and not contradicts(session, util.version(library.version), library.cuda)
+            return not library.from_system
+                and not contradicts(session, util.version(library.version), library.cuda)
         end)[1]
     end
 end
@@ -35,7 +36,8 @@ local function serves(session, module, trial)
     local provided = session:provides(trial)
     if #util.filter(provided.cudnn, function(library) return not library.from_system end) > 0 then
         local library = cudnn.locator(session)(provided)
-        return library and (library.cuda or not contradicts(session, {}, module.cuda and module.cuda[1])), library
+        local name_contradicts = contradicts(session, {}, module.cuda and module.cuda[1])
+        return library and (library.cuda or not name_contradicts), library
     end
     return not module.doubtful and not contradicts(session, module.version, module.cuda and module.cuda[1])
 end

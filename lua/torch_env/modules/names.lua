@@ -59,7 +59,7 @@ local function describe(kind, parts, index, rest)
     return module
 end
 
--- { name, short, kind, version, release, cuda, doubtful }; only the first two for a module of no kind we know.
+-- { name, short, version }, and for a module of a kind we know { kind, release, cuda, doubtful } too.
 function names.parse(name)
     local parts = {}
     for part in name:lower():gmatch("[^/]+") do
@@ -70,7 +70,8 @@ function names.parse(name)
         for index, part in ipairs(parts) do
             local rest = not module and after_stem(part, kind)
             -- In openmpi/cuda-12.1 and gcc/11.3/cuda-12.1, cuda is how the package was built.
-            if rest and (index == 1 or rest == "" or util.contains(tables.get("module_names").categories, parts[1])) then
+            local in_category = rest and util.contains(tables.get("module_names").categories, parts[1])
+            if rest and (index == 1 or rest == "" or in_category) then
                 module = describe(kind, parts, index, rest)
             end
         end

@@ -35,7 +35,9 @@ function Session:loaded(state)
 end
 
 function Session:loaded_of(kind, state)
-    return util.filter(self:loaded(state), function(module) return module.kind == kind and not module.doubtful end)
+    return util.filter(self:loaded(state), function(module)
+        return module.kind == kind and not module.doubtful
+    end)
 end
 
 -- The loaded module that `name` asks for: cuda and cuda/12.1 both ask for cuda/12.1.1.
@@ -71,7 +73,8 @@ function Session:run(state, command, expected)
     -- An alias loads under another name.
     local gained = #self:loaded(result.state) - #self:loaded(state)
     if #absent > 0 and (result.failed or gained < #expected) then
-        return nil, result.messages ~= "" and result.messages or absent[1] .. " was not loaded, and gave no reason"
+        local silent = result.messages == ""
+        return nil, silent and absent[1] .. " was not loaded, and gave no reason" or result.messages
     end
     return result.state
 end
@@ -104,7 +107,9 @@ function Session:try_all(verb, list)
     else
         state = self:run(self.state, util.append({ "--force", verb }, list), {})
     end
-    return state and not self:casualty(state) and { state = state, names = verb == "load" and list or {} } or nil
+    if state and not self:casualty(state) then
+        return { state = state, names = verb == "load" and list or {} }
+    end
 end
 
 -- The state with only our own choices loaded, and the empty one before it.
@@ -118,7 +123,9 @@ end
 
 function Session:added(variable, before, after)
     local earlier = self:entries(variable, before)
-    return util.filter(self:entries(variable, after), function(entry) return not util.contains(earlier, entry) end)
+    return util.filter(self:entries(variable, after), function(entry)
+        return not util.contains(earlier, entry)
+    end)
 end
 
 -- Spack's modules, among others, leave LD_LIBRARY_PATH alone; their other paths tell where they live.

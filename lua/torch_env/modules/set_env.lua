@@ -68,7 +68,8 @@ function set_env.ensure_cann(session)
             return accept(session, trial)
         elseif trial and relation == toolkit.NEWER then
             trial.release = release
-            local nearer = not nearest or util.compare(util.version(release), util.version(nearest.release)) < 0
+            local nearer = not nearest
+                or util.compare(util.version(release), util.version(nearest.release)) < 0
             nearest = nearer and trial or nearest
         end
     end

@@ -61,7 +61,8 @@ end
 function toolkit.in_use(session, trial)
     local platform = session.request.platform
     for _, module in ipairs(session:loaded(trial and trial.state)) do
-        if module.kind == platform.stack and (not module.doubtful or util.contains(session.context, module.name)) then
+        local trusted = not module.doubtful or util.contains(session.context, module.name)
+        if module.kind == platform.stack and trusted then
             local version = release_of(session, module, trial)
             local relation = fit(platform, version)
             if relation == EXACT or relation == NEWER then
@@ -77,7 +78,8 @@ function toolkit.is_at_hand(session)
     local on_any_path = util.filter(provided.cuda, function(runtime)
         return platform.stack == "cuda" and runtime.major == util.version(platform.release)[1]
     end)[1]
-    return platform.stack == "cpu" or (on_any_path or toolkit.locator(platform)(provided) or toolkit.in_use(session)) ~= nil
+    return platform.stack == "cpu"
+        or (on_any_path or toolkit.locator(platform)(provided) or toolkit.in_use(session)) ~= nil
 end
 
 -- The user's toolkit may go if it does not serve, and with it a cuDNN built for another CUDA.
@@ -106,7 +108,8 @@ local function best_trial(session)
     local platform, best = session.request.platform, nil
     for _, module in ipairs(toolkit.candidates(session)) do
         local hope = util.append({ 0 }, ranking_key(platform, module, module.version))
-        if best and best.key[1] == 0 and (best.exact or (module.version[2] and util.compare(best.key, hope) <= 0)) then
+        local cannot_improve = best and module.version[2] and util.compare(best.key, hope) <= 0
+        if best and best.key[1] == 0 and (best.exact or cannot_improve) then
             break
         end
         local trial = session:try(module, toolkit.locator(platform))
@@ -133,7 +136,8 @@ local function best_behind_compiler(session, best)
         end
         local gateway = session:try(gcc)
         if gateway and not gateway.obstacle then
-            session.state, session.context = gateway.state, util.append(util.append({}, context), { gcc.name })
+            session.state = gateway.state
+            session.context = util.append(util.append({}, context), { gcc.name })
             local trial = best_trial(session)
             session.state, session.context = origin, context
             if trial and (not best or util.compare(trial.key, best.key) < 0) then

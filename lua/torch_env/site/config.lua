@@ -42,7 +42,8 @@ local function checked(check, value, keys)
     local ok, result = pcall(check, value, keys)
     if not ok and type(result) == "table" then
         local name = table.concat(result.path, "."):gsub("%.(%d+)$", "[%1]")
-        raise(source.line_of(text, result.path), (name == "" and "what it returns" or name) .. " " .. result.message)
+        local subject = name == "" and "what it returns" or name
+        raise(source.line_of(text, result.path), subject .. " " .. result.message)
     end
     return ok and result or error(result, 0)
 end
@@ -53,7 +54,8 @@ local function check_platforms(site)
         if #stated > 1 then
             schema.reject({ "profiles", name }, "states more than one of cuda, rocm, cann and cpu")
         elseif #stated == 0 and not platforms.implied_by(name) then
-            schema.reject({ "profiles", name }, 'must state its platform: cuda = "12.1", rocm, cann or cpu = true')
+            schema.reject({ "profiles", name },
+                'must state its platform: cuda = "12.1", rocm, cann or cpu = true')
         end
     end
     return site

@@ -26,7 +26,8 @@ end
 
 local function matching(pattern, description)
     return function(value, path)
-        return text(value, path):match(pattern) or reject(path, ("must be %s, not %q"):format(description, value))
+        return text(value, path):match(pattern)
+            or reject(path, ("must be %s, not %q"):format(description, value))
     end
 end
 
@@ -76,8 +77,11 @@ end
 
 local function record(fields)
     local function known_key(key, path)
-        return fields[key:lower()] and key:lower() or reject(path, ("is not a known key; did you mean %s?"):format(
-            host.nearest(key, util.sorted_keys(fields))))
+        if not fields[key:lower()] then
+            local nearest = host.nearest(key, util.sorted_keys(fields))
+            reject(path, ("is not a known key; did you mean %s?"):format(nearest))
+        end
+        return key:lower()
     end
     return map_of(known_key, function(value, path, name) return fields[name](value, path) end)
 end

@@ -30,7 +30,8 @@ end
 local function find_key(text, key, start)
     local quoted = key:gsub("%p", "%%%0")
     local best, best_depth
-    for _, pattern in ipairs({ "()%f[%w_]" .. quoted .. "%s*=", "()%[%s*[\"']" .. quoted .. "[\"']%s*%]%s*=" }) do
+    local bare, bracketed = "()%f[%w_]" .. quoted .. "%s*=", "()%[%s*[\"']" .. quoted .. "[\"']%s*%]%s*="
+    for _, pattern in ipairs({ bare, bracketed }) do
         for at in text:gmatch(pattern, start) do
             local before = text:sub(start, at)
             local depth = select(2, before:gsub("{", "")) - select(2, before:gsub("}", ""))

@@ -1,5 +1,5 @@
--- Gives a login shell the modules that --torch-env=NAME gives a job. NAME is this file's name: to offer another
--- profile, link to this file under that name.
+-- Gives a login shell the modules that --torch-env=NAME gives a job. NAME is this file's name: to offer
+-- another profile, link to this file under that name.
 local profile = myModuleVersion()
 whatis("The modules of the torch-env profile " .. profile)
 
