@@ -43,8 +43,14 @@ Result<std::string> find_command(const ModuleSettings& settings, const Environme
                    "neither Lmod nor Environment Modules was found; site.lua can name a module_command");
 }
 
+// As at a login, from next to nothing: the module systems' scripts do nothing if they seem to have run.
 Environment login_variables(const Environment& job, Deadline deadline) {
-    const auto login = source_script("/etc/profile", job, deadline.capped(std::chrono::seconds(10)));
+    Environment fresh;
+    fresh.set("PATH", default_path);
+    for (const char* name : {"HOME", "USER", "LOGNAME"}) {
+        fresh.apply({{name, job.find(name)}});
+    }
+    const auto login = source_script("/etc/profile", fresh, deadline.capped(std::chrono::seconds(10)));
     return login ? module_variables(login->environment) : Environment();
 }
 

@@ -26,14 +26,16 @@ FLAT_SITES = {
                     [("cudnn/cuda-12.x/8.9.3", "8.9.3", "12.1"), ("cudnn/cuda-11.x/8.9.7", "8.9.7", "11.8")],
                     [("gcc/12.2.0", "12.2.0"), ("gcc/13.2.0", "13.2.0"), ("fftw/gcc/12.3", "9.3.0")]),
     "easybuild": ([("CUDA/12.1.1", "12.1.1"), ("CUDA/12.1.0", "12.1.0"), ("CUDA/12.4.0", "12.4.0")],
-                  [("cuDNN/8.9.2.26-CUDA-12.1.1", "8.9.2", "12.1"), ("cuDNN/8.9.7.29-CUDA-12.4.0", "8.9.7", "12.4")],
+                  [("cuDNN/8.9.2.26-CUDA-12.1.1", "8.9.2", "12.1"),
+                   ("cuDNN/8.9.7.29-CUDA-12.4.0", "8.9.7", "12.4")],
                   [("GCC/12.3.0", "12.3.0"), ("GCCcore/12.3.0", "12.3.0")]),
     "spack": ([("cuda/12.1.1-gcc-11.3.1-sdqrj2e", "12.1.1"), ("cuda/11.8.0-gcc-12.1.0-aaaaaaa", "11.8.0")],
               [("cudnn/8.9.7.29-12-gcc-11.3.1-v7mrdbz", "8.9.7", "12.2"),
                ("cudnn/8.9.8.29-11-gcc-12.1.0-bbbbbbb", "8.9.8", "11.8")],
               [("gcc/11.3.1-gcc-8.5.0-ccccccc", "11.3.1")]),
     "bright": ([("cuda12.1/toolkit/12.1.1", "12.1.1"), ("cuda12.1/blas/12.1.2", "12.1.2")],
-               [("cudnn8.9-cuda12.1/8.9.6.50", "8.9.6", "12.1"), ("cudnn8.9-cuda11.8/8.9.7.29", "8.9.7", "11.8")],
+               [("cudnn8.9-cuda12.1/8.9.6.50", "8.9.6", "12.1"),
+                ("cudnn8.9-cuda11.8/8.9.7.29", "8.9.7", "11.8")],
                [("gcc11/11.3.0", "11.3.0")]),
     "names that settle nothing": ([("CUDA/12", "12.1"), ("cuda/latest", "12.6"), ("cuda/12.3", "12.3")],
                                   [("cudnn/8.8", "8.8.0", "12.0"), ("cudnn/8.9.7.29-cuda", "8.9.7", "11.8")],
@@ -137,14 +139,16 @@ def test_a_broken_module_is_passed_over_when_another_serves(cluster, modules):
 def test_modules_that_leave_the_library_path_alone_still_give_their_libraries(cluster, modules):
     modules.standard()
     for name in ("gcc/11.3.0", "cuda/12.1.1", "cudnn/8.9.7"):
-        (modules.modulepath / f"{name}.lua").write_text(f'prepend_path("CMAKE_PREFIX_PATH", "/apps/{name}/.")')
+        file = modules.modulepath / f"{name}.lua"
+        file.write_text(f'prepend_path("CMAKE_PREFIX_PATH", "/apps/{name}/.")')
     job = cluster.srun("--torch-env=cu121", "--gres=gpu:1", "printenv", "LD_LIBRARY_PATH")
     assert sorted(job.stdout.strip().split(":")) == ["/apps/cuda/12.1.1/lib64", "/apps/cudnn/8.9.7/lib",
                                                      "/apps/gcc/11.3.0/lib64"], job
 
 
 def test_rocm_and_cann_modules(cluster, modules):
-    for name in ("rocm/5.7.1", "rocm/6.2.2", "rocm/6.3.4-extras", "cann/8.0.RC1", "cann/8.0.RC2", "cann/8.0.0"):
+    for name in ("rocm/5.7.1", "rocm/6.2.2", "rocm/6.3.4-extras", "cann/8.0.RC1", "cann/8.0.RC2",
+                 "cann/8.0.0"):
         modules.add(name)
     assert chosen(cluster, "rocm6.2") == ["rocm/6.2.2"]
     assert chosen(cluster, "rocm6.1") == ["rocm/6.2.2"]
@@ -166,7 +170,8 @@ def test_a_site_pins_adds_and_varies_profiles(cluster, modules):
         }''')
     assert resolve(cluster)["modules"] == ["gcc/11.3.0", "cuda/12.2.0"]
     assert resolve(cluster, "llm-2026")["modules"] == ["gcc/11.3.0", "cuda/12.1.1", "cudnn/8.9.7"]
-    for partition, expected in (("first", "gcc/11.3.0:cuda/12.1.1"), ("second", "arch/h100:gcc/11.3.0:cuda/12.2.0")):
+    for partition, expected in (("first", "gcc/11.3.0:cuda/12.1.1"),
+                                ("second", "arch/h100:gcc/11.3.0:cuda/12.2.0")):
         job = cluster.srun("--torch-env=cu121", "--gres=gpu:1", "-p", partition, "printenv", "LOADEDMODULES")
         assert job.stdout == f"{expected}\n", job
 

@@ -112,7 +112,9 @@ def test_the_profile_survives_module_purge(cluster, modules, either_system, load
         assert sorted(libraries(env)) == ["/apps/cuda/12.1.1/lib64", "/apps/cudnn/8.9.7/lib",
                                           "/apps/gcc/11.3.0/lib64"]
         assert "/apps/cuda/12.1.1/bin" in env["PATH"].split(":") and "MINE" not in env
-    assert once["CUDA_HOME"] == "/apps/cuda/12.1.1" or (loaded_before and modules.syntax == "tcl")
+    # Environment Modules unloads the user's earlier modules after the guard, and unsets their variables.
+    lost = loaded_before and modules.syntax == "tcl"
+    assert once.get("CUDA_HOME") == (None if lost else "/apps/cuda/12.1.1")
     assert loaded(once) == [] and {"cuda/12.1.1", "cudnn/8.9.7"} <= set(loaded(step))
 
 
@@ -178,8 +180,8 @@ def test_the_site_names_the_module_command_and_path(cluster, modules):
 def test_a_login_shell_gets_the_same_modules(cluster, modules, either_system):
     modules.standard()
     modules.cuda("11.8.0")
-    job = cluster.run("bash", "-c", f"set -e; module use {SHARE}/modulefiles/profiles; module load cuda/11.8.0\n"
-                                    f"module load torch-env/cu121; {ENVIRONMENT_LINE}\n"
+    job = cluster.run("bash", "-c", f"set -e; module use {SHARE}/modulefiles/profiles\n"
+                                    f"module load cuda/11.8.0; module load torch-env/cu121; {ENVIRONMENT_LINE}\n"
                                     f"module unload torch-env; {ENVIRONMENT_LINE}")
     with_profile, after = environments_of(job)
     assert sorted(loaded(with_profile)) == sorted([*STANDARD, "torch-env/cu121"])

@@ -6,6 +6,7 @@ import pytest
 from support import paths
 from support.jobs import (ENVIRONMENT_LINE, PRINT_ENVIRONMENT, STANDARD, environment_of, environments_of,
                           libraries, loaded)
+from support.sandbox.slurm import STATE
 
 CU121 = ("--torch-env=cu121", "--gres=gpu:1")
 
@@ -152,7 +153,7 @@ def test_a_job_without_the_option_is_untouched_by_a_broken_site(cluster):
 
 
 def test_without_the_option_the_plugin_starts_no_process_and_reads_no_file(cluster):
-    slurmd = (paths.LOGS.parent / "slurmd-node1.pid")
+    slurmd = STATE / "node1.pid"
     trace = cluster.work / "node.trace"
     watch = ["strace", "-f", "-e", "trace=%file,%process"]
 

@@ -33,7 +33,8 @@ def test_a_profile_in_other_letter_case_is_the_same_profile(cluster, modules):
 
 def test_the_node_does_not_trust_the_submitter(cluster):
     cluster.site("profiles = { mine = { cpu = true } }")
-    held = cluster.run("sbatch", "--parsable", "--hold", "--torch-env=mine", "--error=err", "--wrap=touch started")
+    held = cluster.run("sbatch", "--parsable", "--hold", "--torch-env=mine", "--error=err",
+                       "--wrap=touch started")
     cluster.site("")
     cluster.run("scontrol", "release", held.stdout.strip())
     assert cluster.final_state(int(held.stdout)) == "FAILED"
@@ -110,7 +111,8 @@ def test_a_mistake_in_site_lua_is_reported_with_its_line(cluster):
     cluster.site('profiles = {\n cu121 = { modulez = { "cuda" } },\n}')
     job = cluster.srun("--torch-env=cu121", "true")
     assert (job.code, job.id) == (70, None)
-    assert f"{paths.SITE_LUA}:3: profiles.cu121.modulez is not a known key; did you mean modules?" in job.stderr
+    mistake = "profiles.cu121.modulez is not a known key; did you mean modules?"
+    assert f"{paths.SITE_LUA}:3: {mistake}" in job.stderr
     job = cluster.srun("--torch-env=cu121", "--torch-check=warn", "echo", "started")
     assert job.stdout == "started\n" and job.stderr.count("warning[site.config]") == 1, job
 
@@ -121,7 +123,8 @@ def assert_our_failure(cluster, job, text):
     cluster.wait_for_idle()
 
 
-@pytest.mark.parametrize("body", ['LmodError("no licence")', "this is not Lua", 'LmodBreak("no")', "os.exit(0)"])
+@pytest.mark.parametrize("body", ['LmodError("no licence")', "this is not Lua", 'LmodBreak("no")',
+                                  "os.exit(0)"])
 def test_a_broken_modulefile_is_named_and_is_the_sites_fault(cluster, modules, body):
     modules.gcc("11.3.0")
     broken = modules.cuda("12.1.1", body=body)
