@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/result.hpp"
 #include "loader/system.hpp"
 
 namespace torch_env::torch {
