@@ -25,6 +25,7 @@ add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--
 
 include(cmake/Dependencies.cmake)
 include(cmake/SharedFiles.cmake)
+include(cmake/Unity.cmake)
 
 add_subdirectory(prolog)
 if(TORCH_ENV_PLUGIN)

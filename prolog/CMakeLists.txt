@@ -13,8 +13,12 @@ target_link_libraries(stages PUBLIC core Threads::Threads PkgConfig::HWLOC lua)
 
 add_executable(torch-env ${cli_sources})
 target_link_libraries(torch-env PRIVATE stages CLI11::CLI11)
-set_property(SOURCE cli/main.cpp PROPERTY COMPILE_DEFINITIONS TORCH_ENV_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(torch-env PRIVATE TORCH_ENV_VERSION="${PROJECT_VERSION}")
 # DT_RPATH outranks LD_LIBRARY_PATH: a conda environment's hwloc must not replace the one we were built for.
 target_link_options(torch-env PRIVATE LINKER:--disable-new-dtags LINKER:-rpath,${HWLOC_LIBDIR})
 set_target_properties(torch-env PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS torch-env DESTINATION bin)
+
+foreach(target core stages torch-env)
+    torch_env_group_by_folder(${target})
+endforeach()

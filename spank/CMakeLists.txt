@@ -6,6 +6,7 @@ endif()
 
 file(GLOB plugin_sources CONFIGURE_DEPENDS *.c *.cpp)
 add_library(torch_env MODULE ${plugin_sources})
+torch_env_group_by_folder(torch_env)
 target_include_directories(torch_env SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 # Slurm's functions stay undefined: the process that loads us has them.
 target_link_libraries(torch_env PRIVATE core ${CMAKE_DL_LIBS})

@@ -12,7 +12,7 @@ struct Option {
     const char* help;
 };
 
-constexpr std::array<Option, 5> options = {{
+constexpr std::array<Option, 5> our_options = {{
     {"torch-env", "NAME",
      "load the modules for a PyTorch profile (cu121, rocm6.2, cann8.0.rc1, cpu, auto, none; "
      "see `torch-env list`) and refuse the job if it cannot work"},
@@ -29,7 +29,7 @@ protocol::Options& given() {
 
 // Values are checked later, all at once: this runs once per source, and on the node as root.
 int remember(int index, const char* value, int /*remote*/) noexcept {
-    const Option& option = options.at(static_cast<std::size_t>(index));
+    const Option& option = our_options.at(static_cast<std::size_t>(index));
     given()[option.name] = option.argument == nullptr || value == nullptr ? "" : value;
     return 0;
 }
@@ -62,7 +62,7 @@ Settings read_settings(int count, char** arguments) {
 
 void register_options(spank_t handle) {
     int index = 0;
-    for (const Option& option : options) {
+    for (const Option& option : our_options) {
         spank_option described{const_cast<char*>(option.name),
                                const_cast<char*>(option.argument),
                                const_cast<char*>(option.help),
@@ -79,7 +79,7 @@ const protocol::Options& given_options() {
 
 protocol::Options step_options(const Environment& environment) {
     protocol::Options all = given();
-    for (const Option& option : options) {
+    for (const Option& option : our_options) {
         if (const auto inherited = environment.find(inherited_variable(option.name))) {
             all.emplace(option.name, *inherited);
         }
@@ -96,7 +96,7 @@ Patch inheritance(const protocol::Options& chosen) {
 }
 
 void forget_inherited_options() {
-    for (const Option& option : options) {
+    for (const Option& option : our_options) {
         unsetenv(inherited_variable(option.name).c_str());
     }
 }

@@ -12,7 +12,7 @@ namespace {
 
 // Time for the other nodes to reach their own verdict. When all refuse, as they do for a fault in the shared
 // environment, the step then keeps exit code 78, which a signal would outrank.
-constexpr std::chrono::seconds grace{2};
+constexpr std::chrono::seconds time_for_other_verdicts{2};
 
 // Releases differ: 24.05 added flags, and 25.11 names the step by a structure.
 template <class... Flags>
@@ -35,7 +35,7 @@ void send_kill(int (*kill)(StepId*, std::uint16_t, std::uint16_t), std::uint32_t
 void end_step_elsewhere(std::uint32_t job, std::uint32_t step) {
     // Looked up, not linked: the plugin must also load into processes that lack it.
     if (void* kill = dlsym(RTLD_DEFAULT, "slurm_kill_job_step")) {
-        std::this_thread::sleep_for(grace);
+        std::this_thread::sleep_for(time_for_other_verdicts);
         send_kill(reinterpret_cast<decltype(&slurm_kill_job_step)>(kill), job, step);
     }
 }

@@ -6,25 +6,24 @@
 namespace torch_env::checks {
 namespace {
 
-using program::Fault;
 using Failure = program::StartFailure::Type;
 
 Finding fault_finding(const program::Program& program) {
     const std::string path = shell_quote(program.path);
     const Fix through_python{"python " + path};
     switch (program.fault) {
-        case Fault::carriage_return:
+        case program::Fault::carriage_return:
             return {"script.shebang", Basis::proof, program.reason, {}, {{R"(sed -i 's/\r$//' )" + path}}};
-        case Fault::no_interpreter:
+        case program::Fault::no_interpreter:
             return {
                 "script.shebang",
                 Basis::proof,
                 program.reason,
                 {},
                 {{"head -1 " + path, false, "correct this line, or name the interpreter in the command"}}};
-        case Fault::no_shebang:
+        case program::Fault::no_shebang:
             return {"script.shebang", Basis::suspicion, program.reason, {}, {through_python}};
-        case Fault::not_executable:
+        case program::Fault::not_executable:
             return {"python.not-found",
                     Basis::proof,
                     program.reason,
@@ -95,7 +94,7 @@ Finding start_finding(const program::Program& program, const program::StartFailu
 }  // namespace
 
 Findings check_command(const program::Program& program) {
-    if (program.fault != Fault::none) {
+    if (program.fault != program::Fault::none) {
         return {{fault_finding(program)}};
     }
     return {{}, {{"python", program.reason}}};

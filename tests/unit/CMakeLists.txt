@@ -2,6 +2,8 @@ find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit-tests ${unit_sources})
+torch_env_group_by_folder(unit-tests)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(unit-tests PRIVATE .)
 # Optimising test code costs minutes of build time and saves none of run time.
 target_compile_options(unit-tests PRIVATE -O0)
