@@ -138,8 +138,7 @@ void check_cann_pairing(const AscendPackages& packages, const NpuBackend& npu, c
     findings.add(std::move(finding));
 }
 
-void check_toolkit(const AscendPackages& packages, const node::Cann& cann, const Environment& environment,
-                   const node::AscendTables& tables, Findings& findings) {
+void check_toolkit(const node::Cann& cann, const Environment& environment, Findings& findings) {
     if (const std::string& variable = cann.broken_variable; !variable.empty()) {
         const bool home_is_sound = variable != "ASCEND_HOME_PATH";
         findings.add({"ascend.toolkit",
@@ -159,7 +158,34 @@ void check_toolkit(const AscendPackages& packages, const node::Cann& cann, const
                       {{"torch-env list", false, "choose a whole toolkit"}},
                       Culprit::site});
     }
-    Strings missing = cann.has_python_compiler ? tables.compiler_packages : Strings{};
+}
+
+void check_compiler(const AscendPackages& packages, const node::Cann& cann, const node::AscendTables& tables,
+                    Findings& findings) {
+    if (!packages.finds_compiler) {
+        findings.add({"ascend.compiler-packages",
+                      Basis::suspicion,
+                      "CANN's operator compiler, tbe, is not on the path of the job's Python",
+                      {},
+                      {{concat("export PYTHONPATH=${PYTHONPATH:+$PYTHONPATH:}",
+                               shell_quote(cann.home + "/python/site-packages")),
+                        false, "add to this variable, and never replace it"}}});
+        return;
+    }
+    const program::Distribution* numpy = packages.interpreter.distribution("numpy");
+    const Version release = release_of(cann.version);
+    // An older torch needs NumPy 1 itself, and package.numpy says so.
+    if (numpy != nullptr && release_of(numpy->version).part(0) >= 2 &&
+        packages.torch.release() >= Version{{2, 3}} && !release.parts.empty() &&
+        Version{{release.part(0), release.part(1)}} <= tables.last_without_numpy2) {
+        findings.add(
+            {"ascend.numpy",
+             Basis::suspicion,
+             concat("the operator compiler of CANN ", cann.version, " needs NumPy 1, not ", numpy->version),
+             {},
+             {{program::install_command(packages.interpreter, {{"numpy<2"}})}}});
+    }
+    Strings missing = tables.compiler_packages;
     std::erase_if(
         missing, [&](const std::string& name) { return packages.interpreter.distribution(name) != nullptr; });
     if (!missing.empty()) {
@@ -188,7 +214,10 @@ Findings check_ascend_packages(const AscendPackages& packages, const node::Cann&
         findings.add(std::move(*finding));
     }
     check_cann_pairing(packages, *packages.torch_npu, cann, tables, findings);
-    check_toolkit(packages, cann, environment, tables, findings);
+    check_toolkit(cann, environment, findings);
+    if (cann.has_python_compiler) {
+        check_compiler(packages, cann, tables, findings);
+    }
     return findings;
 }
 

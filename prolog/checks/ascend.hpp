@@ -18,6 +18,7 @@ struct AscendPackages {
     std::optional<bool> torch_cxx11_abi;
     std::optional<torch::NpuBackend> torch_npu;
     ReplaceTorch replace_torch;
+    bool finds_compiler = true;  // CANN's tbe is on sys.path
 };
 
 // The Python side. `cann.version` may be the profile's, where the toolkit does not state one.

@@ -64,7 +64,7 @@ std::string what_is_lost(const node::Inventory& inventory) {
 Finding not_permitted(const DeviceFacts& facts, const DeviceFile& file) {
     Finding finding{"device.not-permitted", Basis::policy,
                     concat("you are not permitted to use the ", noun(facts), "s of this node")};
-    finding.culprit = Culprit::site;
+    finding.culprit = Culprit::node;
     if (file.access == Access::confined) {
         finding.evidence = {{"cannot_open", file.path + " (the device cgroup forbids it)"}};
         finding.fixes = {facts.task.in_job()
@@ -78,10 +78,10 @@ Finding not_permitted(const DeviceFacts& facts, const DeviceFile& file) {
         finding.fixes = {
             {concat("usermod -aG ", shell_quote(file.group), ' ', user.empty() ? "USER" : shell_quote(user)),
              false, "for an administrator to run; then log in again"}};
+        finding.culprit = Culprit::job;
     } else {
         finding.evidence = {{"cannot_open", concat(file.path, " (mode ", file.mode, ')')}};
         finding.fixes = {avoid_node(facts.task)};
-        finding.culprit = Culprit::node;
     }
     return finding;
 }
@@ -109,7 +109,7 @@ Finding none_on_node(const DeviceFacts& facts) {
                   concat("choose a ", stack_name(stack), " profile, or a partition that has ", noun(facts),
                          's')}}};
     }
-    if (facts.task.was_given_gpus()) {
+    if (facts.task.was_given_gpus() || !facts.npus.missing.empty()) {
         return lost(facts, "none on the PCI bus or in /dev");
     }
     if (facts.task.in_job()) {
@@ -195,7 +195,7 @@ Finding hidden(const DeviceFacts& facts) {
                       second_filter ? "just before the program starts; the first variable is enough"
                                     : "and remove the assignment from your script or command"}};
     // Slurm itself can set both of AMD's filters, and scripts on such sites unset one.
-    if (second_filter && facts.script) {
+    if ((second_filter && facts.script) || std::ranges::any_of(visibility.filters, facts.may_set)) {
         finding.basis = Basis::suspicion;
     }
     return finding;
@@ -252,6 +252,8 @@ Findings check_devices(const DeviceFacts& facts) {
                        {"srun --gres=none COMMAND", false, "if it does not; this warning then goes away"}}});
     } else if (facts.visibility.visible.empty()) {
         findings.add(why_none(facts));
+    } else if (facts.npus.positions.empty() && !facts.npus.missing.empty()) {
+        findings.add(lost(facts, facts.npus.missing.front() + " does not exist"));
     } else {
         findings = check_device_use(facts);
         if (std::ranges::none_of(facts.visibility.visible, [](const node::Accelerator& device) {

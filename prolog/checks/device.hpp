@@ -1,12 +1,21 @@
 // Whether a task can use an accelerator of its profile's kind, and if not, which of the causes it is.
 #pragma once
 
+#include <functional>
+#include <set>
+
 #include "core/finding.hpp"
 #include "node/visibility.hpp"
 #include "program/command.hpp"
 #include "slurm/task.hpp"
 
 namespace torch_env::checks {
+
+// The NPUs that Slurm gave the job on this node.
+struct NpuGrant {
+    std::set<int> positions;  // among those that the task can open, as the runtime counts them
+    Strings missing;          // the device files of the others
+};
 
 struct DeviceFacts {
     const node::Accelerators& all;
@@ -18,6 +27,9 @@ struct DeviceFacts {
     bool script = false;       // a shell or its script, which may change variables before it starts torch
     bool distributed = false;  // the tasks are ranks of one process group
     bool trespasses = false;   // Slurm shares out this node's devices, and gave this job none of them
+    NpuGrant npus;
+    // Whether the program itself may give a variable another value before it reaches a device.
+    std::function<bool(const std::string&)> may_set = [](const std::string&) { return false; };
 };
 
 Findings check_devices(const DeviceFacts& facts);

@@ -38,6 +38,18 @@ bool is_granted(const Accelerator& device, const DeviceFacts& facts) {
                                [&](int index) { return index == position || index == device.number; });
 }
 
+Finding outside_allocation(const DeviceFacts& facts, const Accelerator& stray,
+                           const std::vector<int>& granted) {
+    const std::string& variable = facts.visibility.filters.front();
+    return {"device.outside-allocation",
+            Basis::suspicion,
+            concat(variable, " selects a device that Slurm did not give to this job"),
+            {{"variable", concat(variable, '=', shell_quote(facts.environment.get(variable)))},
+             {"selects", stray.name()}},
+            {{concat("export ", variable, '=', index_list(granted)), false,
+              "the job's own; in the program, count devices from 0"}}};
+}
+
 void check_allocation(const DeviceFacts& facts, Findings& findings) {
     const slurm::Task& task = facts.task;
     const node::Visibility& visibility = facts.visibility;
@@ -58,16 +70,29 @@ void check_allocation(const DeviceFacts& facts, Findings& findings) {
     const bool has_steps_list = static_cast<int>(task.gpus.size()) >= task.gpus_on_node;
     const auto stray = std::ranges::find_if(
         visibility.visible, [&](const Accelerator& device) { return !is_granted(device, facts); });
-    if (unconfined && has_steps_list && visibility.exact && !visibility.filters.empty() &&
-        stray != visibility.visible.end()) {
-        const std::string& variable = visibility.filters.front();
-        findings.add({"device.outside-allocation",
+    if (unconfined && has_steps_list && facts.inventory.stack != Stack::cann && visibility.exact &&
+        !visibility.filters.empty() && stray != visibility.visible.end()) {
+        findings.add(outside_allocation(facts, *stray, task.gpus));
+    }
+}
+
+void check_npus(const DeviceFacts& facts, Findings& findings) {
+    if (!facts.npus.missing.empty() && facts.task.gpus.empty()) {
+        findings.add({"device.lost",
                       Basis::suspicion,
-                      concat(variable, " selects a device that Slurm did not give to this job"),
-                      {{"variable", concat(variable, '=', shell_quote(facts.environment.get(variable)))},
-                       {"selects", stray->name()}},
-                      {{concat("export ", variable, '=', index_list(task.gpus)), false,
-                        "as Slurm set it; in the program, count devices from 0"}}});
+                      concat("the node has lost one of the job's NPUs, ", facts.npus.missing.front()),
+                      {},
+                      {avoid_node(facts.task)},
+                      Culprit::node});
+    }
+    const node::Visibility& visibility = facts.visibility;
+    const std::set<int>& granted = facts.npus.positions;
+    const auto stray = std::ranges::find_if(visibility.visible, [&](const Accelerator& npu) {
+        const auto at = std::ranges::find(visibility.openable, npu.number, &Accelerator::number);
+        return !granted.contains(static_cast<int>(at - visibility.openable.begin()));
+    });
+    if (!granted.empty() && !visibility.filters.empty() && stray != visibility.visible.end()) {
+        findings.add(outside_allocation(facts, *stray, {granted.begin(), granted.end()}));
     }
 }
 
@@ -142,7 +167,8 @@ void check_slices(const DeviceFacts& facts, Findings& findings) {
 
 Findings check_device_use(const DeviceFacts& facts) {
     Findings findings;
-    for (const auto check : {check_trespass, check_allocation, check_workers, check_peers, check_slices}) {
+    for (const auto check :
+         {check_trespass, check_allocation, check_npus, check_workers, check_peers, check_slices}) {
         check(facts, findings);
     }
     return findings;

@@ -125,8 +125,10 @@ void check_architecture(const DriverFacts& facts, Findings& findings) {
     });
     if (gpu != facts.gpus.end()) {
         const bool all = count_gpus(facts, build, Support::none) == facts.gpus.size();
+        const bool may_pose =
+            facts.platform.stack == Stack::rocm && facts.device.may_set("HSA_OVERRIDE_GFX_VERSION");
         findings.add({"driver.architecture",
-                      all ? Basis::policy : Basis::suspicion,
+                      all && !may_pose ? Basis::policy : Basis::suspicion,
                       concat("PyTorch ", facts.torch->version, " has no code for ",
                              all ? "this GPU, " : "one of the GPUs, ", gpu->architecture),
                       {{"gpu", gpu->model.empty() ? gpu->name() : concat(gpu->model, " at ", gpu->name())},

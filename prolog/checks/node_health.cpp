@@ -25,6 +25,12 @@ long working_devices(const Inventory& inventory) {
                : with_file;
 }
 
+bool computes(const Inventory& inventory) {
+    constexpr int vga_controller = 0x0300;
+    return std::ranges::any_of(
+        inventory.on_bus, [](const node::PciDevice& device) { return device.class_id != vga_controller; });
+}
+
 std::string log_command(Stack stack) {
     return stack == Stack::cuda   ? "dmesg | grep -i nvrm"
            : stack == Stack::rocm ? "dmesg | grep amdgpu"
@@ -55,8 +61,10 @@ void check_count(const HealthFacts& facts, const std::string& gres, Findings& fi
     if (found >= told) {
         return;
     }
-    const auto driverless = std::ranges::find(vendors, Driver::State::absent,
-                                              [](const Inventory* vendor) { return vendor->driver.state; });
+    // Beside working devices, one with no driver may be a mere display card.
+    const auto driverless = std::ranges::find_if(vendors, [&](const Inventory* vendor) {
+        return vendor->driver.state == Driver::State::absent && (found == 0 || computes(*vendor));
+    });
     const node::Accelerators& all = facts.accelerators;
     if (all.nvidia.partitioned && gres == "gpu") {
         findings.not_checked.push_back({"node.too-few-devices", "Slurm counts MIG slices, not GPUs"});
@@ -82,14 +90,12 @@ void check_count(const HealthFacts& facts, const std::string& gres, Findings& fi
 
 // A display card without a driver harms nobody, and nor does a GPU that slurm.conf leaves out on purpose.
 void check_undeclared(const HealthFacts& facts, Findings& findings) {
-    constexpr int vga_controller = 0x0300;
     for (const Inventory* vendor : facts.accelerators.present()) {
         const bool declared =
             facts.configured && slurm::count_of(*facts.configured, gres_of(*vendor, *facts.configured)) > 0;
-        const bool computes = std::ranges::any_of(
-            vendor->on_bus, [](const node::PciDevice& device) { return device.class_id != vga_controller; });
-        if (!declared && computes && vendor->driver.state == Driver::State::absent) {
-            findings.add(no_driver(*vendor, facts.configured ? Basis::suspicion : Basis::proof));
+        if (!declared && computes(*vendor) && vendor->driver.state == Driver::State::absent) {
+            findings.add(
+                no_driver(*vendor, facts.configured || facts.may_drain ? Basis::suspicion : Basis::proof));
         }
     }
 }

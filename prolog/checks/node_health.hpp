@@ -10,6 +10,7 @@ struct HealthFacts {
     const node::Accelerators& accelerators;
     Result<std::vector<slurm::Gres>> configured;  // what Slurm was told that the node has
     Result<DriverLibrary> libcuda;                // the system's
+    bool may_drain = false;                       // slurmd is asking
 };
 
 // Each summary is fit to be a drain reason: short, and it says what to do.

@@ -112,6 +112,10 @@ int bind(const Arguments& arguments) {
     const Environment& environment = context.request.environment;
     const node::Source source = context.source();
     const auto topology = node::load_topology(source);
+    if (!topology && !arguments.words.empty() && !arguments.has("topology")) {
+        print_report(concat("torch-env: not bound: ", printable(topology.error().message), '\n'));
+        return exec_command(context.request, environment);
+    }
     if (!topology) {
         return (arguments.has("topology") ? usage_error : our_failure)(topology.error().message);
     }

@@ -30,7 +30,8 @@ int check_health(const Arguments& arguments, pipeline::Context& context,
                  const node::Accelerators& accelerators) {
     const pipeline::Request& request = context.request;
     const Findings findings =
-        checks::check_node_health({accelerators, expected_gres(arguments, request), system_libcuda(context)});
+        checks::check_node_health({accelerators, expected_gres(arguments, request), system_libcuda(context),
+                                   request.environment.has("SLURMD_NODENAME")});
     const Verdict verdict = judge(findings, context.policy(false));
     if (arguments.has("json")) {
         print_output(report::json_text(report::verdict_json(verdict)));

@@ -28,7 +28,11 @@ auto read_tables(Lua& lua, const std::string& name, Read read) -> Result<decltyp
 
 std::string NvidiaTables::oldest_driver(const Version& cuda) const {
     const std::string for_family = look_up(oldest_drivers, concat(cuda.part(0)));
-    return for_family.empty() ? own_driver(cuda) : for_family;
+    // CUDA 11.0 came before the driver that the rest of its family needs.
+    const std::string own = own_driver(cuda);
+    return for_family.empty() || (!own.empty() && Version::parse(own) < Version::parse(for_family))
+               ? own
+               : for_family;
 }
 
 std::string NvidiaTables::own_driver(const Version& cuda) const {
@@ -68,7 +72,8 @@ Result<NvidiaTables> read_nvidia_tables(Lua& lua) {
 
 Result<AscendTables> read_ascend_tables(Lua& lua) {
     return read_tables(lua, "ascend", [](const Json& data) {
-        AscendTables tables{.needs_cpu_torch_from = version_in(data.at("needs_cpu_torch_from"))};
+        AscendTables tables{.needs_cpu_torch_from = version_in(data.at("needs_cpu_torch_from")),
+                            .last_without_numpy2 = version_in(data.at("last_without_numpy2"))};
         data.at("torch_npu").get_to(tables.torch_npu_by_cann);
         data.at("compiler_packages").get_to(tables.compiler_packages);
         return tables;

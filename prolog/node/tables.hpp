@@ -38,6 +38,7 @@ struct NvidiaTables {
 struct AscendTables {
     std::map<std::string, Strings> torch_npu_by_cann;
     Version needs_cpu_torch_from;
+    Version last_without_numpy2;
     Strings compiler_packages;
 };
 

@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "binding/threads.hpp"
+#include "pipeline/npus.hpp"
+#include "pipeline/program_text.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -74,10 +76,11 @@ void redistribute(const TaskSurvey& survey, const Environment& environment, Task
 bool may_start_workers(const TaskSurvey& survey, const DeviceRequest& request, const Tasks& tasks) {
     const slurm::Step step = survey.task.step;
     const bool many_devices = !tasks.empty() && tasks[survey.task.local_rank].devices.size() > 1;
-    const bool opaque =
-        is_script(request.program, survey.task) || request.program.kind == program::Kind::container;
+    const bool script = is_script(request, survey.task);
+    const bool opaque = script || request.program.kind == program::Kind::container;
     return request.program.launcher ||
-           (opaque && (step == slurm::Step::batch || step == slurm::Step::interactive || many_devices));
+           (opaque && (step == slurm::Step::batch || step == slurm::Step::interactive || many_devices)) ||
+           (script && names_launcher(request));
 }
 
 }  // namespace

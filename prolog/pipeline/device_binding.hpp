@@ -14,11 +14,4 @@ std::vector<binding::Device> placed_devices(const node::Visibility& visibility);
 void settle_binding(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
                     DeviceOutcome& outcome);
 
-// The environment with ASCEND_RT_VISIBLE_DEVICES set from the allocation, where that is known and the user
-// has not set it.
-Environment with_npu_filter(const TaskSurvey& survey, Environment environment);
-
-// A shell or a script for one, which may change variables and start anything.
-bool is_script(const program::Program& program, const slurm::Task& task);
-
 }  // namespace torch_env::pipeline

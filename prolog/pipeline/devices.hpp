@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "checks/device.hpp"
 #include "core/deadline.hpp"
 #include "core/finding.hpp"
 #include "core/json.hpp"
@@ -22,11 +23,14 @@ struct TaskSurvey {
     Result<node::Topology> topology;
     node::Accelerators accelerators;
     node::CpuSet cpus;                     // the task's present mask
-    std::optional<std::vector<int>> npus;  // the job's on this node, where that can be known
+    std::optional<checks::NpuGrant> npus;  // the job's on this node, where that can be known
 };
 
 // First call, before any waiting. `topology` is node::load_topology's answer, which tasks can share.
 TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topology, const slurm::Task& task);
+
+// Whether the job has every core of the node, or may have.
+bool holds_whole_node(const TaskSurvey& survey);
 
 // What the task tells the others on its node. It does not depend on the profile.
 Json task_posting(const TaskSurvey& survey, const Environment& environment);
@@ -35,6 +39,7 @@ struct DeviceRequest {
     Environment environment;           // final, and without the variables that we set in an outer step
     std::optional<Platform> platform;  // none, or cpu: no accelerator is expected
     program::Program program;
+    Strings command;
     // Only where the program itself is Python and has a torch, not for a mere hint from PATH.
     const program::Interpreter* interpreter = nullptr;
     std::optional<torch::Build> torch;

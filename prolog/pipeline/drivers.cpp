@@ -1,6 +1,7 @@
 #include "pipeline/drivers.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "checks/ascend.hpp"
 #include "checks/device_common.hpp"
@@ -18,6 +19,22 @@ constexpr std::chrono::seconds nvidia_smi_limit{3};
 // The real libcuda has tens of megabytes.
 constexpr std::uint64_t stub_size_limit = std::uint64_t{1} << 20U;
 
+constexpr std::array system_folders{"/usr/lib64",
+                                    "/usr/lib/x86_64-linux-gnu",
+                                    "/usr/lib/aarch64-linux-gnu",
+                                    "/usr/lib/powerpc64le-linux-gnu",
+                                    "/lib64",
+                                    "/usr/lib"};
+
+// A driver brings libcuda and NVML together. cuda-compat brings libcuda alone, and sites copy it anywhere.
+bool is_compat(const std::string& real, const std::string& version) {
+    const std::string folder = parent_path(real);
+    if (const auto nvml = read_link(folder + "/libnvidia-ml.so.1")) {
+        return file_name(*nvml) != "libnvidia-ml.so.1" && !nvml->ends_with(version);
+    }
+    return std::ranges::none_of(system_folders, [&](const char* usual) { return folder.ends_with(usual); });
+}
+
 DriverLibrary describe(const std::string& path, loader::System& system) {
     std::string real = system.real(path);
     // In a sysroot, an absolute link leads nowhere, but still has the version in its name.
@@ -31,7 +48,7 @@ DriverLibrary describe(const std::string& path, loader::System& system) {
     const bool for_linking =
         contains(real, "/stubs/") || contains(real, "/stub/") || contains(real, "/devlib/");
     library.stub = library.version.empty() && (hollow || for_linking);
-    library.compat = contains(real, "compat") || contains(path, "compat");
+    library.compat = !library.version.empty() && is_compat(real, library.version);
     return library;
 }
 
@@ -90,10 +107,17 @@ Findings judge_ascend(const checks::DeviceFacts& device, const DeviceRequest& re
         findings.not_checked.push_back({"ascend", tables.error().message, false});
     } else if (!backend && backend.error().cause != Cause::missing) {
         findings.not_checked.push_back({"ascend", backend.error().message});
+    } else if (!backend && request.interpreter->distribution("torch-npu") != nullptr) {
+        findings.not_checked.push_back({"ascend", "torch_npu is installed, but not in a folder of sys.path"});
     } else {
+        const bool finds_compiler =
+            cann.has_python_compiler &&
+            std::ranges::any_of(request.interpreter->path,
+                                [](const std::string& entry) { return exists(entry + "/tbe"); });
         findings.add(checks::check_ascend_packages(
             {*request.interpreter, *request.torch, torch::uses_cxx11_abi(system, *request.torch),
-             backend ? std::optional(*backend) : std::nullopt, torch_replacer(request, system, lua)},
+             backend ? std::optional(*backend) : std::nullopt, torch_replacer(request, system, lua),
+             finds_compiler},
             cann, device.environment, *tables));
     }
     return findings;
@@ -135,8 +159,7 @@ Result<DriverLibrary> find_driver_library(const std::string& name, const node::S
         return found ? Result<DriverLibrary>(describe(found->path, system))
                      : failure(Cause::missing, "the driver's ", name, " is not on the library search path");
     }
-    for (const char* folder : {"/usr/lib64", "/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu",
-                               "/usr/lib/powerpc64le-linux-gnu", "/lib64", "/usr/lib"}) {
+    for (const char* folder : system_folders) {
         const std::string path = source.path(join_path(folder, name));
         if (!source.sysroot.empty() && (read_link(path) || exists(path))) {
             return describe(path, system);

@@ -5,6 +5,7 @@
 
 #include "pipeline/board.hpp"
 #include "pipeline/notices.hpp"
+#include "pipeline/npus.hpp"
 #include "pipeline/task.hpp"
 #include "report/text.hpp"
 
@@ -16,7 +17,7 @@ using Answerer = std::function<void(const protocol::Answer&)>;
 // Tasks start together and their own stage is short, so one that is later than this has died.
 constexpr std::chrono::seconds longest_wait_for_a_task{10};
 
-enum Turn { topology_turn, preparation_turn };
+enum Turn { topology_turn, preparation_turn, allocation_turn };
 
 Result<node::Topology> shared_topology(Context& context, Board& board) {
     if (const auto notice = board.await_or_take_turn("topology", topology_turn, context.request.deadline)) {
@@ -28,6 +29,17 @@ Result<node::Topology> shared_topology(Context& context, Board& board) {
         board.post("topology", topology ? node::topology_to_json(*topology) : Json(topology.error().message));
     }
     return topology;
+}
+
+OncePerNode shared_allocation(const Context& context, Board& board) {
+    return [&](const std::function<Json()>& find) -> Json {
+        if (const auto notice = board.await_or_take_turn("npus", allocation_turn, context.request.deadline)) {
+            return *notice;
+        }
+        Json found = find();
+        board.post("npus", found);
+        return found;
+    };
 }
 
 // The first node speaks in full. The others share its environment, so of that they repeat only what stops
@@ -123,7 +135,8 @@ void run_in_step(Context& context, int board_descriptor, const Answerer& answer)
 
     TaskOutcome outcome{prepared.environment};
     if (needs_hardware(context, prepared)) {
-        const TaskSurvey survey = survey_task(context.source(), shared_topology(context, board), task);
+        TaskSurvey survey = survey_task(context.source(), shared_topology(context, board), task);
+        learn_npus(survey, prepared.platform, shared_allocation(context, board));
         const Json postings = exchange("task", task_posting(survey, request.environment));
         const bool complete = std::none_of(postings.begin(), postings.end(), std::mem_fn(&Json::is_null));
         outcome = finish_task(context, prepared, survey, complete ? postings : Json());

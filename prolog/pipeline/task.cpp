@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "pipeline/distributed.hpp"
+#include "pipeline/npus.hpp"
 
 namespace torch_env::pipeline {
 
@@ -17,6 +18,7 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
     request.environment = prepared.environment;
     request.platform = prepared.platform;
     request.program = prepared.program;
+    request.command = asked.command;
     request.interpreter = prepared.own_interpreter();
     if (request.interpreter != nullptr && request.interpreter->torch) {
         if (const auto build = torch::read_build(request.interpreter->torch->folder)) {
@@ -47,7 +49,8 @@ Outcome run_alone(Context& context) {
     outcome.task.environment = outcome.prepared.environment;
     if (needs_hardware(context, outcome.prepared)) {
         const node::Source source = context.source();
-        const TaskSurvey survey = survey_task(source, node::load_topology(source), context.request.task);
+        TaskSurvey survey = survey_task(source, node::load_topology(source), context.request.task);
+        learn_npus(survey, outcome.prepared.platform);
         outcome.task = finish_task(context, outcome.prepared, survey, Json());
     }
     Findings findings = outcome.prepared.findings;

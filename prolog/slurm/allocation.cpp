@@ -7,21 +7,6 @@
 #include "slurm/node_config.hpp"
 
 namespace torch_env::slurm {
-namespace {
-
-constexpr long index_limit = 1024;
-
-void add_ranges(const std::string& ranges, std::set<int>& indexes) {
-    for (const std::string& range : split(ranges, ',')) {
-        const Strings ends = split(range, '-', Empty::keep);
-        const long last = std::min(parse_integer(ends.back()).value_or(-1), index_limit);
-        for (long index = parse_integer(ends.front()).value_or(0); index <= last; ++index) {
-            indexes.insert(static_cast<int>(index));
-        }
-    }
-}
-
-}  // namespace
 
 Result<std::vector<int>> ask_gres_indexes(const Task& task, std::string_view gres, Deadline deadline) {
     const auto scontrol = find_program("scontrol", task.client_environment, "/");
@@ -46,7 +31,8 @@ Result<std::vector<int>> ask_gres_indexes(const Task& task, std::string_view gre
 }
 
 // The lines that matter: Nodes=n[1-2] CPU_IDs=0-3 Mem=0 GRES=gpu:1(IDX:0),npu:910b:3(IDX:0,2-3)
-std::vector<int> parse_gres_indexes(std::string_view details, std::string_view node, std::string_view gres) {
+Result<std::vector<int>> parse_gres_indexes(std::string_view details, std::string_view node,
+                                            std::string_view gres) {
     std::set<int> indexes;
     for (const std::string& line : split_lines(details)) {
         const Strings words = split(line, ' ');
@@ -57,12 +43,17 @@ std::vector<int> parse_gres_indexes(std::string_view details, std::string_view n
         for (const std::string& entry : split(words.back().substr(5), ')')) {
             const auto list = entry.find("(IDX:");
             const std::vector<Gres> named = parse_gres(entry);
-            if (list != std::string::npos && !named.empty() && named.back().name == gres) {
-                add_ranges(entry.substr(list + 5), indexes);
+            if (named.empty() || named.back().name != gres || named.back().count == 0) {
+                continue;
             }
+            if (list == std::string::npos) {
+                return failure(Cause::other, "Slurm only counts the node's ", gres);
+            }
+            const std::vector<int> more = expand_ranges(entry.substr(list + 5));
+            indexes.insert(more.begin(), more.end());
         }
     }
-    return {indexes.begin(), indexes.end()};
+    return std::vector<int>(indexes.begin(), indexes.end());
 }
 
 }  // namespace torch_env::slurm

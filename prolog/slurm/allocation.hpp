@@ -14,6 +14,7 @@ namespace torch_env::slurm {
 Result<std::vector<int>> ask_gres_indexes(const Task& task, std::string_view gres, Deadline deadline);
 
 // The same from what `scontrol --details show job` prints.
-std::vector<int> parse_gres_indexes(std::string_view details, std::string_view node, std::string_view gres);
+Result<std::vector<int>> parse_gres_indexes(std::string_view details, std::string_view node,
+                                            std::string_view gres);
 
 }  // namespace torch_env::slurm

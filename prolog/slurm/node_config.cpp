@@ -1,5 +1,7 @@
 #include "slurm/node_config.hpp"
 
+#include <algorithm>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -9,6 +11,7 @@ namespace torch_env::slurm {
 namespace {
 
 constexpr int include_depth_limit = 8;
+constexpr long device_limit = 1024;
 
 // "01-16" has 07 but not 7.
 bool ranges_have(std::string_view ranges, std::string_view digits) {
@@ -70,37 +73,55 @@ std::optional<std::string> value_of(const Strings& words, std::string_view key) 
     return std::nullopt;
 }
 
-struct Search {
-    std::string node;
-    std::string folder;
-    std::string default_gres;
-    std::optional<std::string> gres;
-};
-
-Result<void> search_file(const std::string& path, int depth, Search& search) {
+// Gives `take` each statement, following Include, until it returns true. Returns whether it did.
+Result<bool> read_until(const std::string& path, const std::function<bool(const Strings&)>& take,
+                        int depth = 0) {
     const auto text = read_file(path);
     if (!text) {
         return failure(text.error());
     }
     for (const Strings& words : statements(*text)) {
         if (words.size() > 1 && to_lower(words[0]) == "include" && depth < include_depth_limit) {
-            if (auto included = search_file(join_path(search.folder, words[1]), depth + 1, search);
-                !included) {
+            if (auto included = read_until(join_path(parent_path(path), words[1]), take, depth + 1);
+                !included || *included) {
                 return included;
             }
-        } else if (const auto names = words.empty() ? std::nullopt : value_of({words[0]}, "nodename=")) {
-            const std::string gres = value_of(words, "gres=").value_or(search.default_gres);
-            if (to_lower(*names) == "default") {
-                search.default_gres = gres;
-            } else if (host_list_has(*names, search.node)) {
-                search.gres = gres;
-            }
-        }
-        if (search.gres) {
-            break;
+        } else if (!words.empty() && take(words)) {
+            return true;
         }
     }
-    return {};
+    return false;
+}
+
+// At the commas that are outside brackets.
+Strings patterns_in(std::string_view list) {
+    Strings patterns(1);
+    bool in_brackets = false;
+    for (const char letter : list) {
+        in_brackets = letter == '[' || (in_brackets && letter != ']');
+        if (letter == ',' && !in_brackets) {
+            patterns.emplace_back();
+        } else {
+            patterns.back() += letter;
+        }
+    }
+    return patterns;
+}
+
+// "/dev/davinci[0-1,4],/dev/other"
+Strings expand_files(std::string_view list) {
+    Strings files;
+    for (const std::string& pattern : patterns_in(list)) {
+        const auto open = pattern.find('[');
+        if (open == std::string::npos) {
+            files.push_back(pattern);
+            continue;
+        }
+        for (const int number : expand_ranges(pattern.substr(open + 1, pattern.find(']') - open - 1))) {
+            files.push_back(concat(pattern.substr(0, open), number));
+        }
+    }
+    return files;
 }
 
 }  // namespace
@@ -119,30 +140,58 @@ std::string find_slurm_conf(const Environment& environment) {
 }
 
 Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const std::string& node) {
-    Search search{node, parent_path(slurm_conf)};
-    if (const auto searched = search_file(slurm_conf, 0, search); !searched) {
-        return failure(searched.error());
+    std::string gres;
+    std::string default_gres;
+    const auto found = read_until(slurm_conf, [&](const Strings& words) {
+        const std::string names = value_of({words[0]}, "nodename=").value_or("");
+        gres = value_of(words, "gres=").value_or(default_gres);
+        default_gres = to_lower(names) == "default" ? gres : default_gres;
+        return !names.empty() && host_list_has(names, node);
+    });
+    if (!found) {
+        return failure(found.error());
     }
-    if (!search.gres) {
+    if (!*found) {
         return failure(Cause::missing, slurm_conf, " has no NodeName line for ", node);
     }
-    return parse_gres(*search.gres);
+    return parse_gres(gres);
+}
+
+std::vector<Strings> gres_files(const std::string& gres_conf, const std::string& node,
+                                std::string_view name) {
+    std::vector<Strings> all;
+    const auto read = read_until(gres_conf, [&](const Strings& words) {
+        if (to_lower(value_of(words, "name=").value_or("")) != name ||
+            !host_list_has(value_of(words, "nodename=").value_or(node), node)) {
+            return false;
+        }
+        if (const auto together = value_of(words, "multiplefiles=")) {
+            all.push_back(expand_files(*together));
+        } else if (const auto apart = value_of(words, "file=")) {
+            for (const std::string& file : expand_files(*apart)) {
+                all.push_back({file});
+            }
+        }
+        return false;
+    });
+    return read ? all : std::vector<Strings>{};
+}
+
+std::vector<int> expand_ranges(std::string_view ranges) {
+    std::vector<int> numbers;
+    for (const std::string& range : split(ranges, ',')) {
+        const Strings ends = split(range, '-', Empty::keep);
+        const long last = std::min(parse_integer(ends.back()).value_or(-1), device_limit);
+        for (long number = parse_integer(ends.front()).value_or(0); number <= last; ++number) {
+            numbers.push_back(static_cast<int>(number));
+        }
+    }
+    return numbers;
 }
 
 bool host_list_has(std::string_view list, std::string_view name) {
-    bool in_brackets = false;
-    std::size_t start = 0;
-    for (std::size_t end = 0; end <= list.size(); ++end) {
-        if (end == list.size() || (list[end] == ',' && !in_brackets)) {
-            if (pattern_has(list.substr(start, end - start), name)) {
-                return true;
-            }
-            start = end + 1;
-        } else if (list[end] == '[' || list[end] == ']') {
-            in_brackets = list[end] == '[';
-        }
-    }
-    return false;
+    return std::ranges::any_of(patterns_in(list),
+                               [name](const std::string& pattern) { return pattern_has(pattern, name); });
 }
 
 long count_of(const std::vector<Gres>& all, std::string_view name) {

@@ -125,7 +125,11 @@ class Machine:
             add(add(package, "object", _placed("Core", index, mask)), "object", _placed("PU", index, mask))
             for part in self.parts:
                 if isinstance(part, PciDevice) and part.package == index:
-                    _attach(package, part)
+                    attach(package, part)
+        return self.xml(root)
+
+    @staticmethod
+    def xml(root: ElementTree.Element) -> str:
         for number, element in enumerate(root.iter("object"), start=1):
             element.set("gp_index", str(number))
         ElementTree.indent(root)
@@ -138,7 +142,7 @@ def _placed(kind: str, index: int, mask: str) -> dict[str, str]:
     return {"type": kind, "os_index": str(index), **dict.fromkeys(sets, mask)}
 
 
-def _attach(package: ElementTree.Element, part: PciDevice) -> None:
+def attach(package: ElementTree.Element, part: PciDevice) -> None:
     domain, bus, _ = part.address.split(":")
     bridge = ElementTree.SubElement(package, "object", type="Bridge", bridge_type="0-1", depth="0",
                                     bridge_pci=f"{domain}:[{bus}-{bus}]")

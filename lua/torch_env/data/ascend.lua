@@ -3,7 +3,7 @@ return {
     torch_npu = {
         ["5.1.rc1"] = { "1.8.1rc1" },
         ["5.1.rc2"] = { "1.8.1rc2" },
-        ["6.0.rc1"] = { "1.8.1rc3", "1.11.0rc1" },
+        ["6.0.rc1"] = { "1.8.1rc3", "1.8.1", "1.11.0rc1" },
         ["6.0.1"] = { "1.8.1", "1.11.0rc2" },
         ["6.3.rc1"] = { "1.8.1.post1", "1.11.0" },
         ["6.3.rc2"] = { "1.8.1.post2", "1.11.0.post1", "2.0.1rc1" },
@@ -22,8 +22,12 @@ return {
         ["9.1.0"] = { "2.7.1.post8", "2.9.0.post6", "2.10.0.post4", "2.11.0", "2.12.0" },
     },
 
-    -- From this release on, torch_npu will not load beside a CUDA or ROCm build of torch.
-    needs_cpu_torch_from = "2.5.1",
+    -- From this release on, torch_npu will not load beside a CUDA or ROCm build of torch. 2.5 and 2.6 make the
+    -- same test, but their torch reports CUDA only on a node that has a GPU.
+    needs_cpu_torch_from = "2.7",
+
+    -- The last CANN whose operator compiler is known to fail under NumPy 2.
+    last_without_numpy2 = "8.2",
 
     -- What CANN's operator compiler imports, inside the job's own Python.
     compiler_packages = { "attrs", "decorator", "numpy", "psutil", "scipy", "sympy" },

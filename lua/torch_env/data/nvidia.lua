@@ -10,7 +10,7 @@ end
 
 return {
     -- The oldest driver that runs any release of a CUDA major version, from 11 on.
-    oldest_driver = { ["11"] = "450.80.02", ["12"] = "525.60.13", ["13"] = "580" },
+    oldest_driver = { ["11"] = "450.80.02", ["12"] = "525", ["13"] = "580" },
 
     -- The driver that came with each release. Compiling its PTX needs that one, and before CUDA 11 so did
     -- everything else.

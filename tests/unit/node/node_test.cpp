@@ -177,7 +177,8 @@ TEST_CASE("the tables give a GPU's architecture and a toolkit's driver", "[node]
     CHECK(tables.architecture(0x102d) == "sm_37");
     CHECK(tables.architecture(0x2335) == "sm_90");
     CHECK(tables.architecture(0x7fff).empty());
-    CHECK(tables.oldest_driver({{12, 8}}) == "525.60.13");
+    CHECK(tables.oldest_driver({{12, 8}}) == "525");
+    CHECK(tables.oldest_driver({{11, 0}}) == "450.51.05");
     CHECK(tables.oldest_driver({{10, 2}}) == "440.33");
     CHECK(tables.oldest_driver({{99, 0}}).empty());
 

@@ -102,9 +102,28 @@ TEST_CASE("a job's GRES indexes are read from scontrol's details", "[slurm]") {
         "     Nodes=n[1-2] CPU_IDs=0-3,8 Mem=0 GRES=gpu:1(IDX:5),npu:910b:3(IDX:0,2-3)\n"
         "     Nodes=n3 CPU_IDs=0 Mem=0 GRES=tmp(CNT:4),npu:1(IDX:7)\n"
         "     Nodes=n4 CPU_IDs=0 Mem=0 GRES=\n";
-    CHECK(parse_gres_indexes(details, "n2", "npu") == std::vector{0, 2, 3});
-    CHECK(parse_gres_indexes(details, "n3", "npu") == std::vector{7});
-    CHECK(parse_gres_indexes(details, "n4", "npu").empty());
+    CHECK(parse_gres_indexes(details, "n2", "npu").value() == std::vector{0, 2, 3});
+    CHECK(parse_gres_indexes(details, "n3", "npu").value() == std::vector{7});
+    CHECK(parse_gres_indexes(details, "n4", "npu").value().empty());
+    // A GRES without files has no indexes, which is not the same as holding none of it.
+    CHECK_FALSE(parse_gres_indexes(details, "n3", "tmp"));
+}
+
+TEST_CASE("gres.conf says which device files an index stands for", "[slurm]") {
+    const test::TempDir folder;
+    const std::string conf =
+        folder.write("gres.conf",
+                     "\xEF\xBB\xBFName=gpu File=/dev/nvidia0\r\n"
+                     "NodeName=a[1-2] Name=npu File=/dev/davinci[2-3,6] # three\r\n"
+                     "nodename=a2 name=NPU file=/dev/davinci0\r\n"
+                     "NodeName=b Name=npu MultipleFiles=/dev/davinci[0-1],/dev/hisi_hdc\r\n"
+                     "NodeName=c Name=npu Count=8\r\n");
+    using Files = std::vector<Strings>;
+    CHECK(gres_files(conf, "a2", "npu") ==
+          Files{{"/dev/davinci2"}, {"/dev/davinci3"}, {"/dev/davinci6"}, {"/dev/davinci0"}});
+    CHECK(gres_files(conf, "b", "npu") == Files{{"/dev/davinci0", "/dev/davinci1", "/dev/hisi_hdc"}});
+    CHECK(gres_files(conf, "c", "npu").empty());
+    CHECK(gres_files(conf, "c", "gpu") == Files{{"/dev/nvidia0"}});
 }
 
 }  // namespace

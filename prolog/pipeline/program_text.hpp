@@ -1,0 +1,17 @@
+// What a task's own script may do before it reaches a device, as far as its text shows. Nothing is parsed, so
+// each answer errs towards "it may".
+#pragma once
+
+#include "pipeline/devices.hpp"
+
+namespace torch_env::pipeline {
+
+// A shell or a script for one, which may change variables and start anything.
+bool is_script(const DeviceRequest& request, const slurm::Task& task);
+
+bool may_set_variable(const DeviceRequest& request, const slurm::Task& task, const std::string& name);
+
+// For a script: whether it names torchrun or the like.
+bool names_launcher(const DeviceRequest& request);
+
+}  // namespace torch_env::pipeline
