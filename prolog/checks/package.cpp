@@ -2,7 +2,9 @@
 #include <algorithm>
 
 #include "checks/program_groups.hpp"
+#include "core/files.hpp"
 #include "program/install.hpp"
+#include "program/mentions.hpp"
 #include "program/surroundings.hpp"
 
 namespace torch_env::checks {
@@ -28,6 +30,20 @@ const Distribution* meeting(const std::string& condition, const Interpreter& int
     return contains(condition.substr(sign, number - sign), relation) ? distribution : nullptr;
 }
 
+bool lacks_library(const PackageRule& rule, const ProgramFacts& facts, const program::Import& import) {
+    const std::string name = replace_all(rule.without_library, "{cuda}",
+                                         replace_all(facts.platform.value_or(Platform{}).release, ".", ""));
+    return !contains(import.extensions, join_path(import.location, name));
+}
+
+bool is_lifted(const PackageRule& rule, const ProgramFacts& facts, const Interpreter& interpreter) {
+    const auto is_set = [&facts](const std::string& name) {
+        return facts.program.environment(facts.environment).has(name);
+    };
+    return std::ranges::any_of(rule.unless_set, is_set) ||
+           program::mention_of(facts.program, interpreter.script, rule.unless_mentioned);
+}
+
 bool applies(const PackageRule& rule, const ProgramFacts& facts, const Interpreter& interpreter) {
     const program::Import* import = interpreter.script.import_of(rule.imports);
     const bool is_imported = import != nullptr && import->certainty != program::Certainty::guarded;
@@ -36,7 +52,9 @@ bool applies(const PackageRule& rule, const ProgramFacts& facts, const Interpret
                                [&](const auto& item) { return meeting(item, interpreter) != nullptr; }) &&
            (rule.stack.empty() || (facts.platform && stack_name(facts.platform->stack) == rule.stack)) &&
            (!rule.without_extensions || (is_imported && import->extensions.empty())) &&
-           (!rule.without_nvcc || !program::finds_nvcc(facts.program.environment(facts.environment)));
+           (rule.without_library.empty() || (is_imported && lacks_library(rule, facts, *import))) &&
+           (!rule.without_nvcc || !program::finds_nvcc(facts.program.environment(facts.environment))) &&
+           !is_lifted(rule, facts, interpreter);
 }
 
 Finding rule_finding(const PackageRule& rule, const Interpreter& interpreter) {
@@ -53,9 +71,15 @@ Finding rule_finding(const PackageRule& rule, const Interpreter& interpreter) {
         finding.evidence.push_back({"installed", join(installed, ", ")});
     }
     const program::Import* import = interpreter.script.import_of(rule.imports);
-    if (import != nullptr && !rule.symptom.empty() && contains(import->error, rule.symptom)) {
-        finding.basis = basis_of(import->certainty);
-        finding.evidence.push_back({"importing_it", import->error});
+    if (import != nullptr && import->error && !rule.symptoms.empty()) {
+        const std::string& error = *import->error;
+        if (error.empty()) {
+            finding.basis = Basis::advice;
+        } else if (std::ranges::any_of(rule.symptoms,
+                                       [&](const auto& text) { return contains(error, text); })) {
+            finding.basis = basis_of(import->certainty);
+            finding.evidence.push_back({"importing_it", error});
+        }
     }
     const std::string command = !rule.install.empty() ? program::install_command(interpreter, {rule.install})
                                 : !rule.uninstall.empty()
@@ -82,7 +106,7 @@ Findings check_packages(const ProgramFacts& facts, const Interpreter& interprete
 Strings packages_to_try(const ProgramFacts& facts, const Interpreter& interpreter, const PackageData& data) {
     Strings names;
     for (const PackageRule& rule : data.rules) {
-        if (!rule.symptom.empty() && applies(rule, facts, interpreter)) {
+        if (!rule.symptoms.empty() && applies(rule, facts, interpreter)) {
             names.push_back(rule.imports);
         }
     }

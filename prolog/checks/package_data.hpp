@@ -18,8 +18,11 @@ struct PackageRule {
     std::string stack;
     bool without_nvcc = false;
     bool without_extensions = false;
+    std::string without_library;  // among the package's; {cuda} stands for torch's release, as in 121
+    Strings unless_set;           // variables, in the job's environment
+    Strings unless_mentioned;     // words, in the user's code
 
-    std::string symptom;  // if given, the package is really imported, and an error with this text is proof
+    Strings symptoms;  // if given, the package is really imported, and an error with one of them is proof
     bool advice = false;
 
     Strings install;

@@ -50,7 +50,15 @@ Strings suspect_packages(const ProgramFacts& facts, Lua& lua) {
     if (facts.interpreter == nullptr || facts.interpreter->script.imports.empty()) {
         return {};
     }
-    return packages_to_try(facts, *facts.interpreter, read_package_data(lua).value_or(PackageData()));
+    const PackageData data = read_package_data(lua).value_or(PackageData());
+    Strings suspects = packages_to_try(facts, *facts.interpreter, data);
+    for (const program::Problem& problem : facts.interpreter->script.problems) {
+        if (problem.type == program::Problem::Type::shadowed_module &&
+            contains(data.needed_by_torch, problem.subject)) {
+            suspects.push_back(problem.subject);
+        }
+    }
+    return suspects;
 }
 
 }  // namespace torch_env::checks

@@ -13,14 +13,14 @@ struct ProgramFacts {
     const program::Program& program;
     const program::Interpreter* interpreter = nullptr;  // null unless the program is Python
     const Environment& environment;                     // the command's, with the modules loaded
-    bool expects_accelerator = false;                   // the profile is not cpu
-    std::optional<Platform> platform;                   // the profile's
+    std::optional<Platform> platform;                   // the installed torch's; without one, the profile's
 };
 
 // For a program of any kind. The bases take no account of Program::interactive.
 Findings check_program(const ProgramFacts& facts, Lua& lua);
 
-// The imported packages that a rule expects to fail, for program::confirm_imports to try.
+// The packages that a rule expects to fail, and the modules that torch would miss, for
+// program::confirm_imports to try.
 Strings suspect_packages(const ProgramFacts& facts, Lua& lua);
 
 }  // namespace torch_env::checks

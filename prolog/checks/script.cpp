@@ -77,11 +77,15 @@ std::optional<Finding> shadowing(const Problem& problem, const PackageData& data
         return std::nullopt;
     }
     const std::string& file = problem.place.file;
+    std::vector<Evidence> evidence = {{"would_load", file}};
+    if (problem.confirmed) {
+        evidence.push_back({"importing_torch", problem.message});
+    }
     return Finding{"script.shadow",
-                   Basis::suspicion,
+                   basis_of(problem.certainty),
                    concat("your own ", file_name(file), " takes the place of the module ", problem.subject,
                           problem.subject.starts_with("torch") ? "" : ", which PyTorch needs"),
-                   {{"would_load", file}},
+                   evidence,
                    {{concat("mv ", shell_quote(file), ' ',
                             shell_quote(join_path(parent_path(file), "my_" + file_name(file))))}}};
 }

@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "checks/program.hpp"
 #include "pipeline/libraries.hpp"
 #include "pipeline/prepare.hpp"
 #include "profile/purge_guard.hpp"
+#include "program/confirm.hpp"
 #include "torch/build.hpp"
 
 namespace torch_env::pipeline {
@@ -12,6 +15,14 @@ const Environment& with_module_path(Context& context, const Prepared& prepared) 
     return prepared.profile ? prepared.environment : context.chooser().system().environment;
 }
 
+std::optional<Platform> torch_platform(const Prepared& prepared) {
+    if (!prepared.interpreter || !prepared.interpreter->torch) {
+        return std::nullopt;
+    }
+    const auto build = torch::read_build(prepared.interpreter->torch->folder);
+    return build ? std::optional(build->platform) : std::nullopt;
+}
+
 ModuleAdvisor advisor(Context& context, const Prepared& prepared) {
     ModuleAdvisor advice;
     advice.owner = [&](const std::string& path) {
@@ -20,10 +31,8 @@ ModuleAdvisor advisor(Context& context, const Prepared& prepared) {
     };
     advice.candidates = [&](const std::string& kind) {
         profile::Profile profile = prepared.profile.value_or(profile::Profile{});
-        const auto build = prepared.interpreter && prepared.interpreter->torch
-                               ? torch::read_build(prepared.interpreter->torch->folder)
-                               : failure(Cause::missing, "no torch");
-        profile.platform = build && build->platform.stack != Stack::cpu ? build->platform : profile.platform;
+        const auto own = torch_platform(prepared);
+        profile.platform = own && own->stack != Stack::cpu ? *own : profile.platform;
         return context.chooser().suggestions(kind, profile, prepared.wants,
                                              with_module_path(context, prepared));
     };
@@ -59,6 +68,45 @@ void keep_through_purge(Environment& environment, const Environment& before) {
     profile::purge_guard::keep_first(environment, first);
 }
 
+// The user's shell does not have the modules that we loaded, and the profile would load them again.
+void step_around_profile(Fix& fix, const Prepared& prepared) {
+    Strings ours;
+    std::optional<std::string> replaced;
+    for (const std::string& module : prepared.loaded) {
+        if (contains(prepared.modules, module)) {
+            ours.push_back(shell_quote(module));
+            replaced = contains(split(fix.command, ' '), ours.back()) ? module : replaced;
+        }
+    }
+    if (replaced && fix.command.starts_with("module ")) {
+        fix.command = concat("module load ", join(ours, " "), " && ", fix.command);
+        fix.remark += concat("; then leave out --torch-env, since the profile loads ", *replaced);
+    }
+}
+
+Findings program_findings(Context& context, Prepared& prepared, const Policy& policy) {
+    const auto own = torch_platform(prepared);
+    const checks::ProgramFacts facts{prepared.program, prepared.own_interpreter(), prepared.environment,
+                                     own ? own : prepared.platform};
+    const bool is_wanted = !policy.skips_check("script") || !policy.skips_check("package");
+    if (facts.interpreter != nullptr && prepared.interpreter && context.request.confirm && is_wanted) {
+        const Deadline& deadline = context.request.deadline;
+        prepared.interpreter->script = program::confirm_imports(
+            prepared.program, *prepared.interpreter, prepared.environment,
+            checks::suspect_packages(facts, context.lua), deadline.capped(deadline.left() * 3 / 4));
+    }
+    return checks::check_program(facts, context.lua);
+}
+
+// Both stages notice a requirement that torch itself lacks.
+void drop_repeats(Findings& program, const Findings& libraries) {
+    if (std::ranges::count(libraries.found, "torch.requirement", &Finding::id) > 0) {
+        std::erase_if(program.found, [](const Finding& finding) {
+            return finding.id == "package.dependency" && finding.summary.starts_with("torch ");
+        });
+    }
+}
+
 }  // namespace
 
 void judge_program(Context& context, Prepared& prepared) {
@@ -74,19 +122,25 @@ void judge_program(Context& context, Prepared& prepared) {
     request.profile = prepared.platform;
     request.glibcxx = prepared.profile ? prepared.profile->glibcxx : std::nullopt;
     request.judge = policy.mode != Mode::off;
-    request.confirm = context.request.confirm && !policy.skips_check("library");
+    request.confirm =
+        context.request.confirm && !(policy.skips_check("library") && policy.skips_check("torch"));
     request.deadline = context.request.deadline.capped(context.request.deadline.left() * 3 / 4);
     request.modules = advisor(context, prepared);
+    request.lua = &context.lua;
     LibraryOutcome libraries = settle_libraries(context.system, request);
     keep_through_purge(libraries.environment, prepared.environment);
     prepared.environment = libraries.environment;
 
     weigh_load_failure(prepared.findings, libraries, policy);
+    for (Finding& finding : libraries.findings.found) {
+        for (Fix& fix : finding.fixes) {
+            step_around_profile(fix, prepared);
+        }
+    }
     if (request.judge) {
-        const bool expects_accelerator = prepared.platform && prepared.platform->stack != Stack::cpu;
-        prepared.findings.add(checks::check_program(
-            {prepared.program, prepared.own_interpreter(), prepared.environment, expects_accelerator},
-            context.lua));
+        Findings program = program_findings(context, prepared, policy);
+        drop_repeats(program, libraries.findings);
+        prepared.findings.add(program);
     }
     prepared.findings.add(libraries.findings);
 }

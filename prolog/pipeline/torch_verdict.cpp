@@ -5,6 +5,7 @@
 #include "checks/torch.hpp"
 #include "core/files.hpp"
 #include "pipeline/confirm.hpp"
+#include "pipeline/exposure.hpp"
 #include "pipeline/fixes.hpp"
 #include "pipeline/own_libraries.hpp"
 #include "torch/needs.hpp"
@@ -62,6 +63,9 @@ class Judge {
                 fault.stage == Stage::cudnn ? judge_cudnn(fault) : judge_package(fault);
             }
             check_mixing(forecast);
+        }
+        for (Finding& finding : outcome_.findings.found) {
+            allow_for_own_code(request_, finding);
         }
         return std::move(outcome_);
     }
@@ -212,6 +216,15 @@ class Judge {
         report(std::move(finding), diagnosis);
     }
 
+    // Convolutions run on an older cuDNN: only asking for its version, or a recurrent layer, raises.
+    bool needs_cudnn(const Fault& fault) const {
+        if (fault.old_cudnn) {
+            return surely_imports_torch(nullptr) && asks_cudnn_version(request_);
+        }
+        return request_.profile ? request_.profile->stack == Stack::cuda
+                                : surely_imports_torch(nullptr) && names_cudnn(request_);
+    }
+
     void judge_cudnn(const Fault& fault) {
         const torch::Diagnosis diagnosis = diagnose(fault);
         Finding finding = checks::fault_finding(diagnosis, torch_.build, system_.host(), describe_);
@@ -221,8 +234,7 @@ class Judge {
             if (!result || fault.old_cudnn) {
                 return;
             }
-        } else if (request_.profile ? request_.profile->stack == Stack::cuda
-                                    : surely_imports_torch(nullptr)) {
+        } else if (needs_cudnn(fault)) {
             finding.basis = Basis::policy;
         }
         report(std::move(finding), diagnosis);

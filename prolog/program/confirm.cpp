@@ -1,6 +1,7 @@
 #include "program/confirm.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/files.hpp"
 #include "program/probe.hpp"
@@ -50,6 +51,12 @@ Strings trial_order(const Script& script, const Strings& suspects) {
         }
     }
     return order;
+}
+
+// The user's file is not run: a stand-in has those of the real module's names that the file mentions. If
+// torch cannot be imported even so, it cannot with the file.
+Strings stand_in_steps(const Problem& shadow) {
+    return {concat('!', shadow.subject, ':', shadow.place.file), "torch"};
 }
 
 Attempts try_imports(const Program& program, const Interpreter& interpreter, const Environment& environment,
@@ -109,10 +116,13 @@ bool is_users_own(const std::string& module, const Interpreter& interpreter) {
 void note_failure(Import& import, const Attempts& attempts, const Interpreter& interpreter, Script& script) {
     for (const std::string& module : import.modules) {
         const auto attempt = attempts.find(module);
-        if (attempt == attempts.end() || attempt->second.error.empty()) {
+        if (attempt == attempts.end()) {
             continue;
         }
         import.error = attempt->second.error;
+        if (import.error->empty()) {
+            continue;
+        }
         const std::string& absent = attempt->second.absent;
         if (!import.unmet.empty() && !absent.empty() && !contains(absent, ".") &&
             !is_users_own(absent, interpreter)) {
@@ -128,18 +138,39 @@ void note_failure(Import& import, const Attempts& attempts, const Interpreter& i
     }
 }
 
+void try_shadows(const Program& program, const Interpreter& interpreter, const Environment& environment,
+                 const Strings& suspects, Deadline deadline, Script& script) {
+    const Import* const torch = script.import_of("torch");
+    if (torch == nullptr || torch->certainty != Certainty::certain) {
+        return;
+    }
+    for (Problem& problem : script.problems) {
+        if (problem.type != Problem::Type::shadowed_module || !contains(suspects, problem.subject)) {
+            continue;
+        }
+        Attempts attempts = try_imports(program, interpreter, environment, stand_in_steps(problem), deadline);
+        if (const std::string& error = attempts["torch"].error;
+            contains(error, concat('\'', problem.subject, '\''))) {
+            problem.certainty = Certainty::certain;
+            problem.confirmed = true;
+            problem.message = error;
+            return;
+        }
+    }
+}
+
 }  // namespace
 
 Script confirm_imports(const Program& program, const Interpreter& interpreter, const Environment& environment,
                        const Strings& suspects, Deadline deadline) {
     Script script = interpreter.script;
+    try_shadows(program, interpreter, environment, suspects, deadline, script);
     const Strings order = trial_order(script, suspects);
     if (order.empty()) {
         return script;
     }
     const Attempts attempts = try_imports(program, interpreter, environment, order, deadline);
-    script.problems.clear();
-    for (Problem problem : interpreter.script.problems) {
+    for (Problem problem : std::exchange(script.problems, {})) {
         if (!needs_trial(problem) || judge(problem, attempts, script)) {
             script.problems.push_back(std::move(problem));
         }

@@ -136,6 +136,8 @@ void add_package(const Record& record, Interpreter& interpreter) {
 void read_script_record(const Record& record, Script& script) {
     if (record.is("import")) {
         add_import(record, script);
+    } else if (record.is("source")) {
+        script.files.push_back(record.text(1));
     } else if (record.is("earlier")) {
         script.import_order.push_back(record.text(1));
     } else if (record.is("problem")) {

@@ -33,9 +33,9 @@ struct Import {
     // beside it (flash_attn_2_cuda). Not listed for torch, nor for a guarded import. The import need not load
     // them all, so only the real interpreter can show that a fault in one is fatal.
     Strings extensions;
-    Strings hidden;     // later copies on sys.path
-    Strings unmet;      // distributions that it requires and seems to import at once, and that are absent
-    std::string error;  // set by confirm_imports, if it was really imported and that failed
+    Strings hidden;  // later copies on sys.path
+    Strings unmet;   // distributions that it requires and seems to import at once, and that are absent
+    std::optional<std::string> error;  // set if confirm_imports really imported it; empty if that worked
 };
 
 struct Problem {
@@ -64,6 +64,7 @@ struct Problem {
 struct Script {
     std::vector<Import> imports;    // in order of first import
     std::vector<Problem> problems;  // in the order that the job would meet them
+    Strings files;                  // the user's that were read; "<string>" stands for the code after -c
     Strings import_order;           // the installed modules that may be imported, by their dotted names
     // Python's own tools, and programs that install packages: the job does not depend on the present torch.
     bool manages_packages = false;

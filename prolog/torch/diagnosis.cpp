@@ -141,6 +141,11 @@ std::optional<Gap> find_gap(loader::System& system, const Installation& torch) {
             return Gap{Gap::Kind::no_core_module, "_C"};
         }
     }
+    if (!system.folder(join_path(folder, "bin")).may_hold("torch_shm_manager") &&
+        system.folder(join_path(folder, "lib")).lists("libshm.so") &&
+        contains(system.text(join_path(folder, "__init__.py")), "torch_shm_manager")) {
+        return Gap{Gap::Kind::no_core_module, "bin/torch_shm_manager"};
+    }
     // The one requirement that the import itself uses. The others are needed later, if at all.
     const std::string module = "typing_extensions";
     const auto has_it = [&](const std::string& entry) {

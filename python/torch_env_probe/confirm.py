@@ -3,6 +3,15 @@ import os
 import sys
 
 from . import record, send
+from .from_import import DYNAMIC
+
+
+def forbid_core_dumps() -> None:
+    try:
+        import resource
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    except ImportError:
+        pass
 
 
 def locate(name: str) -> None:
@@ -11,6 +20,16 @@ def locate(name: str) -> None:
     if name not in sys.modules and finders == sys.meta_path and not any(
             finder.find_spec(name, None) for finder in finders):
         raise ModuleNotFoundError("No module named '%s'" % name, name=name)
+
+
+def stand_in(name: str, file: str) -> None:
+    """Replaces a standard module by one that has only the names that the user's file could define."""
+    with open(file, "rb") as source:
+        text = source.read()
+    if file.endswith(".py") and not any(sign in text for sign in DYNAMIC):
+        real = vars(__import__(name))
+        sys.modules[name] = type(sys)(name)
+        vars(sys.modules[name]).update({key: value for key, value in real.items() if key.encode() in text})
 
 
 def really_import(script: str, subject: str) -> None:
@@ -23,7 +42,8 @@ def really_import(script: str, subject: str) -> None:
 
 
 def confirm(script: str, *steps: str) -> None:
-    """Each step is a subject to import, or "?" and a top-level name to look for."""
+    """Each step is a subject to import, ?NAME to look for a module, or !NAME:FILE to stand in for one."""
+    forbid_core_dumps()
     sys.argv = [script]
     setattr(sys.modules["__main__"], "__file__", script)
     answer = os.dup(1)
@@ -32,6 +52,8 @@ def confirm(script: str, *steps: str) -> None:
         try:
             if step.startswith("?"):
                 locate(step[1:])
+            elif step.startswith("!"):
+                stand_in(*step[1:].split(":", 1))
             else:
                 really_import(script, step)
             record("tried", step, "", "")

@@ -3,7 +3,7 @@ import os
 import sys
 
 from . import record, send
-from .confirm import really_import
+from .confirm import forbid_core_dumps, really_import
 
 
 def take(action: str, subject: str) -> None:
@@ -27,11 +27,7 @@ def history(error: "BaseException | None") -> "list[str]":
 
 def load(*steps: str) -> None:
     """Each step is ACTION:SUBJECT. Its result is sent at once, since the next may kill the process."""
-    try:
-        import resource
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    except ImportError:
-        pass
+    forbid_core_dumps()
     sys.argv = ["-c"]
     record("started")
     send()

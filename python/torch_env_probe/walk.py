@@ -73,6 +73,7 @@ class Walk:
 
     def enter(self, source: Source, level: int) -> None:
         self.sources[source.name] = source, level
+        record("source", source.file)
         try:
             body = source.parse()
         except (SyntaxError, ValueError) as error:

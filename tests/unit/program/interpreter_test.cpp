@@ -37,7 +37,7 @@ struct Job {
         return ask({"python3", "-S", root.write("job/x.py", text)});
     }
     Findings check(Interpreter interpreter) {
-        const checks::ProgramFacts facts{program, &interpreter, environment, true, platform};
+        const checks::ProgramFacts facts{program, &interpreter, environment, platform};
         interpreter.script = confirm_imports(program, interpreter, environment,
                                              checks::suspect_packages(facts, lua), Deadline::in(60s));
         return checks::check_program(facts, lua);
@@ -157,13 +157,44 @@ TEST_CASE("A package rule refuses only when the import shows its symptom", "[pro
     job.install("torch", "2.3.0");
     job.environment.set("CUDA_HOME", job.root / "cuda");
     job.install("deepspeed", "0.14.0");
-    CHECK(job.only_finding(job.ask_script("import deepspeed\n")).basis == Basis::suspicion);
+    CHECK(job.only_finding(job.ask_script("import deepspeed\n")).basis == Basis::advice);
     job.install("deepspeed", "0.14.0", "raise Exception('CUDA_HOME does not exist')");
     CHECK(job.only_finding(job.ask_script("import deepspeed\n")).basis == Basis::proof);
     CHECK(
         job.check(job.ask_script("try:\n    import deepspeed\nexcept Exception:\n    pass\n")).found.empty());
+    CHECK(job.check(job.ask_script("import os\nos.environ['CUDA_HOME'] = '/cuda'\nimport deepspeed\n"))
+              .found.empty());
     job.root.write("cuda/bin/nvcc", "", 0755);
     CHECK(job.check(job.ask_script("import deepspeed\n")).found.empty());
+}
+
+TEST_CASE("bitsandbytes needs the library for torch's CUDA release", "[program]") {
+    Job job;
+    job.install("torch", "2.3.0");
+    job.install("bitsandbytes", "0.43.1");
+    job.root.write("site-packages/bitsandbytes/libbitsandbytes_cuda120.so", "");
+    CHECK(job.only_finding(job.ask_script("import bitsandbytes\n")).id == "package.cuda-build");
+    SECTION("or the user's choice of another") {
+        job.environment.set("BNB_CUDA_VERSION", "120");
+    }
+    SECTION("which it has") {
+        job.root.write("site-packages/bitsandbytes/libbitsandbytes_cuda121.so", "");
+    }
+    CHECK(job.check(job.ask_script("import bitsandbytes\n")).found.empty());
+}
+
+TEST_CASE("A file that hides a standard module refuses the job only if torch cannot do without it",
+          "[program]") {
+    Job job;
+    job.install("torch", "2.3.0", "from queue import Queue");
+    const auto basis_with = [&job](const std::string& text) {
+        job.root.write("job/queue.py", text + "open('imported', 'w')\n");
+        return job.only_finding(job.ask_script("import torch\n")).basis;
+    };
+    CHECK(basis_with("jobs = []\n") == Basis::proof);
+    CHECK(basis_with("class Queue:\n    pass\n") == Basis::suspicion);
+    CHECK(basis_with("from asyncio import *\n") == Basis::suspicion);
+    CHECK_FALSE(exists(job.root / "imported"));
 }
 
 TEST_CASE("A site can add package rules, and a malformed one refuses nothing", "[program]") {

@@ -1,0 +1,16 @@
+// How far a fault of the installed torch is the job's. Trials run without the user's code, which may choose
+// another torch or prepare its import.
+#pragma once
+
+#include "pipeline/libraries.hpp"
+
+namespace torch_env::pipeline {
+
+// Turns a refusal into a warning, and says why, if the user's code may run first and undo the fault.
+void allow_for_own_code(const LibraryRequest& request, Finding& finding);
+
+// Whether the user's code asks cuDNN for its version, or has anything to do with cuDNN.
+bool asks_cudnn_version(const LibraryRequest& request);
+bool names_cudnn(const LibraryRequest& request);
+
+}  // namespace torch_env::pipeline
