@@ -87,6 +87,11 @@ void set_fault(Program& program, Fault fault, std::string reason) {
     program.reason = std::move(reason);
 }
 
+bool is_pythons(const std::string& name) {
+    return is_python_name(name) || is_one_of(name, "torchrun deepspeed accelerate accelerate-launch") ||
+           name.ends_with(".py");
+}
+
 void set_not_found(Program& program, const std::string& word, const std::string& script) {
     const std::string path = join_path(program.directory, word);
     if (!script.empty()) {
@@ -95,7 +100,11 @@ void set_not_found(Program& program, const std::string& word, const std::string&
                   has_return ? concat("the #! line of ", script, " ends with a carriage return")
                              : concat("the #! line of ", script, " names ", word, ", which is not found"));
         program.path = script;
-    } else if (!word.empty() && exists(path) && !is_directory(path)) {
+    } else if (!is_pythons(file_name(word))) {
+        // Slurm may have a use for it, as with --multi-prog. If not, exec's own error is quick and clear.
+        program.path.clear();
+        program.reason = concat(shell_quote(word), " is not a program that can be found from here");
+    } else if (exists(path) && !is_directory(path)) {
         program.path = path;
         set_fault(program, Fault::not_executable, concat(word, " is not executable"));
     } else {

@@ -106,7 +106,9 @@ TEST_CASE("A command that cannot be executed says why", "[program]") {
     site.script("bom.py", "\xEF\xBB\xBF#!/usr/bin/env python\n");
     site.root.link("bin/python3", "python3");
     site.script("here.py", "#!/usr/bin/env python\n");
-    CHECK(site("nowhere").fault == Fault::missing);
+    CHECK(site("tasks.conf").kind == Kind::unknown);
+    CHECK(site("tasks.conf").fault == Fault::none);
+    CHECK(site("torchrun x.py").fault == Fault::missing);
     CHECK(site("python3 x.py").fault == Fault::missing);
     CHECK(site("./plain.py").fault == Fault::not_executable);
     CHECK(site("./bom.py").fault == Fault::no_shebang);
