@@ -182,6 +182,9 @@ Strings folders_near(loader::System& system, const program::Interpreter& interpr
              system.folder(entry).lists("nvidia") ? system.folder(nvidia).names : Strings{}) {
             folders.push_back(concat(nvidia, '/', wheel, "/lib"));
         }
+        if (system.folder(entry).lists("cusparselt")) {
+            folders.push_back(join_path(entry, "cusparselt/lib"));
+        }
     }
     if (const std::string toolkit = environment.get("CUDA_HOME"); !toolkit.empty()) {
         folders.insert(folders.end(), {toolkit + "/lib64", toolkit + "/extras/CUPTI/lib64"});

@@ -95,8 +95,8 @@ class Judge {
         const bool differs = request_.profile && request_.profile->profile_name() != own.profile_name();
         if (differs && own.stack != Stack::cpu && request_.modules.has_profile &&
             request_.modules.has_profile(own.profile_name())) {
-            finding.fixes.push_back(
-                {"--torch-env=" + own.profile_name(), false, "the profile that this PyTorch was built for"});
+            finding.fixes.insert(finding.fixes.begin(), {"--torch-env=" + own.profile_name(), false,
+                                                         "the profile that this PyTorch was built for"});
         }
     }
 
@@ -244,13 +244,14 @@ class Judge {
         const torch::CompiledPackage& package = *fault.package;
         const torch::Diagnosis diagnosis = diagnose(fault);
         Finding finding = checks::fault_finding(diagnosis, torch_.build, system_.host(), describe_);
-        bool fatal = package.links_to_torch;
+        bool fatal = package.links_to_torch && !fault.by_label;
         if (confirmation_) {
             const auto import = confirmation_->import_of(package.modules);
             const auto file = confirmation_->loading(fault.file);
             fatal = stands(import, finding);
             // Some packages go on without their compiled part, and fail only when it is used.
-            if (!import || (file && !file->failed()) || (!fatal && !package.links_to_torch)) {
+            const bool file_loads = file && !file->failed();
+            if (!import || (fault.by_label ? !fatal : file_loads) || (!fatal && !package.links_to_torch)) {
                 return;
             }
         }

@@ -264,7 +264,15 @@ ProcessRequest python_request(const Program& program, const Interpreter& interpr
     const std::string preamble =
         concat("import sys; sys.path[:] = sys.argv[1:", first, "]; del sys.argv[1:", first, "]\n");
     path.insert(path.end(), arguments.begin(), arguments.end());
-    return code_request(program, environment, concat(preamble, code), path);
+    ProcessRequest request = code_request(program, environment, concat(preamble, code), path);
+    // Importing mpi4py must not take this task's place among the ranks, and wait for the others.
+    for (const auto& variable : environment.variables()) {
+        if (variable.first.starts_with("PMI_") || variable.first.starts_with("PMIX_")) {
+            request.environment.unset(variable.first);
+        }
+    }
+    request.environment.set("MPI4PY_RC_INITIALIZE", "0");
+    return request;
 }
 
 }  // namespace torch_env::program

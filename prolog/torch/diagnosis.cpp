@@ -104,7 +104,8 @@ Diagnosis diagnose(loader::System& system, const Installation& torch, const Envi
         diagnosis.all_missing = survey_import(system, torch, environment).process.absent();
     }
     if (fault.stage == Fault::Stage::package) {
-        diagnosis.mismatch = mismatch_of(system, torch.build, failure);
+        diagnosis.mismatch =
+            fault.by_label ? Diagnosis::Mismatch::release : mismatch_of(system, torch.build, failure);
     }
     return diagnosis;
 }

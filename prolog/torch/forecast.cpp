@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "torch/labels.hpp"
 #include "torch/runtime.hpp"
 
 namespace torch_env::torch {
@@ -63,6 +64,13 @@ std::optional<Fault> load_package(loader::System& system, loader::Process& proce
             return Fault{Fault::Stage::package, std::move(*failure), &package, file};
         }
     }
+    if (!package.other_target.empty()) {
+        return Fault{.stage = Fault::Stage::package,
+                     .failure = {.kind = Kind::version, .name = package.other_target},
+                     .package = &package,
+                     .file = package.files.front(),
+                     .by_label = true};
+    }
     return std::nullopt;
 }
 
@@ -119,6 +127,9 @@ std::vector<CompiledPackage> compiled_packages(loader::System& system,
                                 import.modules.empty() ? Strings{import.name} : import.modules,
                                 import.certainty == program::Certainty::certain, linked, before_torch,
                                 concat(import.place.file, ':', import.place.line)});
+            if (const auto* distribution = linked ? interpreter.distribution(import.name) : nullptr) {
+                packages.back().other_target = other_target(system, *distribution, import.extensions, build);
+            }
         }
     }
     return packages;

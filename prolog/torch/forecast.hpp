@@ -16,7 +16,8 @@ struct CompiledPackage {
     bool certain = false;
     bool links_to_torch = false;
     bool before_torch = false;
-    std::string place;  // "train.py:3"
+    std::string place;         // "train.py:3"
+    std::string other_target;  // see labels.hpp
 };
 
 // Those that the script imports unguarded, in its order, after those that torch imports by itself.
@@ -32,6 +33,7 @@ struct Fault {
     const CompiledPackage* package = nullptr;
     std::string file;                  // the package's, that does not load
     std::optional<Version> old_cudnn;  // failure.library has this release, and torch wants failure.version
+    bool by_label = false;             // the package's files load, but it was built for failure.name
 };
 
 struct Forecast {

@@ -6,6 +6,7 @@
 #include "core/files.hpp"
 #include "program/install.hpp"
 #include "program/packages.hpp"
+#include "torch/labels.hpp"
 #include "torch/packages.hpp"
 
 namespace torch_env::torch {
@@ -90,6 +91,14 @@ Fix update(loader::System& system, const Interpreter& interpreter, const Build& 
                : Fix{program::pip_install_command(interpreter, {{concat(owner.name, '>', owner.version)}})};
 }
 
+// In the spelling of flash-attn's file names, which others follow.
+std::string wheel_tags(loader::System& system, const Interpreter& interpreter, const Build& build) {
+    const auto new_abi = uses_cxx11_abi(system, build);
+    return concat(build.platform.profile_name(), ", torch", build.release().part(0), '.',
+                  build.release().part(1), new_abi ? concat(", cxx11abi", *new_abi ? "TRUE" : "FALSE") : "",
+                  ", cp", interpreter.version.part(0), interpreter.version.part(1));
+}
+
 Fix mend_package(loader::System& system, const Interpreter& interpreter, const Build& build,
                  const Diagnosis& diagnosis, const Owner& owner) {
     if (owner.conda) {
@@ -97,23 +106,27 @@ Fix mend_package(loader::System& system, const Interpreter& interpreter, const B
                 false, "picks the build for this torch"};
     }
     const program::Distribution* distribution = interpreter.distribution(owner.name);
-    const std::string metadata =
-        distribution == nullptr ? ""
-                                : replace_all(system.text(distribution->metadata + "/METADATA"), " (", "");
-    const std::string version = installed_version(interpreter, build);
-    const bool pins_torch = contains(metadata, "Requires-Dist: torch==") || owner.name == "torchvision" ||
-                            owner.name == "torchaudio";
-    if (pins_torch && diagnosis.mismatch == Diagnosis::Mismatch::release) {
+    const auto pin = distribution == nullptr ? std::nullopt : pinned_torch(system, *distribution);
+    // These two are published beside every torch, and never as source.
+    const bool is_companion = owner.name == "torchvision" || owner.name == "torchaudio";
+    if (is_companion ||
+        (pin && (*pin != build.release() || diagnosis.mismatch == Diagnosis::Mismatch::release))) {
+        const std::string version = installed_version(interpreter, build);
         return {concat(program::uninstall_command(interpreter, owner.name), " && ",
                        program::pip_install_command(interpreter,
                                                     {{"torch==" + version, owner.name}, index_of(version)})),
                 false, "picks the release for this torch"};
     }
-    return {program::pip_install_command(interpreter, {{"--no-deps", "--no-cache-dir", "--no-build-isolation",
-                                                        "--no-binary", owner.name, owner.name},
-                                                       "",
-                                                       true}),
-            false, "compiles it against this torch"};
+    // What did not come from an index must not be asked of one: that name there may be a stranger's.
+    const bool from_index = distribution != nullptr && !exists(distribution->metadata + "/direct_url.json");
+    Strings arguments = {"--no-deps", "--no-cache-dir", "--no-build-isolation"};
+    for (const std::string& word :
+         from_index ? Strings{"--no-binary", owner.name, owner.name} : Strings{"."}) {
+        arguments.push_back(word);
+    }
+    return {program::pip_install_command(interpreter, {arguments, "", true}), false,
+            concat(from_index ? "compiles it" : "in its source folder", "; or take its wheel for ",
+                   wheel_tags(system, interpreter, build))};
 }
 
 struct Index {

@@ -10,11 +10,13 @@ from . import record
 DORMANT, GUARDED, LIKELY, CERTAIN = -1, 0, 1, 2
 # The fields in which a statement holds others.
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+LARGEST_FILE = 2000000
 
 
 def read(path: str) -> "bytes | None":
-    """None for a pipe or a device: what we read from one, the job would lose."""
-    if not stat.S_ISREG(os.stat(path).st_mode):
+    """None for a huge file, and for a pipe or a device: what we read from one, the job would lose."""
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode) or status.st_size > LARGEST_FILE:
         return None
     with open(path, "rb") as file:
         return file.read()

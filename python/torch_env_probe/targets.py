@@ -52,7 +52,7 @@ def run_module(walk: Walk, name: str) -> None:
         from .faults import report_missing
         report_missing(walk, command, 0, name, parent, level)
     elif module.owner != OWN:
-        walk.load(command, 0, module, level)
+        return  # the program itself: a trial may import the packages above it, but must not start it
     elif module.file.endswith(".py") and os.access(module.file, os.R_OK):
         walk.enter(Source(module.file, read(module.file) or b"", "__main__", package), level)
 

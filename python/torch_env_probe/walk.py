@@ -36,7 +36,10 @@ class Walk:
         is_file = kind == "script" and not text.startswith(DESCRIPTORS) and os.path.isfile(text)
         if is_file and os.access(text, os.R_OK):
             self.begin(os.path.dirname(os.path.realpath(text)))
-            source = Source(os.path.join(os.getcwd(), text), read(text) or b"")
+            content = read(text)
+            if content is None:
+                record("unread", text + " is too large")
+            source = Source(os.path.join(os.getcwd(), text), content or b"")
             if sys.version_info < (3, 9):
                 source.spelling = text
             self.run_file(source)

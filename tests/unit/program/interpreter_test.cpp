@@ -152,6 +152,28 @@ TEST_CASE("Confirming imports installed packages, and never the user's files", "
               .certainty == Certainty::likely);
 }
 
+TEST_CASE("A trial neither starts an installed program nor joins the job's MPI ranks", "[program]") {
+    Job job;
+    job.install("torch", "2.3.0");
+    job.install("trainer", "1", "import os\nopen('trial', 'w').write(os.getenv('PMIX_RANK', 'alone'))\n");
+    job.root.write("site-packages/trainer/__main__.py", "open('started', 'w')");
+    job.environment.set("PMIX_RANK", "0");
+    const Interpreter found = job.ask({"python3", "-S", "-m", "trainer"});
+    confirm_imports(job.program, found, job.environment, {"trainer"}, Deadline::in(60s));
+    CHECK(read_file(job.root / "trial").value() == "alone");
+    CHECK_FALSE(exists(job.root / "started"));
+}
+
+TEST_CASE("A script that is too large or too deep to read is not checked", "[program]") {
+    Job job;
+    job.install("torch", "2.3.0");
+    for (const std::string& text : {std::string(3'000'000, '#'), "a = " + std::string(100'000, '-') + "1"}) {
+        const Findings findings = job.check(job.ask_script(text));
+        CHECK(findings.found.empty());
+        CHECK(findings.not_checked.at(0).what == "script");
+    }
+}
+
 TEST_CASE("A package rule refuses only when the import shows its symptom", "[program]") {
     Job job;
     job.install("torch", "2.3.0");
