@@ -37,7 +37,7 @@ def variant(source: Path, destination: Path) -> Path:
         if not script.is_symlink() and script.is_file() and script.stat().st_size < 20_000:
             text = script.read_bytes()
             if old in text and b"\0" not in text:
-                text = text.replace(f"({source.name}) ".encode(), f"({destination.name}) ".encode())
+                text = text.replace(f"({source.name}) ".encode(), os.fsencode(f"({destination.name}) "))
                 write(script, text.replace(old, new), script.stat().st_mode)
     return destination
 

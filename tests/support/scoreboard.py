@@ -6,10 +6,11 @@
     def no_cuda_module(setup):
         setup.use("site-built")
 
-    test_scoreboard = board.test()
+    test_setup = comparison_of(board.cases)
 """
 
 import json
+import os
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,6 +59,14 @@ class Setup:
         for wheel in wheels:
             link_tree(self.asset("spare-parts") / wheel, packages)
 
+    def offer_wheels(self) -> None:
+        """Lets the user's pip change the copy, with the wheelhouse asset as its only source."""
+        self.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=str(self.asset("wheelhouse")), PIP_YES="1",
+                        PIP_COMPILE="0")
+        # The files are hard links into the cache, and keep their owner. pip only replaces them.
+        for folder, _, _ in os.walk(self.work / "env"):
+            os.chown(folder, paths.UID, paths.UID)
+
     def library_path(self, *folders: Path) -> None:
         self.env["LD_LIBRARY_PATH"] = ":".join(map(str, folders))
 
@@ -93,6 +102,12 @@ class Case:
     names: Sequence[str] = ()
     fix: str | None = None
     static_differs: bool = False
+    cures: bool = False
+    dies_later: bool = False
+
+    @property
+    def refused(self) -> bool:
+        return self.broken and not self.dies_later
 
 
 @dataclass
@@ -101,12 +116,16 @@ class Tally:
 
     broken: int = 0
     healthy: int = 0
+    cured: int = 0
+    only_warned: list[str] = field(default_factory=list)
     wrong: list[str] = field(default_factory=list)
     static_disagrees: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         return [f"{self.broken} broken and {self.healthy} healthy setups, {len(self.wrong)} judged wrongly",
                 *(f"  wrong: {name}" for name in self.wrong),
+                *(f"  dies after its imports, and is warned: {name}" for name in self.only_warned),
+                f"{self.cured} printed fixes were applied, and each cured its job",
                 f"--static alone disagrees with the truth on {len(self.static_disagrees)}",
                 *(f"  {name}" for name in self.static_disagrees)]
 
@@ -122,49 +141,66 @@ class Scoreboard:
         self.cases: list[Case] = []
 
     def broken(self, id: str, names: str | Sequence[str], fix: str | None = None,
-               static_differs: bool = False) -> Callable[[Arrange], None]:
-        """The job dies. Its one refusal has this id, mentions `names`, and has a fix that contains `fix`."""
+               **flags: bool) -> Callable[[Arrange], None]:
+        """The job dies. Its one refusal has this id, mentions `names`, and has a fix that contains `fix`.
+
+        Every fix that claims to be checked is applied, and with `cures` that one too. A job that `dies_later`
+        than its imports must be warned instead.
+        """
         culprits = [names] if isinstance(names, str) else names
-        return lambda arrange: self.cases.append(Case(arrange, True, id, culprits, fix, static_differs))
+        return lambda arrange: self.cases.append(Case(arrange, True, id, culprits, fix, **flags))
 
     def healthy(self, warns: str | None = None, static_differs: bool = False) -> Callable[[Arrange], None]:
         """The job works. It gets no warning, or only the one named."""
         return lambda arrange: self.cases.append(Case(arrange, False, warns, static_differs=static_differs))
 
-    def test(self) -> Callable[..., None]:
-        @pytest.mark.parametrize("case", self.cases, ids=lambda case: case.arrange.__name__)
-        def test_case(case: Case, cluster: Cluster, modules: ModuleTree, asset: Callable[[str], Path]) -> None:
-            setup = Setup(cluster, modules, asset)
-            case.arrange(setup)
-            truth = setup.really_run()
-            assert (truth.code != 0) == case.broken, f"the setup is not what it claims to be: {truth}"
-            tally.broken += case.broken
-            tally.healthy += not case.broken
-            tally.wrong.append(case.arrange.__name__)
-            _judge(case, setup, truth)
-            tally.wrong.pop()
-        return test_case
+
+def comparison_of(cases: Sequence[Case]) -> Callable[..., None]:
+    @pytest.mark.parametrize("case", cases, ids=lambda case: case.arrange.__name__)
+    def test(case: Case, cluster: Cluster, modules: ModuleTree, asset: Callable[[str], Path]) -> None:
+        setup = Setup(cluster, modules, asset)
+        case.arrange(setup)
+        truth = setup.really_run()
+        assert (truth.code != 0) == case.broken, f"the setup is not what it claims to be: {truth}"
+        tally.broken += case.broken
+        tally.healthy += not case.broken
+        tally.wrong.append(case.arrange.__name__)
+        _judge(case, setup, truth)
+        tally.wrong.pop()
+    return test
 
 
 def _judge(case: Case, setup: Setup, truth: Job) -> None:
+    name = case.arrange.__name__
     static, _ = setup.check("--static")
-    static_differs = (static.code == EX_CONFIG) != case.broken
+    static_differs = (static.code == EX_CONFIG) != case.refused
     if static_differs:
-        tally.static_disagrees.append(f"{case.arrange.__name__}: {'passed' if case.broken else 'refused'}")
+        tally.static_disagrees.append(f"{name}: {'passed' if case.broken else 'refused'}")
 
     job, findings = setup.check()
     report = f"{job}\n=== really running it: {truth}"
-    assert job.code == (EX_CONFIG if case.broken else 0), report
-    weighty = [finding for finding in findings if finding["severity"] == ("error" if case.broken else "warning")]
+    assert job.code == (EX_CONFIG if case.refused else 0), report
+    severity = "error" if case.refused else "warning"
+    weighty = [finding for finding in findings if finding["severity"] == severity]
     assert [finding["id"] for finding in weighty] == ([case.id] if case.id else []), report
     assert static_differs == case.static_differs, static
+    if case.dies_later:
+        tally.only_warned.append(name)
 
-    for finding in weighty:
+    for finding in weighty if case.broken else []:
         text = json.dumps([finding["summary"], finding["evidence"]], ensure_ascii=False)
-        assert all(name in text for name in case.names), report
-        commands = [fix["command"] for fix in finding["fixes"]]
-        assert case.fix is None or any(case.fix in command for command in commands), report
+        assert all(culprit in text for culprit in case.names), report
+        expected = [fix for fix in finding["fixes"] if case.fix and case.fix in fix["command"]]
+        assert case.fix is None or expected, report
         for fix in finding["fixes"]:
-            if fix["verified"] and case.broken:
-                mended = setup.really_run(after=fix["command"])
-                assert mended.code == 0, f"{fix['command']} did not help: {mended}"
+            if fix["verified"] or case.cures and fix is expected[0]:
+                _apply(fix["command"], fix["remark"], setup)
+
+
+def _apply(fix: str, remark: str, setup: Setup) -> None:
+    option, _, profile = fix.partition("=")
+    if option == "--torch-env" or "leave out --torch-env" in remark:
+        setup.profile = profile if option == "--torch-env" else None
+    mended = setup.really_run(after="" if option == "--torch-env" else fix)
+    assert mended.code == 0, f"{fix} did not help: {mended}"
+    tally.cured += 1

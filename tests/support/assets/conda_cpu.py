@@ -1,4 +1,4 @@
-"""conda-forge's CPU-only PyTorch 2.6.0 on Python 3.12. Its torch/lib holds links, and MKL is found by RPATH."""
+"""conda-forge's CPU-only PyTorch 2.6.0 on Python 3.12. torch/lib holds links; MKL is found by RPATH."""
 
 from pathlib import Path
 
