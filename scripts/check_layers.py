@@ -8,7 +8,7 @@ from typing import Iterator
 LAYERS = [
     ["core"],
     ["profile", "program", "loader", "node", "slurm", "report"],
-    ["torch"],
+    ["torch", "wheels", "container", "toolchain"],
     ["checks", "binding"],
     ["pipeline"],
     ["cli"],

@@ -2,6 +2,8 @@
 #include <csignal>
 
 #include "checks/program_groups.hpp"
+#include "loader/elf_file.hpp"
+#include "loader/host.hpp"
 
 namespace torch_env::checks {
 namespace {
@@ -50,17 +52,22 @@ std::string telling_line(const std::string& errors) {
     return lines.empty() ? "" : lines.front();
 }
 
+std::string why_not_executed(const std::string& interpreter) {
+    const int here = loader::Host::local().machine;
+    const loader::ElfFile file = loader::read_elf(interpreter, here);
+    if (file.defect == loader::Defect::foreign) {
+        return concat("the interpreter ", file.problem, ", and this node is ", loader::machine_name(here));
+    }
+    return file.defect == loader::Defect::broken ? "the interpreter " + file.problem
+                                                 : "the interpreter cannot be executed on this node";
+}
+
 Finding start_finding(const program::Program& program, const program::StartFailure& failure) {
     const Fix rebuild{"srun --pty bash", false,
                       "and create the environment anew there, on this kind of node"};
     if (failure.type == Failure::cannot_execute) {
-        return {"python.cannot-execute",
-                Basis::proof,
-                contains(failure.detail, "format")
-                    ? "the interpreter is built for another CPU architecture, or is damaged"
-                    : "the interpreter cannot be executed on this node",
-                {{"error", failure.detail}},
-                {rebuild}};
+        return {"python.cannot-execute", Basis::proof, why_not_executed(program.interpreter),
+                {{"error", failure.detail}}, {rebuild}};
     }
     if (failure.type == Failure::library) {
         return {"python.library",

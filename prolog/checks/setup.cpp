@@ -68,20 +68,6 @@ Finding no_toolkit(const profile::Profile& profile, const Strings& offered) {
             {{"offered", join(offered, ", ")}}};
 }
 
-Findings check_profile(const profile::Profile& profile) {
-    Findings findings;
-    if (!profile.image.empty()) {
-        findings.add(
-            {"profile.image",
-             Basis::proof,
-             concat("the profile ", profile.name, " names an image, and this release cannot enter one"),
-             {{"image", profile.image}},
-             {{concat("apptainer exec --nv ", shell_quote(profile.image), " python ...")}},
-             Culprit::site});
-    }
-    return findings;
-}
-
 Findings check_modules(const profile::Choice& choice, const std::string& site_file) {
     Findings findings;
     // The later ones usually fail for want of the first.

@@ -15,8 +15,6 @@ Finding unknown_profile(const std::string& name, const Strings& offered, const S
 // For `resolve`, which has no program whose torch could do without one.
 Finding no_toolkit(const profile::Profile& profile, const Strings& offered);
 
-Findings check_profile(const profile::Profile& profile);
-
 Findings check_modules(const profile::Choice& choice, const std::string& site_file);
 
 }  // namespace torch_env::checks

@@ -11,7 +11,7 @@ int check(const Arguments& arguments) {
     if (!request) {
         return usage_error(request.error().message);
     }
-    if (request->command.empty() && !request->profile) {
+    if (request->command.empty() && !request->profile && !request->build) {
         return usage_error("check needs a command, as in: torch-env check -- python train.py");
     }
     request->confirm = !arguments.has("static");
@@ -25,8 +25,8 @@ int check(const Arguments& arguments) {
 }  // namespace
 
 Subcommand check_command() {
-    std::vector<Option> options =
-        shared_options({"env", "mode", "skip", "config", "topology", "sysroot", "json"});
+    std::vector<Option> options = shared_options(
+        {"env", "mode", "skip", "build", "partition", "config", "topology", "sysroot", "json"});
     options.push_back(
         {"static", "", "trust the model of ld.so: do not confirm a failure by importing torch"});
     return {"check", "Say whether a command can work, without running it", options, "COMMAND", check};

@@ -13,6 +13,8 @@ int main(int count, char** words) {
                             resolve_command(),
                             node_command(),
                             bind_command(),
+                            wheels_command(),
+                            enter_command(),
                             explain_command(),
                             plugin_command(),
                         },

@@ -47,7 +47,8 @@ int run(const Arguments& arguments) {
 
 Subcommand run_command() {
     return {"run", "Load a profile, check a command, bind it and run it",
-            shared_options({"env", "mode", "skip", "bind", "dist", "config", "topology", "sysroot", "json"}),
+            shared_options({"env", "mode", "skip", "bind", "dist", "build", "partition", "config", "topology",
+                            "sysroot", "json"}),
             "COMMAND", run};
 }
 

@@ -37,6 +37,7 @@ std::vector<Option> shared_options(const Strings& names) {
         {"skip", "LIST", "leave out these checks, by id or by group"},
         {"bind", "auto|off", "bind to cores near the accelerator"},
         {"dist", "", "in an srun step, set the variables of torch.distributed"},
+        {"build", "", "for compiling against torch: choose the compilers and the GPU architectures"},
         {"partition", "NAME", "use the site's settings for this partition"},
         {"config", "FILE", "the site's configuration"},
         {"topology", "FILE.xml", "another node's hwloc topology"},
@@ -89,6 +90,7 @@ Result<pipeline::Request> make_request(const Arguments& arguments) {
             return failure(path.error());
         }
     }
+    request.build = arguments.has("build");
     request.command = arguments.words;
     request.environment = Environment::of_this_process();
     request.directory = working_directory();

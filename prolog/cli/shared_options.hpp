@@ -8,7 +8,7 @@
 
 namespace torch_env::cli {
 
-// Of: env, config, json, skip, mode, bind, dist, partition, topology, sysroot.
+// Of: env, config, json, skip, mode, bind, dist, build, partition, topology, sysroot.
 std::vector<Option> shared_options(const Strings& names);
 
 // From the options, and this process's environment and folder. An error is wrong usage.

@@ -11,6 +11,8 @@ Subcommand list_command();
 Subcommand resolve_command();
 Subcommand node_command();
 Subcommand bind_command();
+Subcommand wheels_command();
+Subcommand enter_command();
 Subcommand explain_command();
 Subcommand plugin_command();
 

@@ -1,8 +1,11 @@
 #include <algorithm>
 
 #include "checks/program.hpp"
+#include "pipeline/build.hpp"
+#include "pipeline/container.hpp"
 #include "pipeline/libraries.hpp"
 #include "pipeline/prepare.hpp"
+#include "pipeline/wheelhouse.hpp"
 #include "profile/purge_guard.hpp"
 #include "program/confirm.hpp"
 #include "torch/build.hpp"
@@ -113,13 +116,19 @@ void judge_program(Context& context, Prepared& prepared) {
     if (!prepared.usable) {
         return;
     }
+    set_up_build(context, prepared);
+    pin_to_wheelhouse(context, prepared);
+    prepared.findings.add(judge_container(context, prepared));
+
     const Policy policy = context.policy(prepared.program.interactive);
     LibraryRequest request;
     request.program = prepared.program;
     request.interpreter = prepared.interpreter ? &*prepared.interpreter : nullptr;
     request.incoming = context.incoming;
     request.loaded = prepared.environment;
-    request.profile = prepared.platform;
+    // What an image provides cannot be seen from the host, and make or cmake loads no torch.
+    const bool is_build_tool = context.request.build && prepared.own_interpreter() == nullptr;
+    request.profile = has_image(prepared) || is_build_tool ? std::nullopt : prepared.platform;
     request.glibcxx = prepared.profile ? prepared.profile->glibcxx : std::nullopt;
     request.judge = policy.mode != Mode::off;
     request.confirm =
@@ -143,6 +152,7 @@ void judge_program(Context& context, Prepared& prepared) {
         prepared.findings.add(program);
     }
     prepared.findings.add(libraries.findings);
+    point_to_wheelhouse(context, prepared, prepared.findings);
 }
 
 }  // namespace torch_env::pipeline

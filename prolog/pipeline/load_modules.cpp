@@ -2,6 +2,7 @@
 
 #include "checks/setup.hpp"
 #include "core/files.hpp"
+#include "pipeline/container.hpp"
 #include "pipeline/prepare.hpp"
 #include "torch/needs.hpp"
 
@@ -31,6 +32,9 @@ class Lookout {
     void look(Prepared& prepared) {
         const Request& request = context_.request;
         prepared.program = program::identify(request.command, prepared.environment, request.directory);
+        if (has_image(prepared) && !prepared.environment.has("TORCH_ENV_IMAGE")) {
+            return;  // the shims are about to take the host's Python out of the picture
+        }
         const bool wants_hint =
             request.profile &&
             (request.command.empty() ? is_auto() : may_run_shell_commands(context_, prepared.program));
@@ -113,6 +117,9 @@ Environment with_settings(const Context& context, const profile::Profile& profil
             environment.set(name, value);
         }
     }
+    if (!profile.image.empty()) {
+        put_shims_on_path(profile, environment);
+    }
     profile::Record record{profile.name, choice.ours};
     record.add_edits(choice.environment, environment);
     record.write(environment);
@@ -129,7 +136,10 @@ void give_up(Prepared& prepared, const Finding& finding) {
 }
 
 void load(Context& context, Prepared& prepared) {
-    const profile::Profile& profile = *prepared.profile;
+    profile::Profile& profile = *prepared.profile;
+    if (!profile.image.empty() && !profile.modules) {
+        profile.modules = modules_for_image(context);
+    }
     const Result<profile::Choice> choice = context.chooser().choose(profile, prepared.wants, context.earlier);
     if (!choice) {
         return give_up(prepared, checks::site_mistake(choice.error().message));
@@ -143,8 +153,7 @@ void load(Context& context, Prepared& prepared) {
         return contains(context.incoming.list("LOADEDMODULES"), name) ||
                (contains(choice->scripts, name) && contains(context.earlier.modules, name));
     });
-    prepared.findings = checks::check_profile(profile);
-    prepared.findings.add(checks::check_modules(*choice, context.site->file));
+    prepared.findings = checks::check_modules(*choice, context.site->file);
 }
 
 }  // namespace

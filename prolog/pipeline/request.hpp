@@ -20,6 +20,7 @@ struct Request {
     bool distributed = false;
     bool confirm = true;
     bool with_advice = false;
+    bool build = false;  // the command compiles against torch, and needs no accelerator
 
     Strings command;
     Environment environment;

@@ -63,7 +63,6 @@ protocol::Answer vet_submission(Context& context, const protocol::Options& job, 
             findings.add(checks::site_mistake(context.site.error().message));
         }
     } else if (const auto profile = context.find_profile(name)) {
-        findings = checks::check_profile(*profile);
         if (!inside_allocation && !profile->default_gres.empty() &&
             slurm::accelerators_asked(job) == slurm::Asked::nothing) {
             answer.job["gres"] =

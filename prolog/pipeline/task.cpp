@@ -2,13 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "pipeline/build.hpp"
 #include "pipeline/distributed.hpp"
 #include "pipeline/npus.hpp"
+#include "pipeline/wheelhouse.hpp"
 
 namespace torch_env::pipeline {
 
 bool needs_hardware(const Context& context, const Prepared& prepared) {
-    return prepared.usable && context.request.profile.has_value();
+    return prepared.usable && context.request.profile.has_value() && !only_installs(context, prepared);
 }
 
 TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSurvey& survey,
@@ -33,6 +35,7 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
     const DeviceOutcome devices = settle_task(survey, postings, request, context.system, context.lua);
 
     TaskOutcome outcome{prepared.environment, devices.findings, devices.cpus};
+    point_to_wheelhouse(context, prepared, outcome.findings);
     outcome.environment.apply(devices.changes);
     outcome.findings.add(set_up_distributed(context, prepared.program, devices, outcome.environment));
     if (outcome.environment != prepared.environment) {

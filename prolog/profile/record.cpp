@@ -66,4 +66,13 @@ void Record::undo_edits(Environment& environment) const {
     }
 }
 
+void amend(Environment& environment, const Environment& changed) {
+    if (changed != environment) {
+        Record record = Record::read(environment);
+        record.add_edits(environment, changed);
+        environment = changed;
+        record.write(environment);
+    }
+}
+
 }  // namespace torch_env::profile

@@ -29,4 +29,7 @@ struct Record {
     void undo_edits(Environment& environment) const;
 };
 
+// Makes `environment` equal to `changed`, and adds the difference to its record.
+void amend(Environment& environment, const Environment& changed);
+
 }  // namespace torch_env::profile

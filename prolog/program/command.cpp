@@ -143,12 +143,29 @@ std::optional<Strings> through_shim(const std::string& path, const Strings& word
     return direct;
 }
 
+// One of our own, in shims/in-image. Its command line still says whether it is a launcher or a prompt.
+void set_image_shim(Program& program, const std::string& path, const Strings& words,
+                    const Environment& environment) {
+    set_container(program, {"the profile's image"});
+    if (is_python_name(file_name(path))) {
+        read_python_arguments({words.begin() + 1, words.end()}, program);
+    } else {
+        program.target = {Target::Type::script, path, {words.begin() + 1, words.end()}};
+    }
+    program.launcher = find_launcher(program.target, environment);
+    program.interactive = program.interactive || is_interactive_tool(tool_name(program.target));
+}
+
 // Looks at the file that `words` names. Returns the words that run next, if it hands over to another program.
 std::optional<Strings> examine(const std::string& path, const Strings& words, const Environment& environment,
                                Program& program) {
     const std::string name = file_name(path);
     if (is_one_of(name, runtimes)) {
         set_container(program, {name, {words.begin() + 1, words.end()}});
+        return std::nullopt;
+    }
+    if (parent_path(path).ends_with("/shims/in-image")) {
+        set_image_shim(program, path, words, environment);
         return std::nullopt;
     }
     program.interactive = is_interactive_tool(name) || is_interactive_shell(words);

@@ -1,0 +1,111 @@
+#include "pipeline/container.hpp"
+
+#include <algorithm>
+
+#include "checks/container.hpp"
+#include "container/entry.hpp"
+#include "container/image.hpp"
+#include "container/invocation.hpp"
+#include "core/files.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+Findings judge_image(Context& context, const std::string& path, Culprit owner) {
+    checks::ImageFacts facts{path, container::image_machine(path),
+                             loader::machine_name(context.system.host().machine)};
+    facts.emulated = facts.machine && *facts.machine != facts.node_machine &&
+                     exists(context.source().path("/proc/sys/fs/binfmt_misc/qemu-" + *facts.machine));
+    facts.owner = owner;
+    return checks::check_image(facts);
+}
+
+Findings judge_profile_image(Context& context, const Prepared& prepared, const container::Entry& entry) {
+    if (prepared.program.kind == program::Kind::python) {
+        return {{checks::image_bypassed(prepared.program.interpreter, entry.image)}};
+    }
+    Findings findings = judge_image(context, entry.image, Culprit::site);
+    if (entry.runtime.empty()) {
+        Finding finding = checks::no_runtime(entry.image);
+        // A script may load one itself.
+        finding.basis = prepared.program.container ? Basis::proof : Basis::suspicion;
+        findings.add(finding);
+    }
+    return findings;
+}
+
+std::string with_switch(const program::Program& program, const std::string& verb, const std::string& vendor) {
+    Strings words = program.container.value_or(program::Container{}).arguments;
+    words.insert(std::ranges::find(words, verb) + 1, "--" + vendor);
+    std::erase(words, "--no-" + vendor);
+    words.insert(words.begin(), program.name);
+    std::ranges::transform(words, words.begin(), shell_quote);
+    return join(words, " ");
+}
+
+Findings judge_invocation(Context& context, const Prepared& prepared,
+                          const container::Invocation& invocation) {
+    const program::Program& program = prepared.program;
+    Findings findings;
+    if (invocation.names_a_file()) {
+        findings = judge_image(context, join_path(program.directory, invocation.image), Culprit::job);
+    } else {
+        findings.not_checked.push_back(
+            {"container.image", invocation.image.empty() ? "the command has an option that we do not know"
+                                                         : invocation.image + " is not a file"});
+    }
+    // A site's wrapper may look for images in folders of its own.
+    if (!findings.found.empty() && read_file(program.path, 2) == "#!") {
+        findings.found.front().basis = Basis::suspicion;
+    }
+    const std::string vendor = container::vendor_of(prepared.platform.value_or(Platform{}).stack);
+    if (!vendor.empty() && !context.request.task.asked_for_zero &&
+        !container::passes_gpus(vendor, invocation, program.path,
+                                program.environment(prepared.environment))) {
+        findings.add(checks::no_gpu_switch(vendor, with_switch(program, invocation.verb, vendor)));
+    }
+    return findings;
+}
+
+}  // namespace
+
+Strings modules_for_image(Context& context) {
+    const Strings names = split("apptainer Apptainer singularity Singularity singularityce", ' ');
+    // What an outer step loaded is on PATH only for as long as the profile asks for it.
+    for (const std::string& module : context.earlier.modules) {
+        if (contains(names, module.substr(0, module.find('/')))) {
+            return {module};
+        }
+    }
+    if (container::find_runtime(context.incoming)) {
+        return {};
+    }
+    for (const std::string& name : names) {
+        const auto trial = context.chooser().load_as_user({name}, context.chooser().system().environment);
+        if (trial && container::find_runtime(trial->first)) {
+            return {name};
+        }
+    }
+    return {};
+}
+
+void put_shims_on_path(const profile::Profile& profile, Environment& environment) {
+    container::Entry entry{profile.image, container::find_runtime(environment).value_or(""),
+                           container::vendor_of(profile.platform.stack)};
+    for (const auto& variable : profile.variables) {
+        entry.variables.push_back(variable.first);
+    }
+    entry.write(environment);
+}
+
+Findings judge_container(Context& context, const Prepared& prepared) {
+    const program::Container own = prepared.program.container.value_or(program::Container{});
+    if (own.runtime == "apptainer" || own.runtime == "singularity") {
+        const auto invocation = container::read_invocation(own.arguments);
+        return invocation ? judge_invocation(context, prepared, *invocation) : Findings{};
+    }
+    const auto entry = has_image(prepared) ? container::Entry::read(prepared.environment) : std::nullopt;
+    return entry ? judge_profile_image(context, prepared, *entry) : Findings{};
+}
+
+}  // namespace torch_env::pipeline

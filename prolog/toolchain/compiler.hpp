@@ -1,0 +1,39 @@
+// The host compilers that a build could use.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/deadline.hpp"
+#include "core/environment.hpp"
+#include "core/result.hpp"
+#include "core/version.hpp"
+
+namespace torch_env::toolchain {
+
+// Major releases of gcc.
+struct GccRange {
+    std::optional<int> oldest;
+    std::optional<int> newest;
+
+    bool holds(int major) const { return major >= oldest.value_or(0) && major <= newest.value_or(major); }
+};
+
+struct Compiler {
+    std::string path;
+    std::optional<Version> gcc;  // unset for another maker's
+};
+
+// `command` is as CC holds it: "gcc", "/opt/gcc/bin/g++", "ccache g++".
+Result<Compiler> ask_compiler(const std::string& command, const Environment& environment, Deadline deadline);
+
+// The first g++ on PATH that is in range, else the newest such g++-N.
+std::optional<std::string> find_gxx(const GccRange& range, const Environment& environment, Deadline deadline);
+
+// The C compiler beside a C++ compiler, or the other way round; empty if there is none.
+std::string other_driver(const std::string& command, const Environment& environment);
+
+// The oldest gcc that the headers of the torch in `folder` accept.
+std::optional<int> oldest_gcc_of_torch(const std::string& folder);
+
+}  // namespace torch_env::toolchain

@@ -1,0 +1,80 @@
+#include "wheels/pairs.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "node/tables.hpp"
+
+namespace torch_env::wheels {
+
+Result<Pairs> Pairs::read(Lua& lua) {
+    const Result<Json> table = lua.data("companions");
+    const auto ascend = node::read_ascend_tables(lua);
+    if (!table || !ascend) {
+        return failure(table ? ascend.error() : table.error());
+    }
+    Pairs pairs;
+    pairs.torch_npu_by_cann_ = ascend->torch_npu_by_cann;
+    try {
+        for (const auto& [package, entry] : table->items()) {
+            Rule& rule = pairs.rules_[package];
+            entry.at("series").get_to(rule.series);
+            if (entry.value("exceptions", Json()).is_object()) {
+                entry.at("exceptions").get_to(rule.exceptions);
+            }
+            rule.stable = Version::parse(entry.value("stable", ""));
+        }
+    } catch (const Json::exception& error) {
+        return failure(Cause::invalid, "the table `companions` is malformed: ", error.what());
+    }
+    return pairs;
+}
+
+Strings Pairs::companions() const {
+    Strings packages{std::string(npu_package)};
+    for (const auto& rule : rules_) {
+        packages.push_back(rule.first);
+    }
+    return packages;
+}
+
+bool Pairs::is_companion(const std::string& package) const {
+    return package == npu_package || rules_.contains(package);
+}
+
+bool Pairs::go_together(const Wheel& torch, const Wheel& companion) const {
+    // Both check at import that they were built with the same CUDA.
+    if (torch.platform() && companion.platform() && torch.platform() != companion.platform()) {
+        return false;
+    }
+    if (companion.package == npu_package) {
+        return companion.release == torch.release;
+    }
+    const Rule& rule = rules_.at(companion.package);
+    if (const auto exception = rule.exceptions.find(torch.release.str());
+        exception != rule.exceptions.end()) {
+        return Version::parse(exception->second) == companion.release;
+    }
+    const auto series = rule.series.find(concat(torch.release.part(0)));
+    if (series == rule.series.end()) {
+        return false;
+    }
+    const auto [major, offset] = series->second;
+    const Version own{{major, torch.release.part(1) + offset, torch.release.part(2)}};
+    return companion.release == own ||
+           (rule.stable && *rule.stable <= companion.release && companion.release < own);
+}
+
+std::string Pairs::cann_misfit(const Wheel& wheel, const std::string& cann) const {
+    const auto own = torch_npu_by_cann_.find(cann);
+    if (own == torch_npu_by_cann_.end() || contains(own->second, wheel.version)) {
+        return "";
+    }
+    for (const auto& [release, versions] : torch_npu_by_cann_) {
+        if (contains(versions, wheel.version)) {
+            return concat("is for CANN ", release, ", not ", cann);
+        }
+    }
+    return "";
+}
+
+}  // namespace torch_env::wheels
