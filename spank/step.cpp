@@ -138,8 +138,10 @@ void close_step(spank_t handle) {
     const std::uint32_t step = number(handle, S_JOB_STEPID);
     const bool has_other_nodes =
         number(handle, S_JOB_TOTAL_TASK_COUNT) > number(handle, S_JOB_LOCAL_TASK_COUNT);
-    if (has_other_nodes && step < interactive_step) {
-        end_step_elsewhere(number(handle, S_JOB_ID), step);
+    // Those counts leave out the step's other components.
+    const bool heterogeneous = job_environment(handle).has("SLURM_HET_SIZE");
+    if ((has_other_nodes || heterogeneous) && step < interactive_step) {
+        end_step_elsewhere(number(handle, S_JOB_ID), step, heterogeneous);
     }
 }
 

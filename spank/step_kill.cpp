@@ -7,36 +7,69 @@
 #include <csignal>
 #include <thread>
 
+// Looked up, not linked: the plugin must also load into processes that lack these functions.
+#define SLURM_FUNCTION(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_DEFAULT, #name))
+
 namespace torch_env::spank {
 namespace {
 
-// Time for the other nodes to reach their own verdict. When all refuse, as they do for a fault in the shared
-// environment, the step then keeps exit code 78, which a signal would outrank.
+// When all nodes refuse, as they do for a fault in the shared environment, the step then keeps exit code 78,
+// which a signal would outrank.
 constexpr std::chrono::seconds time_for_other_verdicts{2};
 
-// Releases differ: 24.05 added flags, and 25.11 names the step by a structure.
+template <class StepId>
+StepId step_id(std::uint32_t job, std::uint32_t step) {
+    StepId id{};
+    id.job_id = job;
+    id.step_id = step;
+    id.step_het_comp = NO_VAL;
+    return id;
+}
+
+// Slurm 23.11 added the flags.
 template <class... Flags>
 void send_kill(int (*kill)(std::uint32_t, std::uint32_t, std::uint16_t, Flags...), std::uint32_t job,
                std::uint32_t step) {
     kill(job, step, SIGKILL, Flags{}...);
 }
 
+// Since 25.11.
 template <class StepId>
 void send_kill(int (*kill)(StepId*, std::uint16_t, std::uint16_t), std::uint32_t job, std::uint32_t step) {
-    StepId id{};
-    id.job_id = job;
-    id.step_id = step;
-    id.step_het_comp = NO_VAL;
+    auto id = step_id<StepId>(job, step);
     kill(&id, SIGKILL, 0);
+}
+
+// Since 26.05 a job is named by a structure too.
+template <class JobId>
+int load_job(int (*load)(job_info_msg_t**, JobId, std::uint16_t), job_info_msg_t** reply, std::uint32_t job) {
+    if constexpr (std::is_integral_v<JobId>) {
+        return load(reply, job, SHOW_ALL);
+    } else {
+        return load(reply, step_id<JobId>(job, NO_VAL), SHOW_ALL);
+    }
+}
+
+// A signal reaches all components only through the first. We are root, so the controller is asked which that
+// is, and not the job's environment.
+std::uint32_t first_component(std::uint32_t job) {
+    const auto load = SLURM_FUNCTION(slurm_load_job);
+    const auto release = SLURM_FUNCTION(slurm_free_job_info_msg);
+    job_info_msg_t* reply = nullptr;
+    if (load == nullptr || release == nullptr || load_job(load, &reply, job) != SLURM_SUCCESS) {
+        return job;
+    }
+    const std::uint32_t first = reply->record_count > 0 ? reply->job_array[0].het_job_id : 0;
+    release(reply);
+    return first == 0 ? job : first;
 }
 
 }  // namespace
 
-void end_step_elsewhere(std::uint32_t job, std::uint32_t step) {
-    // Looked up, not linked: the plugin must also load into processes that lack it.
-    if (void* kill = dlsym(RTLD_DEFAULT, "slurm_kill_job_step")) {
+void end_step_elsewhere(std::uint32_t job, std::uint32_t step, bool heterogeneous) {
+    if (const auto kill = SLURM_FUNCTION(slurm_kill_job_step)) {
         std::this_thread::sleep_for(time_for_other_verdicts);
-        send_kill(reinterpret_cast<decltype(&slurm_kill_job_step)>(kill), job, step);
+        send_kill(kill, heterogeneous ? first_component(job) : job, step);
     }
 }
 

@@ -6,6 +6,6 @@
 namespace torch_env::spank {
 
 // Only that step: the allocation and its batch script go on.
-void end_step_elsewhere(std::uint32_t job, std::uint32_t step);
+void end_step_elsewhere(std::uint32_t job, std::uint32_t step, bool heterogeneous);
 
 }  // namespace torch_env::spank
