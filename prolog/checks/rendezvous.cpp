@@ -15,4 +15,13 @@ Finding port_in_use(long port, bool for_launcher) {
                       : Fix{"export MASTER_PORT=$((20000 + RANDOM % 9000))", false, "before srun"}}};
 }
 
+Finding master_elsewhere(const std::string& first_node, const std::string& node_of_rank_0) {
+    return {
+        "dist.master",
+        Basis::suspicion,
+        concat("rank 0 runs on ", node_of_rank_0, ", and the other ranks will look for it on ", first_node),
+        {},
+        {{"export MASTER_ADDR=" + shell_quote(node_of_rank_0)}}};
+}
+
 }  // namespace torch_env::checks

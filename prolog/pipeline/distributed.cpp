@@ -71,6 +71,9 @@ Findings set_up_distributed(Context& context, const program::Program& program, c
         if (!address) {
             findings.add(checks::site_mistake(address.error().message));
         }
+        if (task.rank == 0 && task.node != meeting.node && environment.get("MASTER_ADDR").empty()) {
+            findings.add(checks::master_elsewhere(meeting.node, task.node));
+        }
         set_unless_set(environment, "MASTER_ADDR", address.value_or(meeting.node));
         set_unless_set(environment, "MASTER_PORT", concat(meeting.port));
         // A script may start either.

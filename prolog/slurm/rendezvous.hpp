@@ -9,7 +9,7 @@
 namespace torch_env::slurm {
 
 struct Rendezvous {
-    std::string node;  // the one that runs rank 0
+    std::string node;  // the first, which runs rank 0 under every distribution but `arbitrary`
     long port = 0;
 };
 

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import Path
 
 from .cluster import Job
 
@@ -11,8 +12,11 @@ STANDARD = ["gcc/11.3.0", "cuda/12.1.1", "cudnn/8.9.7"]
 
 # A binary, so that it is judged like any program that we know nothing of.
 PRINT_ENVIRONMENT = ("/usr/bin/env", "-0")
-# One line of JSON, for where several steps or tasks share an output.
-ENVIRONMENT_LINE = shlex.join(["/usr/bin/perl", "-MJSON::PP", "-e", 'print encode_json(\\%ENV) . "\\n"'])
+# For where several steps or tasks share an output: saves the environment and prints one line, the file's
+# name. Slurm would interleave longer lines.
+ENVIRONMENT_LINE = shlex.join(["/usr/bin/perl", "-MJSON::PP", "-MCwd", "-e",
+                               '$name = getcwd . "/env-$$"; open(OUT, ">", $name) or die; '
+                               'print OUT encode_json(\\%ENV); print "$name\\n"'])
 
 
 def environment_of(job: Job) -> dict[str, str]:
@@ -24,7 +28,7 @@ def environment_of(job: Job) -> dict[str, str]:
 def environments_of(job: Job) -> list[dict[str, str]]:
     """Of a job that ran ENVIRONMENT_LINE, and printed nothing else."""
     assert job.code == 0, job
-    return [json.loads(line) for line in job.stdout.splitlines()]
+    return [json.loads(Path(line).read_text()) for line in job.stdout.splitlines()]
 
 
 def loaded(environment: dict[str, str]) -> list[str]:
