@@ -1,17 +1,11 @@
 // torch-env run: all that the plugin does, then exec.
+#include "cli/exec_command.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/verdict_output.hpp"
-#include "core/files.hpp"
-#include "core/printable.hpp"
-#include "core/process.hpp"
 
 namespace torch_env::cli {
 namespace {
-
-// As a shell has them.
-constexpr int cannot_execute = 126;
-constexpr int not_found = 127;
 
 int run(const Arguments& arguments) {
     Result<pipeline::Request> request = make_request(arguments);
@@ -35,12 +29,7 @@ int run(const Arguments& arguments) {
         }
         environment = outcome.task.environment;
     }
-    const std::string& name = request->command.front();
-    const auto path = contains(name, "/") ? name : find_program(name, environment, request->directory);
-    const Error error = path ? exec_program(*path, request->command, environment)
-                             : Error{Cause::missing, name + ": command not found"};
-    print_report(concat("torch-env: ", printable(error.message), '\n'));
-    return error.cause == Cause::missing ? not_found : cannot_execute;
+    return exec_command(*request, environment);
 }
 
 }  // namespace

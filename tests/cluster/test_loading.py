@@ -181,8 +181,8 @@ def test_a_login_shell_gets_the_same_modules(cluster, modules, either_system):
     modules.standard()
     modules.cuda("11.8.0")
     job = cluster.run("bash", "-c", f"set -e; module use {SHARE}/modulefiles/profiles\n"
-                                    f"module load cuda/11.8.0; module load torch-env/cu121; {ENVIRONMENT_LINE}\n"
-                                    f"module unload torch-env; {ENVIRONMENT_LINE}")
+                                    f"module load cuda/11.8.0; module load torch-env/cu121\n"
+                                    f"{ENVIRONMENT_LINE}; module unload torch-env; {ENVIRONMENT_LINE}")
     with_profile, after = environments_of(job)
     assert sorted(loaded(with_profile)) == sorted([*STANDARD, "torch-env/cu121"])
     assert not {"gcc/11.3.0", "cudnn/8.9.7", "torch-env/cu121"} & set(loaded(after))

@@ -1,0 +1,67 @@
+#include "core/process.hpp"
+
+#include <fcntl.h>
+
+#include <csignal>
+#include <thread>
+
+#include "core/descriptor.hpp"
+#include "core/files.hpp"
+#include "support/catch.hpp"
+
+using namespace torch_env;
+using namespace std::chrono_literals;
+
+namespace {
+
+ProcessOutcome shell(const std::string& script, std::chrono::milliseconds limit = 60s,
+                     const std::string& input = "") {
+    return run_process({.arguments = {"/bin/sh", "-c", script}, .input = input}, Deadline::in(limit)).value();
+}
+
+bool ends(const std::string& pid) {
+    for (const Deadline deadline = Deadline::in(60s); !deadline.passed(); std::this_thread::sleep_for(10ms)) {
+        const auto status = read_file(concat("/proc/", trim(pid), "/stat"));
+        if (!status || contains(*status, ") Z ")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+}  // namespace
+
+TEST_CASE("a child's output, errors and ending are told apart") {
+    const ProcessOutcome exited = shell("echo out; echo err >&2; exit 3");
+    CHECK((exited.output == "out\n" && exited.errors == "err\n" && exited.exit_code == 3));
+    CHECK(shell("kill -TERM $$").signal == SIGTERM);
+}
+
+TEST_CASE("input larger than a pipe is delivered, or may be left unread") {
+    const std::string input(std::size_t{1} << 20U, 'x');
+    CHECK(shell("cat", 60s, input).output == input);
+    CHECK(shell("true", 60s, input).succeeded());
+}
+
+TEST_CASE("a child is stopped at the deadline") {
+    const ProcessOutcome outcome = shell("trap '' TERM; sleep 600", 100ms);
+    CHECK((outcome.timed_out && !outcome.succeeded()));
+}
+
+TEST_CASE("what a child leaves behind neither holds us up nor lives on") {
+    const ProcessOutcome outcome = shell("sleep 600 & echo $!");
+    CHECK((outcome.succeeded() && !outcome.timed_out));
+    CHECK(ends(outcome.output));
+}
+
+TEST_CASE("a child inherits no descriptor") {
+    const Descriptor ours(open("/dev/null", O_RDONLY));
+    CHECK(shell(concat("test -e /proc/self/fd/", ours.get())).exit_code == 1);
+    CHECK(shell("test -e /proc/self/fd/1").exit_code == 0);
+}
+
+TEST_CASE("a program that is not there is an error that names it") {
+    const auto run = run_process({{"/no/such/program"}}, Deadline::in(60s));
+    REQUIRE_FALSE(run);
+    CHECK(contains(run.error().message, "/no/such/program"));
+}
