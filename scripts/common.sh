@@ -40,7 +40,7 @@ build_dir=${TORCH_ENV_BUILD:-$checkout/build-scripts}
 packages=()
 set_up() {
     install_packages build-essential cmake ninja-build pkg-config liblua5.4-dev libcli11-dev libexpected-dev \
-        nlohmann-json3-dev libhwloc-dev python3-venv ca-certificates iproute2 procps "${packages[@]}"
+        nlohmann-json3-dev libhwloc-dev python3-venv ca-certificates iproute2 procps lowdown "${packages[@]}"
 }
 
 # Configures $build_dir against the headers of the cluster's Slurm. Arguments go to CMake.
@@ -55,9 +55,13 @@ configure() {
         -DSLURM_INCLUDE_DIR="$(realpath "$build_dir/slurm-include")" "$@"
 }
 
+compile() {
+    cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@"
+}
+
 build() {
     configure "$@"
-    cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+    compile --target all
 }
 
 # Makes assets ahead of their use, where their progress can be seen.

@@ -1,4 +1,5 @@
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 
 # One test for each pytest file. pytest fails on a file without tests, and 77 says that all were skipped.
 function(torch_env_pytest folder)
