@@ -16,12 +16,19 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 option(BUILD_TESTING "Build the tests (needs Catch2)" ON)
 option(TORCH_ENV_PLUGIN "Build the Slurm plugin (needs Slurm's headers)" ON)
 option(TORCH_ENV_WERROR "Treat compiler warnings as errors" OFF)
+option(TORCH_ENV_SANITIZE "Build with ASan, UBSan and the fuzz targets (needs clang)" OFF)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections $<$<BOOL:${TORCH_ENV_WERROR}>:-Werror>)
-# Both binaries run under whatever libstdc++ a job puts first on its path, so they carry their own.
-add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL
-                 LINKER:--as-needed)
+if(TORCH_ENV_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only
+                        -D_GLIBCXX_ASSERTIONS -Wno-missing-braces)
+    add_link_options(-fsanitize=address,undefined)
+else()
+    # Both binaries run under whatever libstdc++ a job puts first on its path, so they carry their own.
+    add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--exclude-libs,ALL
+                     LINKER:--as-needed)
+endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/SharedFiles.cmake)
@@ -30,6 +37,11 @@ include(cmake/Unity.cmake)
 add_subdirectory(prolog)
 if(TORCH_ENV_PLUGIN)
     add_subdirectory(spank)
+endif()
+
+include(cmake/Manual.cmake)
+if(TORCH_ENV_PLUGIN)
+    include(cmake/Packages.cmake)
 endif()
 
 if(BUILD_TESTING)

@@ -4,6 +4,15 @@ if(NOT SLURM_INCLUDE_DIR)
                         "or set SLURM_INCLUDE_DIR, or build without the plugin: -DTORCH_ENV_PLUGIN=OFF")
 endif()
 
+# Slurm loads a plugin only if it was built for the same release.
+file(STRINGS ${SLURM_INCLUDE_DIR}/slurm/slurm_version.h version_line REGEX "^#define SLURM_VERSION_NUMBER")
+string(REGEX MATCH "0x[0-9a-fA-F]+" version_number "${version_line}")
+math(EXPR year "${version_number} >> 16")
+math(EXPR month "100 + ((${version_number} >> 8) & 255)")
+string(SUBSTRING ${month} 1 2 month)
+set(SLURM_RELEASE ${year}.${month} CACHE INTERNAL "")
+message(STATUS "Building the plugin for Slurm ${SLURM_RELEASE}")
+
 file(GLOB plugin_sources CONFIGURE_DEPENDS *.c *.cpp)
 add_library(torch_env MODULE ${plugin_sources})
 torch_env_group_by_folder(torch_env)

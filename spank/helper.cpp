@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "core/colour.hpp"
 #include "core/files.hpp"
 #include "core/process.hpp"
 
@@ -57,13 +58,13 @@ Reply ask_helper(protocol::Question question, const Settings& settings, int boar
     return reply;
 }
 
-void tell_user(const std::string& text) {
+void tell_user(const std::string& text, const Environment& viewer) {
     if (!text.empty()) {
         struct sigaction ignore {};
         struct sigaction before {};
         ignore.sa_handler = SIG_IGN;
         sigaction(SIGPIPE, &ignore, &before);
-        write_all(STDERR_FILENO, text);
+        write_all(STDERR_FILENO, coloured_for(STDERR_FILENO, viewer, text));
         sigaction(SIGPIPE, &before, nullptr);
     }
 }

@@ -18,6 +18,6 @@ struct Reply {
 Reply ask_helper(protocol::Question question, const Settings& settings, int board);
 
 // To the job's standard error and nowhere else. A closed pipe does not end the process.
-void tell_user(const std::string& text);
+void tell_user(const std::string& text, const Environment& viewer = Environment::of_this_process());
 
 }  // namespace torch_env::spank

@@ -113,7 +113,7 @@ void start_task(spank_t handle, const Settings& settings) {
 
     const Reply reply = ask_helper(question, settings, board);
     const protocol::Answer answer = reply.answer.value_or(without_helper(options));
-    tell_user(answer.report);
+    tell_user(answer.report, environment);
     if (!answer.complete && question.local_rank == 0) {
         tell_user(concat(
             "torch-env: ", answer.changes.empty() ? "the modules could not be set up: " : "not checked: ",

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "core/colour.hpp"
 #include "core/exit_code.hpp"
 #include "core/files.hpp"
 #include "core/printable.hpp"
@@ -110,7 +111,7 @@ void print_output(const std::string& text) {
 }
 
 void print_report(const std::string& text) {
-    write_all(STDERR_FILENO, text);
+    write_all(STDERR_FILENO, coloured_for(STDERR_FILENO, Environment::of_this_process(), text));
 }
 
 }  // namespace torch_env::cli

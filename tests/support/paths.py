@@ -25,6 +25,8 @@ MODULECMD = Path("/usr/bin/modulecmd")
 SCRATCH = Path("/run/scratch")
 # Links to the namespaces of the host, in which assets are made.
 HOST_NAMESPACES = Path("/run/host")
+# A link to the host's path of the build that is installed.
+BUILD = HOST_NAMESPACES / "build"
 
 USER = "alice"
 UID = 24242
@@ -39,3 +41,8 @@ def inside_cluster() -> bool:
 def real_cache() -> Path:
     """The cache by a path that works in this process."""
     return CACHE if inside_cluster() else Path(os.environ.get("TORCH_ENV_CACHE") or CACHE).resolve()
+
+
+def on_the_host(path: Path) -> Path:
+    """The host's name for a path under the cache."""
+    return Path(os.environ["TORCH_ENV_CACHE"]) / path.resolve().relative_to(CACHE)

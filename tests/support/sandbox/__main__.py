@@ -71,8 +71,8 @@ def main() -> int:
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         return subprocess.call(
             ["setpriv", "--pdeathsig", "KILL", "unshare", "--pid", "--mount", "--net", "--uts", "--ipc",
-             "--kill-child", sys.executable, "-B", "-m", "support.sandbox.init", str(folder), *map(str, host),
-             who, *options.command], pass_fds=host)
+             "--kill-child", sys.executable, "-B", "-m", "support.sandbox.init", str(folder),
+             str(options.build.resolve()), *map(str, host), who, *options.command], pass_fds=host)
 
 
 if __name__ == "__main__":

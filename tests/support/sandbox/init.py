@@ -19,7 +19,7 @@ def as_user(command: list[str]) -> list[str]:
     return ["su", "--login", paths.USER, "--command", shlex.join(command)]
 
 
-def main(folder: str, host_net: str, host_mnt: str, who: str, *command: str) -> int:
+def main(folder: str, build: str, host_net: str, host_mnt: str, who: str, *command: str) -> int:
     here = Path.cwd()
     root.enter(Path(folder))
     inside_checkout = here.is_relative_to(paths.CHECKOUT)
@@ -27,6 +27,7 @@ def main(folder: str, host_net: str, host_mnt: str, who: str, *command: str) -> 
     symlink(paths.HOST_NAMESPACES / "net", f"/proc/1/fd/{host_net}")
     symlink(paths.HOST_NAMESPACES / "mnt", f"/proc/1/fd/{host_mnt}")
     symlink(paths.HOST_NAMESPACES / "checkout", paths.CHECKOUT)
+    symlink(paths.BUILD, build)
 
     # Variables that would point the clients at the host's own Slurm.
     for name in [name for name in os.environ if name.startswith(("SLURM", "SQUEUE_", "SINFO_", "SCANCEL_"))]:
