@@ -8,7 +8,7 @@ from typing import Iterator
 LAYERS = [
     ["core"],
     ["profile", "program", "loader", "node", "slurm", "report"],
-    ["torch", "wheels", "container", "toolchain"],
+    ["torch", "wheels", "container", "toolchain", "batch", "facts"],
     ["checks", "binding"],
     ["pipeline"],
     ["cli"],

@@ -1,4 +1,5 @@
 // torch-env explain: what a finding means.
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/shared_options.hpp"
@@ -22,7 +23,9 @@ int explain(const Arguments& arguments) {
     Strings sections;
     Json checks = Json::array();
     for (const auto& [id, text] : *catalog) {
-        if (wanted->empty() || selection.skips_check(id)) {
+        const auto is_sites = [](const std::string& word) { return group_of(word) == "local"; };
+        if (wanted->empty() || selection.skips_check(id) ||
+            (is_sites(id) && std::ranges::any_of(*wanted, is_sites))) {
             sections.push_back(wanted->empty() ? id : concat(id, "\n\n", trim(text)));
             checks.push_back({{"id", id}, {"text", trim(text)}});
         }

@@ -20,6 +20,7 @@ void print_verdict(const pipeline::Request& request, const pipeline::Outcome& ou
     report::Setting setting = command_setting(request);
     setting.profile = prepared.profile ? prepared.profile->name : "";
     setting.loaded = prepared.loaded;
+    setting.help_desk = outcome.help_desk;
     print_report(reporter(outcome.verdict, setting));
 }
 

@@ -11,6 +11,23 @@ bool concerns_setup(const Finding& finding) {
     return group == "site" || group == "profile" || group == "module";
 }
 
+constexpr std::string_view doubt_key = "not_certain";
+
+// An id outranks its group.
+const std::optional<Severity>* site_severity(const Severities& severities, std::string_view id) {
+    const auto found = severities.find(severities.contains(id) ? id : group_of(id));
+    return found == severities.end() ? nullptr : &found->second;
+}
+
+std::optional<Severity> own_severity(const Finding& finding, const Policy& policy) {
+    if (finding.basis == Basis::advice) {
+        return policy.with_advice ? std::optional(Severity::note) : std::nullopt;
+    }
+    return is_grave(finding)              ? Severity::error
+           : finding.basis == Basis::note ? Severity::note
+                                          : Severity::warning;
+}
+
 }  // namespace
 
 std::optional<Mode> parse_mode(std::string_view word) {
@@ -33,25 +50,36 @@ std::string_view group_of(std::string_view id) {
 }
 
 bool Policy::skips_check(std::string_view id) const {
-    return contains(skips, id) || contains(skips, group_of(id));
+    const std::optional<Severity>* const of_site = site_severity(severities, id);
+    return contains(skips, id) || contains(skips, group_of(id)) || (of_site != nullptr && !*of_site);
+}
+
+bool is_grave(const Finding& finding) {
+    return finding.basis == Basis::proof || finding.basis == Basis::policy;
+}
+
+void cast_doubt(Finding& finding, const std::string& why) {
+    if (is_grave(finding) || finding.basis == Basis::suspicion) {
+        finding.basis = Basis::suspicion;
+        if (std::ranges::count(finding.evidence, doubt_key, &Evidence::key) == 0) {
+            finding.evidence.push_back({std::string(doubt_key), why});
+        }
+    }
 }
 
 std::optional<Severity> severity_of(const Finding& finding, const Policy& policy) {
     if (policy.skips_check(finding.id) || (policy.mode == Mode::off && !concerns_setup(finding))) {
         return std::nullopt;
     }
-    switch (finding.basis) {
-        case Basis::proof:
-        case Basis::policy:
-            return policy.mode == Mode::enforce && !policy.interactive ? Severity::error : Severity::warning;
-        case Basis::suspicion:
-            return Severity::warning;
-        case Basis::note:
-            return Severity::note;
-        case Basis::advice:
-            break;
+    std::optional<Severity> severity = own_severity(finding, policy);
+    // A whole group's severity is not meant for its notes and advice.
+    const std::optional<Severity>* const of_site = site_severity(policy.severities, finding.id);
+    if (of_site != nullptr && (severity >= Severity::warning || policy.severities.contains(finding.id))) {
+        const bool is_doubted = std::ranges::count(finding.evidence, doubt_key, &Evidence::key) > 0;
+        severity = is_doubted && !is_grave(finding) ? std::min(*of_site, {Severity::warning}) : *of_site;
     }
-    return policy.with_advice ? std::optional(Severity::note) : std::nullopt;
+    const bool may_refuse = policy.mode == Mode::enforce && !policy.interactive;
+    return severity == Severity::error && !may_refuse ? Severity::warning : severity;
 }
 
 bool Verdict::has(Severity severity) const {

@@ -1,6 +1,7 @@
 // The one place where findings are weighed.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -15,21 +16,31 @@ enum class Mode { enforce, warn, off };
 
 std::optional<Mode> parse_mode(std::string_view word);
 
+enum class Severity { note, warning, error };
+
+// A site's own, by id or group; no value turns the check off.
+using Severities = std::map<std::string, std::optional<Severity>, std::less<>>;
+
 struct Policy {
     Mode mode = Mode::enforce;
     Strings skips;             // ids and groups
     bool interactive = false;  // a person is there to read a warning
     bool with_advice = false;
+    Severities severities;
 
     bool skips_check(std::string_view id) const;
 };
-
-enum class Severity { note, warning, error };
 
 std::string_view severity_name(Severity severity);
 
 // None: the finding is not reported.
 std::optional<Severity> severity_of(const Finding& finding, const Policy& policy);
+
+// Whether it would stop a job under the shipped severities.
+bool is_grave(const Finding& finding);
+
+// Makes it a warning at most, whatever the site's severities. `why` is a clause.
+void cast_doubt(Finding& finding, const std::string& why);
 
 struct Judged {
     Finding finding;

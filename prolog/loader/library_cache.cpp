@@ -53,6 +53,12 @@ LibraryCache::LibraryCache(const Host& host) : bytes_(read_file(host.cache_file)
                      [](const Entry& a, const Entry& b) { return a.rank < b.rank; });
 }
 
+LibraryCache::LibraryCache(const std::map<std::string, std::string>& paths) {
+    for (const auto& [name, path] : paths) {
+        entries_.push_back({name, path});
+    }
+}
+
 Strings LibraryCache::paths_of(std::string_view name) const {
     Strings paths;
     for (const Entry& entry : entries_) {

@@ -1,6 +1,7 @@
 // ld.so.cache, the index of the system's libraries that ldconfig writes.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@ class LibraryCache {
   public:
     // A missing or damaged file gives an empty cache, as it does for ld.so.
     explicit LibraryCache(const Host& host);
+    // Another machine's: a path for each name. They must outlive this.
+    explicit LibraryCache(const std::map<std::string, std::string>& paths);
     LibraryCache(const LibraryCache&) = delete;
     LibraryCache& operator=(const LibraryCache&) = delete;
 

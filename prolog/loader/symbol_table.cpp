@@ -132,6 +132,9 @@ void SymbolTable::visit_candidates(const SymbolReference& reference, Visit visit
 }
 
 bool SymbolTable::defines(const SymbolReference& reference) const {
+    if (guess_) {
+        return guess_(reference);
+    }
     bool found = false;
     int versions = 0;
     visit_candidates(reference, [&](std::uint32_t index) {

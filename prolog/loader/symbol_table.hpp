@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -56,7 +57,11 @@ class SymbolTable {
 
     enum class Use : std::uint8_t { never, on_call, at_load };
 
+    using Guess = std::function<bool(const SymbolReference&)>;
+
     explicit SymbolTable(Tables tables);
+    // For a file that is only described to us: it refers to nothing, and defines what `guess` says.
+    explicit SymbolTable(Guess guess) : gnu_(), guess_(std::move(guess)) {}
 
     // Undefined and not weak.
     std::vector<SymbolReference> references() const;
@@ -81,6 +86,7 @@ class SymbolTable {
 
     Tables tables_;
     GnuHeader gnu_;
+    Guess guess_;
 };
 
 }  // namespace torch_env::loader

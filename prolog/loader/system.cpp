@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "loader/constants.hpp"
 #include "loader/library_cache.hpp"
+#include "loader/remote.hpp"
 
 namespace torch_env::loader {
 namespace {
@@ -43,6 +44,25 @@ Strings Folder::starting_with(std::string_view prefix) const {
                                 [prefix](const std::string& name) { return !name.starts_with(prefix); })};
 }
 
+void System::stand_for(std::shared_ptr<const Remote> remote, System* shared) {
+    const auto address_limit = host_.address_limit;  // which Slurm hands on to the job
+    host_ = remote->host;
+    host_.address_limit = address_limit;
+    shared_ = shared != nullptr && shared->host_.machine == host_.machine ? shared : nullptr;
+    caches_[host_.cache_file] = std::make_shared<const LibraryCache>(remote->cache);
+    remote_ = std::move(remote);
+}
+
+Strings System::searched_folders() const {
+    Strings folders;
+    for (const auto& [host, orders] : search_orders_) {
+        for (const auto& [folder, order] : orders) {
+            folders.push_back(folder);
+        }
+    }
+    return folders;
+}
+
 const Host& System::host_under(const std::string& loader_path) {
     if (loader_path.empty() || loader_path == host_.loader_path) {
         return host_;
@@ -51,12 +71,26 @@ const Host& System::host_under(const std::string& loader_path) {
 }
 
 const ElfFile& System::file(const std::string& path) {
+    if (remote_ && remote_->covers(path)) {
+        return remembered(files_, path, [&] { return remote_->file(path); });
+    }
+    if (shared_ != nullptr) {
+        return shared_->file(path);
+    }
     return remembered(files_, path, [&] { return read_elf(path, host_.machine); });
 }
 
 const Folder& System::folder(const std::string& path) {
     static const Folder absent;
     static const Folder closed{.state = Folder::State::unlisted};
+    if (remote_ && remote_->folders.contains(path)) {
+        return remembered(remote_folders_, path, [&] {
+            return Folder{Folder::State::listed, remote_->names_in(path)};
+        });
+    }
+    if (shared_ != nullptr) {
+        return shared_->folder(path);
+    }
     return *remembered(folders_, path, [&] {
         struct stat status {};
         if (stat(path.c_str(), &status) != 0) {
@@ -96,10 +130,16 @@ const std::string& System::text(const std::string& path, std::size_t limit) {
 }
 
 const Strings& System::constants(const std::string& path, const std::string& prefix) {
+    if (shared_ != nullptr) {
+        return shared_->constants(path, prefix);
+    }
     return remembered(constants_, {path, prefix}, [&] { return constants_starting_with(path, prefix); });
 }
 
 const std::string& System::real(const std::string& path) {
+    if (const Remote::Library* library = remote_ ? remote_->find(path) : nullptr) {
+        return library->real_path;
+    }
     return remembered(real_paths_, path, [&] { return real_path(path).value_or(path); });
 }
 

@@ -13,6 +13,7 @@
 namespace torch_env::loader {
 
 class LibraryCache;
+struct Remote;
 
 struct Folder {
     enum class State { absent, listed, unlisted };  // unlisted: it may still let us open a name
@@ -31,6 +32,12 @@ class System {
     explicit System(Host host = Host::local()) : host_(std::move(host)) {}
     System(const System&) = delete;
     System& operator=(const System&) = delete;
+
+    // Before any other use: from now on the host and its own libraries are another machine's. Other files
+    // are read here, through `shared` if it is given, so that several machines cost one reading.
+    void stand_for(std::shared_ptr<const Remote> remote, System* shared = nullptr);
+    // Where libraries have been looked for.
+    Strings searched_folders() const;
 
     const Host& host() const { return host_; }
     // The host as a program that names this ld.so sees it.
@@ -55,6 +62,9 @@ class System {
 
   private:
     Host host_;
+    std::shared_ptr<const Remote> remote_;
+    System* shared_ = nullptr;
+    std::map<std::string, Folder> remote_folders_;
     std::map<std::string, Host> other_hosts_;
     std::map<std::string, std::shared_ptr<const LibraryCache>> caches_;
     std::unordered_map<std::string, ElfFile> files_;

@@ -67,7 +67,8 @@ node::Source Context::source() const {
 
 Policy Context::policy(bool interactive) const {
     return {request.mode.value_or(site ? site->mode : Mode::enforce), request.skips,
-            interactive || request.task.step == slurm::Step::interactive, request.with_advice};
+            interactive || request.task.step == slurm::Step::interactive, request.with_advice,
+            site ? site->severities : Severities{}};
 }
 
 }  // namespace torch_env::pipeline

@@ -6,6 +6,7 @@
 #include "pipeline/board.hpp"
 #include "pipeline/notices.hpp"
 #include "pipeline/npus.hpp"
+#include "pipeline/site_rules.hpp"
 #include "pipeline/task.hpp"
 #include "report/text.hpp"
 
@@ -49,6 +50,7 @@ std::string node_report(const Context& context, const Prepared& prepared, const 
     const slurm::Task& task = context.request.task;
     report::Setting setting{"job " + task.job_id, task.node, context.request.environment.get("HOME")};
     if (task.node_rank == 0) {
+        setting.help_desk = context.site ? context.site->help_desk : "";
         setting.profile = prepared.profile ? prepared.profile->name : "";
         setting.loaded = prepared.loaded;
         return report::job_report(verdict, setting);
@@ -88,6 +90,7 @@ Prepared shared_preparation(Context& context, Board& board, const Answerer& answ
         board.post("loaded", prepared_notice(context, prepared));
     }
     judge_program(context, prepared);
+    prepared.findings.add(run_site_checks(context, prepared));
     answer(provisional_answer(context, prepared));
     if (has_company) {
         board.post("judged", prepared_notice(context, prepared));
@@ -153,6 +156,12 @@ void run_in_step(Context& context, int board_descriptor, const Answerer& answer)
     const auto speaker = std::find_if_not(notices.begin(), notices.end(), std::mem_fn(&Json::is_null));
     if (notices.size() == 1 || speaker - notices.begin() == task.local_rank) {
         last.report = node_report(context, prepared, of_tasks, verdict);
+        // One line for a step, and one more for each other node that has findings of its own.
+        if (task.node_rank == 0 || judge(of_tasks, context.policy(true)).has(Severity::warning)) {
+            log_verdict(context, task.step == slurm::Step::batch ? "batch" : "step",
+                        prepared.profile ? prepared.profile->name : request.profile.value_or(""), all,
+                        context.policy(prepared.program.interactive));
+        }
     }
     last.changes = request.environment.changes_to(outcome.environment);
     if (outcome.cpus) {

@@ -5,6 +5,7 @@
 #include "pipeline/build.hpp"
 #include "pipeline/distributed.hpp"
 #include "pipeline/npus.hpp"
+#include "pipeline/site_rules.hpp"
 #include "pipeline/wheelhouse.hpp"
 
 namespace torch_env::pipeline {
@@ -49,6 +50,7 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
 Outcome run_alone(Context& context) {
     Outcome outcome{load_modules(context)};
     judge_program(context, outcome.prepared);
+    outcome.prepared.findings.add(run_site_checks(context, outcome.prepared));
     outcome.task.environment = outcome.prepared.environment;
     if (needs_hardware(context, outcome.prepared)) {
         const node::Source source = context.source();
@@ -59,6 +61,7 @@ Outcome run_alone(Context& context) {
     Findings findings = outcome.prepared.findings;
     findings.add(outcome.task.findings);
     outcome.verdict = judge(findings, context.policy(outcome.prepared.program.interactive));
+    outcome.help_desk = context.site ? context.site->help_desk : "";
     return outcome;
 }
 

@@ -23,6 +23,7 @@ struct Outcome {
     Prepared prepared;
     TaskOutcome task;
     Verdict verdict;
+    std::string help_desk;
 };
 
 // For `check` and `run`.

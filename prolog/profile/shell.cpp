@@ -6,8 +6,8 @@
 namespace torch_env::profile {
 namespace {
 
-// Prints the environment, an empty record, the environment afterwards, another, and the status. Builtins
-// only: no program need start under the new library path. Every word of the caller's is an argument.
+// Prints the environment, an empty record, the environment afterwards, another, the status and the functions.
+// Builtins only: no program need start under the new library path. Every word of the caller's is an argument.
 constexpr std::string_view bash_program = R"bash(
 exec 9>&1 1>&2
 __dump() { local IFS=$'\n' __name; for __name in $(compgen -e); do printf '%s=%s\0' "$__name" "${!__name}"; done; printf '\0'; }
@@ -18,7 +18,7 @@ __dump >&9
 if [ -n "$__script" ]; then . "$__script" 9>&-; else module "$@" 9>&-; fi
 __status=$?
 set +eu
-{ __dump; printf %s "$__status"; } >&9
+{ __dump; echo "$__status"; unset -f __dump module; compgen -A function; } >&9
 )bash";
 
 // Lmod 8.6 prints a newline in a value unquoted, and eval would run what follows it.
@@ -67,7 +67,9 @@ Result<ShellOutcome> run_bash(const std::string& command, const std::string& scr
     for (const char* of_the_shell : {"_", "PWD", "OLDPWD", "SHLVL"}) {
         changes.erase(of_the_shell);
     }
-    ShellOutcome outcome{environment, parts[2][0] != "0", std::string(trim(run->errors))};
+    const Strings last = split(parts[2][0], '\n');
+    ShellOutcome outcome{
+        environment, last.at(0) != "0", std::string(trim(run->errors)), {last.begin() + 1, last.end()}};
     outcome.environment.apply(changes);
     return outcome;
 }

@@ -13,6 +13,7 @@ struct ShellOutcome {
     Environment environment;
     bool failed = false;  // by its exit status, which Lmod gets wrong in both directions
     std::string messages;
+    Strings functions;  // the shell functions that it defined
 };
 
 // `command` is Lmod's or Environment Modules' program; `arguments` are what would follow `module`.

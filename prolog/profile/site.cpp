@@ -22,6 +22,21 @@ std::string text_of(const Json& table, const char* key) {
     return table.contains(key) && table[key].is_string() ? table[key].get<std::string>() : "";
 }
 
+void read_rollout(const Json& settings, Site& site) {
+    site.node_facts = text_of(settings, "node_facts");
+    site.shared_folders = settings.value("shared_folders", Strings{});
+    site.job_submit_reroutes = settings.value("job_submit_reroutes", true);
+    site.checks = settings.value("checks", Strings{});
+    site.help_desk = text_of(settings, "help_desk");
+    site.syslog = settings.contains("syslog") ? text_of(settings, "syslog") : site.syslog;
+    const Json severities = settings.value("severity", Json::object());
+    for (const auto& [id, word] : severities.items()) {
+        site.severities[id] = word == "off"
+                                  ? std::nullopt
+                                  : std::optional(word == "error" ? Severity::error : Severity::warning);
+    }
+}
+
 }  // namespace
 
 std::string site_file(const std::string& named) {
@@ -40,8 +55,12 @@ Result<Site> load_site(Lua& lua, const std::string& file) {
     if (!settings) {
         return failure(settings.error());
     }
-    return Site{file, parse_mode(text_of(*settings, "mode")).value_or(Mode::enforce),
-                text_of(*settings, "topology"), text_of(*settings, "sysroot")};
+    Site site{file, parse_mode(text_of(*settings, "mode")).value_or(Mode::enforce),
+              text_of(*settings, "topology"), text_of(*settings, "sysroot")};
+    if (settings->is_object()) {
+        read_rollout(*settings, site);
+    }
+    return site;
 }
 
 ModuleSettings module_settings(Lua& lua, const std::string& partition) {

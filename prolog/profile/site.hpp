@@ -17,6 +17,16 @@ struct Site {
     // Saved hardware that stands in for the node's; %n is the node's name.
     std::string topology;
     std::string sysroot;
+
+    // For the verdict at submission.
+    std::string node_facts;
+    Strings shared_folders;
+    bool job_submit_reroutes = true;
+
+    Severities severities;
+    Strings checks;  // the names of its own
+    std::string help_desk;
+    std::string syslog = "/dev/log";  // empty: no log
 };
 
 // The file named, else the installation's, else /etc/torch-env/site.lua.

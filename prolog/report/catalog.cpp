@@ -40,7 +40,7 @@ Result<Strings> parse_skips(std::string_view list) {
         known.insert(known.end(), {std::string(group_of(entry.id)), entry.id});
     }
     for (const std::string& skip : skips) {
-        if (!contains(known, skip)) {
+        if (!contains(known, skip) && group_of(skip) != "local") {  // the site names those
             return failure(Cause::invalid, "there is no check or group '", skip, "'; the nearest are ",
                            join(nearest_names(skip, known, 3), ", "));
         }

@@ -61,6 +61,10 @@ std::string headline(const Verdict& verdict, const Setting& setting) {
     return concat("torch-env: ", setting.subject, state, place);
 }
 
+std::string help_desk_line(const Verdict& verdict, const Setting& setting) {
+    return verdict.has(Severity::error) && !setting.help_desk.empty() ? line(setting.help_desk) : "";
+}
+
 std::string gap_text(const NotChecked& gap) {
     return concat("not checked: ", gap.what, ": ", gap.reason);
 }
@@ -93,7 +97,8 @@ std::string job_report(const Verdict& verdict, const Setting& setting) {
         problems += judged.severity == Severity::note ? "" : details(judged, setting);
     }
     return status_line(verdict, setting) +
-           (problems.empty() ? "" : line(headline(verdict, setting)) + problems);
+           (problems.empty() ? "" : line(headline(verdict, setting)) + problems) +
+           help_desk_line(verdict, setting);
 }
 
 std::string brief_report(const Verdict& verdict, const Setting& setting) {
@@ -119,7 +124,7 @@ std::string full_report(const Verdict& verdict, const Setting& setting) {
     for (const NotChecked& gap : verdict.not_checked) {
         text += line(gap_text(gap));
     }
-    return text;
+    return text + help_desk_line(verdict, setting);
 }
 
 }  // namespace torch_env::report

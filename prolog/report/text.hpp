@@ -14,7 +14,8 @@ struct Setting {
     std::string skip_option = "--torch-skip=";
     std::string warn_option = "--torch-check=warn";
     std::string profile;
-    Strings loaded;  // the modules that were just loaded for it
+    Strings loaded;         // the modules that were just loaded for it
+    std::string help_desk;  // the site's last word on a refusal
 };
 
 // For a job: at most one line unless something is wrong.

@@ -90,7 +90,18 @@ function config.load(file)
         tables.extend(name, additions)
     end
     local site = config.site
-    return { mode = site.mode, topology = site.topology, sysroot = site.sysroot }
+    return {
+        mode = site.mode, topology = site.topology, sysroot = site.sysroot, node_facts = site.node_facts,
+        shared_folders = site.shared_folders, job_submit_reroutes = site.job_submit_reroutes,
+        severity = site.severity, checks = util.sorted_keys(site.checks or {}), help_desk = site.help_desk,
+        syslog = site.syslog,
+    }
+end
+
+-- What the site's check of that name has against the job, or nil.
+function config.check(name, job)
+    local answer = run(config.site.checks[name], job)[1]
+    return answer and checked(schema.finding, answer, { "checks", name }) or nil
 end
 
 -- The modules that the site's own rule picks, or nil if it has none or leaves this job to ours.

@@ -90,6 +90,16 @@ local function callback(value, path)
     return expect("function", "a function", value, path)
 end
 
+local function boolean(value, path)
+    return expect("boolean", "true or false", value, path)
+end
+
+local function lower_case(description)
+    return function(name, path)
+        return matching("^%w[%w._-]*$", description)(name, path):lower()
+    end
+end
+
 local function variable_value(value, path)
     return type(value) == "number" and tostring(value) or text(value, path)
 end
@@ -141,8 +151,22 @@ local site = record({
     master_addr = callback,
     data = map_of(data_table, function(value, path) return expect("table", "a table", value, path) end),
     node_facts = absolute_path,
+    shared_folders = list_of(absolute_path),
+    job_submit_reroutes = boolean,
+    severity = map_of(lower_case('a check or a group such as "library.mixed"'), one_of({ "error", "warning", "off" })),
+    checks = map_of(lower_case("a name made of letters, digits and . _ -"), callback),
+    help_desk = text,
+    syslog = or_false(absolute_path),
     topology = absolute_path,
     sysroot = absolute_path,
 })
 
-return { site = site, module_list = module_list, reject = reject }
+local finding_fields = record({ summary = text, fix = text, refuse = boolean })
+
+-- What one of the site's checks returns when it objects.
+local function finding(value, path)
+    local fields = finding_fields(type(value) == "string" and { summary = value } or value, path)
+    return fields.summary and fields or reject(path, "must return a summary")
+end
+
+return { site = site, finding = finding, module_list = module_list, reject = reject }

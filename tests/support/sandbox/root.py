@@ -6,7 +6,22 @@ from pathlib import Path
 from .. import assets, paths
 from ..files import call, symlink, write
 
-SHARED_WITH_HOST = ("dev", "sys", "tmp", "var")
+SHARED_WITH_HOST = ("sys", "tmp", "var")
+
+
+def devices(folder: Path) -> None:
+    """The host's common devices and no more: the cluster's jobs must not reach the host's /dev/log."""
+    for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "fuse", "pts", "shm",
+                 "fd", "stdin", "stdout", "stderr"):
+        host, own = Path("/dev") / name, folder / name
+        if host.is_symlink():
+            symlink(own, host.readlink())
+        elif host.is_dir():
+            own.mkdir()
+            call("mount", "--rbind", host, own)
+        elif host.exists():
+            os.mknod(own, host.stat().st_mode, host.stat().st_rdev)
+            own.chmod(host.stat().st_mode & 0o777)
 
 
 def enter(folder: Path) -> None:
@@ -31,6 +46,7 @@ def enter(folder: Path) -> None:
             symlink(root / entry.name, entry.readlink())
     for name in SHARED_WITH_HOST:
         call("mount", "--rbind", f"/{name}", place(name))
+    devices(place("dev"))
     call("mount", "--bind", paths.real_cache(), place(paths.CACHE))
     call("mount", "--bind", "-o", "ro", paths.CHECKOUT, place(paths.SOURCE))
     call("mount", "--bind", folder / "prefix", place(paths.PREFIX))
