@@ -24,11 +24,12 @@ def mirror() -> str:
     return found[1]
 
 
-def unpack(packages: list[str], root: Path, release: str | None = None, dependencies: bool = False) -> None:
-    """With `dependencies`, also unpacks those that this machine lacks."""
+def unpack(packages: list[str], root: Path, release: str | None = None, dependencies: bool = False,
+           architecture: str | None = None) -> None:
+    """With `dependencies`, also unpacks those that this machine lacks: all, for another `architecture`."""
     with tempfile.TemporaryDirectory() as temporary:
         state = Path(temporary)
-        apt = _private_apt(state, release or host_release())
+        apt = _private_apt(state, release or host_release(), architecture)
         wanted = set(packages)
         # One at a time, since they may conflict with each other.
         for package in packages if dependencies else []:
@@ -45,7 +46,7 @@ def unpack(packages: list[str], root: Path, release: str | None = None, dependen
             subprocess.run(["tar", "-x", "--keep-directory-symlink", "-C", root], input=files, check=True)
 
 
-def _private_apt(state: Path, release: str) -> list[str]:
+def _private_apt(state: Path, release: str, architecture: str | None) -> list[str]:
     state.chmod(0o755)
     for folder in ("lists/partial", "cache", "none"):
         (state / folder).mkdir(parents=True)
@@ -60,7 +61,9 @@ def _private_apt(state: Path, release: str) -> list[str]:
         "Acquire::Retries": 3,
         "APT::Sandbox::User": "root",
     }
-    if release != host_release():
+    if architecture:
+        options.update({"APT::Architecture": architecture, "APT::Architectures": architecture})
+    if architecture or release != host_release():
         options["Dir::State::status"] = write(state / "status", "")
     apt = ["apt-get", "-q", *(f"-o{key}={value}" for key, value in options.items())]
     call(*apt, "update", "--error-on=any")
