@@ -1,0 +1,155 @@
+"""`torch-env wheels` picks from a folder by the names, and says why the others do not fit."""
+
+import json
+
+import pytest
+
+from support import paths
+from support.files import write
+from support.hardware import Machine, NvidiaDriver, two_gpus
+from support.wheels import MANYLINUX, NATIVE, crowd, wheel
+
+HOUSE = paths.APPS / "wheels"
+ARM = "cp310-cp310-linux_aarch64"
+FOR_ARM = ("--python", "3.10", "--machine", "aarch64")
+
+
+def stock(*names):
+    for name in names:
+        write(HOUSE / name, "")
+
+
+def survey(cluster, profile, *options):
+    job = cluster.torch_env("wheels", "--env", profile, "--json", *options, HOUSE)
+    answer = json.loads(job.stdout)
+    assert job.code == (0 if answer["picked"] else 78), job
+    return answer, {row["file"]: row["reason"] for row in answer["files"] if row["reason"]}
+
+
+def test_the_newest_fitting_torch_is_picked_with_its_companions(cluster):
+    picked = [f"torch-2.3.0+cu121-{ARM}.whl", f"torchaudio-2.3.0+cu121-{ARM}.whl",
+              f"torchvision-0.18.0+cu121-{ARM}.whl"]
+    older = [f"torch-2.1.2+cu121-{ARM}.whl", f"torchvision-0.16.2+cu121-{ARM}.whl"]
+    unfit = {
+        f"torch-2.4.0+cu124-{ARM}.whl": "is a CUDA 12.4 build, and the profile is for CUDA 12.1",
+        f"torch-2.4.0+cu118-{ARM}.whl": "is a CUDA 11.8 build, and the profile is for CUDA 12.1",
+        f"torch-2.4.0+cpu-{ARM}.whl": "is a CPU-only build, and the profile is for CUDA 12.1",
+        f"torch-2.4.0+rocm6.1-{ARM}.whl": "is a ROCm 6.1 build, and the profile is for CUDA 12.1",
+        "torch-2.4.0+cu121-cp311-cp311-linux_aarch64.whl": "is for Python 3.11, not 3.10",
+        "torch-2.4.0+cu121-cp310-cp310-linux_x86_64.whl": "is for x86_64, not aarch64",
+        "torch-2.4.0+cu121-cp310-cp310-win_amd64.whl": "is for win_amd64, not Linux with glibc",
+        "torch-2.4.0+cu121-cp310-cp310-manylinux_2_99_aarch64.whl":
+            "needs glibc 2.99, and the nodes have 2.36",
+        f"torchvision-0.19.0+cu121-{ARM}.whl": "goes with no torch here that fits",
+        f"torch_npu-2.3.0-{ARM}.whl": "is for Ascend NPUs, and the profile is not",
+    }
+    stock(*picked, *older, *unfit, "six-1.16.0-py2.py3-none-any.whl", "rs-1-cp38-abi3-linux_aarch64.whl")
+    answer, reasons = survey(cluster, "cu121", *FOR_ARM)
+    assert answer["picked"] == picked
+    assert reasons == unfit
+    assert survey(cluster, "cu121", *FOR_ARM, "--torch", "2.1")[0]["picked"] == older
+
+    text = cluster.torch_env("wheels", "--env", "cu121", *FOR_ARM, HOUSE).stdout
+    assert all(f"{name}  {reason}" in text for name, reason in unfit.items()), text
+    assert text.splitlines()[-1].split() == ["python3.10", "-m", "pip", "install", "--find-links", str(HOUSE),
+                                             *(str(HOUSE / name) for name in picked)]
+
+
+@pytest.mark.parametrize("torch, vision, audio", [
+    ("1.13.1", "0.14.1", "0.13.1"), ("2.0.1", "0.15.2", "2.0.2"), ("2.12.0", "0.27.0", "2.11.0")])
+def test_releases_pair_up_as_pytorch_publishes_them(cluster, torch, vision, audio):
+    stock(f"torch-{torch}+cpu-{ARM}.whl",
+          *(f"torchvision-{one}+cpu-{ARM}.whl" for one in ("0.14.1", "0.15.1", "0.15.2", "0.27.0", "0.28.0")),
+          *(f"torchaudio-{one}+cpu-{ARM}.whl" for one in ("0.13.1", "2.0.1", "2.0.2", "2.10.0", "2.11.0")))
+    assert survey(cluster, "cpu", *FOR_ARM)[0]["picked"][1:] == [
+        f"torchaudio-{audio}+cpu-{ARM}.whl", f"torchvision-{vision}+cpu-{ARM}.whl"]
+
+
+def test_ascend_takes_a_cpu_torch_and_the_torch_npu_for_its_cann(cluster):
+    stock(*(f"{stem}-{ARM}.whl" for stem in (
+        "torch-2.1.0", "torch-2.4.0", "torch-2.1.0+cu121", "torch_npu-2.1.0.post4", "torch_npu-2.1.0.post8",
+        "torch_npu-2.4.0")))
+    answer, reasons = survey(cluster, "cann8.0.rc1", *FOR_ARM)
+    assert answer["picked"] == [f"torch-2.1.0-{ARM}.whl", f"torch_npu-2.1.0.post4-{ARM}.whl"]
+    assert reasons[f"torch_npu-2.1.0.post8-{ARM}.whl"] == "is for CANN 8.0.rc3, not 8.0.rc1"
+    assert "has no torch_npu here" in reasons[f"torch-2.4.0-{ARM}.whl"]
+    assert "torch_npu goes with a CPU build" in reasons[f"torch-2.1.0+cu121-{ARM}.whl"]
+
+
+def test_a_name_without_a_build_is_settled_by_the_wheels_contents(cluster):
+    from_pypi = wheel(HOUSE, "torch", "2.5.0", MANYLINUX)
+    from_source = wheel(HOUSE, "torch", "2.4.0a0+git1234567", cuda="12.1")
+    unfinished = write(HOUSE / f"torch-2.6.0-{NATIVE}.whl", from_source.read_bytes()[:200])
+    answer, reasons = survey(cluster, "cu121")
+    assert answer["picked"] == [from_source.name] and answer["verdict"] == "pass"
+    assert "is a CPU-only build" in reasons[from_pypi.name]
+    assert "is cut short" in reasons[unfinished.name]
+
+
+def test_the_nodes_driver_counts(cluster):
+    cluster.hardware(Machine([NvidiaDriver("470.82.01"), *two_gpus()]), "node2")
+    name = wheel(HOUSE, "torch", "2.3.0+cu121").name
+    node = ("--sysroot", cluster.sysroot("node2"), "--topology", cluster.topology("node2"))
+    assert survey(cluster, "cu121", *node)[1] == {
+        name: "needs NVIDIA driver 525.60.13, and the nodes have 470.82.01"}
+
+
+def test_files_that_are_not_wheels_are_named_with_the_cause(cluster):
+    proper = wheel(HOUSE, "torch", "2.3.0+cu121").name
+    mangled = [proper.replace("+", "%2B"), proper.replace(".whl", " (1).whl"), proper + ".1",
+               proper.replace(".whl", ".WHL")]
+    stock(*mangled, "torch-2.3.0.tar.gz", "torch.whl", "\x1b[2J\n.whl", "old/x")
+    answer, reasons = survey(cluster, "cu121")
+    assert answer["picked"] == [proper]
+    assert {reasons[name] for name in mangled} == {f"has a name that pip does not read; rename it to {proper}"}
+    assert "does not end in .whl" in reasons["torch-2.3.0.tar.gz"]
+    assert "is not NAME-VERSION-PYTHON-ABI-PLATFORM.whl" in reasons["torch.whl"]
+    assert "is a folder" in reasons["old"]
+    assert "\x1b" not in cluster.torch_env("wheels", "--env", "cu121", HOUSE).stdout
+
+    alone = cluster.torch_env("wheels", "--env", "cu121", HOUSE / "torch.whl")
+    assert alone.code == 78 and "torch.whl  is not a wheel" in alone.stdout and str(HOUSE) in alone.stderr
+
+
+def test_a_wheelhouse_that_cannot_serve_is_named_with_the_cause(cluster):
+    cluster.site(f'profiles = {{ cu121 = {{ wheelhouse = "{HOUSE}" }} }}')
+
+    def complaint():
+        job = cluster.torch_env("wheels", "--env", "cu121")
+        assert job.code == 78 and "To install" not in job.stdout, job
+        return job.stderr
+
+    assert f"{HOUSE} does not exist" in complaint()
+    HOUSE.mkdir()
+    assert f"{HOUSE} is empty" in complaint()
+    wheel(HOUSE, "numpy", "1.26.4")
+    assert f"{HOUSE} has no wheel of torch" in complaint()
+    wheel(HOUSE, "torch", "2.3.0+cpu")
+    assert f"no torch in {HOUSE} fits cu121, Python 3.11" in complaint()
+    HOUSE.chmod(0o700)
+    assert f"{HOUSE}: Permission denied" in complaint()
+
+
+def test_a_damaged_pick_is_warned_of(cluster):
+    stock(f"torch-2.3.0+cu121-{NATIVE}.whl")
+    job = cluster.torch_env("wheels", "--env", "cu121", HOUSE)
+    assert f"warning[wheelhouse.damaged]: {HOUSE}/torch-2.3.0+cu121-{NATIVE}.whl is empty" in job.stderr
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ([], "needs a profile"), (["--env", "cu121"], "has no wheelhouse"),
+    (["--env", "cu121", "--torch", "new", "."], "--torch takes a release"),
+    (["--env", "cu121", "--python", "/nowhere/python", "."], "/nowhere/python is not a program")])
+def test_wrong_usage(cluster, arguments, cause):
+    job = cluster.torch_env("wheels", *arguments)
+    assert job.code == 64 and cause in job.stderr, job
+
+
+def test_of_5000_files_only_the_picked_is_touched(cluster):
+    crowd(HOUSE, 5000)
+    picked = wheel(HOUSE, "torch", "2.3.0+cu121")
+    job = cluster.run("strace", "-e", "trace=%file", "-s", "300", "-o", "calls", "torch-env", "wheels", "--env",
+                      "cu121", HOUSE)
+    assert job.code == 0 and len(job.stdout.splitlines()) < 100, job
+    touched = [line for line in (cluster.work / "calls").read_text().splitlines() if ".whl" in line]
+    assert len(touched) == 1 and picked.name in touched[0]
