@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <optional>
+#include <tuple>
+#include <utility>
 
 #include "binding/transport.hpp"
 
@@ -97,6 +98,38 @@ class Prices {
     std::vector<std::size_t> home_by_task_;
 };
 
+// The cheapest total leaves open which of the tasks with one place get its cores. Ranks wait for the slowest,
+// so they take turns, from the nearest supplier on.
+void share_fairly(const Matrix<Cost>& costs, Matrix<int>& taken) {
+    std::map<std::vector<Cost>, std::vector<std::size_t>> rivals_by_price;
+    for (std::size_t task = 0; task < costs.size(); ++task) {
+        rivals_by_price[costs[task]].push_back(task);
+    }
+    for (const auto& [price, rivals] : rivals_by_price) {
+        std::multimap<Cost, std::pair<std::size_t, int>> stock;  // the supplier, and its units
+        std::vector<int> due(costs.size());
+        std::vector<int> dealt(costs.size());
+        for (std::size_t supplier = 0; supplier < price.size(); ++supplier) {
+            int units = 0;
+            for (const std::size_t task : rivals) {
+                due[task] += taken[task][supplier];
+                units += std::exchange(taken[task][supplier], 0);
+            }
+            stock.insert({price[supplier], {supplier, units}});
+        }
+        const auto fullness = [&](std::size_t task) {
+            return due[task] == 0 ? 1.0 : 1.0 * dealt[task] / due[task];
+        };
+        for (const auto& [cost, supply] : stock) {
+            for (int unit = 0; unit < supply.second; ++unit) {
+                const std::size_t task = std::ranges::min(rivals, {}, fullness);
+                ++dealt[task];
+                ++taken[task][supply.first];
+            }
+        }
+    }
+}
+
 // Hands out `units`, which all have `width` CPUs, and returns those left over. Units that cost every task the
 // same form one supplier, which keeps the problem small and a task's cores next to each other.
 std::vector<Core> deal(std::vector<Core> units, int width, const Prices& prices,
@@ -122,7 +155,8 @@ std::vector<Core> deal(std::vector<Core> units, int width, const Prices& prices,
     std::ranges::transform(stocks, supplies.begin(),
                            [](const auto& stock) { return static_cast<int>(stock.size()); });
 
-    const Matrix<int> taken = cheapest_transport(demands, supplies, costs);
+    Matrix<int> taken = cheapest_transport(demands, supplies, costs);
+    share_fairly(costs, taken);
     std::vector<Core> left;
     for (std::size_t supplier = 0; supplier < stocks.size(); ++supplier) {
         auto unit = stocks[supplier].begin();
@@ -161,24 +195,27 @@ int equal_share(const std::vector<Core>& cores, std::size_t cpus, std::size_t ta
     return static_cast<int>(share < width || tasks == 1 ? share : share - share % width);
 }
 
-// Lower is better: how many pieces the cores are in, then the distance.
-std::pair<int, Cost> badness(const std::vector<Core>& cores, const Prices& prices,
-                             const std::vector<CpuSet>& masks) {
+// Lower is better: how many pieces the cores are in, then the distance, then how unevenly the tasks bear it.
+std::tuple<int, Cost, int> badness(const std::vector<Core>& cores, const Prices& prices,
+                                   const std::vector<CpuSet>& masks) {
     std::map<int, std::size_t> owners;
     for (std::size_t task = 0; task < masks.size(); ++task) {
         std::ranges::for_each(masks[task], [&](int cpu) { owners[cpu] = task; });
     }
-    std::pair<int, Cost> total;
+    int pieces = 0;
+    Cost distance = 0;
+    std::vector<int> far_cpus(masks.size());
     for (const Core& core : cores) {
         const std::vector<Cost> costs = prices.of(core);
         std::set<std::size_t> sharers;
         for (const int cpu : core.cpus) {
             sharers.insert(owners[cpu]);
-            total.second += costs[owners[cpu]] / per_latency;
+            distance += costs[owners[cpu]] / per_latency;
+            far_cpus[owners[cpu]] += costs[owners[cpu]] > 0 ? 1 : 0;
         }
-        total.first += static_cast<int>(sharers.size());
+        pieces += static_cast<int>(sharers.size());
     }
-    return total;
+    return {pieces, distance, std::ranges::max(far_cpus)};
 }
 
 }  // namespace

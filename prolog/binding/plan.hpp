@@ -34,8 +34,8 @@ int own_device_index(const std::vector<Task>& tasks, std::size_t task);
 
 // Deals out the CPUs that the tasks hold between them. Each keeps its number of CPUs, or where their masks
 // overlap gets an equal share. In order of priority: whole cores, the most CPUs local to their task's device,
-// the rest as near as possible. Masks that are already that good stay. Fails if there are more tasks than
-// CPUs.
+// the rest as near as possible, and even shares of the local ones for tasks with one place. Masks that are
+// already that good stay. Fails if there are more tasks than CPUs.
 Result<std::vector<Task>> plan(const node::Topology& topology, std::vector<Task> tasks);
 
 }  // namespace torch_env::binding

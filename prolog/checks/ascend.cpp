@@ -42,7 +42,13 @@ Fix install_backend(const AscendPackages& packages, const std::string& version) 
 }
 
 Fix install_cpu_torch(const AscendPackages& packages, const Version& release) {
-    return packages.replace_torch(Platform{Stack::cpu}, release);
+    Strings requirements{"torch==" + release.str()};
+    for (const char* companion : {"torchvision", "torchaudio"}) {
+        if (packages.interpreter.distribution(companion) != nullptr) {
+            requirements.emplace_back(companion);
+        }
+    }
+    return {program::pip_install_command(packages.interpreter, {requirements, packages.cpu_index, true})};
 }
 
 Finding no_backend(const AscendPackages& packages, const Strings* matched) {
@@ -81,10 +87,10 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
     if (wanted.part(0) != present.part(0) || wanted.part(1) != present.part(1)) {
         return finding("ascend.torch-version", Basis::policy, versions);
     }
-    if (torch.platform.stack != Stack::cpu && wanted >= tables.needs_cpu_torch_from) {
+    const bool wants_cpu_build = torch.platform.stack != Stack::cpu && wanted >= tables.needs_cpu_torch_from;
+    if (wants_cpu_build && packages.torch_finds_gpu) {
         return finding("ascend.torch-build", Basis::policy,
-                       concat("torch_npu needs the CPU build of PyTorch, and this is the ",
-                              torch.platform.profile_name(), " build"));
+                       concat("torch_npu will not load, since this ", torch.platform.profile_name(), " build of PyTorch finds a GPU"));
     }
     if (packages.torch_cxx11_abi && npu.cxx11_abi && *packages.torch_cxx11_abi != *npu.cxx11_abi) {
         Finding abi =
@@ -105,6 +111,10 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
                                 : "torch_npu is a debug build, and torch is not");
         debug.fixes = torch.debug ? debug.fixes : std::vector{install_backend(packages, plain(npu.version))};
         return debug;
+    }
+    if (wants_cpu_build) {
+        return finding("ascend.torch-build", Basis::advice,
+                       "torch_npu is made for the CPU build of PyTorch; this one serves while the task has no GPU");
     }
     return std::nullopt;
 }
@@ -199,6 +209,15 @@ void check_compiler(const AscendPackages& packages, const node::Cann& cann, cons
 }
 
 }  // namespace
+
+Finding no_cann(const Platform& platform) {
+    return {"ascend.toolkit",
+            Basis::suspicion,
+            concat("no module or set_env.sh provides CANN ", platform.release,
+                   ", and torch_npu cannot load without one"),
+            {},
+            {{"torch-env list", false, "choose a CANN that the site has, or source your own set_env.sh"}}};
+}
 
 Findings check_ascend_packages(const AscendPackages& packages, const node::Cann& cann,
                                const Environment& environment, const node::AscendTables& tables) {

@@ -17,13 +17,17 @@ struct AscendPackages {
     const torch::Build& torch;
     std::optional<bool> torch_cxx11_abi;
     std::optional<torch::NpuBackend> torch_npu;
-    ReplaceTorch replace_torch;
+    std::string cpu_index;       // where PyTorch's CPU builds are
     bool finds_compiler = true;  // CANN's tbe is on sys.path
+    bool torch_finds_gpu = false;
 };
 
 // The Python side. `cann.version` may be the profile's, where the toolkit does not state one.
 Findings check_ascend_packages(const AscendPackages& packages, const node::Cann& cann,
                                const Environment& environment, const node::AscendTables& tables);
+
+// For a profile that found neither a module nor a set_env.sh.
+Finding no_cann(const Platform& platform);
 
 // The node's side.
 Findings check_ascend_driver(const node::Driver& driver, const node::Cann& cann, const Fix& avoid_node);

@@ -40,6 +40,7 @@ struct DeviceRequest {
     std::optional<Platform> platform;  // none, or cpu: no accelerator is expected
     program::Program program;
     Strings command;
+    bool has_toolkit = true;
     // Only where the program itself is Python and has a torch, not for a mere hint from PATH.
     const program::Interpreter* interpreter = nullptr;
     std::optional<torch::Build> torch;

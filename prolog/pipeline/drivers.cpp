@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "checks/ascend.hpp"
 #include "checks/device_common.hpp"
@@ -92,12 +93,21 @@ void learn_architectures(const node::Source& source, const DeviceRequest& reques
     }
 }
 
+std::string cpu_index(Lua& lua) {
+    const Json url = lua.data("torch_indexes").value_or(Json::object()).value("url", Json());
+    return url.is_string() ? url.get<std::string>() + "cpu" : "";
+}
+
 Findings judge_ascend(const checks::DeviceFacts& device, const DeviceRequest& request,
                       const Platform& platform, loader::System& system, Lua& lua) {
     node::Cann cann = node::read_cann(device.environment);
     cann.version = cann.version.empty() ? platform.release : cann.version;
     Findings findings =
         checks::check_ascend_driver(device.inventory.driver, cann, checks::avoid_node(device.task));
+    // With a known program, the library checks say what is missing. A script may bring a toolkit of its own.
+    if (!request.has_toolkit && cann.home.empty() && device.program.kind == program::Kind::unknown) {
+        findings.add(checks::no_cann(platform));
+    }
     if (!request.torch || !uses_torch(request)) {
         return findings;
     }
@@ -110,14 +120,15 @@ Findings judge_ascend(const checks::DeviceFacts& device, const DeviceRequest& re
     } else if (!backend && request.interpreter->distribution("torch-npu") != nullptr) {
         findings.not_checked.push_back({"ascend", "torch_npu is installed, but not in a folder of sys.path"});
     } else {
+        const Stack built_for = request.torch->platform.stack;
+        const bool finds_gpu = built_for != Stack::cpu && !node::visible_devices(device.all.of(built_for), device.environment).visible.empty();
         const bool finds_compiler =
             cann.has_python_compiler &&
             std::ranges::any_of(request.interpreter->path,
                                 [](const std::string& entry) { return exists(entry + "/tbe"); });
         findings.add(checks::check_ascend_packages(
             {*request.interpreter, *request.torch, torch::uses_cxx11_abi(system, *request.torch),
-             backend ? std::optional(*backend) : std::nullopt, torch_replacer(request, system, lua),
-             finds_compiler},
+             backend ? std::optional(*backend) : std::nullopt, cpu_index(lua), finds_compiler, finds_gpu},
             cann, device.environment, *tables));
     }
     return findings;

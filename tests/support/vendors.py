@@ -118,7 +118,7 @@ def two_npus(group: int | None = None, id_mode: int = 0o444) -> list[AscendNpu]:
 
 def cann(home: Path, version: str, series: str = "V100R001C17") -> Path:
     """A miniature toolkit with its set_env.sh. Its libraries define nothing."""
-    for name in ("ascendcl", "hccl", "acl_op_compiler", "ge_runner", "graph"):
+    for name in ("ascendcl", "hccl", "acl_op_compiler", "acl_tdt_channel", "ge_runner", "graph"):
         shared_library(home / "lib64", f"lib{name}.so")
     for folder in ("runtime", "compiler", "opp"):
         (home / folder).mkdir()

@@ -22,9 +22,8 @@ return {
         ["9.1.0"] = { "2.7.1.post8", "2.9.0.post6", "2.10.0.post4", "2.11.0", "2.12.0" },
     },
 
-    -- From this release on, torch_npu will not load beside a CUDA or ROCm build of torch. 2.5 and 2.6 make the
-    -- same test, but their torch reports CUDA only on a node that has a GPU.
-    needs_cpu_torch_from = "2.7",
+    -- From this release on, torch_npu will not load where a CUDA or ROCm build of torch finds a GPU.
+    needs_cpu_torch_from = "2.5.1",
 
     -- The last CANN whose operator compiler is known to fail under NumPy 2.
     last_without_numpy2 = "8.2",

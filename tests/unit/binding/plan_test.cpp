@@ -243,6 +243,14 @@ TEST_CASE("a task gives way to one that has no other local cores", "[binding]") 
     CHECK(after[1].cpus == cpus("0-1"));
 }
 
+TEST_CASE("tasks whose devices share a place share its cores evenly", "[binding]") {
+    const Topology topology = make({"", 2, 1, 4, 1, true, 4, {4, 4}});
+    const Tasks after =
+        check_plan(topology, {{cpus("0-3"), {device(topology, 0)}}, {cpus("4-7"), {device(topology, 1)}}});
+    CHECK(after[0].cpus == cpus("0-1,4-5"));
+    CHECK(after[1].cpus == cpus("2-3,6-7"));
+}
+
 TEST_CASE("cores are split only where the tasks' sizes force it", "[binding]") {
     const Topology topology = make({"", 2, 1, 4, 2, false, 4, {4, 0}});
     const auto two_tasks = [&](const char* first, const char* second) {
