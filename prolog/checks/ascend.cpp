@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "checks/device_common.hpp"
 #include "program/install.hpp"
 
 namespace torch_env::checks {
@@ -41,14 +42,34 @@ Fix install_backend(const AscendPackages& packages, const std::string& version) 
     return {program::pip_install_command(packages.interpreter, {{"torch-npu==" + version}}) + " --no-deps"};
 }
 
-Fix install_cpu_torch(const AscendPackages& packages, const Version& release) {
+Fix install_cpu_torch(const program::Interpreter& interpreter, const std::string& index,
+                      const Version& release) {
     Strings requirements{"torch==" + release.str()};
     for (const char* companion : {"torchvision", "torchaudio"}) {
-        if (packages.interpreter.distribution(companion) != nullptr) {
+        if (interpreter.distribution(companion) != nullptr) {
             requirements.emplace_back(companion);
         }
     }
-    return {program::pip_install_command(packages.interpreter, {requirements, packages.cpu_index, true})};
+    return {program::pip_install_command(interpreter, {requirements, index, true})};
+}
+
+// The CANN that a torch_npu was released for; empty if it is not listed.
+std::string cann_of(const std::string& torch_npu, const node::AscendTables& tables) {
+    std::string newest;
+    for (const auto& [cann, versions] : tables.torch_npu_by_cann) {
+        if (std::ranges::count(versions, plain(torch_npu), plain) > 0 &&
+            (newest.empty() || release_of(cann) > release_of(newest))) {
+            newest = cann;
+        }
+    }
+    return newest;
+}
+
+Fix choose_cann(const std::string& release) {
+    return release.empty()
+               ? Fix{"torch-env list", false, "choose the CANN that this torch_npu was released for"}
+               : Fix{"--torch-env=" + Platform{Stack::cann, release}.profile_name(), false,
+                     "if the site has it"};
 }
 
 Finding no_backend(const AscendPackages& packages, const Strings* matched) {
@@ -61,9 +82,11 @@ Finding no_backend(const AscendPackages& packages, const Strings* matched) {
     if (partner || matched == nullptr || matched->empty()) {
         finding.fixes = {install_backend(packages, partner.value_or(release.str() + ".*"))};
     } else {
-        finding.fixes = {{concat(install_cpu_torch(packages, release_of(matched->back())).command, " && ",
-                                 install_backend(packages, matched->back()).command),
-                          false, "the newest pair for this CANN"}};
+        finding.fixes = {
+            {concat(install_cpu_torch(packages.interpreter, packages.cpu_index, release_of(matched->back()))
+                        .command,
+                    " && ", install_backend(packages, matched->back()).command),
+             false, "the newest pair for this CANN"}};
     }
     return finding;
 }
@@ -80,7 +103,7 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
                        std::move(summary),
                        {{"torch", concat(torch.version, "  ", torch.folder)},
                         {"torch_npu", concat(npu.version, "  ", npu.folder)}},
-                       {install_cpu_torch(packages, wanted)}};
+                       {install_cpu_torch(packages.interpreter, packages.cpu_index, wanted)}};
     };
     const std::string versions =
         concat("torch_npu ", npu.version, " is built for torch ", wanted.str(), ", not ", present.str());
@@ -90,7 +113,8 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
     const bool wants_cpu_build = torch.platform.stack != Stack::cpu && wanted >= tables.needs_cpu_torch_from;
     if (wants_cpu_build && packages.torch_finds_gpu) {
         return finding("ascend.torch-build", Basis::policy,
-                       concat("torch_npu will not load, since this ", torch.platform.profile_name(), " build of PyTorch finds a GPU"));
+                       concat("torch_npu will not load, since this ", torch.platform.profile_name(),
+                              " build of PyTorch finds a GPU"));
     }
     if (packages.torch_cxx11_abi && npu.cxx11_abi && *packages.torch_cxx11_abi != *npu.cxx11_abi) {
         Finding abi =
@@ -113,35 +137,31 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
         return debug;
     }
     if (wants_cpu_build) {
-        return finding("ascend.torch-build", Basis::advice,
-                       "torch_npu is made for the CPU build of PyTorch; this one serves while the task has no GPU");
+        return finding(
+            "ascend.torch-build", Basis::advice,
+            "torch_npu is made for the CPU build of PyTorch; this one serves while the task has no GPU");
     }
     return std::nullopt;
 }
 
 void check_cann_pairing(const AscendPackages& packages, const NpuBackend& npu, const node::Cann& cann,
                         const node::AscendTables& tables, Findings& findings) {
-    const auto has_ours = [&](const Strings& versions) {
-        return std::ranges::count(versions, plain(npu.version), plain) > 0;
-    };
     const Strings* matched = matched_with(cann.version, tables);
-    if (matched != nullptr && has_ours(*matched)) {
+    if (matched != nullptr && std::ranges::count(*matched, plain(npu.version), plain) > 0) {
         return;
     }
-    const auto own = std::ranges::find_if(tables.torch_npu_by_cann,
-                                          [&](const auto& entry) { return has_ours(entry.second); });
-    if (matched == nullptr || own == tables.torch_npu_by_cann.end()) {
+    const std::string own = cann_of(npu.version, tables);
+    if (matched == nullptr || own.empty()) {
         const std::string unlisted = matched == nullptr ? "CANN " + cann.version : "torch_npu " + npu.version;
         findings.not_checked.push_back(
             {"ascend.cann-version", unlisted + " is not in the table of matched releases"});
         return;
     }
-    Finding finding{
-        "ascend.cann-version",
-        Basis::suspicion,
-        concat("torch_npu ", npu.version, " was released for CANN ", own->first, ", not ", cann.version),
-        {},
-        {{"--torch-env=" + Platform{Stack::cann, own->first}.profile_name(), false, "if the site has it"}}};
+    Finding finding{"ascend.cann-version",
+                    Basis::suspicion,
+                    concat("torch_npu ", npu.version, " was released for CANN ", own, ", not ", cann.version),
+                    {},
+                    {choose_cann(own)}};
     if (const auto partner = partner_of(release_of(npu.version), matched)) {
         finding.fixes.push_back(install_backend(packages, *partner));
     }
@@ -209,6 +229,27 @@ void check_compiler(const AscendPackages& packages, const node::Cann& cann, cons
 }
 
 }  // namespace
+
+bool is_npu_mismatch(const Finding& finding) {
+    return finding.id.starts_with("torch.extension") && finding.summary.starts_with("torch_npu ");
+}
+
+// torch_npu has no source package, and pins a torch+cpu that PyPI lacks, so the usual fixes would fail.
+void mend_npu_load(Finding& finding, const program::Interpreter& interpreter, const std::string& cpu_index,
+                   const node::AscendTables& tables) {
+    const program::Distribution* npu = interpreter.distribution("torch-npu");
+    if (npu == nullptr || !finding.summary.starts_with("torch_npu ")) {
+        return;
+    }
+    if (is_npu_mismatch(finding)) {
+        finding.fixes = {install_cpu_torch(interpreter, cpu_index, release_of(npu->version))};
+    } else if (finding.fixes.empty() && contains(finding.summary, "libascend_hal")) {
+        finding.fixes = {
+            {gres_option(Stack::cann), false, "it comes with the driver, on a node that has NPUs"}};
+    } else if (finding.fixes.empty() && (finding.id == "library.missing" || finding.id == "library.symbol")) {
+        finding.fixes = {choose_cann(cann_of(npu->version, tables))};
+    }
+}
 
 Finding no_cann(const Platform& platform) {
     return {"ascend.toolkit",

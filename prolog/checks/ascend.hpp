@@ -26,6 +26,13 @@ struct AscendPackages {
 Findings check_ascend_packages(const AscendPackages& packages, const node::Cann& cann,
                                const Environment& environment, const node::AscendTables& tables);
 
+// Whether the library stage's finding says that torch_npu was built for another torch.
+bool is_npu_mismatch(const Finding& finding);
+
+// Corrects the fixes of such a stage's finding, if it is about torch_npu.
+void mend_npu_load(Finding& finding, const program::Interpreter& interpreter, const std::string& cpu_index,
+                   const node::AscendTables& tables);
+
 // For a profile that found neither a module nor a set_env.sh.
 Finding no_cann(const Platform& platform);
 

@@ -41,6 +41,7 @@ struct DeviceRequest {
     program::Program program;
     Strings command;
     bool has_toolkit = true;
+    Findings earlier;  // of the stages before, so that one cause is reported once
     // Only where the program itself is Python and has a torch, not for a mere hint from PATH.
     const program::Interpreter* interpreter = nullptr;
     std::optional<torch::Build> torch;
@@ -49,6 +50,11 @@ struct DeviceRequest {
     bool check = true;         // false for --torch-check=off
     Strings skips;             // only to save work: the verdict applies them
     Deadline deadline = Deadline::in(std::chrono::seconds(5));
+
+    // Torch is left alone where the job only installs packages: the user may be mending it.
+    bool uses_torch() const {
+        return torch && interpreter != nullptr && !interpreter->script.manages_packages;
+    }
 };
 
 struct DeviceOutcome {

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <nlohmann/json.hpp>
 
-#include "checks/ascend.hpp"
-#include "checks/device_common.hpp"
 #include "core/files.hpp"
 #include "loader/search.hpp"
 #include "node/architecture.hpp"
+#include "pipeline/ascend.hpp"
 #include "torch/remedies.hpp"
 
 namespace torch_env::pipeline {
@@ -53,11 +51,6 @@ DriverLibrary describe(const std::string& path, loader::System& system) {
     return library;
 }
 
-// Torch is left alone where the job only installs packages: the user may be mending it.
-bool uses_torch(const DeviceRequest& request) {
-    return request.torch && request.interpreter != nullptr && !request.interpreter->script.manages_packages;
-}
-
 checks::ReplaceTorch torch_replacer(const DeviceRequest& request, loader::System& system, Lua& lua) {
     return [&](const Platform& platform, const Version& release) {
         torch::Build wanted = request.torch.value_or(torch::Build{});
@@ -91,47 +84,6 @@ void learn_architectures(const node::Source& source, const DeviceRequest& reques
     for (node::Accelerator& gpu : facts.gpus) {
         gpu.architecture = answer->contains(gpu.address) ? answer->at(gpu.address) : gpu.architecture;
     }
-}
-
-std::string cpu_index(Lua& lua) {
-    const Json url = lua.data("torch_indexes").value_or(Json::object()).value("url", Json());
-    return url.is_string() ? url.get<std::string>() + "cpu" : "";
-}
-
-Findings judge_ascend(const checks::DeviceFacts& device, const DeviceRequest& request,
-                      const Platform& platform, loader::System& system, Lua& lua) {
-    node::Cann cann = node::read_cann(device.environment);
-    cann.version = cann.version.empty() ? platform.release : cann.version;
-    Findings findings =
-        checks::check_ascend_driver(device.inventory.driver, cann, checks::avoid_node(device.task));
-    // With a known program, the library checks say what is missing. A script may bring a toolkit of its own.
-    if (!request.has_toolkit && cann.home.empty() && device.program.kind == program::Kind::unknown) {
-        findings.add(checks::no_cann(platform));
-    }
-    if (!request.torch || !uses_torch(request)) {
-        return findings;
-    }
-    const auto tables = node::read_ascend_tables(lua);
-    const auto backend = torch::find_npu_backend(system, request.interpreter->path);
-    if (!tables) {
-        findings.not_checked.push_back({"ascend", tables.error().message, false});
-    } else if (!backend && backend.error().cause != Cause::missing) {
-        findings.not_checked.push_back({"ascend", backend.error().message});
-    } else if (!backend && request.interpreter->distribution("torch-npu") != nullptr) {
-        findings.not_checked.push_back({"ascend", "torch_npu is installed, but not in a folder of sys.path"});
-    } else {
-        const Stack built_for = request.torch->platform.stack;
-        const bool finds_gpu = built_for != Stack::cpu && !node::visible_devices(device.all.of(built_for), device.environment).visible.empty();
-        const bool finds_compiler =
-            cann.has_python_compiler &&
-            std::ranges::any_of(request.interpreter->path,
-                                [](const std::string& entry) { return exists(entry + "/tbe"); });
-        findings.add(checks::check_ascend_packages(
-            {*request.interpreter, *request.torch, torch::uses_cxx11_abi(system, *request.torch),
-             backend ? std::optional(*backend) : std::nullopt, cpu_index(lua), finds_compiler, finds_gpu},
-            cann, device.environment, *tables));
-    }
-    return findings;
 }
 
 Result<DriverLibrary> library_of(Stack stack, const node::Source& source, const checks::DeviceFacts& device,
@@ -201,7 +153,7 @@ Findings judge_driver(const checks::DeviceFacts& device, const node::Source& sou
             facts.link_stub = *short_name;
         }
     }
-    if (request.torch && uses_torch(request) && request.torch->platform.stack == platform.stack) {
+    if (request.torch && request.uses_torch() && request.torch->platform.stack == platform.stack) {
         facts.torch = &*request.torch;
         facts.replace_torch = torch_replacer(request, system, lua);
         if (!facts.gpus.empty() && !contains(request.skips, "driver") &&

@@ -1,4 +1,4 @@
-// Gathers what the driver and Ascend checks judge.
+// Gathers what the driver checks judge.
 #pragma once
 
 #include "checks/driver.hpp"

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "checks/program.hpp"
+#include "pipeline/ascend.hpp"
 #include "pipeline/build.hpp"
 #include "pipeline/container.hpp"
 #include "pipeline/libraries.hpp"
@@ -140,6 +141,7 @@ void judge_program(Context& context, Prepared& prepared) {
     keep_through_purge(libraries.environment, prepared.environment);
     prepared.environment = libraries.environment;
 
+    add_ascend_fixes(libraries.findings, prepared.interpreter, context.lua);
     weigh_load_failure(prepared.findings, libraries, policy);
     for (Finding& finding : libraries.findings.found) {
         for (Fix& fix : finding.fixes) {

@@ -22,6 +22,7 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
     request.platform = prepared.platform;
     request.program = prepared.program;
     request.has_toolkit = prepared.has_toolkit;
+    request.earlier = prepared.findings;
     request.command = asked.command;
     request.interpreter = prepared.own_interpreter();
     if (request.interpreter != nullptr && request.interpreter->torch) {

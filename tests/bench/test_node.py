@@ -19,7 +19,8 @@ def test_devices_and_plan(cluster):
     lstopo = command("lstopo-no-graphics", "--input", node.folder / "topology.xml", "--only", "machine",
                      **cluster.as_user({"HWLOC_PLUGINS_PATH": "/dev/null"}))
     ours = {"bind: devices and the plan for 8 tasks": torch_env("bind", "--tasks", "8"),
-            "check: devices and driver": torch_env("check", "--env", "nvidia", "--skip", "library", "--", "true"),
+            "check: devices and driver": torch_env("check", "--env", "nvidia", "--skip", "library", "--",
+                                                   "true"),
             "node --check": torch_env("node", "--check", "--gres", "gpu:8")}
     taken = medians({"lstopo": lstopo, **ours})
     assert all([at_most(f"{name} / lstopo", taken[name] / taken["lstopo"], 1.5) for name in ours])

@@ -91,7 +91,8 @@ def test_a_card_of_two_chips_keeps_both(cluster):
     cluster.write("conf/slurm.conf", "NodeName=gpu01 Gres=gpu:1\n")
     cluster.write("conf/gres.conf", "Name=gpu MultipleFiles=/dev/davinci[0-1]\n")
     variables = in_step(SLURM_STEP_GPUS="0", SLURM_CONF=str(cluster.work / "conf/slurm.conf"))
-    assert Node(cluster, HEALTHY).run("run", "--env", "ascend", "--", *SHOW_FILTER, env=variables).stdout == "0,1\n"
+    assert Node(cluster, HEALTHY).run("run", "--env", "ascend", "--", *SHOW_FILTER,
+                                      env=variables).stdout == "0,1\n"
 
 
 def test_permissions_are_the_job_users(npu_nodes):
@@ -189,7 +190,8 @@ def test_the_operator_compiler_needs_its_packages(cluster):
 
     def check(*path):
         return node.check("ascend", PYTHON, "-S", "-c", "import torch", env={
-            "PYTHONPATH": ":".join(map(str, path)), "ASCEND_HOME_PATH": home, "ASCEND_OPP_PATH": home / "opp"})
+            "PYTHONPATH": ":".join(map(str, path)), "ASCEND_HOME_PATH": home,
+            "ASCEND_OPP_PATH": home / "opp"})
 
     assert str(compiler) in check(site).fix
     assert "decorator" in check(site, compiler).fix

@@ -59,7 +59,8 @@ def test_other_vendors_are_bound_alike(cluster, profile, gres, parts):
 
 
 @pytest.mark.parametrize("option, expected", [
-    ("--cpu-bind=map_cpu:0,1", ["0", "1"]), ("--cpu-bind=none", ["0-1", "0-1"]), ("--torch-bind=off", ["0", "1"])])
+    ("--cpu-bind=map_cpu:0,1", ["0", "1"]), ("--cpu-bind=none", ["0-1", "0-1"]),
+    ("--torch-bind=off", ["0", "1"])])
 def test_the_users_choice_wins(cluster, option, expected):
     assert masks(srun(cluster, *TWO_TASKS, option)) == expected
 
@@ -75,7 +76,8 @@ def test_a_task_never_leaves_the_steps_cpus(cluster):
 def test_the_batch_step_is_not_narrowed_and_its_steps_are_bound(cluster):
     cluster.site(PROFILES)
     show = shlex.join(SHOW)
-    job = cluster.sbatch(f"{show}\nsrun {show} | sort", *TWO_TASKS, "--torch-env=nvidia", "--torch-skip=library")
+    job = cluster.sbatch(f"{show}\nsrun {show} | sort", *TWO_TASKS, "--torch-env=nvidia",
+                         "--torch-skip=library")
     batch, *step = map(json.loads, job.stdout.splitlines())
     assert batch["cpus"] == "0-1" and "OMP_NUM_THREADS" not in batch
     assert {task["SLURM_PROCID"]: task["cpus"] for task in step} == {"0": "1", "1": "0"}
@@ -88,7 +90,8 @@ def test_the_thread_count_is_left_to_the_user_and_to_launchers(cluster):
     assert threads("printenv", "OMP_NUM_THREADS", env={"OMP_NUM_THREADS": "1"}) == "1"
     assert threads("sh", "-c", "printenv OMP_NUM_THREADS") == "2"
     assert threads("sh", "-c", "printenv OMP_NUM_THREADS; : torchrun train") == ""
-    launcher = cluster.write("torchrun", "#!/usr/bin/python3\nimport os\nprint(os.getenv('OMP_NUM_THREADS'))\n",
+    launcher = cluster.write("torchrun",
+                             "#!/usr/bin/python3\nimport os\nprint(os.getenv('OMP_NUM_THREADS'))\n",
                              0o755)
     assert threads(launcher, cluster.write("train.py", "")) == "None"
 
@@ -110,7 +113,8 @@ def test_a_step_that_did_not_inherit_its_cpus_is_warned(cluster):
 def test_a_launchers_workers_bind_themselves(cluster):
     worker = shlex.join([str(paths.TORCH_ENV), "bind", "--", *SHOW])
     job = srun(cluster, "-c2", "--gres=gpu:2",
-               command=["sh", "-c", f"for rank in 0 1; do LOCAL_WORLD_SIZE=2 LOCAL_RANK=$rank {worker}; done"])
+               command=["sh", "-c",
+                        f"for rank in 0 1; do LOCAL_WORLD_SIZE=2 LOCAL_RANK=$rank {worker}; done"])
     assert [(task["cpus"], task["OMP_NUM_THREADS"]) for task in tasks_of(job)] == [("1", "1"), ("0", "1")]
 
 
@@ -123,7 +127,8 @@ def test_a_worker_that_cannot_be_bound_still_runs(cluster):
 
 
 def test_the_map_in_the_manual_is_true(cluster):
-    gpus = [NvidiaGpu(minor=index, address=f"0000:{index + 1}0:00.0", package=1 - index // 2) for index in range(4)]
+    gpus = [NvidiaGpu(minor=index, address=f"0000:{index + 1}0:00.0", package=1 - index // 2)
+            for index in range(4)]
     node = Node(cluster, LargeMachine([NvidiaDriver(), *gpus], numa_per_package=1, threads=1))
     drawn = node.run("bind", "--tasks", "4").stdout
     assert f"--tasks 4\n{drawn}```" in (paths.SOURCE / "docs/binding.md").read_text(), drawn
@@ -151,7 +156,8 @@ def test_wrong_usage_names_the_cause(cluster, arguments, message):
 
 def test_a_topology_is_read_as_saved_and_a_wrong_file_is_named(cluster):
     node = Node(cluster, Machine())
-    saved = cluster.write("saved.xml", "\ufeff" + (node.folder / "topology.xml").read_text().replace("\n", "\r\n"))
+    saved = cluster.write("saved.xml",
+                          "\ufeff" + (node.folder / "topology.xml").read_text().replace("\n", "\r\n"))
     assert json.loads(cluster.torch_env("bind", "--json", "--topology", saved).stdout) == node.json("bind")
     job = cluster.torch_env("bind", "--topology", cluster.write("notes.xml", "two sockets\n"))
     assert job.code == 64 and "notes.xml is not an hwloc topology" in job.stderr, job

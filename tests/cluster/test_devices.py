@@ -38,13 +38,15 @@ SOUND = {
     "a MIG slice": (SLICED, given("9", MIG)),
     "a shard": (ONLY_GPU1, in_step(SLURM_SHARDS_ON_NODE="1", CUDA_VISIBLE_DEVICES="0")),
     "a list that ends at a wrong entry": (HEALTHY, {"CUDA_VISIBLE_DEVICES": "1,7"}),
-    "beside a BMC and an NVSwitch": ([*HEALTHY, vendors.bmc_video(), vendors.nvswitch()], given("0,1", "0,1")),
+    "beside a BMC and an NVSwitch": ([*HEALTHY, vendors.bmc_video(), vendors.nvswitch()],
+                                     given("0,1", "0,1")),
     "beside a GPU that another job lost": ([*HEALTHY, vendors.unclaimed_a100()], given("0", "0")),
     "device files that are made on demand": (
         [*HEALTHY, *map(Without, ("dev/nvidia0", "dev/nvidia1", "dev/nvidia-uvm")),
          File("usr/bin/nvidia-modprobe", mode=0o755)], given("0", "0")),
     "a container that shows only /dev": (
-        [File("dev/nvidia3", mode=0o666), File("dev/nvidiactl", mode=0o666), File("dev/nvidia-uvm", mode=0o666)],
+        [File("dev/nvidia3", mode=0o666), File("dev/nvidiactl", mode=0o666),
+         File("dev/nvidia-uvm", mode=0o666)],
         {}),
 }
 
@@ -78,9 +80,11 @@ CAUSES = {
     "another job's index": (HEALTHY, given("1", "0"), "warning device.outside-allocation",
                             "export CUDA_VISIBLE_DEVICES=1"),
     "--gpus-per-task under a cgroup": (
-        ONLY_GPU1, given("1", "0", SLURM_GPUS_ON_NODE="2", SLURM_STEP_TASKS_PER_NODE="2", MASTER_ADDR="gpu01"),
+        ONLY_GPU1,
+        given("1", "0", SLURM_GPUS_ON_NODE="2", SLURM_STEP_TASKS_PER_NODE="2", MASTER_ADDR="gpu01"),
         "warning device.peers-confined", "--gpu-bind=none"),
-    "no nvidia-uvm": ([*HEALTHY, Without("dev/nvidia-uvm")], given("0", "0"), "warning driver.no-uvm", EXCLUDE),
+    "no nvidia-uvm": ([*HEALTHY, Without("dev/nvidia-uvm")], given("0", "0"), "warning driver.no-uvm",
+                      EXCLUDE),
 }
 
 
@@ -117,7 +121,8 @@ def test_devices_are_joined_by_address_and_not_by_index(cluster):
                           vendors.nvswitch()])
     facts = node.json("node")
     assert [(gpu["address"], gpu["file"], gpu["cpus"], gpu["access"]) for gpu in facts["accelerators"]] == [
-        ("0000:17:00.0", "/dev/nvidia1", "1", "permission denied"), ("0000:65:00.0", "/dev/nvidia0", "0", "usable")]
+        ("0000:17:00.0", "/dev/nvidia1", "1", "permission denied"),
+        ("0000:65:00.0", "/dev/nvidia0", "0", "usable")]
     assert facts["only_on_bus"] == []
     assert node.json("bind", env={"CUDA_VISIBLE_DEVICES": "0"})["tasks"][0]["devices"] == ["0000:65:00.0"]
     text = node.run("node").stdout
@@ -149,7 +154,8 @@ def test_amd_needs_kfd_and_a_render_node(cluster):
     (90010, {}, "", ""),
     (100301, {}, "", "error driver.architecture"),
     (100301, {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}, "", ""),
-    (100301, {}, "import os; os.environ['HSA_OVERRIDE_GFX_VERSION'] = '10.3.0'", "warning driver.architecture"),
+    (100301, {}, "import os; os.environ['HSA_OVERRIDE_GFX_VERSION'] = '10.3.0'",
+     "warning driver.architecture"),
 ])
 def test_amd_gfx_target(cluster, target, variables, code, said):
     site = stand_in_torch(cluster.work / "site", "2.5.1+rocm6.2", hip="6.2.41133-dd7f95766",

@@ -20,7 +20,8 @@ WHOLE = Machine([*GPUS, *NPUS])
 ONE_LOST = Machine([*GPUS[:2], vendors.unclaimed_a100("0000:65:00.0"), *NPUS])
 
 NODES = {
-    "sound": ([*GPUS, NvidiaLibraries("535.216.03"), vendors.nvswitch(), vendors.bmc_video()], "gpu:a100:2", ""),
+    "sound": ([*GPUS, NvidiaLibraries("535.216.03"), vendors.nvswitch(), vendors.bmc_video()], "gpu:a100:2",
+              ""),
     "more than declared": (GPUS, "gpu:1,shard:8", ""),
     "a CPU node": ([vendors.bmc_video()], "(null)", ""),
     "MIG slices": ([*GPUS, vendors.mig_slice(0)], "gpu:1g.5gb:7,gpu:a100:1", ""),
@@ -63,7 +64,8 @@ def node1_broken(cluster):
 
 def run_script(script=SCRIPT, **variables):
     """As slurmd runs it."""
-    return subprocess.run([script], env={"SLURMD_NODENAME": "node1", **variables}, cwd="/", timeout=60).returncode
+    return subprocess.run([script], env={"SLURMD_NODENAME": "node1", **variables}, cwd="/",
+                          timeout=60).returncode
 
 
 def test_the_prolog_drains_with_a_reason_and_the_job_is_held(node1_broken):

@@ -1,7 +1,5 @@
 """Real builds of PyTorch and torch_npu against simulated drivers and devices."""
 
-import re
-import subprocess
 from dataclasses import replace
 
 import pytest
@@ -10,7 +8,7 @@ from support import vendors
 from support.hardware import Machine, NvidiaDriver, two_gpus
 from support.libraries import shared_library
 from support.nodes import Node
-from support.vendors import AscendDriver, cann, libcuda, two_npus
+from support.vendors import AscendDriver, cann, cann_for, libcuda, two_npus
 
 A100 = two_gpus()[0]
 K80, L40, B200 = (replace(A100, device=device) for device in (0x102D, 0x26B5, 0x2901))
@@ -87,20 +85,10 @@ def test_an_old_driver_refuses_the_job_through_slurm(cluster, python):
     cluster.assert_refused(job, "driver.too-old")
 
 
-def cann_for(wheel, home, release="8.0.RC3"):
-    """A CANN whose libascendcl defines, as empty functions, all that the wheel takes from the toolkit."""
-    cann(home, release)
-    listing = subprocess.check_output(["nm", "-D", "--undefined-only", *wheel.glob("torch_npu/lib/*.so")],
-                                      text=True)
-    names = {line.split()[1] for line in listing.splitlines() if line.split()[:1] == ["U"]}
-    ours = sorted(name for name in names if re.match(r"acl|Hccl|_ZNK?\d+(ge|acl)", name) and "@" not in name)
-    shared_library(home / "lib64", "libascendcl.so", "".join(f"int {name}(void) {{ return 0; }}\n" for name in ours))
-    return {"ASCEND_HOME_PATH": home, "ASCEND_OPP_PATH": home / "opp", "LD_LIBRARY_PATH": home / "lib64"}
-
-
 def check_npu(cluster, python, wheel, variables):
     node = Node(cluster, [AscendDriver(), *two_npus(), vendors.bmc_video()])
-    return node.check("ascend", python, "-c", "import torch, torch_npu", env={"PYTHONPATH": wheel, **variables},
+    return node.check("ascend", python, "-c", "import torch, torch_npu",
+                      env={"PYTHONPATH": wheel, **variables},
                       skip="")
 
 
@@ -108,12 +96,15 @@ def test_torch_npu_without_cann_is_refused_for_the_library(cluster, python, asse
     verdict = check_npu(cluster, python, asset("torch-npu") / "2.3.1.post2", {})
     assert "error library.missing" in verdict.said
     assert "libhccl.so" in verdict.findings["library.missing"]["summary"]
+    assert verdict.fix == "--torch-env=cann8.0.rc3"
 
 
 def test_torch_npu_with_a_cann_that_lacks_a_symbol_is_refused(cluster, python, asset):
     home = cann(cluster.work / "cann", "8.0.RC3")
-    verdict = check_npu(cluster, python, asset("torch-npu") / "2.3.1.post2", {"LD_LIBRARY_PATH": home / "lib64"})
-    assert "error library" in verdict.said
+    verdict = check_npu(cluster, python, asset("torch-npu") / "2.3.1.post2",
+                        {"LD_LIBRARY_PATH": home / "lib64"})
+    assert "error library.symbol" in verdict.said
+    assert verdict.fix == "--torch-env=cann8.0.rc3"
 
 
 def test_torch_npu_whose_libraries_resolve_may_run(cluster, python, asset):
@@ -127,22 +118,6 @@ def test_torch_npu_whose_libraries_resolve_may_run(cluster, python, asset):
 
 def test_torch_npu_for_another_torch_is_refused_once(cluster, python, asset):
     wheel = asset("torch-npu") / "2.6.0"
-    verdict = check_npu(cluster, python, wheel, cann_for(wheel, cluster.work / "cann"))
-    assert [name for name, finding in verdict.findings.items() if finding["severity"] == "error"] == [
-        "ascend.torch-version"]
-
-
-def test_an_autoloaded_torch_npu_beside_a_cuda_build(cluster, asset):
-    python, wheel = asset("pypi-cu124") / "bin/python", asset("torch-npu") / "2.6.0"
-    node = Node(cluster, [AscendDriver(), *two_npus()])
-
-    def check_import(variables):
-        return node.check("ascend", python, "-c", "import torch", env={"PYTHONPATH": wheel, **variables}, skip="")
-
-    assert "error library.missing" in check_import({}).said
-    # libatb, which this CANN lacks, is needed only by a plugin that is loaded on demand.
-    assert check_import(cann_for(wheel, cluster.work / "cann", "8.2.RC1")).said == "note ascend.torch-build"
-    # torch_npu objects to a CUDA build only if this is not "cpu".
-    asked = cluster.run(python, "-c", "import torch; print(torch._C._get_accelerator())",
-                        env={"CUDA_VISIBLE_DEVICES": ""})
-    assert asked.stdout == "cpu\n", asked
+    verdict = check_npu(cluster, python, wheel, cann_for(wheel, cluster.work / "cann", "8.2.RC1"))
+    assert verdict.said == "error torch.extension"
+    assert "torch==2.6.0 --index-url https://download.pytorch.org/whl/cpu" in verdict.fix

@@ -20,7 +20,7 @@ NOT_THE_NODE = "library,torch,python,package,script"
 
 
 def in_step(**variables: str) -> dict[str, str]:
-    """What Slurm tells a step on a node that it has to itself, for the settings that the test cluster lacks."""
+    """What Slurm tells a step that has its node to itself, for settings that the test cluster lacks."""
     return {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURMD_NODENAME": "gpu01",
             "SLURM_JOB_CPUS_PER_NODE": "2", **variables}
 
@@ -34,7 +34,8 @@ class Verdict:
         report = json.loads(self.job.stdout)
         self.findings = {finding["id"]: finding for finding in report["findings"]}
         self.not_checked = json.dumps(report["not_checked"])
-        assert (self.job.code == 78) == ("error" in {each["severity"] for each in report["findings"]}), self.job
+        assert (self.job.code == 78) == ("error" in {each["severity"]
+                                                     for each in report["findings"]}), self.job
 
     @property
     def said(self) -> str:
@@ -65,7 +66,8 @@ class Node:
 
     def check(self, profile: str, *command: str | Path, env: Changes | None = None,
               skip: str = NOT_THE_NODE) -> Verdict:
-        return Verdict(self.run("check", "--json", "--env", profile, *(["--skip", skip] if skip else []), "--",
+        return Verdict(self.run("check", "--json", "--env", profile, *(["--skip", skip] if skip else []),
+                                "--",
                                 *(command or ["true"]), env=env))
 
 
@@ -84,7 +86,8 @@ def stand_in_torch_npu(site: Path, version: str, cxx11_abi: bool = False) -> Pat
     write(site / "torch_npu/__init__.py", "")
     write(site / "torch_npu/version.py", f"__version__ = {version!r}\n")
     error = _error_constructor(cxx11_abi)
-    shared_library(site / "torch_npu/lib", "libtorch_npu.so", f"void {error}(void); void f(void) {{ {error}(); }}")
+    shared_library(site / "torch_npu/lib", "libtorch_npu.so",
+                   f"void {error}(void); void f(void) {{ {error}(); }}")
     return site
 
 

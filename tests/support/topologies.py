@@ -20,7 +20,8 @@ class LargeMachine(Machine):
                  f"l1:1 core:1 pu:{self.threads}")
         text = output("lstopo-no-graphics", "--input", shape, "--output-format", "xml", "-")
         root = ElementTree.fromstring(text)
-        places = [element for element in root.iter("object") if element.find("*[@type='NUMANode']") is not None]
+        places = [element for element in root.iter("object")
+                  if element.find("*[@type='NUMANode']") is not None]
         for part in self.parts:
             if isinstance(part, PciDevice):
                 attach(places[part.package], part)
@@ -28,7 +29,7 @@ class LargeMachine(Machine):
 
 
 def epyc_with_eight_gpus() -> LargeMachine:
-    """256 threads. As in a DGX A100, pairs of GPUs sit on every other NUMA node, not in the order of the bus."""
+    """256 threads. As in a DGX A100, pairs of GPUs sit on every other NUMA node, not in bus order."""
     gpus = [NvidiaGpu(minor=(index + 2) % 8, address=f"0000:{0x10 * (index + 1):02x}:00.0", package=numa)
             for index, numa in enumerate((3, 3, 1, 1, 7, 7, 5, 5))]
     return LargeMachine([NvidiaDriver(), *gpus])

@@ -1,10 +1,11 @@
-"""More parts for a simulated machine: Ascend, AMD, NVIDIA's libraries and MIG, and chips that do not compute."""
+"""More parts for a simulated machine: Ascend, AMD, libcuda, MIG, and chips that do not compute."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from .files import symlink, write
+from .files import output, symlink, write
 from .hardware import PciDevice, device_node
 from .libraries import shared_library
 
@@ -131,6 +132,17 @@ def cann(home: Path, version: str, series: str = "V100R001C17") -> Path:
           "export LD_LIBRARY_PATH=$ASCEND_TOOLKIT_HOME/lib64:$LD_LIBRARY_PATH\n"
           "export PYTHONPATH=$ASCEND_TOOLKIT_HOME/python/site-packages:$PYTHONPATH\n")
     return home
+
+
+def cann_for(wheel: Path, home: Path, release: str = "8.0.RC3") -> dict[str, Path]:
+    """The variables of a CANN that defines, as empty functions, all that a torch_npu takes from one."""
+    cann(home, release)
+    listing = output("nm", "-D", "--undefined-only", *wheel.glob("torch_npu/lib/*.so"))
+    names = {line.split()[1] for line in listing.splitlines() if line.split()[:1] == ["U"]}
+    ours = sorted(name for name in names if re.match(r"acl|Hccl|_ZNK?\d+(ge|acl)", name) and "@" not in name)
+    shared_library(home / "lib64", "libascendcl.so",
+                   "".join(f"int {name}(void) {{ return 0; }}\n" for name in ours))
+    return {"ASCEND_HOME_PATH": home, "ASCEND_OPP_PATH": home / "opp", "LD_LIBRARY_PATH": home / "lib64"}
 
 
 @dataclass(kw_only=True)
