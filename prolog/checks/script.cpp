@@ -1,5 +1,6 @@
 // Whether the script, and the user's modules that it imports, can be run by this Python.
 #include <algorithm>
+#include <set>
 
 #include "checks/program_groups.hpp"
 #include "core/files.hpp"
@@ -158,6 +159,7 @@ Finding missing_imports(const std::vector<Problem>& problems, const ProgramFacts
 
 void check_imports(const ProgramFacts& facts, const PackageData& data, Findings& findings) {
     std::map<Certainty, std::vector<Problem>> missing;
+    std::set<std::string> unchecked;
     for (const Problem& problem : facts.interpreter->script.problems) {
         if (problem.type != Problem::Type::missing_import) {
             continue;
@@ -167,6 +169,9 @@ void check_imports(const ProgramFacts& facts, const PackageData& data, Findings&
                 return;  // the wrong environment, in which much else is missing too
             }
         } else if (problem.certainty == Certainty::guarded || (problem.guessed && !problem.confirmed)) {
+            if (!unchecked.insert(problem.subject).second) {
+                continue;
+            }
             findings.not_checked.push_back(
                 {"script.import",
                  concat(replace_all(problem.subject, ":", "."), " is not found, but ",

@@ -44,11 +44,12 @@ def test_nor_in_a_batch_script(cluster, setup, before):
     parts.toolkit_with_old_nvjitlink(setup)
     job = cluster.sbatch(f"#SBATCH --gres=gpu:1 --torch-env=cu121\n{before} python train.py\n")
     assert (job.code, job.state) == (0, "COMPLETED"), job
-    assert "cuda/12.1.0" in job.stdout
+    assert f"CUDA_HOME {cluster.work}/cuda" in job.stdout
 
 
 def test_nor_when_the_script_activates_the_environment_before_srun(cluster, setup):
     parts.toolkit_with_old_nvjitlink(setup)
+    setup.modules.add("gcc/12.2.0", prefix=setup.asset("site-modules") / "gcc/12.2.0")
     activate = setup.asset("pypi-cu121") / "bin/activate"
     job = cluster.sbatch(f"#SBATCH --gres=gpu:1 --torch-env=cu121\n. {activate}\nsrun python train.py\n")
     assert (job.code, job.state) == (0, "COMPLETED"), job

@@ -120,9 +120,16 @@ def one_library_of_another_architecture(setup):
 
 
 @broken("library.missing", names=["libcudart.so.12", "mes données"], fix="cuda/12.1.1")
-def path_with_spaces_and_bytes_that_are_not_utf_8(setup):
-    setup.copy("site-built", "mes données/" + os.fsdecode(b"caf\xe9"))
+def missing_library_under_a_path_with_spaces_and_accents(setup):
+    setup.copy("site-built", "mes données/环境")
     setup.site_modules()
+
+
+@broken("library.broken", names=["libnvJitLink.so.12", "is empty"], fix="export LD_LIBRARY_PATH='")
+def empty_library_in_a_folder_whose_name_is_not_utf_8(setup):
+    setup.use("pypi-cu121")
+    folder = write(setup.work / os.fsdecode(b"caf\xe9") / "libnvJitLink.so.12", "").parent
+    setup.library_path(folder, setup.work / "my $libs")
 
 
 @broken("library.noexec", names="noexec")

@@ -43,6 +43,14 @@ def broken_torch_in_a_user_site_that_a_venv_ignores(setup):
             site_packages(setup.asset("site-built")) / "torch")
 
 
+@healthy(warns="python.user-site")
+def package_in_the_user_site_hides_condas(setup):
+    setup.use("conda-cu121")
+    setup.env["PYTHONUSERBASE"] = str(setup.work / ".local")
+    setup.cluster.write(".local/lib/python3.10/site-packages/jinja2/__init__.py", "")
+    setup.script("import jinja2\n")
+
+
 @healthy(static_differs=True)
 def python_wrapper_that_sets_the_library_path(setup):
     _, nccl = nccl_elsewhere(setup)
