@@ -46,6 +46,7 @@ const Target notations(
         slurm::accelerators_asked({{"gres", input}, {"gpus", input}, {"tres-per-task", input}});
         slurm::with_default_gres(input, "gpu:1");
         slurm::first_host(input);
+        slurm::expand_ranges(input);
         slurm::host_list_has(input, "gpu08");
         Environment job;
         for (const char* name : {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_STEP_TASKS_PER_NODE", "SLURM_NODEID",
@@ -63,10 +64,12 @@ const Target slurm_conf(
     "slurm.conf",
     [] {
         return Strings{
-            "NodeName=DEFAULT Gres=gpu:2 # x\r\nInclude slurm.conf\nnodename=n[1-2] \\\n gres=\"npu:8\""};
+            "NodeName=DEFAULT Gres=gpu:2 # x\r\nInclude slurm.conf\nnodename=n[1-2] \\\n gres=\"npu:8\"",
+            "Name=npu File=/dev/davinci[0-3,6]\n"};
     },
     [](const std::string& input) {
         static_cast<void>(slurm::configured_gres(scratch().write("slurm.conf", input), "n1"));
+        slurm::gres_files(scratch() / "slurm.conf", "n1", "npu");
     });
 
 }  // namespace
