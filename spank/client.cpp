@@ -1,9 +1,13 @@
 #include "client.hpp"
 
 #include <dlfcn.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 
+#include "core/files.hpp"
 #include "core/printable.hpp"
 #include "helper.hpp"
 
@@ -11,6 +15,15 @@ namespace torch_env::spank {
 namespace {
 
 constexpr std::chrono::seconds longest_wait{20};
+constexpr std::size_t longest_script = std::size_t{4} << 20U;
+
+constexpr std::string_view valued_options =
+    "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
+    "constraint nodelist exclude nodes dependency begin chdir export wrap";
+// Only whether these are given matters.
+constexpr std::string_view noted_options =
+    "exclusive hold reservation clusters export-file get-user-env container multi-prog task-prolog prolog "
+    "bcast uid gid";
 
 // The client's own options, merged from its command line, #SBATCH lines and variables. SPANK has no call for
 // them, so this uses what the three clients export, and does without where a release stops exporting it.
@@ -18,16 +31,23 @@ class SlurmOptions {
   public:
     protocol::Options read() const {
         protocol::Options values;
-        for (const char* name : {"partition", "gres", "gpus", "gpus-per-node", "gpus-per-socket",
-                                 "gpus-per-task", "tres-per-task", "cpu-bind", "hint", "jobid"}) {
-            if (options_ != nullptr && is_set_ != nullptr && get_ != nullptr && is_set_(options_, name)) {
-                const char* value =
-                    get_(options_, name);  // Slurm's allocator owns it; the client is short-lived
+        for (const std::string& name : split(valued_options, ' ')) {
+            if (is_set(name)) {
+                // Slurm's allocator owns it; the client is short-lived.
+                const char* value = get_(options_, name.c_str());
                 values[name] = value == nullptr ? "" : value;
+            }
+        }
+        for (const std::string& name : split(noted_options, ' ')) {
+            if (is_set(name)) {
+                values[name] = "";
             }
         }
         return values;
     }
+
+    // Without them, a job would seem to ask for the default partition and for nothing there.
+    bool are_readable() const { return options_ != nullptr && is_set_ != nullptr && get_ != nullptr; }
 
     void set(const std::string& name, const std::string& value) const {
         if (options_ != nullptr && set_ != nullptr) {
@@ -36,6 +56,8 @@ class SlurmOptions {
     }
 
   private:
+    bool is_set(const std::string& name) const { return are_readable() && is_set_(options_, name.c_str()); }
+
     template <class Function>
     static Function* find(const char* name) {
         return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
@@ -47,6 +69,35 @@ class SlurmOptions {
     int (*set_)(void*, const char*, const char*,
                 bool) = find<int(void*, const char*, const char*, bool)>("slurm_option_set");
 };
+
+// `sbatch <job.sh`. A pipe has been drained by now, and this leaves a file's position alone.
+std::string script_on_input() {
+    struct stat status {};
+    if (fstat(STDIN_FILENO, &status) != 0 || !S_ISREG(status.st_mode) ||
+        static_cast<std::size_t>(status.st_size) > longest_script) {
+        return "";
+    }
+    std::string text(static_cast<std::size_t>(status.st_size), '\0');
+    return pread(STDIN_FILENO, text.data(), text.size(), 0) == status.st_size ? text : "";
+}
+
+// SPANK has no command to give yet. The client has just parsed its line, so getopt's index is at the command.
+void describe_command(protocol::Question& question) {
+    Strings words = split(read_file("/proc/self/cmdline").value_or(""), '\0', Empty::keep);
+    words.resize(words.empty() ? 0 : words.size() - 1);
+    const std::string name = program_invocation_short_name;
+    question.job["client"] = question.occasion == "srun" ? "srun"
+                             : contains(name, "sbatch")  ? "sbatch"
+                                                         : "salloc";
+    if (contains(words, ":") || optind < 1 || static_cast<std::size_t>(optind) > words.size()) {
+        question.job["hetjob"] = "";
+        return;
+    }
+    question.command.assign(words.begin() + optind, words.end());
+    if (question.job["client"] == "sbatch" && question.command.empty() && !question.job.contains("wrap")) {
+        question.job["input"] = script_on_input();
+    }
+}
 
 }  // namespace
 
@@ -64,12 +115,18 @@ void vet_submission(Settings settings) {
     question.occasion = spank_context() == S_CTX_LOCAL ? "srun" : "allocation";
     question.options = given_options();
     question.job = slurm_options.read();
+    describe_command(question);
+    if (!slurm_options.are_readable()) {
+        question.job["unreadable"] = "";
+    }
     question.environment = Environment::of_this_process().entries();
     settings.deadline = std::min(settings.deadline, longest_wait);
 
     const Reply reply = ask_helper(question, settings, -1);
     if (!reply.answer || !reply.answer->complete) {
         tell_user(concat("torch-env: not checked at submission: ", printable(reply.trouble), '\n'));
+    }
+    if (!reply.answer) {
         return;
     }
     tell_user(reply.answer->report);

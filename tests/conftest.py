@@ -2,7 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support.cluster", "support.scoreboard")
+pytest.register_assert_rewrite("support.cluster", "support.scoreboard", "support.script_trial")
 
 from support import assets, paths  # noqa: E402
 from support.cluster import Cluster  # noqa: E402

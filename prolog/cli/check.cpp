@@ -1,4 +1,5 @@
 // torch-env check: the verdict, without running the command.
+#include "cli/check_partition.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/verdict_output.hpp"
@@ -16,6 +17,10 @@ int check(const Arguments& arguments) {
     }
     request->confirm = !arguments.has("static");
     request->with_advice = true;
+    pipeline::Submitted job = read_job(arguments, *request);
+    if (arguments.has("partition") && !arguments.has("build")) {
+        return check_partition(std::move(*request), std::move(job), arguments.has("json"));
+    }
     pipeline::Context context(std::move(*request));
     const pipeline::Outcome outcome = pipeline::run_alone(context);
     print_verdict(context.request, outcome, arguments.has("json"), report::full_report);
@@ -25,8 +30,9 @@ int check(const Arguments& arguments) {
 }  // namespace
 
 Subcommand check_command() {
-    std::vector<Option> options = shared_options(
-        {"env", "mode", "skip", "build", "partition", "config", "topology", "sysroot", "json"});
+    std::vector<Option> options =
+        shared_options({"env", "mode", "skip", "build", "config", "topology", "sysroot", "json"});
+    options.push_back({"partition", "NAME", "judge it for that partition's nodes, from their facts"});
     options.push_back(
         {"static", "", "trust the model of ld.so: do not confirm a failure by importing torch"});
     return {"check", "Say whether a command can work, without running it", options, "COMMAND", check};

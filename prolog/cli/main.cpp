@@ -16,6 +16,7 @@ int main(int count, char** words) {
                             wheels_command(),
                             enter_command(),
                             explain_command(),
+                            doctor_command(),
                             plugin_command(),
                         },
                         TORCH_ENV_VERSION);

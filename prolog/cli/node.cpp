@@ -1,13 +1,17 @@
 // torch-env node: this node's facts, or its health for Prolog and HealthCheckProgram.
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "checks/node_health.hpp"
+#include "cli/collect.hpp"
 #include "cli/node_facts.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
-#include "pipeline/context.hpp"
+#include "facts/store.hpp"
+#include "node/architecture.hpp"
 #include "pipeline/drivers.hpp"
+#include "pipeline/own_kind.hpp"
 #include "report/json.hpp"
 #include "slurm/node_config.hpp"
 
@@ -55,9 +59,32 @@ int show_facts(const Arguments& arguments, pipeline::Context& context, NodeFacts
         for (node::Accelerator& gpu : facts.accelerators.nvidia.devices) {
             gpu.architecture = tables->architecture(gpu.device_id);
         }
+        const bool has_new_model =
+            std::ranges::count(facts.accelerators.nvidia.devices, "", &node::Accelerator::architecture) > 0;
+        if (has_new_model && context.source().is_this_machine()) {
+            auto asked =
+                node::ask_nvidia_smi(context.request.environment, Deadline::in(std::chrono::seconds(3)));
+            for (node::Accelerator& gpu : facts.accelerators.nvidia.devices) {
+                gpu.architecture =
+                    asked && asked->contains(gpu.address) ? asked->at(gpu.address) : gpu.architecture;
+            }
+        }
         facts.libcuda = system_libcuda(context).value_or(checks::DriverLibrary{}).version;
     }
-    print_output(arguments.has("json") ? report::json_text(node_json(facts)) : node_text(facts));
+    if (!arguments.has("json") && !arguments.has("save")) {
+        print_output(node_text(facts));
+        return exit_code::may_run;
+    }
+    Json document = node_json(facts);
+    // Saved hardware says nothing of its node's system.
+    if (context.request.source.is_this_machine()) {
+        document.update(pipeline::own_facts(context, facts.accelerators, facts.libcuda));
+    }
+    if (arguments.has("save")) {
+        const Result<void> saved = facts::Store(context.site->node_facts).save(facts.name, document);
+        return saved ? exit_code::may_run : our_failure(saved.error().message);
+    }
+    print_output(report::json_text(document));
     return exit_code::may_run;
 }
 
@@ -71,11 +98,23 @@ int describe_node(const Arguments& arguments) {
             return usage_error(concat("--", option, " goes with --check"));
         }
     }
+    const bool keeps_facts = arguments.has("collect") || arguments.has("save");
+    if (keeps_facts &&
+        arguments.values.size() > 1 + arguments.values.count("config") +
+                                      (arguments.has("collect") ? arguments.values.count("partition") : 0)) {
+        return usage_error("--save takes only --config, and --collect only that and --partition");
+    }
     request->task.node = request->environment.find("SLURMD_NODENAME").value_or(request->task.node);
     pipeline::Context context(std::move(*request));
     // Its mode, or the hardware that it names, might have cleared the node.
     if (!context.site) {
         return our_failure(context.site.error().message);
+    }
+    if (keeps_facts && context.site->node_facts.empty()) {
+        return usage_error(concat(context.site->file, " names no node_facts folder"));
+    }
+    if (arguments.has("collect")) {
+        return collect_facts(context, arguments.get("partition"));
     }
     const node::Source source = context.source();
     const auto topology = node::load_topology(source);
@@ -98,7 +137,10 @@ Subcommand node_command() {
     std::vector<Option> options = {
         {"check", "", "exit with 78 if the node is broken: for Prolog and HealthCheckProgram"},
         {"gres", "LIST", "what the node should have, such as gpu:4 (default: its Gres= in slurm.conf)"},
-        {"reason", "", "print only a one-line reason to drain the node, if there is one"}};
+        {"reason", "", "print only a one-line reason to drain the node, if there is one"},
+        {"save", "", "keep this node's facts in the site's node_facts folder"},
+        {"collect", "", "do that for every node, through Slurm"},
+        {"partition", "NAME", "with --collect: only that partition's nodes"}};
     for (Option& option : shared_options({"skip", "config", "topology", "sysroot", "json"})) {
         options.push_back(std::move(option));
     }

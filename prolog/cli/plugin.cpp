@@ -54,8 +54,7 @@ void answer_client(const protocol::Question& question, pipeline::Request request
     } else if (question.job.contains("partition")) {
         request.task.partition = split(question.job.at("partition"), ',', Empty::keep).front();
     }
-    pipeline::Context context(std::move(request));
-    send(pipeline::vet_submission(context, question.job, inside_allocation));
+    pipeline::vet_submission(std::move(request), question.job, inside_allocation, send);
 }
 
 void answer_task(const protocol::Question& question, pipeline::Request request) {

@@ -14,6 +14,7 @@ Subcommand bind_command();
 Subcommand wheels_command();
 Subcommand enter_command();
 Subcommand explain_command();
+Subcommand doctor_command();
 Subcommand plugin_command();
 
 }  // namespace torch_env::cli

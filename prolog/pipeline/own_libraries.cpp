@@ -213,6 +213,12 @@ Environment note_module_folders(const LibraryRequest& request) {
     return environment;
 }
 
+void forget_module_folders(Environment& environment) {
+    for (const std::string_view name : {added_record, first_record, dropped_record}) {
+        environment.unset(name);
+    }
+}
+
 Protection protect_own_libraries(loader::System& system, const program::Program& program,
                                  const torch::Installation& torch, const Environment& environment) {
     return Protector(system, program, torch, environment).protect();

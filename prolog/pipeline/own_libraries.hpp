@@ -11,6 +11,9 @@ namespace torch_env::pipeline {
 // of which folders our loads added, here or in that step.
 Environment note_module_folders(const LibraryRequest& request);
 
+// Drops that record, so that an environment that we can no longer change is judged as it stands.
+void forget_module_folders(Environment& environment);
+
 struct Protection {
     Environment environment;
     Strings put_first;

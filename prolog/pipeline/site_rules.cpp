@@ -31,6 +31,7 @@ Json describe_job(const Context& context, const Prepared& prepared) {
     Json job = {{"profile", prepared.profile ? Json(prepared.profile->name) : Json()},
                 {"partition", request.task.partition},
                 {"node", request.task.node},
+                {"started", !request.task.job_id.empty()},
                 {"command", request.command},
                 {"directory", request.directory},
                 {"modules", prepared.environment.list("LOADEDMODULES")},

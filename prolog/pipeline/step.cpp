@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "pipeline/board.hpp"
+#include "pipeline/job_script.hpp"
 #include "pipeline/notices.hpp"
 #include "pipeline/npus.hpp"
 #include "pipeline/site_rules.hpp"
@@ -89,8 +90,7 @@ Prepared shared_preparation(Context& context, Board& board, const Answerer& answ
     if (has_company) {
         board.post("loaded", prepared_notice(context, prepared));
     }
-    judge_program(context, prepared);
-    prepared.findings.add(run_site_checks(context, prepared));
+    judge_job(context, prepared);
     answer(provisional_answer(context, prepared));
     if (has_company) {
         board.post("judged", prepared_notice(context, prepared));

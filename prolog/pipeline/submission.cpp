@@ -1,11 +1,14 @@
 #include "pipeline/submission.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "checks/setup.hpp"
 #include "core/wire.hpp"
+#include "pipeline/site_rules.hpp"
+#include "pipeline/submitted.hpp"
 #include "report/text.hpp"
-#include "slurm/request.hpp"
+#include "slurm/candidates.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -48,37 +51,68 @@ Memo make_memo(const Environment& environment, const protocol::Options& job, boo
     return memo;
 }
 
+// Whether the node would refuse the job, or might: that is worth knowing before the wait.
+bool is_news_before_queue(const Finding& finding) {
+    const auto has = [&finding](const char* key) {
+        return std::ranges::count(finding.evidence, key, &Evidence::key) > 0;
+    };
+    return has("on_nodes") && (is_grave(finding) || has("not_certain"));
+}
+
 }  // namespace
 
-protocol::Answer vet_submission(Context& context, const protocol::Options& job, bool inside_allocation) {
-    const Request& request = context.request;
-    protocol::Answer answer{.complete = true};
-    answer.changes[std::string(memo_variable)] =
-        memo_text(make_memo(request.environment, job, inside_allocation));
-
-    const std::string name = request.profile.value_or("");
-    Findings findings;
+Findings judge_profile(Context& context, slurm::Options& job) {
+    const std::string name = context.request.profile.value_or("auto");
+    if (!context.site) {
+        return {{checks::site_mistake(context.site.error().message)}};
+    }
     if (to_lower(trim(name)) == "auto") {
-        if (!context.site) {
-            findings.add(checks::site_mistake(context.site.error().message));
-        }
-    } else if (const auto profile = context.find_profile(name)) {
-        if (!inside_allocation && !profile->default_gres.empty() &&
-            slurm::accelerators_asked(job) == slurm::Asked::nothing) {
-            answer.job["gres"] =
-                slurm::with_default_gres(job.contains("gres") ? job.at("gres") : "", profile->default_gres);
-        }
-    } else {
-        findings.add(profile.error());
+        return {};
+    }
+    const auto profile = context.find_profile(name);
+    if (!profile) {
+        return {{profile.error()}};
+    }
+    if (!profile->default_gres.empty() && slurm::accelerators_asked(job) == slurm::Asked::nothing) {
+        job["gres"] = slurm::with_default_gres(slurm::option_of(job, "gres"), profile->default_gres);
+    }
+    return {};
+}
+
+void vet_submission(Request request, const protocol::Options& options, bool inside_allocation,
+                    const std::function<void(const protocol::Answer&)>& send) {
+    protocol::Answer answer;
+    answer.changes[std::string(memo_variable)] =
+        memo_text(make_memo(request.environment, options, inside_allocation));
+    Submitted job = read_submission(request, options);
+    Context context(std::move(request));
+    const Policy policy = context.policy(false);
+    Findings findings = judge_profile(context, job.options);
+    if (!inside_allocation && slurm::option_of(job.options, "gres") != slurm::option_of(options, "gres")) {
+        answer.job["gres"] = job.options.at("gres");
+    }
+    const bool is_srun = context.request.task.step == slurm::Step::srun;
+    if (std::ranges::none_of(findings.found, is_grave) && !inside_allocation && policy.mode != Mode::off) {
+        send(answer);
+        findings.add(judge_before_queue(context, job));
     }
 
-    const Verdict verdict = judge(findings, context.policy(false));
-    answer.exit_code = verdict.exit_code();
-    // srun shows the node's report too, and nobody needs a warning twice.
-    if (verdict.has(Severity::error) || request.task.step == slurm::Step::batch) {
-        answer.report = report::job_report(verdict, {inside_allocation ? "this step" : "this job"});
+    Verdict verdict = judge(findings, policy);
+    if (!inside_allocation || verdict.has(Severity::error)) {
+        log_verdict(context, "submission", context.request.profile.value_or(""), findings, policy);
     }
-    return answer;
+    // srun shows the node's report too, and nobody needs a warning twice.
+    if (is_srun && !verdict.has(Severity::error)) {
+        std::erase_if(verdict.findings,
+                      [](const Judged& judged) { return !is_news_before_queue(judged.finding); });
+    }
+    report::Setting setting{inside_allocation ? "this step" : "this job", "",
+                            context.request.environment.get("HOME")};
+    setting.help_desk = context.site ? context.site->help_desk : "";
+    answer.report = report::job_report(verdict, setting);
+    answer.exit_code = verdict.exit_code();
+    answer.complete = true;
+    send(answer);
 }
 
 void recall_submission(Request& request) {

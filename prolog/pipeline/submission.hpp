@@ -1,14 +1,21 @@
 // The pipeline in srun, sbatch and salloc, before the job reaches the queue.
 #pragma once
 
+#include <functional>
+
 #include "core/protocol.hpp"
-#include "pipeline/context.hpp"
+#include "pipeline/before_queue.hpp"
 
 namespace torch_env::pipeline {
 
 // `job` holds Slurm's own options by long name. A step inside an allocation cannot ask for more than that
-// has.
-protocol::Answer vet_submission(Context& context, const protocol::Options& job, bool inside_allocation);
+// has, and is judged on its nodes a moment later. Before anything slow there is a first answer, which holds
+// all that the job needs should no other follow.
+void vet_submission(Request request, const protocol::Options& job, bool inside_allocation,
+                    const std::function<void(const protocol::Answer&)>& send);
+
+// Whether the profile exists and can be used. Adds its default GRES to `job`, if that asks for none.
+Findings judge_profile(Context& context, slurm::Options& job);
 
 // Adds to a task's request what only its submitting client knew.
 void recall_submission(Request& request);

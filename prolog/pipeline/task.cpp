@@ -4,8 +4,8 @@
 
 #include "pipeline/build.hpp"
 #include "pipeline/distributed.hpp"
+#include "pipeline/job_script.hpp"
 #include "pipeline/npus.hpp"
-#include "pipeline/site_rules.hpp"
 #include "pipeline/wheelhouse.hpp"
 
 namespace torch_env::pipeline {
@@ -51,8 +51,7 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
 
 Outcome run_alone(Context& context) {
     Outcome outcome{load_modules(context)};
-    judge_program(context, outcome.prepared);
-    outcome.prepared.findings.add(run_site_checks(context, outcome.prepared));
+    judge_job(context, outcome.prepared);
     outcome.task.environment = outcome.prepared.environment;
     if (needs_hardware(context, outcome.prepared)) {
         const node::Source source = context.source();

@@ -21,5 +21,5 @@ def test_every_id_has_one_section_and_every_section_an_id():
     before_a_basis = re.findall(r'"([a-z]+\.[a-z0-9-]+)",\s*Basis::', text)
     others = r"\.(lua|so|py|cfg|info|json|txt|conf|sh|exe|h|pth)$|^torch\.distributed$"
     used = {name for name in in_a_known_group + before_a_basis if not re.search(others, name)}
-    assert used ^ set(ids) == set()
+    assert used ^ set(ids) == {"local.NAME"}, "only a site's own checks have ids that the source lacks"
     assert len(ids) == len(set(ids))

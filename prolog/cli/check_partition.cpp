@@ -1,0 +1,60 @@
+#include "cli/check_partition.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/shared_options.hpp"
+#include "core/files.hpp"
+#include "pipeline/submission.hpp"
+#include "pipeline/submitted.hpp"
+#include "report/json.hpp"
+#include "slurm/candidates.hpp"
+#include "slurm/client_line.hpp"
+
+namespace torch_env::cli {
+
+pipeline::Submitted read_job(const Arguments& arguments, pipeline::Request& request) {
+    const auto script = pipeline::read_as_batch_script(request);
+    const slurm::Options options = script ? slurm::script_options(script->text) : slurm::Options{};
+    const std::string profile = slurm::option_of(options, "torch-env");
+    if (!arguments.has("env") && !profile.empty() && to_lower(profile) != "none") {
+        request.profile = profile;
+        // The script is meant for other hardware than this host's.
+        if (!arguments.has("partition") && !request.task.in_job() && request.source.is_this_machine()) {
+            request.skips.insert(request.skips.end(), {"device", "driver"});
+        }
+    }
+    std::ranges::copy(split(to_lower(slurm::option_of(options, "torch-skip")), ','),
+                      std::back_inserter(request.skips));
+    pipeline::Submitted job = pipeline::read_submission(request, options);
+    job.script = script;
+    return job;
+}
+
+int check_partition(pipeline::Request request, pipeline::Submitted job, bool as_json) {
+    // With no #SBATCH lines there is no request to find fault with.
+    if (job.options.empty()) {
+        job.options["exclusive"] = "";
+    }
+    job.options["partition"] = request.task.partition;
+    request.task = {.step = job.script ? slurm::Step::batch : slurm::Step::srun,
+                    .partition = split(request.task.partition, ',', Empty::keep).front()};
+    pipeline::Context context(std::move(request));
+    Findings findings = pipeline::judge_profile(context, job.options);
+    if (std::ranges::none_of(findings.found, is_grave)) {
+        findings.add(pipeline::judge_before_queue(context, job));
+    }
+    if (const auto gap = std::ranges::find(findings.not_checked, "partition", &NotChecked::what);
+        gap != findings.not_checked.end()) {
+        return usage_error(gap->reason);
+    }
+    const Verdict verdict = judge(findings, context.policy(false));
+    report::Setting setting = command_setting(context.request);
+    setting.node = "the partition " + job.options.at("partition");
+    setting.help_desk = context.site ? context.site->help_desk : "";
+    as_json ? print_output(report::json_text(report::verdict_json(verdict)))
+            : print_report(report::full_report(verdict, setting));
+    return verdict.exit_code();
+}
+
+}  // namespace torch_env::cli

@@ -1,0 +1,129 @@
+#include "cli/collect.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <mutex>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "cli/command_line.hpp"
+#include "core/files.hpp"
+#include "core/printable.hpp"
+#include "core/table.hpp"
+#include "facts/store.hpp"
+#include "slurm/controller.hpp"
+#include "slurm/host_list.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+constexpr std::size_t nodes_at_once = 32;
+constexpr std::chrono::seconds time_for_a_node{120};
+
+struct Target {
+    std::string node;
+    std::string partition;
+};
+
+// Root can start a task beside the running jobs. Anyone else needs a free CPU, and does not wait long for
+// one.
+Result<Json> ask_node(const pipeline::Context& context, const Target& target) {
+    const auto run = [&](Strings command) {
+        command.insert(command.end(),
+                       {"--nodelist=" + target.node, "--nodes=1", "--ntasks=1", "--job-name=torch-env-facts",
+                        join_path(installation_prefix(), "bin/torch-env"), "node", "--json"});
+        if (!context.request.config.empty()) {
+            command.push_back("--config=" + context.request.config);
+        }
+        return slurm::Controller(context.request.environment, Deadline::in(time_for_a_node)).ask(command);
+    };
+    Result<std::string> output =
+        geteuid() == 0 ? run({"srun", "--quiet", "--no-allocate"}) : failure(Error{});
+    if (!output) {
+        output = run({"srun", "--quiet", "--partition=" + target.partition, "--time=2", "--immediate=60"});
+    }
+    // A TaskProlog may print too.
+    return output.map([](const std::string& text) {
+        return Json::parse(text.substr(std::min(text.find('{'), text.size())), nullptr, false);
+    });
+}
+
+std::string kinds_table(facts::Store& store) {
+    std::map<std::string, Strings> nodes;
+    for (const auto& [node, entry] : store.entries()) {
+        nodes[entry.kind].push_back(node);
+    }
+    std::vector<Strings> rows;
+    for (const auto& [id, names] : nodes) {
+        const Result<facts::Kind>& kind = store.kind(id);
+        rows.push_back({printable(slurm::compress_hosts(names)),
+                        printable(kind ? facts::kind_text(*kind) : kind.error().message)});
+    }
+    std::ranges::sort(rows);
+    rows.insert(rows.begin(), {"NODES", "KIND"});
+    return format_table(rows);
+}
+
+}  // namespace
+
+int collect_facts(pipeline::Context& context, const std::string& partition) {
+    const slurm::Controller controller(context.request.environment, context.request.deadline);
+    const auto groups = controller.node_groups();
+    const auto boots = groups ? controller.boot_times() : failure(groups.error());
+    if (!groups || !boots) {
+        return our_failure(boots.error().message);
+    }
+    std::map<std::string, std::string> partitions;  // by node
+    for (const slurm::NodeGroup& group : *groups) {
+        for (const std::string& node :
+             partition.empty() || group.partition == partition ? group.nodes : Strings{}) {
+            partitions.emplace(node, group.partition);
+        }
+    }
+    if (partitions.empty()) {
+        return usage_error(partition.empty() ? "Slurm shows no nodes"
+                                             : concat("there is no partition '", partition, "' with nodes"));
+    }
+    std::vector<Target> targets;
+    std::map<std::string, Strings> failures;  // by reason
+    for (const auto& [node, its_partition] : partitions) {
+        boots->contains(node) ? targets.push_back({node, its_partition})
+                              : failures["not booted, as far as Slurm knows"].push_back(node);
+    }
+
+    facts::Store store(context.site->node_facts);
+    std::atomic<std::size_t> next = 0;
+    std::size_t done = 0;
+    std::size_t saved = 0;
+    std::mutex lock;
+    const auto work = [&] {
+        for (std::size_t index = next++; index < targets.size(); index = next++) {
+            const std::string& node = targets[index].node;
+            const Result<Json> document = ask_node(context, targets[index]);
+            const std::scoped_lock held(lock);
+            const Result<void> result =
+                document.and_then([&](const Json& json) { return store.save(node, json); });
+            result ? void(++saved) : failures[result.error().message].push_back(node);
+            print_report(
+                printable(concat('[', ++done, '/', targets.size(), "] ", node, result ? "" : ": failed")) +
+                '\n');
+        }
+    };
+    {
+        std::vector<std::jthread> workers;
+        while (workers.size() < std::min(nodes_at_once, targets.size())) {
+            workers.emplace_back(work);
+        }
+    }
+    store.prune();
+    print_output(kinds_table(store));
+    for (const auto& [reason, nodes] : failures) {
+        print_report(
+            printable(concat("torch-env: no new facts of ", slurm::compress_hosts(nodes), ": ", reason)) +
+            '\n');
+    }
+    return saved > 0 ? exit_code::may_run : exit_code::our_failure;  // some nodes are always down
+}
+
+}  // namespace torch_env::cli

@@ -1,0 +1,160 @@
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "cli/doctor.hpp"
+#include "core/files.hpp"
+#include "core/version.hpp"
+#include "slurm/candidates.hpp"
+#include "slurm/plugstack.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+using Health = Examination::State;
+
+// Slurm's own functions stay unresolved, and none is called.
+std::optional<Version> release_built_for(const std::string& plugin) {
+    void* const handle = dlopen(plugin.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    const auto* const number =
+        handle == nullptr ? nullptr : static_cast<const unsigned*>(dlsym(handle, "plugin_version"));
+    if (number == nullptr) {
+        return std::nullopt;
+    }
+    return Version{{static_cast<int>(*number >> 16U), static_cast<int>((*number >> 8U) & 0xffU)}};
+}
+
+Examination examine_release(const std::string& plugin, bool may_load, const std::string& running,
+                            const Result<std::string>& srun_help) {
+    const auto built = may_load ? release_built_for(plugin) : std::nullopt;
+    const auto slurm = Version::parse(running);
+    if (built && slurm && (built->part(0) != slurm->part(0) || built->part(1) != slurm->part(1))) {
+        return {"plugin", Health::failed,
+                concat("built for Slurm ", built->part(0), built->part(1) < 10 ? ".0" : ".", built->part(1),
+                       ", and ", running, " is running: build it again with this release's headers")};
+    }
+    if (!srun_help || !contains(*srun_help, "--torch-env")) {
+        return {
+            "plugin", Health::failed,
+            srun_help ? "srun does not load it; `srun -vvvv --help` says why" : srun_help.error().message};
+    }
+    return {"plugin", Health::ok, concat("srun loads it", running.empty() ? "" : ", under Slurm " + running)};
+}
+
+Examination examine_line(const slurm::PluginLine& line, const std::string& plugin,
+                         const std::string& config) {
+    for (const std::string& argument : line.arguments) {
+        if (!to_lower(argument).starts_with("config=/") && !to_lower(argument).starts_with("deadline=")) {
+            return {"plugstack", Health::failed,
+                    concat(line.file, " has '", argument, "', not config=/PATH or deadline=SECONDS")};
+        }
+    }
+    const auto real = real_path(plugin);
+    if (!real) {
+        return {"plugstack", Health::failed, concat(line.file, " names ", real.error().message)};
+    }
+    if (!is_inside(*real, installation_prefix())) {
+        return {"plugstack", Health::warning,
+                concat(plugin, " belongs to another installation than this command")};
+    }
+    if (!config.empty() && !exists(config)) {
+        return {"plugstack", Health::warning,
+                concat("there is no ", config, ", so every setting has its default")};
+    }
+    if (line.required) {
+        return {"plugstack", Health::warning,
+                "the plugin is `required`: after a Slurm upgrade it stops every job until it is rebuilt"};
+    }
+    return {"plugstack", Health::ok, concat(line.file, " names ", plugin)};
+}
+
+// What is wrong with one file or folder. A sticky folder above it lets nobody replace it.
+std::string access_fault(const std::string& path, bool is_above, const std::string& trusted_user) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0) {
+        return "";
+    }
+    if (status.st_uid != 0 && !trusted_user.ends_with(concat('(', status.st_uid, ')'))) {
+        return concat(path, " belongs to the user ", status.st_uid);
+    }
+    const bool others_write =
+        (status.st_mode & S_IWOTH) != 0 || ((status.st_mode & S_IWGRP) != 0 && status.st_gid != 0);
+    if (others_write && !(is_above && (status.st_mode & S_ISVTX) != 0)) {
+        return concat(path, " can be written by others than its owner");
+    }
+    const mode_t needed = !S_ISDIR(status.st_mode) ? S_IROTH : is_above ? S_IXOTH : S_IROTH | S_IXOTH;
+    return (status.st_mode & needed) == needed ? "" : concat("users cannot read ", path);
+}
+
+void add_faults_below(const std::string& path, int depth, const std::string& trusted_user, Strings& faults) {
+    constexpr int deepest = 6;
+    faults.push_back(access_fault(path, false, trusted_user));
+    for (const DirectoryEntry& entry : depth < deepest
+                                           ? list_directory(path).value_or(std::vector<DirectoryEntry>{})
+                                           : std::vector<DirectoryEntry>{}) {
+        add_faults_below(join_path(path, entry.name), depth + 1, trusted_user, faults);
+    }
+}
+
+}  // namespace
+
+PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& settings,
+                           const std::string& slurm_conf, const Result<std::string>& srun_help) {
+    const auto setting = [&settings](const std::string& key) {
+        return settings ? slurm::option_of(*settings, key) : "";
+    };
+    const std::string file =
+        join_path(parent_path(slurm_conf),
+                  setting("PlugStackConfig").empty() ? "plugstack.conf" : setting("PlugStackConfig"));
+    auto lines = slurm::read_plugstack(file);
+    if (lines) {
+        std::erase_if(*lines,
+                      [](const slurm::PluginLine& line) { return file_name(line.plugin) != "torch_env.so"; });
+    }
+    if (!lines || lines->size() != 1) {
+        const std::string wanted =
+            concat("; it needs one: optional ", installation_prefix(), "/lib/slurm/torch_env.so");
+        return {{{"plugstack", Health::failed,
+                  lines ? concat(file, " has ", lines->size(), " lines for the plugin", wanted)
+                        : lines.error().message + wanted}}};
+    }
+    const slurm::PluginLine& line = lines->front();
+    PluginSetup setup{.plugin = line.plugin};
+    for (const std::string& folder : split(setting("PluginDir"), ':')) {
+        setup.plugin = exists(join_path(folder, line.plugin)) ? join_path(folder, line.plugin) : setup.plugin;
+    }
+    for (const std::string& argument : line.arguments) {
+        setup.config =
+            to_lower(argument).starts_with("config=/") ? argument.substr(argument.find('/')) : setup.config;
+    }
+    setup.files = {file, line.file, setup.plugin};
+    // Loading it runs its code, as whoever we are.
+    const bool may_load = examine_ownership({setup.plugin}, setting("SlurmUser")).state == Health::ok;
+    setup.results = {examine_line(line, setup.plugin, setup.config),
+                     examine_release(setup.plugin, may_load, setting("SLURM_VERSION"), srun_help)};
+    return setup;
+}
+
+Examination examine_ownership(const Strings& paths, const std::string& trusted_user) {
+    Strings faults;
+    for (const std::string& path : paths) {
+        add_faults_below(path, 0, trusted_user, faults);
+        for (std::string folder : {path, real_path(path).value_or(path)}) {
+            while (folder.starts_with('/') && folder != "/") {
+                folder = parent_path(folder);
+                faults.push_back(access_fault(folder, true, trusted_user));
+            }
+        }
+    }
+    std::ranges::sort(faults);
+    faults.erase(std::unique(faults.begin(), faults.end()), faults.end());
+    std::erase(faults, "");
+    if (faults.empty()) {
+        return {"ownership", Health::ok, "only the administrators can change what Slurm loads"};
+    }
+    return {"ownership", Health::failed,
+            faults.front() + (faults.size() > 1 ? concat(", and ", faults.size() - 1, " more") : "")};
+}
+
+}  // namespace torch_env::cli

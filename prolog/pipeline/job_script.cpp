@@ -1,0 +1,251 @@
+#include "pipeline/job_script.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/files.hpp"
+#include "pipeline/own_libraries.hpp"
+#include "pipeline/site_rules.hpp"
+#include "pipeline/task.hpp"
+#include "profile/shell.hpp"
+#include "program/shebang.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+constexpr std::size_t most_commands = 8;
+constexpr std::size_t longest_job_script = std::size_t{4} << 20U;
+
+bool starts_with_shebang(const std::string& path) {
+    return read_file(path, 2).value_or("") == "#!";
+}
+
+Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, const std::string& what,
+                                bool must_succeed) {
+    if (!outcome || (must_succeed && outcome->failed)) {
+        return failure(Cause::other, '`', what, "` fails here");
+    }
+    return batch::Effect{outcome->environment, outcome->functions};
+}
+
+batch::Tools real_tools(Context& context) {
+    const Deadline deadline = context.request.deadline.capped(context.request.deadline.left() / 2);
+    const auto module = [&context, deadline](const Strings& arguments, const Environment& environment) {
+        return context.chooser().system().command.and_then([&](const std::string& command) {
+            return effect_of(profile::run_module_command(command, arguments, environment, deadline),
+                             "module " + join(arguments, " "), true);
+        });
+    };
+    const auto source = [deadline](const std::string& path, const Environment& environment) {
+        return effect_of(profile::source_script(path, environment, deadline), "source " + path, false);
+    };
+    return {module, source};
+}
+
+// A sweep runs one program with many arguments.
+bool is_same_command(const Examined& earlier, const batch::Command& command) {
+    program::Program one = program::identify(earlier.command.words, command.environment, command.directory);
+    program::Program other = program::identify(command.words, command.environment, command.directory);
+    if (!one.launcher) {
+        one.target.arguments = other.target.arguments;
+    }
+    return one == other && earlier.command.environment == command.environment &&
+           earlier.command.directory == command.directory &&
+           earlier.command.through_srun == command.through_srun;
+}
+
+std::optional<Platform> platform_of_torch(const Prepared& prepared) {
+    const program::Interpreter* const python = prepared.own_interpreter();
+    const auto build =
+        python != nullptr && python->torch ? torch::read_build(python->torch->folder) : failure(Error{});
+    if (!build) {
+        return std::nullopt;
+    }
+    const bool has_npu = build->platform.stack == Stack::cpu && python->distribution("torch-npu") != nullptr;
+    return has_npu ? Platform{Stack::cann, ""} : build->platform;
+}
+
+bool asks_for_auto(const Request& request) {
+    return to_lower(trim(request.profile.value_or(""))) == "auto";
+}
+
+// Under srun the plugin prepares the command anew. Without, it gets the script's environment as it stands.
+Examined examine_command(const Context& outer, const Prepared& of_job, const batch::Command& command,
+                         const Adapt& adapt) {
+    Request request = outer.request;
+    request.command = command.words;
+    request.environment = command.environment;
+    request.directory = command.directory;
+    request.bind = request.distributed = false;
+    if (!command.through_srun) {
+        request.profile.reset();
+        forget_module_folders(request.environment);
+    }
+    Context context(request);
+    if (adapt) {
+        adapt(context);
+    }
+    Prepared prepared = load_modules(context);
+    if (!command.through_srun) {
+        prepared.profile = of_job.profile;
+        prepared.has_toolkit = of_job.has_toolkit;
+        prepared.platform = asks_for_auto(outer.request) ? platform_of_torch(prepared) : of_job.platform;
+    }
+    return {command, std::move(request), std::move(prepared)};
+}
+
+JobCommands read_commands(Context& context, const Prepared& prepared,
+                          const std::optional<BatchScript>& script, const Adapt& adapt) {
+    const Request& request = context.request;
+    const batch::Start start{script ? script->command : request.command,
+                             script ? std::optional(script->text) : std::nullopt, prepared.environment,
+                             request.directory, !request.task.job_id.empty()};
+    JobCommands job{batch::follow(start, real_tools(context)), {}, true};
+    for (batch::Command command : job.reading.commands) {
+        command.place.file = script && command.place.file == start.command.front() ? "" : command.place.file;
+        const auto same = std::ranges::find_if(
+            job.commands, [&](const Examined& earlier) { return is_same_command(earlier, command); });
+        if (same != job.commands.end()) {
+            same->command.ends_job = same->command.ends_job || command.ends_job;
+            continue;
+        }
+        const bool may_have_installed =
+            !job.commands.empty() && job.commands.back().prepared.interpreter &&
+            job.commands.back().prepared.interpreter->script.manages_packages &&
+            job.commands.back().prepared.program.target.type != program::Target::Type::nothing;
+        if (may_have_installed || job.commands.size() == most_commands || request.deadline.passed()) {
+            job.reading.stop = may_have_installed ? "an earlier command may install packages"
+                                                  : "the script has too many Python commands";
+            job.reading.stopped_at = command.place;
+            job.reading.more_work = true;
+            break;
+        }
+        job.commands.push_back(examine_command(context, prepared, command, adapt));
+    }
+    if (program::Place& place = job.reading.stopped_at; script && place.file == start.command.front()) {
+        place.file.clear();
+    }
+    return job;
+}
+
+// `auto` has so far seen only the Python on the job's first PATH.
+void choose_again(Context& context, Prepared& prepared, const Platform& platform, const Adapt& adapt) {
+    Request request = context.request;
+    request.profile = platform.stack == Stack::cann ? "cann" : platform.profile_name();
+    if (prepared.profile && prepared.profile->name == request.profile) {
+        return;
+    }
+    Context named(request);
+    if (adapt) {
+        adapt(named);
+    }
+    if (Prepared again = load_modules(named); again.usable) {
+        again.platform.reset();  // only the commands are held to it
+        prepared = std::move(again);
+    }
+}
+
+Findings judge_here(const Examined& examined, std::optional<TaskSurvey>& survey) {
+    Context context(examined.request);
+    Prepared prepared = examined.prepared;
+    judge_program(context, prepared);
+    Findings findings = prepared.findings;
+    findings.add(run_site_checks(context, prepared));
+    // The job's devices are judged once, for the script. Only its torch can tell whether the driver will do.
+    if (prepared.platform && platform_of_torch(prepared)) {
+        if (!survey) {
+            survey =
+                survey_task(context.source(), node::load_topology(context.source()), context.request.task);
+        }
+        for (const Finding& finding : finish_task(context, prepared, *survey, Json()).findings.found) {
+            if (finding.culprit == Culprit::job &&
+                (group_of(finding.id) == "driver" || group_of(finding.id) == "ascend")) {
+                findings.add(finding);
+            }
+        }
+    }
+    // A step will give its own warnings.
+    if (examined.command.through_srun && context.request.task.in_job()) {
+        std::erase_if(findings.found, [](const Finding& finding) { return !is_grave(finding); });
+    }
+    return findings;
+}
+
+}  // namespace
+
+Strings script_command(const BatchScript& script) {
+    Strings command = program::shebang_words(script.text, script.command.front());
+    command.insert(command.end(), script.command.begin(), script.command.end());
+    return command;
+}
+
+JobCommands examine_script(Context& context, Prepared& prepared, const std::optional<BatchScript>& script,
+                           const Adapt& adapt) {
+    const Request& request = context.request;
+    const bool is_shell = prepared.program.name.ends_with("sh");
+    if (!prepared.usable || prepared.program.kind != program::Kind::unknown || prepared.program.interactive ||
+        (script ? !batch::may_lead_to_python(script->text)
+                : !is_shell && !starts_with_shebang(prepared.program.path))) {
+        return {};
+    }
+    Prepared again = prepared;
+    judge_program(context, prepared);
+    JobCommands job = read_commands(context, prepared, script, adapt);
+    const auto with_torch = std::ranges::find_if(job.commands, [](const Examined& examined) {
+        return !examined.command.through_srun && platform_of_torch(examined.prepared);
+    });
+    const auto torch_folder = [](const Prepared& of) {
+        return of.interpreter && of.interpreter->torch ? of.interpreter->torch->folder : "";
+    };
+    if (!request.profile || with_torch == job.commands.end() ||
+        torch_folder(with_torch->prepared) == torch_folder(prepared)) {
+        return job;
+    }
+    // A better hint than the first PATH gave: it is this torch whose libraries our modules must not displace.
+    if (asks_for_auto(request)) {
+        choose_again(context, again, platform_of_torch(with_torch->prepared).value_or(Platform{}), adapt);
+    }
+    again.interpreter = with_torch->prepared.interpreter;
+    judge_program(context, again);
+    const bool is_unchanged = again.environment == prepared.environment;
+    prepared = std::move(again);
+    return is_unchanged ? job : read_commands(context, prepared, script, adapt);
+}
+
+void judge_job(Context& context, Prepared& prepared) {
+    const Request& request = context.request;
+    std::optional<BatchScript> script;
+    if (request.task.step == slurm::Step::batch && !request.command.empty() &&
+        starts_with_shebang(request.command.front())) {
+        script = {request.command, read_file(request.command.front(), longest_job_script).value_or("")};
+    }
+    // The tasks of a step share one verdict, and their scripts may go separate ways by rank.
+    const JobCommands job =
+        request.task.step == slurm::Step::srun ? JobCommands{} : examine_script(context, prepared, script);
+    if (!job.is_script) {
+        judge_program(context, prepared);
+    }
+    if (job.commands.empty()) {
+        prepared.findings.add(run_site_checks(context, prepared));
+    }
+    if (!job.is_script || context.policy(false).mode == Mode::off) {
+        return;
+    }
+    std::optional<TaskSurvey> survey;
+    std::vector<Findings> of_each;
+    for (const Examined& examined : job.commands) {
+        of_each.push_back(judge_here(examined, survey));
+    }
+    // The program is no longer unknown, so what the profile owes to one that is does not matter.
+    if (!job.commands.empty() && job.reading.is_complete()) {
+        std::erase_if(prepared.findings.found,
+                      [](const Finding& finding) { return group_of(finding.id) == "library"; });
+    }
+    if (!job.commands.empty()) {
+        std::erase_if(prepared.findings.not_checked,
+                      [](const NotChecked& gap) { return gap.what == "python"; });
+    }
+    prepared.findings.add(weigh_commands(job, std::move(of_each)));
+}
+
+}  // namespace torch_env::pipeline

@@ -1,0 +1,112 @@
+#include "pipeline/submitted.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "slurm/candidates.hpp"
+#include "slurm/client_line.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+// A pipe or a device is the client's to read, and has been.
+std::string regular_file_text(const std::string& path) {
+    struct stat status {};
+    const bool is_own = !is_inside(path, "/dev") && !is_inside(path, "/proc");
+    return is_own && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)
+               ? read_file(path).value_or("")
+               : "";
+}
+
+std::optional<BatchScript> script_given(const Request& request, const slurm::Options& options) {
+    BatchScript script{request.command};
+    if (options.contains("wrap")) {
+        script = {{"--wrap"}, "#!/bin/sh\n" + options.at("wrap") + '\n'};
+    } else if (request.command.empty()) {
+        script = {{"the script"}, slurm::option_of(options, "input")};
+    } else {
+        script.command.front() = join_path(request.directory, script.command.front());
+        script.text = regular_file_text(script.command.front());
+    }
+    return script.text.starts_with("#!") ? std::optional(script) : std::nullopt;
+}
+
+// Only --export=ALL, with or without additions, leaves the job the environment that we can see.
+bool apply_export(Request& request, const slurm::Options& options) {
+    const Strings entries = split(options.contains("export") ? options.at("export") : "ALL", ',');
+    for (const std::string& entry : entries) {
+        if (const std::size_t equals = entry.find('='); equals != std::string::npos) {
+            request.environment.set(entry.substr(0, equals), entry.substr(equals + 1));
+        }
+    }
+    return !entries.empty() && to_lower(entries.front()) == "all" && !contains(join(entries, ""), "'") &&
+           !contains(join(entries, ""), "\"");
+}
+
+std::string option_that_hides(const Request& request, const slurm::Options& options) {
+    for (const char* name : {"export-file", "get-user-env", "container", "multi-prog", "task-prolog",
+                             "prolog", "bcast", "uid", "gid"}) {
+        if (options.contains(name)) {
+            return concat("--", name, " changes what the job runs, or how");
+        }
+    }
+    // Other plugins mount images and change environments.
+    for (const auto& [name, value] : request.environment.variables()) {
+        if (contains(name, "_SLURM_SPANK_OPTION_") && !contains(name, "_OPTION_torch_env_")) {
+            return "the job has an option of another plugin";
+        }
+    }
+    return "";
+}
+
+}  // namespace
+
+Submitted read_submission(Request& request, const slurm::Options& options) {
+    Submitted job{options};
+    const std::string client = slurm::option_of(options, "client");
+    if (client == "sbatch") {
+        job.script = script_given(request, options);
+        job.unexamined = job.script ? "" : "a script from a pipe is checked when it starts";
+        if (const slurm::Options lines = slurm::script_options(job.script ? job.script->text : "");
+            lines.contains("hetjob") || lines.contains("packjob")) {
+            job.options["hetjob"] = "";
+        }
+        request.command = job.script ? script_command(*job.script) : Strings{};
+    } else if (client == "salloc") {
+        // Its command runs on this host, unless that is srun.
+        const bool is_step = !request.command.empty() && file_name(request.command.front()) == "srun";
+        request.command = is_step ? slurm::step_command(request.command).value_or(Strings{}) : Strings{};
+        job.interactive = request.command.empty();
+    }
+    request.environment.set("SLURM_SUBMIT_DIR", request.directory);
+    request.directory =
+        options.contains("chdir") ? join_path(request.directory, options.at("chdir")) : request.directory;
+    if (!apply_export(request, options)) {
+        job.unexamined = "with that --export, the job's environment is known only when it starts";
+    } else if (const std::string why = option_that_hides(request, options); !why.empty()) {
+        job.unexamined = why;
+    } else if (!is_directory(request.directory)) {
+        job.unexamined = "this host has no folder " + request.directory;
+    }
+    return job;
+}
+
+std::optional<BatchScript> read_as_batch_script(Request& request) {
+    // A bare name is the file here, as for sbatch, unless it is a command too.
+    if (request.command.empty() ||
+        (!contains(request.command.front(), "/") &&
+         find_program(request.command.front(), request.environment, request.directory))) {
+        return std::nullopt;
+    }
+    const auto script = script_given(request, {});
+    const bool is_for_shell = script && contains(script->text.substr(0, script->text.find('\n')), "sh");
+    if (!script || !is_for_shell || contains(script->text, "\r\n")) {
+        return std::nullopt;
+    }
+    request.command = script_command(*script);
+    return script;
+}
+
+}  // namespace torch_env::pipeline

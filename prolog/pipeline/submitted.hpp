@@ -1,0 +1,15 @@
+// From what a client was given to the job that will run.
+#pragma once
+
+#include "pipeline/rehearsal.hpp"
+
+namespace torch_env::pipeline {
+
+// `options` are Slurm's by long name, with "client" for which of the three it is and "input" for a script on
+// its standard input. Makes the request's command, folder and environment those of the job.
+Submitted read_submission(Request& request, const slurm::Options& options);
+
+// For `check`: if the command is a file that sbatch would take, it is read as sbatch would read it.
+std::optional<BatchScript> read_as_batch_script(Request& request);
+
+}  // namespace torch_env::pipeline
