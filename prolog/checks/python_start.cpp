@@ -66,8 +66,11 @@ Finding start_finding(const program::Program& program, const program::StartFailu
     const Fix rebuild{"srun --pty bash", false,
                       "and create the environment anew there, on this kind of node"};
     if (failure.type == Failure::cannot_execute) {
-        return {"python.cannot-execute", Basis::proof, why_not_executed(program.interpreter),
-                {{"error", failure.detail}}, {rebuild}};
+        return {"python.cannot-execute",
+                Basis::proof,
+                why_not_executed(program.interpreter),
+                {{"error", failure.detail}},
+                {rebuild}};
     }
     if (failure.type == Failure::library) {
         return {"python.library",

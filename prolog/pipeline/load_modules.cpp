@@ -47,10 +47,15 @@ class Lookout {
                    python_settings_differ(asked_in_, prepared.environment) ||
                    (prepared.interpreter->failure && asked_in_ != prepared.environment)) {
             // Before the queue, only the script's own commands are worth starting an interpreter for.
-            const bool folders_will_do = wants_hint && request.task.step == slurm::Step::batch && request.task.job_id.empty();
-            prepared.interpreter = folders_will_do ? program::interpreter_from_folders(python, prepared.environment, loader::machine_name(context_.system.host().machine)) : std::nullopt;
+            const bool folders_will_do =
+                wants_hint && request.task.step == slurm::Step::batch && request.task.job_id.empty();
+            prepared.interpreter = folders_will_do ? program::interpreter_from_folders(
+                                                         python, prepared.environment,
+                                                         loader::machine_name(context_.system.host().machine))
+                                                   : std::nullopt;
             if (!prepared.interpreter) {
-                prepared.interpreter = program::ask_interpreter(python, prepared.environment, request.deadline.capped(request.deadline.left() / 4));
+                prepared.interpreter = program::ask_interpreter(
+                    python, prepared.environment, request.deadline.capped(request.deadline.left() / 4));
             }
             asked_in_ = prepared.environment;
         }

@@ -46,7 +46,13 @@ std::optional<std::string> find_cuda_home(const Environment& environment) {
         return environment.get("CUDA_PATH");
     }
     if (const auto nvcc = find_program("nvcc", environment, "/")) {
-        return parent_path(parent_path(*nvcc));
+        // A wrapper or a link in /usr/local/bin does not make /usr/local a toolkit.
+        for (const std::string& path : {*nvcc, real_path(*nvcc).value_or(*nvcc)}) {
+            const std::string home = parent_path(parent_path(path));
+            if (exists(home + "/include/cuda.h") || exists(home + "/nvvm")) {
+                return home;
+            }
+        }
     }
     for (const std::string& folder : environment.list("LD_LIBRARY_PATH")) {
         if (is_executable_file(parent_path(folder) + "/bin/nvcc")) {

@@ -81,6 +81,7 @@ def test_an_interpreter_built_for_a_newer_cpu_is_named_as_such(node):
     # One SVE instruction, as -march=native on Grace gives, and then the real Python. Kunpeng 920 has no SVE.
     real = node.python.resolve()
     node.compile(node.python, '#include <unistd.h>\nint main(int, char** words) { asm("cntb x9" ::: "x9");\n'
-                              f'words[0] = "{real}"; return execv(words[0], words); }}', "-march=armv8.2-a+sve")
+                              f'words[0] = "{real}"; return execv(words[0], words); }}',
+                 "-march=armv8.2-a+sve")
     assert "python.illegal-instruction" not in node.check("--static", QEMU_CPU="max")
     assert node.check(QEMU_CPU="neoverse-n1")["python.illegal-instruction"]["severity"] == "error"

@@ -42,7 +42,8 @@ GresTypes=gpu
                           stderr=subprocess.DEVNULL) as controller:
         try:
             wait_until(lambda: subprocess.run(["scontrol", "ping"], env=environment,
-                                              capture_output=True).stdout.count(b"is UP"), "the second slurmctld")
+                                              capture_output=True).stdout.count(b"is UP"),
+                       "the second slurmctld")
             yield environment
         finally:
             controller.kill()

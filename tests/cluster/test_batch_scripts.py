@@ -24,7 +24,8 @@ def test_a_job_that_survives_a_failing_command_is_not_refused(cluster, modules):
 def test_nothing_in_the_script_is_run(cluster, modules):
     script_trial.set_up(cluster, modules)
     cluster.write("setup.sh", "touch sourced\nX=$(touch substituted)\n")
-    cluster.write("job.sh", "#!/bin/bash\nsource setup.sh\necho hi > written\nmkdir made\nlacks/bin/python train.py\n")
+    cluster.write("job.sh",
+                  "#!/bin/bash\nsource setup.sh\necho hi > written\nmkdir made\nlacks/bin/python train.py\n")
     before = set(cluster.work.iterdir())
     cluster.assert_not_submitted(script_trial.at_submission(cluster), "line 5 of the job script")
     assert set(cluster.work.iterdir()) == before

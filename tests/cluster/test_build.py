@@ -16,7 +16,7 @@ V100, A100, L40, H100, B200 = 0x1DB5, 0x20B0, 0x26B5, 0x2330, 0x2901
 
 @pytest.fixture
 def site(cluster, modules):
-    """The cuda module sets no CUDA_HOME, and the Python has a torch 2.3.0+cu121 of the files that are read."""
+    """The cuda module sets no CUDA_HOME, and torch 2.3.0+cu121 has only the files that are read."""
     modules.gcc("11.3.0")
     modules.cuda("12.1.1", env={})
     modules.cudnn("8.9.7")
@@ -24,14 +24,16 @@ def site(cluster, modules):
     packages = site_packages(cluster.work / "env")
     write(packages / "torch/__init__.py", "")
     write(packages / "torch/version.py", "__version__ = '2.3.0+cu121'\ncuda = '12.1'\n")
-    write(packages / "torch/include/c10/util/C++17.h", "#if defined(__GNUC__) && \\\n    __GNUC__ < 9\n#error\n")
+    write(packages / "torch/include/c10/util/C++17.h",
+          "#if defined(__GNUC__) && \\\n    __GNUC__ < 9\n#error\n")
     write(packages / "torch-2.3.0.dist-info/METADATA", "Requires-Dist: nvidia-cudnn-cu12 (==8.9.2.26)\n")
     cluster.env.update(activated(cluster.work / "env"))
     return modules
 
 
 def node_with(cluster, *chips):
-    gpus = [NvidiaGpu(minor=n, address=f"0000:1{n}:00.0", package=0, device=chip) for n, chip in enumerate(chips)]
+    gpus = [NvidiaGpu(minor=n, address=f"0000:1{n}:00.0", package=0, device=chip) for n,
+            chip in enumerate(chips)]
     cluster.hardware(Machine([NvidiaDriver(), *gpus]), "node1")
     return "--sysroot", cluster.sysroot("node1"), "--topology", cluster.topology("node1")
 
@@ -55,6 +57,14 @@ def test_an_ordinary_job_gets_only_cuda_home(cluster, site):
     assert not set(BUILD_ONLY) & set(inside)
 
 
+def test_a_wrapper_named_nvcc_is_no_toolkit(cluster, site):
+    (site.prefix("cuda/12.1.1") / "bin/nvcc").unlink()
+    wrapper = cluster.write("tools/bin/nvcc", "#!/bin/sh\n", 0o755)
+    job = cluster.srun("--gres=gpu:1", "--torch-env=cu121", *PRINT_ENVIRONMENT,
+                       env={"PATH": f"{wrapper.parent}:/usr/bin:/bin"})
+    assert "CUDA_HOME" not in environment_of(job)
+
+
 def test_a_build_gets_the_profiles_tools_and_the_nodes_gpus(cluster, site):
     node = node_with(cluster, H100, A100, A100)
     inside = building(cluster, *node)
@@ -69,7 +79,8 @@ def test_the_users_own_values_stay_even_where_a_module_sets_them(cluster, site):
     site.cuda("12.1.1")
     toolkits.cuda(cluster.work / "cuda", "12.1.0")
     toolkits.gcc(cluster.work / "gcc", "10.2.0")
-    own = {"CUDA_HOME": f"{cluster.work}/cuda", "CXX": f"{cluster.work}/gcc/bin/g++", "TORCH_CUDA_ARCH_LIST": "7.5"}
+    own = {"CUDA_HOME": f"{cluster.work}/cuda", "CXX": f"{cluster.work}/gcc/bin/g++",
+           "TORCH_CUDA_ARCH_LIST": "7.5"}
     inside = building(cluster, env=own)
     assert own.items() <= inside.items()
     assert (inside["CC"], inside["CUDAHOSTCXX"]) == (f"{cluster.work}/gcc/bin/gcc", own["CXX"])
@@ -102,7 +113,8 @@ def test_nvcc_is_compared_with_torchs_cuda(cluster, site, release, severity):
     toolkits.cuda(cluster.work / "cuda", release)
     finding = findings(cluster, env={"CUDA_HOME": cluster.work / "cuda"})["build.nvcc"]
     assert finding["severity"] == severity
-    assert finding["summary"] == f"nvcc is from CUDA {release[:4]}, and PyTorch 2.3.0+cu121 was built with CUDA 12.1"
+    assert finding["summary"] == (f"nvcc is from CUDA {release[:4]}, "
+                                  "and PyTorch 2.3.0+cu121 was built with CUDA 12.1")
 
 
 def test_pytorchs_own_tree_is_not_held_to_the_installed_torch(cluster, site):

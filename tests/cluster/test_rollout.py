@@ -73,7 +73,8 @@ def test_the_sites_own_checks_and_its_help_desk(cluster):
     cluster.site(CHECKS + 'help_desk = "Ask hpc@example.org"')
     refused = cluster.srun(*JOB, "pass", env={"DATA": "home"})
     cluster.assert_refused(refused, "error[local.no_home]: Python 3.")
-    assert "export DATA=scratch" in refused.stderr and refused.stderr.count("Ask hpc@example.org") == 1, refused
+    assert "export DATA=scratch" in refused.stderr, refused
+    assert refused.stderr.count("Ask hpc@example.org") == 1, refused
     assert cluster.srun("--torch-skip=local.no_home", *JOB, "pass", env={"DATA": "home"}).code == 0
     assert "administrators" in cluster.torch_env("explain", "local.no_home").stdout
 
@@ -105,7 +106,8 @@ def test_what_is_logged_and_what_is_not(cluster, log):
     cluster.torch_env("check", "--", PYTHON, "-c", "pass")
     assert log() == []
     cluster.sbatch("true", "--torch-env=cpu")
-    assert [(entry["stage"], entry["verdict"]) for entry in log()] == [("submission", "pass"), ("batch", "pass")]
+    assert [(entry["stage"], entry["verdict"]) for entry in log()] == [("submission", "pass"),
+                                                                       ("batch", "pass")]
     cluster.srun('--torch-env=x"\n{}', "true")
     assert [(entry["profile"], entry["errors"]) for entry in log()] == [('x"\n{}', ["profile.unknown"])]
     cluster.site("syslog = false")
@@ -169,10 +171,12 @@ FAULTS = {
     "no line": ("plugstack", "0 lines", lambda cluster: cluster.plugstack(None)),
     "a wrong argument": ("plugstack", "conf=", lambda cluster: cluster.plugstack("optional", "conf=/x")),
     "another release": ("plugin", "built for Slurm 21.08", plugin_of_another_release),
-    "a user's site.lua": ("ownership", "site.lua belongs to", lambda _: shutil.chown(paths.SITE_LUA, paths.UID)),
+    "a user's site.lua": ("ownership", "site.lua belongs to",
+                          lambda _: shutil.chown(paths.SITE_LUA, paths.UID)),
     "an open site.lua": ("ownership", "can be written", lambda _: paths.SITE_LUA.chmod(0o666)),
     "a mistake": ("site.lua", "site.lua:2", lambda cluster: cluster.site("mode = warn")),
-    "an unknown id": ("site.lua", "library.mixed", lambda c: c.site('severity = { ["library.mixd"] = "off" }')),
+    "an unknown id": ("site.lua", "library.mixed",
+                      lambda c: c.site('severity = { ["library.mixd"] = "off" }')),
     "no Lmod": ("modules", "/no/lmod", lambda cluster: cluster.site('module_command = "/no/lmod"')),
 }
 

@@ -159,7 +159,8 @@ def test_a_healthy_job_hears_nothing_and_keeps_its_output(cluster, project):
 
 
 def test_a_piped_script_is_checked_when_it_starts(cluster, project):
-    job = cluster.submit("sbatch", CU121, GPU, "--output=log", input="#!/bin/bash\ntouch began\npython bad.py\n")
+    job = cluster.submit("sbatch", CU121, GPU, "--output=log",
+                         input="#!/bin/bash\ntouch began\npython bad.py\n")
     assert (job.code, job.stderr, job.state) == (0, "", "FAILED"), job
     assert cluster.job_field(job.id, "ExitCode") == "78:0"
     assert "line 3 of the job script" in (cluster.work / "log").read_text()

@@ -124,7 +124,8 @@ def test_the_users_own_pip_settings_stay_in_force(student, stocked, where):
     variables = {"PIP_FIND_LINKS": links, "PIP_CONSTRAINT": limits} if where == "variables" else {}
     if not variables:
         student.configure(f"find-links = {links}\nconstraint = /overridden\n"
-                          f"[install]\nConstraint:\n  # mine\n  {limits}\n", "\r\n" if "Windows" in where else "\n")
+                          f"[install]\nConstraint:\n  # mine\n  {limits}\n", "\r\n"
+                          if "Windows" in where else "\n")
     job = student.install("einops\nprivate\n", env=variables)
     assert job.code == 0, job
     assert [student.has(name) for name in ("einops", "private", "torch")] == [
@@ -149,7 +150,8 @@ def test_the_fix_for_a_cpu_torch_is_the_wheelhouse_and_works(student, stocked):
     finding = json.loads(cluster.torch_env(*check).stdout)["findings"][0]
     assert finding["id"] == "torch.cpu-only"
     (fix,) = finding["fixes"]
-    assert fix["command"] == json.loads(cluster.torch_env("wheels", "--env", "cu121", "--json").stdout)["command"]
+    assert fix["command"] == json.loads(cluster.torch_env("wheels", "--env", "cu121",
+                                                          "--json").stdout)["command"]
     assert cluster.run(*shlex.split(fix["command"])).code == 0
     assert student.has("torch") == ("2.3.0+cu121", HOUSE.name)
     assert cluster.torch_env(*check).code == 0

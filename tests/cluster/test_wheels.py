@@ -101,7 +101,8 @@ def test_files_that_are_not_wheels_are_named_with_the_cause(cluster):
     stock(*mangled, "torch-2.3.0.tar.gz", "torch.whl", "\x1b[2J\n.whl", "old/x")
     answer, reasons = survey(cluster, "cu121")
     assert answer["picked"] == [proper]
-    assert {reasons[name] for name in mangled} == {f"has a name that pip does not read; rename it to {proper}"}
+    assert {reasons[name]
+            for name in mangled} == {f"has a name that pip does not read; rename it to {proper}"}
     assert "does not end in .whl" in reasons["torch-2.3.0.tar.gz"]
     assert "is not NAME-VERSION-PYTHON-ABI-PLATFORM.whl" in reasons["torch.whl"]
     assert "is a folder" in reasons["old"]
@@ -148,7 +149,8 @@ def test_wrong_usage(cluster, arguments, cause):
 def test_of_5000_files_only_the_picked_is_touched(cluster):
     crowd(HOUSE, 5000)
     picked = wheel(HOUSE, "torch", "2.3.0+cu121")
-    job = cluster.run("strace", "-e", "trace=%file", "-s", "300", "-o", "calls", "torch-env", "wheels", "--env",
+    job = cluster.run("strace", "-e", "trace=%file", "-s", "300", "-o", "calls", "torch-env", "wheels",
+                      "--env",
                       "cu121", HOUSE)
     assert job.code == 0 and len(job.stdout.splitlines()) < 100, job
     touched = [line for line in (cluster.work / "calls").read_text().splitlines() if ".whl" in line]

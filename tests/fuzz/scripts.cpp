@@ -12,8 +12,9 @@ namespace {
 const Target job_script(
     "job-script",
     [] {
-        return Strings{"set -e\nA=\"${B:-x y}\"\nfor i in 1 2; do srun -n1 python a.py $A `date` || exit 1; done\n",
-                       "case $- in *i*) ;; *) ml a;; esac\nif [[ -n $X ]]; then cat <<E\nE\nfi; bash -c 'cd /' &\n"};
+        return Strings{
+            "set -e\nA=\"${B:-x y}\"\nfor i in 1 2; do srun -n1 python a.py $A `date` || exit 1; done\n",
+            "case $- in *i*) ;; *) ml a;; esac\nif [[ -n $X ]]; then cat <<E\nE\nfi; bash -c 'cd /' &\n"};
     },
     [](const std::string& input) {
         const auto unchanged = [](const auto&, const Environment& environment) -> Result<batch::Effect> {
@@ -26,8 +27,8 @@ const Target job_script(
 const Target placement(
     "placement",
     [] {
-        return Strings{"#SBATCH -C (a|b)&c --gres=gpu:a100:2 -x n[1-2]\n", "gpu*|NO|a,c|gpu:a100:4(S:0)|n[01-09],m1\n",
-                       "nas:/home /home nfs rw 0 0\n"};
+        return Strings{"#SBATCH -C (a|b)&c --gres=gpu:a100:2 -x n[1-2]\n",
+                       "gpu*|NO|a,c|gpu:a100:4(S:0)|n[01-09],m1\n", "nas:/home /home nfs rw 0 0\n"};
     },
     [](const std::string& input) {
         const slurm::Options options = slurm::script_options(input);

@@ -44,11 +44,13 @@ def test_a_driver_too_old(cluster, use):
     cluster.hardware(Machine([NvidiaDriver("470.57.02"), *two_gpus()]), "node1")
     use("pypi-cu121")
     some = offer(cluster)
-    assert some.code == 0 and "warning[driver.too-old]" in some.stderr and "--exclude=node1" in some.stderr, some
+    assert some.code == 0 and "warning[driver.too-old]" in some.stderr, some
+    assert "--exclude=node1" in some.stderr, some
     cluster.assert_not_submitted(offer(cluster, "cu121", "--partition=first"), "driver.too-old")
     # The node agrees.
     cluster.site(story.SITE)
-    cluster.assert_refused(cluster.sbatch("python x.py", "--torch-env=cu121", "-p", "first"), "driver.too-old")
+    cluster.assert_refused(cluster.sbatch("python x.py", "--torch-env=cu121", "-p", "first"),
+                           "driver.too-old")
 
 
 def test_a_gpu_that_the_build_lacks(cluster, use):
@@ -91,7 +93,8 @@ def test_what_only_the_login_node_lacks_does_not_count(cluster, use):
     cluster.env["LD_LIBRARY_PATH"] = "/opt/on-the-nodes/lib"
     assert_silent(offer(cluster))
     del cluster.env["LD_LIBRARY_PATH"]
-    facts.edit(lambda kind, system: libstdcxx(system).__setitem__(-1, libstdcxx(system)[-1] + " GLIBCXX_3.4.29"))
+    facts.edit(lambda kind,
+               system: libstdcxx(system).__setitem__(-1, libstdcxx(system)[-1] + " GLIBCXX_3.4.29"))
     assert_silent(offer(cluster))
 
 

@@ -88,5 +88,7 @@ def test_real_nvcc_refuses_the_gcc_that_the_check_refuses(cluster, project):
     nvcc = ("--", "nvcc", "-ccbin", gcc, "-E", "kernel.cu")
     run = ("run", "--env", "cu121", "--build", *project)
     refusal = cluster.torch_env(*run, *nvcc, env={"CC": gcc})
-    assert refusal.code == 78 and "gcc 13.2.0 is too new for this nvcc, which stops at gcc 12" in refusal.stderr
-    assert "unsupported GNU version" in cluster.torch_env(*run, "--skip", "build", *nvcc, env={"CC": gcc}).stderr
+    assert refusal.code == 78, refusal
+    assert "gcc 13.2.0 is too new for this nvcc, which stops at gcc 12" in refusal.stderr
+    assert "unsupported GNU version" in cluster.torch_env(*run, "--skip", "build", *nvcc,
+                                                          env={"CC": gcc}).stderr

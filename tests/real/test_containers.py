@@ -1,4 +1,4 @@
-"""Real Apptainer, as an ordinary user, with real PyTorch in the image. Only the driver's library is made up."""
+"""Real Apptainer, as an ordinary user, with real PyTorch in the image. Only libcuda is made up."""
 
 import json
 import os
@@ -73,7 +73,8 @@ def test_devices_ranks_binding_and_arguments_are_carried_through(cluster, images
         ("0", "0", [1]), ("1", "1", [0])]
     for task in tasks:
         assert (task["IN_IMAGE"], task["WORLD_SIZE"], task["NCCL_SOCKET_IFNAME"]) == ("yes", "2", "ib0")
-        assert (task["arguments"], task["NOTE"], task["MASTER_ADDR"]) == (words, "$(touch pwned) `id` \"", "$(id)")
+        assert (task["arguments"], task["NOTE"], task["MASTER_ADDR"]) == (words, "$(touch pwned) `id` \"",
+                                                                          "$(id)")
         assert "libcuda.so.1" in task["bound"]
     assert not (cluster.work / "pwned").exists()
 
@@ -100,7 +101,8 @@ def test_no_package_of_the_hosts_leaks_in(cluster, images, asset):
     (target / "from_target-1.0.dist-info").mkdir()
     project = cluster.write("source/project.py", "").parent
     cluster.write("find.py", "import importlib.util as u\n"
-                             "print(*filter(u.find_spec, ['from_user_site', 'from_target', 'six', 'project']))")
+                             "print(*filter(u.find_spec, ['from_user_site', 'from_target', "
+                             "'six', 'project']))")
     venv = asset("small-packages")
     cluster.env.update(activated(venv), PYTHONPATH=f"{venv}/lib/python3.11/site-packages:{target}:{project}")
     plain = cluster.run(asset("apptainer") / "bin/apptainer", "exec", images / "root", "python", "find.py")
@@ -165,7 +167,8 @@ def test_an_inner_step_with_another_profile_leaves_the_image(cluster, images):
 def test_a_missing_image_or_runtime_is_the_sites_fault(cluster, images, modules):
     offer(cluster, "/apps/images/gone.sif")
     job = cluster.srun("--torch-env=ngc", "python", "report.py")
-    assert job.code == 70 and "error[container.image]: the image /apps/images/gone.sif does not exist" in job.stderr
+    assert job.code == 70, job
+    assert "error[container.image]: the image /apps/images/gone.sif does not exist" in job.stderr
     offer(cluster, images / "root")
     (modules.modulepath / "apptainer/1.4.5.lua").unlink()
     for mode in ("enforce", "off"):
@@ -186,7 +189,8 @@ def own(cluster, images, asset):
     cluster.env["APPTAINER_UNSQUASH"] = "1"
 
     def check(*arguments, **options):
-        job = cluster.torch_env("check", "--env", "cu121", "--skip", "device,driver", "--json", "--", *arguments,
+        job = cluster.torch_env("check", "--env", "cu121", "--skip", "device,driver", "--json", "--",
+                                *arguments,
                                 **options)
         return {finding["id"]: finding for finding in json.loads(job.stdout)["findings"]}
     return check
@@ -225,10 +229,12 @@ def test_an_image_is_refused_only_where_apptainer_refuses_it(cluster, images, ow
     assert own(*command) == {}
     content = {"empty": b"", "cut": sound[:len(sound) // 2], "page": b"<html>404</html>\n",
                "arm": sound[:45] + b"04" + sound[47:]}.get(fault, sound)
-    image.unlink() if fault == "missing" else cluster.write("my.sif", content, 0 if fault == "closed" else 0o644)
+    image.unlink() if fault == "missing" else cluster.write("my.sif", content, 0
+                                                            if fault == "closed" else 0o644)
     if fault == "arm":
         # The header repeats what the partition's descriptor says.
-        call("sed", "-i", r"s/\x01\x00\x00\x00\x02\x00\x00\x0002\x00/\x01\x00\x00\x00\x02\x00\x00\x0004\x00/", image)
+        call("sed", "-i", r"s/\x01\x00\x00\x00\x02\x00\x00\x0002\x00/\x01\x00\x00\x00\x02\x00\x00\x0004\x00/",
+             image)
     finding = own(*command)[id]
     assert finding["severity"] == "error" and str(image) in finding["summary"] and cause in finding["summary"]
     assert cluster.run(*command).code == 255

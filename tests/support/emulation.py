@@ -16,10 +16,13 @@ REGISTRY = "/proc/sys/fs/binfmt_misc"
 def on_arm(root: Path, *command: str | Path, **variables: str | Path) -> Job:
     """Runs a command with `root`'s libraries. QEMU_CPU and QEMU_PAGESIZE choose the CPU and the kernel."""
     rule = f":aarch64:M::{MAGIC}:{MASK}:{shutil.which('qemu-aarch64')}:"
-    script = (f"mount -t binfmt_misc none {REGISTRY} && printf %s {shlex.quote(rule)} >{REGISTRY}/register && "
+    script = (f"mount -t binfmt_misc none {REGISTRY} && "
+              f"printf %s {shlex.quote(rule)} >{REGISTRY}/register && "
               'exec "$@"')
-    environment = {"PATH": "/usr/bin:/bin", "QEMU_LD_PREFIX": root, "PYTHONDONTWRITEBYTECODE": "1", **variables}
-    done = subprocess.run(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, "sh", *command],
+    environment = {"PATH": "/usr/bin:/bin", "QEMU_LD_PREFIX": root, "PYTHONDONTWRITEBYTECODE": "1",
+                   **variables}
+    done = subprocess.run(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", script, "sh",
+                           *command],
                           env={name: str(value) for name, value in environment.items()}, cwd="/", text=True,
                           stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
     return Job(done.returncode, done.stdout, done.stderr)

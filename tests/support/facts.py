@@ -1,4 +1,4 @@
-"""The site's node facts: really collected, and then edited where a test needs a machine that we do not have."""
+"""The site's node facts: really collected, and edited where a test needs a machine that we do not have."""
 
 import json
 import subprocess

@@ -6,7 +6,8 @@ Every train.py imports six. `followed` is whether the reader should get to the e
 
 from dataclasses import dataclass, field
 
-DEBIAN_BASHRC = "case $- in\n    *i*) ;;\n      *) return;;\nesac\nHISTCONTROL=ignoreboth\nshopt -s histappend\n"
+DEBIAN_BASHRC = ("case $- in\n    *i*) ;;\n      *) return;;\nesac\n"
+                 "HISTCONTROL=ignoreboth\nshopt -s histappend\n")
 RED_HAT_BASHRC = """\
 if [ -f /etc/bashrc ]; then
     . /etc/bashrc
@@ -45,15 +46,18 @@ ACTIVATE = "source {env}/bin/activate\n"
 SCRIPTS = {
     "venv": Script(ACTIVATE + "python train.py\n"),
     "venv by path": Script("{env}/bin/python -u train.py --epochs 3 > log.txt 2>&1\n"),
-    "purge, load, venv": Script("module purge\nmodule load gcc/11.3.0 cuda/12.1.1\n" + ACTIVATE + "python train.py"),
+    "purge, load, venv": Script("module purge\nmodule load gcc/11.3.0 cuda/12.1.1\n" + ACTIVATE
+                                + "python train.py"),
     "a module gives python": Script("ml python/{env}\nml\npython train.py\n"),
     "module use": Script("module use ./mine\nmodule load own\npython train.py\n",
                          files={"mine/own.lua": 'load("python/{env}")'}),
-    "banner and tidying": Script('echo "Job $SLURM_JOB_ID on $(hostname) at `date`"\nmkdir -p logs\n' + ACTIVATE
+    "banner and tidying": Script('echo "Job $SLURM_JOB_ID on $(hostname) at `date`"\nmkdir -p logs\n'
+                                 + ACTIVATE
                                  + "which python\npython --version\npython train.py | tee logs/out\n"
                                  "echo done\ncp logs/out result\n"),
     "variables and cd": Script('ROOT="$SLURM_SUBMIT_DIR"\nENV=${{ENV_NAME:-{env}}}\ncd "$ROOT/src"\n'
-                               '. ../$ENV/bin/activate\nexec python main.py\n', files={"src/main.py": "import six"}),
+                               '. ../$ENV/bin/activate\nexec python main.py\n',
+                               files={"src/main.py": "import six"}),
     "export PATH": Script("export PATH=$PWD/{env}/bin:$PATH\nexport OMP_NUM_THREADS=$SLURM_CPUS_ON_NODE\n"
                           "python -m train\n"),
     "PYTHONPATH": Script("export PYTHONPATH=$(pwd)/{env}/lib/python3.11/site-packages:$PYTHONPATH\n"
@@ -61,16 +65,20 @@ SCRIPTS = {
     "strict mode": Script("set -euo pipefail\ntrap 'echo bye' EXIT\n" + ACTIVATE
                           + "time python train.py \\\n  --lr 0.1 \\\n  --out \"$HOME/run 1\"\n/bin/true\n"),
     "srun": Script(ACTIVATE + "srun -n 1 --cpu-bind=none -u python train.py\n"),
-    "setup file and $CMD": Script('source setup.sh\nCMD="python train.py --host $MASTER_ADDR"\nsrun $CMD\n', files={
-        "setup.sh": ACTIVATE + "export MASTER_ADDR=$(scontrol show hostnames $SLURM_JOB_NODELIST | head -n 1)\n"
-        "export MASTER_PORT=$((10000 + SLURM_JOB_ID % 1000))\n"}),
-    "srun bash -c": Script("srun bash -c 'source {env}/bin/activate && python train.py --rank $SLURM_PROCID'\n"),
-    "inner script": Script("bash run.sh {env}\n", files={"run.sh": 'cd "$(dirname "$0")"\n$1/bin/python train.py\n'}),
+    "setup file and $CMD": Script(
+        'source setup.sh\nCMD="python train.py --host $MASTER_ADDR"\nsrun $CMD\n',
+        files={"setup.sh": ACTIVATE + "export MASTER_ADDR=$(scontrol show hostnames $SLURM_JOB_NODELIST | "
+               "head -n 1)\nexport MASTER_PORT=$((10000 + SLURM_JOB_ID % 1000))\n"}),
+    "srun bash -c": Script(
+        "srun bash -c 'source {env}/bin/activate && python train.py --rank $SLURM_PROCID'\n"),
+    "inner script": Script("bash run.sh {env}\n",
+                           files={"run.sh": 'cd "$(dirname "$0")"\n$1/bin/python train.py\n'}),
     "array": Script(ACTIVATE + "SEEDS=(1 2 3)\npython train.py --seed ${{SEEDS[$SLURM_ARRAY_TASK_ID]}}\n",
                     options=("--array=0",)),
     "sweep": Script(ACTIVATE + "for lr in 0.1 0.01; do\n  python train.py --lr $lr\ndone\n"),
     "guard and status": Script('if [ ! -d "$HOME" ]; then echo "no home"; exit 1; fi\n' + ACTIVATE
-                               + "cat <<EOF\npip install x\nEOF\npython train.py || {{ echo failed; exit 3; }}\n"),
+                               + "cat <<EOF\npip install x\nEOF\n"
+                               "python train.py || {{ echo failed; exit 3; }}\n"),
     "sh": Script("#!/bin/sh\n. ./{env}/bin/activate\nFOO=1 python train.py &\nwait $!\n"),
     "login shell": Script("#!/bin/bash -l\nmodule load python/{env}\npython train.py\n"),
     "edited activate": Script("source edited/bin/activate\npython train.py\n"),
@@ -86,14 +94,18 @@ SCRIPTS = {
     "Debian's bashrc": Script("source ~/.bashrc\n" + ACTIVATE + "conda activate {name}\npython train.py\n",
                               files={"~/.bashrc": DEBIAN_BASHRC}),
     # These cannot be followed. In several, the broken-looking environment is mended on the way.
-    "builds its venv": Script("python3 -m venv --without-pip new\ncp {env}/lib/*/site-packages/*.py new/lib/*/site*\n"
+    "builds its venv": Script("python3 -m venv --without-pip new\n"
+                              "cp {env}/lib/*/site-packages/*.py new/lib/*/site*\n"
                               "new/bin/python train.py\n", False),
     "installs": Script("cp {env}/lib/*/site-packages/*.py .\nlacks/bin/python train.py\n", False),
-    "branches": Script("if [ -f checkpoint ]; then E=lacks; else E={env}; fi\n$E/bin/python train.py\n", False),
+    "branches": Script("if [ -f checkpoint ]; then E=lacks; else E={env}; fi\n$E/bin/python train.py\n",
+                       False),
     "writes its program": Script("cat > made.py <<EOF\nimport train\nEOF\n{env}/bin/python made.py\n", False),
     "function": Script('python() {{ {env}/bin/python "$@"; }}\npython train.py\n', False),
-    "a module's function": Script("source lacks/bin/activate\nmodule load wrapped/{env}\npython train.py\n", False),
-    "node-local copy": Script("export TMPDIR=$(mktemp -d -p .)\ncp train.py $TMPDIR\nE=$PWD/{env}\ncd $TMPDIR\n"
+    "a module's function": Script("source lacks/bin/activate\nmodule load wrapped/{env}\npython train.py\n",
+                                  False),
+    "node-local copy": Script("export TMPDIR=$(mktemp -d -p .)\ncp train.py $TMPDIR\n"
+                              "E=$PWD/{env}\ncd $TMPDIR\n"
                               "$E/bin/python train.py\n", False),
     "conda run": Script("{conda}/bin/conda run -n {name} python train.py\n", False),
 }

@@ -84,7 +84,7 @@ class Setup:
 
     def really_run(self, after: str = "") -> Job:
         """With a profile the job gets its modules, and nothing is checked."""
-        unchecked = [paths.TORCH_ENV, "run", "--env", self.profile or "", "--mode", "off", "--"]
+        unchecked = [str(paths.TORCH_ENV), "run", "--env", self.profile or "", "--mode", "off", "--"]
         return self.run(*(unchecked if self.profile else []), *self.command, after=after)
 
     def check(self, *options: str) -> tuple[Job, list[dict[str, Any]]]:

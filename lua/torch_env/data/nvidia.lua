@@ -26,8 +26,8 @@ return {
         ["13.4"] = "615",
     },
 
-    -- Compute capability by PCI device id: NVIDIA gives each chip a block of ids. A later entry wins. For an id
-    -- that is not here, nvidia-smi is asked, which is slow.
+    -- Compute capability by PCI device id: NVIDIA gives each chip a block of ids. A later entry wins.
+    -- For an id that is not here, nvidia-smi is asked, which is slow.
     chips = {
         chip(0x1000, 0x103f, "3.5"), -- GK110: K20, K40
         chip(0x102d, 0x102d, "3.7"), -- GK210: K80

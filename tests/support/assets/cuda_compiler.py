@@ -1,4 +1,4 @@
-"""CUDA 12.1 as NVIDIA lays it out, able to compile: site-modules' libraries with conda-forge's nvcc 12.1.105."""
+"""CUDA 12.1 as NVIDIA lays it out, able to compile: site-modules' libraries and conda-forge's nvcc."""
 
 import shutil
 from pathlib import Path

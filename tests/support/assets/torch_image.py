@@ -1,4 +1,4 @@
-"""An Apptainer sandbox, root/, with Debian's Python 3.11 and PyPI's torch 2.3.0+cu121; and a tiny SIF file."""
+"""An Apptainer sandbox, root/, with Debian's Python 3.11 and PyPI's torch 2.3.0+cu121; a tiny SIF file."""
 
 import shutil
 import tempfile
