@@ -8,7 +8,7 @@
 namespace torch_env::batch {
 namespace {
 
-constexpr std::size_t longest_script = std::size_t{1} << 20U;
+constexpr std::size_t longest_sourced_file = std::size_t{1} << 20U;
 // What conda's hook prints, for our purposes: a command that only this follower knows.
 constexpr std::string_view conda_hook = "@conda-hook";
 
@@ -149,8 +149,8 @@ Outcome Shell::conda(const Strings& words) {
 }
 
 Outcome Shell::source_file(const std::string& path, const Strings& arguments) {
-    const Result<std::string> text = read_file(path, longest_script);
-    if (!text || text->size() == longest_script || contains(progress_->written, file_name(path))) {
+    const Result<std::string> text = read_file(path, longest_sourced_file);
+    if (!text || text->size() == longest_sourced_file || contains(progress_->written, file_name(path))) {
         return stop(text ? concat(path, " is too long, or is written by the script") : text.error().message);
     }
     const Strings outer = variables_.arguments;

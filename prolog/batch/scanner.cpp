@@ -8,7 +8,7 @@
 namespace torch_env::batch {
 namespace {
 
-constexpr int depth_limit = 100;
+constexpr int deepest_brackets = 100;
 
 bool is_in(char letter, std::string_view letters) {
     return letters.find(letter) != std::string_view::npos;
@@ -56,7 +56,7 @@ std::string Word::assigned_name() const {
 }
 
 Scanner::Nested::Nested(Scanner& scanner) : scanner_(scanner) {
-    if (scanner_.depth_ >= depth_limit) {
+    if (scanner_.depth_ >= deepest_brackets) {
         throw SyntaxError();
     }
     ++scanner_.depth_;

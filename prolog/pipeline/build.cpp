@@ -21,7 +21,7 @@ constexpr std::string_view build_variables =
 // What to look for where no torch says: the oldest that any PyTorch since 2.2 accepts.
 constexpr int usual_oldest_gcc = 9;
 // Each costs a run of the module command.
-constexpr std::size_t most_module_trials = 3;
+constexpr std::size_t most_compiler_trials = 3;
 
 void set_cuda_home(Environment& environment) {
     if (const auto home =
@@ -139,7 +139,7 @@ class Builder {
         profile::Chooser& chooser = context_.chooser();
         Strings modules = chooser.suggestions("gcc", prepared_.profile.value_or(profile::Profile{}),
                                               prepared_.wants, prepared_.environment);
-        modules.resize(std::min(modules.size(), most_module_trials));
+        modules.resize(std::min(modules.size(), most_compiler_trials));
         for (const std::string& module : modules) {
             const auto trial = chooser.load_as_user({module}, prepared_.environment);
             if (std::string gxx = trial ? find_gxx(trial->first) : ""; trial && !gxx.empty()) {

@@ -68,7 +68,7 @@ Strings configuration_files(const Environment& environment, const std::string& p
 // The `constraint` of each section of an INI file. An indented line continues a value.
 void read_constraints(const std::string& text, std::map<std::string, std::string>& by_section) {
     std::string section;
-    std::optional<std::size_t> key_indent;
+    std::size_t key_indent = std::string::npos;
     std::string* value = nullptr;
     for (const std::string& line : split_lines(text)) {
         const std::string_view content = trim(line);
@@ -76,17 +76,21 @@ void read_constraints(const std::string& text, std::map<std::string, std::string
         if (content.empty() || content.starts_with('#') || content.starts_with(';')) {
             continue;
         }
-        if (key_indent && indent > *key_indent) {
-            value != nullptr ? void(*value += concat(' ', content)) : void();
+        if (indent > key_indent) {
+            if (value != nullptr) {
+                *value += concat(' ', content);
+            }
         } else if (content.starts_with('[')) {
             section = content.substr(1, content.find(']') - 1);
-            key_indent.reset();
+            key_indent = std::string::npos;
         } else {
             const std::size_t separator = content.find_first_of("=:");
             const std::string key = to_lower(trim(content.substr(0, separator)));
             key_indent = indent;
             value = key == "constraint" || key == "--constraint" ? &by_section[section] : nullptr;
-            value != nullptr ? void(*value = trim(content.substr(separator + 1))) : void();
+            if (value != nullptr) {
+                *value = trim(content.substr(separator + 1));
+            }
         }
     }
 }
