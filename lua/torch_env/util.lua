@@ -80,13 +80,18 @@ function util.then_newest(key, version)
     return key
 end
 
+local LONGEST_FILE = 4 << 20
+
 function util.read(path)
     local file <close>, problem, code = io.open(path, "rb")
     if not file then
         return nil, problem, code
     end
-    local text, failure = file:read("a")
-    return text, failure and path .. ": " .. failure
+    local text, failure = file:read(LONGEST_FILE + 1)
+    if failure or #(text or "") > LONGEST_FILE then
+        return nil, path .. ": " .. (failure or "is larger than 4 MiB")
+    end
+    return text or ""
 end
 
 return util

@@ -43,8 +43,10 @@ class Expander {
     void append_unquoted(std::string_view text, bool is_literal) {
         for (std::size_t at = 0; at < text.size(); ++at) {
             const char letter = text[at];
+            // In an assignment also after `=` and `:`, but the operator `=~` is no assignment.
             const bool starts_path =
-                !is_open_ || (!splits_ && (fields_.back().ends_with(':') || fields_.back().ends_with('=')));
+                !is_open_ || (!splits_ && fields_.back() != "=" &&
+                              (fields_.back().ends_with(':') || fields_.back().ends_with('=')));
             const bool opens_pattern = (letter == '[' && contains(text.substr(at), "]")) ||
                                        (letter == '{' && is_literal && text != "{}");
             if (splits_ && (letter == ' ' || letter == '\t' || letter == '\n')) {

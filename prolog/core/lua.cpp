@@ -1,6 +1,7 @@
 #include "core/lua.hpp"
 
 #include <cstdio>
+#include <cstdlib>
 #include <lua.hpp>
 #include <nlohmann/json.hpp>
 
@@ -13,6 +14,21 @@ namespace {
 constexpr std::chrono::seconds time_limit{5};
 constexpr int instructions_between_looks = 10000;
 constexpr int depth_limit = 32;
+// A loop that fills a table would otherwise use up the job's memory before its time.
+constexpr std::size_t memory_limit = std::size_t{256} << 20U;
+
+void* allocate(void* used_bytes, void* block, std::size_t old_size, std::size_t new_size) {
+    std::size_t& used = *static_cast<std::size_t*>(used_bytes);
+    const std::size_t others = used - (block == nullptr ? 0 : old_size);
+    if (new_size == 0) {
+        std::free(block);
+        used = others;
+        return nullptr;
+    }
+    void* resized = new_size > memory_limit - others ? nullptr : std::realloc(block, new_size);
+    used = resized == nullptr ? used : others + new_size;
+    return resized;
+}
 
 void push(lua_State* state, const Json& value) {
     lua_checkstack(state, 3);
@@ -109,7 +125,7 @@ constexpr const char* dispatcher = "torch-env.dispatcher";
 
 }  // namespace
 
-Lua::Lua() : state_(luaL_newstate(), lua_close) {
+Lua::Lua() : state_(lua_newstate(allocate, &used_bytes_), lua_close) {
     lua_State* state = state_.get();
     *static_cast<Lua**>(lua_getextraspace(state)) = this;
     luaL_openlibs(state);

@@ -41,6 +41,7 @@ class Lua {
 
     std::list<Function> functions_;
     Deadline deadline_ = Deadline::in({});
+    std::size_t used_bytes_ = 0;
     std::unique_ptr<lua_State, void (*)(lua_State*)> state_;
 };
 

@@ -95,6 +95,17 @@ tl::expected<profile::Profile, Finding> profile_of_torch(Context& context, const
     });
 }
 
+// An extension needs the libstdc++ of the gcc that it was built with, which may be newer than torch's.
+std::optional<Version> glibcxx_of_imports(loader::System& system, const program::Script& script) {
+    std::optional<Version> highest;
+    for (const program::Import& import : script.imports) {
+        for (const std::string& file : import.extensions) {
+            highest = std::max(highest, system.file(file).highest_version_needed("GLIBCXX"));
+        }
+    }
+    return highest;
+}
+
 profile::Wants wants_of(Context& context, const Prepared& prepared,
                         const std::optional<torch::Installation>& torch) {
     const profile::Profile& profile = *prepared.profile;
@@ -111,6 +122,8 @@ profile::Wants wants_of(Context& context, const Prepared& prepared,
     if (prepared.own_interpreter() != nullptr) {
         wants.cudnn = needs.cudnn.has_value();
         wants.glibcxx = needs.glibcxx;
+        const auto of_packages = glibcxx_of_imports(context.system, prepared.interpreter->script);
+        wants.glibcxx_of_packages = needs.glibcxx && of_packages > needs.glibcxx ? of_packages : std::nullopt;
     } else {
         wants.glibcxx = std::max(wants.glibcxx, needs.glibcxx);
     }

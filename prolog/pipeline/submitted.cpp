@@ -23,7 +23,7 @@ std::string regular_file_text(const std::string& path) {
 std::optional<BatchScript> script_given(const Request& request, const slurm::Options& options) {
     BatchScript script{request.command};
     if (options.contains("wrap")) {
-        script = {{"--wrap"}, "#!/bin/sh\n" + options.at("wrap") + '\n'};
+        script = {{"the script"}, "#!/bin/sh\n" + options.at("wrap") + '\n'};
     } else if (request.command.empty()) {
         script = {{"the script"}, slurm::option_of(options, "input")};
     } else {

@@ -28,8 +28,13 @@ Vantage::Vantage(const Context& here, const facts::Kind& kind)
 
 std::string Vantage::first_unshared(const Strings& paths, bool trusts_os) const {
     for (const std::string& path : paths) {
-        const bool is_ours = is_inside(path, shared_file(""));
-        if (!is_ours && !(trusts_os && same_os_ && belongs_to_os(path)) && !sharing_.has(path)) {
+        if (is_inside(path, shared_file("")) || sharing_.has(path)) {
+            continue;
+        }
+        // A venv's python is a shared link to the system's.
+        const bool leads_to_os = belongs_to_os(path) || (sharing_.has(parent_path(path)) &&
+                                                         belongs_to_os(real_path(path).value_or(path)));
+        if (!trusts_os || !same_os_ || !leads_to_os) {
             return concat("the nodes may have another ", path, " than this host");
         }
     }

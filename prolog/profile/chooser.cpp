@@ -33,6 +33,7 @@ Json Chooser::request(const Profile& profile, const Wants& wants, const Environm
         {"modules", profile.modules ? Json(*profile.modules) : Json()},
         {"source", profile.scripts},
         {"glibcxx", version_or_nil(wants.glibcxx)},
+        {"glibcxx_of_packages", version_or_nil(wants.glibcxx_of_packages)},
         {"cudnn", {{"wanted", wants.cudnn}, {"version", version_or_nil(wants.cudnn_version)}}},
         {"ours", Json::array()},
         {"guard",

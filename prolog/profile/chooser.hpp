@@ -18,6 +18,7 @@ struct Wants {
     bool cudnn = true;
     std::optional<Version> cudnn_version;  // the major, and the least minor
     bool purge_guard = false;
+    std::optional<Version> glibcxx_of_packages;  // newer than `glibcxx`; met only if some gcc can
 
     bool operator==(const Wants&) const = default;
 };

@@ -10,6 +10,7 @@ import pytest
 from support import facts, paths
 from support.cluster import admin
 from support.hardware import Machine, NvidiaDriver, two_gpus
+from support.vendors import AscendDriver, two_npus
 
 DOOMED = ("--test-only", "--torch-env=cu121", "--wrap=true")
 
@@ -73,6 +74,8 @@ def test_the_health_check_keeps_them_fresh(cluster):
                        env={"SLURMD_NODENAME": "node1", **more})
         return [entry.name for entry in facts.FOLDER.glob("nodes/*")]
 
+    npus = [AscendDriver(), *two_npus()]  # Slurm expects them too
+    cluster.hardware(Machine([NvidiaDriver(), *two_gpus(), *npus]), "node1")
     facts.site(cluster)
     assert health_check(SLURM_JOB_ID="7") == [], "a Prolog keeps no job waiting"
     [first] = health_check()
@@ -80,7 +83,7 @@ def test_the_health_check_keeps_them_fresh(cluster):
     [after_boot] = health_check()
     assert after_boot.split("@")[:2] == first.split("@")[:2] and int(after_boot.split("@")[2]) > 1000
 
-    cluster.hardware(Machine([NvidiaDriver("550.54.15"), *two_gpus()]), "node1")
+    cluster.hardware(Machine([NvidiaDriver("550.54.15"), *two_gpus(), *npus]), "node1")
     assert len(health_check()) == 1
     assert facts.read("node1")[0]["accelerators"]["cuda"]["driver"] == "550.54.15"
 

@@ -165,7 +165,7 @@ def test_without_the_option_the_plugin_starts_no_process_and_reads_no_file(clust
             tracer.terminate()
         assert job.code == 0, job
         lines = (trace.read_text() + (cluster.work / "client.trace").read_text()).splitlines()
-        return [line for line in lines if "/torch-env" in line and "torch_env.so" not in line]
+        return [line for line in lines if "/torch-env/" in line and "torch_env.so" not in line]
 
     assert files_of_ours() == []
     assert files_of_ours(*CU121) != []

@@ -91,7 +91,7 @@ def test_the_nodes_driver_counts(cluster):
     name = wheel(HOUSE, "torch", "2.3.0+cu121").name
     node = ("--sysroot", cluster.sysroot("node2"), "--topology", cluster.topology("node2"))
     assert survey(cluster, "cu121", *node)[1] == {
-        name: "needs NVIDIA driver 525.60.13, and the nodes have 470.82.01"}
+        name: "needs NVIDIA driver 525, and the nodes have 470.82.01"}
 
 
 def test_files_that_are_not_wheels_are_named_with_the_cause(cluster):

@@ -55,6 +55,8 @@ COMPILE = ("python", "setup.py", "build_ext", "--inplace")
 @pytest.fixture
 def project(cluster, modules, asset):
     modules.add("cuda/12.1.1", prefix=asset("cuda-compiler"))
+    # torch does without this libstdc++, and what the host's g++ compiles does not.
+    modules.add("gcc/12.2.0", prefix=asset("site-modules") / "gcc/12.2.0")
     cluster.site(story.SITE)
     cluster.env.update(activated(asset("pypi-cu121")))
     for name, text in (("kernel.cu", KERNEL), ("module.cpp", BINDING), ("setup.py", SETUP)):

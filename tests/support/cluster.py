@@ -1,7 +1,9 @@
 """Drives the private cluster from inside: as its administrator, and as an ordinary user who submits jobs."""
 
+import logging
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -182,7 +184,10 @@ class Cluster:
                 os.killpg(process.pid, signal.SIGKILL)
                 raise TimeoutError(f"{expired}\nstdout: {expired.stdout!r}\nstderr: {expired.stderr!r}\n"
                                    + daemon_logs()) from None
-        return Job(process.returncode, stdout, stderr)
+        job = Job(process.returncode, stdout, stderr)
+        # pytest shows this when a test fails, and cuts an assertion's own message short.
+        logging.info("%s\n%.4000s", shlex.join(map(str, command)), job)
+        return job
 
     def torch_env(self, *arguments: str | Path, **options: Any) -> Job:
         return self.run(paths.TORCH_ENV, *arguments, **options)

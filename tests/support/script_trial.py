@@ -43,7 +43,7 @@ def prepare(cluster: Cluster, modules: ModuleTree, script: Script, sound: bool,
     for name, text in script.files.items():
         if name == "~/.bashrc":
             cluster.write(str(paths.HOME / ".bashrc"), text)
-            assert cluster.run(f"{conda}/bin/conda", "init", "--user", "--no-sudo", "bash").code in (0, 1)
+            assert cluster.run(f"{conda}/bin/conda", "init", "--user", "bash").code in (0, 1)
             assert "conda initialize" in (paths.HOME / ".bashrc").read_text()
         else:
             cluster.write(name, TRAIN if name.endswith(".py") else text.format(**words))

@@ -66,6 +66,7 @@ local function default_rule(session)
     if stack == "cann" and not toolkit.in_use(session) then
         set_env.ensure_cann(session)
     end
+    compiler.ensure_for_packages(session, cuda_version(session))
     compiler.ensure(session, cuda_version(session))
     cudnn.ensure(session, cuda_version(session))
     if session.request.glibcxx and compiler.is_needed(session) and #session.failures == 0 then

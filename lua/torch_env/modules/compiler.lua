@@ -104,4 +104,20 @@ function compiler.ensure(session, cuda_version)
     end
 end
 
+-- The job may never load the file that asks for more than torch does, so failing to meet it is no fault.
+function compiler.ensure_for_packages(session, cuda_version)
+    local request = session.request
+    local of_torch, earlier_failures = request.glibcxx, #session.failures
+    if not request.glibcxx_of_packages then
+        return
+    end
+    request.glibcxx = request.glibcxx_of_packages
+    local trial = compiler.is_needed(session) and best_trial(session, compiler.limit(session, cuda_version))
+    if trial and not compiler.is_needed(session, trial) then
+        session:accept(trial)
+    end
+    session.failures = { table.unpack(session.failures, 1, earlier_failures) }
+    request.glibcxx = of_torch
+end
+
 return compiler

@@ -51,7 +51,7 @@ def package_in_the_user_site_hides_condas(setup):
     setup.script("import jinja2\n")
 
 
-@healthy(static_differs=True)
+@healthy()
 def python_wrapper_that_sets_the_library_path(setup):
     _, nccl = nccl_elsewhere(setup)
     wrapper = f'#!/bin/sh\nLD_LIBRARY_PATH={nccl.parent} exec {setup.work}/env/bin/python "$@"\n'

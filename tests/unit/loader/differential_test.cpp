@@ -184,6 +184,12 @@ bool same_failure(const LoadFailure& predicted, const std::string& error) {
     }
 }
 
+std::string without_ignored_preloads(const std::string& errors) {
+    Strings lines = split(errors, '\n');
+    std::erase_if(lines, [](const std::string& line) { return line.ends_with("ignored."); });
+    return join(lines, "\n");
+}
+
 class Comparison {
   public:
     void compare(const Graph& graph) {
@@ -198,7 +204,7 @@ class Comparison {
         System system;
         Process process(system, graph.environment, graph.root.path());
         const auto failure = process.start(graph.program);
-        compare_verdicts(failure, real->succeeded() ? "" : real->errors);
+        compare_verdicts(failure, real->succeeded() ? "" : without_ignored_preloads(real->errors));
         if (failure) {
             return;
         }
