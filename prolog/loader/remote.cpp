@@ -50,7 +50,7 @@ ElfFile Remote::file(const std::string& path) const {
     file.segments = {{.flags = PF_R}};
     file.versions = library->versions;
     // Its symbols are not described, so it has the benefit of the doubt for any that could be its own.
-    const bool is_cxx = contains(library->needed, "libstdc++.so.6");
+    const bool is_cxx = library->soname == "libstdc++.so.6" || contains(library->needed, "libstdc++.so.6");
     file.symbols = std::make_shared<const SymbolTable>(
         [is_cxx, versions = library->versions](const SymbolReference& reference) {
             return reference.version.empty() ? is_cxx || !reference.name.starts_with("_Z")

@@ -93,8 +93,7 @@ def test_what_only_the_login_node_lacks_does_not_count(cluster, use):
     cluster.env["LD_LIBRARY_PATH"] = "/opt/on-the-nodes/lib"
     assert_silent(offer(cluster))
     del cluster.env["LD_LIBRARY_PATH"]
-    facts.edit(lambda kind,
-               system: libstdcxx(system).__setitem__(-1, libstdcxx(system)[-1] + " GLIBCXX_3.4.29"))
+    facts.edit(lambda _, system: libstdcxx(system).append(libstdcxx(system).pop() + " GLIBCXX_3.4.29"))
     assert_silent(offer(cluster))
 
 
