@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+SETTINGS = CHECKOUT / ".clang-tidy"  # named, since the unity files may lie outside the checkout
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "torch-env-tidy"
 
 
@@ -32,11 +33,10 @@ def fingerprint(entry: dict[str, str], build: Path) -> str:
     rule = subprocess.check_output([*command, "-M"], cwd=entry["directory"], text=True)
     sources = [Path(entry["directory"], name.replace("\\ ", " "))
                for name in re.findall(r"(?:\\ |[^\s\\])+", rule)[1:]]
-    settings = [folder / ".clang-tidy" for folder in Path(entry["file"]).parents]
 
     flags = " ".join(command).replace(str(build), "BUILD").replace(str(CHECKOUT), "CHECKOUT")
     total = hashlib.sha256(tool_version() + flags.encode())
-    for file in [*sources, *filter(Path.exists, settings)]:
+    for file in [*sources, SETTINGS]:
         total.update(digest(file))
     return total.hexdigest()
 
@@ -45,8 +45,8 @@ def passes(entry: dict[str, str], build: Path) -> bool:
     record = PASSED / fingerprint(entry, build)
     if record.exists():
         return True
-    result = subprocess.run(["clang-tidy", "--quiet", "-p", build, entry["file"]], text=True,
-                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    command = ["clang-tidy", "--quiet", f"--config-file={SETTINGS}", "-p", str(build), entry["file"]]
+    result = subprocess.run(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     print(os.path.relpath(entry["file"], CHECKOUT), result.stdout if result.returncode else "ok", flush=True)
     if result.returncode == 0:
         record.touch()

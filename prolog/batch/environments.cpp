@@ -75,7 +75,7 @@ Outcome Shell::module(const Strings& words) {
             return is_plain(word) ? join_path(directory_, word) : word;
         });
     }
-    const Outcome outcome = apply(progress_->tools.module(arguments, variables_.exported));
+    Outcome outcome = apply(progress_->tools.module(arguments, variables_.exported));
     std::ranges::copy(variables_.exported.list("_LMFILES_"), std::back_inserter(progress_->reading.places));
     return outcome;
 }
@@ -194,7 +194,7 @@ Outcome Shell::source(const Strings& words) {
         return {};
     }
     if (is_inside(path, "/etc") && exists(path) && is_bash_) {
-        const Outcome outcome = apply(progress_->tools.source_system_file(path, environment));
+        Outcome outcome = apply(progress_->tools.source_system_file(path, environment));
         has_module_ = has_module_ || environment.has("BASH_FUNC_module%%") ||
                       is_module_setup(environment.get("BASH_ENV"));
         return outcome;

@@ -100,7 +100,7 @@ std::optional<BatchScript> read_as_batch_script(Request& request) {
          find_program(request.command.front(), request.environment, request.directory))) {
         return std::nullopt;
     }
-    const auto script = script_given(request, {});
+    auto script = script_given(request, {});
     const bool is_for_shell = script && contains(script->text.substr(0, script->text.find('\n')), "sh");
     if (!script || !is_for_shell || contains(script->text, "\r\n")) {
         return std::nullopt;

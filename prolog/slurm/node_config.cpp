@@ -127,7 +127,7 @@ Strings expand_files(std::string_view list) {
 }  // namespace
 
 std::string find_slurm_conf(const Environment& environment) {
-    if (const std::string named = environment.get("SLURM_CONF"); !named.empty()) {
+    if (std::string named = environment.get("SLURM_CONF"); !named.empty()) {
         return named;
     }
     // The second is where slurmd keeps what a controller sent it.

@@ -109,7 +109,7 @@ int most_local_cpus(const Tasks& tasks, const CpuSet& pool) {
 
 // Returns the plan, having checked all that is promised of one.
 Tasks check_plan(const Topology& topology, const Tasks& before, bool in_whole_cores = true) {
-    const Tasks after = plan(topology, before).value();
+    Tasks after = plan(topology, before).value();
     CpuSet pool;
     CpuSet used;
     std::size_t held = 0;
