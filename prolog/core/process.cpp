@@ -195,6 +195,12 @@ Result<ProcessOutcome> run_process(const ProcessRequest& request, Deadline deadl
         pipe->writer = Descriptor();
     }
 
+    if (request.meanwhile) {
+        const auto left = deadline.left();
+        request.meanwhile();
+        deadline = Deadline::in(left);
+    }
+
     ProcessOutcome outcome;
     std::string launch_failure;
     outcome.timed_out = !collect(child, {output.reader.get(), errors.reader.get(), failures.reader.get()},

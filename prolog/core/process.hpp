@@ -1,6 +1,7 @@
 // Child processes with deadlines.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "core/deadline.hpp"
@@ -18,6 +19,7 @@ struct ProcessRequest {
     std::string directory;  // empty: ours
     std::string input;
     int shared_descriptor = -1;
+    std::function<void()> meanwhile;  // work to do while the child runs; it is not charged to the deadline
 };
 
 struct ProcessOutcome {

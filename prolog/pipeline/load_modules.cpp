@@ -5,6 +5,7 @@
 #include "pipeline/container.hpp"
 #include "pipeline/prepare.hpp"
 #include "program/from_folders.hpp"
+#include "torch/forecast.hpp"
 #include "torch/needs.hpp"
 
 namespace torch_env::pipeline {
@@ -49,13 +50,12 @@ class Lookout {
             // Before the queue, only the script's own commands are worth starting an interpreter for.
             const bool folders_will_do =
                 wants_hint && request.task.step == slurm::Step::batch && request.task.job_id.empty();
-            prepared.interpreter = folders_will_do ? program::interpreter_from_folders(
-                                                         python, prepared.environment,
-                                                         loader::machine_name(context_.system.host().machine))
-                                                   : std::nullopt;
+            prepared.interpreter =
+                folders_will_do ? from_folders(python, prepared.environment) : std::nullopt;
             if (!prepared.interpreter) {
                 prepared.interpreter = program::ask_interpreter(
-                    python, prepared.environment, request.deadline.capped(request.deadline.left() / 4));
+                    python, prepared.environment, request.deadline.capped(request.deadline.left() / 4),
+                    [&] { wants_hint ? void() : read_ahead(python, prepared.environment); });
             }
             asked_in_ = prepared.environment;
         }
@@ -73,6 +73,22 @@ class Lookout {
     bool is_auto() const { return to_lower(trim(context_.request.profile.value_or(""))) == "auto"; }
 
   private:
+    std::optional<program::Interpreter> from_folders(const program::Program& python,
+                                                     const Environment& environment) const {
+        return program::interpreter_from_folders(python, environment,
+                                                 loader::machine_name(context_.system.host().machine));
+    }
+
+    // Starting Python takes as long as reading torch's libraries, so those of the likeliest torch are read
+    // into the system's cache meanwhile. Nothing is concluded from this.
+    void read_ahead(const program::Program& python, const Environment& environment) const {
+        const auto likely =
+            context_.policy(false).mode == Mode::off ? std::nullopt : from_folders(python, environment);
+        if (const auto torch = likely ? torch::installation_of(python, *likely) : failure(Error{})) {
+            torch::forecast(context_.system, *torch, {}, python.environment(environment));
+        }
+    }
+
     Context& context_;
     program::Program python_;
     Environment asked_in_;

@@ -12,10 +12,10 @@ namespace torch_env::pipeline {
 namespace {
 
 // A pipe or a device is the client's to read, and has been.
-std::string regular_file_text(const std::string& path) {
+std::string script_text(const std::string& path) {
     struct stat status {};
     const bool is_own = !is_inside(path, "/dev") && !is_inside(path, "/proc");
-    return is_own && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)
+    return is_own && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && read_file(path, 2) == "#!"
                ? read_file(path).value_or("")
                : "";
 }
@@ -28,7 +28,7 @@ std::optional<BatchScript> script_given(const Request& request, const slurm::Opt
         script = {{"the script"}, slurm::option_of(options, "input")};
     } else {
         script.command.front() = join_path(request.directory, script.command.front());
-        script.text = regular_file_text(script.command.front());
+        script.text = script_text(script.command.front());
     }
     return script.text.starts_with("#!") ? std::optional(script) : std::nullopt;
 }

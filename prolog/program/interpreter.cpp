@@ -214,14 +214,17 @@ const Distribution* Interpreter::distribution(std::string_view name) const {
     return found == distributions.end() ? nullptr : &*found;
 }
 
-Interpreter ask_interpreter(const Program& program, const Environment& environment, Deadline deadline) {
+Interpreter ask_interpreter(const Program& program, const Environment& environment, Deadline deadline,
+                            const std::function<void()>& meanwhile) {
     Interpreter interpreter{.executable = program.interpreter};
     const auto failed = [&](StartFailure failure) {
         return Interpreter{std::move(failure), program.interpreter, interpreter.version};
     };
     const Strings arguments = probe_arguments(program, environment);
-    const Result<ProcessOutcome> outcome = run_process(
-        code_request(program, environment, probe_call("torch_env_probe", "describe"), arguments), deadline);
+    ProcessRequest request =
+        code_request(program, environment, probe_call("torch_env_probe", "describe"), arguments);
+    request.meanwhile = meanwhile;
+    const Result<ProcessOutcome> outcome = run_process(request, deadline);
     if (!outcome) {
         return failed(exec_failure(program, outcome.error()));
     }

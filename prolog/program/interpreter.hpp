@@ -74,7 +74,8 @@ struct Interpreter {
 };
 
 // `environment` is the command's; Program::environment is applied here. None of the user's code is run.
-Interpreter ask_interpreter(const Program& program, const Environment& environment, Deadline deadline);
+Interpreter ask_interpreter(const Program& program, const Environment& environment, Deadline deadline,
+                            const std::function<void()>& meanwhile = {});
 
 // A run of `code` in the job's interpreter, with the job's flags, environment and sys.path, that writes no
 // bytecode and cannot stop at a prompt. The code finds `arguments` in sys.argv[1:]. The script's own

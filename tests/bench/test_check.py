@@ -41,14 +41,14 @@ def test_time(cluster, asset, build):
                      "ldd -r": tool("ldd", "-r"), "libtree": tool("libtree", "-vv")})
     for rival in ("ldd -r", "libtree"):
         print(f"  {taken['torch-env check'] / taken[rival]:8.2f}  check / {rival}")
-    assert at_least(f"script / check, {build}", taken["the script"] / taken["torch-env check"], 25)
+    assert at_least(f"script / check, {build}", taken["the script"] / taken["torch-env check"], 35)
 
 
 @pytest.mark.parametrize("build", BUILDS)
 def test_file_calls_and_memory(cluster, asset, build):
     user = job_of(cluster, asset(build))
     print(f"\n  {file_calls(cluster, 'python', 'train.py'):8}  file calls of the script")
-    assert all([at_most(f"file calls of check, {build}", file_calls(cluster, *CHECK), 1500),
+    assert all([at_most(f"file calls of check, {build}", file_calls(cluster, *CHECK), 800),
                 at_most(f"MB in the largest process of check, {build}", peak_megabytes(*CHECK, **user), 64)])
 
 
