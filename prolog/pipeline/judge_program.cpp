@@ -129,7 +129,8 @@ void judge_program(Context& context, Prepared& prepared) {
     request.loaded = prepared.environment;
     // What an image provides cannot be seen from the host, and make or cmake loads no torch.
     const bool is_build_tool = context.request.build && prepared.own_interpreter() == nullptr;
-    request.profile = has_image(prepared) || is_build_tool ? std::nullopt : prepared.platform;
+    const bool is_excused = policy.skips_check("library") && prepared.own_interpreter() == nullptr;
+    request.profile = has_image(prepared) || is_build_tool || is_excused ? std::nullopt : prepared.platform;
     request.glibcxx = prepared.profile ? prepared.profile->glibcxx : std::nullopt;
     request.judge = policy.mode != Mode::off;
     request.confirm =
