@@ -69,7 +69,12 @@ int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommand
     for (const Subcommand& subcommand : subcommands) {
         chosen = subcommand.name == first ? &subcommand : chosen;
         names.push_back(subcommand.name);
-        declare(program, subcommand, typed);
+    }
+    for (const Subcommand& subcommand : subcommands) {
+        // Only the help needs the others, and every task pays for what is declared here.
+        if (chosen == nullptr || chosen == &subcommand) {
+            declare(program, subcommand, typed);
+        }
     }
     if (chosen == nullptr && !first.starts_with('-')) {
         return usage_error(concat("there is no command '", first, "'; did you mean ",
