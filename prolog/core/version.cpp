@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/text.hpp"
+
 namespace torch_env {
 
 std::optional<Version> Version::parse(std::string_view text) {
@@ -18,6 +20,11 @@ std::optional<Version> Version::parse(std::string_view text) {
         at = next != end && *next == '.' ? next + 1 : end;
     }
     return version.parts.empty() ? std::nullopt : std::optional(version);
+}
+
+std::optional<Version> Version::after(std::string_view text, std::string_view marker) {
+    const std::size_t at = text.find(marker);
+    return at == std::string_view::npos ? std::nullopt : parse(trim(text.substr(at + marker.size(), 32)));
 }
 
 std::string Version::str() const {

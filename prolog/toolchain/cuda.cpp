@@ -10,17 +10,11 @@ namespace {
 
 constexpr std::size_t header_limit = std::size_t{32} << 10U;
 
-std::optional<Version> version_after(std::string_view text, std::string_view marker) {
-    const std::size_t at = text.find(marker);
-    return at == std::string_view::npos ? std::nullopt
-                                        : Version::parse(trim(text.substr(at + marker.size(), 16)));
-}
-
 // conda's toolkit keeps its headers under targets/.
 std::optional<int> newest_gcc_of(const std::string& home) {
     for (const char* folder : {"include", "targets/x86_64-linux/include", "targets/sbsa-linux/include"}) {
         const auto header = read_file(concat(home, '/', folder, "/crt/host_config.h"), header_limit);
-        if (const auto limit = version_after(header.value_or(""), "#if __GNUC__ > ")) {
+        if (const auto limit = Version::after(header.value_or(""), "#if __GNUC__ > ")) {
             return limit->part(0);
         }
     }
@@ -31,8 +25,8 @@ std::optional<CudnnHeaders> headers_in(const std::string& folder) {
     // cuDNN 7 has its version in the main header.
     for (const char* name : {"cudnn_version.h", "cudnn.h"}) {
         const std::string text = read_file(join_path(folder, name), header_limit).value_or("");
-        if (const auto major = version_after(text, "#define CUDNN_MAJOR")) {
-            const Version minor = version_after(text, "#define CUDNN_MINOR").value_or(Version{});
+        if (const auto major = Version::after(text, "#define CUDNN_MAJOR")) {
+            const Version minor = Version::after(text, "#define CUDNN_MINOR").value_or(Version{});
             return CudnnHeaders{folder, {{major->part(0), minor.part(0)}}};
         }
     }
@@ -68,7 +62,7 @@ Result<Nvcc> ask_nvcc(const std::string& cuda_home, const Environment& environme
     if (!banner) {
         return failure(banner.error());
     }
-    const std::optional<Version> release = version_after(banner->output, "release ");
+    const std::optional<Version> release = Version::after(banner->output, "release ");
     if (!release) {
         return failure(banner->timed_out ? Cause::timeout : Cause::invalid, nvcc.path, " --version ",
                        banner->ending(), " and named no release");
@@ -77,7 +71,7 @@ Result<Nvcc> ask_nvcc(const std::string& cuda_home, const Environment& environme
     nvcc.newest_gcc = newest_gcc_of(cuda_home);
     const auto listing = run_process({{nvcc.path, "--list-gpu-arch"}, environment}, deadline);
     for (const std::string& line : split_lines(listing ? listing->output : "")) {
-        if (const auto level = version_after(line, "compute_")) {
+        if (const auto level = Version::after(line, "compute_")) {
             nvcc.levels.push_back(level->part(0));
         }
     }

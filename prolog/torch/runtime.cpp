@@ -10,19 +10,13 @@ namespace {
 // The definitions that we want are near the top, and cuda.h is a megabyte long.
 constexpr std::size_t header_limit = std::size_t{32} << 10U;
 
-std::optional<Version> version_after(std::string_view text, std::string_view marker) {
-    const std::size_t at = text.find(marker);
-    return at == std::string_view::npos ? std::nullopt
-                                        : Version::parse(trim(text.substr(at + marker.size(), 32)));
-}
-
 std::optional<int> number_after(std::string_view text, std::string_view marker) {
-    const auto version = version_after(text, marker);
+    const auto version = Version::after(text, marker);
     return version ? std::optional(version->part(0)) : std::nullopt;
 }
 
 std::optional<Version> name_version(std::string_view path) {
-    return version_after(file_name(path), ".so.");
+    return Version::after(file_name(path), ".so.");
 }
 
 // A header of the installation that the library at `path` belongs to.
@@ -49,7 +43,7 @@ std::optional<Version> cuda_release(loader::System& system, const std::string& p
     }
     const std::string_view json = system.text(join_path(parent_path(parent_path(path)), "version.json"));
     const std::size_t colon = json.find(':', json.find("\"version\""));
-    if (const auto version = version_after(json.substr(std::min(colon, json.size())), "\"")) {
+    if (const auto version = Version::after(json.substr(std::min(colon, json.size())), "\"")) {
         return Version{{version->part(0), version->part(1)}};
     }
     return std::nullopt;

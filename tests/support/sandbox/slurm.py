@@ -71,6 +71,9 @@ def configure() -> None:
     write(paths.SLURM_ETC / "slurm.conf", SLURM_CONF)
     write(paths.SLURM_ETC / "gres.conf", GRES_CONF)
     write(paths.SLURM_ETC / "extra.conf", "\n")
+    # From 23.11 slurmd sets up cgroups unless told not to. Older releases do not know the value.
+    if subprocess.check_output(["slurmd", "-V"], text=True).split()[-1] >= "23.11":
+        write(paths.SLURM_ETC / "cgroup.conf", "CgroupPlugin=disabled\n")
     write(MUNGE / "key", os.urandom(128), 0o600)
     for minor, name in enumerate(("nvidia0", "nvidia1", "davinci0", "davinci1")):
         device_node(STATE / "dev" / name, minor)

@@ -245,7 +245,7 @@ class Comparison {
     }
 };
 
-TEST_CASE("the model agrees with ld.so on random library graphs", "[loader][differential]") {
+TEST_CASE("the model agrees with ld.so on random library graphs", "[loader][differential][native]") {
     Comparison comparison;
     for (unsigned seed = 0; seed < graph_count; ++seed) {
         INFO("seed " << seed);

@@ -39,7 +39,7 @@ struct Machine {
     }
 };
 
-TEST_CASE("What stands in a library's place is named", "[loader]") {
+TEST_CASE("What stands in a library's place is named", "[loader][native]") {
     const Machine machine;
     const test::TempDir& root = machine.root;
     const auto problem = [&](const std::string& path) {
@@ -59,7 +59,7 @@ TEST_CASE("What stands in a library's place is named", "[loader]") {
     CHECK(machine.opening("/bin/ls") == Kind::broken);
 }
 
-TEST_CASE("A library cut at any length is broken until all its segments are there", "[loader]") {
+TEST_CASE("A library cut at any length is broken until all its segments are there", "[loader][native]") {
     const Machine machine;
     const std::string whole = machine.sample();
     const Segment last = read_elf(machine.root / "libsample.so", machine.host.machine).segments.back();
@@ -71,7 +71,7 @@ TEST_CASE("A library cut at any length is broken until all its segments are ther
     }
 }
 
-TEST_CASE("Damaged headers and tables give a verdict, never a crash or a hang", "[loader]") {
+TEST_CASE("Damaged headers and tables give a verdict, never a crash or a hang", "[loader][native]") {
     const Machine machine;
     const std::string whole = machine.sample();
     const Segment data = read_elf(machine.root / "libsample.so", machine.host.machine).segments.back();
@@ -93,7 +93,7 @@ TEST_CASE("Damaged headers and tables give a verdict, never a crash or a hang", 
     CHECK(loaded < rounds - 10);
 }
 
-TEST_CASE("An executable stack is refused from glibc 2.41, unless a tunable allows it", "[loader]") {
+TEST_CASE("An executable stack is refused from glibc 2.41, unless a tunable allows it", "[loader][native]") {
     Machine machine;
     const std::string library = machine.build("libold.so", {.linker_options = {"-zexecstack"}});
     machine.host.glibc = Version{{2, 40}};
@@ -105,7 +105,7 @@ TEST_CASE("An executable stack is refused from glibc 2.41, unless a tunable allo
     CHECK_FALSE(machine.opening(library));
 }
 
-TEST_CASE("A library must fit the address space", "[loader]") {
+TEST_CASE("A library must fit the address space", "[loader][native]") {
     Machine machine;
     const std::string library = machine.build("libsome.so");
     System system;
@@ -117,7 +117,7 @@ TEST_CASE("A library must fit the address space", "[loader]") {
     CHECK_FALSE(machine.opening(library));
 }
 
-TEST_CASE("A damaged ld.so.cache leaves the system's folders", "[loader]") {
+TEST_CASE("A damaged ld.so.cache leaves the system's folders", "[loader][native]") {
     Machine machine;
     const std::string cache = read_file(machine.host.cache_file).value();
     const auto rule_with = [&machine](const std::string& bytes) {

@@ -71,7 +71,7 @@ TEST_CASE("version.py is read as each release and editor writes it", "[torch]") 
     }
 }
 
-TEST_CASE("The missing library is named, not the one that torch blames", "[torch]") {
+TEST_CASE("The missing library is named, not the one that torch blames", "[torch][native]") {
     Miniature mini;
     const Diagnosis diagnosis = mini.fault().value();
     CHECK(diagnosis.fault.failure.name == "libcudart.so.12");
@@ -83,7 +83,7 @@ TEST_CASE("The missing library is named, not the one that torch blames", "[torch
     CHECK_FALSE(needs_of(mini.system.emplace(), mini.torch, {}).cuda);
 }
 
-TEST_CASE("torch rescues wheels in another folder only if its first library fails", "[torch]") {
+TEST_CASE("torch rescues wheels in another folder only if its first library fails", "[torch][native]") {
     Miniature mini;
     mini.install_wheels("other");
     CHECK_FALSE(mini.fault());
@@ -93,7 +93,7 @@ TEST_CASE("torch rescues wheels in another folder only if its first library fail
     CHECK(mini.fault().value().fault.failure.name == "libcublas.so.12");
 }
 
-TEST_CASE("A stranger on the library path is traced to the copy that it hides", "[torch]") {
+TEST_CASE("A stranger on the library path is traced to the copy that it hides", "[torch][native]") {
     Miniature mini;
     mini.install_wheels("site");
     const std::string stranger = mini.build("cuda/libcublasLt.so.12", {.defines = {"cublasLtOld"}});
@@ -105,7 +105,7 @@ TEST_CASE("A stranger on the library path is traced to the copy that it hides", 
     CHECK(diagnosis.hidden.value().path.ends_with("nvidia/cublas/lib/libcublasLt.so.12"));
 }
 
-TEST_CASE("An extension is judged on top of torch, and its ABI is told from its release", "[torch]") {
+TEST_CASE("An extension is judged on top of torch, and its ABI is told from its release", "[torch][native]") {
     Miniature mini;
     mini.install_wheels("site");
     const auto mismatch = [&mini](const std::string& symbol) {
