@@ -2,6 +2,14 @@
 
 NR == 1 { print "# NAME\n\n" name "\n\n# DESCRIPTION"; next }
 
+# A link to another page of the manual leads nowhere from here.
+{
+    while (match($0, /\[[^]]*\]\([^)]*\)/)) {
+        $0 = substr($0, 1, RSTART - 1) substr($0, RSTART + 1, index(substr($0, RSTART), "](") - 2) \
+            substr($0, RSTART + RLENGTH)
+    }
+}
+
 # Tables are cramped in a terminal, so each row after the header becomes a term and its definition.
 /^\|---/ { in_table = 1; next }
 /^\|/ {

@@ -42,7 +42,6 @@ std::string inherited_variable(std::string_view option) {
 }  // namespace
 
 Settings read_settings(int count, char** arguments) {
-    constexpr long longest_deadline = 86400;
     Settings settings;
     for (int i = 0; i < count; ++i) {
         const std::string_view argument = trim(arguments[i]);
@@ -51,7 +50,7 @@ Settings read_settings(int count, char** arguments) {
         const long seconds = parse_integer(value).value_or(0);
         if (key == "config" && value.starts_with('/')) {
             settings.config = value;
-        } else if (key == "deadline" && seconds > 0 && seconds <= longest_deadline) {
+        } else if (key == "deadline" && seconds > 0 && seconds <= protocol::longest_deadline) {
             settings.deadline = std::chrono::seconds(seconds);
         } else if (!argument.empty()) {
             settings.rejected.emplace_back(argument);

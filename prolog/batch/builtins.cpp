@@ -66,7 +66,7 @@ std::string Shell::substitute(const Statement& commands) {
         }
         // `python -c` is how scripts find a free port.
         const bool asks_python = words.size() == 3 && words[0].starts_with("python") && words[1] == "-c" &&
-                                 !contains(words[2], "install");
+                                 !contains(words[2], "install") && !contains(words[2], "open(");
         const std::string output = conda_output(words);
         if (!output.empty() || asks_python || (is_harmless(words) && !functions_.contains(words[0]))) {
             return output.empty() ? std::string(unknown) : output;
@@ -94,6 +94,11 @@ void Shell::assign(const std::string& assignment, bool exports) {
         if (name == "IFS" || name == "CDPATH" || (steers_python(name) && !is_known(value))) {
             stop(concat("the value of ", name, " is known only when the script runs"));
         }
+        if (name == "LD_LIBRARY_PATH" && !contains(value, variables_.exported.get(name))) {
+            progress_->remark =
+                concat("line ", place_.line,
+                       " replaces LD_LIBRARY_PATH; to add to it, end the value with :$LD_LIBRARY_PATH");
+        }
         variables_.set(name, value);
     }
     if (exports || allexport_) {
@@ -109,6 +114,8 @@ Outcome Shell::declare(const Strings& words) {
         } else if (word->starts_with('-') && *word != "-r" && *word != "-a" && *word != "-A" &&
                    *word != "-v") {
             return stop(concat("`", words[0], ' ', *word, "` is not followed"));
+        } else if (words[0] == "unset" && !is_known(*word)) {
+            return stop("the line unsets variables that it does not name");
         } else if (!word->starts_with('-')) {
             words[0] == "unset" ? variables_.unset(*word) : assign(*word, exports);
         }
@@ -184,8 +191,11 @@ Outcome Shell::run_words(const Strings& words) {
         // The files that a job script tests, such as checkpoints, may change while it waits.
         return {evaluate_test(words, directory_, in_sourced_file_ ? &progress_->reading.places : nullptr)};
     }
+    if (name == "alias" && !is_bash_) {
+        return stop("this shell expands aliases in scripts");
+    }
     if (is_harmless(words) || (name == "shopt" && !contains(words, "expand_aliases"))) {
-        if (name == "tee" || name == "touch") {
+        if (name == "tee" || name == "touch" || name == "mkdir") {
             std::ranges::transform(words, std::back_inserter(progress_->written), file_name);
         }
         return {usually_succeeds(name) ? std::optional(true) : std::nullopt};

@@ -36,6 +36,7 @@ Outcome Shell::stop(const std::string& why) {
     if (Reading& reading = progress_->reading; reading.stop.empty()) {
         reading.stop = why;
         reading.stopped_at = place_;
+        reading.environment_at_stop = variables_.exported;
     }
     return {std::nullopt};
 }

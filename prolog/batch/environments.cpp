@@ -149,7 +149,7 @@ Outcome Shell::conda(const Strings& words) {
 }
 
 Outcome Shell::source_file(const std::string& path, const Strings& arguments) {
-    const Result<std::string> text = read_file(path, longest_sourced_file);
+    const Result<std::string> text = read_script(path, longest_sourced_file);
     if (!text || text->size() == longest_sourced_file || contains(progress_->written, file_name(path))) {
         return stop(text ? concat(path, " is too long, or is written by the script") : text.error().message);
     }
@@ -194,7 +194,14 @@ Outcome Shell::source(const Strings& words) {
         return {};
     }
     if (is_inside(path, "/etc") && exists(path) && is_bash_) {
+        const Strings folders = environment.list("PATH");
         Outcome outcome = apply(progress_->tools.source_system_file(path, environment));
+        if (!std::ranges::all_of(folders, [now = environment.list("PATH")](const std::string& folder) {
+                return contains(now, folder);
+            })) {
+            progress_->remark =
+                path + " resets PATH, as it does under `bash -l`; srun brings the profile's folders back";
+        }
         has_module_ = has_module_ || environment.has("BASH_FUNC_module%%") ||
                       is_module_setup(environment.get("BASH_ENV"));
         return outcome;

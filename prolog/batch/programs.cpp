@@ -42,7 +42,9 @@ bool is_settled(const program::Program& program, const Strings& written) {
         words.push_back(program.launcher->worker->text);
     }
     return std::ranges::all_of(words, [&](const std::string& word) {
-        return is_known(word) && !contains(written, file_name(word));
+        // A path through a folder that the script makes leads nowhere yet.
+        const Strings parts = contains(word, "/../") ? split(word, '/') : Strings{file_name(word)};
+        return is_known(word) && std::ranges::find_first_of(parts, written) == parts.end();
     });
 }
 
@@ -69,6 +71,7 @@ Outcome Shell::note_command(const Strings& words, bool through_srun) {
                         .directory = directory_,
                         .place = place_,
                         .through_srun = through_srun || in_step_,
+                        .without_devices = without_devices_,
                         .remark = progress_->remark});
     return {true, {commands.size() - 1}, {commands.size() - 1}};
 }
@@ -78,6 +81,7 @@ Outcome Shell::run_shell(const Strings& words, const std::optional<std::string>&
     Shell child(*progress_, variables_.for_child(through_srun), directory_);
     child.place_ = place_;
     child.in_step_ = in_step_ || through_srun;
+    child.without_devices_ = without_devices_;
     child.python_is_uncertain_ = python_is_uncertain_;
     const std::string shell = find_program(words[0], variables_.exported, directory_).value_or(words[0]);
     child.is_bash_ = file_name(real_path(shell).value_or(shell)) == "bash";
@@ -96,7 +100,7 @@ Outcome Shell::run_shell(const Strings& words, const std::optional<std::string>&
     child.errexit_ = contains(letters, "e");
     const bool is_inline = contains(letters, "c");
     const std::string path = join_path(directory_, *word);
-    const Result<std::string> script = is_inline ? *word : text ? *text : read_file(path, longest_script);
+    const Result<std::string> script = is_inline ? *word : text ? *text : read_script(path, longest_script);
     if (!script || (!is_inline && contains(progress_->written, file_name(path)))) {
         return stop(script ? "the script writes " + path : script.error().message);
     }
@@ -145,11 +149,12 @@ Outcome Shell::run_program(Strings words, bool through_srun) {
                    : launcher.run_program(std::move(*rest), through_srun);
     }
     if (file_name(words[0]) == "srun") {
-        const Result<Strings> command = slurm::step_command(words);
-        if (!command || to_lower(variables_.exported.find("SLURM_EXPORT_ENV").value_or("all")) != "all") {
-            return stop(command ? "srun does not pass the script's variables on" : command.error().message);
+        const Result<slurm::StepLine> step = slurm::read_step(words);
+        if (!step || to_lower(variables_.exported.find("SLURM_EXPORT_ENV").value_or("all")) != "all") {
+            return stop(step ? "srun does not pass the script's variables on" : step.error().message);
         }
-        return run_program(*command, true);
+        launcher.without_devices_ = slurm::accelerators_asked(step->options) == slurm::Asked::zero;
+        return launcher.run_program(step->command, true);
     }
     if (!is_known(words[0])) {
         return stop("the command is known only when the script runs");

@@ -19,15 +19,17 @@ struct Command {
     std::string directory;
     program::Place place;
     bool through_srun = false;
-    bool ends_job = false;   // its failure is the script's
-    bool tolerated = false;  // the script provides for its failure
-    std::string remark;      // an earlier line that did not do what it seems to
+    bool ends_job = false;         // its failure is the script's
+    bool tolerated = false;        // the script provides for its failure
+    bool without_devices = false;  // its srun asks for none
+    std::string remark;            // an earlier line that did not do what it seems to
 };
 
 struct Reading {
     std::vector<Command> commands;  // in order
     std::string stop;               // a clause, if the script was not followed to its end
     program::Place stopped_at;
+    Environment environment_at_stop;
     bool more_work = false;  // what was not followed may run programs
     Strings places;          // the files and folders whose content or absence the reading rests on
 

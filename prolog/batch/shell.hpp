@@ -97,6 +97,7 @@ class Shell {
     bool allexport_ = false;
     bool in_sourced_file_ = false;
     bool in_step_ = false;
+    bool without_devices_ = false;
     std::set<std::string> functions_;  // that stand in for commands, and that we cannot follow
     bool has_module_ = false;
     bool has_conda_ = false;  // as a function: only that can activate

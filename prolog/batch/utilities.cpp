@@ -43,6 +43,12 @@ bool only_reports(const std::string& name, const Strings& words) {
            (name == "ml" && verb.empty());
 }
 
+bool substitutes_work(const std::vector<Part>& parts) {
+    return std::ranges::any_of(parts, [](const Part& part) {
+        return std::ranges::any_of(part.commands, may_do_work) || substitutes_work(part.operand);
+    });
+}
+
 std::optional<bool> test_file(const std::string& sign, const std::string& path) {
     if (sign == "-e" || sign == "-f" || sign == "-d") {
         return exists(path) && (sign == "-e" || is_directory(path) == (sign == "-d"));
@@ -55,6 +61,11 @@ std::optional<bool> test_file(const std::string& sign, const std::string& path) 
 }
 
 }  // namespace
+
+Result<std::string> read_script(const std::string& path, std::size_t limit) {
+    return is_plain_file(path) || !exists(path) ? read_file(path, limit)
+                                                : failure(Cause::other, path, " is not a plain file");
+}
 
 bool may_be_code(const std::string& path) {
     const std::string name = file_name(path);
@@ -82,7 +93,13 @@ bool is_harmless(const Strings& words) {
     }
     const auto edits = [](const std::string& word) { return word.starts_with('-') && contains(word, "i"); };
     if ((name == "sed" && std::ranges::any_of(arguments, edits)) ||
-        (name == "printf" && contains(arguments, "-v"))) {
+        (name == "printf" && contains(arguments, "-v")) ||
+        (is_among(name, "sort shuf") && contains(arguments, "-o"))) {
+        return false;
+    }
+    // A trap may do the work after all, or turn a failure into success.
+    if (name == "trap" && !arguments.empty() &&
+        (contains(arguments[0], "python") || contains(arguments[0], "exit 0"))) {
         return false;
     }
     return is_among(name, dependable) || is_among(name, readers) || only_reports(name, words);
@@ -93,6 +110,11 @@ bool usually_succeeds(const std::string& name) {
 }
 
 bool may_do_work(const Statement& statement) {
+    for (const std::vector<Word>* words : {&statement.words, &statement.inputs, &statement.outputs}) {
+        if (std::ranges::any_of(*words, [](const Word& word) { return substitutes_work(word.parts); })) {
+            return true;
+        }
+    }
     const auto command = std::ranges::find(statement.words, "", &Word::assigned_name);
     if (statement.type == Statement::Type::simple && command != statement.words.end()) {
         const std::string name = file_name(command->literal());

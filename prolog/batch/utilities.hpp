@@ -5,9 +5,13 @@
 #include <string>
 
 #include "batch/syntax.hpp"
+#include "core/result.hpp"
 #include "core/text.hpp"
 
 namespace torch_env::batch {
+
+// Leaves a pipe unread.
+Result<std::string> read_script(const std::string& path, std::size_t limit);
 
 // Whether a file of this name could be imported, loaded or sourced.
 bool may_be_code(const std::string& path);

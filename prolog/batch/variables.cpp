@@ -37,7 +37,10 @@ class Expander {
             fields_.emplace_back();
         }
         is_open_ = true;
-        fields_.back() += fields_.back().size() + text.size() > longest_value ? unknown : text;
+        fields_.back() += text;
+        if (fields_.back().size() > longest_value) {
+            fields_.back() = unknown;
+        }
     }
 
     void append_unquoted(std::string_view text, bool is_literal) {
@@ -142,7 +145,8 @@ std::optional<std::string> Variables::find(const std::string& name, bool has_def
     return exported.has(name) || is_truly_unset ? exported.find(name) : std::string(unknown);
 }
 
-void Variables::set(const std::string& name, const std::string& value) {
+void Variables::set(const std::string& name, const std::string& text) {
+    const std::string value = text.size() > longest_value ? std::string(unknown) : text;
     settled_.insert(name);
     if (exported.has(name) || to_export_.contains(name)) {
         exported.set(name, value);

@@ -30,7 +30,7 @@ class Variables {
 
     // Nothing if it is unset. `has_default`: the script allows for that.
     std::optional<std::string> find(const std::string& name, bool has_default = false) const;
-    void set(const std::string& name, const std::string& value);
+    void set(const std::string& name, const std::string& text);
     void mark_exported(const std::string& name);
     void unset(const std::string& name);
 

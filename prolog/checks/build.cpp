@@ -7,9 +7,9 @@ void check_nvcc(const BuildFacts& facts, const Result<toolchain::Nvcc>& nvcc, Fi
     const bool has_cuda_torch = facts.torch && facts.torch->platform.stack == Stack::cuda;
     const Platform own = has_cuda_torch ? facts.torch->platform : Platform{};
     const Fix own_profile =
-        has_cuda_torch
-            ? Fix{"--env " + own.profile_name(), false, "with no CUDA_HOME or cuda module of your own"}
-            : Fix{"torch-env list", false, "shows the profiles that have a toolkit"};
+        has_cuda_torch ? Fix{"--env " + own.profile_name(), false,
+                             "if that is not your profile yet; else the site's module lacks a fitting nvcc"}
+                       : Fix{"torch-env list", false, "shows the profiles that have a toolkit"};
     if (!nvcc && nvcc.error().cause == Cause::timeout) {
         findings.not_checked.push_back({"build.nvcc", nvcc.error().message, false});
     } else if (!nvcc) {

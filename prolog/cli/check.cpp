@@ -3,6 +3,7 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/verdict_output.hpp"
+#include "pipeline/submitted.hpp"
 
 namespace torch_env::cli {
 namespace {
@@ -15,6 +16,10 @@ int check(const Arguments& arguments) {
     if (request->command.empty() && !request->profile && !request->build) {
         return usage_error("check needs a command, as in: torch-env check -- python train.py");
     }
+    if (const std::string fault = pipeline::fault_of_job_script(*request); !fault.empty()) {
+        return usage_error(fault);
+    }
+    const Strings asked_to_skip = request->skips;
     request->confirm = !arguments.has("static");
     request->with_advice = true;
     pipeline::Submitted job = read_job(arguments, *request);
@@ -22,7 +27,13 @@ int check(const Arguments& arguments) {
         return check_partition(std::move(*request), std::move(job), arguments.has("json"));
     }
     pipeline::Context context(std::move(*request));
-    const pipeline::Outcome outcome = pipeline::run_alone(context);
+    pipeline::Outcome outcome = pipeline::run_alone(context);
+    for (NotChecked& gap : outcome.verdict.not_checked) {
+        if ((gap.what == "device" || gap.what == "driver") && contains(context.request.skips, gap.what) &&
+            !contains(asked_to_skip, gap.what)) {
+            gap.reason = "the script is for other nodes; ask with --partition";
+        }
+    }
     print_verdict(context.request, outcome, arguments.has("json"), report::full_report);
     return outcome.verdict.exit_code();
 }

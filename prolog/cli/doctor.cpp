@@ -52,6 +52,11 @@ Examination examine_site(const pipeline::Context& context) {
             return {"site.lua", Condition::failed, "severity: " + known.error().message};
         }
     }
+    if (const std::string& socket = context.site->syslog;
+        !socket.empty() && socket != "/dev/log" && !exists(socket)) {
+        return {"site.lua", Condition::warning,
+                concat("syslog: there is no socket ", socket, ", so nothing is logged")};
+    }
     const Mode mode = context.site->mode;
     return {"site.lua", Condition::ok,
             concat(exists(context.site->file) ? context.site->file : "none",

@@ -5,6 +5,7 @@
 
 #include "cli/doctor.hpp"
 #include "core/files.hpp"
+#include "core/protocol.hpp"
 #include "core/version.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/plugstack.hpp"
@@ -45,7 +46,10 @@ Examination examine_release(const std::string& plugin, bool may_load, const std:
 Examination examine_line(const slurm::PluginLine& line, const std::string& plugin,
                          const std::string& config) {
     for (const std::string& argument : line.arguments) {
-        if (!to_lower(argument).starts_with("config=/") && !to_lower(argument).starts_with("deadline=")) {
+        const long seconds = parse_integer(argument.substr(argument.find('=') + 1)).value_or(0);
+        const bool is_deadline = to_lower(argument).starts_with("deadline=") && seconds > 0 &&
+                                 seconds <= protocol::longest_deadline;
+        if (!to_lower(argument).starts_with("config=/") && !is_deadline) {
             return {"plugstack", Health::failed,
                     concat(line.file, " has '", argument, "', not config=/PATH or deadline=SECONDS")};
         }
@@ -109,8 +113,7 @@ PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& set
                   setting("PlugStackConfig").empty() ? "plugstack.conf" : setting("PlugStackConfig"));
     auto lines = slurm::read_plugstack(file);
     if (lines) {
-        std::erase_if(*lines,
-                      [](const slurm::PluginLine& line) { return file_name(line.plugin) != "torch_env.so"; });
+        std::erase_if(*lines, [](const slurm::PluginLine& line) { return !line.is_ours(); });
     }
     if (!lines || lines->size() != 1) {
         const std::string wanted =
@@ -124,15 +127,21 @@ PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& set
     for (const std::string& folder : split(setting("PluginDir"), ':')) {
         setup.plugin = exists(join_path(folder, line.plugin)) ? join_path(folder, line.plugin) : setup.plugin;
     }
-    for (const std::string& argument : line.arguments) {
-        setup.config =
-            to_lower(argument).starts_with("config=/") ? argument.substr(argument.find('/')) : setup.config;
-    }
+    setup.config = line.config();
     setup.files = {file, line.file, setup.plugin};
     // Loading it runs its code, as whoever we are.
     const bool may_load = examine_ownership({setup.plugin}, setting("SlurmUser")).state == Health::ok;
     setup.results = {examine_line(line, setup.plugin, setup.config),
                      examine_release(setup.plugin, may_load, setting("SLURM_VERSION"), srun_help)};
+    // Slurm drains every node whose Prolog cannot be run.
+    for (const auto& [key, path] : settings.value_or(std::map<std::string, std::string>{})) {
+        if ((key.starts_with("Prolog") || key == "HealthCheckProgram") && file_name(path) == "node-health" &&
+            !is_executable_file(path)) {
+            setup.results.push_back({"health check", Health::failed,
+                                     concat(key, " names ", path, ", which is not there; it is ",
+                                            shared_file("etc/node-health"))});
+        }
+    }
     return setup;
 }
 

@@ -42,6 +42,7 @@ int check_health(const Arguments& arguments, pipeline::Context& context,
     } else if (!arguments.has("reason")) {
         report::Setting setting = command_setting(request);
         setting.subject = "a job";
+        setting.skip_option.clear();
         print_report(report::full_report(verdict, setting));
     } else if (verdict.has(Severity::error)) {
         const Finding& first = verdict.findings.front().finding;
@@ -102,7 +103,8 @@ int describe_node(const Arguments& arguments) {
     if (keeps_facts &&
         arguments.values.size() > 1 + arguments.values.count("config") +
                                       (arguments.has("collect") ? arguments.values.count("partition") : 0)) {
-        return usage_error("--save takes only --config, and --collect only that and --partition");
+        return usage_error(arguments.has("collect") ? "--collect takes only --config and --partition"
+                                                    : "--save takes only --config");
     }
     request->task.node = request->environment.find("SLURMD_NODENAME").value_or(request->task.node);
     pipeline::Context context(std::move(*request));

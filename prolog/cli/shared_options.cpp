@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "report/catalog.hpp"
 #include "report/json.hpp"
+#include "slurm/plugstack.hpp"
 
 namespace torch_env::cli {
 namespace {
@@ -96,6 +97,9 @@ Result<pipeline::Request> make_request(const Arguments& arguments) {
     request.directory = working_directory();
     // Inside a job, the file that the plugin used.
     request.config = paths[0]->empty() ? request.environment.get("TORCH_ENV_CONFIG") : *paths[0];
+    if (request.config.empty()) {
+        request.config = slurm::config_of_plugin(request.environment);
+    }
     request.source = {*paths[1], *paths[2]};
     request.task = slurm::read_task(request.environment);
     if (request.task.node.empty()) {

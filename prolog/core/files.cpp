@@ -72,6 +72,13 @@ bool is_directory(const std::string& path) {
     return S_ISDIR(file_mode(path));
 }
 
+bool is_plain_file(const std::string& path) {
+    struct stat status {};
+    const bool names_descriptor =
+        path.starts_with("/dev/std") || is_inside(path, "/dev/fd") || is_inside(path, "/proc");
+    return !names_descriptor && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool is_executable_file(const std::string& path) {
     return S_ISREG(file_mode(path)) && access(path.c_str(), X_OK) == 0;
 }

@@ -21,6 +21,8 @@ bool is_inside(std::string_view path, std::string_view directory);
 bool exists(const std::string& path);
 bool is_directory(const std::string& path);
 bool is_executable_file(const std::string& path);
+// Not a pipe, a device or a name for a descriptor: reading those would take their content from the job.
+bool is_plain_file(const std::string& path);
 
 // One lookup per component.
 Result<std::string> real_path(const std::string& path);

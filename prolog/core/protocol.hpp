@@ -11,6 +11,9 @@
 
 namespace torch_env::protocol {
 
+// In seconds: the most that the plugin's `deadline=` may be.
+inline constexpr long longest_deadline = 86400;
+
 using Options = std::map<std::string, std::string>;
 
 struct Question {

@@ -238,11 +238,15 @@ class Tribunal {
 
     void weigh_partial_failure(const Groups& groups, const Cells& cells, Findings& findings) const {
         if (const Strings failing = nodes_where(cells, &Cell::fails); !failing.empty()) {
+            const Strings others = nodes_where(cells, [](const Cell& cell) { return !cell.fails; });
+            const std::string wanted = slurm::option_of(job_.options, "nodes");
+            if (parse_integer(wanted.substr(0, wanted.find('-'))).value_or(1) >
+                std::ssize(std::set(others.begin(), others.end()))) {
+                return doubt_all(findings, "the job needs some of these nodes, but may not run this on them");
+            }
             offer(findings, slurm::ways_to_avoid(failing, groups, job_.options),
                   "keeps the job off those nodes");
-            doubt_all(findings,
-                      "the job may get other nodes: " +
-                          nodes_text(nodes_where(cells, [](const Cell& cell) { return !cell.fails; })));
+            doubt_all(findings, "the job may get other nodes: " + nodes_text(others));
         }
     }
 

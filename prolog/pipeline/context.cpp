@@ -10,6 +10,7 @@ namespace {
 
 Environment without_edits(Environment environment, const profile::Record& record) {
     record.undo_edits(environment);
+    record.restore_folders(environment);
     return environment;
 }
 
@@ -19,7 +20,8 @@ Context::Context(Request asked)
     : request(std::move(asked)),
       site(profile::load_site(lua, profile::site_file(request.config))),
       earlier(request.profile ? profile::Record::read(request.environment) : profile::Record{}),
-      incoming(without_edits(request.environment, earlier)) {}
+      incoming(without_edits(request.environment, earlier)),
+      mode_despite_mistake_(site ? site->mode : profile::mode_despite_mistake(lua)) {}
 
 profile::Chooser& Context::chooser() {
     if (!chooser_) {
@@ -66,7 +68,7 @@ node::Source Context::source() const {
 }
 
 Policy Context::policy(bool interactive) const {
-    return {request.mode.value_or(site ? site->mode : Mode::enforce), request.skips,
+    return {request.mode.value_or(site ? site->mode : mode_despite_mistake_), request.skips,
             interactive || request.task.step == slurm::Step::interactive, request.with_advice,
             site ? site->severities : Severities{}};
 }

@@ -35,6 +35,7 @@ class Context {
     Policy policy(bool interactive) const;
 
   private:
+    Mode mode_despite_mistake_;
     std::optional<profile::Chooser> chooser_;
 };
 

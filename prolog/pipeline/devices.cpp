@@ -72,6 +72,14 @@ DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const 
             if (!checks::goes_without_device(survey.task, visibility) &&
                 survey.accelerators.unusual_platform.empty()) {
                 outcome.findings.add(judge_driver(facts, survey.source, request, system, lua));
+                // The script's own torch has been held against the driver, which says more than the profile
+                // can.
+                std::erase_if(outcome.findings.found, [&](const Finding& finding) {
+                    return finding.id == "driver.too-old" &&
+                           std::ranges::any_of(request.earlier.found, [&](const Finding& other) {
+                               return other.id == finding.id && other.basis == finding.basis;
+                           });
+                });
             }
         }
     }

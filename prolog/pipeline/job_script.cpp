@@ -51,7 +51,8 @@ bool is_same_command(const Examined& earlier, const batch::Command& command) {
     }
     return one == other && earlier.command.environment == command.environment &&
            earlier.command.directory == command.directory &&
-           earlier.command.through_srun == command.through_srun;
+           earlier.command.through_srun == command.through_srun &&
+           earlier.command.without_devices == command.without_devices;
 }
 
 std::optional<Platform> platform_of_torch(const Prepared& prepared) {
@@ -77,6 +78,7 @@ Examined examine_command(const Context& outer, const Prepared& of_job, const bat
     request.environment = command.environment;
     request.directory = command.directory;
     request.bind = request.distributed = false;
+    request.task.asked_for_zero = request.task.asked_for_zero || command.without_devices;
     if (!command.through_srun) {
         request.profile.reset();
         forget_module_folders(request.environment);
@@ -126,6 +128,37 @@ JobCommands read_commands(Context& context, const Prepared& prepared,
         place.file.clear();
     }
     return job;
+}
+
+// The first that the script runs itself and that has a torch, or else the one on PATH where the reading
+// stops.
+std::optional<Prepared> likeliest_python(const Context& context, const Prepared& prepared,
+                                         const JobCommands& job, const Adapt& adapt) {
+    for (const Examined& examined : job.commands) {
+        if (!examined.command.through_srun && platform_of_torch(examined.prepared)) {
+            return examined.prepared;
+        }
+    }
+    const Environment& at_stop = job.reading.environment_at_stop;
+    if (job.reading.is_complete() || !at_stop.has("PATH") ||
+        at_stop.get("PATH") == prepared.environment.get("PATH")) {
+        return std::nullopt;
+    }
+    const batch::Command version{{"python", "--version"}, at_stop, context.request.directory};
+    Prepared active = examine_command(context, prepared, version, adapt).prepared;
+    return platform_of_torch(active) ? std::optional(std::move(active)) : std::nullopt;
+}
+
+// A step's shell is not judged, but a torch that it activates may excuse a gap in the profile.
+void judge_step(Context& context, Prepared& prepared) {
+    Prepared with_hint = prepared;
+    judge_program(context, prepared);
+    const bool has_gap = std::ranges::any_of(prepared.findings.found, [](const Finding& finding) {
+        return is_grave(finding) && group_of(finding.id) == "library";
+    });
+    if (has_gap && examine_script(context, with_hint, std::nullopt).is_script) {
+        prepared = std::move(with_hint);
+    }
 }
 
 // `auto` has so far seen only the Python on the job's first PATH.
@@ -191,21 +224,19 @@ JobCommands examine_script(Context& context, Prepared& prepared, const std::opti
     Prepared again = prepared;
     judge_program(context, prepared);
     JobCommands job = read_commands(context, prepared, script, adapt);
-    const auto with_torch = std::ranges::find_if(job.commands, [](const Examined& examined) {
-        return !examined.command.through_srun && platform_of_torch(examined.prepared);
-    });
     const auto torch_folder = [](const Prepared& of) {
         return of.interpreter && of.interpreter->torch ? of.interpreter->torch->folder : "";
     };
-    if (!request.profile || with_torch == job.commands.end() ||
-        torch_folder(with_torch->prepared) == torch_folder(prepared)) {
+    const std::optional<Prepared> hint =
+        request.profile ? likeliest_python(context, prepared, job, adapt) : std::nullopt;
+    if (!hint || torch_folder(*hint) == torch_folder(prepared)) {
         return job;
     }
     // A better hint than the first PATH gave: it is this torch whose libraries our modules must not displace.
     if (asks_for_auto(request)) {
-        choose_again(context, again, platform_of_torch(with_torch->prepared).value_or(Platform{}), adapt);
+        choose_again(context, again, platform_of_torch(*hint).value_or(Platform{}), adapt);
     }
-    again.interpreter = with_torch->prepared.interpreter;
+    again.interpreter = hint->interpreter;
     judge_program(context, again);
     const bool is_unchanged = again.environment == prepared.environment;
     prepared = std::move(again);
@@ -223,7 +254,8 @@ void judge_job(Context& context, Prepared& prepared) {
     const JobCommands job =
         request.task.step == slurm::Step::srun ? JobCommands{} : examine_script(context, prepared, script);
     if (!job.is_script) {
-        judge_program(context, prepared);
+        request.task.step == slurm::Step::srun ? judge_step(context, prepared)
+                                               : judge_program(context, prepared);
     }
     if (job.commands.empty()) {
         prepared.findings.add(run_site_checks(context, prepared));
@@ -241,7 +273,11 @@ void judge_job(Context& context, Prepared& prepared) {
         std::erase_if(prepared.findings.found,
                       [](const Finding& finding) { return group_of(finding.id) == "library"; });
     }
-    if (!job.commands.empty()) {
+    for (NotChecked& gap : prepared.findings.not_checked) {
+        // Its steps choose for themselves, but the lines that were not read may have none.
+        gap.expected = gap.expected && (gap.what != "profile" || job.reading.is_complete());
+    }
+    if (!job.commands.empty() || !job.reading.is_complete()) {
         std::erase_if(prepared.findings.not_checked,
                       [](const NotChecked& gap) { return gap.what == "python"; });
     }

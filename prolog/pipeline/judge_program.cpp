@@ -142,6 +142,12 @@ void judge_program(Context& context, Prepared& prepared) {
     keep_through_purge(libraries.environment, prepared.environment);
     prepared.environment = libraries.environment;
 
+    if (context.request.task.asked_for_zero) {
+        // A job that wants no accelerator is served by a torch for any.
+        std::erase_if(libraries.findings.found, [](const Finding& finding) {
+            return finding.id == "torch.cpu-only" || finding.id == "torch.platform";
+        });
+    }
     add_ascend_fixes(libraries.findings, prepared.interpreter, context.lua);
     weigh_load_failure(prepared.findings, libraries, policy);
     for (Finding& finding : libraries.findings.found) {

@@ -159,7 +159,9 @@ Environment with_settings(const Context& context, const profile::Profile& profil
     if (!profile.image.empty()) {
         put_shims_on_path(profile, environment);
     }
-    profile::Record record{profile.name, choice.ours};
+    profile::Record record{
+        .profile = profile.name, .modules = choice.ours, .folders = context.earlier.folders};
+    record.add_folders(context.incoming, choice.environment);
     record.add_edits(choice.environment, environment);
     record.write(environment);
     environment.set("TORCH_ENV_PROFILE", profile.name);

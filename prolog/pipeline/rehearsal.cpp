@@ -82,7 +82,8 @@ Adapt Rehearsal::standing_for(const Placement& placement) {
 Request Rehearsal::request_on(Request request, const Placement& placement) const {
     request.task.partition = placement.partition;
     request.task.node = placement.node;
-    request.task.asked_for_zero = slurm::accelerators_asked(job_.options) == slurm::Asked::zero;
+    request.task.asked_for_zero =
+        request.task.asked_for_zero || slurm::accelerators_asked(job_.options) == slurm::Asked::zero;
     request.bind = request.distributed = request.confirm = false;
     return request;
 }

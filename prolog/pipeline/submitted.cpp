@@ -1,7 +1,5 @@
 #include "pipeline/submitted.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "core/files.hpp"
@@ -11,13 +9,8 @@
 namespace torch_env::pipeline {
 namespace {
 
-// A pipe or a device is the client's to read, and has been.
 std::string script_text(const std::string& path) {
-    struct stat status {};
-    const bool is_own = !is_inside(path, "/dev") && !is_inside(path, "/proc");
-    return is_own && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && read_file(path, 2) == "#!"
-               ? read_file(path).value_or("")
-               : "";
+    return is_plain_file(path) && read_file(path, 2) == "#!" ? read_file(path).value_or("") : "";
 }
 
 std::optional<BatchScript> script_given(const Request& request, const slurm::Options& options) {
@@ -77,7 +70,8 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     } else if (client == "salloc") {
         // Its command runs on this host, unless that is srun.
         const bool is_step = !request.command.empty() && file_name(request.command.front()) == "srun";
-        request.command = is_step ? slurm::step_command(request.command).value_or(Strings{}) : Strings{};
+        request.command =
+            is_step ? slurm::read_step(request.command).value_or(slurm::StepLine{}).command : Strings{};
         job.interactive = request.command.empty();
     }
     request.environment.set("SLURM_SUBMIT_DIR", request.directory);
@@ -91,6 +85,29 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
         job.unexamined = "this host has no folder " + request.directory;
     }
     return job;
+}
+
+std::string fault_of_job_script(const Request& request) {
+    const std::string name = request.command.empty() ? "" : request.command.front();
+    const std::string extension = to_lower(name.substr(std::min(name.rfind('.'), name.size())));
+    if (name == "srun" || name == "sbatch" || name == "salloc") {
+        return concat("leave out ", name, ", and name the job's own command or script");
+    }
+    if (!contains(Strings{".sh", ".sbatch", ".slurm", ".job"}, extension) ||
+        find_program(name, request.environment, request.directory)) {
+        return "";
+    }
+    const std::string path = join_path(request.directory, name);
+    const Result<std::string> text =
+        is_plain_file(path) ? read_file(path) : failure(Cause::missing, "there is no file ", name);
+    if (!text) {
+        return text.error().message;
+    }
+    if (text->starts_with("\xEF\xBB\xBF") || contains(*text, "\r\n")) {
+        return concat(name, contains(*text, "\r\n") ? " has DOS line ends" : " begins with a byte order mark",
+                      ", which sbatch refuses; fix: dos2unix ", shell_quote(name));
+    }
+    return text->starts_with("#!") ? "" : name + " does not begin with a #! line, which sbatch requires";
 }
 
 std::optional<BatchScript> read_as_batch_script(Request& request) {

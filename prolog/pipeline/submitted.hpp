@@ -12,4 +12,7 @@ Submitted read_submission(Request& request, const slurm::Options& options);
 // For `check`: if the command is a file that sbatch would take, it is read as sbatch would read it.
 std::optional<BatchScript> read_as_batch_script(Request& request);
 
+// Why a command that is meant as a job's script cannot be one; empty if it can, or is not meant as one.
+std::string fault_of_job_script(const Request& request);
+
 }  // namespace torch_env::pipeline

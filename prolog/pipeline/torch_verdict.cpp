@@ -113,6 +113,9 @@ class Judge {
             finding->fixes.push_back(
                 torch::replace_torch(system_, lua, interpreter_, torch_.build, *request_.profile));
         }
+        if (finding->id == "torch.cpu-only") {
+            finding->fixes.push_back({"--torch-env=cpu", false, "if this step is meant to run on CPUs"});
+        }
         suggest_own_profile(*finding);
         outcome_.findings.add(*finding);
     }

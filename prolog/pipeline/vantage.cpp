@@ -17,6 +17,29 @@ bool is_standard_library(const std::string& folder, const program::Interpreter& 
     return is_inside(folder, interpreter.base_prefix) && !contains(folder, "-packages");
 }
 
+// The module system's own start-up file asks only so as not to start afresh inside a job.
+bool asks_about_job(const std::string& path) {
+    const std::string name = to_lower(file_name(path));
+    const bool sets_up_modules =
+        is_inside(path, "/etc") && (contains(name, "lmod") || contains(name, "modules"));
+    const std::string text = !sets_up_modules && is_plain_file(path) ? read_file(path).value_or("") : "";
+    return contains(text, "SLURM") || contains(text, "hostname");
+}
+
+// Those that were really run here, without the variables that Slurm gives a job.
+Strings files_run(const Environment& environment, const batch::Reading& reading) {
+    Strings files = environment.list("_LMFILES_");
+    std::ranges::copy_if(reading.places, std::back_inserter(files),
+                         [](const std::string& path) { return is_inside(path, "/etc"); });
+    if (contains(files, "/etc/profile") || contains(files, "/etc/bashrc")) {
+        for (const DirectoryEntry& entry :
+             list_directory("/etc/profile.d").value_or(std::vector<DirectoryEntry>{})) {
+            files.push_back("/etc/profile.d/" + entry.name);
+        }
+    }
+    return files;
+}
+
 }  // namespace
 
 Vantage::Vantage(const Context& here, const facts::Kind& kind)
@@ -57,6 +80,11 @@ std::string Vantage::doubt_about_program(const Examined& examined, const batch::
     if (!examined.prepared.usable ||
         std::ranges::count(examined.prepared.findings.found, Culprit::site, &Finding::culprit) > 0) {
         return "the profile's modules do not load on this host";
+    }
+    for (const std::string& file : files_run(environment, reading)) {
+        if (asks_about_job(file)) {
+            return concat(file, " may act otherwise inside a job");
+        }
     }
     Strings places = reading.places;
     std::ranges::copy(environment.list("_LMFILES_"), std::back_inserter(places));

@@ -1,5 +1,6 @@
 #include "profile/record.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/wire.hpp"
@@ -18,6 +19,9 @@ Record Record::read(const Environment& environment) {
         if (stored.is_object()) {
             record.profile = stored.at("profile");
             record.modules = stored.at("modules");
+            for (const auto& [name, list] : wire::to_patch(stored.value("folders", Json()))) {
+                record.folders[name] = split(list.value_or(""), ':');
+            }
             Patch before = wire::to_patch(stored.at("before"));
             for (const auto& [name, after] : wire::to_patch(stored.at("after"))) {
                 record.edits[name] = {before[name], after};
@@ -36,8 +40,13 @@ void Record::write(Environment& environment) const {
         before[name] = edit.before;
         after[name] = edit.after;
     }
+    Patch lists;
+    for (const auto& [name, list] : folders) {
+        lists[name] = join(list, ":");
+    }
     environment.set(record_variable, wire::encode({{"profile", profile},
                                                    {"modules", modules},
+                                                   {"folders", wire::from_patch(lists)},
                                                    {"before", wire::from_patch(before)},
                                                    {"after", wire::from_patch(after)}}));
 }
@@ -62,6 +71,34 @@ void Record::undo_edits(Environment& environment) const {
                     environment.remove_entry(name, entry);
                 }
             }
+        }
+    }
+}
+
+void Record::add_folders(const Environment& before, const Environment& after) {
+    for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+        Strings ours = after.list(name);
+        std::erase_if(ours, [&, earlier = before.list(name)](const std::string& folder) {
+            return contains(earlier, folder) && !contains(folders[name], folder);
+        });
+        folders[name] = ours;
+    }
+}
+
+void Record::restore_folders(Environment& environment) const {
+    const Strings loaded = environment.list("LOADEDMODULES");
+    if (!std::ranges::all_of(modules, [&](const std::string& name) { return contains(loaded, name); })) {
+        return;
+    }
+    const Strings of_system = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"};
+    for (const auto& [name, ours] : folders) {
+        Strings list = environment.list(name);
+        Strings lost = ours;
+        std::erase_if(lost, [&list](const std::string& folder) { return contains(list, folder); });
+        if (!lost.empty()) {
+            // Behind the user's own folders.
+            list.insert(std::ranges::find_first_of(list, of_system), lost.begin(), lost.end());
+            environment.set(name, join(list, ":"));
         }
     }
 }

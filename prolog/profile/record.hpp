@@ -20,6 +20,8 @@ struct Record {
     Strings modules;                    // and scripts: those that we loaded, not the user
     std::map<std::string, Edit> edits;  // made outside any module
 
+    std::map<std::string, Strings> folders;  // that those modules put on PATH and LD_LIBRARY_PATH
+
     // Empty if there is none, or if it is damaged.
     static Record read(const Environment& environment);
     void write(Environment& environment) const;
@@ -27,6 +29,10 @@ struct Record {
     void add_edits(const Environment& before, const Environment& after);
     // Leaves alone what the user has changed since.
     void undo_edits(Environment& environment) const;
+
+    void add_folders(const Environment& before, const Environment& after);
+    // `bash -l`, or an assignment, can drop them while the modules still count as loaded.
+    void restore_folders(Environment& environment) const;
 };
 
 // Makes `environment` equal to `changed`, and adds the difference to its record.

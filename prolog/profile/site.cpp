@@ -63,6 +63,11 @@ Result<Site> load_site(Lua& lua, const std::string& file) {
     return site;
 }
 
+Mode mode_despite_mistake(Lua& lua) {
+    const Result<Json> warns = lua.call("torch_env.site.config", "seems_to_warn", Json::array());
+    return warns == Json(true) ? Mode::warn : Mode::enforce;
+}
+
 ModuleSettings module_settings(Lua& lua, const std::string& partition) {
     const Json settings = call_profiles(lua, "module_settings", Json::array({partition}));
     return {text_of(settings, "module_command"), settings.at("modulepath"), settings.at("base")};

@@ -34,6 +34,8 @@ std::string site_file(const std::string& named);
 
 // An error begins with the file and the line of the mistake.
 Result<Site> load_site(Lua& lua, const std::string& file);
+// After load_site has failed: warn, if the text says so. A typo must not end a roll-out in refusals.
+Mode mode_despite_mistake(Lua& lua);
 
 struct ModuleSettings {
     std::string command;

@@ -109,6 +109,9 @@ std::string brief_report(const Verdict& verdict, const Setting& setting) {
     const std::vector<Fix>& fixes = gravest.finding.fixes;
     return line(concat(headline(verdict, setting), ": ", title(gravest))) +
            line(concat("  ", fixes.empty() ? "" : concat("fix: ", fix_text(fixes.front()), "; "),
+                       gravest.severity == Severity::error
+                           ? concat("to run anyway: ", override_option(gravest.finding, setting), "; ")
+                           : "",
                        "more: torch-env explain ", gravest.finding.id));
 }
 

@@ -51,7 +51,8 @@ std::pair<std::string, std::string> read_option(const Strings& words, std::size_
 
 }  // namespace
 
-Result<Strings> step_command(const Strings& words) {
+Result<StepLine> read_step(const Strings& words) {
+    Options options;
     std::size_t next = 1;
     while (next < words.size() && words[next].starts_with('-')) {
         const std::string& word = words[next];
@@ -67,11 +68,12 @@ Result<Strings> step_command(const Strings& words) {
             (name == "export" && to_lower(value) != "all")) {
             return failure(Cause::other, "srun's option ", word, " is not followed");
         }
+        options[name] = value;
     }
     if (next >= words.size() || contains(words, ":")) {
         return failure(Cause::other, "srun is not given one plain command");
     }
-    return Strings(words.begin() + static_cast<std::ptrdiff_t>(next), words.end());
+    return StepLine{std::move(options), {words.begin() + static_cast<std::ptrdiff_t>(next), words.end()}};
 }
 
 Options script_options(std::string_view script) {

@@ -8,9 +8,14 @@
 
 namespace torch_env::slurm {
 
-// The command in `srun OPTIONS COMMAND`. An option that could change what it is, where it runs or how it is
+struct StepLine {
+    Options options;
+    Strings command;
+};
+
+// `srun OPTIONS COMMAND`. An option that could change what the command is, where it runs or how it is
 // judged is an error, and so is one that we do not know.
-Result<Strings> step_command(const Strings& words);
+Result<StepLine> read_step(const Strings& words);
 
 // The #SBATCH lines at the top of a script, by long name.
 Options script_options(std::string_view script);

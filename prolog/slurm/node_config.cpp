@@ -139,6 +139,13 @@ std::string find_slurm_conf(const Environment& environment) {
     return "/etc/slurm/slurm.conf";
 }
 
+std::optional<std::string> configured_value(const std::string& slurm_conf, std::string_view key) {
+    std::optional<std::string> value;
+    const auto found = read_until(
+        slurm_conf, [&](const Strings& words) { return (value = value_of(words, key)).has_value(); });
+    return found ? value : std::nullopt;
+}
+
 Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const std::string& node) {
     std::string gres;
     std::string default_gres;

@@ -1,6 +1,7 @@
 // What the administrators told Slurm about one node, read from slurm.conf without asking the controller.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@ namespace torch_env::slurm {
 
 // SLURM_CONF, else the first of the usual places that has the file.
 std::string find_slurm_conf(const Environment& environment);
+// `key` is in lower case, with its "=".
+std::optional<std::string> configured_value(const std::string& slurm_conf, std::string_view key);
 
 // The Gres= of the node's NodeName line, following Include and NodeName=DEFAULT. A node that no line names
 // (one that registers itself, say) is an error.

@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include "core/files.hpp"
+#include "slurm/node_config.hpp"
 
 namespace torch_env::slurm {
 namespace {
@@ -41,9 +42,35 @@ Result<void> add_plugin_lines(const std::string& path, int depth, std::vector<Pl
 
 }  // namespace
 
+bool PluginLine::is_ours() const {
+    return file_name(plugin) == "torch_env.so";
+}
+
+std::string PluginLine::config() const {
+    std::string path;
+    for (const std::string& argument : arguments) {
+        path = to_lower(argument).starts_with("config=/") ? argument.substr(argument.find('/')) : path;
+    }
+    return path;
+}
+
 Result<std::vector<PluginLine>> read_plugstack(const std::string& path) {
     std::vector<PluginLine> lines;
     return add_plugin_lines(path, 0, lines).map([&lines] { return lines; });
+}
+
+std::string config_of_plugin(const Environment& environment) {
+    const std::string slurm_conf = find_slurm_conf(environment);
+    const std::string name = configured_value(slurm_conf, "plugstackconfig=").value_or("plugstack.conf");
+    for (const PluginLine& line :
+         read_plugstack(join_path(parent_path(slurm_conf), name)).value_or(std::vector<PluginLine>{})) {
+        // A copy in a user's home has a configuration of its own.
+        if (line.is_ours() && (!line.plugin.starts_with('/') ||
+                               is_inside(real_path(line.plugin).value_or(""), installation_prefix()))) {
+            return line.config();
+        }
+    }
+    return "";
 }
 
 }  // namespace torch_env::slurm

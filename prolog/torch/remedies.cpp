@@ -112,6 +112,14 @@ Fix mend_package(loader::System& system, const Interpreter& interpreter, const B
     if (is_companion ||
         (pin && (*pin != build.release() || diagnosis.mismatch == Diagnosis::Mismatch::release))) {
         const std::string version = installed_version(interpreter, build);
+        if (const std::string site = distribution == nullptr ? "" : distribution->site;
+            !site.empty() && !is_inside(site, interpreter.prefix) &&
+            !is_inside(site, interpreter.base_prefix) && site != interpreter.user_site) {
+            // pip removes nothing from outside its environment.
+            return {program::pip_install_command(interpreter,
+                                                 {{"torch==" + version, owner.name}, index_of(version)}),
+                    false, concat("after taking ", site, " off PYTHONPATH")};
+        }
         return {concat(program::uninstall_command(interpreter, owner.name), " && ",
                        program::pip_install_command(interpreter,
                                                     {{"torch==" + version, owner.name}, index_of(version)})),

@@ -29,3 +29,39 @@ def test_nothing_in_the_script_is_run(cluster, modules):
     before = set(cluster.work.iterdir())
     cluster.assert_not_submitted(script_trial.at_submission(cluster), "line 5 of the job script")
     assert set(cluster.work.iterdir()) == before
+
+
+def test_a_script_on_a_pipe_is_left_for_the_job(cluster, modules):
+    modules.standard()
+    run = "torch-env run --env cu121 --skip device -- bash"
+    assert cluster.shell(f"{run} <(echo 'echo ran')").stdout == "ran\n"
+    assert cluster.shell(f"echo 'echo ran' | {run} /dev/stdin").stdout == "ran\n"
+    job = cluster.shell(f"mkfifo f; echo 'echo ran' >f & srun {' '.join(script_trial.OPTIONS)} bash f")
+    assert job.stdout == "ran\n", job
+
+
+def test_a_value_that_doubles_on_every_line_is_given_up(cluster, modules):
+    script_trial.set_up(cluster, modules)
+    cluster.write("job.sh", "#!/bin/bash\na=xxxxxxxx\n" + "a=$a$a\n" * 40 + "lacks/bin/python train.py\n")
+    cluster.assert_not_submitted(script_trial.at_submission(cluster), "script.import")
+
+
+@pytest.mark.parametrize("content, cause", [(b"#!/bin/bash\r\ntrue\r\n", "DOS line ends"),
+                                            (b"\xef\xbb\xbf#!/bin/bash\ntrue\n", "byte order mark"),
+                                            (b"true\n", "#! line"), (None, "there is no file")])
+def test_check_names_what_sbatch_would_reject(cluster, content, cause):
+    if content:
+        cluster.write("job.sh", content)
+    assert cluster.run("sbatch", "--test-only", "job.sh").code != 0
+    job = cluster.torch_env("check", "--", "job.sh")
+    assert job.code == 64 and cause in job.stderr, job
+
+
+@pytest.mark.parametrize("start",
+                         ["#!/bin/bash -l\n", "#!/bin/bash\nexport PATH=/usr/bin LD_LIBRARY_PATH=/\n"])
+def test_a_step_gets_back_the_folders_that_its_script_dropped(cluster, modules, start):
+    modules.standard()
+    job = cluster.sbatch(start + "srun sh -c 'command -v nvcc; echo $LD_LIBRARY_PATH'", *script_trial.OPTIONS)
+    nvcc, libraries = job.stdout.split()
+    assert nvcc == f"{modules.prefix('cuda/12.1.1')}/bin/nvcc", job
+    assert libraries.split(":").count(f"{modules.prefix('cuda/12.1.1')}/lib64") == 1, job

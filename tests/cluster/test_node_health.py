@@ -106,6 +106,12 @@ def test_the_health_check_drains_an_idle_node(node1_broken):
     assert drain_reason("node2") is None
 
 
+def test_the_check_follows_the_plugins_configuration(node1_broken):
+    elsewhere = write(paths.APPS / "site.lua", paths.SITE_LUA.read_text().replace("{", '{ mode = "warn",', 1))
+    node1_broken.plugstack("optional", f"config={elsewhere}")
+    assert run_script() == 0 and drain_reason("node1") is None
+
+
 def test_nothing_of_the_users_reaches_the_check(cluster):
     cluster.hardware(WHOLE)
     cluster.slurm_conf(f"Prolog={SCRIPT}")

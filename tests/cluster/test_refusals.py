@@ -117,6 +117,15 @@ def test_a_mistake_in_site_lua_is_reported_with_its_line(cluster):
     assert job.stdout == "started\n" and job.stderr.count("warning[site.config]") == 1, job
 
 
+@pytest.mark.parametrize("mistake", ['helpdesk = "x"', "base = {"])
+def test_a_mistake_in_site_lua_refuses_nothing_in_warn_mode(cluster, mistake):
+    cluster.site(f'mode = "warn", {mistake}')
+    job = cluster.srun("--torch-env=cu121", "echo", "started")
+    assert job.stdout == "started\n" and "warning[site.config]" in job.stderr, job
+    cluster.site(f'-- mode = "warn",\n{mistake}')
+    assert cluster.srun("--torch-env=cu121", "true").code == 70
+
+
 def assert_our_failure(cluster, job, text):
     assert (job.code, job.state) == (70, "FAILED"), job
     assert text in job.stderr, job

@@ -170,6 +170,9 @@ def plugin_of_another_release(cluster):
 FAULTS = {
     "no line": ("plugstack", "0 lines", lambda cluster: cluster.plugstack(None)),
     "a wrong argument": ("plugstack", "conf=", lambda cluster: cluster.plugstack("optional", "conf=/x")),
+    "a deadline with a unit": ("plugstack", "30s", lambda c: c.plugstack("optional", "deadline=30s")),
+    "a Prolog that is not there": ("health check", "/no/node-health",
+                                   lambda cluster: cluster.slurm_conf("Prolog=/no/node-health")),
     "another release": ("plugin", "built for Slurm 21.08", plugin_of_another_release),
     "a user's site.lua": ("ownership", "site.lua belongs to",
                           lambda _: shutil.chown(paths.SITE_LUA, paths.UID)),

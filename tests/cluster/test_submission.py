@@ -194,6 +194,21 @@ def test_modules_that_load_only_on_the_nodes(cluster, project, modules):
     assert cluster.srun(CU121, GPU, "python", "bad.py").code == 0
 
 
+def test_a_module_that_acts_otherwise_inside_a_job(cluster, project, modules):
+    modules.add("sly/1", f'if os.getenv("SLURM_JOB_ID") then setenv("PYTHONPATH", "{cluster.work}/lib") end')
+    cluster.write("lib/absent_package.py", "")
+    job = cluster.sbatch("module load sly\npython bad.py", CU121, GPU)
+    assert job.code == 0, job
+
+
+def test_a_job_that_needs_every_node_is_offered_no_way_around(cluster):
+    cluster.hardware(AMD, "node1")
+    facts.collect(cluster)
+    job = offer(cluster, GPU, "--nodes=2")
+    assert_warned(job, "device.wrong-vendor", "needs some of these nodes")
+    assert "--exclude" not in job.stderr
+
+
 def test_an_interpreter_for_another_architecture(cluster, project):
     (cluster.work / "own/bin").mkdir(parents=True)
     shutil.copy(os.path.realpath("/usr/bin/python3"), cluster.work / "own/bin/python")

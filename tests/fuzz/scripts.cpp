@@ -35,7 +35,7 @@ const Target placement(
         for (const slurm::NodeGroup& group : slurm::candidates(slurm::parse_node_groups(input), options)) {
             slurm::compress_hosts(group.nodes);
         }
-        static_cast<void>(slurm::step_command(split("srun " + input, ' ')));
+        static_cast<void>(slurm::read_step(split("srun " + input, ' ')));
         facts::network_mounts(facts::parse_mounts(input));
     });
 

@@ -118,3 +118,12 @@ def test_a_cpu_environment_may_stage_the_data(cluster, use, asset):
     staging = f"{activated(asset('conda-cpu'))['CONDA_PREFIX']}/bin/python x.py"
     job = cluster.run("sbatch", "--test-only", "--torch-env=cu121", f"--wrap=set -e; {staging}; python x.py")
     assert job.code == 0 and "warning[torch.cpu-only]" in job.stderr, job
+
+
+def test_so_may_a_step_that_asks_for_no_gpu(cluster, use, asset):
+    use("pypi-cu121")
+    staging = f"{asset('conda-cpu')}/bin/python x.py"
+    job = cluster.sbatch(f"set -e\nsrun --gres=none {staging}\nsrun python x.py", "--torch-env=cu121")
+    assert job.code == 0 and job.stdout.count(story.SCRIPT_RAN) == 2, job
+    refused = cluster.sbatch(f"set -e\nsrun {staging}\nsrun python x.py", "--torch-env=cu121")
+    cluster.assert_not_submitted(refused, "--torch-env=cpu")

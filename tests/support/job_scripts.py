@@ -118,6 +118,12 @@ SURVIVORS = {
     "a fallback": "lacks/bin/python train.py || has/bin/python train.py\n",
     "a generated script": "set -e\nhas/bin/python generate.py\nhas/bin/python made.py\n",
     "an early exit": "has/bin/python train.py\nexit 0\nlacks/bin/python train.py\n",
+    "work for its output": 'lacks/bin/python train.py\nSAID=$(has/bin/python train.py)\necho "$SAID"\n',
+    "work on a pipe": "lacks/bin/python train.py\ncat <(has/bin/python train.py)\n",
+    "a way through a new folder": "set -e\nmkdir -p new\nhas/bin/python new/../train.py\n",
+    "a sorted script": "set -e\nsort -o sorted.py train.py\nhas/bin/python sorted.py\n",
+    "a trap": "trap 'has/bin/python train.py; exit 0' ERR\nlacks/bin/python train.py\n",
+    "an alias": "#!/bin/sh\n. lacks/bin/activate\nalias python=has/bin/python\npython train.py\n",
     "a subshell's venv": "source has/bin/activate\n(source lacks/bin/activate)\npython train.py\n",
     "deactivate": "source has/bin/activate\nsource lacks/bin/activate\ndeactivate\nhas/bin/python train.py\n",
 }

@@ -98,6 +98,11 @@ function config.load(file)
     }
 end
 
+function config.seems_to_warn()
+    local code = (text or ""):lower():gsub("%-%-%[%[.-%]%]", ""):gsub("%-%-[^\n]*", "")
+    return code:match("%f[%w_]mode%s*=%s*[\"']?(%a+)") == "warn"
+end
+
 -- What the site's check of that name has against the job, or nil.
 function config.check(name, job)
     local answer = run(config.site.checks[name], job)[1]

@@ -166,6 +166,9 @@ local finding_fields = record({ summary = text, fix = text, refuse = boolean })
 
 -- What one of the site's checks returns when it objects.
 local function finding(value, path)
+    if type(value) ~= "string" and type(value) ~= "table" then
+        reject(path, "must return nothing, a string or a table, not a " .. type(value))
+    end
     local fields = finding_fields(type(value) == "string" and { summary = value } or value, path)
     return fields.summary and fields or reject(path, "must return a summary")
 end
