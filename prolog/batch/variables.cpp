@@ -6,6 +6,7 @@ namespace torch_env::batch {
 namespace {
 
 constexpr std::size_t longest_value = std::size_t{1} << 17U;
+constexpr std::size_t longest_name = 256;  // what is kept of a longer one, so that NAME= survives
 
 // Sites' prologs set these on the node, some of them after our last look.
 bool is_set_by_node(const std::string& name) {
@@ -39,7 +40,7 @@ class Expander {
         is_open_ = true;
         fields_.back() += text;
         if (fields_.back().size() > longest_value) {
-            fields_.back() = unknown;
+            fields_.back() = concat(fields_.back().substr(0, longest_name), unknown);
         }
     }
 

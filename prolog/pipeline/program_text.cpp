@@ -18,7 +18,8 @@ bool is_shell(const Program& program) {
 }
 
 std::string text_of(const std::string& directory, const std::string& path) {
-    return read_file(join_path(directory, path), size_limit).value_or("");
+    const std::string file = join_path(directory, path);
+    return is_plain_file(file) ? read_file(file, size_limit).value_or("") : "";
 }
 
 // A shell's words are its code or name its script; which, we need not know.

@@ -149,9 +149,10 @@ def test_the_fix_for_a_cpu_torch_is_the_wheelhouse_and_works(student, stocked):
     check = ("check", "--env", "cu121", "--skip", "device", "--json", "--", "python", "-c", "import torch")
     finding = json.loads(cluster.torch_env(*check).stdout)["findings"][0]
     assert finding["id"] == "torch.cpu-only"
-    (fix,) = finding["fixes"]
-    assert fix["command"] == json.loads(cluster.torch_env("wheels", "--env", "cu121",
-                                                          "--json").stdout)["command"]
+    fix, on_cpus = finding["fixes"]
+    assert on_cpus["command"] == "--torch-env=cpu"
+    picked = json.loads(cluster.torch_env("wheels", "--env", "cu121", "--json").stdout)
+    assert fix["command"] == picked["command"]
     assert cluster.run(*shlex.split(fix["command"])).code == 0
     assert student.has("torch") == ("2.3.0+cu121", HOUSE.name)
     assert cluster.torch_env(*check).code == 0
