@@ -20,9 +20,14 @@ namespace {
 constexpr std::uint32_t batch_step = 0xfffffffb;
 constexpr std::uint32_t interactive_step = 0xfffffffa;
 
+struct Flags {
+    std::atomic<bool> a_task_was_stopped;
+    std::atomic<bool> trouble_was_told;
+};
+
 // Both vanish from a task when it execs, so the user's program can touch neither.
 int board = -1;
-std::atomic<bool>* a_task_was_stopped = nullptr;
+Flags* flags = nullptr;
 
 std::uint32_t number(spank_t handle, spank_item_t item) {
     std::uint32_t value = 0;
@@ -94,9 +99,8 @@ void open_step(spank_t handle) {
         return;
     }
     board = memfd_create("torch-env-board", MFD_CLOEXEC);
-    void* page =
-        mmap(nullptr, sizeof *a_task_was_stopped, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    a_task_was_stopped = page == MAP_FAILED ? nullptr : new (page) std::atomic<bool>(false);
+    void* page = mmap(nullptr, sizeof(Flags), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    flags = page == MAP_FAILED ? nullptr : new (page) Flags{};
 }
 
 void start_task(spank_t handle, const Settings& settings) {
@@ -114,14 +118,15 @@ void start_task(spank_t handle, const Settings& settings) {
     const Reply reply = ask_helper(question, settings, board);
     const protocol::Answer answer = reply.answer.value_or(without_helper(options));
     tell_user(answer.report, environment);
-    if (!answer.complete && question.local_rank == 0) {
+    // Once for the node, whichever task's helper it was.
+    if (!answer.complete && (flags == nullptr || !flags->trouble_was_told.exchange(true))) {
         tell_user(concat(
             "torch-env: ", answer.changes.empty() ? "the modules could not be set up: " : "not checked: ",
             printable(reply.trouble), '\n'));
     }
     if (answer.exit_code != exit_code::may_run) {
-        if (a_task_was_stopped != nullptr) {
-            *a_task_was_stopped = true;
+        if (flags != nullptr) {
+            flags->a_task_was_stopped = true;
         }
         _exit(answer.exit_code);  // not exit(): the handlers are slurmstepd's
     }
@@ -132,7 +137,7 @@ void start_task(spank_t handle, const Settings& settings) {
 }
 
 void close_step(spank_t handle) {
-    if (a_task_was_stopped == nullptr || !*a_task_was_stopped) {
+    if (flags == nullptr || !flags->a_task_was_stopped) {
         return;
     }
     const std::uint32_t step = number(handle, S_JOB_STEPID);

@@ -89,7 +89,9 @@ def test_the_users_own_values_stay_even_where_a_module_sets_them(cluster, site):
 def test_a_gcc_past_the_toolkits_limit_is_passed_over(cluster, site):
     site.gcc("13.2.0")
     cluster.site('profiles = { cu121 = { modules = { "gcc/13.2.0", "cuda/12.1.1" } } }')
-    assert building(cluster)["CXX"] == "/usr/bin/g++"
+    toolkits.gcc(cluster.work / "os", "12.2.0")
+    inside = building(cluster, env={"PATH": f"{cluster.work}/env/bin:{cluster.work}/os/bin"})
+    assert inside["CXX"] == f"{cluster.work}/os/bin/g++"
 
 
 def test_a_gcc_module_is_loaded_where_no_compiler_on_path_will_do(cluster, site):

@@ -51,7 +51,8 @@ def test_a_node_that_slurm_conf_does_not_name_is_in_doubt(cluster):
 
 
 def drain_reason(node):
-    found = re.search(r"Reason=(.*) \[root@", admin("scontrol", "show", "node", node))
+    # Slurm 24.11 may still show the reason of a node that has been resumed.
+    found = re.search(r"DRAIN(?s:.*)Reason=(.*) \[root@", admin("scontrol", "show", "node", node))
     return found and found[1]
 
 

@@ -122,7 +122,7 @@ def test_default_gres_is_for_a_job_that_asked_for_no_accelerator(cluster, reques
     cluster.site('profiles = { cu121 = { default_gres = "gpu:1" } }')
     job = cluster.srun("--torch-env=cu121", "--torch-check=off", *request_, "true")
     shown = subprocess.check_output(["scontrol", "show", "job", str(job.id)], text=True)
-    per_node = [word for word in shown.split() if word.startswith("TresPerNode=")]
+    per_node = [word.replace("gres/", "gres:") for word in shown.split() if word.startswith("TresPerNode=")]
     assert per_node == ([f"TresPerNode=gres:{expected}"] if expected else [])
 
 

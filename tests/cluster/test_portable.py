@@ -24,8 +24,8 @@ def test_a_job_runs_on_a_node_whose_libstdcxx_is_gcc_7s(cluster, modules, asset)
     shutil.move(default, saved)
     try:
         symlink(default, asset("gcc7-libstdcxx") / "lib/libstdc++.so.6")
-        assert "GLIBCXX_3.4.2" in cluster.srun("cmake",
-                                               "--version").stderr, "the node's library is not gcc 7's"
+        cxx_program = cluster.srun("cmake", "--version")
+        assert "GLIBCXX_3.4.2" in cxx_program.stderr, "the node's library is not gcc 7's"
         job = cluster.srun("--gres=gpu:1", "--torch-env=cu121", "printenv", "LOADEDMODULES")
         assert job.code == 0 and "gcc/11.3.0" in job.stdout, job
     finally:

@@ -96,7 +96,7 @@ def test_a_partition_that_gives_whole_nodes(cluster):
 def test_a_job_submit_filter_may_add_or_reroute(cluster, modules):
     modules.standard()
     write(paths.SLURM_ETC / "job_submit.lua",
-          'function slurm_job_submit(job) job.tres_per_node = "gres:gpu:1"; job.partition = "second"\n'
+          'function slurm_job_submit(job) job.gres = "gpu:1"; job.partition = "second"\n'
           "return slurm.SUCCESS end\nfunction slurm_job_modify() return slurm.SUCCESS end\n")
     cluster.slurm_conf("JobSubmitPlugins=lua")
     cluster.hardware(Machine([]), "node1")

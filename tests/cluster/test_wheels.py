@@ -1,6 +1,8 @@
 """`torch-env wheels` picks from a folder by the names, and says why the others do not fit."""
 
 import json
+import platform
+import sys
 
 import pytest
 
@@ -39,7 +41,7 @@ def test_the_newest_fitting_torch_is_picked_with_its_companions(cluster):
         "torch-2.4.0+cu121-cp310-cp310-linux_x86_64.whl": "is for x86_64, not aarch64",
         "torch-2.4.0+cu121-cp310-cp310-win_amd64.whl": "is for win_amd64, not Linux with glibc",
         "torch-2.4.0+cu121-cp310-cp310-manylinux_2_99_aarch64.whl":
-            "needs glibc 2.99, and the nodes have 2.36",
+            f"needs glibc 2.99, and the nodes have {platform.libc_ver()[1]}",
         f"torchvision-0.19.0+cu121-{ARM}.whl": "goes with no torch here that fits",
         f"torch_npu-2.3.0-{ARM}.whl": "is for Ascend NPUs, and the profile is not",
     }
@@ -126,7 +128,7 @@ def test_a_wheelhouse_that_cannot_serve_is_named_with_the_cause(cluster):
     wheel(HOUSE, "numpy", "1.26.4")
     assert f"{HOUSE} has no wheel of torch" in complaint()
     wheel(HOUSE, "torch", "2.3.0+cpu")
-    assert f"no torch in {HOUSE} fits cu121, Python 3.11" in complaint()
+    assert f"no torch in {HOUSE} fits cu121, Python 3.{sys.version_info.minor}" in complaint()
     HOUSE.chmod(0o700)
     assert f"{HOUSE}: Permission denied" in complaint()
 

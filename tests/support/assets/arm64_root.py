@@ -11,7 +11,7 @@ PACKAGES = ["libhwloc-dev", "liblua5.4-dev", "libstdc++6", "python3.11"]
 
 
 def build(folder: Path) -> None:
-    debian.unpack(PACKAGES, folder, dependencies=True, architecture="arm64")
+    debian.unpack(PACKAGES, folder, release="bookworm", dependencies=True, architecture="arm64")
     # An absolute link would lead to this machine's own files.
     for link in filter(Path.is_symlink, list((folder / "usr").rglob("*"))):
         if link.readlink().is_absolute():

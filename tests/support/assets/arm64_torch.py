@@ -7,7 +7,7 @@ from ..environments import pip_install
 from ..files import call, symlink, write
 
 SIZE = "100 MB to download, 450 MB on disk"
-FOR_ARM = ["--platform", "manylinux2014_aarch64"]
+FOR_ARM = ["--platform", "manylinux2014_aarch64", "--python-version", "3.11"]
 
 
 def build(folder: Path) -> None:
