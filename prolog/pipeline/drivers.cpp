@@ -110,7 +110,9 @@ Result<DriverLibrary> find_driver_library(const std::string& name, const node::S
             return chosen_by("LD_PRELOAD", entry, entry);
         }
     }
-    const auto found = loader::find_library(system, environment, name);
+    // For another node only the job's own folders count, and not this machine's.
+    const bool may_be_here = source.is_this_machine() || environment.has("LD_LIBRARY_PATH");
+    const auto found = may_be_here ? loader::find_library(system, environment, name) : std::nullopt;
     if (found && found->place.rule == loader::Rule::library_path) {
         const Strings entries = environment.list("LD_LIBRARY_PATH");
         const auto entry = std::ranges::find(entries, system.real(found->place.folder),
