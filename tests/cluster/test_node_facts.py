@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 import subprocess
 
 import pytest
@@ -115,3 +116,12 @@ def test_bad_facts_mean_not_checked(cluster, spoil):
     assert job.code == 0 and "torch-env" not in job.stderr, job
     report = cluster.torch_env("check", "--env", "cu121", "--partition", "gpu")
     assert report.code == 0 and "not checked: submission: " in report.stderr, report
+
+
+def test_facts_in_the_first_format_are_still_read(cluster):
+    """Sites keep such folders across upgrades. Never make this one anew: add another beside it."""
+    shutil.copytree(paths.CHECKOUT / "tests/data/node-facts-1", facts.FOLDER)
+    facts.site(cluster)
+    job = cluster.run("sbatch", "--test-only", "--torch-env=rocm6.2", "--gres=gpu:1", "--partition=first",
+                      "--wrap=true")
+    assert job.code == 78 and "has 2 NVIDIA GPUs" in job.stderr, job

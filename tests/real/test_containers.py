@@ -95,6 +95,11 @@ def test_torchrun_joins_two_nodes_from_a_batch_script(cluster, images):
     assert (job.code, job.stdout) == (0, "yes 3\nyes 3\n"), job
 
 
+def test_a_step_finds_the_image_after_a_login_shell_has_reset_path(cluster, images):
+    job = cluster.sbatch("#!/bin/bash -l\nsrun python report.py", "--torch-env=ngc")
+    assert reports(job)[0]["APPTAINER_CONTAINER"] == str(images / "root")
+
+
 def test_no_package_of_the_hosts_leaks_in(cluster, images, asset):
     write(paths.HOME / ".local/lib/python3.11/site-packages/from_user_site.py", "")
     target = cluster.write("target/from_target.py", "").parent
