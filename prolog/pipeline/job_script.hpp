@@ -39,8 +39,8 @@ JobCommands examine_script(Context& context, Prepared& prepared, const std::opti
 // One set from the findings of each command. A fault stays a refusal only if it dooms the job as a whole.
 Findings weigh_commands(const JobCommands& job, std::vector<Findings> of_each);
 
-// On the machine that runs the job: the program, the commands of its script, and the site's own checks.
-void judge_job(Context& context, Prepared& prepared);
+// What the program's own torch is built for, taking torch_npu for Ascend.
+std::optional<Platform> platform_of_torch(const Prepared& prepared);
 
 // The command that the kernel would make of a script that sbatch is given.
 Strings script_command(const BatchScript& script);

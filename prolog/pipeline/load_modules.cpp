@@ -5,6 +5,7 @@
 #include "pipeline/container.hpp"
 #include "pipeline/prepare.hpp"
 #include "program/from_folders.hpp"
+#include "program/shebang.hpp"
 #include "torch/forecast.hpp"
 #include "torch/needs.hpp"
 
@@ -12,7 +13,7 @@ namespace torch_env::pipeline {
 namespace {
 
 bool may_run_shell_commands(const Context& context, const program::Program& program) {
-    const bool is_script = !program.path.empty() && read_file(program.path, 2).value_or("") == "#!";
+    const bool is_script = !program.path.empty() && program::has_shebang(program.path);
     return program.kind == program::Kind::unknown &&
            (is_script || program.interactive || program.name.ends_with("sh") ||
             context.request.task.step == slurm::Step::batch);

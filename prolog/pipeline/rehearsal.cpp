@@ -9,6 +9,7 @@
 #include "pipeline/task.hpp"
 #include "pipeline/vantage.hpp"
 #include "program/from_folders.hpp"
+#include "program/shebang.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -94,8 +95,8 @@ Rehearsal::Plan& Rehearsal::make_plan(const Placement& placement) {
     standing_for(placement)(context);
     const Request& request = context.request;
     const program::Program program = program::identify(request.command, context.incoming, request.directory);
-    const bool is_shell_file = !job_.script && program.kind == program::Kind::unknown &&
-                               read_file(program.path, 2).value_or("") == "#!";
+    const bool is_shell_file =
+        !job_.script && program.kind == program::Kind::unknown && program::has_shebang(program.path);
     const bool may_be_python =
         program.kind == program::Kind::python || is_shell_file ||
         batch::may_lead_to_python(job_.script ? job_.script->text : join(request.command, " "));

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "pipeline/board.hpp"
-#include "pipeline/job_script.hpp"
+#include "pipeline/judge_job.hpp"
 #include "pipeline/notices.hpp"
 #include "pipeline/npus.hpp"
 #include "pipeline/site_rules.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "program/shebang.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/client_line.hpp"
 
@@ -10,7 +11,7 @@ namespace torch_env::pipeline {
 namespace {
 
 std::string script_text(const std::string& path) {
-    return is_plain_file(path) && read_file(path, 2) == "#!" ? read_file(path).value_or("") : "";
+    return is_plain_file(path) && program::has_shebang(path) ? read_file(path).value_or("") : "";
 }
 
 std::optional<BatchScript> script_given(const Request& request, const slurm::Options& options) {

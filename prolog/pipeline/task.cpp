@@ -4,7 +4,7 @@
 
 #include "pipeline/build.hpp"
 #include "pipeline/distributed.hpp"
-#include "pipeline/job_script.hpp"
+#include "pipeline/judge_job.hpp"
 #include "pipeline/npus.hpp"
 #include "pipeline/wheelhouse.hpp"
 

@@ -55,6 +55,10 @@ Strings trampoline_words(std::string_view line, const std::string& path) {
 
 }  // namespace
 
+bool has_shebang(const std::string& path) {
+    return read_file(path, 2) == "#!";
+}
+
 Strings shebang_words(std::string_view head, const std::string& path) {
     if (!head.starts_with("#!")) {
         return {};

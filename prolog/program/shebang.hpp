@@ -7,6 +7,8 @@
 
 namespace torch_env::program {
 
+bool has_shebang(const std::string& path);
+
 // The words that run a file which starts with `head`, less the file's own path; empty if it has no #! line.
 // As in the kernel, all after the interpreter is one word, and a carriage return is an ordinary character.
 // Sees through the two lines of sh with which pip, uv and conda reach a Python whose path is long.
