@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "batch/shell.hpp"
+#include "batch/utilities.hpp"
 #include "core/files.hpp"
 
 namespace torch_env::batch {
