@@ -22,10 +22,6 @@ constexpr std::string_view readers =
 constexpr std::string_view tidying =
     "cd pushd popd export unset set exit return mv ln gzip zip chmod mail module ml deactivate";
 
-bool is_among(const std::string& name, std::string_view list) {
-    return contains(split(list, ' '), name);
-}
-
 // The word after an option, or the last word.
 bool goes_to_unknown_place(const Strings& words, std::string_view option) {
     const auto found = option.empty() ? words.end() - 2 : std::ranges::find(words, option);
@@ -36,10 +32,10 @@ bool only_reports(const std::string& name, const Strings& words) {
     const std::string verb = words.size() > 1 ? words[1] : "";
     return (words.size() == 2 && (verb == "--version" || verb == "-V")) ||
            (name == "env" && words.size() == 1) || (name == "command" && verb == "-v") ||
-           (name == "git" && is_among(verb, "log status rev-parse describe diff show")) ||
-           (is_among(name, "pip pip3") && is_among(verb, "list freeze show check")) ||
-           (is_among(name, "conda mamba micromamba") && is_among(verb, "info list")) ||
-           (is_among(name, "module ml") && is_among(verb, "list li avail av show")) ||
+           (name == "git" && is_one_of(verb, "log status rev-parse describe diff show")) ||
+           (is_one_of(name, "pip pip3") && is_one_of(verb, "list freeze show check")) ||
+           (is_one_of(name, "conda mamba micromamba") && is_one_of(verb, "info list")) ||
+           (is_one_of(name, "module ml") && is_one_of(verb, "list li avail av show")) ||
            (name == "ml" && verb.empty());
 }
 
@@ -70,14 +66,14 @@ Result<std::string> read_script(const std::string& path, std::size_t limit) {
 bool may_be_code(const std::string& path) {
     const std::string name = file_name(path);
     const std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
-    return is_among(extension, ".py .pyc .pth .so .sh .cfg .bashrc .condarc .python-version") ||
+    return is_one_of(extension, ".py .pyc .pth .so .sh .cfg .bashrc .condarc .python-version") ||
            contains(name, ".so.") || contains(path, "site-packages");
 }
 
 bool is_harmless(const Strings& words) {
     const std::string name = file_name(words.front());
     const Strings arguments(words.begin() + 1, words.end());
-    if (is_among(name, "cp rsync tar unzip")) {
+    if (is_one_of(name, "cp rsync tar unzip")) {
         return !arguments.empty() && goes_to_unknown_place(words, name == "tar"     ? "-C"
                                                                   : name == "unzip" ? "-d"
                                                                                     : "");
@@ -88,13 +84,13 @@ bool is_harmless(const Strings& words) {
                    word.ends_with(".out");
         });
     }
-    if (is_among(name, "tee touch mkdir") && std::ranges::any_of(arguments, may_be_code)) {
+    if (is_one_of(name, "tee touch mkdir") && std::ranges::any_of(arguments, may_be_code)) {
         return false;
     }
     const auto edits = [](const std::string& word) { return word.starts_with('-') && contains(word, "i"); };
     if ((name == "sed" && std::ranges::any_of(arguments, edits)) ||
         (name == "printf" && contains(arguments, "-v")) ||
-        (is_among(name, "sort shuf") && contains(arguments, "-o"))) {
+        (is_one_of(name, "sort shuf") && contains(arguments, "-o"))) {
         return false;
     }
     // A trap may do the work after all, or turn a failure into success.
@@ -102,11 +98,11 @@ bool is_harmless(const Strings& words) {
         (contains(arguments[0], "python") || contains(arguments[0], "exit 0"))) {
         return false;
     }
-    return is_among(name, dependable) || is_among(name, readers) || only_reports(name, words);
+    return is_one_of(name, dependable) || is_one_of(name, readers) || only_reports(name, words);
 }
 
 bool usually_succeeds(const std::string& name) {
-    return is_among(file_name(name), dependable);
+    return is_one_of(file_name(name), dependable);
 }
 
 bool may_do_work(const Statement& statement) {
@@ -119,8 +115,8 @@ bool may_do_work(const Statement& statement) {
     if (statement.type == Statement::Type::simple && command != statement.words.end()) {
         const std::string name = file_name(command->literal());
         const bool deactivates = statement.words.back().literal() == "deactivate";
-        return !deactivates && !is_among(name, dependable) && !is_among(name, readers) &&
-               !is_among(name, tidying);
+        return !deactivates && !is_one_of(name, dependable) && !is_one_of(name, readers) &&
+               !is_one_of(name, tidying);
     }
     return statement.type == Statement::Type::unreadable || std::ranges::any_of(statement.parts, may_do_work);
 }
@@ -141,7 +137,7 @@ std::optional<bool> evaluate_test(Strings words, const std::string& directory, S
     } else if (words.size() == 2 && !words[1].empty() && files != nullptr) {
         files->push_back(join_path(directory, words[1]));
         result = test_file(words[0], files->back());
-    } else if (words.size() == 3 && is_among(words[1], "= == != -eq -ne")) {
+    } else if (words.size() == 3 && is_one_of(words[1], "= == != -eq -ne")) {
         result = (words[0] == words[2]) == (words[1] != "!=" && words[1] != "-ne");
     } else if (words.size() == 3 && takes_patterns && words[1] == "=~" &&
                words[2].find_first_of("^$*+?[\\") == std::string::npos) {

@@ -73,10 +73,9 @@ bool is_directory(const std::string& path) {
 }
 
 bool is_plain_file(const std::string& path) {
-    struct stat status {};
     const bool names_descriptor =
         path.starts_with("/dev/std") || is_inside(path, "/dev/fd") || is_inside(path, "/proc");
-    return !names_descriptor && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+    return !names_descriptor && S_ISREG(file_mode(path));
 }
 
 bool is_executable_file(const std::string& path) {

@@ -74,6 +74,10 @@ bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
 }
 
+bool is_one_of(std::string_view word, std::string_view words) {
+    return contains(split(words, ' '), word);
+}
+
 bool contains(const Strings& list, std::string_view item) {
     return std::find(list.begin(), list.end(), item) != list.end();
 }

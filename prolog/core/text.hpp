@@ -35,6 +35,8 @@ std::string to_lower(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 bool contains(const Strings& list, std::string_view item);
+// `words` has spaces between them.
+bool is_one_of(std::string_view word, std::string_view words);
 
 // The whole of the text as a number.
 std::optional<long> parse_integer(std::string_view text, int base = 10);

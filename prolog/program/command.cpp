@@ -24,10 +24,6 @@ constexpr std::string_view interactive_tools =
 constexpr std::string_view environment_managers =
     "conda mamba micromamba poetry pipenv pdm hatch pipx spack tox";
 
-bool is_one_of(std::string_view name, std::string_view list) {
-    return contains(split(list, ' '), name);
-}
-
 bool is_interactive_tool(std::string_view name) {
     return is_one_of(name, interactive_tools) || (name.starts_with("jupyter") && !name.ends_with(".py"));
 }

@@ -25,10 +25,6 @@ constexpr std::string_view short_names =
     "Qquiet "
     "vverbose Oovercommit soversubscribe Iimmediate Epreserve-env Dchdir ddependency bbegin Hhold Mclusters";
 
-bool is_among(const std::string& name, std::string_view list) {
-    return contains(split(list, ' '), name);
-}
-
 // Reads the option at `next`, and moves past it and its value.
 std::pair<std::string, std::string> read_option(const Strings& words, std::size_t& next) {
     const std::string& word = words[next++];
@@ -44,7 +40,7 @@ std::pair<std::string, std::string> read_option(const Strings& words, std::size_
         value_start = std::min<std::size_t>(2, word.size());
     }
     const bool value_follows = value_start == word.size() && !word.ends_with('=') &&
-                               !is_among(name, switches) && next < words.size() &&
+                               !is_one_of(name, switches) && next < words.size() &&
                                !words[next].starts_with('-');
     return {name, value_follows ? words[next++] : word.substr(value_start)};
 }
@@ -62,9 +58,9 @@ Result<StepLine> read_step(const Strings& words) {
         }
         const auto [name, value] = read_option(words, next);
         // After -l, another letter may be an option that takes the next word.
-        const bool is_bundle = !word.starts_with("--") && is_among(name, switches) &&
+        const bool is_bundle = !word.starts_with("--") && is_one_of(name, switches) &&
                                value.find_first_not_of("luvQ01") != std::string::npos;
-        if ((!is_among(name, switches) && !is_among(name, with_value)) || is_bundle ||
+        if ((!is_one_of(name, switches) && !is_one_of(name, with_value)) || is_bundle ||
             (name == "export" && to_lower(value) != "all")) {
             return failure(Cause::other, "srun's option ", word, " is not followed");
         }

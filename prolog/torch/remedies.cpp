@@ -112,18 +112,16 @@ Fix mend_package(loader::System& system, const Interpreter& interpreter, const B
     if (is_companion ||
         (pin && (*pin != build.release() || diagnosis.mismatch == Diagnosis::Mismatch::release))) {
         const std::string version = installed_version(interpreter, build);
+        const std::string install =
+            program::pip_install_command(interpreter, {{"torch==" + version, owner.name}, index_of(version)});
         if (const std::string site = distribution == nullptr ? "" : distribution->site;
             !site.empty() && !is_inside(site, interpreter.prefix) &&
             !is_inside(site, interpreter.base_prefix) && site != interpreter.user_site) {
             // pip removes nothing from outside its environment.
-            return {program::pip_install_command(interpreter,
-                                                 {{"torch==" + version, owner.name}, index_of(version)}),
-                    false, concat("after taking ", site, " off PYTHONPATH")};
+            return {install, false, concat("after taking ", site, " off PYTHONPATH")};
         }
-        return {concat(program::uninstall_command(interpreter, owner.name), " && ",
-                       program::pip_install_command(interpreter,
-                                                    {{"torch==" + version, owner.name}, index_of(version)})),
-                false, "picks the release for this torch"};
+        return {concat(program::uninstall_command(interpreter, owner.name), " && ", install), false,
+                "picks the release for this torch"};
     }
     // What did not come from an index must not be asked of one: that name there may be a stranger's.
     const bool from_index = distribution != nullptr && !exists(distribution->metadata + "/direct_url.json");
