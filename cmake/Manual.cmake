@@ -1,7 +1,7 @@
 # Bash completion, and man pages made from the manual's own pages where lowdown is installed.
 
 install(FILES etc/completion.bash DESTINATION share/bash-completion/completions RENAME torch-env)
-install(FILES README.md DESTINATION share/doc/torch-env)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/torch-env)
 install(DIRECTORY docs DESTINATION share/doc/torch-env)
 
 find_program(LOWDOWN lowdown)

@@ -19,11 +19,11 @@ constexpr std::size_t longest_script = std::size_t{4} << 20U;
 
 constexpr std::string_view valued_options =
     "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
-    "constraint nodelist exclude nodes dependency begin chdir export wrap";
+    "constraint nodelist exclude nodes dependency begin chdir export wrap kill-on-bad-exit";
 // Only whether these are given matters.
 constexpr std::string_view noted_options =
     "exclusive hold reservation clusters export-file get-user-env container multi-prog task-prolog prolog "
-    "bcast uid gid";
+    "bcast uid gid no-shell";
 
 // The client's own options, merged from its command line, #SBATCH lines and variables. SPANK has no call for
 // them, so this uses what the three clients export, and does without where a release stops exporting it.
@@ -120,10 +120,20 @@ void vet_submission(Settings settings) {
         question.job["unreadable"] = "";
     }
     question.environment = Environment::of_this_process().entries();
+    // Slurm shows a 0 as "unset". Each step decides anew.
+    const auto kills = question.job.find("kill-on-bad-exit");
+    if (kills != question.job.end() && kills->second == "unset") {
+        setenv(protocol::independent_tasks_variable, "1", 1);
+    } else {
+        unsetenv(protocol::independent_tasks_variable);
+    }
     settings.deadline = std::min(settings.deadline, longest_wait);
 
     const Reply reply = ask_helper(question, settings, -1);
-    if (!reply.answer || !reply.answer->complete) {
+    // Where nothing will be refused, the node's line is enough, and srun shows that.
+    const bool node_will_say =
+        !reply.answer && question.occasion == "srun" && !enforces(question.options, settings);
+    if ((!reply.answer || !reply.answer->complete) && !node_will_say) {
         tell_user(concat("torch-env: not checked at submission: ", printable(reply.trouble), '\n'));
     }
     if (!reply.answer) {

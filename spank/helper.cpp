@@ -28,10 +28,11 @@ std::string helper_path() {
 
 Reply ask_helper(protocol::Question question, const Settings& settings, int board) {
     if (!settings.rejected.empty()) {
-        return {{},
-                concat("plugstack.conf gives torch_env.so the argument '", settings.rejected.front(),
-                       "'; it takes config=/ABSOLUTE/PATH and deadline=SECONDS")};
+        question.mistake =
+            concat("plugstack.conf gives torch_env.so the argument '", settings.rejected.front(),
+                   "'; it takes mode=enforce|warn|off, config=/ABSOLUTE/PATH and deadline=SECONDS");
     }
+    question.mode = settings.mode;
     question.config = settings.config;
     question.seconds = static_cast<int>(settings.deadline.count());
     // The job's environment is part of the question: its LD_PRELOAD and library path must not reach the

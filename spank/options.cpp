@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "core/verdict.hpp"
+
 namespace torch_env::spank {
 namespace {
 
@@ -50,6 +52,12 @@ Settings read_settings(int count, char** arguments) {
         const long seconds = parse_integer(value).value_or(0);
         if (key == "config" && value.starts_with('/')) {
             settings.config = value;
+        } else if (key == "mode") {
+            // A slip of the pen must not start the refusals.
+            settings.mode = parse_mode(value) ? value : "warn";
+            if (!parse_mode(value)) {
+                settings.rejected.emplace_back(argument);
+            }
         } else if (key == "deadline" && seconds > 0 && seconds <= protocol::longest_deadline) {
             settings.deadline = std::chrono::seconds(seconds);
         } else if (!argument.empty()) {
@@ -98,6 +106,21 @@ void forget_inherited_options() {
     for (const Option& option : our_options) {
         unsetenv(inherited_variable(option.name).c_str());
     }
+}
+
+void forget_inherited_threads() {
+    const Environment environment = Environment::of_this_process();
+    if (const auto ours = environment.find(protocol::own_threads_variable);
+        ours && ours == environment.find("OMP_NUM_THREADS")) {
+        unsetenv("OMP_NUM_THREADS");
+    }
+    unsetenv(protocol::own_threads_variable);
+}
+
+bool enforces(const protocol::Options& chosen, const Settings& settings) {
+    const auto check = chosen.find("torch-check");
+    return parse_mode(trim(check != chosen.end() ? check->second : settings.mode)).value_or(Mode::enforce) ==
+           Mode::enforce;
 }
 
 bool asks_for_profile(const protocol::Options& chosen) {

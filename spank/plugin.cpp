@@ -30,22 +30,24 @@ bool in_client() {
 int slurm_spank_init(spank_t handle, int /*count*/, char** /*arguments*/) {
     return guarded([&] {
         register_options(handle);
+        if (in_client()) {
+            forget_inherited_threads();
+        }
         if (spank_context() == S_CTX_ALLOCATOR) {
             forget_inherited_options();
         }
     });
 }
 
-int slurm_spank_init_post_opt(spank_t /*handle*/, int count, char** arguments) {
+// Not user_init, which runs in a child of slurmstepd under SlurmdParameters=contain_spank.
+int slurm_spank_init_post_opt(spank_t handle, int count, char** arguments) {
     return guarded([&] {
         if (in_client()) {
             vet_submission(read_settings(count, arguments));
+        } else if (spank_context() == S_CTX_REMOTE) {
+            open_step(handle);
         }
     });
-}
-
-int slurm_spank_user_init(spank_t handle, int /*count*/, char** /*arguments*/) {
-    return guarded([&] { open_step(handle); });
 }
 
 int slurm_spank_task_init(spank_t handle, int count, char** arguments) {

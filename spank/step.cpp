@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,6 +29,7 @@ struct Flags {
 // Both vanish from a task when it execs, so the user's program can touch neither.
 int board = -1;
 Flags* flags = nullptr;
+std::optional<std::pair<dev_t, ino_t>> root_of_node;
 
 std::uint32_t number(spank_t handle, spank_item_t item) {
     std::uint32_t value = 0;
@@ -80,11 +82,21 @@ void bind(const std::vector<int>& cpus) {
     }
 }
 
-// What to do when the helper never said: the job has no modules, so it runs only if its owner insists.
-protocol::Answer without_helper(const protocol::Options& options) {
-    const auto check = options.find("torch-check");
-    const bool insists = check != options.end() && to_lower(check->second) != "enforce";
-    return {.exit_code = insists ? exit_code::may_run : exit_code::our_failure};
+std::pair<dev_t, ino_t> root_folder() {
+    struct stat status {};
+    stat("/", &status);
+    return {status.st_dev, status.st_ino};
+}
+
+// A plugin listed before us, such as pyxis, may have moved the task into a container. Even if the helper is
+// to be found there, the site's files and modules need not be, so nothing is held against the job.
+Reply reply_in_container(Reply reply) {
+    if (reply.answer && reply.answer->complete && reply.answer->exit_code == exit_code::may_run) {
+        return reply;
+    }
+    return {
+        protocol::Answer{},
+        "the task is already in a container; torch_env.so must be listed before the plugin that enters it"};
 }
 
 // Slurm's process tracker spares processes named like slurmstepd, even from SIGKILL. Exec renames us again.
@@ -98,6 +110,7 @@ void open_step(spank_t handle) {
     if (!asks_for_profile(step_options(job_environment(handle)))) {
         return;
     }
+    root_of_node = root_folder();
     board = memfd_create("torch-env-board", MFD_CLOEXEC);
     void* page = mmap(nullptr, sizeof(Flags), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     flags = page == MAP_FAILED ? nullptr : new (page) Flags{};
@@ -115,17 +128,22 @@ void start_task(spank_t handle, const Settings& settings) {
     question.options = options;
     question.environment = environment.entries();
 
-    const Reply reply = ask_helper(question, settings, board);
-    const protocol::Answer answer = reply.answer.value_or(without_helper(options));
+    const bool in_container = root_of_node && root_of_node != root_folder();
+    Reply reply = ask_helper(question, settings, board);
+    reply = in_container ? reply_in_container(std::move(reply)) : std::move(reply);
+    // A helper that never answered has loaded no modules.
+    const protocol::Answer answer = reply.answer.value_or(protocol::Answer{
+        .exit_code = enforces(options, settings) ? exit_code::our_failure : exit_code::may_run});
+
     tell_user(answer.report, environment);
     // Once for the node, whichever task's helper it was.
     if (!answer.complete && (flags == nullptr || !flags->trouble_was_told.exchange(true))) {
-        tell_user(concat(
-            "torch-env: ", answer.changes.empty() ? "the modules could not be set up: " : "not checked: ",
-            printable(reply.trouble), '\n'));
+        const bool lacks_modules = answer.changes.empty() && !in_container;
+        tell_user(concat("torch-env: ", lacks_modules ? "the modules could not be set up: " : "not checked: ",
+                         printable(reply.trouble), '\n'));
     }
     if (answer.exit_code != exit_code::may_run) {
-        if (flags != nullptr) {
+        if (flags != nullptr && !environment.has(protocol::independent_tasks_variable)) {
             flags->a_task_was_stopped = true;
         }
         _exit(answer.exit_code);  // not exit(): the handlers are slurmstepd's

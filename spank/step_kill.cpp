@@ -17,6 +17,9 @@ namespace {
 // which a signal would outrank.
 constexpr std::chrono::seconds time_for_other_verdicts{2};
 
+// Between TERM and KILL, for a rank that has started to save what it must.
+constexpr int seconds_of_grace = 10;
+
 template <class StepId>
 StepId step_id(std::uint32_t job, std::uint32_t step) {
     StepId id{};
@@ -28,16 +31,17 @@ StepId step_id(std::uint32_t job, std::uint32_t step) {
 
 // Slurm 23.11 added the flags.
 template <class... Flags>
-void send_kill(int (*kill)(std::uint32_t, std::uint32_t, std::uint16_t, Flags...), std::uint32_t job,
-               std::uint32_t step) {
-    kill(job, step, SIGKILL, Flags{}...);
+int send_signal(int (*kill)(std::uint32_t, std::uint32_t, std::uint16_t, Flags...), std::uint32_t job,
+                std::uint32_t step, std::uint16_t signal) {
+    return kill(job, step, signal, Flags{}...);
 }
 
 // Since 25.11.
 template <class StepId>
-void send_kill(int (*kill)(StepId*, std::uint16_t, std::uint16_t), std::uint32_t job, std::uint32_t step) {
+int send_signal(int (*kill)(StepId*, std::uint16_t, std::uint16_t), std::uint32_t job, std::uint32_t step,
+                std::uint16_t signal) {
     auto id = step_id<StepId>(job, step);
-    kill(&id, SIGKILL, 0);
+    return kill(&id, signal, 0);
 }
 
 // Since 26.05 a job is named by a structure too.
@@ -69,7 +73,17 @@ std::uint32_t first_component(std::uint32_t job) {
 void end_step_elsewhere(std::uint32_t job, std::uint32_t step, bool heterogeneous) {
     if (const auto kill = SLURM_FUNCTION(slurm_kill_job_step)) {
         std::this_thread::sleep_for(time_for_other_verdicts);
-        send_kill(kill, heterogeneous ? first_component(job) : job, step);
+        const std::uint32_t whole = heterogeneous ? first_component(job) : job;
+        const auto send = [&](std::uint16_t signal) {
+            return send_signal(kill, whole, step, signal) == SLURM_SUCCESS;
+        };
+        // Signal 0 fails once the job is over.
+        bool goes_on = send(SIGTERM);
+        for (int second = 0; goes_on && second < seconds_of_grace; ++second) {
+            std::this_thread::sleep_for(std::chrono::seconds(1));
+            goes_on = send(0);
+        }
+        send(SIGKILL);
     }
 }
 

@@ -29,13 +29,8 @@ def modules(cluster):
 
 @pytest.fixture(scope="session")
 def asset():
-    """Gives the folder of an asset by name, or skips the test if this machine cannot make it."""
-    def get(name):
-        try:
-            return assets.get(name)
-        except assets.Unavailable as reason:
-            pytest.skip(str(reason))
-    return get
+    """Gives the folder of an asset by name."""
+    return assets.get
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -26,7 +26,7 @@ Strings pinning_variables(const Environment& environment) {
 
 std::optional<int> thread_count(const node::Topology& topology, const CpuSet& cpus,
                                 const std::vector<Task>& tasks, const slurm::Task& task) {
-    if (cpus.empty() || (tasks.empty() && !task.cpus_per_task)) {
+    if (cpus.empty() || tasks.empty()) {
         return std::nullopt;
     }
     const auto sharers =
@@ -34,7 +34,8 @@ std::optional<int> thread_count(const node::Topology& topology, const CpuSet& cp
     const int cores = topology.count_cores(cpus) / static_cast<int>(std::max<long>(sharers, 1));
     // Without task/affinity or cgroups, the mask is the whole node whatever the step holds.
     const int held = task.cpus_on_node ? *task.cpus_on_node / task.local_tasks : cores;
-    return std::max(std::min({cores, held, task.cpus_per_task.value_or(cores)}), 1);
+    const int share = std::max(std::min(cores, held), 1);
+    return share < topology.count_cores(cpus) ? std::optional(share) : std::nullopt;
 }
 
 Patch describe_binding(const std::vector<Task>& tasks, const Environment& environment) {
@@ -80,7 +81,7 @@ Findings check_threads(const CpuSet& cpus, const slurm::Task& task, const Enviro
                       Basis::suspicion,
                       concat("OMP_NUM_THREADS is ", threads, ", more than the task has CPUs"),
                       {mask},
-                      {{"unset OMP_NUM_THREADS", false, "it is then set to the task's number of cores"}}});
+                      {{"unset OMP_NUM_THREADS", false, "PyTorch then counts the task's cores"}}});
     }
     return findings;
 }

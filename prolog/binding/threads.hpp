@@ -11,8 +11,8 @@
 
 namespace torch_env::binding {
 
-// One thread for each core that the task has to itself, and no more than it asked Slurm for. `tasks` are the
-// node's; none if its other tasks are not known and may share these CPUs.
+// The task's share of the cores in its mask. Nothing where that is all of them, as libraries count those for
+// themselves, or where `tasks`, the node's, are not known.
 std::optional<int> thread_count(const node::Topology& topology, const CpuSet& cpus,
                                 const std::vector<Task>& tasks, const slurm::Task& task);
 

@@ -81,9 +81,8 @@ Json plan_json(const Tasks& tasks) {
     return {{"schema", 1}, {"tasks", listed}};
 }
 
-int start_worker(const pipeline::Request& request, const node::Topology& topology, const Result<Tasks>& plan,
-                 int tasks) {
-    Environment environment = request.environment;
+int start_worker(const pipeline::Request& request, const Result<Tasks>& plan, int tasks) {
+    const Environment& environment = request.environment;
     if (!environment.has("LOCAL_RANK")) {
         return usage_error(
             "bind needs LOCAL_RANK, as in: torchrun --no-python torch-env bind -- python train.py");
@@ -95,9 +94,7 @@ int start_worker(const pipeline::Request& request, const node::Topology& topolog
     // Unbound, the worker still runs.
     const auto bound =
         plan.and_then([&](const Tasks& planned) { return node::bind_to(planned[*rank].cpus); });
-    if (bound && !environment.has("OMP_NUM_THREADS")) {
-        environment.set("OMP_NUM_THREADS", concat(topology.count_cores((*plan)[*rank].cpus)));
-    } else if (!bound && (plan || *rank == 0)) {
+    if (!bound && (plan || *rank == 0)) {
         print_report(concat("torch-env: not bound: ", printable(bound.error().message), '\n'));
     }
     return exec_command(request, environment);
@@ -127,7 +124,7 @@ int bind(const Arguments& arguments) {
     }
     const auto plan = binding::plan(*topology, binding::with_own_devices(Tasks(*count, {*cpus, devices})));
     if (!arguments.words.empty()) {
-        return start_worker(context.request, *topology, plan, *count);
+        return start_worker(context.request, plan, *count);
     }
     if (!plan) {
         return usage_error(plan.error().message);

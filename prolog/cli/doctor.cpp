@@ -11,7 +11,7 @@
 #include "core/table.hpp"
 #include "facts/store.hpp"
 #include "pipeline/rehearsal.hpp"
-#include "profile/shell.hpp"
+#include "profile/preview.hpp"
 #include "report/catalog.hpp"
 #include "report/json.hpp"
 #include "slurm/candidates.hpp"
@@ -57,7 +57,11 @@ Examination examine_site(const pipeline::Context& context) {
         return {"site.lua", Condition::warning,
                 concat("syslog: there is no socket ", socket, ", so nothing is logged")};
     }
-    const Mode mode = context.site->mode;
+    const Mode mode = context.policy(false).mode;
+    if (mode != Mode::enforce && context.request.default_mode == Mode::enforce) {
+        return {"site.lua", Condition::warning,
+                "it refuses no job, but a mistake in it would: add mode=warn to the line in plugstack.conf"};
+    }
     return {"site.lua", Condition::ok,
             concat(exists(context.site->file) ? context.site->file : "none",
                    mode == Mode::enforce ? ", enforcing"
@@ -68,8 +72,8 @@ Examination examine_site(const pipeline::Context& context) {
 Examination examine_modules(pipeline::Context& context) {
     const profile::ModuleSystem& system = context.chooser().system();
     const auto listed = system.command.and_then([&](const std::string& command) {
-        return profile::run_module_command(command, {"list"}, system.environment,
-                                           Deadline::in(time_for_a_test));
+        return profile::preview_module_command(command, {"list"}, system.environment,
+                                               Deadline::in(time_for_a_test));
     });
     if (!listed || listed->failed) {
         return {"modules", Condition::failed,

@@ -49,9 +49,12 @@ Examination examine_line(const slurm::PluginLine& line, const std::string& plugi
         const long seconds = parse_integer(argument.substr(argument.find('=') + 1)).value_or(0);
         const bool is_deadline = to_lower(argument).starts_with("deadline=") && seconds > 0 &&
                                  seconds <= protocol::longest_deadline;
-        if (!to_lower(argument).starts_with("config=/") && !is_deadline) {
+        const bool is_mode =
+            to_lower(argument).starts_with("mode=") && parse_mode(argument.substr(argument.find('=') + 1));
+        if (!to_lower(argument).starts_with("config=/") && !is_deadline && !is_mode) {
             return {"plugstack", Health::failed,
-                    concat(line.file, " has '", argument, "', not config=/PATH or deadline=SECONDS")};
+                    concat(line.file, " has '", argument,
+                           "', not mode=enforce|warn|off, config=/PATH or deadline=SECONDS")};
         }
     }
     const auto real = real_path(plugin);

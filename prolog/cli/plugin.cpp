@@ -36,6 +36,7 @@ Result<pipeline::Request> request_of(const protocol::Question& question) {
     request.environment = Environment::from_entries(question.environment);
     request.directory = working_directory();
     request.config = question.config;
+    request.default_mode = parse_mode(question.mode).value_or(Mode::enforce);
     request.deadline = Deadline::in(std::chrono::seconds(question.seconds));
     return read_job_options(arguments, request,
                             [](const std::string& option) { return "--" + slurm_spelling(option); })
@@ -64,11 +65,25 @@ void answer_task(const protocol::Question& question, pipeline::Request request) 
     request.task = slurm::read_task(request.environment, step);
     request.task.local_rank = question.local_rank;
     request.task.local_tasks = question.local_tasks;
+    request.runs = true;
+    request.independent_tasks = request.environment.has(protocol::independent_tasks_variable);
     pipeline::recall_submission(request);
     // With no board, each task does the node's work itself.
     const bool has_board = fcntl(child_shared_descriptor, F_GETFD) >= 0;
     pipeline::Context context(std::move(request));
-    pipeline::run_in_step(context, has_board ? child_shared_descriptor : -1, send);
+    if (question.mistake.empty()) {
+        return pipeline::run_in_step(context, has_board ? child_shared_descriptor : -1, send);
+    }
+    const bool speaks = question.local_rank == 0 && context.request.task.node_rank == 0;
+    const std::string line = speaks ? concat("torch-env: ", printable(question.mistake), '\n') : "";
+    if (context.policy(false).mode == Mode::enforce) {
+        return send({true, exit_code::our_failure, line});
+    }
+    pipeline::run_in_step(context, has_board ? child_shared_descriptor : -1,
+                          [&line](protocol::Answer answer) {
+                              answer.report.insert(0, line);
+                              send(answer);
+                          });
 }
 
 int answer_plugin(const Arguments& /*arguments*/) {
@@ -81,10 +96,15 @@ int answer_plugin(const Arguments& /*arguments*/) {
     if (!request) {
         const std::string message = concat("torch-env: ", printable(request.error().message), '\n');
         send({true, exit_code::usage, question->local_rank == 0 ? message : ""});
-    } else if (question->occasion == "srun" || question->occasion == "allocation") {
+    } else if (question->occasion != "srun" && question->occasion != "allocation") {
+        answer_task(*question, std::move(*request));
+    } else if (question->mistake.empty()) {
         answer_client(*question, std::move(*request));
     } else {
-        answer_task(*question, std::move(*request));
+        // The configuration may not be the one that was meant. srun shows what the node says of it.
+        const std::string line =
+            concat("torch-env: not checked at submission: ", printable(question->mistake), '\n');
+        send({true, exit_code::may_run, question->occasion == "srun" ? "" : line});
     }
     return exit_code::may_run;
 }

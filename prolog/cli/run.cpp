@@ -17,6 +17,7 @@ int run(const Arguments& arguments) {
             "run needs a profile and a command, as in: torch-env run --env cu121 -- python train.py");
     }
     Environment environment = request->environment;
+    request->runs = true;
     if (request->profile) {
         pipeline::Context context(*request);
         const pipeline::Outcome outcome = pipeline::run_alone(context);

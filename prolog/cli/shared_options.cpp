@@ -97,9 +97,11 @@ Result<pipeline::Request> make_request(const Arguments& arguments) {
     request.directory = working_directory();
     // Inside a job, the file that the plugin used.
     request.config = paths[0]->empty() ? request.environment.get("TORCH_ENV_CONFIG") : *paths[0];
+    const slurm::PluginLine plugin = slurm::line_of_plugin(request.environment);
     if (request.config.empty()) {
-        request.config = slurm::config_of_plugin(request.environment);
+        request.config = plugin.config();
     }
+    request.default_mode = plugin.mode().value_or(Mode::enforce);
     request.source = {*paths[1], *paths[2]};
     request.task = slurm::read_task(request.environment);
     if (request.task.node.empty()) {

@@ -31,7 +31,9 @@ std::string encode(const Question& question) {
                          {"command", question.command},
                          {"environment", question.environment},
                          {"local_rank", question.local_rank},
-                         {"local_tasks", question.local_tasks}});
+                         {"local_tasks", question.local_tasks},
+                         {"mode", question.mode},
+                         {"mistake", question.mistake}});
 }
 
 std::string encode(const Answer& answer) {
@@ -53,7 +55,9 @@ std::optional<Question> decode_question(const std::string& line) {
                         object.value("command", Strings{}),
                         object.value("environment", Strings{}),
                         object.value("local_rank", 0),
-                        object.value("local_tasks", 1)};
+                        object.value("local_tasks", 1),
+                        object.value("mode", ""),
+                        object.value("mistake", "")};
     });
 }
 

@@ -14,6 +14,12 @@ namespace torch_env::protocol {
 // In seconds: the most that the plugin's `deadline=` may be.
 inline constexpr long longest_deadline = 86400;
 
+// Equal to OMP_NUM_THREADS where we set that for a task, so that the jobs that it submits can go without.
+inline constexpr const char* own_threads_variable = "_TORCH_ENV_THREADS";
+
+// Set by srun for a step with --kill-on-bad-exit=0. Only names that start with SLURM survive --export=NONE.
+inline constexpr const char* independent_tasks_variable = "SLURM_TORCH_ENV_INDEPENDENT";
+
 using Options = std::map<std::string, std::string>;
 
 struct Question {
@@ -26,6 +32,8 @@ struct Question {
     Strings environment;
     int local_rank = 0;
     int local_tasks = 1;
+    std::string mode;     // from plugstack.conf
+    std::string mistake;  // a clause, if that line has one
 };
 
 // Each answer replaces the one before, and says what to do should no other follow.

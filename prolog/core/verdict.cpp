@@ -99,9 +99,12 @@ int Verdict::exit_code() const {
 
 Verdict judge(const Findings& findings, const Policy& policy) {
     Verdict verdict;
+    Policy enforcing = policy;
+    enforcing.mode = Mode::enforce;
     for (const Finding& finding : findings.found) {
         if (const auto severity = severity_of(finding, policy)) {
-            verdict.findings.push_back({finding, *severity});
+            verdict.findings.push_back(
+                {finding, *severity, severity_of(finding, enforcing) == Severity::error});
         }
     }
     std::stable_sort(verdict.findings.begin(), verdict.findings.end(),

@@ -45,6 +45,7 @@ void cast_doubt(Finding& finding, const std::string& why);
 struct Judged {
     Finding finding;
     Severity severity = Severity::note;
+    bool would_refuse = false;  // it does, or would under `enforce`
 };
 
 struct Verdict {

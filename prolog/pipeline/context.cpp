@@ -20,8 +20,7 @@ Context::Context(Request asked)
     : request(std::move(asked)),
       site(profile::load_site(lua, profile::site_file(request.config))),
       earlier(request.profile ? profile::Record::read(request.environment) : profile::Record{}),
-      incoming(without_edits(request.environment, earlier)),
-      mode_despite_mistake_(site ? site->mode : profile::mode_despite_mistake(lua)) {}
+      incoming(without_edits(request.environment, earlier)) {}
 
 profile::Chooser& Context::chooser() {
     if (!chooser_) {
@@ -31,7 +30,7 @@ profile::Chooser& Context::chooser() {
         chooser_.emplace(
             lua, profile::find_module_system(settings, incoming, request.submitter, deadline),
             [this](const Environment& environment) { return provided_runtimes(system, environment); },
-            deadline, request.task.partition, source().sysroot);
+            deadline, request.task.partition, source().sysroot, request.runs);
     }
     return *chooser_;
 }
@@ -68,8 +67,8 @@ node::Source Context::source() const {
 }
 
 Policy Context::policy(bool interactive) const {
-    return {request.mode.value_or(site ? site->mode : mode_despite_mistake_), request.skips,
-            interactive || request.task.step == slurm::Step::interactive, request.with_advice,
+    return {request.mode.value_or(site ? site->mode.value_or(request.default_mode) : request.default_mode),
+            request.skips, interactive || request.task.step == slurm::Step::interactive, request.with_advice,
             site ? site->severities : Severities{}};
 }
 

@@ -35,7 +35,6 @@ class Context {
     Policy policy(bool interactive) const;
 
   private:
-    Mode mode_despite_mistake_;
     std::optional<profile::Chooser> chooser_;
 };
 

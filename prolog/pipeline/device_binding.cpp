@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "binding/threads.hpp"
+#include "core/protocol.hpp"
 #include "pipeline/npus.hpp"
 #include "pipeline/program_text.hpp"
 
@@ -72,15 +73,13 @@ void redistribute(const TaskSurvey& survey, const Environment& environment, Task
     }
 }
 
-// torchrun gives each worker one thread, but only if the variable is unset.
-bool may_start_workers(const TaskSurvey& survey, const DeviceRequest& request, const Tasks& tasks) {
-    const slurm::Step step = survey.task.step;
-    const bool many_devices = !tasks.empty() && tasks[survey.task.local_rank].devices.size() > 1;
-    const bool script = is_script(request, survey.task);
-    const bool opaque = script || request.program.kind == program::Kind::container;
-    return request.program.launcher ||
-           (opaque && (step == slurm::Step::batch || step == slurm::Step::interactive || many_devices)) ||
-           (script && names_launcher(request));
+// Whatever the task starts inherits the count, and would otherwise choose its own. One thread suits any
+// worker.
+bool may_start_workers(const DeviceRequest& request, const slurm::Task& task, int threads) {
+    return task.step != slurm::Step::srun ||
+           (threads > 1 && (task.local_tasks == 1 || request.program.launcher || is_script(request, task) ||
+                            request.program.kind == program::Kind::container ||
+                            may_set_variable(request, task, "OMP_NUM_THREADS")));
 }
 
 }  // namespace
@@ -129,10 +128,11 @@ void settle_binding(const TaskSurvey& survey, const Json& postings, const Device
         redistribute(survey, request.environment, tasks, outcome);
     }
     const node::CpuSet& cpus = outcome.cpus ? *outcome.cpus : survey.cpus;
-    if (request.bind && survey.topology && !environment.has("OMP_NUM_THREADS") &&
-        !may_start_workers(survey, request, tasks)) {
-        if (const auto threads = binding::thread_count(*survey.topology, cpus, tasks, task)) {
-            outcome.changes["OMP_NUM_THREADS"] = concat(*threads);
+    if (request.bind && survey.topology && !environment.has("OMP_NUM_THREADS")) {
+        const auto threads = binding::thread_count(*survey.topology, cpus, tasks, task);
+        if (threads && !may_start_workers(request, task, *threads)) {
+            outcome.changes["OMP_NUM_THREADS"] = outcome.changes[protocol::own_threads_variable] =
+                concat(*threads);
         }
     }
     if (request.check && !cpus.empty()) {

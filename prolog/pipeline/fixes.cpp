@@ -14,7 +14,6 @@ using loader::Rule;
 
 // Each trial runs the module command.
 constexpr int most_module_trials = 12;
-constexpr std::size_t most_candidates = 5;
 
 std::string assignment(const std::string& name, const std::string& value) {
     return value.empty() ? "unset " + name : concat("export ", name, '=', shell_quote(value));
@@ -38,6 +37,10 @@ class Fixer {
         }
         fix = fix ? fix : by_adding_folders(failure);
         return fix ? fix : by_preloading(failure);
+    }
+
+    Strings modules_for(const LoadFailure& failure) {
+        return by_modules({}, failure) ? last_tried_ : Strings{};
     }
 
     std::optional<Fix> by_removing(const Library& library) const {
@@ -86,8 +89,7 @@ class Fixer {
             !modules.try_loading) {
             return std::nullopt;
         }
-        Strings candidates = modules.candidates(kind);
-        candidates.resize(std::min(candidates.size(), most_candidates));
+        const Strings candidates = modules.candidates(kind);
         kinds_.push_back(kind);
         std::optional<Fix> fix;
         for (const std::string& candidate : candidates) {
@@ -96,6 +98,7 @@ class Fixer {
             }
             Strings wanted = chosen;
             wanted.push_back(candidate);
+            last_tried_ = wanted;
             if (const auto trial = modules.try_loading(wanted)) {
                 const auto next = search_.attempt(trial->environment);
                 fix = next ? by_modules(wanted, *next) : offer(trial->environment, trial->command);
@@ -148,6 +151,7 @@ class Fixer {
     const LibraryRequest& request_;
     const FixSearch& search_;
     Strings kinds_;  // of the modules chosen so far
+    Strings last_tried_;
     int trials_ = 0;
 };
 
@@ -166,6 +170,11 @@ std::optional<Fix> find_environment_fix(loader::System& system, const LibraryReq
         return std::nullopt;
     }
     return Fixer(system, request, search).find(failure);
+}
+
+Strings find_modules(loader::System& system, const LibraryRequest& request, const FixSearch& search,
+                     const LoadFailure& failure) {
+    return Fixer(system, request, search).modules_for(failure);
 }
 
 std::optional<Fix> find_removal(loader::System& system, const LibraryRequest& request,

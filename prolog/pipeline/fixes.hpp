@@ -23,6 +23,10 @@ struct FixSearch {
 std::optional<Fix> find_environment_fix(loader::System& system, const LibraryRequest& request,
                                         const FixSearch& search, const loader::LoadFailure& failure);
 
+// Only the modules of such a fix, in the order of loading; none if it takes something else.
+Strings find_modules(loader::System& system, const LibraryRequest& request, const FixSearch& search,
+                     const loader::LoadFailure& failure);
+
 // Takes the library's folder off LD_LIBRARY_PATH, or the library off LD_PRELOAD.
 std::optional<Fix> find_removal(loader::System& system, const LibraryRequest& request,
                                 const FixSearch& search, const loader::Library& library);

@@ -4,7 +4,7 @@
 
 #include "core/files.hpp"
 #include "pipeline/own_libraries.hpp"
-#include "profile/shell.hpp"
+#include "profile/preview.hpp"
 #include "program/shebang.hpp"
 
 namespace torch_env::pipeline {
@@ -24,12 +24,12 @@ batch::Tools real_tools(Context& context) {
     const Deadline deadline = context.request.deadline.capped(context.request.deadline.left() / 2);
     const auto module = [&context, deadline](const Strings& arguments, const Environment& environment) {
         return context.chooser().system().command.and_then([&](const std::string& command) {
-            return effect_of(profile::run_module_command(command, arguments, environment, deadline),
+            return effect_of(profile::preview_module_command(command, arguments, environment, deadline),
                              "module " + join(arguments, " "), true);
         });
     };
     const auto source = [deadline](const std::string& path, const Environment& environment) {
-        return effect_of(profile::source_script(path, environment, deadline), "source " + path, false);
+        return effect_of(profile::preview_script(path, environment, deadline), "source " + path, false);
     };
     return {module, source};
 }
@@ -58,7 +58,7 @@ Examined examine_command(const Context& outer, const Prepared& of_job, const bat
     request.command = command.words;
     request.environment = command.environment;
     request.directory = command.directory;
-    request.bind = request.distributed = false;
+    request.bind = request.distributed = request.runs = false;
     request.task.asked_for_zero = request.task.asked_for_zero || command.without_devices;
     if (!command.through_srun) {
         request.profile.reset();
@@ -69,9 +69,11 @@ Examined examine_command(const Context& outer, const Prepared& of_job, const bat
         adapt(context);
     }
     Prepared prepared = load_modules(context);
+    prepared.withheld.query = prepared.withheld.query || of_job.withheld.may_change_variables();
     if (!command.through_srun) {
         prepared.profile = of_job.profile;
         prepared.has_toolkit = of_job.has_toolkit;
+
         prepared.platform = asks_for_auto(outer.request) ? platform_of_torch(prepared) : of_job.platform;
     }
     return {command, std::move(request), std::move(prepared)};
@@ -191,6 +193,7 @@ JobCommands examine_script(Context& context, Prepared& prepared, const std::opti
         choose_again(context, again, platform_of_torch(*hint).value_or(Platform{}), adapt);
     }
     again.interpreter = hint->interpreter;
+    load_cures(context, again, *hint);
     judge_program(context, again);
     const bool is_unchanged = again.environment == prepared.environment;
     prepared = std::move(again);

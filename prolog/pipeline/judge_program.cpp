@@ -4,50 +4,14 @@
 #include "pipeline/ascend.hpp"
 #include "pipeline/build.hpp"
 #include "pipeline/container.hpp"
-#include "pipeline/libraries.hpp"
+#include "pipeline/module_advice.hpp"
 #include "pipeline/prepare.hpp"
 #include "pipeline/wheelhouse.hpp"
 #include "profile/purge_guard.hpp"
 #include "program/confirm.hpp"
-#include "torch/build.hpp"
 
 namespace torch_env::pipeline {
 namespace {
-
-// Without a profile the job's environment has not been given the site's module folders.
-const Environment& with_module_path(Context& context, const Prepared& prepared) {
-    return prepared.profile ? prepared.environment : context.chooser().system().environment;
-}
-
-std::optional<Platform> torch_platform(const Prepared& prepared) {
-    if (!prepared.interpreter || !prepared.interpreter->torch) {
-        return std::nullopt;
-    }
-    const auto build = torch::read_build(prepared.interpreter->torch->folder);
-    return build ? std::optional(build->platform) : std::nullopt;
-}
-
-ModuleAdvisor advisor(Context& context, const Prepared& prepared) {
-    ModuleAdvisor advice;
-    advice.owner = [&](const std::string& path) {
-        return profile::module_providing(context.chooser().system(), prepared.environment, path,
-                                         context.request.deadline);
-    };
-    advice.candidates = [&](const std::string& kind) {
-        profile::Profile profile = prepared.profile.value_or(profile::Profile{});
-        const auto own = torch_platform(prepared);
-        profile.platform = own && own->stack != Stack::cpu ? *own : profile.platform;
-        return context.chooser().suggestions(kind, profile, prepared.wants,
-                                             with_module_path(context, prepared));
-    };
-    advice.try_loading = [&](const Strings& modules) -> std::optional<ModuleTrial> {
-        auto trial = context.chooser().load_as_user(modules, with_module_path(context, prepared));
-        return trial ? std::optional(ModuleTrial{std::move(trial->first), std::move(trial->second)})
-                     : std::nullopt;
-    };
-    advice.has_profile = [&](const std::string& name) { return contains(context.offered_profiles(), name); };
-    return advice;
-}
 
 // A module that failed to load is the cause of whatever library is then missing, and matters only if one is.
 void weigh_load_failure(Findings& setup, LibraryOutcome& libraries, const Policy& policy) {
@@ -102,6 +66,18 @@ Findings program_findings(Context& context, Prepared& prepared, const Policy& po
     return checks::check_program(facts, context.lua);
 }
 
+// What the job will really get from its modules is not known, so nothing can be held against it.
+void withdraw_findings(Findings& findings) {
+    for (const Finding& finding : std::exchange(findings.found, {})) {
+        if (is_grave(finding) || finding.basis == Basis::suspicion) {
+            findings.not_checked.push_back(
+                {finding.id, "a modulefile has commands, which run only in the job"});
+        } else {
+            findings.add(finding);
+        }
+    }
+}
+
 // Both stages notice a requirement that torch itself lacks.
 void drop_repeats(Findings& program, const Findings& libraries) {
     if (std::ranges::count(libraries.found, "torch.requirement", &Finding::id) > 0) {
@@ -136,7 +112,7 @@ void judge_program(Context& context, Prepared& prepared) {
     request.confirm =
         context.request.confirm && !(policy.skips_check("library") && policy.skips_check("torch"));
     request.deadline = context.request.deadline.capped(context.request.deadline.left() * 3 / 4);
-    request.modules = advisor(context, prepared);
+    request.modules = module_advisor(context, prepared);
     request.lua = &context.lua;
     LibraryOutcome libraries = settle_libraries(context.system, request);
     keep_through_purge(libraries.environment, prepared.environment);
@@ -162,6 +138,9 @@ void judge_program(Context& context, Prepared& prepared) {
     }
     prepared.findings.add(libraries.findings);
     point_to_wheelhouse(context, prepared, prepared.findings);
+    if (prepared.withheld.may_change_variables()) {
+        withdraw_findings(prepared.findings);
+    }
 }
 
 }  // namespace torch_env::pipeline

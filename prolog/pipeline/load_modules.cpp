@@ -3,6 +3,7 @@
 #include "checks/setup.hpp"
 #include "core/files.hpp"
 #include "pipeline/container.hpp"
+#include "pipeline/module_advice.hpp"
 #include "pipeline/prepare.hpp"
 #include "program/from_folders.hpp"
 #include "program/shebang.hpp"
@@ -30,7 +31,7 @@ bool python_settings_differ(const Environment& before, const Environment& after)
 // Finds the program and its interpreter, and asks that only if its answer could have changed.
 class Lookout {
   public:
-    explicit Lookout(Context& context) : context_(context) {}
+    Lookout(Context& context, bool asks_python) : context_(context), asks_python_(asks_python) {}
 
     void look(Prepared& prepared) {
         const Request& request = context_.request;
@@ -43,7 +44,7 @@ class Lookout {
             (request.command.empty() ? is_auto() : may_run_shell_commands(context_, prepared.program));
         const program::Program python =
             wants_hint ? program::python_on_path(prepared.environment, request.directory) : prepared.program;
-        if (python.kind != program::Kind::python) {
+        if (python.kind != program::Kind::python || !asks_python_) {
             prepared.interpreter.reset();
         } else if (!prepared.interpreter || python != python_ ||
                    python_settings_differ(asked_in_, prepared.environment) ||
@@ -71,6 +72,8 @@ class Lookout {
         return installation ? std::optional(*installation) : std::nullopt;
     }
 
+    const program::Program& python() const { return python_; }
+
     bool is_auto() const { return to_lower(trim(context_.request.profile.value_or(""))) == "auto"; }
 
   private:
@@ -91,6 +94,7 @@ class Lookout {
     }
 
     Context& context_;
+    bool asks_python_;
     program::Program python_;
     Environment asked_in_;
 };
@@ -160,8 +164,10 @@ Environment with_settings(const Context& context, const profile::Profile& profil
     if (!profile.image.empty()) {
         put_shims_on_path(profile, environment);
     }
-    profile::Record record{
-        .profile = profile.name, .modules = choice.ours, .folders = context.earlier.folders};
+    profile::Record record{.profile = profile.name,
+                           .modules = choice.ours,
+                           .folders = context.earlier.folders,
+                           .on_submit_host = context.request.task.in_salloc_shell};
     record.add_folders(context.incoming, choice.environment);
     record.add_edits(choice.environment, environment);
     record.write(environment);
@@ -177,18 +183,21 @@ void give_up(Prepared& prepared, const Finding& finding) {
     prepared.usable = false;
 }
 
-void load(Context& context, Prepared& prepared) {
+void load(Context& context, Prepared& prepared, bool for_real) {
     profile::Profile& profile = *prepared.profile;
     if (!profile.image.empty() && !profile.modules) {
         profile.modules = modules_for_image(context);
     }
-    const Result<profile::Choice> choice = context.chooser().choose(profile, prepared.wants, context.earlier);
+    const Result<profile::Choice> choice =
+        context.chooser().choose(profile, prepared.wants, context.earlier, for_real);
     if (!choice) {
         return give_up(prepared, checks::site_mistake(choice.error().message));
     }
     prepared.environment = with_settings(context, profile, *choice);
     prepared.modules = choice->modules;
     prepared.has_toolkit = choice->has_toolkit;
+    prepared.is_pinned = choice->is_pinned;
+    prepared.withheld = choice->withheld;
     prepared.loaded = choice->modules;
     prepared.loaded.insert(prepared.loaded.end(), choice->scripts.begin(), choice->scripts.end());
     std::erase_if(prepared.loaded, [&](const std::string& name) {
@@ -198,20 +207,24 @@ void load(Context& context, Prepared& prepared) {
     prepared.findings = checks::check_modules(*choice, context.site->file);
 }
 
-}  // namespace
-
-Prepared load_modules(Context& context) {
-    Prepared prepared{.environment = context.incoming};
-    Lookout lookout(context);
-    if (!context.site) {
-        give_up(prepared, checks::site_mistake(context.site.error().message));
-    } else if (context.request.profile && !lookout.is_auto()) {
-        const auto named = context.find_profile(*context.request.profile);
-        named ? void(prepared.profile = *named) : give_up(prepared, named.error());
+// No job is refused over a load that we could have made.
+void add_cures(Context& context, Prepared& prepared, const program::Program& python,
+               const torch::Installation& torch, bool for_real) {
+    constexpr int most_faults = 3;
+    for (int fault = 0; fault < most_faults && prepared.usable && !prepared.is_pinned; ++fault) {
+        Strings cures = curing_modules(context, prepared, python, torch);
+        std::erase_if(cures, [&](const std::string& name) { return contains(prepared.wants.cures, name); });
+        if (cures.empty()) {
+            return;
+        }
+        std::ranges::copy(cures, std::back_inserter(prepared.wants.cures));
+        load(context, prepared, for_real);
     }
-    lookout.look(prepared);
+}
 
-    std::optional<std::string> chosen_for;  // a torch's folder
+// `chosen_for` is the folder of the torch that the modules were last chosen for.
+void suit_torch(Context& context, Prepared& prepared, Lookout& lookout,
+                std::optional<std::string>& chosen_for, bool for_real) {
     for (int round = 0; round < 2 && prepared.usable && context.request.profile; ++round) {
         const auto torch = lookout.torch(prepared);
         const std::string folder = torch ? torch->build.folder : "";
@@ -223,8 +236,32 @@ Prepared load_modules(Context& context) {
         }
         chosen_for = folder;
         prepared.wants = wants_of(context, prepared, torch);
-        load(context, prepared);
+        load(context, prepared, for_real);
         lookout.look(prepared);
+    }
+    if (const auto torch = prepared.profile ? lookout.torch(prepared) : std::nullopt) {
+        add_cures(context, prepared, lookout.python(), *torch, for_real);
+    }
+}
+
+Prepared look_and_load(Context& context, bool asks_python) {
+    Prepared prepared{.environment = context.incoming};
+    Lookout lookout(context, asks_python);
+    if (!context.site) {
+        give_up(prepared, checks::site_mistake(context.site.error().message));
+    } else if (context.request.profile && !lookout.is_auto()) {
+        const auto named = context.find_profile(*context.request.profile);
+        named ? void(prepared.profile = *named) : give_up(prepared, named.error());
+    }
+    lookout.look(prepared);
+
+    std::optional<std::string> chosen_for;
+    suit_torch(context, prepared, lookout, chosen_for, false);
+    // Where the preview withheld nothing, it is the load.
+    if (context.request.runs && prepared.usable && prepared.withheld.anything) {
+        load(context, prepared, true);
+        lookout.look(prepared);
+        suit_torch(context, prepared, lookout, chosen_for, true);
     }
 
     if (prepared.profile && (!lookout.is_auto() || prepared.own_interpreter() != nullptr)) {
@@ -234,6 +271,25 @@ Prepared load_modules(Context& context) {
             {"profile", "auto found no torch, so no modules were loaded"});
     }
     return prepared;
+}
+
+}  // namespace
+
+Prepared load_modules(Context& context) {
+    return look_and_load(context, true);
+}
+
+Prepared load_modules_blindly(Context& context) {
+    return look_and_load(context, false);
+}
+
+void load_cures(Context& context, Prepared& prepared, const Prepared& of_command) {
+    const program::Interpreter* const python = of_command.own_interpreter();
+    if (const auto torch = python != nullptr && prepared.profile
+                               ? torch::installation_of(of_command.program, *python)
+                               : failure(Error{})) {
+        add_cures(context, prepared, of_command.program, *torch, context.request.runs);
+    }
 }
 
 }  // namespace torch_env::pipeline

@@ -9,7 +9,7 @@
 
 #include "core/files.hpp"
 #include "profile/module_tree.hpp"
-#include "profile/shell.hpp"
+#include "profile/preview.hpp"
 #include "slurm/node_config.hpp"
 
 namespace torch_env::pipeline {
@@ -43,7 +43,7 @@ bool confines_devices(const Context& context, const node::Accelerators& accelera
 
 Environment login_paths(const Context& context) {
     const auto login =
-        profile::source_script("/etc/profile", Environment({{"PATH", std::string(default_path)}}),
+        profile::preview_script("/etc/profile", Environment({{"PATH", std::string(default_path)}}),
                                context.request.deadline.capped(std::chrono::seconds(10)));
     Environment paths;
     for (const char* name : {"MODULEPATH", "LD_LIBRARY_PATH", "PYTHONPATH"}) {

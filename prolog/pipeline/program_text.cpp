@@ -83,8 +83,4 @@ bool may_set_variable(const DeviceRequest& request, const slurm::Task& task, con
                           "activate", "srun", "eval", ".sh", ".py", " -m "});
 }
 
-bool names_launcher(const DeviceRequest& request) {
-    return has_any(shell_text(request), {"torchrun", "torch.distributed", "accelerate", "deepspeed"});
-}
-
 }  // namespace torch_env::pipeline

@@ -11,7 +11,4 @@ bool is_script(const DeviceRequest& request, const slurm::Task& task);
 
 bool may_set_variable(const DeviceRequest& request, const slurm::Task& task, const std::string& name);
 
-// For a script: whether it names torchrun or the like.
-bool names_launcher(const DeviceRequest& request);
-
 }  // namespace torch_env::pipeline

@@ -15,12 +15,15 @@ namespace torch_env::pipeline {
 struct Request {
     std::optional<std::string> profile;  // as typed; unset: the environment is judged as it stands
     std::optional<Mode> mode;            // unset: the site's
+    Mode default_mode = Mode::enforce;   // plugstack.conf's, for when site.lua does not say or cannot be read
     Strings skips;
     bool bind = true;
     bool distributed = false;
+    bool independent_tasks = false;  // --kill-on-bad-exit=0: a refused task ends no other
     bool confirm = true;
     bool with_advice = false;
     bool build = false;  // the command compiles against torch, and needs no accelerator
+    bool runs = false;   // the command will really run in the prepared environment; otherwise we only look
 
     Strings command;
     Environment environment;

@@ -9,6 +9,7 @@
 #include "pipeline/npus.hpp"
 #include "pipeline/site_rules.hpp"
 #include "pipeline/task.hpp"
+#include "pipeline/understudy.hpp"
 #include "report/text.hpp"
 
 namespace torch_env::pipeline {
@@ -69,6 +70,14 @@ protocol::Answer provisional_answer(const Context& context, const Prepared& prep
             .changes = context.request.environment.changes_to(prepared.environment)};
 }
 
+// Python and torch are read before there is an answer to fall back on, and may lie on a dead file system.
+Prepared load_modules_anyway(Context& context, bool& is_blind) {
+    const Deadline& deadline = context.request.deadline;
+    const Understudy understudy(deadline.capped(deadline.left() * 3 / 4));
+    is_blind = understudy.took_over();
+    return is_blind ? load_modules_blindly(context) : load_modules(context);
+}
+
 Prepared shared_preparation(Context& context, Board& board, const Answerer& answer) {
     const bool has_company = context.request.task.local_tasks > 1;
     if (const auto notice = board.await_or_take_turn("judged", preparation_turn, context.request.deadline)) {
@@ -76,16 +85,21 @@ Prepared shared_preparation(Context& context, Board& board, const Answerer& answ
         answer(provisional_answer(context, prepared));
         return prepared;
     }
-    // What killed or stalled one task's checks would do the same to each of the others in turn.
-    if (const auto notice = board.read("loaded")) {
-        Prepared prepared = prepared_from(context, *notice);
-        prepared.findings.not_checked.push_back(
-            {"library", "the task that was checking did not finish", false});
+    const auto unchecked = [&](Prepared prepared, const std::string& why) {
+        prepared.findings.not_checked.push_back({"library", why, false});
         board.post("judged", prepared_notice(context, prepared));
         answer(provisional_answer(context, prepared));
         return prepared;
+    };
+    // What killed or stalled one task's checks would do the same to each of the others in turn.
+    if (const auto notice = board.read("loaded")) {
+        return unchecked(prepared_from(context, *notice), "the task that was checking did not finish");
     }
-    Prepared prepared = load_modules(context);
+    bool is_blind = false;
+    Prepared prepared = load_modules_anyway(context, is_blind);
+    if (is_blind) {
+        return unchecked(prepared, "reading Python and PyTorch crashed or hung");
+    }
     answer(provisional_answer(context, prepared));
     if (has_company) {
         board.post("loaded", prepared_notice(context, prepared));
@@ -145,14 +159,18 @@ void run_in_step(Context& context, int board_descriptor, const Answerer& answer)
         outcome = finish_task(context, prepared, survey, complete ? postings : Json());
     }
 
-    // One refused task stops all on the node before any program starts.
+    // Unless they are independent, one refused task stops all on the node before any program starts.
     const Json notices = exchange("findings", findings_notice(outcome.findings));
     const Findings of_tasks = merge_findings(notices);
     Findings all = prepared.findings;
     all.add(of_tasks);
     const Verdict verdict = judge(all, context.policy(prepared.program.interactive));
 
-    protocol::Answer last{true, verdict.exit_code()};
+    Findings own = prepared.findings;
+    own.add(outcome.findings);
+    protocol::Answer last{true, request.independent_tasks
+                                    ? judge(own, context.policy(prepared.program.interactive)).exit_code()
+                                    : verdict.exit_code()};
     const auto speaker = std::find_if_not(notices.begin(), notices.end(), std::mem_fn(&Json::is_null));
     if (notices.size() == 1 || speaker - notices.begin() == task.local_rank) {
         last.report = node_report(context, prepared, of_tasks, verdict);

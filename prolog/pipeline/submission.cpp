@@ -4,7 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "checks/setup.hpp"
+#include "core/exit_code.hpp"
 #include "core/wire.hpp"
+#include "pipeline/salloc_shell.hpp"
 #include "pipeline/site_rules.hpp"
 #include "pipeline/submitted.hpp"
 #include "report/text.hpp"
@@ -84,6 +86,7 @@ void vet_submission(Request request, const protocol::Options& options, bool insi
     protocol::Answer answer;
     answer.changes[std::string(memo_variable)] =
         memo_text(make_memo(request.environment, options, inside_allocation));
+    const Request as_given = request;
     Submitted job = read_submission(request, options);
     Context context(std::move(request));
     const Policy policy = context.policy(false);
@@ -111,6 +114,9 @@ void vet_submission(Request request, const protocol::Options& options, bool insi
     setting.help_desk = context.site ? context.site->help_desk : "";
     answer.report = report::job_report(verdict, setting);
     answer.exit_code = verdict.exit_code();
+    if (answer.exit_code == exit_code::may_run) {
+        prepare_salloc_shell(as_given, options, answer);
+    }
     answer.complete = true;
     send(answer);
 }

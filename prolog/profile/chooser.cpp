@@ -16,9 +16,9 @@ Json version_or_nil(const std::optional<Version>& version) {
 }  // namespace
 
 Chooser::Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, std::string partition,
-                 std::string sysroot)
+                 std::string sysroot, bool job_runs)
     : lua_(lua),
-      trials_(lua, std::move(system), std::move(inspect), deadline),
+      trials_(lua, std::move(system), std::move(inspect), deadline, job_runs),
       partition_(std::move(partition)),
       sysroot_(std::move(sysroot)) {}
 
@@ -35,6 +35,7 @@ Json Chooser::request(const Profile& profile, const Wants& wants, const Environm
         {"glibcxx", version_or_nil(wants.glibcxx)},
         {"glibcxx_of_packages", version_or_nil(wants.glibcxx_of_packages)},
         {"cudnn", {{"wanted", wants.cudnn}, {"version", version_or_nil(wants.cudnn_version)}}},
+        {"cures", wants.cures},
         {"ours", Json::array()},
         {"guard",
          {{"name", purge_guard::module_name},
@@ -58,9 +59,10 @@ LoadFailure Chooser::describe_failure(const Json& failure, const Environment& en
     return described;
 }
 
-Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const Record& earlier) {
+Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const Record& earlier,
+                               bool for_real) {
     Json asked = request(profile, wants, system().environment);
-    asked["retire"] = !earlier.profile.empty() && earlier.profile != profile.name;
+    asked["retire"] = !earlier.profile.empty() && (earlier.profile != profile.name || earlier.on_submit_host);
     asked["ours"] = earlier.modules;
     const Result<Json> answer = lua_.call(rule, "run", Json::array({asked}));
     if (!answer) {
@@ -71,7 +73,19 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
                   answer->at("scripts"),
                   answer->at("ours"),
                   answer->at("library_dirs"),
-                  answer->at("has_toolkit")};
+                  answer->at("has_toolkit"),
+                  answer->at("is_pinned"),
+                  trials_.withheld_before(answer->at("state"))};
+    choice.withheld.query = choice.withheld.query || answer->value("unsure", false);
+    if (for_real && std::exchange(choice.withheld, {}).anything) {
+        const auto loaded = trials_.carry_out(answer->at("state"));
+        if (loaded) {
+            choice.environment = *loaded;
+        } else {
+            const Json failed = {{"module", loaded.error().module}, {"messages", loaded.error().messages}};
+            choice.failures.push_back(describe_failure(failed, choice.environment));
+        }
+    }
     for (const Json& note : answer->at("notes")) {
         choice.notes.push_back({note.at("id"), note.at("text")});
     }
@@ -80,8 +94,11 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
     }
     if (answer->contains("effect")) {
         const Json& effect = answer->at("effect");
+        const Environment after = effect.at("to") == answer->at("state")
+                                      ? choice.environment
+                                      : trials_.environment(effect.at("to"));
         purge_guard::instruct(choice.environment, choice.modules, trials_.environment(effect.at("from")),
-                              trials_.environment(effect.at("to")));
+                              after);
     }
     return choice;
 }
@@ -93,7 +110,8 @@ Strings Chooser::suggestions(const std::string& kind, const Profile& profile, co
 }
 
 std::optional<std::pair<Environment, std::string>> Chooser::load_as_user(const Strings& modules,
-                                                                         const Environment& environment) {
+                                                                         const Environment& environment,
+                                                                         bool for_real) {
     const Json answer = lua_.call(rule, "load_as_user", Json::array({request({}, {}, environment), modules}))
                             .value_or(Json());
     if (answer.is_null()) {
@@ -106,7 +124,10 @@ std::optional<std::pair<Environment, std::string>> Chooser::load_as_user(const S
             command += ' ' + shell_quote(word.get<std::string>());
         }
     }
-    return std::pair(trials_.environment(answer.at("state")), join(commands, " && "));
+    const Json& state = answer.at("state");
+    const auto loaded = for_real && trials_.withheld_before(state).anything ? trials_.carry_out(state)
+                                                                            : trials_.environment(state);
+    return loaded ? std::optional(std::pair(*loaded, join(commands, " && "))) : std::nullopt;
 }
 
 std::vector<Offer> Chooser::offers() {

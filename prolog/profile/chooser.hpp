@@ -19,6 +19,7 @@ struct Wants {
     std::optional<Version> cudnn_version;  // the major, and the least minor
     bool purge_guard = false;
     std::optional<Version> glibcxx_of_packages;  // newer than `glibcxx`; met only if some gcc can
+    Strings cures;  // modules to load after the rule's own, without which the torch would not load
 
     bool operator==(const Wants&) const = default;
 };
@@ -43,6 +44,8 @@ struct Choice {
     Strings
         library_folders;  // for LD_LIBRARY_PATH, of modules that could not join the user's or do not set it
     bool has_toolkit = true;
+    bool is_pinned = false;  // the site has named the modules
+    Withheld withheld;       // nothing, once they are really loaded
     std::vector<ModuleNote> notes;
     std::vector<LoadFailure> failures;
 };
@@ -54,13 +57,15 @@ struct Offer {
 
 class Chooser {
   public:
+    // `job_runs`: a job is about to get what is chosen.
     Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, std::string partition,
-            std::string sysroot);
+            std::string sysroot, bool job_runs);
 
     const ModuleSystem& system() const { return trials_.system(); }
 
     // Starts from the system's environment each time. An error is a mistake in the site's own rule.
-    Result<Choice> choose(const Profile& profile, const Wants& wants, const Record& earlier);
+    // Unless `for_real`, the modules are only previewed.
+    Result<Choice> choose(const Profile& profile, const Wants& wants, const Record& earlier, bool for_real);
 
     // Modules of a kind ("cuda", "cudnn", "gcc") that a fix could name, the likeliest first.
     Strings suggestions(const std::string& kind, const Profile& profile, const Wants& wants,
@@ -68,7 +73,8 @@ class Chooser {
 
     // What loading them by hand would give, and the command for it.
     std::optional<std::pair<Environment, std::string>> load_as_user(const Strings& modules,
-                                                                    const Environment& environment);
+                                                                    const Environment& environment,
+                                                                    bool for_real = false);
 
     // The profiles that the site defines or that its modules imply.
     std::vector<Offer> offers();

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "core/files.hpp"
-#include "profile/shell.hpp"
+#include "profile/preview.hpp"
 
 namespace torch_env::profile {
 namespace {
@@ -50,7 +50,7 @@ Environment login_variables(const Environment& job, Deadline deadline) {
     for (const char* name : {"HOME", "USER", "LOGNAME"}) {
         fresh.apply({{name, job.find(name)}});
     }
-    const auto login = source_script("/etc/profile", fresh, deadline.capped(std::chrono::seconds(10)));
+    const auto login = preview_script("/etc/profile", fresh, deadline.capped(std::chrono::seconds(10)));
     return login ? module_variables(login->environment) : Environment();
 }
 
@@ -116,7 +116,7 @@ std::optional<std::string> module_providing(const ModuleSystem& system, const En
     }
     Strings arguments = {"show"};
     arguments.insert(arguments.end(), names.begin(), names.end());
-    const auto shown = run_module_command(*system.command, arguments, environment, deadline);
+    const auto shown = preview_module_command(*system.command, arguments, environment, deadline);
     std::string text = shown ? shown->messages : "";
     // Each module's part starts with the name of its file.
     for (std::size_t i = names.size(); i-- > 0;) {

@@ -19,6 +19,7 @@ Record Record::read(const Environment& environment) {
         if (stored.is_object()) {
             record.profile = stored.at("profile");
             record.modules = stored.at("modules");
+            record.on_submit_host = stored.value("on_submit_host", false);
             for (const auto& [name, list] : wire::to_patch(stored.value("folders", Json()))) {
                 record.folders[name] = split(list.value_or(""), ':');
             }
@@ -46,6 +47,7 @@ void Record::write(Environment& environment) const {
     }
     environment.set(record_variable, wire::encode({{"profile", profile},
                                                    {"modules", modules},
+                                                   {"on_submit_host", on_submit_host},
                                                    {"folders", wire::from_patch(lists)},
                                                    {"before", wire::from_patch(before)},
                                                    {"after", wire::from_patch(after)}}));

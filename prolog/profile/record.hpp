@@ -21,6 +21,7 @@ struct Record {
     std::map<std::string, Edit> edits;  // made outside any module
 
     std::map<std::string, Strings> folders;  // that those modules put on PATH and LD_LIBRARY_PATH
+    bool on_submit_host = false;             // for salloc's shell: a node may have other modules
 
     // Empty if there is none, or if it is damaged.
     static Record read(const Environment& environment);

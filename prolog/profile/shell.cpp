@@ -1,5 +1,7 @@
 #include "profile/shell.hpp"
 
+#include <algorithm>
+
 #include "core/files.hpp"
 #include "core/process.hpp"
 
@@ -21,20 +23,7 @@ set +eu
 { __dump; echo "$__status"; unset -f __dump module; compgen -A function; } >&9
 )bash";
 
-// Lmod 8.6 prints a newline in a value unquoted, and eval would run what follows it.
 constexpr std::string_view newline_stand_in = "@torch-env-newline@";
-
-Environment for_bash(const Environment& environment) {
-    Environment prepared;
-    for (const auto& [name, value] : environment.variables()) {
-        const bool steers_bash = name.starts_with("BASH_FUNC_") || name == "BASH_ENV" || name == "ENV" ||
-                                 name == "SHELLOPTS" || name == "BASHOPTS" || name == "POSIXLY_CORRECT";
-        if (!steers_bash) {
-            prepared.set(name, replace_all(value, "\n", newline_stand_in));
-        }
-    }
-    return prepared;
-}
 
 std::string bash_path() {
     return find_program("bash", Environment(), "/").value_or("/bin/bash");
@@ -46,7 +35,7 @@ Result<ShellOutcome> run_bash(const std::string& command, const std::string& scr
     request.arguments = {bash_path(), "--noprofile", "--norc", "-c", std::string(bash_program),
                          "bash",      command,       script};
     request.arguments.insert(request.arguments.end(), arguments.begin(), arguments.end());
-    request.environment = for_bash(environment);
+    request.environment = for_module_system(environment);
     const Result<ProcessOutcome> run = run_process(request, deadline);
     if (!run) {
         return failure(run.error());
@@ -56,7 +45,7 @@ Result<ShellOutcome> run_bash(const std::string& command, const std::string& scr
         if (record.empty()) {
             parts.emplace_back();
         } else {
-            parts.back().push_back(replace_all(record, newline_stand_in, "\n"));
+            parts.back().push_back(with_newlines(record));
         }
     }
     if (parts.size() != 3 || parts[2].empty()) {
@@ -75,6 +64,31 @@ Result<ShellOutcome> run_bash(const std::string& command, const std::string& scr
 }
 
 }  // namespace
+
+bool Withheld::may_change_variables() const {
+    return query || std::ranges::any_of(split(shell, '\n'), [](const std::string& line) {
+               const std::string_view text = trim(line);
+               return text.find_first_of(";&|") < text.size() - 1 ||
+                      !is_one_of(text.substr(0, text.find(' ')),
+                                 "echo printf logger mkdir touch rm ulimit umask");
+           });
+}
+
+Environment for_module_system(const Environment& environment) {
+    Environment prepared;
+    for (const auto& [name, value] : environment.variables()) {
+        const bool steers_bash = name.starts_with("BASH_FUNC_") || name == "BASH_ENV" || name == "ENV" ||
+                                 name == "SHELLOPTS" || name == "BASHOPTS" || name == "POSIXLY_CORRECT";
+        if (!steers_bash) {
+            prepared.set(name, replace_all(value, "\n", newline_stand_in));
+        }
+    }
+    return prepared;
+}
+
+std::string with_newlines(std::string_view value) {
+    return replace_all(value, newline_stand_in, "\n");
+}
 
 Result<ShellOutcome> run_module_command(const std::string& command, const Strings& arguments,
                                         const Environment& environment, Deadline deadline) {

@@ -9,12 +9,27 @@
 
 namespace torch_env::profile {
 
+// What a preview kept the modulefiles from doing.
+struct Withheld {
+    bool anything = false;
+    bool query = false;  // one wanted a command's output, and got none
+    std::string shell;   // the lines that the user's shell would have run
+
+    // Whether the real command might leave other variables than the preview did.
+    bool may_change_variables() const;
+};
+
 struct ShellOutcome {
     Environment environment;
     bool failed = false;  // by its exit status, which Lmod gets wrong in both directions
     std::string messages;
     Strings functions;  // the shell functions that it defined
+    Withheld withheld;
 };
+
+// Lmod 8.6 prints a newline in a value unquoted, so it is given a stand-in, which with_newlines takes back.
+Environment for_module_system(const Environment& environment);
+std::string with_newlines(std::string_view value);
 
 // `command` is Lmod's or Environment Modules' program; `arguments` are what would follow `module`.
 Result<ShellOutcome> run_module_command(const std::string& command, const Strings& arguments,

@@ -55,17 +55,12 @@ Result<Site> load_site(Lua& lua, const std::string& file) {
     if (!settings) {
         return failure(settings.error());
     }
-    Site site{file, parse_mode(text_of(*settings, "mode")).value_or(Mode::enforce),
-              text_of(*settings, "topology"), text_of(*settings, "sysroot")};
+    Site site{file, parse_mode(text_of(*settings, "mode")), text_of(*settings, "topology"),
+              text_of(*settings, "sysroot")};
     if (settings->is_object()) {
         read_rollout(*settings, site);
     }
     return site;
-}
-
-Mode mode_despite_mistake(Lua& lua) {
-    const Result<Json> warns = lua.call("torch_env.site.config", "seems_to_warn", Json::array());
-    return warns == Json(true) ? Mode::warn : Mode::enforce;
 }
 
 ModuleSettings module_settings(Lua& lua, const std::string& partition) {

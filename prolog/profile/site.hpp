@@ -13,7 +13,7 @@ namespace torch_env::profile {
 
 struct Site {
     std::string file;  // which need not exist
-    Mode mode = Mode::enforce;
+    std::optional<Mode> mode;
     // Saved hardware that stands in for the node's; %n is the node's name.
     std::string topology;
     std::string sysroot;
@@ -34,8 +34,6 @@ std::string site_file(const std::string& named);
 
 // An error begins with the file and the line of the mistake.
 Result<Site> load_site(Lua& lua, const std::string& file);
-// After load_site has failed: warn, if the text says so. A typo must not end a roll-out in refusals.
-Mode mode_despite_mistake(Lua& lua);
 
 struct ModuleSettings {
     std::string command;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "profile/preview.hpp"
 #include "profile/purge_guard.hpp"
 
 namespace torch_env::profile {
@@ -14,14 +15,15 @@ void prepend_library_folders(Environment& environment, const Strings& folders) {
     }
 }
 
-Trials::Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline)
+Trials::Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, bool job_runs)
     : system_(std::move(system)),
       inspect_(std::move(inspect)),
       deadline_(deadline),
+      job_runs_(job_runs),
       tree_(system_.is_lmod()) {
-    lua.provide("run", [this](const Json& given) { return run(given.at(0), given.at(1)); });
+    lua.provide("run", [this](const Json& given) { return try_move(given.at(0), given.at(1)); });
     lua.provide("source", [this](const Json& given) {
-        return describe(source_script(given.at(1), environment(given.at(0)), deadline_));
+        return try_move(given.at(0), {"source", given.at(1)});
     });
     lua.provide("variable", [this](const Json& given) {
         const auto value = environment(given.at(0)).find(given.at(1).get<std::string>());
@@ -62,28 +64,104 @@ std::vector<Modulefile> Trials::modules(const Environment& environment) {
     return system_.command ? tree_.modules(environment.list("MODULEPATH")) : std::vector<Modulefile>{};
 }
 
-Json Trials::describe(const Result<ShellOutcome>& outcome) {
+const Result<ShellOutcome>& Trials::outcome_of(const Environment& start, const Strings& arguments,
+                                               bool for_real) {
+    const auto [known, is_new] = outcomes_.try_emplace({state_of(start), arguments, for_real});
+    if (is_new && arguments.front() == "source") {
+        known->second = (for_real ? source_script : preview_script)(arguments.back(), start, deadline_);
+    } else if (is_new) {
+        Environment searched = start;
+        if (contains(arguments, purge_guard::module_name)) {
+            searched.append("MODULEPATH", purge_guard::folder());
+        }
+        known->second = system_.command.and_then([&](const std::string& command) {
+            return (for_real ? run_module_command : preview_module_command)(command, arguments, searched,
+                                                                            deadline_);
+        });
+    }
+    return known->second;
+}
+
+Json Trials::try_move(const Json& state, const Strings& arguments) {
+    const Environment& start = environment(state);
+    Result<ShellOutcome> outcome = outcome_of(start, arguments, false);
+    // It may have failed for want of a command's output. The job would get this module, so it is loaded.
+    if (job_runs_ && outcome && outcome->failed && outcome->withheld.query && arguments.front() == "load") {
+        outcome = outcome_of(start, arguments, true);
+    }
     if (!outcome) {
         return {{"messages", outcome.error().message}};
     }
-    return {{"state", state_of(outcome->environment)},
+    const std::size_t known = states_.size();
+    const std::size_t reached = state_of(outcome->environment);
+    if (reached == known) {
+        Strings displaced = start.list("LOADEDMODULES");
+        std::erase_if(displaced, [now = outcome->environment.list("LOADEDMODULES")](const std::string& name) {
+            return contains(now, name);
+        });
+        moves_[reached] = {state.get<std::size_t>(), arguments, outcome->withheld, displaced};
+    }
+    return {{"state", reached},
             {"failed", outcome->failed},
-            {"messages", outcome->messages}};
+            {"messages", outcome->messages},
+            {"unsure", outcome->withheld.query && !job_runs_}};
 }
 
-Json Trials::run(const Json& state, const Strings& arguments) {
-    if (!system_.command) {
-        return describe(failure(system_.command.error()));
+std::vector<Trials::Move> Trials::moves_to(const Json& state) const {
+    std::vector<Move> moves;
+    for (auto move = moves_.find(state.get<std::size_t>()); move != moves_.end();
+         move = moves_.find(move->second.from)) {
+        moves.insert(moves.begin(), move->second);
     }
-    const auto [known, is_new] = runs_.try_emplace({state.get<std::size_t>(), arguments});
-    if (is_new) {
-        Environment start = environment(state);
-        if (contains(arguments, purge_guard::module_name)) {
-            start.append("MODULEPATH", purge_guard::folder());
+    return moves;
+}
+
+Withheld Trials::withheld_before(const Json& state) const {
+    Withheld all;
+    for (const Move& move : moves_to(state)) {
+        all = {all.anything || move.withheld.anything, all.query || move.withheld.query,
+               all.shell + move.withheld.shell};
+    }
+    return all;
+}
+
+tl::expected<Environment, FailedLoad> Trials::carry_out(const Json& state) {
+    std::vector<Move> moves = moves_to(state);
+    Environment reached = environment(moves.empty() ? state : Json(moves.front().from));
+    // The job never sees a module that the rule took and then thought better of.
+    for (const Move& later : moves) {
+        for (Move& earlier : moves) {
+            if (later.arguments.front() == "switch" && earlier.arguments.front() == "load" &&
+                &earlier < &later) {
+                std::ranges::replace(earlier.arguments, later.arguments[1], later.arguments[2]);
+            }
         }
-        known->second = run_module_command(*system_.command, arguments, start, deadline_);
     }
-    return describe(known->second);
+    for (const Move& move : moves) {
+        // The user's own shell still has what we take from the job, so what it does on unloading is left out.
+        Strings unload = move.displaced;
+        std::erase_if(
+            unload, [&](const std::string& name) { return !contains(reached.list("LOADEDMODULES"), name); });
+        if (!unload.empty()) {
+            unload.insert(unload.begin(), {"--force", "unload"});
+            reached = outcome_of(reached, unload, false).value_or(ShellOutcome{reached}).environment;
+        }
+        const Strings load =
+            move.arguments.front() == "switch" ? Strings{"load", move.arguments.back()} : move.arguments;
+        const bool has_it = load.size() == 2 && contains(reached.list("LOADEDMODULES"), load.back());
+        if (load.front() == "--force" || has_it) {
+            continue;
+        }
+        const Result<ShellOutcome>& loaded = outcome_of(reached, load, true);
+        // The status may be that of a modulefile's last command.
+        if (!loaded ||
+            (loaded->failed && loaded->environment.get("LOADEDMODULES") == reached.get("LOADEDMODULES"))) {
+            return tl::unexpected(
+                FailedLoad{load.back(), loaded ? loaded->messages : loaded.error().message});
+        }
+        reached = loaded->environment;
+    }
+    return reached;
 }
 
 Json Trials::available(const Json& state, const Strings& words) {

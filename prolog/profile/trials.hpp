@@ -1,7 +1,7 @@
-// The host of the Lua module rule. It keeps each environment that a trial produces under a number, a state,
-// and gives Lua these functions:
+// The host of the Lua module rule. Its trials are previews. It keeps each environment that one produces under
+// a number, a state, and gives Lua these functions:
 //
-//   host.run(state, {"load", "a"})    { state, failed, messages }; no state if the command could not run
+//   host.run(state, {"load", "a"})    { state, failed, messages, unsure }; no state if it could not run
 //   host.source(state, script)        likewise
 //   host.variable(state, name)        a string or nil
 //   host.available(state, [words])    { name, file } of each visible module, or of those that contain a word
@@ -23,10 +23,16 @@ namespace torch_env::profile {
 // The runtimes that a library search finds, in the form that Session:provides describes.
 using Inspector = std::function<Json(const Environment&)>;
 
+struct FailedLoad {
+    std::string module;
+    std::string messages;
+};
+
 class Trials {
   public:
-    // Must outlive every later use of the module rules in `lua`.
-    Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline);
+    // Must outlive every later use of the module rules in `lua`. `job_runs`: a job is about to get the
+    // result.
+    Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, bool job_runs);
     Trials(const Trials&) = delete;
     Trials& operator=(const Trials&) = delete;
 
@@ -35,17 +41,33 @@ class Trials {
     const Environment& environment(const Json& state) const;
     std::vector<Modulefile> modules(const Environment& environment);
 
+    // What was withheld on the way to a state.
+    Withheld withheld_before(const Json& state) const;
+    // Goes that way again, loading as by hand. An error has the module system's words.
+    tl::expected<Environment, FailedLoad> carry_out(const Json& state);
+
   private:
-    Json describe(const Result<ShellOutcome>& outcome);
-    Json run(const Json& state, const Strings& arguments);
+    // How a state was reached.
+    struct Move {
+        std::size_t from = 0;
+        Strings arguments;  // of `module`; or "source" and a script
+        Withheld withheld;
+        Strings displaced;  // the modules that it unloaded
+    };
+
+    const Result<ShellOutcome>& outcome_of(const Environment& start, const Strings& arguments, bool for_real);
+    std::vector<Move> moves_to(const Json& state) const;
+    Json try_move(const Json& state, const Strings& arguments);
     Json available(const Json& state, const Strings& words);
 
     ModuleSystem system_;
     Inspector inspect_;
     Deadline deadline_;
+    bool job_runs_;
     ModuleTree tree_;
     std::deque<Environment> states_;
-    std::map<std::pair<std::size_t, Strings>, Result<ShellOutcome>> runs_;
+    std::map<std::size_t, Move> moves_;  // by the state that each first led to
+    std::map<std::tuple<std::size_t, Strings, bool>, Result<ShellOutcome>> outcomes_;
 };
 
 // `folders`, in their order, ahead of the rest.

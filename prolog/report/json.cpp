@@ -19,6 +19,7 @@ Json finding_json(const Judged& judged) {
     }
     return {{"id", judged.finding.id},
             {"severity", severity_name(judged.severity)},
+            {"would_refuse", judged.would_refuse},
             {"summary", judged.finding.summary},
             {"evidence", evidence},
             {"fixes", fixes}};

@@ -11,6 +11,18 @@ std::string line(const std::string& text) {
     return printable(text) + '\n';
 }
 
+constexpr std::string_view spared_text = "this would refuse the job";
+
+bool is_spared(const Judged& judged) {
+    return judged.would_refuse && judged.severity != Severity::error;
+}
+
+// A user can do nothing about the site's fault, so while it stops no job it gets no more than a clause.
+bool is_only_a_clause(const Judged& judged) {
+    return judged.severity == Severity::note ||
+           (is_spared(judged) && judged.finding.culprit == Culprit::site);
+}
+
 std::string title(const Judged& judged) {
     return concat(severity_name(judged.severity), '[', judged.finding.id, "]: ", judged.finding.summary);
 }
@@ -50,6 +62,9 @@ std::string details(const Judged& judged, const Setting& setting) {
         !setting.skip_option.empty()) {
         text += line("  To run anyway: " + override_option(finding, setting));
     }
+    if (is_spared(judged)) {
+        text += line(concat("  In enforce mode, ", spared_text, '.'));
+    }
     return judged.severity == Severity::note ? text : text + line("  More: torch-env explain " + finding.id);
 }
 
@@ -69,6 +84,17 @@ std::string gap_text(const NotChecked& gap) {
     return concat("not checked: ", gap.what, ": ", gap.reason);
 }
 
+std::string clause_of(const Judged& judged) {
+    if (judged.severity == Severity::note) {
+        return judged.finding.summary;
+    }
+    Strings values;
+    for (const Evidence& evidence : judged.finding.evidence) {
+        values.push_back(evidence.value);
+    }
+    return concat(title(judged), " (", join(values, "; "), "); in enforce mode, ", spared_text);
+}
+
 // The modules, the notes and our own failures share one line.
 std::string status_line(const Verdict& verdict, const Setting& setting) {
     Strings clauses;
@@ -76,8 +102,8 @@ std::string status_line(const Verdict& verdict, const Setting& setting) {
         clauses.push_back("loaded " + join(setting.loaded, " "));
     }
     for (const Judged& judged : verdict.findings) {
-        if (judged.severity == Severity::note) {
-            clauses.push_back(judged.finding.summary);
+        if (is_only_a_clause(judged)) {
+            clauses.push_back(clause_of(judged));
         }
     }
     for (const NotChecked& gap : verdict.not_checked) {
@@ -94,7 +120,7 @@ std::string status_line(const Verdict& verdict, const Setting& setting) {
 std::string job_report(const Verdict& verdict, const Setting& setting) {
     std::string problems;
     for (const Judged& judged : verdict.findings) {
-        problems += judged.severity == Severity::note ? "" : details(judged, setting);
+        problems += is_only_a_clause(judged) ? "" : details(judged, setting);
     }
     return status_line(verdict, setting) +
            (problems.empty() ? "" : line(headline(verdict, setting)) + problems) +
@@ -112,6 +138,7 @@ std::string brief_report(const Verdict& verdict, const Setting& setting) {
                        gravest.severity == Severity::error
                            ? concat("to run anyway: ", override_option(gravest.finding, setting), "; ")
                            : "",
+                       is_spared(gravest) ? concat("in enforce mode, ", spared_text, "; ") : "",
                        "more: torch-env explain ", gravest.finding.id));
 }
 

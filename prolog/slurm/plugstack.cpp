@@ -54,12 +54,22 @@ std::string PluginLine::config() const {
     return path;
 }
 
+std::optional<Mode> PluginLine::mode() const {
+    std::optional<Mode> given;
+    for (const std::string& argument : arguments) {
+        if (to_lower(argument).starts_with("mode=")) {
+            given = parse_mode(argument.substr(argument.find('=') + 1)).value_or(Mode::warn);
+        }
+    }
+    return given;
+}
+
 Result<std::vector<PluginLine>> read_plugstack(const std::string& path) {
     std::vector<PluginLine> lines;
     return add_plugin_lines(path, 0, lines).map([&lines] { return lines; });
 }
 
-std::string config_of_plugin(const Environment& environment) {
+PluginLine line_of_plugin(const Environment& environment) {
     const std::string slurm_conf = find_slurm_conf(environment);
     const std::string name = configured_value(slurm_conf, "plugstackconfig=").value_or("plugstack.conf");
     for (const PluginLine& line :
@@ -67,10 +77,10 @@ std::string config_of_plugin(const Environment& environment) {
         // A copy in a user's home has a configuration of its own.
         if (line.is_ours() && (!line.plugin.starts_with('/') ||
                                is_inside(real_path(line.plugin).value_or(""), installation_prefix()))) {
-            return line.config();
+            return line;
         }
     }
-    return "";
+    return {};
 }
 
 }  // namespace torch_env::slurm

@@ -6,6 +6,7 @@
 
 #include "core/environment.hpp"
 #include "core/result.hpp"
+#include "core/verdict.hpp"
 
 namespace torch_env::slurm {
 
@@ -17,12 +18,13 @@ struct PluginLine {
 
     bool is_ours() const;
     std::string config() const;  // the path after config=, if any
+    std::optional<Mode> mode() const;
 };
 
 // Follows `include`.
 Result<std::vector<PluginLine>> read_plugstack(const std::string& path);
 
-// The configuration that the site's plugstack line names for this installation's plugin, if any.
-std::string config_of_plugin(const Environment& environment);
+// The site's line for this installation's plugin; an empty one if there is none.
+PluginLine line_of_plugin(const Environment& environment);
 
 }  // namespace torch_env::slurm

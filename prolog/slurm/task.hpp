@@ -43,6 +43,7 @@ struct Task {
     // What only the submitting client knows.
     bool asked_for_zero = false;
     bool explicit_cpu_bind = false;
+    bool in_salloc_shell = false;  // which runs on the submit host
 
     bool in_job() const { return step != Step::none; }
     bool was_given_gpus() const { return !gpus.empty() || gpus_on_node > 0 || shares_gpu; }

@@ -42,9 +42,9 @@ def test_each_task_moves_to_its_gpu_and_still_sees_its_peer(cluster):
     job = srun(cluster, *TWO_TASKS)
     assert (masks(job), job.stderr) == (["1", "0"], "")
     for task in tasks_of(job):
-        assert (task["CUDA_VISIBLE_DEVICES"], task["OMP_NUM_THREADS"]) == ("0,1", "1")
+        assert task["CUDA_VISIBLE_DEVICES"] == "0,1"
         assert task["SLURM_CPU_BIND_LIST"] == "0x2,0x1"
-        assert not {"OMP_PROC_BIND", "OMP_PLACES"} & set(task)
+        assert not {"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES"} & set(task)
 
 
 def test_gpus_per_task_on_two_nodes(cluster):
@@ -70,7 +70,7 @@ def test_a_task_never_leaves_the_steps_cpus(cluster):
     cluster.hardware(Machine([NvidiaDriver(), *(replace(gpu, package=1 - int(held)) for gpu in two_gpus())]))
     assert masks(srun(cluster, "-n1", "--gres=gpu:1")) == [held], "the nearer CPU is another job's"
     (task,) = tasks_of(srun(cluster, "-n1", "-c2", "--gres=gpu:1"))
-    assert (task["cpus"], task["OMP_NUM_THREADS"]) == ("0-1", "2")
+    assert task["cpus"] == "0-1"
 
 
 def test_the_batch_step_is_not_narrowed_and_its_steps_are_bound(cluster):
@@ -81,19 +81,6 @@ def test_the_batch_step_is_not_narrowed_and_its_steps_are_bound(cluster):
     batch, *step = map(json.loads, job.stdout.splitlines())
     assert batch["cpus"] == "0-1" and "OMP_NUM_THREADS" not in batch
     assert {task["SLURM_PROCID"]: task["cpus"] for task in step} == {"0": "1", "1": "0"}
-
-
-def test_the_thread_count_is_left_to_the_user_and_to_launchers(cluster):
-    def threads(*command, **options):
-        return srun(cluster, "-c2", "--gres=gpu:1", command=command, **options).stdout.strip()
-
-    assert threads("printenv", "OMP_NUM_THREADS", env={"OMP_NUM_THREADS": "1"}) == "1"
-    assert threads("sh", "-c", "printenv OMP_NUM_THREADS") == "2"
-    assert threads("sh", "-c", "printenv OMP_NUM_THREADS; : torchrun train") == ""
-    launcher = cluster.write("torchrun",
-                             "#!/usr/bin/python3\nimport os\nprint(os.getenv('OMP_NUM_THREADS'))\n",
-                             0o755)
-    assert threads(launcher, cluster.write("train.py", "")) == "None"
 
 
 @pytest.mark.parametrize("variables, finding", [({"OMP_PROC_BIND": "close"}, "binding.openmp-pinning"),
@@ -115,7 +102,7 @@ def test_a_launchers_workers_bind_themselves(cluster):
     job = srun(cluster, "-c2", "--gres=gpu:2",
                command=["sh", "-c",
                         f"for rank in 0 1; do LOCAL_WORLD_SIZE=2 LOCAL_RANK=$rank {worker}; done"])
-    assert [(task["cpus"], task["OMP_NUM_THREADS"]) for task in tasks_of(job)] == [("1", "1"), ("0", "1")]
+    assert masks(job) == ["1", "0"]
 
 
 def test_a_worker_that_cannot_be_bound_still_runs(cluster):

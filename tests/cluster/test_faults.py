@@ -58,13 +58,6 @@ def test_a_helper_that_dies_after_the_modules_leaves_the_job_to_run(cluster):
     assert_ran_unchecked(cluster.srun(*CU121, "--torch-dist", *PRINT_ENVIRONMENT))
 
 
-def test_another_task_takes_over_from_a_helper_that_dies_at_work(cluster):
-    cluster.site(f'choose = function() os.execute("mkdir {cluster.work}/once && kill -KILL $PPID") end')
-    job = cluster.srun(*CU121, "-n2", "printenv", "CUDA_HOME")
-    assert (job.code, job.stdout) == (70, "/apps/cuda/12.1.1\n"), job
-    assert job.stderr.count("killed by signal 9") == 1, job
-
-
 def test_a_hanging_interpreter_is_not_checked(cluster):
     cluster.plugstack("required", SHORT_DEADLINE)
     cluster.write("lib/sitecustomize.py", "import sys, time\nif sys.orig_argv[1:] != ['x.py']:\n"

@@ -120,10 +120,10 @@ def test_a_mistake_in_site_lua_is_reported_with_its_line(cluster):
 @pytest.mark.parametrize("mistake", ['helpdesk = "x"', "base = {"])
 def test_a_mistake_in_site_lua_refuses_nothing_in_warn_mode(cluster, mistake):
     cluster.site(f'mode = "warn", {mistake}')
+    assert cluster.srun("--torch-env=cu121", "true").code == 70, "a broken file's mode is not guessed"
+    cluster.plugstack("optional", f"config={paths.SITE_LUA} mode=warn")
     job = cluster.srun("--torch-env=cu121", "echo", "started")
     assert job.stdout == "started\n" and "warning[site.config]" in job.stderr, job
-    cluster.site(f'-- mode = "warn",\n{mistake}')
-    assert cluster.srun("--torch-env=cu121", "true").code == 70
 
 
 def assert_our_failure(cluster, job, text):

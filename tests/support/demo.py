@@ -4,19 +4,21 @@ import os
 import sys
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
-from . import assets, paths, story
+from . import main_job, paths, story
 from .cluster import EX_CONFIG, Cluster, Job
 from .sandbox.init import as_user
 
 INTRODUCTION = f"""
 This is a private Slurm cluster of two nodes, with munge and Lmod. Jobs run as the user {paths.USER}.
+torch-env is enabled by one line in plugstack.conf, and there is no site.lua.
 
-  Real       Slurm, Lmod, torch 2.3.0+cu121, and the modules' CUDA 12.1, cuDNN 8.9.2 and libstdc++.
+  Real       Slurm, Lmod, conda-forge's torch 2.5.1, and the modules' libcudart and libstdc++.
   Simulated  The hardware. Each node's two GPUs and its driver are only files, so torch computes on the CPU.
-  Arranged   torch is PyPI's build without its CUDA wheels. One file of it, libtorch_global_deps.so, was
-             relinked with this machine's g++, so that it needs GLIBCXX_3.4.29 as a site's own build does.
-             The nodes' default libstdc++ is Debian 11's, which stops at GLIBCXX_3.4.28.
+  Arranged   libcudart and libstdc++ were deleted from torch's environment, so that it needs modules as a
+             site's own build does. No file of it was changed. The nodes' default libstdc++ is Debian 11's.
+             The modules are cuda/12.1.1, gcc/10.2.1, gcc/12.2.0 and gcc/14.2.0.
 """
 
 
@@ -32,12 +34,13 @@ class Scene:
 SCENES = [
     Scene("Without the option, the job dies for want of CUDA.",
           "srun --gres=gpu:1 python x.py", 1, "libcudart.so.12: cannot open shared object file", "FAILED"),
-    Scene("With the obvious module, it dies for another reason.",
-          "module load cuda; srun --gres=gpu:1 python x.py", 1, "`GLIBCXX_3.4.29' not found", "FAILED"),
-    Scene("With the option, it gets a GPU and the three modules that it needs.",
-          "srun --torch-env=cu121 python x.py", 0, story.SCRIPT_RAN, "COMPLETED"),
-    Scene("A profile that pins too old a gcc cannot work: the job is refused before the script starts.",
-          "srun --torch-env=cu121-old-gcc python x.py", EX_CONFIG, "error[library.symbol-version]", "FAILED"),
+    Scene("With CUDA and the newest gcc that it accepts, it dies for another reason.",
+          "module load cuda gcc/12.2.0; srun --gres=gpu:1 python x.py", 1, "`CXXABI_1.3.15' not found",
+          "FAILED"),
+    Scene("With the option, it gets the modules that it needs.",
+          "srun --torch-env=cu121 --gres=gpu:1 python x.py", 0, story.SCRIPT_RAN, "COMPLETED"),
+    Scene("Under a profile for another CUDA it cannot work: it is refused before the script starts.",
+          "srun --torch-env=cu118 --gres=gpu:1 python x.py", EX_CONFIG, "--torch-env=cu121", "FAILED"),
     Scene("A mistyped profile never reaches the queue.",
           "srun --torch-env=cuu121 python x.py", EX_CONFIG, "error[profile.unknown]", None),
 ]
@@ -73,12 +76,14 @@ def main(arguments: list[str]) -> int:
     cluster = Cluster()
     cluster.reset()
     cluster.work = paths.HOME
-    venv = assets.get("site-built")
-    story.set_up(cluster, venv)
-    print(INTRODUCTION, end="")
+    with main_job.site(cluster) as environment:
+        print(INTRODUCTION, end="")
+        return show(cluster, environment, arguments)
 
+
+def show(cluster: Cluster, environment: Path, arguments: list[str]) -> int:
     if arguments == ["--shell"]:
-        cluster.write(".profile", f". {venv}/bin/activate\n")
+        cluster.write(".profile", f"export CONDA_PREFIX={environment} PATH={environment}/bin:$PATH\n")
         suggestions = [*(scene.command for scene in SCENES), "torch-env check --env cu121 -- python x.py"]
         print("\nTry these. Leaving the shell ends the cluster.\n", *suggestions, sep="\n  ", flush=True)
         shell = as_user([])

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from . import paths
+from . import assets, paths
 from .files import call, link_tree, write
 
 
@@ -20,7 +20,7 @@ def pip_install(venv: Path, *arguments: str | Path) -> None:
 def create_conda(folder: Path, *specifications: str) -> None:
     folder.rmdir()
     # The solver picks a CUDA build only for a machine that seems to have a driver.
-    call("env", "CONDA_OVERRIDE_CUDA=12.4", "micromamba", "create", "--yes",
+    call("env", "CONDA_OVERRIDE_CUDA=12.4", assets.get("micromamba") / "bin/micromamba", "create", "--yes",
          "--root-prefix", paths.CACHE / "conda", "--prefix", folder, "--override-channels", "--channel",
          "conda-forge", *specifications)
 

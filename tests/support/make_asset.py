@@ -18,8 +18,6 @@ def bind_cache() -> None:
 
 
 def make(name: str) -> None:
-    if not all(map(shutil.which, getattr(assets.recipe(name), "NEEDS", []))):
-        sys.exit(os.EX_UNAVAILABLE)
     os.umask(0o022)
     cache = paths.real_cache()
     bind_cache()

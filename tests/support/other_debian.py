@@ -23,8 +23,6 @@ def create(release: str, root: Path) -> None:
     call("unshare", "--mount", "debootstrap", "--variant=minbase", release, root, debian.mirror())
     for file in [file for pattern in NETWORK_FILES for file in glob(pattern)]:
         call("cp", "--recursive", "--dereference", "--parents", file, root)
-    if micromamba := shutil.which("micromamba"):
-        shutil.copy(micromamba, root / "usr/local/bin")
 
 
 def enter(root: Path) -> None:

@@ -18,7 +18,7 @@ from typing import Any, Callable, Sequence
 
 import pytest
 
-from . import paths
+from . import facts, paths, tripwires
 from .cluster import EX_CONFIG, Cluster, Job
 from .environments import activated, site_packages, variant
 from .files import link_tree
@@ -86,6 +86,17 @@ class Setup:
         """With a profile the job gets its modules, and nothing is checked."""
         unchecked = [str(paths.TORCH_ENV), "run", "--env", self.profile or "", "--mode", "off", "--"]
         return self.run(*(unchecked if self.profile else []), *self.command, after=after)
+
+    def look_under_tripwires(self) -> None:
+        """Only the files count: the tripwires may well change the verdict."""
+        site = paths.SITE_LUA.read_bytes()
+        facts.collect(self.cluster)
+        with tripwires.armed(self.cluster):
+            self.check()
+            submitted = self.run("sbatch", "--test-only", f"--torch-env={self.profile or 'auto'}", "--gres=gpu:1",
+                                 "--wrap", shlex.join(map(str, self.command)))
+            assert submitted.code in (0, EX_CONFIG), submitted
+        paths.SITE_LUA.write_bytes(site)
 
     def check(self, *options: str) -> tuple[Job, list[dict[str, Any]]]:
         profile = ["--env", self.profile, *NO_HARDWARE] if self.profile else []
@@ -186,6 +197,7 @@ def _judge(case: Case, setup: Setup, truth: Job) -> None:
     assert static_differs == case.static_differs, static
     if case.dies_later:
         tally.only_warned.append(name)
+    setup.look_under_tripwires()
 
     for finding in weighty if case.broken else []:
         text = json.dumps([finding["summary"], finding["evidence"]], ensure_ascii=False)

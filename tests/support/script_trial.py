@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Callable
 
-from . import facts, paths
+from . import facts, paths, tripwires
 from .cluster import Cluster, Job
 from .environments import site_packages
 from .files import call, write
@@ -78,6 +78,9 @@ def compare(cluster: Cluster, modules: ModuleTree, script: Script, sound: bool,
     text = prepare(cluster, modules, script, sound, asset)
     # Judged before it is run, since some scripts mend their own environment.
     cluster.write("job.sh", text if text.startswith("#!") else f"#!/bin/bash\n{text}")
+    with tripwires.armed(cluster):
+        is_followed(cluster)
+        at_submission(cluster, *script.options)
     assert is_followed(cluster) == script.followed
     submitted = at_submission(cluster, *script.options)
     started = at_start(cluster, text, *script.options)

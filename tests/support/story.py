@@ -1,4 +1,4 @@
-"""The site that the demo shows and tests/real/test_story.py checks: real modules, and a user's script."""
+"""A site with real modules and a profile of its own, and a user's script."""
 
 from pathlib import Path
 

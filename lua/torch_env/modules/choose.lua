@@ -74,6 +74,21 @@ local function default_rule(session)
     end
 end
 
+local function add_cures(session)
+    for _, name in ipairs(session.request.cures) do
+        local module = names.parse(name)
+        local trial = not session:find_loaded(name) and session:try(module)
+        if trial then
+            session:accept(trial)
+            local limit = module.kind == "gcc" and compiler.limit(session, cuda_version(session))
+            if limit and not trial.obstacle and (module.version[1] or 0) > limit then
+                session:note("module.compiler", "PyTorch needs %s, though this nvcc stops at gcc %d",
+                    name, limit)
+            end
+        end
+    end
+end
+
 local function site_rule(session)
     local request = session.request
     return config.site.choose and config.choose({
@@ -177,11 +192,13 @@ function choose.run(request)
     set_env.source_all(session, request.source)
     if not list then
         default_rule(session)
+        add_cures(session)
         note_newer_toolkit(session, start)
     end
     describe_changes(session)
     local result = outcome(session, start)
-    result.has_toolkit = list ~= nil or toolkit.is_at_hand(session)
+    result.is_pinned, result.unsure = list ~= nil, session.unsure
+    result.has_toolkit = result.is_pinned or toolkit.is_at_hand(session)
     return result
 end
 

@@ -73,6 +73,7 @@ function Session:run(state, command, expected)
     -- An alias loads under another name.
     local gained = #self:loaded(result.state) - #self:loaded(state)
     if #absent > 0 and (result.failed or gained < #expected) then
+        self.unsure = self.unsure or result.unsure
         local silent = result.messages == ""
         return nil, silent and absent[1] .. " was not loaded, and gave no reason" or result.messages
     end

@@ -87,7 +87,7 @@ function config.load(file)
     end
     config.site = checked(check_platforms, checked(schema.site, value or {}, {}))
     for name, additions in pairs(config.site.data or {}) do
-        tables.extend(name, additions)
+        checked(function() return tables.extend(name, additions) or true end)
     end
     local site = config.site
     return {
@@ -96,11 +96,6 @@ function config.load(file)
         severity = site.severity, checks = util.sorted_keys(site.checks or {}), help_desk = site.help_desk,
         syslog = site.syslog,
     }
-end
-
-function config.seems_to_warn()
-    local code = (text or ""):lower():gsub("%-%-%[%[.-%]%]", ""):gsub("%-%-[^\n]*", "")
-    return code:match("%f[%w_]mode%s*=%s*[\"']?(%a+)") == "warn"
 end
 
 -- What the site's check of that name has against the job, or nil.

@@ -1,8 +1,8 @@
 """Real packages for tests, made on first use and kept in a cache outside the checkout.
 
 The asset `some-name` is made by `some_name.py` in this folder. A recipe has a one-line docstring, `SIZE`,
-and `build(folder)`. It may list programs that it cannot do without in `NEEDS`; raising its `REVISION` makes
-every cache build it again. Assets are shared: never change one in place.
+and `build(folder)`. Raising its `REVISION` makes every cache build it again. Assets are shared: never
+change one in place.
 """
 
 import importlib
@@ -13,10 +13,6 @@ from pathlib import Path
 from types import ModuleType
 
 from .. import paths
-
-
-class Unavailable(Exception):
-    """The asset needs a program that this machine does not have."""
 
 
 def recipe(name: str) -> ModuleType:
@@ -51,9 +47,6 @@ def get(name: str) -> Path:
         host = paths.HOST_NAMESPACES
         command = ["nsenter", f"--net={host}/net", f"--mount={host}/mnt", *command]
         tests = (host / "checkout").readlink() / "tests"
-    made = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr,
-                          env={**os.environ, "PYTHONPATH": str(tests)})
-    if made.returncode == os.EX_UNAVAILABLE:
-        raise Unavailable(f"{name} needs {' and '.join(recipe(name).NEEDS)}, which this machine lacks")
-    made.check_returncode()
+    subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr,
+                   env={**os.environ, "PYTHONPATH": str(tests)})
     return folder(name)

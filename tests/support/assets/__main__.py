@@ -4,7 +4,7 @@ import pkgutil
 import sys
 from pathlib import Path
 
-from . import Unavailable, get, is_ready, recipe
+from . import get, is_ready, recipe
 
 NAMES = [module.name.replace("_", "-") for module in pkgutil.iter_modules([str(Path(__file__).parent)])
          if not module.name.startswith("_")]
@@ -14,10 +14,7 @@ def main(names: list[str]) -> None:
     for name in names:
         if name not in NAMES:
             sys.exit(f"there is no asset {name}; there are {', '.join(NAMES)}")
-        try:
-            print(get(name))
-        except Unavailable as reason:
-            sys.exit(str(reason))
+        print(get(name))
     for name in [] if names else NAMES:
         print(f"{name} ({'cached' if is_ready(name) else recipe(name).SIZE})")
         print(f"    {(recipe(name).__doc__ or '').splitlines()[0]}")

@@ -5,7 +5,6 @@ from pathlib import Path
 from ..environments import create_conda
 
 SIZE = "100 MB to download, 350 MB on disk"
-NEEDS = ["micromamba"]
 
 
 def build(folder: Path) -> None:

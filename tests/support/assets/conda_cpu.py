@@ -5,7 +5,6 @@ from pathlib import Path
 from ..environments import create_conda
 
 SIZE = "350 MB to download, 1.7 GB on disk"
-NEEDS = ["micromamba"]
 
 
 def build(folder: Path) -> None:

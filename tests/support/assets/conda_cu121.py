@@ -5,7 +5,6 @@ from pathlib import Path
 from ..environments import create_conda
 
 SIZE = "2 GB to download, 8 GB on disk"
-NEEDS = ["micromamba"]
 
 
 def build(folder: Path) -> None:

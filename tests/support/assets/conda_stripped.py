@@ -6,7 +6,6 @@ from .. import assets
 from ..environments import variant
 
 SIZE = "hard links, 10 MB on disk"
-NEEDS = ["micromamba"]
 # conda-forge's NCCL needs a newer libstdc++ than the gcc module has. The cuda module has another NCCL.
 REMOVED = ["libcudart", "libstdc++", "libnccl"]
 

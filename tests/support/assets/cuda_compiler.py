@@ -8,7 +8,6 @@ from ..environments import create_conda
 from ..files import link_tree, symlink
 
 SIZE = "70 MB to download, 200 MB on disk"
-NEEDS = ["micromamba"]
 REVISION = 2
 PACKAGES = ["cuda-nvcc-tools=12.1.105", "cuda-nvcc-dev_linux-64=12.1.105", "cuda-cccl_linux-64=12.1.109",
             "cuda-cudart-static_linux-64=12.1.105"]

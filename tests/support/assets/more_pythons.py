@@ -5,7 +5,6 @@ from pathlib import Path
 from .pythons import create
 
 SIZE = "150 MB to download, 700 MB on disk"
-NEEDS = ["micromamba"]
 
 
 def build(folder: Path) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from ..environments import create_conda
 
 SIZE = "100 MB to download, 450 MB on disk"
-NEEDS = ["micromamba"]
 
 
 def create(folder: Path, *releases: str) -> None:

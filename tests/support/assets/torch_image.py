@@ -9,7 +9,6 @@ from ..environments import site_packages
 from ..files import call, link_tree, symlink, write
 
 SIZE = "30 MB to download, 300 MB on disk, and hard links"
-NEEDS = ["micromamba"]
 REVISION = 2
 
 # Like NVIDIA's images, it has defaults of its own for variables that a job sets.

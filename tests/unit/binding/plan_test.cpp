@@ -311,9 +311,9 @@ TEST_CASE("the map shows each core's task", "[binding]") {
 TEST_CASE("a task gets a thread for each core of its own", "[binding]") {
     const Topology topology = make({"", 2, 1, 4, 2, false, 4, {}});
     const Task whole{topology.cpus()};
-    CHECK(thread_count(topology, whole.cpus, {whole}, {}) == 8);
+    CHECK_FALSE(thread_count(topology, whole.cpus, {whole}, {.cpus_on_node = 8}));
     CHECK(thread_count(topology, whole.cpus, {whole, whole}, {.local_tasks = 2}) == 4);
-    CHECK(thread_count(topology, whole.cpus, {whole}, {.cpus_per_task = 3}) == 3);
+    CHECK_FALSE(thread_count(topology, whole.cpus, {whole}, {.cpus_per_task = 3}));
     CHECK(thread_count(topology, whole.cpus, {whole}, {.cpus_on_node = 2}) == 2);
     CHECK_FALSE(thread_count(topology, whole.cpus, {}, {.local_tasks = 2}));
 }
