@@ -120,9 +120,9 @@ void vet_submission(Settings settings) {
         question.job["unreadable"] = "";
     }
     question.environment = Environment::of_this_process().entries();
-    // Slurm shows a 0 as "unset". Each step decides anew.
+    // Each step decides anew.
     const auto kills = question.job.find("kill-on-bad-exit");
-    if (kills != question.job.end() && kills->second == "unset") {
+    if (kills != question.job.end() && kills->second == "0") {
         setenv(protocol::independent_tasks_variable, "1", 1);
     } else {
         unsetenv(protocol::independent_tasks_variable);
