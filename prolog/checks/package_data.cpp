@@ -43,7 +43,8 @@ Result<PackageData> read_package_data(Lua& lua) {
         PackageData data{{},
                          read_names(table->at("providers")),
                          read_names(table->at("standard")),
-                         table->at("needed_by_torch").get<Strings>()};
+                         table->at("needed_by_torch").get<Strings>(),
+                         split(replace_all(table->at("ever_standard").get<std::string>(), "\n", " "), ' ')};
         for (const Json& rule : table->at("rules")) {
             data.rules.push_back(read_rule(rule));
         }

@@ -36,6 +36,12 @@ struct PackageData {
     std::map<std::string, std::string> providers;  // empty: nothing to suggest
     std::map<std::string, std::string> standard;
     Strings needed_by_torch;
+    Strings ever_standard;
+
+    // Whether this top-level name is, or once was, the standard library's. Private names count as such.
+    bool is_standard_name(const std::string& module) const {
+        return module.starts_with('_') || contains(ever_standard, module);
+    }
 };
 
 Result<PackageData> read_package_data(Lua& lua);

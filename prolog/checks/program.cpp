@@ -30,7 +30,7 @@ std::vector<Evidence> problem_evidence(const program::Problem& problem) {
 
 Findings check_program(const ProgramFacts& facts, Lua& lua) {
     if (facts.program.kind != program::Kind::python || facts.interpreter == nullptr) {
-        return check_command(facts.program);
+        return check_command(facts, lua);
     }
     const program::Interpreter& interpreter = *facts.interpreter;
     if (interpreter.failure) {

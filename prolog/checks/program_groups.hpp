@@ -6,7 +6,7 @@
 
 namespace torch_env::checks {
 
-Findings check_command(const program::Program& program);
+Findings check_command(const ProgramFacts& facts, Lua& lua);
 Findings check_start(const program::Program& program, const program::Interpreter& interpreter);
 Findings check_python(const ProgramFacts& facts, const program::Interpreter& interpreter);
 Findings check_script(const ProgramFacts& facts, const program::Interpreter& interpreter,
@@ -22,5 +22,8 @@ Evidence interpreter_evidence(const program::Interpreter& interpreter);
 std::vector<Evidence> problem_evidence(const program::Problem& problem);
 // For a finding that something is not installed: points to the activated environment, if another one runs.
 void suggest_active_environment(const ProgramFacts& facts, Finding& finding);
+// Puts first among the fixes the activation of another of the user's environments, if one has all the
+// modules.
+void suggest_environment_at_hand(const ProgramFacts& facts, const Strings& modules, Finding& finding);
 
 }  // namespace torch_env::checks

@@ -4,7 +4,10 @@
 
 #include "checks/program_groups.hpp"
 #include "core/files.hpp"
+#include "program/at_hand.hpp"
 #include "program/install.hpp"
+#include "program/pasting.hpp"
+#include "program/python_line.hpp"
 #include "program/surroundings.hpp"
 
 namespace torch_env::checks {
@@ -45,6 +48,9 @@ Finding no_torch(const ProgramFacts& facts, const Interpreter& interpreter) {
         }
     }
     suggest_active_environment(facts, finding);
+    if (finding.basis != Basis::advice) {
+        suggest_environment_at_hand(facts, program::modules_needed(interpreter), finding);
+    }
     finding.fixes.push_back(
         {program::pip_install_command(interpreter, {{"torch"}, torch_index(facts.platform)}), false,
          "if this is the Python that you meant"});
@@ -112,20 +118,31 @@ void suggest_active_environment(const ProgramFacts& facts, Finding& finding) {
         return;
     }
     finding.evidence.push_back({"activated", concat(active->prefix, "  (", active->variable, ")")});
-    const program::Target& target = program.target;
-    Strings words{active->python};
-    if (program.launcher) {
-        words.insert(words.end(), {"-m", program.launcher->module});
-    } else if (target.type == program::Target::Type::script) {
-        words.push_back(target.text);
-    } else if (!target.text.empty()) {
-        words.insert(words.end(), {target.type == program::Target::Type::module ? "-m" : "-c", target.text});
+    // Only the words that change: the arguments may hold a token.
+    std::string command = program::path_word(active->python);
+    std::string replaced = file_name(program.name);
+    if (const bool is_python = program::is_python_name(replaced); program.launcher && !is_python) {
+        command += " -m " + program.launcher->module;
+        replaced += replaced == "accelerate" ? " launch" : "";
+    } else if (!is_python) {
+        command += ' ' + program::path_word(program.target.text);
     }
-    const bool has_subcommand =
-        program.launcher && !target.arguments.empty() && target.arguments[0] == "launch";
-    words.insert(words.end(), target.arguments.begin() + (has_subcommand ? 1 : 0), target.arguments.end());
-    std::ranges::transform(words, words.begin(), shell_quote);
-    finding.fixes.push_back({join(words, " "), false, "the activated environment's Python"});
+    finding.fixes.push_back(
+        {command, false, concat("the activated environment's Python, in place of ", replaced)});
+}
+
+void suggest_environment_at_hand(const ProgramFacts& facts, const Strings& modules, Finding& finding) {
+    const auto found =
+        program::environment_with(modules, facts.program, facts.environment,
+                                  facts.interpreter != nullptr ? facts.interpreter->prefix : "");
+    if (!found) {
+        return;
+    }
+    const bool is_by_path = contains(facts.program.name, "/");
+    finding.fixes.insert(
+        finding.fixes.begin(),
+        {found->activation, false,
+         concat("it has what the script imports", is_by_path ? "; then start the job with its python" : "")});
 }
 
 Findings check_python(const ProgramFacts& facts, const Interpreter& interpreter) {

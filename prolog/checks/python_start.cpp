@@ -4,6 +4,8 @@
 #include "checks/program_groups.hpp"
 #include "loader/elf_file.hpp"
 #include "loader/host.hpp"
+#include "program/at_hand.hpp"
+#include "program/pasting.hpp"
 
 namespace torch_env::checks {
 namespace {
@@ -11,11 +13,17 @@ namespace {
 using Failure = program::StartFailure::Type;
 
 Finding fault_finding(const program::Program& program) {
-    const std::string path = shell_quote(program.path);
+    const std::string path = program::path_word(program.path);
     const Fix through_python{"python " + path};
     switch (program.fault) {
-        case program::Fault::carriage_return:
-            return {"script.shebang", Basis::proof, program.reason, {}, {{R"(sed -i 's/\r$//' )" + path}}};
+        case program::Fault::carriage_return: {
+            const program::Rewriting rewriting = program::rewrite_command(program.path, R"(sed 's/\r$//')");
+            return {"script.shebang",
+                    Basis::proof,
+                    program.reason,
+                    {},
+                    {{rewriting.command, false, "the original is kept as " + rewriting.original}}};
+        }
         case program::Fault::no_interpreter:
             return {
                 "script.shebang",
@@ -96,24 +104,34 @@ Finding start_finding(const program::Program& program, const program::StartFailu
             {"unset PYTHONHOME PYTHONPATH", false, "if either is set for another Python"});
     } else {
         finding.fixes.push_back(
-            {shell_quote(program.interpreter) + " -c pass", false, "shows the whole error"});
+            {program::path_word(program.interpreter) + " -c pass", false, "shows the whole error"});
     }
     return finding;
 }
 
 }  // namespace
 
-Findings check_command(const program::Program& program) {
-    if (program.fault != program::Fault::none) {
-        return {{fault_finding(program)}};
+Findings check_command(const ProgramFacts& facts, Lua& lua) {
+    const program::Program& program = facts.program;
+    if (program.fault == program::Fault::none) {
+        return {{}, {{"python", program.reason}}};
     }
-    return {{}, {{"python", program.reason}}};
+    Finding finding = fault_finding(program);
+    if (program.fault == program::Fault::missing || program.fault == program::Fault::no_interpreter) {
+        const PackageData data = read_package_data(lua).value_or(PackageData());
+        Strings modules = program::modules_named(program);
+        std::erase_if(modules, [&](const std::string& module) { return data.is_standard_name(module); });
+        if (!modules.empty()) {
+            suggest_environment_at_hand(facts, modules, finding);
+        }
+    }
+    return {{finding}};
 }
 
 Findings check_start(const program::Program& program, const program::Interpreter& interpreter) {
     const program::StartFailure& failure = interpreter.failure.value();
     const std::string said = telling_line(failure.errors);
-    if (failure.type == Failure::contained) {
+    if (failure.type == Failure::contained || failure.type == Failure::not_asked) {
         return {{}, {{"python", failure.detail}}};
     }
     if (failure.type == Failure::timed_out || failure.type == Failure::no_answer) {

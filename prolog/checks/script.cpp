@@ -4,7 +4,9 @@
 
 #include "checks/program_groups.hpp"
 #include "core/files.hpp"
+#include "program/at_hand.hpp"
 #include "program/install.hpp"
+#include "program/pasting.hpp"
 
 namespace torch_env::checks {
 namespace {
@@ -14,12 +16,13 @@ using program::Interpreter;
 using program::Problem;
 
 Fix newer_python(const Interpreter& interpreter, const std::string& release) {
-    if (interpreter.kind == program::EnvironmentKind::conda) {
-        return {"conda create -n NAME python=" + release, false, "and install your packages there"};
-    }
-    return {interpreter.kind == program::EnvironmentKind::uv ? concat("uv venv --python ", release, " NAME")
-                                                             : concat("python", release, " -m venv NAME"),
-            false, "and install your packages there"};
+    const std::string folder = program::path_word(
+        program::free_path(join_path(interpreter.directory, concat("python", release, "-env"))));
+    const std::string create =
+        interpreter.kind == program::EnvironmentKind::conda ? concat("conda create python=", release, " -p ")
+        : interpreter.kind == program::EnvironmentKind::uv  ? concat("uv venv --python ", release, ' ')
+                                                            : concat("python", release, " -m venv ");
+    return {concat("test ! -e ", folder, " && ", create, folder), false, "and install your packages there"};
 }
 
 Finding start_finding(std::string id, std::string summary, const Problem& problem,
@@ -35,27 +38,34 @@ std::string short_name(const Problem& problem) {
 }
 
 Finding missing_target(const Problem& problem, const program::Program& program) {
-    return {"script.missing",
-            Basis::proof,
-            concat("Python cannot open ", problem.subject),
-            {{"error", problem.message}, {"working_directory", program.directory}},
-            {{"ls -ld " + shell_quote(problem.place.file), false, "correct the path, or give --chdir"}}};
+    return {
+        "script.missing",
+        Basis::proof,
+        concat("Python cannot open ", problem.subject),
+        {{"error", problem.message}, {"working_directory", program.directory}},
+        {{"ls -ld " + program::path_word(problem.place.file), false, "correct the path, or give --chdir"}}};
 }
 
 Finding syntax_error(const Problem& problem, const Interpreter& interpreter) {
-    const std::string file = shell_quote(problem.place.file);
     Finding finding =
         start_finding("script.syntax", concat(short_name(problem), " does not compile: ", problem.message),
                       problem, interpreter);
     if (!problem.needs.empty()) {
         finding.summary = concat(short_name(problem), " uses syntax that needs Python ", problem.needs);
         finding.fixes.push_back(newer_python(interpreter, problem.needs));
-    } else if (problem.subject == "encoding") {
-        finding.fixes.push_back({concat("iconv -f ENCODING -t utf-8 -o ", file, ' ', file), false,
-                                 "ENCODING is what it was saved in, such as latin1 or gbk"});
+    } else if (const bool is_known = problem.subject == "utf-16"; is_known || problem.subject == "encoding") {
+        const program::Rewriting rewriting = program::rewrite_command(
+            problem.place.file, concat("iconv -f ", is_known ? "utf-16" : "ENCODING", " -t utf-8"));
+        finding.fixes.push_back(
+            {rewriting.command, false,
+             concat(is_known ? "" : "ENCODING is what it was saved in, such as latin1 or gbk; ",
+                    "the original is kept as ", rewriting.original)});
     } else if (problem.place.file != "<string>") {
-        finding.fixes.push_back({concat(shell_quote(interpreter.executable), " -m py_compile ", file), false,
-                                 "correct the line until this is silent"});
+        // py_compile would leave a __pycache__, and import from the working directory.
+        finding.fixes.push_back({concat(program::path_word(interpreter.executable),
+                                        R"( -Ic 'compile(open(0, "rb").read(), "<file>", "exec")' <)",
+                                        shell_quote(problem.place.file)),
+                                 false, "correct the line until this is silent"});
     }
     return finding;
 }
@@ -82,13 +92,14 @@ std::optional<Finding> shadowing(const Problem& problem, const PackageData& data
     if (problem.confirmed) {
         evidence.push_back({"importing_torch", problem.message});
     }
+    const std::string renamed = program::free_path(join_path(parent_path(file), "my_" + problem.subject),
+                                                   file_name(file).substr(problem.subject.size()));
     return Finding{"script.shadow",
                    basis_of(problem.certainty),
                    concat("your own ", file_name(file), " takes the place of the module ", problem.subject,
                           problem.subject.starts_with("torch") ? "" : ", which PyTorch needs"),
                    evidence,
-                   {{concat("mv ", shell_quote(file), ' ',
-                            shell_quote(join_path(parent_path(file), "my_" + file_name(file))))}}};
+                   {{concat("mv -nT ", program::path_word(file), ' ', program::path_word(renamed))}}};
 }
 
 // What to install for a missing module, if installing something is the cure.
@@ -99,7 +110,9 @@ std::optional<std::string> provider_of(const Problem& problem, const PackageData
     }
     const auto known = data.providers.find(problem.subject);
     if (known == data.providers.end()) {
-        return replace_all(problem.subject, "_", "-");
+        // Without the table, no name is known to be safe.
+        const bool is_safe = !data.ever_standard.empty() && !data.is_standard_name(problem.subject);
+        return is_safe ? std::optional(replace_all(problem.subject, "_", "-")) : std::nullopt;
     }
     return known->second.empty() ? std::nullopt : std::optional(known->second);
 }
@@ -115,6 +128,8 @@ void explain_absence(const Problem& problem, const Interpreter& interpreter, con
         finding.fixes.push_back({"python -m PACKAGE.MODULE", false, "from the folder above the package"});
     } else if (const auto releases = data.standard.find(problem.subject); releases != data.standard.end()) {
         finding.evidence.push_back({"part_of", "Python " + releases->second});
+    } else if (contains(data.ever_standard, top) && !data.providers.contains(top)) {
+        finding.evidence.push_back({"part_of", "the standard library of another release or build of Python"});
     } else if (const auto* installed = interpreter.distribution(top);
                installed != nullptr && top != problem.subject) {
         finding.evidence.push_back({"installed", concat(installed->name, ' ', installed->version)});
@@ -150,6 +165,7 @@ Finding missing_imports(const std::vector<Problem>& problems, const ProgramFacts
     }
     explain_absence(first, interpreter, data, finding);
     suggest_active_environment(facts, finding);
+    suggest_environment_at_hand(facts, program::modules_needed(interpreter), finding);
     if (!requirements.empty()) {
         finding.fixes.push_back({program::pip_install_command(interpreter, {requirements}), false,
                                  first.required_by.empty() ? "unless it is a module of your own" : ""});

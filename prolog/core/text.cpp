@@ -5,6 +5,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "core/printable.hpp"
+
 namespace torch_env {
 namespace {
 
@@ -113,6 +115,10 @@ std::string shell_quote(std::string_view word) {
         return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
                std::string_view("%+,-./:=@_").find(letter) != std::string_view::npos;
     });
+    if (printable(word) != word) {
+        // In this kind of quotes the shell reads \xNN, which is how a report must show such bytes.
+        return concat("$'", printable(replace_all(replace_all(word, "\\", "\\\\"), "'", "\\'")), '\'');
+    }
     return plain ? std::string(word) : concat('\'', replace_all(word, "'", "'\\''"), '\'');
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "program/probe.hpp"
+#include "program/trial.hpp"
 
 namespace torch_env::pipeline {
 
@@ -51,12 +52,8 @@ Confirmation::Confirmation(const LibraryRequest& request, const program::Interpr
         add("cudnn:");
     }
 
-    Strings arguments = steps_;
-    arguments.insert(arguments.begin(), shared_file("python"));
     const auto outcome =
-        run_process(program::python_request(request.program, interpreter, environment,
-                                            program::probe_call("torch_env_probe.load", "load"), arguments),
-                    request.deadline);
+        program::run_trial(request.program, interpreter, environment, "load", steps_, request.deadline);
     if (outcome) {
         read(*outcome);
     } else {
@@ -72,11 +69,14 @@ void Confirmation::add(const std::string& step) {
 
 void Confirmation::read(const ProcessOutcome& outcome) {
     bool started = false;
+    std::string withheld;
     for (const program::Record& record :
          program::read_records(outcome.output).value_or(std::vector<program::Record>())) {
         started = started || record.is("started");
-        if (record.is("step")) {
-            results_.push_back({record.rest(1)});
+        if (record.is("withheld") && withheld.empty()) {
+            withheld = record.text(1);
+        } else if (record.is("step")) {
+            results_.push_back({record.rest(1), 0, record.rest(1).empty() ? "" : withheld});
         }
     }
     why_unfinished_ = concat("the confirming import ", outcome.ending());
@@ -87,7 +87,8 @@ void Confirmation::read(const ProcessOutcome& outcome) {
         const std::string ending = "Python " + outcome.ending();
         results_.push_back(
             {{lines.empty() ? ending : concat(lines.back(), " (", ending, ")"), outcome.errors},
-             outcome.signal});
+             outcome.signal,
+             withheld});
     }
 }
 

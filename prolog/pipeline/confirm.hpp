@@ -13,6 +13,7 @@ namespace torch_env::pipeline {
 struct StepResult {
     Strings errors;  // the exception, then those behind it; or how the process died, then its last words
     int signal = 0;
+    std::string doubt;  // a clause, if it failed after the trial had held something back
 
     bool failed() const { return !errors.empty(); }
     // Whether this is the failure that the model predicts.

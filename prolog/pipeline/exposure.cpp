@@ -1,6 +1,9 @@
 #include "pipeline/exposure.hpp"
 
+#include <algorithm>
+
 #include "program/mentions.hpp"
+#include "program/packages.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -20,11 +23,25 @@ Strings variables_behind(const Finding& finding) {
     return {"TORCH_USE_RTLD_GLOBAL", "TORCH_DEVICE_BACKEND_AUTOLOAD"};
 }
 
-}  // namespace
+// All of the job's code was read, and neither it nor a package that it imports leads to torch.
+bool imports_no_torch(const LibraryRequest& request) {
+    const program::Script& script = request.interpreter->script;
+    const auto leads_to_torch = [&](const program::Import& import) {
+        return import.name == "torch" || program::may_bring_torch(*request.interpreter, import);
+    };
+    return !request.program.launcher && !request.program.interactive && !script.files.empty() &&
+           script.not_read.empty() && !script.has_unread_modules &&
+           std::ranges::none_of(script.imports, leads_to_torch) &&
+           !mention_of(request, {"import_module", "__import__", "runpy", "exec(", "sys.path", "pickle",
+                                 "subprocess", "system(", "execv", "execl", "popen(", "spawn"});
+}
 
-void allow_for_own_code(const LibraryRequest& request, Finding& finding) {
-    if (finding.basis != Basis::proof && finding.basis != Basis::policy) {
-        return;
+std::optional<std::string> reason_to_doubt(const LibraryRequest& request, const Finding& finding) {
+    if (const std::string& doubt = request.interpreter->script.start_up_doubt; !doubt.empty()) {
+        return doubt;
+    }
+    if (finding.basis == Basis::policy && imports_no_torch(request)) {
+        return "the job's code does not import torch";
     }
     Strings signs = variables_behind(finding);
     const program::Import* const torch = request.interpreter->script.import_of("torch");
@@ -36,18 +53,26 @@ void allow_for_own_code(const LibraryRequest& request, Finding& finding) {
                       "pip install", "\"pip\"", "'pip'", "LD_LIBRARY_PATH", "LD_PRELOAD"});
     }
     const bool starts_with_launcher = request.program.launcher && finding.basis == Basis::proof;
-    if (const auto mention = starts_with_launcher ? std::nullopt : mention_of(request, signs)) {
+    const auto mention = starts_with_launcher ? std::nullopt : mention_of(request, signs);
+    return mention ? std::optional(*mention + ", and so may prepare the import itself") : std::nullopt;
+}
+
+}  // namespace
+
+void allow_for_own_code(const LibraryRequest& request, Finding& finding) {
+    if (finding.basis != Basis::proof && finding.basis != Basis::policy) {
+        return;
+    }
+    if (std::ranges::count(finding.evidence, "not_certain", &Evidence::key) > 0) {
         finding.basis = Basis::suspicion;
-        finding.evidence.push_back({"not_certain", *mention + ", and so may prepare the import itself"});
+    } else if (const auto doubt = reason_to_doubt(request, finding)) {
+        finding.basis = Basis::suspicion;
+        finding.evidence.push_back({"not_certain", *doubt});
     }
 }
 
 bool asks_cudnn_version(const LibraryRequest& request) {
     return mention_of(request, {"cudnn.version("}).has_value();
-}
-
-bool names_cudnn(const LibraryRequest& request) {
-    return mention_of(request, {"cudnn"}).has_value();
 }
 
 }  // namespace torch_env::pipeline

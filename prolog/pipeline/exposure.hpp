@@ -6,11 +6,11 @@
 
 namespace torch_env::pipeline {
 
-// Turns a refusal into a warning, and says why, if the user's code may run first and undo the fault.
+// Turns a refusal into a warning, and says why, if the user's code may run first and undo the fault, if the
+// trial left it in doubt, or if the job does not use torch at all.
 void allow_for_own_code(const LibraryRequest& request, Finding& finding);
 
-// Whether the user's code asks cuDNN for its version, or has anything to do with cuDNN.
+// Whether the user's code asks cuDNN for its version.
 bool asks_cudnn_version(const LibraryRequest& request);
-bool names_cudnn(const LibraryRequest& request);
 
 }  // namespace torch_env::pipeline

@@ -173,6 +173,8 @@ class Judge {
                 {finding.id,
                  concat(confirmation_->why_unfinished(), "; the suspicion was that ", finding.summary),
                  false});
+        } else if (!result->doubt.empty()) {
+            finding.evidence.push_back({"not_certain", result->doubt});
         } else if (result->failed()) {
             finding.evidence.push_back(python_says(*result));
         }
@@ -181,7 +183,7 @@ class Judge {
 
     bool import_failure_stands(Finding& finding) {
         const auto result = confirmation_ ? confirmation_->import_of({"torch"}) : std::nullopt;
-        if (result || !confirmation_) {
+        if (result ? result->doubt.empty() : !confirmation_) {
             outcome_.torch_loads = result && !result->failed();
         }
         return !confirmation_ || stands(result, finding);
@@ -208,7 +210,7 @@ class Judge {
         }
         finding.basis = import_basis(&fault.failure);
         const auto result = confirmation_ ? confirmation_->import_of({"torch"}) : std::nullopt;
-        if (result && !result->shows(fault.failure)) {
+        if (result && result->doubt.empty() && !result->shows(fault.failure)) {
             outcome_.findings.add(
                 {"torch.import",
                  finding.basis,
@@ -219,14 +221,8 @@ class Judge {
         report(std::move(finding), diagnosis);
     }
 
-    // Convolutions run on an older cuDNN: only asking for its version, or a recurrent layer, raises.
-    bool needs_cudnn(const Fault& fault) const {
-        if (fault.old_cudnn) {
-            return surely_imports_torch(nullptr) && asks_cudnn_version(request_);
-        }
-        return request_.profile ? request_.profile->stack == Stack::cuda
-                                : surely_imports_torch(nullptr) && names_cudnn(request_);
-    }
+    // Many networks use no cuDNN, or not the broken part. Only asking for its version is what the trial did.
+    bool needs_cudnn() const { return surely_imports_torch(nullptr) && asks_cudnn_version(request_); }
 
     void judge_cudnn(const Fault& fault) {
         const torch::Diagnosis diagnosis = diagnose(fault);
@@ -237,7 +233,7 @@ class Judge {
             if (!result || fault.old_cudnn) {
                 return;
             }
-        } else if (needs_cudnn(fault)) {
+        } else if (needs_cudnn()) {
             finding.basis = Basis::policy;
         }
         report(std::move(finding), diagnosis);

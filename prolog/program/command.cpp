@@ -111,6 +111,16 @@ void set_not_found(Program& program, const std::string& word, const std::string&
     }
 }
 
+// What an absent Python or launcher was meant to run tells which environment was meant.
+void note_intended_target(Program& program, const Strings& words) {
+    Program intended{.target = {Target::Type::script, words.front(), {words.begin() + 1, words.end()}}};
+    if (is_python_name(file_name(words.front()))) {
+        read_python_arguments(Strings(intended.target.arguments), intended);
+    }
+    program.target = intended.target;
+    program.launcher = find_launcher(program.target, {});
+}
+
 void set_python(Program& program, const std::string& path, std::string_view head, const Strings& words,
                 const Environment& environment) {
     const bool is_script = head.starts_with("#!");
@@ -226,6 +236,9 @@ Program identify(const Strings& command, const Environment& environment, const s
         }
         if (!path) {
             set_not_found(program, word, script);
+            if (program.kind == Kind::not_found) {
+                note_intended_target(program, *words);
+            }
             return program;
         }
         const bool was_interactive = program.interactive;

@@ -79,12 +79,14 @@ struct Program {
     std::string interpreter;  // as exec gets it, links unresolved
     Strings flags;            // the interpreter's options, one by one: -I, -Xutf8
     bool wrapped = false;     // the interpreter is a script of the site's or the user's, not a known shim
-    Target target;
+    Target target;            // also of a Python or a launcher that is not found
     std::optional<Launcher> launcher;
     std::optional<Container> container;
 
     // The environment that the program starts with, when the command is given `outer`.
     Environment environment(const Environment& outer) const;
+    // Where the user's code is: the workers' target, if there is a launcher that shows it.
+    const Target& python_code() const { return launcher && launcher->worker ? *launcher->worker : target; }
     bool operator==(const Program&) const = default;
 };
 

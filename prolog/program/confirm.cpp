@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "program/probe.hpp"
+#include "program/trial.hpp"
 
 namespace torch_env::program {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 struct Attempt {
     std::string error;   // empty if it worked
     std::string absent;  // the module, or MODULE:NAME, whose absence was the error
+    std::string doubt;   // a clause, if it failed after something had been withheld
 };
 using Attempts = std::map<std::string, Attempt>;
 
@@ -61,20 +63,19 @@ Strings stand_in_steps(const Problem& shadow) {
 
 Attempts try_imports(const Program& program, const Interpreter& interpreter, const Environment& environment,
                      const Strings& order, Deadline deadline) {
-    const Target& target =
-        program.launcher && program.launcher->worker ? *program.launcher->worker : program.target;
-    Strings arguments{shared_file("python"),
-                      join_path(program.directory, target.type == Target::Type::script ? target.text : "-c")};
+    const Target& target = program.python_code();
+    Strings arguments{join_path(program.directory, target.type == Target::Type::script ? target.text : "-c")};
     arguments.insert(arguments.end(), order.begin(), order.end());
-    const auto outcome =
-        run_process(python_request(program, interpreter, environment,
-                                   probe_call("torch_env_probe.confirm", "confirm"), arguments),
-                    deadline);
+    const auto outcome = run_trial(program, interpreter, environment, "confirm", arguments, deadline);
     Attempts attempts;
+    std::string withheld;
     for (const Record& record :
          read_records(outcome ? outcome->output : "").value_or(std::vector<Record>())) {
-        if (record.is("tried")) {
-            attempts.emplace(record.text(1), Attempt{record.text(2), record.text(3)});
+        if (record.is("withheld") && withheld.empty()) {
+            withheld = record.text(1);
+        } else if (record.is("tried")) {
+            attempts.emplace(record.text(1),
+                             Attempt{record.text(2), record.text(3), record.text(2).empty() ? "" : withheld});
         }
     }
     return attempts;
@@ -90,6 +91,10 @@ bool judge(Problem& problem, const Attempts& attempts, const Script& script) {
     const auto attempt = attempts.find(trial_step(problem));
     if (attempt == attempts.end()) {
         cast_doubt(problem, "importing the packages before it did not finish");
+        return true;
+    }
+    if (!attempt->second.doubt.empty()) {
+        cast_doubt(problem, attempt->second.doubt);
         return true;
     }
     if (attempt->second.absent != problem.subject) {
@@ -118,6 +123,10 @@ void note_failure(Import& import, const Attempts& attempts, const Interpreter& i
         const auto attempt = attempts.find(module);
         if (attempt == attempts.end()) {
             continue;
+        }
+        if (!attempt->second.doubt.empty()) {
+            import.error.reset();
+            return;
         }
         import.error = attempt->second.error;
         if (import.error->empty()) {

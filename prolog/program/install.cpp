@@ -1,6 +1,7 @@
 #include "program/install.hpp"
 
 #include "core/files.hpp"
+#include "program/pasting.hpp"
 
 namespace torch_env::program {
 namespace {
@@ -17,11 +18,15 @@ Strings pip_command(const Interpreter& interpreter, const std::string& action) {
     if (interpreter.kind == EnvironmentKind::uv) {
         return {"uv", "pip", action, "--python", interpreter.executable};
     }
-    Strings words{interpreter.executable, "-m", "pip", action};
-    if (interpreter.externally_managed) {
-        words.emplace_back("--break-system-packages");
-    }
-    return words;
+    return {interpreter.executable, "-m", "pip", action};
+}
+
+// The system's own tools depend on its Python, so packages go into a new environment.
+std::string new_venv_command(const Interpreter& interpreter, std::string_view option) {
+    const std::string folder = free_path(
+        join_path(interpreter.directory.empty() ? working_directory() : interpreter.directory, "venv"));
+    return concat("mkdir ", path_word(folder), " && ", path_word(interpreter.executable), " -m venv ", option,
+                  path_word(folder), " && source ", path_word(folder + "/bin/activate"));
 }
 
 std::string requirement_name(const std::string& requirement) {
@@ -49,8 +54,10 @@ Installer installer_of(const Interpreter& interpreter, std::string_view distribu
 }
 
 std::string pip_install_command(const Interpreter& interpreter, const Installation& installation) {
-    Strings words = pip_command(interpreter, "install");
-    if (interpreter.kind == EnvironmentKind::system) {
+    const bool needs_venv = interpreter.externally_managed;
+    Strings words =
+        needs_venv ? Strings{"python", "-m", "pip", "install"} : pip_command(interpreter, "install");
+    if (interpreter.kind == EnvironmentKind::system && !needs_venv) {
         words.emplace_back("--user");
     }
     if (installation.reinstall) {
@@ -60,8 +67,11 @@ std::string pip_install_command(const Interpreter& interpreter, const Installati
     if (!installation.index_url.empty()) {
         words.insert(words.end(), {"--index-url", installation.index_url});
     }
-    const bool lacks_pip = interpreter.distribution("pip") == nullptr &&
-                           interpreter.kind != EnvironmentKind::uv && !interpreter.externally_managed;
+    if (needs_venv) {
+        return concat(new_venv_command(interpreter, "--system-site-packages "), " && ", quoted(words));
+    }
+    const bool lacks_pip =
+        interpreter.distribution("pip") == nullptr && interpreter.kind != EnvironmentKind::uv;
     return concat(lacks_pip ? quoted({interpreter.executable, "-m", "ensurepip"}) + " && " : "",
                   quoted(words));
 }
@@ -73,6 +83,9 @@ std::string conda_install_command(const Interpreter& interpreter, const Strings&
 
 std::string uninstall_command(const Interpreter& interpreter, std::string_view distribution) {
     const std::string name(distribution);
+    if (interpreter.externally_managed) {
+        return new_venv_command(interpreter, "");
+    }
     if (installer_of(interpreter, name) == Installer::conda) {
         return quoted({"conda", "remove", "-p", interpreter.prefix, conda_spelling(name)});
     }

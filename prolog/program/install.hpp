@@ -20,6 +20,7 @@ struct Installation {
 };
 
 // Each is ready to paste, and names the environment by its path, so that it works from any shell.
+// For a Python that pip may not change, each makes and activates a new venv.
 std::string pip_install_command(const Interpreter& interpreter, const Installation& installation);
 std::string conda_install_command(const Interpreter& interpreter, const Strings& specifications);
 std::string uninstall_command(const Interpreter& interpreter, std::string_view distribution);

@@ -1,5 +1,8 @@
 #include "program/interpreter.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 
@@ -36,7 +39,7 @@ bool is_help_option(const std::string& word) {
 
 Strings probe_arguments(const Program& program, const Environment& environment) {
     const bool skips_first_line = contains(program.flags, "-x");
-    Strings arguments{shared_file("python"), environment.get("SINGULARITY_CONTAINER"),
+    Strings arguments{environment.get("SINGULARITY_CONTAINER"),
                       std::ranges::any_of(program.target.arguments, is_help_option) ? "help" : "",
                       skips_first_line ? "input" : type_name(program.target), program.target.text};
     if (program.launcher && program.launcher->worker) {
@@ -51,6 +54,17 @@ bool manages_packages(const Target& target) {
     return target.type == Target::Type::nothing || target.text == "torch.utils.collect_env" ||
            name.starts_with("pip3") ||
            contains(split("pip ensurepip venv virtualenv uv build conda pipx poetry", ' '), name);
+}
+
+// Whether it lies in a folder of the user's, and so was not put there by the site.
+bool is_kept_by_user(const std::string& file) {
+    for (std::string path = real_path(file).value_or(""); path.size() > 1; path = parent_path(path)) {
+        struct stat status {};
+        if (stat(path.c_str(), &status) == 0 && status.st_uid == getuid()) {
+            return true;
+        }
+    }
+    return false;
 }
 
 StartFailure exec_failure(const Program& program, const Error& error) {
@@ -146,6 +160,10 @@ void read_script_record(const Record& record, Script& script) {
         add_shadow(record.text(1), record.text(2), script);
     } else if (record.is("unread")) {
         script.not_read = record.text(1);
+    } else if (record.is("unfollowed")) {
+        script.has_unread_modules = true;
+    } else if (record.is("unrun")) {
+        script.start_up_doubt = record.text(1);
     } else if (record.is("crash")) {
         script.not_read = "reading it failed with " + record.text(1);
     }
@@ -216,13 +234,16 @@ const Distribution* Interpreter::distribution(std::string_view name) const {
 
 Interpreter ask_interpreter(const Program& program, const Environment& environment, Deadline deadline,
                             const std::function<void()>& meanwhile) {
-    Interpreter interpreter{.executable = program.interpreter};
+    Interpreter interpreter{.executable = program.interpreter, .directory = program.directory};
     const auto failed = [&](StartFailure failure) {
         return Interpreter{std::move(failure), program.interpreter, interpreter.version};
     };
-    const Strings arguments = probe_arguments(program, environment);
-    ProcessRequest request =
-        code_request(program, environment, probe_call("torch_env_probe", "describe"), arguments);
+    if (program.wrapped && is_kept_by_user(program.interpreter)) {
+        return failed(
+            {Failure::not_asked, program.interpreter + " is a script of your own, which is never run"});
+    }
+    ProcessRequest request = probe_request(program, environment, "torch_env_probe", "describe",
+                                           probe_arguments(program, environment));
     request.meanwhile = meanwhile;
     const Result<ProcessOutcome> outcome = run_process(request, deadline);
     if (!outcome) {
@@ -253,29 +274,6 @@ Interpreter ask_interpreter(const Program& program, const Environment& environme
     }
     inspect_packages(interpreter);
     return interpreter;
-}
-
-ProcessRequest python_request(const Program& program, const Interpreter& interpreter,
-                              const Environment& environment, std::string_view code,
-                              const Strings& arguments) {
-    Strings path = interpreter.path;
-    if (!interpreter.torch || parent_path(interpreter.torch->folder) != interpreter.script_folder) {
-        std::erase(path, interpreter.script_folder);
-    }
-    // The path comes in as arguments, since -E and -I ignore PYTHONPATH.
-    const std::string first = std::to_string(path.size() + 1);
-    const std::string preamble =
-        concat("import sys; sys.path[:] = sys.argv[1:", first, "]; del sys.argv[1:", first, "]\n");
-    path.insert(path.end(), arguments.begin(), arguments.end());
-    ProcessRequest request = code_request(program, environment, concat(preamble, code), path);
-    // Importing mpi4py must not take this task's place among the ranks, and wait for the others.
-    for (const auto& variable : environment.variables()) {
-        if (variable.first.starts_with("PMI_") || variable.first.starts_with("PMIX_")) {
-            request.environment.unset(variable.first);
-        }
-    }
-    request.environment.set("MPI4PY_RC_INITIALIZE", "0");
-    return request;
 }
 
 }  // namespace torch_env::program

@@ -25,6 +25,7 @@ struct StartFailure {
         timed_out,  // this and the next are our failures, and prove nothing about the job
         no_answer,
         contained,  // it turned out to run in a container
+        not_asked,  // it is a script of the user's
     };
     Type type = Type::no_answer;
     std::string detail;  // a clause
@@ -68,6 +69,7 @@ struct Interpreter {
     std::vector<Package> backends;            // what `import torch` may load by itself, such as torch_npu
     std::vector<Distribution> distributions;  // all, in sys.path order
     Script script;
+    std::string directory;  // the job's, where a new environment would go
 
     // The first on sys.path.
     const Distribution* distribution(std::string_view name) const;
@@ -76,12 +78,5 @@ struct Interpreter {
 // `environment` is the command's; Program::environment is applied here. None of the user's code is run.
 Interpreter ask_interpreter(const Program& program, const Environment& environment, Deadline deadline,
                             const std::function<void()>& meanwhile = {});
-
-// A run of `code` in the job's interpreter, with the job's flags, environment and sys.path, that writes no
-// bytecode and cannot stop at a prompt. The code finds `arguments` in sys.argv[1:]. The script's own
-// folder is left off the path, so that none of the user's files is imported.
-ProcessRequest python_request(const Program& program, const Interpreter& interpreter,
-                              const Environment& environment, std::string_view code,
-                              const Strings& arguments = {});
 
 }  // namespace torch_env::program

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/files.hpp"
+#include "program/install.hpp"
 
 namespace torch_env::program {
 namespace {
@@ -140,6 +141,19 @@ void add_backends(const Distribution& distribution, std::vector<Package>& backen
     }
 }
 
+// yaml comes from PyYAML.
+const Distribution* distribution_of(const Interpreter& interpreter, const Import& import) {
+    if (const Distribution* namesake = interpreter.distribution(import.name)) {
+        return namesake;
+    }
+    const auto found = std::ranges::find_if(interpreter.distributions, [&](const Distribution& other) {
+        const std::string record = '\n' + read_file(other.metadata + "/RECORD").value_or("");
+        return contains(record, concat('\n', import.name, '/')) ||
+               contains(record, concat('\n', import.name, '.'));
+    });
+    return found == interpreter.distributions.end() ? nullptr : &*found;
+}
+
 }  // namespace
 
 std::string normalise_name(std::string_view name) {
@@ -155,6 +169,32 @@ Distribution read_distribution(const std::string& site, const std::string& entry
         distribution.version = versions.empty() ? "" : versions.front();
     }
     return distribution;
+}
+
+bool may_bring_torch(const Interpreter& interpreter, const Import& import) {
+    const Distribution* first = distribution_of(interpreter, import);
+    // People seldom declare what their own packages need.
+    if (first == nullptr || !exists(first->metadata + "/METADATA") ||
+        (exists(first->metadata + "/direct_url.json") &&
+         installer_of(interpreter, first->name) != Installer::conda)) {
+        return true;
+    }
+    const auto names_torch = [](const std::string& text) { return contains(to_lower(text), "torch"); };
+    std::vector<const Distribution*> reached{first};
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+        // Extras count: transformers asks for torch only in one.
+        const Strings wanted = header_values(reached[i]->metadata + "/METADATA", "Requires-Dist:");
+        if (names_torch(reached[i]->name) || std::ranges::any_of(wanted, names_torch)) {
+            return true;
+        }
+        for (const std::string& name : requirements_of(*reached[i])) {
+            const Distribution* next = interpreter.distribution(name);
+            if (next != nullptr && std::ranges::count(reached, next) == 0) {
+                reached.push_back(next);
+            }
+        }
+    }
+    return false;
 }
 
 void inspect_packages(Interpreter& interpreter) {

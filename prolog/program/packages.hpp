@@ -14,4 +14,8 @@ Distribution read_distribution(const std::string& site, const std::string& entry
 // Fills in Interpreter::backends, and the extensions and unmet requirements of the script's imports.
 void inspect_packages(Interpreter& interpreter);
 
+// False only if the metadata of the package, and of all that it requires, has no word of torch. Reads many
+// files.
+bool may_bring_torch(const Interpreter& interpreter, const Import& import);
+
 }  // namespace torch_env::program

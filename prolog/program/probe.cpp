@@ -1,5 +1,7 @@
 #include "program/probe.hpp"
 
+#include "core/files.hpp"
+
 namespace torch_env::program {
 namespace {
 
@@ -13,10 +15,21 @@ if sys.version_info >= (3, 6):
     sys.path[:] = [sys.argv[1]] + sys.path[sys.path[:1] == [""]:]
     import torch_env_probe
     del sys.path[0]
+    arguments = torch_env_probe.begin(sys.argv.pop())
     from MODULE import FUNCTION
-    FUNCTION(*sys.argv[2:])
+    FUNCTION(*arguments)
 posix._exit(0)
 )py";
+
+// Only options that bear on compiling or importing. The others' values are the user's, and -W can name a
+// module to import.
+bool matters_to_probe(const std::string& flag) {
+    if (flag.starts_with("-X")) {
+        return is_one_of(flag.substr(2, flag.find('=') - 2),
+                         "utf8 frozen_modules gil int_max_str_digits lazy_imports");
+    }
+    return !flag.starts_with("-W") && !is_one_of(flag, "-i -v -x");
+}
 
 }  // namespace
 
@@ -24,22 +37,28 @@ Strings Record::rest(std::size_t first) const {
     return {fields_.begin() + static_cast<std::ptrdiff_t>(std::min(first, fields_.size())), fields_.end()};
 }
 
-ProcessRequest code_request(const Program& program, const Environment& environment, std::string_view code,
-                            const Strings& arguments) {
-    ProcessRequest request{{program.interpreter, "-B"}, program.environment(environment), program.directory};
+ProcessRequest probe_request(const Program& program, const Environment& environment, std::string_view module,
+                             std::string_view function, const Strings& arguments) {
+    // With -S the probe itself does what `site` would.
+    ProcessRequest request{
+        {program.interpreter, "-B", "-S"}, program.environment(environment), program.directory};
     for (const std::string& flag : program.flags) {
-        if (flag != "-i" && flag != "-v" && flag != "-x") {
-            request.arguments.push_back(flag);
+        if (matters_to_probe(flag)) {
+            // Python knows no --option=value, and rejects it just as well without the value.
+            request.arguments.push_back(flag.starts_with("--") ? flag.substr(0, flag.find('=')) : flag);
         }
     }
-    request.arguments.insert(request.arguments.end(), {"-c", std::string(code)});
-    request.arguments.insert(request.arguments.end(), arguments.begin(), arguments.end());
-    request.environment.unset("PYTHONINSPECT");
+    request.arguments.insert(
+        request.arguments.end(),
+        {"-c", replace_all(replace_all(bootstrap, "MODULE", module), "FUNCTION", function),
+         shared_file("python"), contains(program.flags, "-S") ? "" : "site"});
+    for (const std::string& argument : arguments) {
+        request.input.append(argument).push_back('\0');
+    }
+    for (const char* variable : {"PYTHONINSPECT", "PYTHONWARNINGS"}) {
+        request.environment.unset(variable);
+    }
     return request;
-}
-
-std::string probe_call(std::string_view module, std::string_view function) {
-    return replace_all(replace_all(bootstrap, "MODULE", module), "FUNCTION", function);
 }
 
 std::optional<std::vector<Record>> read_records(std::string_view output) {
@@ -50,8 +69,7 @@ std::optional<std::vector<Record>> read_records(std::string_view output) {
     const Strings fields = split(output.substr(start + marker.size()), '\0', Empty::keep);
     std::vector<Record> records;
     for (auto field = fields.begin(); field != fields.end();) {
-        // The count is the last line, in case a hook printed between two records.
-        const std::optional<long> count = parse_integer(field->substr(field->rfind('\n') + 1));
+        const std::optional<long> count = parse_integer(*field);
         if (!count || *count < 1 || *count >= fields.end() - field) {
             break;
         }

@@ -23,14 +23,13 @@ class Record {
     Strings fields_;
 };
 
-// Runs `code` as the job's flags and environment would have it, but without writing bytecode or prompting.
-ProcessRequest code_request(const Program& program, const Environment& environment, std::string_view code,
-                            const Strings& arguments);
+// Calls `module`.`function`(arguments) as the job's flags and environment would have it, but without running
+// the user's start-up code, writing bytecode or prompting. The arguments go by standard input, since anyone
+// can read a command line.
+ProcessRequest probe_request(const Program& program, const Environment& environment, std::string_view module,
+                             std::string_view function, const Strings& arguments);
 
-// Code that calls MODULE.FUNCTION(*sys.argv[2:]), with the probe's folder in sys.argv[1].
-std::string probe_call(std::string_view module, std::string_view function);
-
-// Nothing if the interpreter never reached our code. What start-up hooks printed before it is skipped.
+// Nothing if the interpreter never reached our code. What a wrapper printed before it is skipped.
 std::optional<std::vector<Record>> read_records(std::string_view output);
 
 }  // namespace torch_env::program

@@ -68,7 +68,9 @@ struct Script {
     Strings import_order;           // the installed modules that may be imported, by their dotted names
     // Python's own tools, and programs that install packages: the job does not depend on the present torch.
     bool manages_packages = false;
-    std::string not_read;  // a clause, if some or all of it could not be examined
+    std::string not_read;             // a clause, if some or all of it could not be examined
+    bool has_unread_modules = false;  // of the user's own, such as those imported in functions
+    std::string start_up_doubt;  // a clause, if the user's start-up code does more than reading could follow
 
     const Import* import_of(std::string_view name) const;
 };

@@ -120,18 +120,20 @@ Fix mend_package(loader::System& system, const Interpreter& interpreter, const B
             // pip removes nothing from outside its environment.
             return {install, false, concat("after taking ", site, " off PYTHONPATH")};
         }
-        return {concat(program::uninstall_command(interpreter, owner.name), " && ", install), false,
-                "picks the release for this torch"};
+        return {interpreter.externally_managed
+                    ? install
+                    : concat(program::uninstall_command(interpreter, owner.name), " && ", install),
+                false, "picks the release for this torch"};
     }
     // What did not come from an index must not be asked of one: that name there may be a stranger's.
     const bool from_index = distribution != nullptr && !exists(distribution->metadata + "/direct_url.json");
     Strings arguments = {"--no-deps", "--no-cache-dir", "--no-build-isolation"};
     for (const std::string& word :
-         from_index ? Strings{"--no-binary", owner.name, owner.name} : Strings{"."}) {
+         from_index ? Strings{"--no-binary", owner.name, owner.name} : Strings{"SOURCE_FOLDER"}) {
         arguments.push_back(word);
     }
     return {program::pip_install_command(interpreter, {arguments, "", true}), false,
-            concat(from_index ? "compiles it" : "in its source folder", "; or take its wheel for ",
+            concat(from_index ? "compiles it" : "compiles it from your source", "; or take its wheel for ",
                    wheel_tags(system, interpreter, build))};
 }
 

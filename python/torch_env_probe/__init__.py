@@ -6,27 +6,45 @@ loaded, writes annotations as strings, and imports its own rarer parts only when
 import os
 import sys
 
-_records = []  # type: list[bytes]
+_records = []  # type: list[tuple[object, bytes]]
+# What start-up hooks and packages print must not get into the answer.
+_answer = os.dup(1)
+os.dup2(2, 1)
+
+
+def begin(wants_site: str) -> "list[str]":
+    """Finishes Python's start, and reads the arguments: other users could see them on a command line."""
+    with open(0, "rb", closefd=False) as request:
+        arguments = [os.fsdecode(field) for field in request.read().split(b"\0")[:-1]]
+    if wants_site:
+        from .start_up import start_up
+        start_up()
+    return arguments
 
 
 def record(*fields: object) -> None:
     """Adds to the answer: the number of fields, then the fields, each ended by a NUL."""
     text = "".join([str(field).replace("\0", "") + "\0" for field in (len(fields),) + fields])
     try:
-        _records.append(os.fsencode(text))
+        _records.append((fields[0], os.fsencode(text)))
     except UnicodeError:
-        _records.append(text.encode("utf-8", "backslashreplace"))
+        _records.append((fields[0], text.encode("utf-8", "backslashreplace")))
+
+
+def forget(*tags: str) -> None:
+    _records[:] = [entry for entry in _records if entry[0] not in tags]
 
 
 def send() -> None:
-    with open(1, "wb", closefd=False) as output:
-        output.write(b"".join(_records))
+    with open(_answer, "wb", closefd=False) as output:
+        output.write(b"".join([data for _, data in _records]))
     del _records[:]
 
 
 def describe(container: str, asks_for_help: str, *targets: str) -> None:
     """`container` is the caller's own. `targets`: the type and text of what is run, then of its worker."""
     from .search import Search
+    from .start_up import unrun
     from .walk import Walk
 
     if os.environ.get("SINGULARITY_CONTAINER", container) != container:
@@ -35,11 +53,14 @@ def describe(container: str, asks_for_help: str, *targets: str) -> None:
     search = Search()
     walk = Walk(search, bool(asks_for_help))
     try:
+        if unrun:
+            from .start_up_code import read_start_up_code
+            read_start_up_code(walk, unrun)
         walk.run(targets[0], targets[1])
         if targets[2:]:
             walk.run_worker(*targets[2:])
     except Exception as error:
-        record("crash", repr(error))
+        record("crash", type(error).__name__)  # its text may quote the user's code
     search.describe()
     record("end")
     send()

@@ -1,21 +1,14 @@
 """Really imports installed packages, to confirm a fault that reading predicted. Only such jobs pay for it."""
-import os
 import sys
 
 from . import record, send
 from .from_import import DYNAMIC
+from .trial import Trial, really_import
 
 
-def forbid_core_dumps() -> None:
-    try:
-        import resource
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    except ImportError:
-        pass
-
-
-def locate(name: str) -> None:
+def locate(trial: Trial, name: str) -> None:
     """What a package provides may be the user's own code, so it is looked for and not run."""
+    sys.path += [entry for entry in map(trial.as_in_job, map(str, sys.path)) if entry not in sys.path]
     finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
     if name not in sys.modules and finders == sys.meta_path and not any(
             finder.find_spec(name, None) for finder in finders):
@@ -32,26 +25,17 @@ def stand_in(name: str, file: str) -> None:
         vars(sys.modules[name]).update({key: value for key, value in real.items() if key.encode() in text})
 
 
-def really_import(script: str, subject: str) -> None:
-    """Imports MODULE or MODULE:NAME as the script would, since some packages look at who imports them."""
-    module, _, name = subject.partition(":")
-    scope = {"__name__": "__main__", "__file__": script, "module": module, "names": [name] if name else []}
-    exec(compile("found = __import__(module, fromlist=names)", script, "exec"), scope)
-    if name and not hasattr(scope["found"], name):
-        raise ModuleNotFoundError("cannot import name '%s' from '%s'" % (name, module), name=subject)
-
-
-def confirm(script: str, *steps: str) -> None:
+def confirm(*arguments: str) -> None:
     """Each step is a subject to import, ?NAME to look for a module, or !NAME:FILE to stand in for one."""
-    forbid_core_dumps()
+    trial = Trial(*arguments)
+    script, *steps = trial.arguments
     sys.argv = [script]
     setattr(sys.modules["__main__"], "__file__", script)
-    answer = os.dup(1)
     for step in steps:
-        os.dup2(2, 1)  # what the packages print must not get into the answer
+        trial.begin_step()
         try:
             if step.startswith("?"):
-                locate(step[1:])
+                locate(trial, step[1:])
             elif step.startswith("!"):
                 stand_in(*step[1:].split(":", 1))
             else:
@@ -61,5 +45,4 @@ def confirm(script: str, *steps: str) -> None:
             absent = error.name if isinstance(error, ModuleNotFoundError) else None
             first_line = str(error).partition("\n")[0]
             record("tried", step, "%s: %s" % (type(error).__name__, first_line), absent or "")
-        os.dup2(answer, 1)
         send()

@@ -23,10 +23,26 @@ def release_needed(line: str) -> str:
     return next(("%d.%d" % release for release, seen in signs if seen and sys.version_info < release), "")
 
 
+def without_values(line: str) -> str:
+    """The line less its comment and what is in its strings, where a token could be."""
+    shown, quote, is_escaped = "", "", False
+    for letter in line:
+        if not quote:
+            if letter == "#":
+                break
+            quote = letter if letter in "'\"" else ""
+            shown += letter + ("..." if quote else "")
+        elif letter == quote and not is_escaped:
+            shown, quote = shown + letter, ""
+        is_escaped = letter == "\\" and not is_escaped
+    return shown.rstrip()
+
+
 def report_syntax(walk: "Walk", source: Source, error: Exception, level: int) -> None:
     number = getattr(error, "lineno", 0) or 0
-    source.report("syntax", level, number, "", getattr(error, "msg", None) or str(error), walk.doubt,
-                  release_needed(source.line(number)))
+    # Some releases go on to quote the line's arguments.
+    message = (getattr(error, "msg", None) or str(error)).partition(". Did you mean print(")[0]
+    source.report("syntax", level, number, "", message, walk.doubt, release_needed(source.line(number)))
 
 
 def report_import(walk: "Walk", source: Source, line: int, name: str, message: str, level: int,

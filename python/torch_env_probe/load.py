@@ -3,14 +3,16 @@ import os
 import sys
 
 from . import record, send
-from .confirm import forbid_core_dumps, really_import
+from .trial import OwnCode, Trial, really_import
 
 
-def take(action: str, subject: str) -> None:
+def take(trial: Trial, action: str, subject: str) -> None:
     if action == "import":
         really_import("-c", subject)
     elif action == "cudnn":
         sys.modules["torch"].backends.cudnn.version()
+    elif trial.is_own(subject):
+        OwnCode(subject).refuse()
     else:
         import ctypes
         ctypes.CDLL(subject)
@@ -25,21 +27,19 @@ def history(error: "BaseException | None") -> "list[str]":
     return lines
 
 
-def load(*steps: str) -> None:
+def load(*arguments: str) -> None:
     """Each step is ACTION:SUBJECT. Its result is sent at once, since the next may kill the process."""
-    forbid_core_dumps()
+    trial = Trial(*arguments)
     sys.argv = ["-c"]
     record("started")
     send()
-    answer = os.dup(1)
-    for step in steps:
-        os.dup2(2, 1)
+    for step in trial.arguments:
+        trial.begin_step()
         errors = []
         try:
-            take(*step.split(":", 1))
+            take(trial, *step.split(":", 1))
         except BaseException as error:
             errors = history(error)
-        os.dup2(answer, 1)
         record("step", *errors)
         send()
     os._exit(0)

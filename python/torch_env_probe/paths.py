@@ -89,7 +89,7 @@ def follow_path_edit(walk: "Walk", source: Source, statement: "_ast.AST", level:
         return False
     path = list(walk.search.path)
     method, position = source.dotted(call.func), literal(call.args[0])
-    if method == "sys.path.append":
+    if method in ("sys.path.append", "site.addsitedir"):
         path.append(os.path.realpath(entry))
     elif method == "sys.path.insert" and isinstance(position, int):
         path.insert(position, os.path.realpath(entry))
@@ -100,4 +100,6 @@ def follow_path_edit(walk: "Walk", source: Source, statement: "_ast.AST", level:
               if name in walk.sources or name in walk.foreign}
     walk.search.set_path(path)
     walk.search.found.update(loaded)
-    return True
+    # addsitedir goes on to the folder's .pth files.
+    return method != "site.addsitedir" or not any(
+        name.endswith((".pth", ".start")) for name in walk.search.listing(path[-1]) or ())

@@ -74,5 +74,8 @@ class Source:
 
     def report(self, kind: str, level: int, number: int, subject: str, message: str, doubt: str = "",
                needs: str = "", guessed: bool = False, earlier: int = 0) -> None:
-        record("problem", kind, level, self.file, number, subject, message, self.line(number),
+        from .faults import without_values
+        # A job script expands its variables into the code after -c.
+        line = "" if self.file == "<string>" else without_values(self.line(number))
+        record("problem", kind, level, self.file, number, subject, message, line,
                doubt if level < CERTAIN else "", needs, int(guessed), earlier)

@@ -2,7 +2,7 @@
 import os
 import sys
 
-from . import record
+from . import record, start_up
 from .search import OWN
 from .source import CERTAIN, Source, read
 from .walk import DESCRIPTORS, Walk
@@ -58,7 +58,7 @@ def run_module(walk: Walk, name: str) -> None:
 
 
 def run_worker(walk: Walk, kind: str, text: str, launcher: str) -> None:
-    if sys.flags.no_site or sys.flags.no_user_site != ("PYTHONNOUSERSITE" in os.environ) or (
+    if not start_up.has_run or sys.flags.no_user_site != ("PYTHONNOUSERSITE" in os.environ) or (
             sys.flags.ignore_environment or getattr(sys.flags, "safe_path", False)):
         record("unread", "the workers do not inherit the options of the launcher's interpreter")
         return
@@ -71,20 +71,43 @@ def is_runnable_text(source: Source) -> bool:
     """Deals with what Python treats otherwise in a script than compile() does in bytes."""
     text = source.text
     if text.startswith((b"\xff\xfe", b"\xfe\xff")):
-        Source(source.file, b"").report("syntax", CERTAIN, 0, "encoding", "the file is saved as UTF-16")
+        Source(source.file, b"").report("syntax", CERTAIN, 0, "utf-16", "the file is saved as UTF-16")
         return False
     if b"\0" in text:
         record("unread", source.file + " is not plain text")  # bytecode, a zip application
         return False
-    if b"coding" in b"".join(text.splitlines()[:2]) or text.startswith(b"\xef\xbb\xbf"):
+    if text.startswith(b"\xef\xbb\xbf"):
         return True
-    try:
-        text.decode("utf-8")
-    except UnicodeDecodeError as error:
-        first, second = (text + b"\n")[error.start:error.start + 2]
-        # Older releases let through whatever has the shape of UTF-8.
-        if first < 0xC0 or not 0x80 <= second < 0xC0:
-            source.report("syntax", CERTAIN, text.count(b"\n", 0, error.start) + 1, "encoding",
+    lines = text.splitlines()
+    for number, line in enumerate(lines, 1):
+        # Before 3.14, a coding line does not cover the line above it.
+        if number <= 2 and (declares_encoding(lines[:number])
+                            or sys.version_info >= (3, 14) and declares_encoding(lines[:2])):
+            break
+        if not passes_for_utf8(line):
+            source.report("syntax", CERTAIN, number, "encoding",
                           "the file is not UTF-8, and declares no other encoding")
             return False
     return True
+
+
+def declares_encoding(lines: "list[bytes]") -> bool:
+    """Whether the last of a file's first lines is a coding line, with only comments before it."""
+    words = lines[-1].replace(b"coding=", b"coding:").split(b"coding:")[1:]
+    names_one = any(word.lstrip(b" \t")[:1].isalnum() for word in words)
+    return names_one and all(line.lstrip()[:1] in (b"#", b"") for line in lines)
+
+
+def passes_for_utf8(line: bytes) -> bool:
+    while True:
+        try:
+            line.decode("utf-8")
+            return True
+        except UnicodeDecodeError as error:
+            line = line[error.start:]
+        # Before 3.11, Python lets through whatever has the shape of UTF-8.
+        length = 2 if line[0] < 0xE0 else 3 if line[0] < 0xF0 else 4
+        has_shape = 0xC0 <= line[0] < 0xF8 and sum(0x80 <= byte < 0xC0 for byte in line[1:length]) == length - 1
+        if sys.version_info >= (3, 11) or not has_shape:
+            return False
+        line = line[length:]

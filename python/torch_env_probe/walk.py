@@ -13,10 +13,18 @@ BYTE_LIMIT, FILE_LIMIT = 500000, 100
 DESCRIPTORS = ("/dev/fd/", "/dev/stdin", "/proc/")
 
 
+def eagerness(source: Source, node: "_ast.AST") -> int:
+    """A lazy import happens only if its name is used."""
+    is_lazy = hasattr(sys, "get_lazy_imports") and (
+        getattr(node, "is_lazy") or b"__lazy_modules__" in source.text or sys.get_lazy_imports() == "all")
+    return GUARDED if is_lazy else CERTAIN
+
+
 class Walk:
     def __init__(self, search: Search, asks_for_help: bool) -> None:
         self.search = search
         self.asks_for_help = asks_for_help
+        self.first_doubt = ""  # start-up code that was not run, and may make any module available
         self.calls_left = 0
         self.bytes_read = 0
         self.reported = {}  # type: dict[str, int]
@@ -27,8 +35,9 @@ class Walk:
         is_safe = sys.flags.isolated or getattr(sys.flags, "safe_path", False)
         self.search.start("" if is_safe and not always else first)
         self.sources = {}  # type: dict[str, tuple[Source, int]]
-        self.doubt = ""  # the first thing that could have ended the program or changed what follows
-        self.may_provide = False  # something seems meant to make modules available
+        # The first thing that could have ended the program or changed what follows.
+        self.doubt = self.first_doubt
+        self.may_provide = bool(self.doubt)  # something seems meant to make modules available
         # Statements matter only to the imports after them, so they are examined when one comes.
         self.pending = []  # type: list[tuple[Source, _ast.AST, int]]
 
@@ -88,7 +97,7 @@ class Walk:
     def block(self, source: Source, body: "list[_ast.stmt]", level: int) -> None:
         for node in body:
             if isinstance(node, (_ast.Import, _ast.ImportFrom)):
-                self.import_statement(source, node, self.settle(level))
+                self.import_statement(source, node, self.settle(min(level, eagerness(source, node))))
             elif level == DORMANT:
                 for field in BLOCKS:
                     self.block(source, getattr(node, field, []), level)
@@ -151,8 +160,9 @@ class Walk:
                 self.foreign[module.name] = None
                 record("earlier", module.name)
             self.report_import(source, line, module, level)
-        elif module.file and level > DORMANT and (
-                module.name not in self.sources or self.sources[module.name][1] < level):
+        elif level == DORMANT:
+            record("unfollowed", module.file)
+        elif module.file and (module.name not in self.sources or self.sources[module.name][1] < level):
             self.load_own(source, line, module, level)
 
     def report_import(self, source: Source, line: int, module: Module, level: int) -> None:
@@ -173,6 +183,7 @@ class Walk:
         elif module.file.endswith(".so") and "." not in module.name:
             self.report_import(source, line, module, level)
         if text is None:
+            record("unfollowed", module.file)
             self.distrust(module.file + " was not read", True)
             return
         self.bytes_read += len(text)

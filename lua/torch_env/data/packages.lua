@@ -17,8 +17,8 @@ return {
             without_extensions = true,
             advice = true,
             summary = "apex was built without its compiled parts, so its fused layers and optimizers fail",
-            command = "APEX_CPP_EXT=1 APEX_CUDA_EXT=1 pip install --no-build-isolation .",
-            remark = "in apex's source folder",
+            command = "APEX_CPP_EXT=1 APEX_CUDA_EXT=1 pip install --no-build-isolation SOURCE_FOLDER",
+            remark = "where you have apex's source",
         },
         {
             id = "package.numpy",
@@ -92,6 +92,38 @@ return {
         tomllib = "3.11 or later",
         zoneinfo = "3.9 or later",
     },
+
+    -- Every public name that the standard library has had, from Python 2.7 to 3.15. Whoever holds such a name
+    -- on PyPI is a stranger, so no fix installs it.
+    ever_standard = [[
+        BaseHTTPServer Bastion CGIHTTPServer Canvas ConfigParser Cookie Dialog DocXMLRPCServer FileDialog
+        FixTk HTMLParser MimeWriter Queue ScrolledText SimpleDialog SimpleHTTPServer SimpleXMLRPCServer
+        SocketServer StringIO Tix Tkconstants Tkdnd Tkinter UserDict UserList UserString abc aifc
+        annotationlib antigravity anydbm argparse array ast asynchat asyncio asyncore atexit audiodev
+        audioop base64 bdb binascii binhex bisect bsddb builtins bz2 cPickle cProfile cStringIO calendar cgi
+        cgitb chunk cmath cmd code codecs codeop collections colorsys commands compileall compiler
+        compression concurrent configparser contextlib contextvars cookielib copy copy_reg copyreg crypt csv
+        ctypes curses dataclasses datetime dbhash dbm decimal difflib dircache dis distutils dl doctest
+        dumbdbm dummy_thread dummy_threading email encodings ensurepip enum errno exceptions faulthandler
+        fcntl filecmp fileinput fnmatch formatter fpectl fpformat fractions ftplib functools future_builtins
+        gc gdbm genericpath getopt getpass gettext glob graphlib grp gzip hashlib heapq hmac hotshot html
+        htmlentitydefs htmllib http httplib idlelib ihooks imageop imaplib imghdr imp importlib imputil
+        inspect io ipaddress itertools json keyword lib2to3 linecache linuxaudiodev locale logging lzma
+        macpath mailbox mailcap markupbase marshal math md5 mhlib mimetools mimetypes mimify mmap
+        modulefinder msilib msvcrt multifile multiprocessing mutex netrc new nis nntplib nt ntpath
+        nturl2path numbers opcode operator optparse os ossaudiodev parser pathlib pdb pickle pickletools
+        pipes pkgutil platform plistlib popen2 poplib posix posixfile posixpath pprint profile profiling
+        pstats pty pwd py_compile pyclbr pydoc pydoc_data pyexpat queue quopri random re readline repr
+        reprlib resource rexec rfc822 rlcompleter robotparser runpy sched secrets select selectors sets
+        sgmllib sha shelve shlex shutil signal site smtpd smtplib sndhdr socket socketserver spwd sqlite3
+        sre sre_compile sre_constants sre_parse ssl stat statistics statvfs string stringold stringprep
+        strop struct subprocess sunau sunaudio sunaudiodev symbol symtable sys sysconfig syslog tabnanny
+        tarfile telnetlib tempfile termios test textwrap this thread threading time timeit tkColorChooser
+        tkCommonDialog tkFileDialog tkFont tkMessageBox tkSimpleDialog tkinter toaiff token tokenize tomllib
+        trace traceback tracemalloc ttk tty turtle turtledemo types typing unicodedata unittest urllib
+        urllib2 urlparse user uu uuid venv warnings wave weakref webbrowser whichdb winreg winsound wsgiref
+        xdrlib xml xmllib xmlrpc xmlrpclib zipapp zipfile zipimport zlib zoneinfo
+    ]],
 
     -- Standard modules that `import torch` loads, and that people also choose as names for their own files.
     needed_by_torch = {

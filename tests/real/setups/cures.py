@@ -4,7 +4,7 @@ from support.environments import site_packages
 from support.files import link_tree, write
 from support.scoreboard import Scoreboard
 
-from .parts import with_torchvision, without_wheels
+from .parts import publish, with_torchvision, without_wheels
 
 board = Scoreboard()
 broken, healthy = board.broken, board.healthy
@@ -79,4 +79,5 @@ def deepspeed_without_nvcc_on_a_gpu_node(setup):
     """DeepSpeed looks for nvcc only if it sees a GPU, so a start-up hook simulates one."""
     write(with_deepspeed(setup) / "gpu.pth", "import simulated_gpu\n")
     write(site_packages(setup.work / "env") / "simulated_gpu.py", SIMULATED_GPU)
+    publish(site_packages(setup.work / "env"), "simulated_gpu", "gpu.pth", "simulated_gpu.py")
     setup.env["DS_ACCELERATOR"] = "cuda"

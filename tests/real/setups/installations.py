@@ -6,6 +6,8 @@ from support.environments import site_packages
 from support.files import symlink, write
 from support.scoreboard import Scoreboard
 
+from .parts import publish
+
 board = Scoreboard()
 broken, healthy = board.broken, board.healthy
 
@@ -36,7 +38,9 @@ def requirement_not_installed(setup):
 
 @broken("library.missing", names="libcudart.so.12", static_differs=True)
 def broken_torch_imported_through_another_package(setup):
-    write(setup.copy("site-built") / "trainer/__init__.py", "import torch\n")
+    packages = setup.copy("site-built")
+    write(packages / "trainer/__init__.py", "import torch\n")
+    publish(packages, "trainer", "trainer/__init__.py")
     setup.script("import trainer\n")
 
 

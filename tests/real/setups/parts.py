@@ -38,6 +38,12 @@ def extension(setup, packages, name, source, *options):
         extern "C" void *PyInit_{name}() {{ return PyModule_Create2(&definition, 3); }}"""
     call("g++", "-shared", "-fPIC", "-o", packages / f"{name}.so", write(setup.work / f"{name}.cpp", code),
          *options)
+    publish(packages, name, f"{name}.so")
+
+
+def publish(packages, name, *files):
+    """Records files as a package from an index, which unlike the user's own code may be imported."""
+    write(packages / f"{name}-1.0.dist-info/RECORD", "".join(f"{file},,\n" for file in files))
 
 
 def fused_kernels(setup, abi):

@@ -1,7 +1,8 @@
 """The interpreter, the command and the script."""
 
+from support import paths
 from support.environments import site_packages
-from support.files import symlink
+from support.files import symlink, write
 from support.scoreboard import Scoreboard
 
 from .parts import nccl_elsewhere
@@ -55,7 +56,7 @@ def package_in_the_user_site_hides_condas(setup):
 def python_wrapper_that_sets_the_library_path(setup):
     _, nccl = nccl_elsewhere(setup)
     wrapper = f'#!/bin/sh\nLD_LIBRARY_PATH={nccl.parent} exec {setup.work}/env/bin/python "$@"\n'
-    setup.command = [setup.cluster.write("wrappers/python", wrapper, 0o755), "train.py"]
+    setup.command = [write(paths.APPS / "wrappers/python", wrapper, 0o755), "train.py"]
 
 
 @healthy(warns="library.missing")
@@ -94,7 +95,7 @@ def module_that_an_installed_package_puts_on_the_path(setup):
     setup.command = ["python", "tools/a.py"]
 
 
-@broken("python.no-torch", names="/usr/bin/python3", fix="pypi-cu121/bin/python train.py")
+@broken("python.no-torch", names="/usr/bin/python3", fix="pypi-cu121/bin/python")
 def activation_undone_by_a_later_path(setup):
     setup.use("pypi-cu121")
     setup.first("PATH=/usr/bin:$PATH")
@@ -112,7 +113,7 @@ def pythonhome_left_by_another_python(setup):
     setup.env["PYTHONHOME"] = str(setup.asset("pythons") / "3.8")
 
 
-@broken("script.shebang", names="carriage return", fix="sed -i", cures=True)
+@broken("script.shebang", names="carriage return", fix="sed ", cures=True)
 def script_saved_on_windows_and_started_by_its_first_line(setup):
     setup.use("pypi-cu121")
     setup.cluster.write("train.py", b"#!/usr/bin/env python\r\nimport torch\r\n", 0o755)

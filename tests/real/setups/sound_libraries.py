@@ -4,7 +4,7 @@ from support.files import symlink, write
 from support.libraries import shared_library
 from support.scoreboard import Scoreboard
 
-from .parts import USES_CUDNN, nccl_elsewhere, nvjitlink, split_site, toolkit_with_old_nvjitlink
+from .parts import USES_CUDNN, nccl_elsewhere, publish, nvjitlink, split_site, toolkit_with_old_nvjitlink
 
 board = Scoreboard()
 broken, healthy = board.broken, board.healthy
@@ -121,6 +121,37 @@ def everything_loaded_globally(setup):
 def start_up_hook_that_loads_the_missing_library(setup):
     packages, nccl = nccl_elsewhere(setup)
     write(packages / "hook.pth", f"import ctypes; ctypes.CDLL('{nccl}')\n")
+    publish(packages, "hook", "hook.pth")
+
+
+@healthy(warns="library.missing")
+def users_own_start_up_hook_that_loads_the_missing_library(setup):
+    packages, nccl = nccl_elsewhere(setup)
+    setup.profile = "cu121"
+    setup.modules.standard()
+    write(packages / "hook.pth", f"import ctypes; ctypes.CDLL('{nccl}')\n")
+
+
+@healthy(warns="library.missing", static_differs=True)
+def users_own_package_that_loads_the_missing_library(setup):
+    packages, nccl = nccl_elsewhere(setup)
+    write(packages / "mine.py", f"import ctypes; ctypes.CDLL('{nccl}')\n")
+    setup.script("import mine, torch\n")
+
+
+@healthy(warns="library.missing")
+def broken_torch_that_the_script_does_not_use_under_a_profile(setup):
+    setup.use("site-built")
+    setup.profile = "cpu"
+    setup.script("import json, jinja2\n")
+
+
+@healthy(warns="torch.cpu-only")
+def cpu_only_torch_that_the_script_does_not_use(setup):
+    setup.use("conda-cpu")
+    setup.site_modules()
+    setup.profile = "cu121"
+    setup.script("import json, numpy\n")
 
 
 @healthy(warns="library.missing")
@@ -140,3 +171,13 @@ def cudnn_that_cannot_load_and_is_not_used(setup):
     setup.use("conda-cu121")
     part = shared_library(setup.work / "cudnn", "libcudnn_ops_infer.so.8", needs=["libcublas.so.11"])
     setup.library_path(part.parent)
+
+
+@healthy(warns="library.cudnn")
+def cudnn_that_cannot_load_and_is_not_used_under_a_profile(setup):
+    setup.use("conda-cu121")
+    part = shared_library(setup.work / "cudnn", "libcudnn_ops_infer.so.8", needs=["libcublas.so.11"])
+    setup.library_path(part.parent)
+    setup.site_modules()
+    setup.profile = "cu121"
+    setup.script("import torch\ntorch.backends.cudnn.benchmark = True\n")

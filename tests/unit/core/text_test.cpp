@@ -47,8 +47,9 @@ TEST_CASE("the nearest names come first") {
 }
 
 TEST_CASE("a quoted word comes out of a real shell unchanged") {
-    for (const std::string& word : Strings{"", "a b", "it's", "$(exit 1)", "~", "*", "a\nb", every_byte()}) {
-        const auto run = run_process({{"/bin/bash", "-c", "printf %s " + shell_quote(word)}},
+    for (const std::string& word :
+         Strings{"", "a b", "it's", "$(exit 1)", "~", "*", "a\nb", "\\t'\t1", every_byte()}) {
+        const auto run = run_process({{"/bin/bash", "-c", "printf %s " + printable(shell_quote(word))}},
                                      Deadline::in(std::chrono::seconds(60)));
         CHECK(run.value().output == word);
     }

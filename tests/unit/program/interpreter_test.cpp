@@ -27,6 +27,8 @@ struct Job {
     void install(const std::string& name, const std::string& version, std::string_view code = "") const {
         root.write(concat("site-packages/", name, "/__init__.py"), code);
         root.write(concat("site-packages/", name, '-', version, ".dist-info/METADATA"), "");
+        root.write(concat("site-packages/", name, '-', version, ".dist-info/RECORD"),
+                   name + "/__init__.py,,\n");
     }
     Interpreter ask(const Strings& command, std::chrono::milliseconds time = 60s) {
         program = identify(command, environment, root.path());
@@ -97,7 +99,8 @@ TEST_CASE("A compiled package is found behind the one that requires it", "[progr
 TEST_CASE("Start-up hooks and files named like standard modules do not derail the probe", "[program]") {
     Job job;
     job.root.write("site-packages/sitecustomize.py",
-                   "import atexit\nprint('1', flush=True)\natexit.register(print, 2)");
+                   "import atexit\nprint('1', end='', flush=True)\natexit.register(print, 2)");
+    job.root.write("site-packages/hook-1.dist-info/RECORD", "sitecustomize.py,,\n");
     for (const char* name : {"os.py", "stat.py", "posix.py", "_ast.py", "torch_env_probe.py"}) {
         job.root.write(name, "raise SystemExit(3)");
     }
@@ -155,13 +158,13 @@ TEST_CASE("Confirming imports installed packages, and never the user's files", "
 TEST_CASE("A trial neither starts an installed program nor joins the job's MPI ranks", "[program]") {
     Job job;
     job.install("torch", "2.3.0");
-    job.install("trainer", "1", "import os\nopen('trial', 'w').write(os.getenv('PMIX_RANK', 'alone'))\n");
-    job.root.write("site-packages/trainer/__main__.py", "open('started', 'w')");
+    job.install("trainer", "1", "import os\nraise Exception(os.getenv('PMIX_RANK', 'alone'))\n");
+    job.root.write("site-packages/trainer/__main__.py", "");
     job.environment.set("PMIX_RANK", "0");
     const Interpreter found = job.ask({"python3", "-S", "-m", "trainer"});
-    confirm_imports(job.program, found, job.environment, {"trainer"}, Deadline::in(60s));
-    CHECK(read_file(job.root / "trial").value() == "alone");
-    CHECK_FALSE(exists(job.root / "started"));
+    CHECK(found.script.import_order == Strings{"trainer"});
+    const Script tried = confirm_imports(job.program, found, job.environment, {"trainer"}, Deadline::in(60s));
+    CHECK(tried.import_of("trainer")->error == "Exception: alone");
 }
 
 TEST_CASE("A script that is too large or too deep to read is not checked", "[program]") {

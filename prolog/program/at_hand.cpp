@@ -1,0 +1,135 @@
+#include "program/at_hand.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "program/pasting.hpp"
+
+namespace torch_env::program {
+namespace {
+
+std::vector<DirectoryEntry> entries_of(const std::string& folder) {
+    return list_directory(folder).value_or(std::vector<DirectoryEntry>{});
+}
+
+std::string top_level(std::string_view module) {
+    return std::string(module.substr(0, module.find_first_of(".: \t;#")));
+}
+
+std::string script_folder_of(const Program& program) {
+    const Target& target = program.python_code();
+    return target.type == Target::Type::script ? parent_path(join_path(program.directory, target.text))
+                                               : program.directory;
+}
+
+Strings listed_by_conda(const Environment& environment) {
+    Strings prefixes;
+    const std::string list = environment.get("HOME") + "/.conda/environments.txt";
+    for (const std::string& line : split_lines(read_file(list).value_or(""))) {
+        if (trim(line).starts_with('/')) {
+            prefixes.emplace_back(trim(line));
+        }
+    }
+    return prefixes;
+}
+
+// An editable install shows only as its metadata.
+bool has_modules(const std::string& prefix, Strings modules) {
+    for (const DirectoryEntry& library : entries_of(prefix + "/lib")) {
+        if (!library.name.starts_with("python3")) {
+            continue;
+        }
+        for (const DirectoryEntry& entry :
+             entries_of(concat(prefix, "/lib/", library.name, "/site-packages"))) {
+            const std::string name = entry.name.substr(0, entry.name.find_first_of(".-"));
+            std::erase(modules, name);
+        }
+    }
+    return modules.empty();
+}
+
+// `conda activate` alone fails in a batch script, whose shell has not read conda's functions.
+std::string conda_activation(const std::string& prefix, Strings roots, const Environment& environment) {
+    const std::string activate = "conda activate " + path_word(prefix);
+    roots.insert(roots.begin(),
+                 {parent_path(parent_path(prefix)), parent_path(parent_path(environment.get("CONDA_EXE")))});
+    for (const std::string& root : roots) {
+        if (const std::string file = root + "/etc/profile.d/conda.sh";
+            root.starts_with('/') && exists(file)) {
+            return concat("source ", path_word(file), " && ", activate);
+        }
+    }
+    return activate;
+}
+
+}  // namespace
+
+std::optional<EnvironmentAtHand> environment_with(const Strings& modules, const Program& program,
+                                                  const Environment& environment,
+                                                  const std::string& current) {
+    const Strings listed = listed_by_conda(environment);
+    Strings prefixes;
+    for (const std::string& folder : {program.directory, script_folder_of(program)}) {
+        prefixes.insert(prefixes.end(), {join_path(folder, ".venv"), join_path(folder, "venv")});
+    }
+    prefixes.insert(prefixes.end(), listed.begin(), listed.end());
+    for (const std::string& prefix : prefixes) {
+        if (!is_executable_file(prefix + "/bin/python") ||
+            real_path(prefix).value_or("") == real_path(current).value_or("") ||
+            !has_modules(prefix, modules)) {
+            continue;
+        }
+        if (is_directory(prefix + "/conda-meta")) {
+            return EnvironmentAtHand{prefix, conda_activation(prefix, listed, environment)};
+        }
+        if (exists(prefix + "/bin/activate")) {
+            return EnvironmentAtHand{prefix, "source " + path_word(prefix + "/bin/activate")};
+        }
+    }
+    return std::nullopt;
+}
+
+Strings modules_needed(const Interpreter& interpreter) {
+    Strings modules;
+    for (const Problem& problem : interpreter.script.problems) {
+        if (problem.type == Problem::Type::missing_import &&
+            (problem.certainty != Certainty::guarded || problem.subject == "torch")) {
+            modules.push_back(top_level(problem.subject));
+        }
+    }
+    for (const Import& import : interpreter.script.imports) {
+        // What PYTHONPATH provides stays when the environment changes.
+        const Strings own{interpreter.prefix, interpreter.base_prefix, interpreter.user_site};
+        const auto holds_it = [&](const std::string& folder) { return is_inside(import.location, folder); };
+        if (import.certainty != Certainty::guarded && std::ranges::any_of(own, holds_it)) {
+            modules.push_back(import.name);
+        }
+    }
+    return modules;
+}
+
+Strings modules_named(const Program& program) {
+    const Target& target = program.python_code();
+    const std::string file = join_path(program.directory, target.text);
+    const std::string text = target.type == Target::Type::code     ? replace_all(target.text, "; ", "\n")
+                             : target.type == Target::Type::module ? "import " + target.text
+                             : is_plain_file(file)                 ? read_file(file).value_or("")
+                                                                   : "";
+    Strings modules = program.launcher ? Strings{top_level(program.launcher->module)} : Strings{};
+    for (const std::string& line : split_lines(text)) {
+        const std::string code = line.substr(0, line.find_first_of("#;"));
+        const bool is_from = code.starts_with("from ") && contains(code, " import ");
+        for (const std::string& part : code.starts_with("import ") ? split(code.substr(7), ',')
+                                       : is_from                   ? Strings{code.substr(5)}
+                                                                   : Strings{}) {
+            const std::string name = top_level(trim(part));
+            const std::string own = join_path(script_folder_of(program), name);
+            if (!name.empty() && !exists(own + ".py") && !is_directory(own)) {
+                modules.push_back(name);
+            }
+        }
+    }
+    return modules;
+}
+
+}  // namespace torch_env::program

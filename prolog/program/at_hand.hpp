@@ -1,0 +1,27 @@
+// The user's other Python environments, known from their files alone. Ask only on the way to a finding.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "program/interpreter.hpp"
+
+namespace torch_env::program {
+
+struct EnvironmentAtHand {
+    std::string prefix;
+    std::string activation;  // a command
+};
+
+// The first of ./.venv, ./venv, those beside the script and those in conda's list that has all of `modules`,
+// and is not `current`.
+std::optional<EnvironmentAtHand> environment_with(const Strings& modules, const Program& program,
+                                                  const Environment& environment, const std::string& current);
+
+// The top-level modules that the job surely needs of its environment, whether or not they are installed.
+Strings modules_needed(const Interpreter& interpreter);
+// A guess at the same where no Python can be asked: those in the script's unindented imports, less the user's
+// own. Standard modules are among them.
+Strings modules_named(const Program& program);
+
+}  // namespace torch_env::program
