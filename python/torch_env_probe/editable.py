@@ -36,7 +36,8 @@ def add_finder(folder: str, line: str) -> bool:
     except (OSError, SyntaxError, StopIteration, AttributeError):
         return False
     files = {name: path + ("/__init__.py" if os.path.isdir(path) else ".py") for name, path in table.items()}
-    if not files or not all(name.partition(".")[0] in files and os.path.isfile(files[name]) for name in files):
+    is_plain = all(name.partition(".")[0] in files and os.path.isfile(file) for name, file in files.items())
+    if not files or not is_plain:
         return False
     sys.meta_path.append(Finder(files))  # type: ignore
     return True

@@ -107,7 +107,8 @@ def passes_for_utf8(line: bytes) -> bool:
             line = line[error.start:]
         # Before 3.11, Python lets through whatever has the shape of UTF-8.
         length = 2 if line[0] < 0xE0 else 3 if line[0] < 0xF0 else 4
-        has_shape = 0xC0 <= line[0] < 0xF8 and sum(0x80 <= byte < 0xC0 for byte in line[1:length]) == length - 1
+        followers = sum(0x80 <= byte < 0xC0 for byte in line[1:length])
+        has_shape = 0xC0 <= line[0] < 0xF8 and followers == length - 1
         if sys.version_info >= (3, 11) or not has_shape:
             return False
         line = line[length:]

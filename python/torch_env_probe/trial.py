@@ -7,6 +7,7 @@ import sys
 
 from . import record, send
 from .owner import is_users
+from .start_up import unrun
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,9 +16,10 @@ if TYPE_CHECKING:
 
 # Audit events that change files, and which of their arguments name those.
 CHANGES = {
-    "open": (0,), "os.mkdir": (0,), "os.remove": (0,), "os.rmdir": (0,), "os.truncate": (0,), "os.chmod": (0,),
-    "os.utime": (0,), "os.rename": (0, 1), "os.link": (1,), "os.symlink": (1,), "shutil.rmtree": (0,),
-    "sqlite3.connect": (0,)}
+    "open": (0,), "os.mkdir": (0,), "os.remove": (0,), "os.rmdir": (0,), "os.truncate": (0,),
+    "os.chmod": (0,), "os.utime": (0,), "os.rename": (0, 1), "os.link": (1,), "os.symlink": (1,),
+    "shutil.rmtree": (0,), "sqlite3.connect": (0,)}
+OWN_CODE = " is your own code, which is never run"
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 
@@ -34,7 +36,7 @@ class OwnCode:
         self.file = file
 
     def refuse(self, *_: object) -> None:
-        raise ImportError(withhold(self.file + " is your own code, which is never run"))
+        raise ImportError(withhold(self.file + OWN_CODE))
 
     create_module = exec_module = refuse
 
@@ -49,6 +51,7 @@ class Trial:
         self.arguments = rest[rest.index("") + 1:]
         self.scratch = os.path.realpath(scratch)
         self.directory = os.getcwd()
+        del unrun[:]  # the describing probe has read these
         beside = os.path.dirname(torch)
         self.torch = (torch + "/", beside + "/torchgen/", beside + "/functorch/") if torch else ()
         sys.path[:] = rest[:rest.index("")]
@@ -67,6 +70,8 @@ class Trial:
 
     def begin_step(self) -> None:
         os.chdir(self.scratch)  # each time, since some packages move to the project's root
+        while unrun:  # met by a package that called site.addsitedir
+            withhold(unrun.pop()[0] + OWN_CODE)
 
     def as_in_job(self, entry: str) -> str:
         """Where an entry that a package put on sys.path would lead from the job's working directory."""

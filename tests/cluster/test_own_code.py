@@ -11,6 +11,7 @@ from support.projects import Project, check, serious
 
 TOKEN = "hf_MARKED"
 FOLDER = {"url": "file:///home/alice/project", "dir_info": {}}
+USER_SITE = ".local/lib/python3.11/site-packages"
 REFUSED, WARNED = [("error", "script.import")], [("warning", "script.import")]
 
 
@@ -98,8 +99,8 @@ def test_setuptools_puts_its_vendored_packages_on_the_path(cluster, asset):
     assert cluster.run(python, "x.py").code == 0
 
 
-@pytest.mark.parametrize("hook", ["lib/sitecustomize.py", ".local/lib/python3.11/site-packages/usercustomize.py",
-                                  ".local/lib/python3.11/site-packages/hook.pth"])
+@pytest.mark.parametrize("hook", ["lib/sitecustomize.py", f"{USER_SITE}/usercustomize.py",
+                                  f"{USER_SITE}/hook.pth"])
 def test_start_up_code_is_read_and_not_run(cluster, tripwire, hook):
     cluster.env.update(PYTHONPATH=str(cluster.work / "lib"), PYTHONUSERBASE=str(cluster.work / ".local"))
     cluster.write("x.py", "import made\n")
@@ -131,7 +132,8 @@ def test_an_editable_install_is_followed_without_its_hook(cluster, project, trip
     source = cluster.write("src/mine/__init__.py", "import absent\n").parent
     project.install("mine", {
         "__editable__.mine-1.pth": "import __editable___mine_finder; __editable___mine_finder.install()",
-        "__editable___mine_finder.py": f"{tripwire}MAPPING: dict[str, str] = {{'mine': '{source}'}}\n"}, FOLDER)
+        "__editable___mine_finder.py": f"{tripwire}MAPPING: dict[str, str] = {{'mine': '{source}'}}\n"},
+        FOLDER)
     cluster.write("x.py", "import mine\n")
     assert check(cluster)["findings"][0]["evidence"]["at"] == f"{source}/__init__.py:1"
 
@@ -144,7 +146,7 @@ def test_a_warning_filter_imports_nothing(cluster, project, tripwire):
 
 def test_the_users_wrapper_is_not_run(cluster):
     wrapper = cluster.write("bin/python", '#!/bin/sh\ntouch ran\nexec python3 "$@"\n', 0o755)
-    assert "your own" in check(cluster, wrapper, "-c", "pass")["not_checked"][0]["reason"]
+    assert "your own" in check(cluster, "env", wrapper, "-c", "pass")["not_checked"][0]["reason"]
 
 
 def test_no_child_has_the_code_or_an_argument_on_its_command_line(cluster, project):
@@ -152,7 +154,7 @@ def test_no_child_has_the_code_or_an_argument_on_its_command_line(cluster, proje
     spy = write(paths.APPS / "bin/python", f'#!/bin/sh\necho "$@" >>{seen}\nexec python "$@"\n', 0o755)
     project.install("theirs", {"theirs.py": ""})
     code = f"import sys; sys.path.append('{TOKEN}'); import theirs, absent"
-    report = check(cluster, spy, f"-X{TOKEN}", "-W", f"ignore:{TOKEN}", "-c", code, TOKEN)
+    report = check(cluster, "env", spy, f"-X{TOKEN}", "-W", f"ignore:{TOKEN}", "-c", code, TOKEN)
     assert serious(report) == REFUSED
     assert "confirm" in seen.read_text()
     assert TOKEN not in seen.read_text() + json.dumps(report)
@@ -161,6 +163,7 @@ def test_no_child_has_the_code_or_an_argument_on_its_command_line(cluster, proje
 @pytest.mark.parametrize("text", [f"import absent; login('{TOKEN}')", f"import absent  # {TOKEN}",
                                   f"login('a\\'{TOKEN}'", f'print "{TOKEN}"'])
 def test_no_report_repeats_a_token(cluster, asset, project, text):
+    """Another environment is active, so one fix names its Python."""
     cluster.write("x.py", text)
     for target in (["x.py"], ["-c", text]):
         report = check(cluster, asset("pythons") / "3.8/bin/python", *target, "--hub_token", TOKEN)

@@ -4,7 +4,7 @@ from support.environments import site_packages
 from support.files import write
 from support.scoreboard import Scoreboard
 
-from .parts import USES_TORCHVISION, extension, fused_kernels, with_torchvision
+from .parts import USES_TORCHVISION, extension, fused_kernels, publish, with_torchvision
 
 board = Scoreboard()
 broken, healthy = board.broken, board.healthy
@@ -72,6 +72,15 @@ def mismatched_torchvision_behind_another_package(setup):
     packages = site_packages(setup.work / "env")
     write(packages / "zoo/__init__.py", "import torchvision\n")
     write(packages / "zoo-1.0.dist-info/METADATA", "Requires-Dist: torch\nRequires-Dist: torchvision\n")
+    publish(packages, "zoo", "zoo/__init__.py")
+
+
+@broken("torch.extension-abi", names=["fused_kernels", "your own code"], dies_later=True, static_differs=True)
+def users_own_extension_with_the_other_abi(setup):
+    """It dies as it is imported, but only running the user's code could prove that."""
+    fused_kernels(setup, abi=1)
+    write(site_packages(setup.work / "env") / "fused_kernels-1.0.dist-info/direct_url.json",
+          '{"url": "file:///home/alice/kernels", "dir_info": {}}')
 
 
 @broken("torch.extension", names=["torchvision", "CUDA 12", "different CUDA major"], static_differs=True)
