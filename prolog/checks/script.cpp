@@ -128,10 +128,10 @@ void explain_absence(const Problem& problem, const Interpreter& interpreter, con
         finding.fixes.push_back({"python -m PACKAGE.MODULE", false, "from the folder above the package"});
     } else if (const auto releases = data.standard.find(problem.subject); releases != data.standard.end()) {
         finding.evidence.push_back({"part_of", "Python " + releases->second});
-    } else if (contains(data.ever_standard, top) && !data.providers.contains(top)) {
-        finding.evidence.push_back({"part_of", "the standard library of another release or build of Python"});
+    } else if (top == problem.subject && contains(data.ever_standard, top) && !data.providers.contains(top)) {
+        finding.evidence.push_back({"named_like", "a standard module of another release or build of Python"});
     } else if (const auto* installed = interpreter.distribution(top);
-               installed != nullptr && top != problem.subject) {
+               installed != nullptr && top != problem.subject && !data.is_standard_name(top)) {
         finding.evidence.push_back({"installed", concat(installed->name, ' ', installed->version)});
         finding.fixes.push_back({program::install_command(interpreter, {{top + "==VERSION"}}), false,
                                  "the release that this code was written for"});

@@ -79,8 +79,9 @@ def check_annotations(walk: "Walk", source: Source, statement: "_ast.AST", level
             continue
         needs, is_sure = fault
         is_sure = is_sure and not source.scope_of("").has_star_import
-        source.report("annotation", level if is_sure else min(level, LIKELY), expression.lineno,
-                      "alias" if isinstance(statement, _ast.Assign) else "annotation",
-                      "X | Y" if needs == "3.10" else "list[X] and the like",
-                      walk.doubt or "one of the types may provide for it", needs)
+        from .faults import report
+        report(source, "annotation", level if is_sure else min(level, LIKELY), expression.lineno,
+               "alias" if isinstance(statement, _ast.Assign) else "annotation",
+               "X | Y" if needs == "3.10" else "list[X] and the like",
+               walk.doubt or "one of the types may provide for it", needs)
         return

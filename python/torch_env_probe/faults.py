@@ -2,8 +2,9 @@
 import _ast
 import sys
 
+from . import record
 from .search import OWN, Module
-from .source import GUARDED, LIKELY, Source
+from .source import CERTAIN, GUARDED, LIKELY, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,17 +39,30 @@ def without_values(line: str) -> str:
     return shown.rstrip()
 
 
+def line_of(source: Source, number: int) -> str:
+    lines = source.text.splitlines()[max(number - 1, 0):number]
+    return b"".join(lines).decode("utf-8", "replace").strip("\ufeff \t")[:200]
+
+
+def report(source: Source, kind: str, level: int, number: int, subject: str, message: str, doubt: str = "",
+           needs: str = "", guessed: bool = False, earlier: int = 0) -> None:
+    # A job script expands its variables into the code after -c.
+    line = "" if source.file == "<string>" else without_values(line_of(source, number))
+    record("problem", kind, level, source.file, number, subject, message, line,
+           doubt if level < CERTAIN else "", needs, int(guessed), earlier)
+
+
 def report_syntax(walk: "Walk", source: Source, error: Exception, level: int) -> None:
     number = getattr(error, "lineno", 0) or 0
     # Some releases go on to quote the line's arguments.
     message = (getattr(error, "msg", None) or str(error)).partition(". Did you mean print(")[0]
-    source.report("syntax", level, number, "", message, walk.doubt, release_needed(source.line(number)))
+    report(source, "syntax", level, number, "", message, walk.doubt, release_needed(line_of(source, number)))
 
 
 def report_import(walk: "Walk", source: Source, line: int, name: str, message: str, level: int,
                   guessed: bool) -> None:
-    source.report("import", GUARDED if walk.may_provide else max(level, GUARDED), line, name, message,
-                  walk.doubt if level > GUARDED else "", "", guessed, len(walk.foreign))
+    report(source, "import", GUARDED if walk.may_provide else max(level, GUARDED), line, name, message,
+           walk.doubt if level > GUARDED else "", "", guessed, len(walk.foreign))
 
 
 def report_missing(walk: "Walk", source: Source, line: int, name: str, parent: "Module | None",

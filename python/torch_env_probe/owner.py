@@ -1,7 +1,7 @@
 """Tells the user's code from what was published, or installed by the site."""
 import os
 
-from .start_up import is_kept_by_user
+from .start_up import SYSTEM_FOLDERS
 
 STANDARD_FOLDER = os.path.dirname(os.__file__) + "/"
 PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
@@ -25,6 +25,18 @@ def entries(folder: str, suffix: str) -> "list[str]":
         except OSError:
             _listings[folder] = []
     return [os.path.join(folder, name) for name in _listings[folder] if name.endswith(suffix)]
+
+
+def is_kept_by_user(path: str) -> bool:
+    """Whether it lies in a folder of the user's, and so was not put there by the site."""
+    while path.strip("/") and not path.startswith(SYSTEM_FOLDERS):
+        try:
+            if os.stat(path).st_uid == os.getuid():
+                return True
+        except OSError:
+            pass
+        path = os.path.dirname(path)
+    return False
 
 
 def is_built_by_user(metadata: str) -> bool:

@@ -4,8 +4,6 @@ import os
 import stat
 import sys
 
-from . import record
-
 # How sure it is that a statement runs, and that its failure ends the job. DORMANT code is in a function.
 DORMANT, GUARDED, LIKELY, CERTAIN = -1, 0, 1, 2
 # The fields in which a statement holds others.
@@ -67,15 +65,3 @@ class Source:
         if node.id in scope.imported:
             return scope.imported[node.id]
         return "builtins." + node.id if hasattr(sys.modules["builtins"], node.id) else ""
-
-    def line(self, number: int) -> str:
-        lines = self.text.splitlines()[max(number - 1, 0):number]
-        return b"".join(lines).decode("utf-8", "replace").strip("\ufeff \t")[:200]
-
-    def report(self, kind: str, level: int, number: int, subject: str, message: str, doubt: str = "",
-               needs: str = "", guessed: bool = False, earlier: int = 0) -> None:
-        from .faults import without_values
-        # A job script expands its variables into the code after -c.
-        line = "" if self.file == "<string>" else without_values(self.line(number))
-        record("problem", kind, level, self.file, number, subject, message, line,
-               doubt if level < CERTAIN else "", needs, int(guessed), earlier)

@@ -3,36 +3,21 @@ import os
 import site
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from importlib.machinery import PathFinder
-else:
-    from _frozen_importlib_external import PathFinder
+from .search import PathFinder
 
 # Nearly every environment has one of these, so they are known without a look at its records.
-INSTALLERS_HOOKS = ("distutils-precedence.pth", "_virtualenv.pth")
+INSTALLERS_HOOKS = ("/distutils-precedence.pth", "/_virtualenv.pth")
+SYSTEM_FOLDERS = ("/usr/lib", "/usr/local/lib")
 
 has_run = False
 unrun = []  # type: list[tuple[str, str | None]]  # a file, and its line if not all of it is code
 
 
-def is_kept_by_user(path: str) -> bool:
-    """Whether it lies in a folder of the user's, and so was not put there by the site."""
-    while path.strip("/") and not path.startswith(("/usr/lib", "/usr/local/lib")):
-        try:
-            if os.stat(path).st_uid == os.getuid():
-                return True
-        except OSError:
-            pass
-        path = os.path.dirname(path)
-    return False
-
-
 def is_own_hook(file: str) -> bool:
-    if os.path.basename(file) in INSTALLERS_HOOKS or not is_kept_by_user(file):
+    if file.endswith(INSTALLERS_HOOKS) or file.startswith(SYSTEM_FOLDERS):
         return False
-    from .owner import is_published_hook
-    return not is_published_hook(file)
+    from .owner import is_kept_by_user, is_published_hook
+    return is_kept_by_user(file) and not is_published_hook(file)
 
 
 def run_line(line: str) -> None:
@@ -61,24 +46,13 @@ def guard_module(name: str) -> None:
     setattr(site, "exec" + name, guarded)
 
 
-def guard_entry_points() -> None:
-    """Python 3.15 also calls the functions that .start files name."""
-    read = getattr(site, "_read_pthstart_file", None)
-
-    def guarded(folder: str, name: str, suffix: str) -> "tuple[list[str], str]":
-        lines, file = read(folder, name, suffix)  # type: ignore
-        if suffix == ".start" and lines and is_own_hook(file):
-            unrun.append((file, "call()"))
-            lines = []
-        return lines, file
-    setattr(site, "_read_pthstart_file", guarded)
-
-
 def start_up() -> None:
     global has_run
     has_run = True
     setattr(site, "exec", run_line)
     guard_module("sitecustomize")
     guard_module("usercustomize")
-    guard_entry_points()
+    if sys.version_info >= (3, 15):
+        from .start_files import read_guarded
+        setattr(site, "_read_pthstart_file", read_guarded)
     site.main()

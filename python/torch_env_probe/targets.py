@@ -21,7 +21,8 @@ def run_target(walk: Walk, kind: str, text: str) -> None:
         except NotADirectoryError:
             record("unread", text + " may be inside an archive")
         except OSError as error:
-            Source(os.path.abspath(text), b"").report("target", CERTAIN, 0, text, error.strerror or "")
+            from .faults import report
+            report(Source(os.path.abspath(text), b""), "target", CERTAIN, 0, text, error.strerror or "")
     elif kind != "nothing":
         record("unread", "the code cannot be read in advance")
 
@@ -32,7 +33,8 @@ def run_folder(walk: Walk, folder: str) -> None:
     if os.access(file, os.R_OK):
         walk.enter(Source(file, read(file) or b""), CERTAIN)
     elif not any(name.startswith("__main__.") for name in walk.search.listing(folder) or ["__main__."]):
-        Source(folder, b"").report("target", CERTAIN, 0, folder, "It is a folder with no __main__.py")
+        from .faults import report
+        report(Source(folder, b""), "target", CERTAIN, 0, folder, "It is a folder with no __main__.py")
 
 
 def run_module(walk: Walk, name: str) -> None:
@@ -71,7 +73,8 @@ def is_runnable_text(source: Source) -> bool:
     """Deals with what Python treats otherwise in a script than compile() does in bytes."""
     text = source.text
     if text.startswith((b"\xff\xfe", b"\xfe\xff")):
-        Source(source.file, b"").report("syntax", CERTAIN, 0, "utf-16", "the file is saved as UTF-16")
+        from .faults import report
+        report(Source(source.file, b""), "syntax", CERTAIN, 0, "utf-16", "the file is saved as UTF-16")
         return False
     if b"\0" in text:
         record("unread", source.file + " is not plain text")  # bytecode, a zip application
@@ -85,8 +88,9 @@ def is_runnable_text(source: Source) -> bool:
                             or sys.version_info >= (3, 14) and declares_encoding(lines[:2])):
             break
         if not passes_for_utf8(line):
-            source.report("syntax", CERTAIN, number, "encoding",
-                          "the file is not UTF-8, and declares no other encoding")
+            from .faults import report
+            report(source, "syntax", CERTAIN, number, "encoding",
+                   "the file is not UTF-8, and declares no other encoding")
             return False
     return True
 

@@ -147,8 +147,9 @@ class Walk:
                 report_missing(self, source, line, current, parent, self.settle(level))
                 return None
             if current == "torch" and module.is_namespace():
-                source.report("import", max(min(level, LIKELY), GUARDED), line, current, "",
-                              "there is only a folder of that name, with no __init__.py")
+                from .faults import report
+                report(source, "import", max(min(level, LIKELY), GUARDED), line, current, "",
+                       "there is only a folder of that name, with no __init__.py")
             self.load(source, line, module, self.settle(level))
         return module
 
