@@ -121,6 +121,12 @@ void note_intended_target(Program& program, const Strings& words) {
     program.launcher = find_launcher(program.target, {});
 }
 
+// Such a script lies among the user's files, but they did not write it.
+bool is_version_managers_shim(const std::string& path, std::string_view head) {
+    return file_name(parent_path(path)) == "shims" &&
+           (contains(head, "pyenv") || contains(head, "asdf") || contains(head, "mise"));
+}
+
 void set_python(Program& program, const std::string& path, std::string_view head, const Strings& words,
                 const Environment& environment) {
     const bool is_script = head.starts_with("#!");
@@ -130,7 +136,7 @@ void set_python(Program& program, const std::string& path, std::string_view head
     }
     program.kind = Kind::python;
     program.interpreter = path;
-    program.wrapped = is_script && file_name(parent_path(path)) != "shims";
+    program.wrapped = is_script && !is_version_managers_shim(path, head);
     read_python_arguments({words.begin() + 1, words.end()}, program);
     program.launcher = find_launcher(program.target, environment);
     program.interactive = program.interactive || is_interactive_tool(tool_name(program.target)) ||

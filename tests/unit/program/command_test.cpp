@@ -166,6 +166,8 @@ TEST_CASE("Shims and environment managers are not taken for the job's Python", "
     site.script("shims/torchrun", "#!/usr/bin/env bash\nexec pyenv exec torchrun \"$@\"\n");
     site.script("bin/conda", "#!" + site.python + "\n");
     CHECK_FALSE(site("shims/python x.py").wrapped);
+    site.script("shims/python3", "#!/bin/sh\nexec /opt/python \"$@\"\n");
+    CHECK(site("shims/python3 x.py").wrapped);
     CHECK(site("shims/torchrun x.py").interpreter == shim);
     CHECK(site("shims/torchrun x.py").launcher.value().worker.value().text == "x.py");
     CHECK(site("conda run -n llm python x.py").kind == Kind::unknown);

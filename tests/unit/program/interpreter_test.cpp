@@ -113,7 +113,7 @@ TEST_CASE("Start-up hooks and files named like standard modules do not derail th
 TEST_CASE("An interpreter that fails is told apart from one that we could not ask", "[program]") {
     Job job;
     const auto shim = [&job](const std::string& body, std::chrono::milliseconds time = 60s) {
-        return job.ask({job.root.write("shims/python", "#!/bin/sh\n" + body, 0755), "x.py"}, time);
+        return job.ask({job.root.write("shims/python", "#!/bin/sh\n# pyenv\n" + body, 0755), "x.py"}, time);
     };
     CHECK(job.only_finding(shim("kill -ILL $$")).id == "python.illegal-instruction");
     CHECK(job.only_finding(shim("echo 'version 3.99 is not installed' >&2; exit 1")).basis == Basis::proof);
