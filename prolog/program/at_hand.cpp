@@ -50,7 +50,7 @@ bool has_modules(const std::string& prefix, Strings modules) {
 
 // `conda activate` alone fails in a batch script, whose shell has not read conda's functions.
 std::string conda_activation(const std::string& prefix, Strings roots, const Environment& environment) {
-    const std::string activate = "conda activate " + path_word(prefix);
+    std::string activate = "conda activate " + path_word(prefix);
     roots.insert(roots.begin(),
                  {parent_path(parent_path(prefix)), parent_path(parent_path(environment.get("CONDA_EXE")))});
     for (const std::string& root : roots) {
