@@ -23,7 +23,7 @@ constexpr std::string_view short_names =
     "Nnodes nntasks ccpus-per-task Ggpus mdistribution ooutput eerror iinput Jjob-name ttime Wwait wnodelist "
     "xexclude rrelative ppartition Cconstraint Aaccount qqos llabel uunbuffered Kkill-on-bad-exit kno-kill "
     "Qquiet "
-    "vverbose Oovercommit soversubscribe Iimmediate Epreserve-env Dchdir ddependency bbegin Hhold Mclusters";
+    "vverbose Oovercommit soversubscribe Iimmediate Epreserve-env Hhold";
 
 // Reads the option at `next`, and moves past it and its value.
 std::pair<std::string, std::string> read_option(const Strings& words, std::size_t& next) {
@@ -45,6 +45,128 @@ std::pair<std::string, std::string> read_option(const Strings& words, std::size_
     return {name, value_follows ? words[next++] : word.substr(value_start)};
 }
 
+// sbatch's options: "=" ends one that needs a value, and "X," begins one that has a letter. An abbreviation
+// that sbatch took fitted one option of that release, so those that later releases added come last.
+constexpr std::string_view sbatch_options =
+    "A,account= acctg-freq= a,array= batch= bb= bbf= b,begin= D,chdir= M,clusters= cluster-constraint= "
+    "comment= "
+    "C,constraint= container= contiguous S,core-spec= cores-per-socket= cpu-freq= cpus-per-gpu= "
+    "c,cpus-per-task= "
+    "deadline= delay-boot= d,dependency= m,distribution= e,error= x,exclude= exclusive export= export-file= "
+    "B,extra-node-info= get-user-env gid= gpu-bind= gpu-freq= G,gpus= gpus-per-node= gpus-per-socket= "
+    "gpus-per-task= gres= gres-flags= h,help hint= H,hold ignore-pbs i,input= J,job-name= "
+    "kill-on-invalid-dep= "
+    "L,licenses= mail-type= mail-user= mcs-label= mem= mem-bind= mem-per-cpu= mem-per-gpu= mincpus= network= "
+    "nice "
+    "k,no-kill no-requeue F,nodefile= w,nodelist= N,nodes= n,ntasks= ntasks-per-core= ntasks-per-gpu= "
+    "ntasks-per-node= ntasks-per-socket= ntasks-per-tres= open-mode= o,output= O,overcommit s,oversubscribe "
+    "parsable p,partition= power= priority= profile= propagate q,qos= Q,quiet reboot requeue reservation= "
+    "signal= "
+    "sockets-per-node= spread-job switches= tasks-per-node= test-only thread-spec= threads-per-core= t,time= "
+    "time-min= tmp= uid= usage use-min-nodes v,verbose V,version W,wait wait-all-nodes= wckey= wrap= "
+    "torch-env= torch-check= torch-skip= torch-bind= torch-dist "
+    "prefer= container-id= extra= tres-bind= tres-per-task= resv-ports segment= stepmgr oom-kill-step "
+    "external "
+    "consolidate-segments spread-segments mem-update= resources= runtime=";
+
+struct BatchOption {
+    std::string name;
+    char letter = 0;
+    bool needs_value = false;
+};
+
+std::vector<BatchOption> list_batch_options() {
+    std::vector<BatchOption> all;
+    for (const std::string& entry : split(sbatch_options, ' ')) {
+        const bool has_letter = entry[1] == ',';
+        all.push_back({replace_all(entry.substr(has_letter ? 2 : 0), "=", ""), has_letter ? entry[0] : '\0',
+                       entry.ends_with('=')});
+    }
+    return all;
+}
+
+// As getopt_long reads them. One that we do not know, another plugin's, keeps its name.
+Options read_directives(const Strings& words) {
+    static const std::vector<BatchOption> known = list_batch_options();
+    Options options;
+    for (std::size_t next = 0; next < words.size();) {
+        const std::string& word = words[next++];
+        const auto following = [&] { return next < words.size() ? words[next++] : ""; };
+        if (word.starts_with("--") && word.size() > 2) {
+            const std::string name = word.substr(2, word.find('=') - 2);
+            auto option = std::ranges::find(known, name, &BatchOption::name);
+            if (option == known.end()) {
+                option = std::ranges::find_if(
+                    known, [&name](const BatchOption& other) { return other.name.starts_with(name); });
+            }
+            // sbatch takes no stray word, so one after an unknown option is its value.
+            const bool needs_value = option != known.end()
+                                         ? option->needs_value
+                                         : next < words.size() && !words[next].starts_with('-');
+            options[option != known.end() ? option->name : name] = contains(word, "=")
+                                                                       ? word.substr(name.size() + 3)
+                                                                   : needs_value ? following()
+                                                                                 : "";
+            continue;
+        }
+        for (std::size_t at = 1; word.starts_with('-') && at < word.size(); ++at) {
+            const auto option = std::ranges::find(known, word[at], &BatchOption::letter);
+            if (option == known.end()) {
+                break;
+            }
+            // -k alone among the switches may have a value attached.
+            const bool takes_rest = option->needs_value || option->letter == 'k';
+            options[option->name] = option->needs_value && at + 1 == word.size() ? following()
+                                    : takes_rest                                 ? word.substr(at + 1)
+                                                                                 : "";
+            at = takes_rest ? word.size() : at;
+        }
+    }
+    return options;
+}
+
+constexpr std::string_view blanks = " \t\v\f\r";
+
+std::string_view past_blanks(std::string_view text) {
+    return text.substr(std::min(text.find_first_not_of(blanks), text.size()));
+}
+
+bool begins_with_separator(std::string_view text) {
+    return is_one_of(to_lower(text.substr(0, text.find_first_of(blanks))), "hetjob packjob");
+}
+
+// Takes the first word off. Unlike in a shell, a backslash works inside either kind of quotes, and a # begins
+// a comment in the middle of a word.
+std::string take_word(std::string_view& text) {
+    std::string word;
+    for (char quote = 0; !text.empty(); text.remove_prefix(1)) {
+        const char letter = text.front();
+        if (quote == 0 && (letter == '#' || blanks.find(letter) != std::string_view::npos)) {
+            break;
+        }
+        if (letter == '\\') {
+            word += text.substr(1, 1);
+            text.remove_prefix(text.size() > 1 ? 1 : 0);
+        } else if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
+            quote = quote == 0 ? letter : '\0';
+        } else {
+            word += letter;
+        }
+    }
+    return word;
+}
+
+// sbatch drops the rest of a line at an empty word, and at a separator.
+void add_words(std::string_view text, Strings& words) {
+    for (; !begins_with_separator(text); text = past_blanks(text)) {
+        std::string word = take_word(text);
+        if (word.empty()) {
+            return;
+        }
+        words.push_back(std::move(word));
+    }
+}
+
 }  // namespace
 
 Result<StepLine> read_step(const Strings& words) {
@@ -62,7 +184,9 @@ Result<StepLine> read_step(const Strings& words) {
                                value.find_first_not_of("luvQ01") != std::string::npos;
         if ((!is_one_of(name, switches) && !is_one_of(name, with_value)) || is_bundle ||
             (name == "export" && to_lower(value) != "all")) {
-            return failure(Cause::other, "srun's option ", word, " is not followed");
+            // Its value may be a secret.
+            return failure(Cause::other, "srun's option ",
+                           word.substr(0, word.starts_with("--") ? word.find('=') : 2), " is not followed");
         }
         options[name] = value;
     }
@@ -72,25 +196,33 @@ Result<StepLine> read_step(const Strings& words) {
     return StepLine{std::move(options), {words.begin() + static_cast<std::ptrdiff_t>(next), words.end()}};
 }
 
-Options script_options(std::string_view script) {
-    Options options;
+std::vector<Options> script_components(std::string_view script) {
+    // A component's words are one list, so a value may be on the line after its option.
+    std::vector<Strings> words(1);
     for (const std::string& line : split_lines(script)) {
-        if (!trim(line).empty() && !trim(line).starts_with('#')) {
+        if (const std::string_view text = past_blanks(line); !text.empty() && !text.starts_with('#')) {
             break;
         }
-        if (!line.starts_with("#SBATCH")) {
-            continue;
-        }
-        const std::string plain = replace_all(replace_all(replace_all(line, "\t", " "), "\"", ""), "'", "");
-        const Strings words = split(plain.substr(0, plain.find(" #")), ' ');
-        for (std::size_t next = 1; next < words.size();) {
-            if (words[next].starts_with('-')) {
-                auto [name, value] = read_option(words, next);
-                options[name] = std::move(value);
-            } else {
-                options[to_lower(words[next++])] = "";  // hetjob
+        for (const std::string_view mark : {"#SBATCH", "#SLURM"}) {
+            if (line.starts_with(mark)) {
+                const std::string_view text = past_blanks(std::string_view(line).substr(mark.size()));
+                add_words(text, begins_with_separator(text) ? words.emplace_back() : words.back());
             }
         }
+    }
+    std::vector<Options> components(words.size());
+    std::ranges::transform(words, components.begin(), read_directives);
+    return components;
+}
+
+Options script_options(std::string_view script) {
+    const std::vector<Options> components = script_components(script);
+    Options options;
+    for (auto component = components.rbegin(); component != components.rend(); ++component) {
+        options.insert(component->begin(), component->end());
+    }
+    if (components.size() > 1) {
+        options["hetjob"] = "";
     }
     return options;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "core/result.hpp"
 #include "slurm/request.hpp"
@@ -17,7 +18,11 @@ struct StepLine {
 // judged is an error, and so is one that we do not know.
 Result<StepLine> read_step(const Strings& words);
 
-// The #SBATCH lines at the top of a script, by long name.
+// The #SBATCH lines at the top of a script as sbatch reads them, by full long name. There is one entry for
+// each component of a heterogeneous job, with what its own lines say, and just one for any other script.
+std::vector<Options> script_components(std::string_view script);
+
+// Those together, a later component overriding an earlier one. With several, the key "hetjob" is set.
 Options script_options(std::string_view script);
 
 }  // namespace torch_env::slurm
