@@ -10,7 +10,8 @@
 namespace torch_env::slurm {
 namespace {
 
-constexpr int include_depth_limit = 8;
+// Files that include each other twice over would be read for ever.
+constexpr int most_includes = 1000;
 constexpr long device_limit = 1024;
 
 // "01-16" has 07 but not 7.
@@ -73,25 +74,74 @@ std::optional<std::string> value_of(const Strings& words, std::string_view key) 
     return std::nullopt;
 }
 
-// Gives `take` each statement, following Include, until it returns true. Returns whether it did.
-Result<bool> read_until(const std::string& path, const std::function<bool(const Strings&)>& take,
-                        int depth = 0) {
-    const auto text = read_file(path);
-    if (!text) {
-        return failure(text.error());
+// One of Slurm's files, with all that it includes.
+class ConfigReader {
+  public:
+    // Returns true to end the reading.
+    using Take = std::function<bool(const Strings&)>;
+
+    explicit ConfigReader(std::string path) : top_(std::move(path)) {}
+
+    // Gives `take` each statement. Returns whether it ended the reading.
+    bool read(const Take& take) { return read_one(top_, take); }
+
+    // The latest file that was passed over. What it would have said is not known.
+    std::optional<Error> gap;
+
+  private:
+    bool pass_over(Error error) {
+        gap = std::move(error);
+        return false;
     }
-    for (const Strings& words : statements(*text)) {
-        if (words.size() > 1 && to_lower(words[0]) == "include" && depth < include_depth_limit) {
-            if (auto included = read_until(join_path(parent_path(path), words[1]), take, depth + 1);
-                !included || *included) {
-                return included;
-            }
-        } else if (!words.empty() && take(words)) {
-            return true;
+
+    bool read_one(const std::string& path, const Take& take) {
+        const auto text = read_file(path);
+        if (!text) {
+            return pass_over(text.error());
         }
+        // By content, since one file has many paths.
+        if (contains(open_, *text)) {
+            return pass_over({Cause::invalid, path + " includes itself"});
+        }
+        open_.push_back(*text);
+        const bool ended = std::ranges::any_of(statements(*text), [&](const Strings& words) {
+            if (words.size() > 1 && to_lower(words[0]) == "include") {
+                return include(words[1], path, take);
+            }
+            cluster_ = to_lower(value_of(words, "clustername=").value_or(cluster_));
+            return !words.empty() && take(words);
+        });
+        open_.pop_back();
+        return ended;
     }
-    return false;
-}
+
+    bool include(const std::string& written, const std::string& from, const Take& take) {
+        // Slurm expands no wildcard, and skips the line.
+        if (contains(written, "*")) {
+            return false;
+        }
+        if (++includes_ > most_includes) {
+            return pass_over({Cause::invalid, concat(top_, " includes more than ", most_includes, " files")});
+        }
+        const std::string name = cluster_.empty() ? written : replace_all(written, "%c", cluster_);
+        // Slurm looks beside slurm.conf since 23.02, and before that beside the file that has the line.
+        const std::string newer = join_path(parent_path(top_), name);
+        const std::string older = join_path(parent_path(from), name);
+        if (older == newer || !exists(older)) {
+            return read_one(newer, take);
+        }
+        if (exists(newer) && read_file(newer).value_or("") != read_file(older).value_or("")) {
+            return pass_over(
+                {Cause::other, concat("releases of Slurm differ on which ", name, ' ', from, " includes")});
+        }
+        return read_one(older, take);
+    }
+
+    std::string top_;
+    std::string cluster_;
+    Strings open_;
+    int includes_ = 0;
+};
 
 // At the commas that are outside brackets.
 Strings patterns_in(std::string_view list) {
@@ -141,33 +191,45 @@ std::string find_slurm_conf(const Environment& environment) {
 
 std::optional<std::string> configured_value(const std::string& slurm_conf, std::string_view key) {
     std::optional<std::string> value;
-    const auto found = read_until(
-        slurm_conf, [&](const Strings& words) { return (value = value_of(words, key)).has_value(); });
-    return found ? value : std::nullopt;
+    // Of a key that is set twice, Slurm takes the later.
+    ConfigReader(slurm_conf).read([&](const Strings& words) {
+        if (auto set = value_of(words, key)) {
+            value = std::move(set);
+        }
+        return false;
+    });
+    return value;
 }
 
 Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const std::string& node) {
-    std::string gres;
-    std::string default_gres;
-    const auto found = read_until(slurm_conf, [&](const Strings& words) {
+    ConfigReader reader(slurm_conf);
+    Result<std::string> gres = "";
+    std::optional<Error> gap;
+    const bool found = reader.read([&](const Strings& words) {
+        // A file that was passed over may have set another default.
+        if (reader.gap) {
+            gap = std::exchange(reader.gap, std::nullopt);
+            gres = failure(gap.value_or(Error{}));
+        }
         const std::string names = value_of({words[0]}, "nodename=").value_or("");
-        gres = value_of(words, "gres=").value_or(default_gres);
-        default_gres = to_lower(names) == "default" ? gres : default_gres;
-        return !names.empty() && host_list_has(names, node);
+        const bool is_ours = !names.empty() && host_list_has(names, node);
+        if (const auto set = value_of(words, "gres="); set && (is_ours || to_lower(names) == "default")) {
+            gres = *set;
+        }
+        return is_ours;
     });
     if (!found) {
-        return failure(found.error());
+        return failure(reader.gap.value_or(
+            gap.value_or(Error{Cause::missing, concat(slurm_conf, " has no NodeName line for ", node)})));
     }
-    if (!*found) {
-        return failure(Cause::missing, slurm_conf, " has no NodeName line for ", node);
-    }
-    return parse_gres(gres);
+    return gres.map([](const std::string& list) { return parse_gres(list); });
 }
 
 std::vector<Strings> gres_files(const std::string& gres_conf, const std::string& node,
                                 std::string_view name) {
     std::vector<Strings> all;
-    const auto read = read_until(gres_conf, [&](const Strings& words) {
+    ConfigReader reader(gres_conf);
+    reader.read([&](const Strings& words) {
         if (to_lower(value_of(words, "name=").value_or("")) != name ||
             !host_list_has(value_of(words, "nodename=").value_or(node), node)) {
             return false;
@@ -181,7 +243,8 @@ std::vector<Strings> gres_files(const std::string& gres_conf, const std::string&
         }
         return false;
     });
-    return read ? all : std::vector<Strings>{};
+    // A line that we missed would shift the indexes.
+    return reader.gap ? std::vector<Strings>{} : all;
 }
 
 std::vector<int> expand_ranges(std::string_view ranges) {

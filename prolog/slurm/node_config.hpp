@@ -18,7 +18,8 @@ std::string find_slurm_conf(const Environment& environment);
 std::optional<std::string> configured_value(const std::string& slurm_conf, std::string_view key);
 
 // The Gres= of the node's NodeName line, following Include and NodeName=DEFAULT. A node that no line names
-// (one that registers itself, say) is an error.
+// (one that registers itself, say) is an error, and so is one whose default may be in a file that cannot
+// be read.
 Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const std::string& node);
 
 // The device files behind each of the node's GRES of that name, in the order of Slurm's indexes. Empty if

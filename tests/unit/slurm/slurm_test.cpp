@@ -91,9 +91,48 @@ TEST_CASE("a node's GRES comes from slurm.conf as administrators write it", "[sl
     CHECK(count_of(configured_gres(conf, "a1").value(), "gpu") == 4);
     CHECK(count_of(configured_gres(conf, "b1").value(), "gpu") == 3);
     CHECK(contains(configured_gres(conf, "c1").error().message, "no NodeName line for c1"));
-    CHECK_FALSE(configured_gres(folder.write("loop.conf", "Include loop.conf\n"), "a1"));
-    // The file that is missing might have changed the defaults.
-    CHECK_FALSE(configured_gres(folder.write("gap.conf", "Include gone\nNodeName=a1 Gres=gpu:1\n"), "a1"));
+}
+
+long gpus_of(const std::string& conf, const std::string& node) {
+    const auto gres = configured_gres(conf, node);
+    return gres ? count_of(*gres, "gpu") : -1;
+}
+
+TEST_CASE("an included file is found where Slurm finds it", "[slurm]") {
+    const test::TempDir folder;
+    folder.write("big_nodes.conf", "NodeName=a Gres=gpu:1\nPlugStackConfig=/later\n");
+    folder.write("sub/racks.conf", "Include sub/new.conf\nInclude old.conf\nInclude both.conf\n");
+    folder.write("sub/new.conf", "NodeName=b Gres=gpu:2\n");
+    folder.write("sub/old.conf", "NodeName=c Gres=gpu:3\n");
+    folder.write("sub/both.conf", "NodeName=d Gres=gpu:4\n");
+    folder.write("both.conf", "NodeName=d Gres=gpu:5\n");
+    const std::string conf = folder.write("slurm.conf",
+                                          "ClusterName=Big\nPlugStackConfig=/earlier\n"
+                                          "Include %c_nodes.conf\ninclude sub/racks.conf\n");
+    CHECK(gpus_of(conf, "a") == 1);
+    CHECK(gpus_of(conf, "b") == 2);
+    CHECK(gpus_of(conf, "c") == 3);
+    CHECK(gpus_of(conf, "d") == -1);
+    CHECK(configured_value(conf, "plugstackconfig=") == "/later");
+}
+
+TEST_CASE("a file that cannot be included hides only what it could have changed", "[slurm]") {
+    const test::TempDir folder;
+    // Read out, these would be 2^40 files.
+    for (int level = 0; level < 40; ++level) {
+        folder.write(concat(level, ".conf"),
+                     concat("Include ", level + 1, ".conf\nInclude ", level + 1, ".conf\n"));
+    }
+    const std::string name = GENERATE("gone.conf", "./slurm.conf", "0.conf");
+    const std::string conf = folder.write(
+        "slurm.conf", concat("NodeName=DEFAULT Gres=gpu:8\nNodeName=a\nInclude ", name, "\nInclude ", name,
+                             "\nNodeName=b\nNodeName=c Gres=gpu:1\nNodeName=DEFAULT Gres=gpu:2\n"
+                             "NodeName=d\nPlugStackConfig=/own\n"));
+    CHECK(gpus_of(conf, "a") == 8);
+    CHECK(gpus_of(conf, "b") == -1);
+    CHECK(gpus_of(conf, "c") == 1);
+    CHECK(gpus_of(conf, "d") == 2);
+    CHECK(configured_value(conf, "plugstackconfig=") == "/own");
 }
 
 TEST_CASE("a job's GRES indexes are read from scontrol's details", "[slurm]") {
