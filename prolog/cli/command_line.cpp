@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <cerrno>
+#include <sstream>
+#include <system_error>
 
 #include "core/colour.hpp"
 #include "core/exit_code.hpp"
@@ -86,7 +89,10 @@ int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommand
     try {
         program.parse(Strings(std::make_reverse_iterator(command), arguments.rend()));
     } catch (const CLI::Success& asked_for_help) {
-        return program.exit(asked_for_help);
+        std::ostringstream text;
+        const int code = program.exit(asked_for_help, text);
+        print_output(text.str());
+        return code;
     } catch (const CLI::ParseError& error) {
         if (arguments.empty()) {
             print_report(program.help());
@@ -112,7 +118,9 @@ int our_failure(const std::string& message) {
 }
 
 void print_output(const std::string& text) {
-    write_all(STDOUT_FILENO, text);
+    if (!write_all(STDOUT_FILENO, text)) {
+        throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+    }
 }
 
 void print_report(const std::string& text) {

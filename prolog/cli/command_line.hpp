@@ -41,6 +41,7 @@ int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommand
 int usage_error(const std::string& message);
 int our_failure(const std::string& message);
 
+// Throws if the text cannot be written, which ends the command as our failure.
 void print_output(const std::string& text);
 void print_report(const std::string& text);
 
