@@ -100,6 +100,21 @@ void check_undeclared(const HealthFacts& facts, Findings& findings) {
     }
 }
 
+// Whether jobs get NVIDIA's devices: other makers' do not make up the node's `gpu` GRES by themselves.
+bool hands_out_nvidia(const HealthFacts& facts) {
+    const node::Accelerators& all = facts.accelerators;
+    if (!facts.configured) {
+        return !facts.may_drain && computes(all.nvidia);
+    }
+    long others = std::ssize(all.unknown);
+    for (const Inventory* vendor : all.present()) {
+        if (vendor != &all.nvidia && gres_of(*vendor, *facts.configured) == "gpu") {
+            others += std::max<long>(working_devices(*vendor), std::ssize(vendor->on_bus));
+        }
+    }
+    return slurm::count_of(*facts.configured, "gpu") > others;
+}
+
 void check_library(const HealthFacts& facts, Findings& findings) {
     const std::string& kernel = facts.accelerators.nvidia.driver.version;
     if (kernel.empty() || facts.accelerators.nvidia.empty()) {
@@ -117,7 +132,7 @@ void check_library(const HealthFacts& facts, Findings& findings) {
     if (std::is_lt(order) || (std::is_gt(order) && !library.compat)) {
         findings.add(
             {"node.driver-mismatch",
-             Basis::proof,
+             hands_out_nvidia(facts) ? Basis::proof : Basis::suspicion,
              concat("NVIDIA kernel module ", kernel, " but libcuda ", library.version, "; ",
                     std::is_gt(order) ? "reboot or reload the module" : "install the driver's own libraries"),
              {{"library", library.path}},

@@ -15,6 +15,7 @@ from support.vendors import AmdDriver, AscendDriver, File, NvidiaLibraries, two_
 SCRIPT = paths.PREFIX / "share/torch-env/etc/node-health"
 GPUS = [NvidiaDriver("535.216.03"), *two_gpus()]
 NPUS = [AscendDriver(), *two_npus()]
+MISMATCHED = [*GPUS, NvidiaLibraries("550.54.14")]
 # Each of the cluster's nodes has gpu:2 and npu:2.
 WHOLE = Machine([*GPUS, *NPUS])
 ONE_LOST = Machine([*GPUS[:2], vendors.unclaimed_a100("0000:65:00.0"), *NPUS])
@@ -32,10 +33,13 @@ NODES = {
     "a driver that loads on demand": (
         [vendors.unclaimed_a100(), File("usr/bin/nvidia-modprobe", mode=0o755)], "gpu:1", ""),
     "a GPU that Slurm does not have": ([vendors.unclaimed_a100()], "tmp:100G", "warning node.no-driver"),
+    "a mismatch that no job can meet": (MISMATCHED, "(null)", "warning node.driver-mismatch"),
+    "the same beside NPUs": ([*MISMATCHED, *NPUS], "gpu:2", "warning node.driver-mismatch"),
+    "a mismatch among two makers' GPUs": ([*MISMATCHED, *NPUS], "gpu:4", "error node.driver-mismatch"),
     "too few GPUs": ([*GPUS, vendors.nvswitch()], "gpu:3", "error node.too-few-devices"),
     "too few NPUs": (NPUS, "npu:8", "error node.too-few-devices"),
     "no driver": ([vendors.unclaimed_a100()], "gpu:1", "error node.no-driver"),
-    "upgraded, not rebooted": ([*GPUS, NvidiaLibraries("550.54.14")], "gpu:2", "error node.driver-mismatch"),
+    "upgraded, not rebooted": (MISMATCHED, "gpu:2", "error node.driver-mismatch"),
     "an old library": ([*GPUS, NvidiaLibraries("470.42.01")], "gpu:2", "error node.driver-mismatch"),
 }
 
@@ -45,8 +49,9 @@ def test_only_proof_is_an_error(cluster, parts, gres, said):
     assert Verdict(Node(cluster, parts).run("node", "--check", "--json", "--gres", gres)).said == said
 
 
-def test_a_node_that_slurm_conf_does_not_name_is_in_doubt(cluster):
-    node = Node(cluster, [vendors.unclaimed_a100()])
+@pytest.mark.parametrize("parts", [[vendors.unclaimed_a100()], MISMATCHED])
+def test_a_node_that_slurm_conf_does_not_name_is_in_doubt(cluster, parts):
+    node = Node(cluster, parts)
     assert node.run("node", "--check", env={"SLURMD_NODENAME": "dynamic7"}).code == 0
 
 
