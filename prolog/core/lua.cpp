@@ -1,5 +1,8 @@
 #include "core/lua.hpp"
 
+#include <pwd.h>
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <lua.hpp>
@@ -106,6 +109,14 @@ Lua& owner(lua_State* state) {
     return **static_cast<Lua**>(lua_getextraspace(state));
 }
 
+// The variables that a login would set for the user whom we run as.
+Json account_variables(const Json& /*arguments*/) {
+    const passwd* user = getpwuid(geteuid());
+    return user == nullptr
+               ? Json::object()
+               : Json{{"USER", user->pw_name}, {"LOGNAME", user->pw_name}, {"HOME", user->pw_dir}};
+}
+
 // Standard output belongs to the job, and a script must not end the process.
 constexpr const char* prelude = R"lua(
     package.path, package.cpath = ... .. "/?.lua", ""
@@ -134,6 +145,7 @@ Lua::Lua() : state_(lua_newstate(allocate, &used_bytes_), lua_close) {
     lua_call(state, 1, 1);
     lua_setfield(state, LUA_REGISTRYINDEX, dispatcher);
     lua_sethook(state, stop_if_late, LUA_MASKCOUNT, instructions_between_looks);
+    provide("account", account_variables);
 }
 
 Result<Json> Lua::call(const std::string& module, const std::string& function, const Json& arguments) {

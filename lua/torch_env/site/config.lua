@@ -1,6 +1,7 @@
 -- Loads site.lua and holds the result for the other rules. Every mistake is raised as "FILE:LINE: what".
 local schema = require("torch_env.site.schema")
 local source = require("torch_env.site.source")
+local variables = require("torch_env.site.variables")
 local tables = require("torch_env.tables")
 local platforms = require("torch_env.platforms")
 local util = require("torch_env.util")
@@ -70,6 +71,17 @@ local function site_globals()
     })
 end
 
+local function evaluate()
+    local globals = site_globals()
+    local chunk, syntax_error = load(text, "=" .. CHUNK, "t", globals)
+    local value = run(chunk or raise_lua_error(syntax_error, 1))[1]
+    if value == nil and next(globals) then
+        local first = util.sorted_keys(globals)[1]
+        raise(source.line_of(text, { first }), "the file must return its settings: return { ... }")
+    end
+    return checked(check_platforms, checked(schema.site, value or {}, {}))
+end
+
 -- Returns the settings that are plain values. A missing file is an empty one.
 function config.load(file)
     path = file
@@ -78,14 +90,10 @@ function config.load(file)
         return code == ENOENT and {} or error(problem, 0)
     end
     text = source.decode(bytes)
-    local globals = site_globals()
-    local chunk, syntax_error = load(text, "=" .. CHUNK, "t", globals)
-    local value = run(chunk or raise_lua_error(syntax_error, 1))[1]
-    if value == nil and next(globals) then
-        local first = util.sorted_keys(globals)[1]
-        raise(source.line_of(text, { first }), "the file must return its settings: return { ... }")
-    end
-    config.site = checked(check_platforms, checked(schema.site, value or {}, {}))
+    variables.fix()
+    local ok, result = pcall(evaluate)
+    -- A file that cannot do without another variable works for whoever has it.
+    config.site = ok and result or variables.widen() and evaluate() or error(result, 0)
     for name, additions in pairs(config.site.data or {}) do
         checked(function() return tables.extend(name, additions) or true end)
     end
