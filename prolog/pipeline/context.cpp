@@ -18,7 +18,7 @@ Environment without_edits(Environment environment, const profile::Record& record
 
 Context::Context(Request asked)
     : request(std::move(asked)),
-      site(profile::load_site(lua, profile::site_file(request.config))),
+      site(profile::load_site(lua, profile::site_file(request.config), request.environment)),
       earlier(request.profile ? profile::Record::read(request.environment) : profile::Record{}),
       incoming(without_edits(request.environment, earlier)) {}
 

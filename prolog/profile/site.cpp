@@ -47,7 +47,11 @@ std::string site_file(const std::string& named) {
     return exists(installed) ? installed : "/etc/torch-env/site.lua";
 }
 
-Result<Site> load_site(Lua& lua, const std::string& file) {
+Result<Site> load_site(Lua& lua, const std::string& file, const Environment& caller) {
+    lua.provide("variable", [caller](const Json& arguments) {
+        const auto value = caller.find(arguments.at(0).get<std::string>());
+        return value ? Json(*value) : Json();
+    });
     lua.provide("nearest", [](const Json& arguments) {
         return join(nearest_names(arguments.at(0).get<std::string>(), arguments.at(1).get<Strings>(), 1), "");
     });

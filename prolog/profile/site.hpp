@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/environment.hpp"
 #include "core/lua.hpp"
 #include "core/platform.hpp"
 #include "core/verdict.hpp"
@@ -33,7 +34,7 @@ struct Site {
 std::string site_file(const std::string& named);
 
 // An error begins with the file and the line of the mistake.
-Result<Site> load_site(Lua& lua, const std::string& file);
+Result<Site> load_site(Lua& lua, const std::string& file, const Environment& caller = {});
 
 struct ModuleSettings {
     std::string command;
