@@ -48,12 +48,23 @@ Finding no_runtime(const std::string& image) {
         Culprit::site};
 }
 
-Finding no_gpu_switch(const std::string& vendor, const std::string& command) {
+Finding no_gpu_switch(const std::string& vendor, const std::string& start, bool is_switched_off) {
     return {"container.no-gpu",
             Basis::suspicion,
             concat("the container is started without --", vendor, ", so PyTorch in it will find no GPU"),
             {},
-            {{command}}};
+            {{"--" + vendor, false,
+              is_switched_off ? "in place of --no-" + vendor : concat("add it after `", start, '`')}}};
+}
+
+Finding packages_left_behind(const std::string& former, const std::string& own) {
+    return {"container.former-packages",
+            Basis::suspicion,
+            "the image does not see the packages that pip installed for images of its file name",
+            {{"packages", former}},
+            {{concat("mkdir -p ", shell_quote(own), " && cp -an ", shell_quote(former + "/."), ' ',
+                     shell_quote(own)),
+              false, "if they were for this image; else the mkdir alone"}}};
 }
 
 Finding image_bypassed(const std::string& interpreter, const std::string& image) {

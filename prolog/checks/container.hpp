@@ -20,8 +20,10 @@ Findings check_image(const ImageFacts& facts);
 
 Finding no_runtime(const std::string& image);
 
-// `command` is the user's, with the missing switch put in.
-Finding no_gpu_switch(const std::string& vendor, const std::string& command);
+// `start` is "apptainer exec". The rest of the command may hold secrets, and is not shown.
+Finding no_gpu_switch(const std::string& vendor, const std::string& start, bool is_switched_off);
+
+Finding packages_left_behind(const std::string& former, const std::string& own);
 
 // The command names a Python of the host's, although the profile has an image.
 Finding image_bypassed(const std::string& interpreter, const std::string& image);

@@ -1,5 +1,7 @@
 #include "container/entry.hpp"
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 
 #include "core/files.hpp"
@@ -60,9 +62,8 @@ void keep_host_packages_out(Environment& environment, const std::string& image) 
     path.empty() ? environment.unset("PYTHONPATH") : environment.set("PYTHONPATH", join(path, ":"));
 
     const std::string home = environment.get("HOME");
-    const Strings parts = split(image, '/');
-    if (home.starts_with('/') && !parts.empty()) {
-        set_inside(environment, "PYTHONUSERBASE", concat(home, "/.local/share/torch-env/", parts.back()));
+    if (utsname system{}; home.starts_with('/') && uname(&system) == 0) {
+        set_inside(environment, "PYTHONUSERBASE", packages_folder(home, image, system.machine));
     } else {
         set_inside(environment, "PYTHONNOUSERSITE", "1");
     }
@@ -95,6 +96,19 @@ std::optional<std::string> find_runtime(const Environment& environment) {
 
 std::string vendor_of(Stack stack) {
     return stack == Stack::cuda ? "nv" : stack == Stack::rocm ? "rocm" : "";
+}
+
+std::string packages_folder(const std::string& home, const std::string& image, const std::string& machine) {
+    Strings parts = split(image, '/');
+    std::erase(parts, ".");
+    // It would lead out of the folder.
+    std::ranges::replace(parts, std::string(".."), "...");
+    return concat(home, "/.local/share/torch-env-images/", machine, '/', join(parts, "/"));
+}
+
+std::string former_packages_folder(const std::string& home, const std::string& image) {
+    const Strings parts = split(image, '/');
+    return concat(home, "/.local/share/torch-env/", parts.empty() ? "" : parts.back());
 }
 
 ProcessRequest entering(const Entry& entry, const Strings& command, Environment environment) {

@@ -27,7 +27,13 @@ std::optional<std::string> find_runtime(const Environment& environment);
 // What the runtimes call the switch for a stack's devices: nv, rocm, or empty.
 std::string vendor_of(Stack stack);
 
-// The runtime's command line and environment for running `command` inside.
+// Where pip in an image puts a user's packages. One path may be another image on another architecture.
+std::string packages_folder(const std::string& home, const std::string& image, const std::string& machine);
+// Where it once did, for all images of one file name. We leave that folder as it is.
+std::string former_packages_folder(const std::string& home, const std::string& image);
+
+// The runtime's command line and environment for running `command` inside. Variables go by the environment
+// alone, since other users can read a process's arguments.
 ProcessRequest entering(const Entry& entry, const Strings& command, Environment environment);
 
 }  // namespace torch_env::container

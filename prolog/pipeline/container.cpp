@@ -31,16 +31,14 @@ Findings judge_profile_image(Context& context, const Prepared& prepared, const c
         finding.basis = prepared.program.container ? Basis::proof : Basis::suspicion;
         findings.add(finding);
     }
+    const std::string home = prepared.environment.get("HOME");
+    const std::string former = container::former_packages_folder(home, entry.image);
+    const std::string own =
+        container::packages_folder(home, entry.image, loader::machine_name(context.system.host().machine));
+    if (is_directory(former + "/lib") && !exists(own)) {
+        findings.add(checks::packages_left_behind(former, own));
+    }
     return findings;
-}
-
-std::string with_switch(const program::Program& program, const std::string& verb, const std::string& vendor) {
-    Strings words = program.container.value_or(program::Container{}).arguments;
-    words.insert(std::ranges::find(words, verb) + 1, "--" + vendor);
-    std::erase(words, "--no-" + vendor);
-    words.insert(words.begin(), program.name);
-    std::ranges::transform(words, words.begin(), shell_quote);
-    return join(words, " ");
 }
 
 Findings judge_invocation(Context& context, const Prepared& prepared,
@@ -52,7 +50,7 @@ Findings judge_invocation(Context& context, const Prepared& prepared,
     } else {
         findings.not_checked.push_back(
             {"container.image", invocation.image.empty() ? "the command has an option that we do not know"
-                                                         : invocation.image + " is not a file"});
+                                                         : "the image is not a file"});
     }
     // A site's wrapper may look for images in folders of its own.
     if (!findings.found.empty() && read_file(program.path, 2) == "#!") {
@@ -62,7 +60,8 @@ Findings judge_invocation(Context& context, const Prepared& prepared,
     if (!vendor.empty() && !context.request.task.asked_for_zero &&
         !container::passes_gpus(vendor, invocation, program.path,
                                 program.environment(prepared.environment))) {
-        findings.add(checks::no_gpu_switch(vendor, with_switch(program, invocation.verb, vendor)));
+        findings.add(checks::no_gpu_switch(vendor, concat(file_name(program.name), ' ', invocation.verb),
+                                           contains(invocation.options, "--no-" + vendor)));
     }
     return findings;
 }

@@ -205,7 +205,7 @@ def test_the_users_own_container_runs_and_only_the_missing_switch_is_warned_of(c
     command = ("apptainer", "exec", "-B", "/tmp", images / "root", "python", "-c", "print(1)", "--nv")
     job = cluster.srun("--gres=gpu:1", "--torch-env=cu121", *command)
     assert (job.code, job.stdout) == (0, "1\n") and job.stderr.count("warning[") == 1, job
-    assert own(*command)["container.no-gpu"]["fixes"][0]["command"].startswith("apptainer exec --nv -B /tmp ")
+    assert own(*command)["container.no-gpu"]["fixes"][0]["command"] == "--nv"
 
 
 @pytest.mark.parametrize("flags, variables", [
