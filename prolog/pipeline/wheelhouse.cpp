@@ -92,7 +92,9 @@ void pin_to_wheelhouse(Context& context, Prepared& prepared) {
                                checks::no_wheel_fits(wheels::Wheelhouse::read(folder).value_or(*house),
                                                      concat(prepared.profile->name, " on ", wanted.machine)));
     }
-    const Result<std::string> file = wheels::save_constraints(text, prepared.environment);
+    const Result<std::string> file = context.request.runs
+                                         ? wheels::save_constraints(text, prepared.environment)
+                                         : wheels::constraints_path(text, prepared.environment);
     if (!file) {
         return mention_trouble(prepared, checks::pip_is_not_pinned(folder, file.error()));
     }

@@ -14,7 +14,8 @@ void describe_python(const program::Interpreter& python, wheels::Wanted& wanted)
 std::string install_picked(const wheels::Wheelhouse& house, const wheels::Selection& selection,
                            const program::Interpreter& python);
 
-// Holds pip and uv to the wheelhouse's torch, under a profile that has one.
+// Holds pip and uv to the wheelhouse's torch, under a profile that has one. The file of constraints is
+// written only for a command that really runs.
 void pin_to_wheelhouse(Context& context, Prepared& prepared);
 
 // Where a finding asks for another torch, offers the wheelhouse's instead of an index's.

@@ -22,8 +22,19 @@ std::string folder_in(const Environment& environment, std::string_view variable,
                : join_path(environment.get("HOME"), under_home);
 }
 
+// The better first.
+Strings constraint_folders(const Environment& environment) {
+    const std::string cache = folder_in(environment, "XDG_CACHE_HOME", ".cache");
+    const std::string spare = concat("/tmp/torch-env-", geteuid());
+    return cache.starts_with('/') ? Strings{cache + "/torch-env", spare} : Strings{spare};
+}
+
+std::string path_in(const std::string& folder, const std::string& text) {
+    return concat(folder, "/pins-", std::hash<std::string>()(text), ".txt");
+}
+
 Result<std::string> save_in(const std::string& folder, const std::string& text) {
-    const std::string path = concat(folder, "/pins-", std::hash<std::string>()(text), ".txt");
+    const std::string path = path_in(folder, text);
     if (mkdir(folder.c_str(), S_IRWXU) != 0 && errno == ENOENT) {
         mkdir(parent_path(folder).c_str(), S_IRWXU);
         mkdir(folder.c_str(), S_IRWXU);
@@ -120,11 +131,18 @@ std::string with_file(const std::string& others, const std::string& ours) {
 }  // namespace
 
 Result<std::string> save_constraints(const std::string& text, const Environment& environment) {
-    const std::string cache = folder_in(environment, "XDG_CACHE_HOME", ".cache");
-    if (auto saved = cache.starts_with('/') ? save_in(cache + "/torch-env", text) : failure(Error{})) {
-        return saved;
+    Result<std::string> saved;
+    for (const std::string& folder : constraint_folders(environment)) {
+        saved = save_in(folder, text);
+        if (saved) {
+            break;
+        }
     }
-    return save_in(concat("/tmp/torch-env-", geteuid()), text);
+    return saved;
+}
+
+std::string constraints_path(const std::string& text, const Environment& environment) {
+    return path_in(constraint_folders(environment).front(), text);
 }
 
 void add_constraints(Environment& environment, const std::string& path, const std::string& prefix) {

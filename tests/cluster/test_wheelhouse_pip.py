@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import paths
+from support import facts, paths
 from support.environments import activated, site_packages, variant
 from support.files import call, write
 from support.wheels import MANYLINUX, index, wheel
@@ -161,3 +161,15 @@ def test_the_fix_for_a_cpu_torch_is_the_wheelhouse_and_works(student, stocked):
 def test_a_missing_wheelhouse_is_warned_of_and_stops_no_job(student):
     job = student.cluster.srun("--torch-env=cu121", "pip", "--version")
     assert job.code == 0 and f"warning[wheelhouse.unreadable]: the wheelhouse {HOUSE}" in job.stderr, job
+
+
+def test_only_a_command_that_runs_gets_a_file_of_constraints(student, stocked):
+    cluster = student.cluster
+    facts.collect(cluster, f'profiles = {{ cu121 = {{ wheelhouse = "{HOUSE}", default_gres = "gpu:1" }} }}')
+    cache = paths.HOME / ".cache/torch-env"
+    job = cluster.torch_env("check", "--env", "cu121", "--", "pip", "--version")
+    assert "wheelhouse.pinned" in job.stderr, job
+    assert cluster.run("sbatch", "--test-only", "--torch-env=cu121", "--wrap=pip --version").code == 0
+    assert not cache.exists()
+    assert cluster.srun("--torch-env=cu121", "pip", "--version").code == 0
+    assert len(list(cache.iterdir())) == 1
