@@ -1,4 +1,4 @@
-// A look at the list of files at the end of a wheel. Nothing is unpacked.
+// A look into a wheel, through the list of files at its end. Nothing is written.
 #pragma once
 
 #include <string>
@@ -11,5 +11,8 @@ namespace torch_env::wheels {
 // The accelerator that the torch in a wheel has a library for; cpu for any other wheel. An error completes
 // "the file ...".
 Result<Stack> stack_in_archive(const std::string& path);
+
+// The text of its METADATA; empty if that cannot be had.
+std::string metadata_in_archive(const std::string& path);
 
 }  // namespace torch_env::wheels

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "node/tables.hpp"
+#include "wheels/requirement.hpp"
 
 namespace torch_env::wheels {
 
@@ -41,10 +42,18 @@ bool Pairs::is_companion(const std::string& package) const {
     return package == npu_package || rules_.contains(package);
 }
 
-bool Pairs::go_together(const Wheel& torch, const Wheel& companion) const {
+bool Pairs::is_stable(const Wheel& companion) const {
+    const auto rule = rules_.find(companion.package);
+    return rule != rules_.end() && rule->second.stable && rule->second.stable <= companion.release;
+}
+
+bool Pairs::go_together(const Wheel& torch, const Wheel& companion, const std::string& required) const {
     // Both check at import that they were built with the same CUDA.
     if (torch.platform() && companion.platform() && torch.platform() != companion.platform()) {
         return false;
+    }
+    if (!required.empty()) {
+        return satisfies(torch, required);
     }
     if (companion.package == npu_package) {
         return companion.release == torch.release;
@@ -60,8 +69,8 @@ bool Pairs::go_together(const Wheel& torch, const Wheel& companion) const {
     }
     const auto [major, offset] = series->second;
     const Version own{{major, torch.release.part(1) + offset, torch.release.part(2)}};
-    return companion.release == own ||
-           (rule.stable && *rule.stable <= companion.release && companion.release < own);
+    const Version first_of_series{{companion.release.part(0), companion.release.part(1)}};
+    return companion.release == own || (is_stable(companion) && first_of_series <= own);
 }
 
 std::string Pairs::cann_misfit(const Wheel& wheel, const std::string& cann) const {

@@ -19,7 +19,11 @@ class Pairs {
     Strings companions() const;
     bool is_companion(const std::string& package) const;
 
-    bool go_together(const Wheel& torch, const Wheel& companion) const;
+    // Whether it may serve several releases of torch, so that its name does not tell which.
+    bool is_stable(const Wheel& companion) const;
+
+    // `required` is what the companion asks of torch's version, such as ">=2.14", or empty.
+    bool go_together(const Wheel& torch, const Wheel& companion, const std::string& required) const;
 
     // For a torch_npu. Empty, or completes "the file ...".
     std::string cann_misfit(const Wheel& wheel, const std::string& cann) const;

@@ -4,6 +4,7 @@
 
 #include "core/files.hpp"
 #include "wheels/archive.hpp"
+#include "wheels/requirement.hpp"
 
 namespace torch_env::wheels {
 namespace {
@@ -41,14 +42,6 @@ void rank(Wheels& wheels, const Wanted& wanted) {
     std::ranges::stable_sort(keyed,
                              [](const auto& one, const auto& other) { return one.first > other.first; });
     std::ranges::transform(keyed, wheels.begin(), [](const auto& entry) { return entry.second; });
-}
-
-const Wheel* partner(const Wheel& torch, std::string_view package, const Wheels& companions,
-                     const Pairs& pairs) {
-    const auto found = std::ranges::find_if(companions, [&](const Wheel* companion) {
-        return companion->package == package && pairs.go_together(torch, *companion);
-    });
-    return found == companions.end() ? nullptr : *found;
 }
 
 }  // namespace
@@ -91,6 +84,17 @@ std::string Wheelhouse::contents_misfit(const Wheel& torch, const Wanted& wanted
                : "does not name its build (no +cu or +rocm), and " + stack.error().message;
 }
 
+bool Wheelhouse::go_together(const Wheel& torch, const Wheel& companion, const Pairs& pairs) const {
+    if (!pairs.is_stable(companion)) {
+        return pairs.go_together(torch, companion, "");
+    }
+    const auto [required, is_new] = required_torch_.try_emplace(companion.file);
+    if (is_new) {
+        required->second = required_torch(metadata_in_archive(path_of(companion)));
+    }
+    return pairs.go_together(torch, companion, required->second);
+}
+
 Selection Wheelhouse::select(const Wanted& wanted, const Pairs& pairs) const {
     Selection selection;
     Wheels torches;
@@ -104,11 +108,16 @@ Selection Wheelhouse::select(const Wanted& wanted, const Pairs& pairs) const {
     }
     rank(torches, wanted);
     rank(companions, wanted);
+    const auto partner = [&](const Wheel& torch, std::string_view package) {
+        const auto found = std::ranges::find_if(companions, [&](const Wheel* companion) {
+            return companion->package == package && go_together(torch, *companion, pairs);
+        });
+        return found == companions.end() ? nullptr : *found;
+    };
 
     for (const Wheel* torch : torches) {
         std::string misfit;
-        if (wanted.platform.stack == Stack::cann &&
-            partner(*torch, npu_package, companions, pairs) == nullptr) {
+        if (wanted.platform.stack == Stack::cann && partner(*torch, npu_package) == nullptr) {
             misfit = "has no torch_npu here that goes with it and with CANN " + wanted.platform.release;
         } else if (!torch->platform()) {
             misfit = selection.fitting.empty()
@@ -120,7 +129,7 @@ Selection Wheelhouse::select(const Wanted& wanted, const Pairs& pairs) const {
     torches = selection.fitting;
     for (const Wheel* companion : companions) {
         if (std::ranges::any_of(torches,
-                                [&](const Wheel* torch) { return pairs.go_together(*torch, *companion); })) {
+                                [&](const Wheel* torch) { return go_together(*torch, *companion, pairs); })) {
             selection.fitting.push_back(companion);
         } else {
             selection.misfits[companion] = "goes with no torch here that fits";
@@ -129,7 +138,7 @@ Selection Wheelhouse::select(const Wanted& wanted, const Pairs& pairs) const {
     if (!torches.empty()) {
         selection.picked.push_back(torches.front());
         for (const std::string& package : pairs.companions()) {
-            selection.picked.push_back(partner(*torches.front(), package, companions, pairs));
+            selection.picked.push_back(partner(*torches.front(), package));
         }
         std::erase(selection.picked, nullptr);
     }

@@ -1,5 +1,6 @@
 // A folder of wheels, and the choice among them. One listing gives the names; a file is opened only when it
-// is a torch about to be picked whose name does not say what it is built for.
+// is a torch about to be picked whose name does not say what it is built for, or a companion that may
+// serve several releases of torch.
 #pragma once
 
 #include <map>
@@ -36,7 +37,9 @@ class Wheelhouse {
 
   private:
     std::string contents_misfit(const Wheel& torch, const Wanted& wanted) const;
+    bool go_together(const Wheel& torch, const Wheel& companion, const Pairs& pairs) const;
 
+    mutable std::map<std::string, std::string> required_torch_;  // by file, of those opened so far
     std::string folder_;
     std::vector<Wheel> wheels_;
     std::vector<Stranger> strangers_;

@@ -33,6 +33,7 @@ const Target route_files(
     [](const std::string& input) {
         const std::string file = scratch().write("input", input);
         wheels::stack_in_archive(file);
+        wheels::metadata_in_archive(file);
         container::image_machine(file);
         Environment environment = Environment::from_entries({"PIP_CONFIG_FILE=" + file});
         wheels::add_constraints(environment, "/ours", "");

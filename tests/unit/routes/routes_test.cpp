@@ -2,6 +2,7 @@
 #include "support/catch.hpp"
 #include "toolchain/architectures.hpp"
 #include "wheels/fit.hpp"
+#include "wheels/requirement.hpp"
 
 using namespace torch_env;
 
@@ -44,6 +45,29 @@ TEST_CASE("tags are matched as pip matches them", "[wheels]") {
     wanted.free_threaded = true;
     CHECK(fits("cp313-cp313t-linux_aarch64"));
     CHECK_FALSE(fits("cp39-abi3-linux_aarch64"));
+}
+
+TEST_CASE("a requirement admits the releases of torch that pip admits", "[wheels]") {
+    const auto [requirement, admitted] = GENERATE(table<std::string, std::string>({
+        {"torch (>=2.14.0)", "2.14.0 2.14.1 2.15.0a0 2.15.0"},
+        {"torch<2.15,>2.13.1", "2.14.0 2.14.1"},
+        {"Torch <= 2.14", "2.13.1 2.14.0"},
+        {"torch (==2.14)", "2.14.0"},
+        {"torch==2.14.*,!=2.14.0", "2.14.1"},
+        {"torch~=2.14.0", "2.14.0 2.14.1"},
+        {"torch==2.14.0+cu126", ""},
+        {"torchvision==1", "2.13.1 2.14.0 2.14.1 2.15.0a0 2.15.0"},
+        {"torch<2; extra == 'old'", "2.13.1 2.14.0 2.14.1 2.15.0a0 2.15.0"},
+    }));
+    const std::string required =
+        wheels::required_torch(concat("Name: x\nRequires-Dist: ", requirement, '\n'));
+    Strings releases = split("2.13.1 2.14.0 2.14.1 2.15.0a0 2.15.0", ' ');
+    std::erase_if(releases, [&required](const std::string& release) {
+        return !wheels::satisfies(
+            wheels::read_name(concat("torch-", release, "+cu130-py3-none-any.whl")).value(), required);
+    });
+    CAPTURE(requirement);
+    CHECK(join(releases, " ") == admitted);
 }
 
 TEST_CASE("the image is found among a runtime's options, or not guessed", "[container]") {
