@@ -132,6 +132,19 @@ Finding gpus_unknown(const std::string& variable, const std::string& fallback) {
               "with your GPU's architecture, which `srun torch-env node` shows"}}};
 }
 
+Finding built_for_no_partition(const Error& error) {
+    return {
+        "build.partition", Basis::policy, error.message, {}, {{"sinfo --summarize", false, "lists them"}}};
+}
+
+Finding built_for_unknown_nodes(const std::string& doubt) {
+    return {"build.partition",
+            Basis::suspicion,
+            doubt,
+            {},
+            {{"srun --partition=NAME torch-env run --build ...", false, "builds on one of those nodes"}}};
+}
+
 Finding built_for_other_machine(const std::string& here, const std::string& nodes,
                                 const std::string& origin) {
     return {"build.architecture",

@@ -32,6 +32,8 @@ Findings check_build(const BuildFacts& facts);
 
 Finding gpus_left_out(const Strings& gpus, const Version& nvcc);
 Finding gpus_unknown(const std::string& variable, const std::string& fallback);
+Finding built_for_no_partition(const Error& error);
+Finding built_for_unknown_nodes(const std::string& doubt);
 Finding built_for_other_machine(const std::string& here, const std::string& nodes, const std::string& origin);
 
 }  // namespace torch_env::checks

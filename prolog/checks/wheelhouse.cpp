@@ -36,6 +36,14 @@ Finding pip_is_not_pinned(const std::string& folder, const Error& error) {
             {{"wheelhouse", folder}, {"error", error.message}}};
 }
 
+Finding picked_for_unknown_nodes(const std::string& doubt) {
+    return {"wheelhouse.partition",
+            Basis::suspicion,
+            doubt,
+            {},
+            {{"srun --partition=NAME torch-env wheels ...", false, "picks on one of those nodes"}}};
+}
+
 Finding damaged_wheel(const std::string& path, const Error& error) {
     return {"wheelhouse.damaged", Basis::suspicion, concat(path, ' ', error.message)};
 }

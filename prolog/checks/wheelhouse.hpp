@@ -13,6 +13,7 @@ Finding no_wheel_fits(const wheels::Wheelhouse& house, const std::string& target
 Finding pip_is_pinned(const std::string& folder, const std::string& constraints);
 Finding pip_is_not_pinned(const std::string& folder, const Error& error);
 
+Finding picked_for_unknown_nodes(const std::string& doubt);
 Finding damaged_wheel(const std::string& path, const Error& error);
 
 // The Python at hand cannot install wheels for the nodes' CPU.

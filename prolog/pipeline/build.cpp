@@ -30,11 +30,14 @@ void set_cuda_home(Environment& environment) {
     }
 }
 
+bool is_pytorch_tree(const std::string& directory) {
+    return exists(join_path(directory, "aten/src/ATen")) && exists(join_path(directory, "c10"));
+}
+
 // PyTorch's own tree is built against no installed torch.
 std::optional<torch::Build> torch_to_build_against(Context& context, const Prepared& prepared) {
     const Request& request = context.request;
-    if (exists(join_path(request.directory, "aten/src/ATen")) &&
-        exists(join_path(request.directory, "c10"))) {
+    if (is_pytorch_tree(request.directory)) {
         return std::nullopt;
     }
     std::optional<program::Interpreter> python = prepared.interpreter;
@@ -67,8 +70,9 @@ class Builder {
             }
             judge_tools();
         }
+        Strings gpus = judge_nodes();
         if (may_set) {
-            choose_architectures();
+            choose_architectures(std::move(gpus));
             profile::amend(prepared_.environment, environment_);
             list_settings();
         }
@@ -98,7 +102,13 @@ class Builder {
 
     void find_toolkit() {
         const std::string torch = facts_.torch ? facts_.torch->folder : "";
-        facts_.gcc.oldest = torch.empty() ? std::nullopt : toolchain::oldest_gcc_of_torch(torch);
+        if (const std::string& tree = context_.request.directory; is_pytorch_tree(tree)) {
+            facts_.gcc.oldest =
+                toolchain::oldest_gcc_of_torch(tree + "/c10", tree + "/aten/src/ATen", context_.lua);
+        } else if (!torch.empty()) {
+            facts_.gcc.oldest =
+                toolchain::oldest_gcc_of_torch(torch + "/include/c10", torch + "/include/ATen", context_.lua);
+        }
         if (platform_.stack != Stack::cuda) {
             return;
         }
@@ -192,8 +202,17 @@ class Builder {
         }
     }
 
-    Strings gpus_of_nodes() {
-        const TargetNodes nodes = target_nodes(context_, platform_.stack);
+    // Returns their GPUs.
+    Strings judge_nodes() {
+        const Result<TargetNodes> found = target_nodes(context_, platform_.stack);
+        if (!found) {
+            prepared_.findings.add(checks::built_for_no_partition(found.error()));
+            return {};
+        }
+        const TargetNodes& nodes = *found;
+        if (!nodes.doubt.empty()) {
+            prepared_.findings.add(checks::built_for_unknown_nodes(nodes.doubt));
+        }
         const std::string here = loader::machine_name(context_.system.host().machine);
         const bool any_is_like_here = std::ranges::count(nodes.kinds, here, &TargetNode::machine) > 0;
         if (!any_is_like_here) {
@@ -209,8 +228,7 @@ class Builder {
         return {gpus.begin(), gpus.end()};
     }
 
-    void choose_architectures() {
-        Strings gpus = gpus_of_nodes();
+    void choose_architectures(Strings gpus) {
         if (platform_.stack != Stack::cuda && platform_.stack != Stack::rocm) {
             return;
         }

@@ -125,14 +125,22 @@ Result<WheelAnswer> pick_wheels(Context& context, const WheelQuestion& question)
     wheels::Wanted& wanted = answer.wanted;
     wanted = {.platform = profile->platform, .machine = question.machine, .torch = question.torch};
     describe_python(python->interpreter, wanted);
-    const TargetNodes nodes = target_nodes(context, profile->platform.stack);
-    if (wanted.machine.empty()) {
-        const bool is_theirs = std::ranges::count(nodes.kinds, python->machine, &TargetNode::machine) > 0;
-        wanted.machine = is_theirs ? python->machine : nodes.kinds.front().machine;
+    const Result<TargetNodes> nodes = target_nodes(context, profile->platform.stack);
+    if (!nodes) {
+        return failure(nodes.error());
     }
-    describe_nodes(context, nodes, wanted);
+    if (!nodes->doubt.empty()) {
+        answer.findings.add(checks::picked_for_unknown_nodes(nodes->doubt));
+    }
+    if (wanted.machine.empty()) {
+        const std::string own =
+            python->machine.empty() ? loader::machine_name(context.system.host().machine) : python->machine;
+        const bool is_theirs = std::ranges::count(nodes->kinds, own, &TargetNode::machine) > 0;
+        wanted.machine = is_theirs ? own : nodes->kinds.front().machine;
+    }
+    describe_nodes(context, *nodes, wanted);
     answer.target = concat(profile->name, ", Python ", wanted.python.str(), ", ", wanted.machine,
-                           " and glibc ", wanted.glibc.str(), " (", nodes.origin, ')');
+                           " and glibc ", wanted.glibc.str(), " (", nodes->origin, ')');
     answer.selection = answer.house.select(wanted, *pairs);
     judge_selection(answer, *python);
     return answer;

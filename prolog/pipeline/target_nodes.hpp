@@ -18,10 +18,12 @@ struct TargetNode {
 struct TargetNodes {
     std::string origin;             // "this machine", "partition gpu"
     std::vector<TargetNode> kinds;  // never empty
+    std::string doubt;              // why the partition's nodes may be unlike these
 };
 
-// The partition's kinds of node that have this stack's accelerators, by the site's node facts. Without those,
-// this machine, or the one that --topology and --sysroot describe.
-TargetNodes target_nodes(Context& context, Stack stack);
+// The kinds of node that have this stack's accelerators, by the site's node facts: the partition's, or the
+// whole cluster's if none is named. Without facts, this machine. --topology and --sysroot outrank both. An
+// error is a partition that Slurm does not have.
+Result<TargetNodes> target_nodes(Context& context, Stack stack);
 
 }  // namespace torch_env::pipeline

@@ -1,6 +1,8 @@
 #include "toolchain/compiler.hpp"
 
+#include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
 #include "core/process.hpp"
@@ -8,8 +10,10 @@
 namespace torch_env::toolchain {
 namespace {
 
-Result<std::string> output_of(Strings words, const Strings& options, const Environment& environment,
+Result<std::string> output_of(Strings words, const Strings& options, Environment environment,
                               Deadline deadline) {
+    // ccache would count the call in a file of the user's.
+    environment.set("CCACHE_DISABLE", "1");
     words.insert(words.end(), options.begin(), options.end());
     const auto outcome = run_process({words, environment}, deadline);
     if (!outcome) {
@@ -20,6 +24,11 @@ Result<std::string> output_of(Strings words, const Strings& options, const Envir
                        outcome->ending(), ": ", split(outcome->errors, '\n', Empty::keep).front());
     }
     return outcome->output;
+}
+
+// 0 if the header has none.
+int number_after(const std::string& header, std::string_view marker) {
+    return Version::after(read_file(header).value_or(""), marker).value_or(Version{}).part(0);
 }
 
 }  // namespace
@@ -86,13 +95,16 @@ std::string other_driver(const std::string& command, const Environment& environm
     return "";
 }
 
-std::optional<int> oldest_gcc_of_torch(const std::string& folder) {
-    constexpr std::string_view marker = "__GNUC__ < ";
-    const std::string header = read_file(join_path(folder, "include/c10/util/C++17.h")).value_or("");
-    const std::size_t at = header.find(marker);
-    const auto limit =
-        at == std::string::npos ? std::nullopt : Version::parse(header.substr(at + marker.size(), 3));
-    return limit ? std::optional(limit->part(0)) : std::nullopt;
+std::optional<int> oldest_gcc_of_torch(const std::string& c10, const std::string& aten, Lua& lua) {
+    int oldest = number_after(c10 + "/util/C++17.h", "__GNUC__ < ");
+    const int standard = number_after(aten + "/ATen.h", "__cplusplus <");
+    const Json standards = lua.data("toolkits").value_or(Json::object()).value("standards", Json::object());
+    for (const auto& [year, gcc] : standards.items()) {
+        if (gcc.is_number_integer() && parse_integer(year).value_or(0) <= standard) {
+            oldest = std::max(oldest, gcc.get<int>());
+        }
+    }
+    return oldest > 0 ? std::optional(oldest) : std::nullopt;
 }
 
 }  // namespace torch_env::toolchain

@@ -6,6 +6,7 @@
 
 #include "core/deadline.hpp"
 #include "core/environment.hpp"
+#include "core/lua.hpp"
 #include "core/result.hpp"
 #include "core/version.hpp"
 
@@ -33,7 +34,7 @@ std::optional<std::string> find_gxx(const GccRange& range, const Environment& en
 // The C compiler beside a C++ compiler, or the other way round; empty if there is none.
 std::string other_driver(const std::string& command, const Environment& environment);
 
-// The oldest gcc that the headers of the torch in `folder` accept.
-std::optional<int> oldest_gcc_of_torch(const std::string& folder);
+// The oldest gcc that torch's headers in these two folders accept, by its release or by its C++ standard.
+std::optional<int> oldest_gcc_of_torch(const std::string& c10, const std::string& aten, Lua& lua);
 
 }  // namespace torch_env::toolchain

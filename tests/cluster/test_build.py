@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import toolkits
+from support import facts, paths, toolkits
 from support.environments import activated, site_packages
 from support.files import call, write
 from support.hardware import Machine, NvidiaDriver, NvidiaGpu
@@ -154,3 +154,38 @@ def test_the_cudnn_headers_are_looked_for_and_compared(cluster, site):
     assert "cuDNN 9.1, and PyTorch was built with cuDNN 8.9" in other["summary"]
     (site.prefix("cudnn/8.9.7") / "include/cudnn_version.h").unlink()
     assert "nowhere" in findings(cluster)["build.cudnn-headers"]["summary"]
+
+
+def test_the_partitions_facts_say_what_to_build_for(cluster, site):
+    node_with(cluster, H100)
+    assert findings(cluster, "--partition", "first")["build.partition"]["severity"] == "warning"
+    facts.collect(cluster)
+    assert building(cluster)["TORCH_CUDA_ARCH_LIST"] == "8.0;9.0"
+    assert building(cluster, "--partition", "first")["TORCH_CUDA_ARCH_LIST"] == "9.0"
+    job = cluster.srun("-p", "second", "torch-env", "run", "--env", "cu121", "--build", *PRINT_ENVIRONMENT)
+    assert environment_of(job)["TORCH_CUDA_ARCH_LIST"] == "8.0"
+
+    facts.edit(lambda kind, system: system.update(elf_machine=183), "node2")
+    assert findings(cluster, "--partition", "first") == {}
+    for profile in ("cu121", None):
+        found = findings(cluster, "--partition", "second", profile=profile)
+        assert "the nodes are aarch64" in found["build.architecture"]["summary"]
+    assert findings(cluster, "--partition", "frist")["build.partition"]["severity"] == "error"
+
+
+@pytest.mark.parametrize("own_tree", [False, True])
+def test_headers_that_need_cxx20_get_gcc_11(cluster, site, own_tree):
+    headers = cluster.work / "aten/src" if own_tree else site_packages(cluster.work / "env") / "torch/include"
+    write(headers / "ATen/ATen.h", "#if !defined(_MSVC_LANG) && __cplusplus < 202002L\n#error\n#endif\n")
+    cluster.write("c10/CMakeLists.txt", "")
+    toolkits.gcc(cluster.work / "old", "10.2.0")
+    cluster.site('profiles = { cu121 = { modules = { "cuda/12.1.1" }, glibcxx = false } }')
+    inside = building(cluster, env={"PATH": f"{cluster.work}/env/bin:{cluster.work}/old/bin"})
+    assert inside["CXX"] == str(site.prefix("gcc/11.3.0") / "bin/g++")
+    assert "build.gcc-too-old" in findings(cluster, env={"CXX": cluster.work / "old/bin/g++"})
+
+
+def test_asking_a_compiler_behind_ccache_writes_no_file(cluster, site):
+    ccache = cluster.write("ccache", '#!/bin/sh\n[ "$CCACHE_DISABLE" ] || : >~/stats\nexec "$@"\n', 0o755)
+    assert findings(cluster, env={"CXX": f"{ccache} g++"}) == {}
+    assert not (paths.HOME / "stats").exists()

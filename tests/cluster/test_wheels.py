@@ -3,10 +3,11 @@
 import json
 import platform
 import sys
+import zipfile
 
 import pytest
 
-from support import paths
+from support import facts, paths
 from support.files import write
 from support.hardware import Machine, NvidiaDriver, two_gpus
 from support.wheels import MANYLINUX, NATIVE, crowd, wheel
@@ -65,6 +66,44 @@ def test_releases_pair_up_as_pytorch_publishes_them(cluster, torch, vision, audi
           *(f"torchaudio-{one}+cpu-{ARM}.whl" for one in ("0.13.1", "2.0.1", "2.0.2", "2.10.0", "2.11.0")))
     assert survey(cluster, "cpu", *FOR_ARM)[0]["picked"][1:] == [
         f"torchaudio-{audio}+cpu-{ARM}.whl", f"torchvision-{vision}+cpu-{ARM}.whl"]
+
+
+def compressed(path):
+    with zipfile.ZipFile(path) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize("torch, vision", [
+    ("2.13.0", None), ("2.14.0", "0.29.2"), ("2.15.1", "0.29.2"), ("2.16.0", "0.30.0"), ("2.17.0", "0.29.2")])
+def test_a_companions_own_requirement_says_which_torch_it_goes_with(cluster, torch, vision):
+    wheel(HOUSE, "torch", f"{torch}+cpu")
+    wheel(HOUSE, "torchvision", "0.29.2+cpu", requires=["numpy", "torch (>=2.14.0)"])
+    compressed(wheel(HOUSE, "torchvision", "0.30.0+cpu", requires=["torch>=2.16,<2.17"]))
+    expected = [f"torchvision-{vision}+cpu-{NATIVE}.whl"] if vision else []
+    assert survey(cluster, "cpu")[0]["picked"][1:] == expected
+
+
+def test_the_partitions_facts_say_what_to_pick_for(cluster):
+    facts.collect(cluster)
+    facts.edit(lambda kind, system: system.update(elf_machine=183, glibc="2.28"), "node2")
+    arm, x86 = (wheel(HOUSE, "torch", "2.3.0+cu121", tags).name for tags in (ARM, "cp310-cp310-linux_x86_64"))
+
+    def picked(*options):
+        answer, _ = survey(cluster, "cu121", "--python", "3.10", *options)
+        return answer["picked"], [finding["id"] for finding in answer["findings"]]
+
+    assert picked("--partition", "second") == ([arm], [])
+    assert picked("--partition", "first") == picked() == ([x86], [])
+    job = cluster.torch_env("wheels", "--env", "cu121", "--partition", "frist", HOUSE)
+    assert job.code == 64 and "there is no partition 'frist'" in job.stderr, job
+
+    next(facts.FOLDER.glob("nodes/node1@*")).unlink()
+    assert picked() == ([arm], [])
+    assert picked("--partition", "gpu") == ([arm], ["wheelhouse.partition"])
+    assert picked("--partition", "first") == ([x86], ["wheelhouse.partition"])
 
 
 def test_ascend_takes_a_cpu_torch_and_the_torch_npu_for_its_cann(cluster):

@@ -36,6 +36,8 @@ return {
         ["3.4.29"] = "11", ["3.4.30"] = "12", ["3.4.31"] = "13", ["3.4.32"] = "13.2", ["3.4.33"] = "14",
         ["3.4.34"] = "15",
     },
+    -- The first gcc whose __cplusplus reaches each value. gcc 10 takes -std=c++20, but says 201709.
+    standards = { ["202002"] = 11, ["202302"] = 14 },
     -- Folders that hold CANN installations with a set_env.sh, for sites with no module. ~ is the user's home.
     cann_roots = { "/usr/local/Ascend", "~/Ascend" },
 }
