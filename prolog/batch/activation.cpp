@@ -82,7 +82,7 @@ Result<std::string> find_named(const std::string& name, const std::string& root,
     }
     const auto first = std::ranges::find_if(candidates, is_conda_prefix);
     if (first == candidates.end()) {
-        return failure(Cause::missing, "no conda environment named ", name, " is in the usual places");
+        return failure(Cause::missing, "no conda environment of that name is in the usual places");
     }
     const std::string found = *first;
     // conda lists here all that it has made, also in folders that settings unknown to us name.
@@ -91,7 +91,7 @@ Result<std::string> find_named(const std::string& name, const std::string& root,
     for (const std::string& other : candidates) {
         if (file_name(other) == name && is_conda_prefix(other) &&
             real_path(other).value_or("") != real_path(found).value_or("")) {
-            return failure(Cause::other, "several conda environments are named ", name);
+            return failure(Cause::other, "several conda environments have that name");
         }
     }
     return found;
@@ -153,7 +153,7 @@ Result<Activation> activate_venv(const std::string& script, const Environment& e
                               contains(line, "unset VIRTUAL_ENV") || contains(line, "unset PYTHONHOME") ||
                               line.starts_with("PATH=\"$VIRTUAL_ENV/");
         if (!is_stock && may_steer(line) && (line.starts_with(' ') || line.starts_with('\t'))) {
-            return failure(Cause::other, script, " has been edited");
+            return failure(Cause::other, "the venv's activate script has been edited");
         }
         const bool exports = line.starts_with("export ") && contains(line, "=");
         activation.added += !is_stock && (may_steer(line) || exports) ? line + '\n' : "";
@@ -162,7 +162,7 @@ Result<Activation> activate_venv(const std::string& script, const Environment& e
     if (!named.empty()) {
         activation.prefix = named.back();
         if (real_path(activation.prefix).value_or("") != real) {
-            return failure(Cause::other, script, " is for the environment ", activation.prefix);
+            return failure(Cause::other, "the activate script is for a venv in another folder");
         }
     }
     activation.environment.set("VIRTUAL_ENV", activation.prefix);
@@ -191,12 +191,12 @@ Result<Activation> activate_conda(const std::string& name, const std::string& ro
         return failure(prefix.error());
     }
     if (!is_conda_prefix(*prefix)) {
-        return failure(Cause::missing, name, " is not a conda environment yet");
+        return failure(Cause::missing, "the folder is not a conda environment yet");
     }
     const std::string old = environment.get("CONDA_PREFIX");
     if (!old.empty() && old != *prefix &&
         (!steering_scripts(old + "/etc/conda/deactivate.d").empty() || !conda_variables(old).empty())) {
-        return failure(Cause::other, "leaving the conda environment ", old, " changes variables");
+        return failure(Cause::other, "leaving the active conda environment changes variables");
     }
     Activation activation{*prefix, environment, steering_scripts(*prefix + "/etc/conda/activate.d")};
     replace_on_path(activation.environment, old, *prefix);

@@ -113,7 +113,7 @@ Outcome Shell::declare(const Strings& words) {
             exports = true;
         } else if (word->starts_with('-') && *word != "-r" && *word != "-a" && *word != "-A" &&
                    *word != "-v") {
-            return stop(concat("`", words[0], ' ', *word, "` is not followed"));
+            return stop(concat('`', words[0], "` has an option that is not followed"));
         } else if (words[0] == "unset" && !is_known(*word)) {
             return stop("the line unsets variables that it does not name");
         } else if (!word->starts_with('-')) {
@@ -143,7 +143,7 @@ Outcome Shell::change_directory(const Strings& words) {
     const std::string given = words.size() > 1 ? words.back() : variables_.exported.get("HOME");
     const std::string path = without_dots(join_path(directory_, given));
     if (!is_known(given) || given.starts_with('-') || !is_directory(path)) {
-        return stop(is_known(given) ? concat("there is no folder ", given, " yet")
+        return stop(is_known(given) ? "the folder does not exist yet"
                                     : "the folder is known only when the script runs");
     }
     directory_ = path;
@@ -160,7 +160,7 @@ Outcome Shell::leave(const Strings& words) {
 Outcome Shell::run_words(const Strings& words) {
     const std::string& name = words[0];
     if (!is_known(name) || functions_.contains(name)) {
-        return stop(is_known(name) ? concat(name, " is a shell function")
+        return stop(is_known(name) ? named(name) + " is a shell function"
                                    : "the command is known only when the script runs");
     }
     if (declares(name) || name == "unset") {

@@ -41,9 +41,17 @@ Outcome Shell::stop(const std::string& why) {
     return {std::nullopt};
 }
 
+std::string Shell::named(const std::string& command) const {
+    return contains(literals_, command) ? concat('`', command, '`') : "the command";
+}
+
 Outcome Shell::run(const Statement& statement) {
     // Text from a variable or a command line has the line of the statement that runs it.
     place_.line = statement.line > 0 ? statement.line : place_.line;
+    if (statement.line > 0) {
+        literals_.clear();
+        std::ranges::transform(statement.words, std::back_inserter(literals_), &Word::literal);
+    }
     if (++progress_->statements > statement_limit) {
         return stop("the script is too long to follow");
     }
@@ -95,7 +103,7 @@ Outcome Shell::run_whole(const Statement& statement) {
 // In this shell. With no `file`, the text belongs to the present line.
 Outcome Shell::run_text(const std::string& text, const std::string& file) {
     if (contains(text, "\r\n")) {
-        return stop(concat(file.empty() ? "the text" : file,
+        return stop(concat(file.empty() ? "the text" : file_name(file),
                            " has DOS line ends, which the shell does not take as such"));
     }
     if (progress_->depth >= depth_limit) {
@@ -271,7 +279,7 @@ void Shell::note_redirections(const Statement& statement) {
         const std::string path = text_of(word);
         progress_->written.push_back(file_name(path));
         if (may_be_code(path)) {
-            stop("the script writes " + path);
+            stop("the line writes a file that may be code");
         }
     }
 }

@@ -1,4 +1,6 @@
 // The lines that set up an environment: source, module, conda and venv.
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -12,10 +14,27 @@ namespace {
 constexpr std::size_t longest_sourced_file = std::size_t{1} << 20U;
 // What conda's hook prints, for our purposes: a command that only this follower knows.
 constexpr std::string_view conda_hook = "@conda-hook";
+constexpr std::string_view sourced_variable = "TORCH_ENV_SOURCED";
 
 bool is_module_setup(const std::string& path) {
     const std::string lower = to_lower(path);
     return (contains(lower, "lmod") || contains(lower, "modules")) && file_name(parent_path(path)) == "init";
+}
+
+// Named under /etc, and really a file that only root can replace. Links from there to /usr or /opt are usual.
+bool is_system_file(const std::string& path, const std::string& home) {
+    const std::string real = is_inside(path, "/etc") ? real_path(path).value_or("") : "";
+    if (real.empty() || (home != "/" && is_inside(real, home)) ||
+        (contains(path, "/../") && !is_inside(real, "/etc"))) {
+        return false;
+    }
+    for (std::string part = real; part != "/"; part = parent_path(part)) {
+        struct stat status {};
+        if (stat(part.c_str(), &status) != 0 || status.st_uid != 0 || (status.st_mode & S_IWOTH) != 0) {
+            return false;
+        }
+    }
+    return true;
 }
 
 // Unlike a command, a sourced file need not be executable.
@@ -39,19 +58,15 @@ std::string root_of_program(const std::string& name, const Environment& environm
 
 }  // namespace
 
-Outcome Shell::apply(const Result<Effect>& effect) {
-    if (!effect) {
-        return stop(effect.error().message);
-    }
-    variables_.exported = effect->environment;
-    for (const std::string& name : effect->functions) {
+void Shell::apply(const Effect& effect) {
+    variables_.exported = effect.environment;
+    for (const std::string& name : effect.functions) {
         if (name == "conda") {
             has_conda_ = true;
         } else if (name != "module" && name != "ml") {
             functions_.insert(name);
         }
     }
-    return {};
 }
 
 Outcome Shell::module(const Strings& words) {
@@ -70,15 +85,19 @@ Outcome Shell::module(const Strings& words) {
     if (!has_verb && words[0] == "ml" && std::ranges::all_of(arguments, is_plain)) {
         arguments.insert(arguments.begin(), "load");
     } else if (!has_verb) {
-        return stop(concat('`', join(words, " "), "` is not followed"));
+        return stop(concat('`', words[0], "` is used in a way that is not followed"));
     } else if (*verb == "use" || *verb == "unuse") {
         std::transform(verb + 1, arguments.end(), verb + 1, [&](const std::string& word) {
             return is_plain(word) ? join_path(directory_, word) : word;
         });
     }
-    Outcome outcome = apply(progress_->tools.module(arguments, variables_.exported));
+    const Result<Effect> effect = progress_->tools.module(arguments, variables_.exported);
+    if (!effect) {
+        return stop(concat('`', words[0], "` fails here"));
+    }
+    apply(*effect);
     std::ranges::copy(variables_.exported.list("_LMFILES_"), std::back_inserter(progress_->reading.places));
-    return outcome;
+    return {};
 }
 
 Outcome Shell::activate(const Result<Activation>& activation) {
@@ -133,11 +152,11 @@ Outcome Shell::conda(const Strings& words) {
         return {};
     }
     if (words.size() < 2 || words.size() > 3 || words[1] != "activate" || !is_known(words.back())) {
-        return stop(concat('`', join(words, " "), "` is not followed"));
+        return stop(named(words[0]) + " is used in a way that is not followed");
     }
     if (!has_conda_) {
         // No program can change its caller's variables, so the script goes on with those it has.
-        progress_->remark = concat('`', join(words, " "), "` on line ", place_.line, " does nothing, since ",
+        progress_->remark = concat('`', words[0], " activate` on line ", place_.line, " does nothing, since ",
                                    words[0], " is not set up in this shell");
         return {false};
     }
@@ -152,7 +171,8 @@ Outcome Shell::conda(const Strings& words) {
 Outcome Shell::source_file(const std::string& path, const Strings& arguments) {
     const Result<std::string> text = read_script(path, longest_sourced_file);
     if (!text || text->size() == longest_sourced_file || contains(progress_->written, file_name(path))) {
-        return stop(text ? concat(path, " is too long, or is written by the script") : text.error().message);
+        return stop(text ? "the sourced file is too long, or is written by the script"
+                         : "the sourced file cannot be read");
     }
     const Strings outer = variables_.arguments;
     const bool was_sourced = std::exchange(in_sourced_file_, true);
@@ -168,6 +188,28 @@ Outcome Shell::source_file(const std::string& path, const Strings& arguments) {
     in_sourced_file_ = was_sourced;
     flow_ = flow_ == Flow::returned ? Flow::on : flow_;
     return outcome;
+}
+
+Outcome Shell::source_system_file(const std::string& path) {
+    const Environment& environment = variables_.exported;
+    const Strings folders = environment.list("PATH");
+    Environment given = environment;
+    given.set(sourced_variable, path);
+    const Result<Effect> effect =
+        progress_->tools.source_system_file(shared_file("etc/source-system-file.bash"), given);
+    if (!effect) {
+        return stop(path + " fails here, or sources a file of the user's");
+    }
+    apply(*effect);
+    if (!std::ranges::all_of(folders, [now = environment.list("PATH")](const std::string& folder) {
+            return contains(now, folder);
+        })) {
+        progress_->remark =
+            path + " resets PATH, as it does under `bash -l`; srun brings the profile's folders back";
+    }
+    has_module_ =
+        has_module_ || environment.has("BASH_FUNC_module%%") || is_module_setup(environment.get("BASH_ENV"));
+    return {};
 }
 
 Outcome Shell::source(const Strings& words) {
@@ -194,18 +236,11 @@ Outcome Shell::source(const Strings& words) {
         has_module_ = true;
         return {};
     }
-    if (is_inside(path, "/etc") && exists(path) && is_bash_) {
-        const Strings folders = environment.list("PATH");
-        Outcome outcome = apply(progress_->tools.source_system_file(path, environment));
-        if (!std::ranges::all_of(folders, [now = environment.list("PATH")](const std::string& folder) {
-                return contains(now, folder);
-            })) {
-            progress_->remark =
-                path + " resets PATH, as it does under `bash -l`; srun brings the profile's folders back";
-        }
-        has_module_ = has_module_ || environment.has("BASH_FUNC_module%%") ||
-                      is_module_setup(environment.get("BASH_ENV"));
-        return outcome;
+    if (is_bash_ && is_system_file(path, environment.get("HOME"))) {
+        return source_system_file(path);
+    }
+    if (is_inside(path, "/etc")) {
+        progress_->reading.places.push_back(real_path(path).value_or(path));
     }
     return source_file(path, {words.begin() + 2, words.end()});
 }

@@ -54,13 +54,16 @@ Outcome Shell::note_command(const Strings& words, bool through_srun) {
     const program::Program program = program::identify(words, variables_.exported, directory_);
     const bool is_absent_python = program.kind == program::Kind::not_found && names_python(words[0]);
     if (program.kind != program::Kind::python && !is_absent_python) {
-        return stop(program.reason);
+        return stop(named(words[0]) + (program.kind == program::Kind::container ? " runs in a container"
+                                       : program.path.empty()                   ? " is not found"
+                                                              : " is not a Python command"));
     }
     if (python_is_uncertain_) {
         return stop("which conda environment is active depends on conda's settings");
     }
     if (program.wrapped || (!is_absent_python && may_install(program.target))) {
-        return stop(program.wrapped ? words[0] + " is a wrapper script" : "the command may install packages");
+        return stop(program.wrapped ? named(words[0]) + " is a wrapper script"
+                                    : "the command may install packages");
     }
     if (!is_absent_python && !is_settled(program, progress_->written)) {
         return stop("what Python runs is known only when the script does");
@@ -102,7 +105,8 @@ Outcome Shell::run_shell(const Strings& words, const std::optional<std::string>&
     const std::string path = join_path(directory_, *word);
     const Result<std::string> script = is_inline ? *word : text ? *text : read_script(path, longest_script);
     if (!script || (!is_inline && contains(progress_->written, file_name(path)))) {
-        return stop(script ? "the script writes " + path : script.error().message);
+        return stop(script ? "an earlier line writes the shell's script"
+                           : "the shell's script cannot be read");
     }
     child.variables_.arguments.assign(word + (is_inline ? 1 : 0), words.end());
     // Slurm runs a copy of the job's script.
@@ -129,7 +133,7 @@ Outcome Shell::run_script(const Strings& words, const std::string& text, bool th
         interpreter.empty() ? interpreter : program::strip_prefix(interpreter, ignored).value_or(interpreter);
     if (interpreter.empty() || !is_shell(interpreter[0])) {
         progress_->reading.more_work = true;
-        return stop(words[0] + " is not a script for bash or sh");
+        return stop("the script is not for bash or sh");
     }
     interpreter.insert(interpreter.end(), words.begin(), words.end());
     return run_shell(interpreter, text, through_srun);
@@ -150,8 +154,11 @@ Outcome Shell::run_program(Strings words, bool through_srun) {
     }
     if (file_name(words[0]) == "srun") {
         const Result<slurm::StepLine> step = slurm::read_step(words);
-        if (!step || to_lower(variables_.exported.find("SLURM_EXPORT_ENV").value_or("all")) != "all") {
-            return stop(step ? "srun does not pass the script's variables on" : step.error().message);
+        if (!step || variables_.exported.has("SLURM_TASK_PROLOG")) {
+            return stop(step ? "srun has a task prolog" : "srun is used in a way that is not followed");
+        }
+        if (to_lower(variables_.exported.find("SLURM_EXPORT_ENV").value_or("all")) != "all") {
+            return stop("srun does not pass the script's variables on");
         }
         launcher.without_devices_ = slurm::accelerators_asked(step->options) == slurm::Asked::zero;
         return launcher.run_program(step->command, true);

@@ -54,7 +54,10 @@ class Shell {
     Outcome pass_over(const Statement& statement);
     bool can_pass_over(const Statement& statement);
     void note_redirections(const Statement& statement);
+    // `why` goes into reports, and any expanded word may be a secret: the line's number stands for those.
     Outcome stop(const std::string& why);
+    // How a reason may name a command: as the script itself spells it, or not at all.
+    std::string named(const std::string& command) const;
     bool goes_on() const { return flow_ == Flow::on && progress_->reading.stop.empty(); }
 
     // builtins.cpp
@@ -75,7 +78,8 @@ class Shell {
     Outcome module(const Strings& words);
     Outcome conda(const Strings& words);
     Outcome activate(const Result<Activation>& activation);
-    Outcome apply(const Result<Effect>& effect);
+    Outcome source_system_file(const std::string& path);
+    void apply(const Effect& effect);
     std::string conda_output(const Strings& words);
     void read_startup_files(bool is_login);
 
@@ -87,6 +91,7 @@ class Shell {
     Variables variables_;
     std::string directory_;
     program::Place place_;
+    Strings literals_;  // the words of the present line that need no expansion
     Flow flow_ = Flow::on;
     Outcome last_;
     Outcome::Commands fatal_;  // those whose failure would end this shell

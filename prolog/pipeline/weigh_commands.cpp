@@ -1,6 +1,7 @@
 // Whether a command that cannot work dooms its script.
 #include <algorithm>
 
+#include "core/files.hpp"
 #include "pipeline/job_script.hpp"
 
 namespace torch_env::pipeline {
@@ -124,7 +125,9 @@ Findings weigh_commands(const JobCommands& job, std::vector<Findings> of_each) {
         }
     }
     if (!job.reading.is_complete()) {
-        const std::string line = line_text(job.reading.stopped_at);
+        // The folder may have come from a variable.
+        const program::Place& place = job.reading.stopped_at;
+        const std::string line = line_text({place.file.empty() ? "" : file_name(place.file), place.line});
         all.not_checked.push_back(
             {"batch", line.empty() ? job.reading.stop : concat("from ", line, " on: ", job.reading.stop)});
     }
