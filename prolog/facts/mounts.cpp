@@ -1,8 +1,10 @@
 #include "facts/mounts.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/files.hpp"
+#include "facts/digest.hpp"
 
 namespace torch_env::facts {
 namespace {
@@ -28,6 +30,27 @@ const Mount* mount_of(const Mounts& mounts, const std::string& path) {
         }
     }
     return deepest;
+}
+
+// A digest of an automounter's map, if every machine that has this map gets the same exports from it. A
+// variable such as $ARCH, a program, another map or a local folder may give each its own, and a map in a
+// directory service cannot be seen.
+std::string fixed_map(const std::string& name) {
+    const std::string path = join_path("/etc", name);
+    const bool is_text = is_plain_file(path) && !is_executable_file(path);
+    std::string entries;
+    for (const std::string& line : split_lines(is_text ? read_file(path).value_or("") : "")) {
+        const std::string entry = replace_all(trim(line), "\t", " ");
+        if (entry.empty() || entry.starts_with('#')) {
+            continue;
+        }
+        if (entry.starts_with('+') || contains(entry, "$") || contains(entry, "autofs") ||
+            contains(' ' + entry, " :")) {
+            return "";
+        }
+        entries += entry + '\n';
+    }
+    return entries.empty() ? "" : digest(entries);
 }
 
 std::string resolve_what_exists(const std::string& path) {
@@ -63,15 +86,19 @@ Mounts own_mounts() {
 
 Mounts network_mounts(const Mounts& all) {
     Mounts kept;
+    std::map<std::string, std::string> maps;  // a direct map has a mount for each of its lines
     for (const Mount& mount : all) {
         const bool is_automatic = std::ranges::any_of(all, [&](const Mount& other) {
             return other.type == "autofs" && lies_in(mount.point, other.point);
         });
         // A diskless node's root is its own, wherever it is stored.
         const bool is_own = mount.point == "/" || lies_in(mount.point, "/proc");
-        if (!is_own &&
-            (mount.type == "link" || mount.type == "autofs" || (is_network(mount) && !is_automatic))) {
-            kept.push_back({mount.point, mount.type, mount.type == "autofs" ? "" : mount.source});
+        if (!is_own && mount.type == "autofs") {
+            const auto [map, is_new] = maps.try_emplace(mount.source);
+            map->second = is_new ? fixed_map(mount.source) : map->second;
+            kept.push_back({mount.point, mount.type, map->second});
+        } else if (!is_own && (mount.type == "link" || (is_network(mount) && !is_automatic))) {
+            kept.push_back(mount);
         }
     }
     std::ranges::stable_sort(kept, {}, &Mount::point);
@@ -96,8 +123,10 @@ bool Sharing::has_spelling(std::string path) const {
         return false;
     }
     // Sites with several architectures mount another export at the same place on each.
-    return here->type == "autofs" || there->type == "autofs" ||
-           (here->point == there->point && here->source == there->source);
+    if (there->type == "autofs") {
+        return !there->source.empty() && std::ranges::count(exported_here_, *there) > 0;
+    }
+    return is_network(*here) && here->point == there->point && here->source == there->source;
 }
 
 bool Sharing::has(const std::string& path) const {

@@ -23,14 +23,18 @@ using Mounts = std::vector<Mount>;
 Mounts parse_mounts(std::string_view table);
 Mounts own_mounts();
 
-// Those that other machines can have too, less what an automounter happens to have mounted just now.
+// Those that other machines can have too, less what an automounter happens to have mounted just now. An
+// automounter's source becomes a digest of its map, or nothing if that does not settle what is mounted.
 Mounts network_mounts(const Mounts& all);
 
 class Sharing {
   public:
     // `declared` are the folders that the site says are the same everywhere.
     Sharing(Mounts here, Mounts there, Strings declared)
-        : here_(std::move(here)), there_(std::move(there)), declared_(std::move(declared)) {}
+        : here_(std::move(here)),
+          exported_here_(network_mounts(here_)),
+          there_(std::move(there)),
+          declared_(std::move(declared)) {}
 
     // Both as it is spelled and with its links resolved. It need not exist.
     bool has(const std::string& path) const;
@@ -39,6 +43,7 @@ class Sharing {
     bool has_spelling(std::string path) const;
 
     Mounts here_;
+    Mounts exported_here_;
     Mounts there_;
     Strings declared_;
 };

@@ -12,25 +12,13 @@
 
 #include "core/descriptor.hpp"
 #include "core/files.hpp"
+#include "facts/digest.hpp"
 
 namespace torch_env::facts {
 namespace {
 
 constexpr mode_t folder_mode = 0755;
 constexpr mode_t file_mode = 0644;
-
-// FNV-1a. It tells contents apart; only the administrators can write here.
-std::string digest(std::string_view bytes) {
-    std::uint64_t hash = 0xcbf29ce484222325U;
-    for (const char byte : bytes) {
-        hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3U;
-    }
-    std::string text;
-    for (int digits = 0; digits < 16; ++digits, hash >>= 4U) {
-        text += "0123456789abcdef"[hash & 0xfU];
-    }
-    return text;
-}
 
 Strings names_in(const std::string& folder) {
     Strings names;
