@@ -19,10 +19,10 @@ constexpr std::size_t longest_script = std::size_t{4} << 20U;
 
 constexpr std::string_view valued_options =
     "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
-    "constraint nodelist exclude nodes dependency begin chdir export wrap kill-on-bad-exit";
+    "constraint nodelist exclude nodes dependency begin chdir export wrap task-prolog kill-on-bad-exit";
 // Only whether these are given matters.
 constexpr std::string_view noted_options =
-    "exclusive hold reservation clusters export-file get-user-env container multi-prog task-prolog prolog "
+    "exclusive hold reservation clusters export-file get-user-env container multi-prog prolog "
     "bcast uid gid no-shell";
 
 // The client's own options, merged from its command line, #SBATCH lines and variables. SPANK has no call for

@@ -128,6 +128,15 @@ bool order_is_known(const Visibility& visibility, const Environment& environment
 
 }  // namespace
 
+Strings filters_of(Stack stack, const Environment& environment) {
+    if (stack == Stack::rocm) {
+        // HIP counts within what ROCr left, and reads CUDA's variable only if its own is not set.
+        return {"ROCR_VISIBLE_DEVICES",
+                environment.has("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES"};
+    }
+    return {stack == Stack::cann ? ascend_filter : "CUDA_VISIBLE_DEVICES"};
+}
+
 Visibility visible_devices(const Inventory& inventory, const Environment& environment) {
     Visibility visibility;
     if (std::ranges::all_of(inventory.driver.control_files, &DeviceFile::may_open)) {
@@ -136,15 +145,10 @@ Visibility visible_devices(const Inventory& inventory, const Environment& enviro
     }
     visibility.visible = visibility.openable;
 
-    if (inventory.stack == Stack::cann) {
-        apply_filter(ascend_filter, environment, inventory.stack, visibility);
-    } else if (inventory.stack == Stack::rocm) {
-        apply_filter("ROCR_VISIBLE_DEVICES", environment, inventory.stack, visibility);
-        // HIP counts within what ROCr left, and reads CUDA's variable only if its own is not set.
-        apply_filter(environment.has("HIP_VISIBLE_DEVICES") ? "HIP_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES",
-                     environment, inventory.stack, visibility);
-    } else {
-        apply_filter("CUDA_VISIBLE_DEVICES", environment, inventory.stack, visibility);
+    for (const std::string& name : filters_of(inventory.stack, environment)) {
+        apply_filter(name, environment, inventory.stack, visibility);
+    }
+    if (inventory.stack == Stack::cuda) {
         visibility.exact = visibility.exact && order_is_known(visibility, environment);
     }
     return visibility;

@@ -20,6 +20,9 @@ struct Visibility {
     std::string why;        // a clause: "it is empty"
 };
 
+// The variables that the stack's runtime reads, in order.
+Strings filters_of(Stack stack, const Environment& environment);
+
 Visibility visible_devices(const Inventory& inventory, const Environment& environment);
 
 inline constexpr const char* ascend_filter = "ASCEND_RT_VISIBLE_DEVICES";

@@ -41,6 +41,7 @@ Json prepared_notice(const Context& context, const Prepared& prepared) {
         {"changes", wire::from_patch(context.request.environment.changes_to(prepared.environment))},
         {"findings", prepared.findings},
         {"usable", prepared.usable},
+        {"cpu_script", prepared.is_cpu_script},
         {"loaded", prepared.loaded}};
     if (prepared.profile) {
         notice["profile"] = prepared.profile->name;
@@ -60,6 +61,7 @@ Prepared prepared_from(const Context& context, const Json& notice) {
     Prepared prepared{context.request.environment, notice.at("findings"), notice.at("usable")};
     prepared.environment.apply(wire::to_patch(notice.at("changes")));
     prepared.loaded = notice.at("loaded");
+    prepared.is_cpu_script = notice.at("cpu_script");
     prepared.program =
         program::identify(context.request.command, prepared.environment, context.request.directory);
     if (notice.contains("profile")) {

@@ -23,6 +23,7 @@ struct Prepared {
 
     // What the job is held to. Under `auto`, only a torch that the program itself imports commits it.
     std::optional<Platform> platform;
+    bool is_cpu_script = false;  // its commands turn the accelerators off
 
     program::Program program;
     // The program's; for a script, that of the python on its PATH, as a hint.

@@ -44,6 +44,8 @@ struct Task {
     bool asked_for_zero = false;
     bool explicit_cpu_bind = false;
     bool in_salloc_shell = false;  // which runs on the submit host
+    std::string prolog;            // srun's --task-prolog
+    std::string added_gres;        // the profile's default, which srun asked for on the user's behalf
 
     bool in_job() const { return step != Step::none; }
     bool was_given_gpus() const { return !gpus.empty() || gpus_on_node > 0 || shares_gpu; }
