@@ -6,9 +6,10 @@ return {
 
     profiles = {
         -- No modules named: they are found by rule.
-        cu121 = { default_gres = "gpu:1" },
+        cu121 = {},
 
         -- cu118 = {
+        --     default_gres = "gpu:1",
         --     modules = { "gcc/11.3.0", "cuda/11.8.0", "cudnn/8.7.0_cuda11" },
         --     env = { NCCL_SOCKET_IFNAME = "ib0" },
         --     partitions = { h100 = { base = { "arch/h100" } } },

@@ -233,14 +233,11 @@ std::optional<std::string> doubt(const DeviceFacts& facts) {
 }  // namespace
 
 bool goes_without_device(const slurm::Task& task, const node::Visibility& visibility) {
-    return task.asked_for_zero || (task.job_has_gpus && !task.was_given_gpus() && visibility.visible.empty());
+    return task.job_has_gpus && !task.was_given_gpus() && visibility.visible.empty();
 }
 
 Findings check_devices(const DeviceFacts& facts) {
     Findings findings;
-    if (facts.task.asked_for_zero) {
-        return findings;
-    }
     if (const auto reason = doubt(facts)) {
         findings.not_checked.push_back({"device", *reason});
     } else if (goes_without_device(facts.task, facts.visibility)) {

@@ -34,7 +34,7 @@ struct DeviceFacts {
 
 Findings check_devices(const DeviceFacts& facts);
 
-// A step that is not meant to use an accelerator, or may well not be.
+// A step that may well not be meant to use an accelerator.
 bool goes_without_device(const slurm::Task& task, const node::Visibility& visibility);
 
 }  // namespace torch_env::checks

@@ -20,7 +20,7 @@ pipeline::Submitted read_job(const Arguments& arguments, pipeline::Request& requ
     if (!arguments.has("env") && !profile.empty() && to_lower(profile) != "none") {
         request.profile = profile;
         // The script is meant for other hardware than this host's.
-        if (!arguments.has("partition") && !request.task.in_job() && request.source.is_this_machine()) {
+        if (!arguments.has("partition") && !request.task.job_has_gpus && request.source.is_this_machine()) {
             request.skips.insert(request.skips.end(), {"device", "driver"});
         }
     }

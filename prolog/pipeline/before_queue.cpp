@@ -4,6 +4,8 @@
 #include <set>
 
 #include "facts/store.hpp"
+#include "pipeline/task_prolog.hpp"
+#include "pipeline/vantage.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/host_list.hpp"
 
@@ -20,6 +22,7 @@ struct Cell {
     Strings nodes;
     Findings findings;
     bool fails = false;
+    bool fails_for_good = false;  // whichever driver the nodes have by now
 };
 
 using Cells = std::vector<Cell>;
@@ -53,12 +56,9 @@ std::string why_it_waits(const slurm::Options& options) {
                : "";
 }
 
-// Of Slurm's own filters, those that never give a job other nodes or more of them.
-bool may_change_jobs(const std::string& plugins) {
-    return std::ranges::any_of(split(plugins, ','), [](const std::string& name) {
-        return !contains(split("require_timelimit throttle logging pbs", ' '),
-                         name.substr(name.find('/') + 1));
-    });
+// A driver can be replaced with no reboot, and Slurm keeps no record of that.
+bool rests_on_driver(const Finding& finding) {
+    return finding.id == "driver.too-old" || finding.id == "driver.mismatch";
 }
 
 class Tribunal {
@@ -105,6 +105,9 @@ class Tribunal {
         Findings findings = merge(cells);
         if (std::ranges::all_of(cells, &Cell::fails)) {
             weigh_total_failure(*all, groups, findings);
+            if (!std::ranges::all_of(cells, &Cell::fails_for_good)) {
+                doubt_all(findings, "the nodes' driver may have changed since their facts were gathered");
+            }
         } else {
             weigh_partial_failure(groups, cells, findings);
         }
@@ -142,8 +145,8 @@ class Tribunal {
             const auto boot = boots->find(entry.first);
             return boot == boots->end() || entry.second.time < boot->second;
         });
-        has_filter_ = context_.site->job_submit_reroutes &&
-                      may_change_jobs(slurm::option_of(*settings, "JobSubmitPlugins"));
+        has_filter_ = context_.site->job_submit_reroutes && slurm::has_job_filter(*settings);
+        task_prolog_ = slurm::option_of(*settings, "TaskProlog");
         gives_whole_nodes_ = contains(slurm::option_of(*settings, "SelectType"), "linear");
         return {};
     }
@@ -166,7 +169,11 @@ class Tribunal {
         if (is_new) {
             known->second = rehearsal_.on({*kind, cell.partition, cell.nodes.front(), has_devices});
         }
-        return known->second;
+        Findings findings = known->second;
+        const TaskProlog of_site{task_prolog_,
+                                 task_prolog_.empty() || Vantage(context_, *kind).sees(task_prolog_)};
+        allow_for_task_prologs(findings, context_.request, of_site, job_.script ? job_.script->text : "");
+        return findings;
     }
 
     Cells judge_groups(const Groups& groups) {
@@ -187,6 +194,9 @@ class Tribunal {
             cell.findings = judge_cell(cell);
             cell.fails = std::ranges::any_of(cell.findings.found,
                                              [this](const Finding& finding) { return refuses(finding); });
+            cell.fails_for_good = std::ranges::any_of(cell.findings.found, [this](const Finding& finding) {
+                return refuses(finding) && !rests_on_driver(finding);
+            });
         }
         return cells;
     }
@@ -281,7 +291,7 @@ class Tribunal {
             offer(findings, {"--partition=" + shell_quote(*sound.begin())},
                   "nothing is known against its nodes");
         }
-        if (has_filter_ && !std::ranges::all_of(others, &Cell::fails)) {
+        if (has_filter_ && !std::ranges::all_of(others, &Cell::fails_for_good)) {
             doubt_all(findings, "the site's job_submit filter may send the job to other nodes");
         }
         const auto sizes = controller_.partition_sizes();
@@ -301,6 +311,7 @@ class Tribunal {
     slurm::Controller controller_;
     Rehearsal rehearsal_;
     Policy policy_;  // as if enforcing
+    std::string task_prolog_;
     bool has_filter_ = false;
     bool gives_whole_nodes_ = false;
     std::map<std::tuple<std::string, std::string, bool>, Findings> judged_;

@@ -4,6 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "pipeline/command_text.hpp"
+#include "pipeline/cpu_step.hpp"
+#include "pipeline/default_gres.hpp"
 #include "pipeline/job_script.hpp"
 #include "pipeline/site_rules.hpp"
 #include "pipeline/task.hpp"
@@ -14,47 +17,60 @@ namespace {
 
 constexpr std::size_t longest_job_script = std::size_t{4} << 20U;
 
-// A step's shell is not judged, but a torch that it activates may excuse a gap in the profile.
+// A step's shell is not judged, but a torch that it activates may excuse a gap in the profile, and a
+// variable that it sets may excuse the want of a device.
 void judge_step(Context& context, Prepared& prepared) {
     Prepared with_hint = prepared;
     judge_program(context, prepared);
     const bool has_gap = std::ranges::any_of(prepared.findings.found, [](const Finding& finding) {
         return is_grave(finding) && group_of(finding.id) == "library";
     });
-    if (has_gap && examine_script(context, with_hint, std::nullopt).is_script) {
+    const bool may_lack_device = prepared.platform && prepared.platform->stack != Stack::cpu &&
+                                 prepared.program.kind == program::Kind::unknown &&
+                                 !context.request.task.job_has_gpus;
+    if (!has_gap && !(may_lack_device && contains(command_text(context.request), "_VISIBLE_DEVICES"))) {
+        return;
+    }
+    const JobCommands job = examine_script(context, with_hint, std::nullopt);
+    if (has_gap && job.is_script) {
         prepared = std::move(with_hint);
     }
+    prepared.is_cpu_script = turns_devices_off(job, prepared);
 }
 
-Findings judge_here(const Examined& examined, std::optional<TaskSurvey>& survey) {
+Findings judge_here(const Examined& examined, const Prepared& of_job, std::optional<TaskSurvey>& survey) {
     Context context(examined.request);
     Prepared prepared = examined.prepared;
     judge_program(context, prepared);
     Findings findings = prepared.findings;
     findings.add(run_site_checks(context, prepared));
-    // The job's devices are judged once, for the script. Only its torch can tell whether the driver will do.
     if (prepared.platform && platform_of_torch(prepared)) {
         if (!survey) {
             survey =
                 survey_task(context.source(), node::load_topology(context.source()), context.request.task);
         }
         for (const Finding& finding : finish_task(context, prepared, *survey, Json()).findings.found) {
-            if (finding.culprit == Culprit::job &&
-                (group_of(finding.id) == "driver" || group_of(finding.id) == "ascend")) {
+            if (counts_for_script(finding, of_job, prepared)) {
                 findings.add(finding);
             }
         }
-    }
-    // A step will give its own warnings.
-    if (examined.command.through_srun && context.request.task.in_job()) {
-        std::erase_if(findings.found, [](const Finding& finding) { return !is_grave(finding); });
     }
     return findings;
 }
 
 }  // namespace
 
-void judge_job(Context& context, Prepared& prepared) {
+bool counts_for_script(const Finding& finding, const Prepared& of_job, const Prepared& of_command) {
+    if (is_one_of(group_of(finding.id), "driver ascend")) {
+        return finding.culprit == Culprit::job || !of_job.platform;
+    }
+    const bool only_installs = of_command.interpreter && of_command.interpreter->script.manages_packages;
+    // What a script makes of the variables that choose devices is often known only when it runs.
+    return !of_job.platform && !only_installs && group_of(finding.id) == "device" &&
+           finding.id != "device.hidden" && (is_grave(finding) || finding.id == "device.not-requested");
+}
+
+void judge_job(Context& context, Prepared& prepared, Caller caller) {
     const Request& request = context.request;
     std::optional<BatchScript> script;
     if (request.task.step == slurm::Step::batch && !request.command.empty() &&
@@ -62,11 +78,13 @@ void judge_job(Context& context, Prepared& prepared) {
         script = {request.command, read_file(request.command.front(), longest_job_script).value_or("")};
     }
     // The tasks of a step share one verdict, and their scripts may go separate ways by rank.
-    const JobCommands job =
-        request.task.step == slurm::Step::srun ? JobCommands{} : examine_script(context, prepared, script);
+    const bool is_shared = caller == Caller::plugin && request.task.step == slurm::Step::srun;
+    const JobCommands job = is_shared ? JobCommands{} : examine_script(context, prepared, script);
     if (!job.is_script) {
-        request.task.step == slurm::Step::srun ? judge_step(context, prepared)
-                                               : judge_program(context, prepared);
+        is_shared ? judge_step(context, prepared) : judge_program(context, prepared);
+    }
+    if (is_shared && !request.task.added_gres.empty()) {
+        prepared.findings.add(gres_was_added(request.task.added_gres));
     }
     if (job.commands.empty()) {
         prepared.findings.add(run_site_checks(context, prepared));
@@ -77,8 +95,13 @@ void judge_job(Context& context, Prepared& prepared) {
     std::optional<TaskSurvey> survey;
     std::vector<Findings> of_each;
     for (const Examined& examined : job.commands) {
-        of_each.push_back(judge_here(examined, survey));
+        of_each.push_back(judge_here(examined, prepared, survey));
+        // A step will give its own warnings.
+        if (examined.command.through_srun && caller == Caller::plugin) {
+            std::erase_if(of_each.back().found, [](const Finding& finding) { return !is_grave(finding); });
+        }
     }
+    prepared.is_cpu_script = turns_devices_off(job, prepared);
     // The program is no longer unknown, so what the profile owes to one that is does not matter.
     if (!job.commands.empty() && job.reading.is_complete()) {
         std::erase_if(prepared.findings.found,

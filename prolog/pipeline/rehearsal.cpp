@@ -5,6 +5,8 @@
 
 #include "checks/program.hpp"
 #include "core/files.hpp"
+#include "pipeline/cpu_step.hpp"
+#include "pipeline/judge_job.hpp"
 #include "pipeline/site_rules.hpp"
 #include "pipeline/task.hpp"
 #include "pipeline/vantage.hpp"
@@ -30,7 +32,17 @@ bool is_settled_by_facts(const Finding& finding, const Prepared& prepared) {
         });
     }
     return finding.id == "torch.cpu-only" || finding.id == "torch.platform" ||
-           is_in_groups(finding, "driver local");
+           is_in_groups(finding, "driver device local");
+}
+
+// No import mends a script that is missing or does not compile.
+bool needs_import(const Finding& finding) {
+    return is_in_groups(finding, "script") && is_worth_saying(finding) && finding.id != "script.missing" &&
+           finding.id != "script.syntax";
+}
+
+bool is_about_request(const Finding& finding) {
+    return finding.id == "device.not-requested" || finding.id == "device.wrong-vendor";
 }
 
 // A summary names the cause, and after a comma what this particular machine has instead.
@@ -53,6 +65,14 @@ std::string doubt_about(const Finding& finding, const Examined& examined, const 
         return vantage.doubt_about_libraries(examined, searched);
     }
     return doubt;
+}
+
+// Slurm has yet to set them, whatever the submitter has.
+void forget_device_choice(Environment& environment) {
+    for (const char* name :
+         {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
+        environment.unset(name);
+    }
 }
 
 TaskSurvey survey_of(const slurm::Task& task, const Placement& placement) {
@@ -91,7 +111,9 @@ Request Rehearsal::request_on(Request request, const Placement& placement) const
 
 Rehearsal::Plan& Rehearsal::make_plan(const Placement& placement) {
     Plan& plan = plans_.emplace_back(Plan{placement.kind.system.get(), placement.partition});
-    Context context(request_on(here_.request, placement));
+    Request submitted = request_on(here_.request, placement);
+    forget_device_choice(submitted.environment);
+    Context context(std::move(submitted));
     standing_for(placement)(context);
     const Request& request = context.request;
     const program::Program program = program::identify(request.command, context.incoming, request.directory);
@@ -127,22 +149,23 @@ Rehearsal::Plan& Rehearsal::make_plan(const Placement& placement) {
 
 Findings judge_hardware(Request request, Prepared prepared, const Placement& placement,
                         loader::System* shared) {
-    if (!prepared.usable || !prepared.platform || prepared.platform->stack == Stack::cpu) {
+    if (!prepared.usable || !prepared.platform || prepared.platform->stack == Stack::cpu ||
+        is_meant_for_cpu(request, prepared)) {
         return {};
     }
     request.bind = false;
     Context context(std::move(request));
     context.system.stand_for(placement.kind.system, shared);
-    for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
-                             "GPU_DEVICE_ORDINAL", "ASCEND_RT_VISIBLE_DEVICES"}) {
-        prepared.environment.unset(name);  // Slurm has yet to set them
-    }
+    // Which of its node's devices the job will get is not known.
+    forget_device_choice(prepared.environment);
+    prepared.environment.unset(node::ascend_filter);
     slurm::Task task = context.request.task;
     task.step = task.in_job() ? task.step : slurm::Step::srun;
     return finish_task(context, prepared, survey_of(task, placement), Json()).findings;
 }
 
-void Rehearsal::confirm(Plan& plan, std::size_t index, Finding& finding) {
+// What the node's own stages find, with this host's real interpreter. Null if that cannot be asked.
+const Findings* Rehearsal::real_findings(Plan& plan, std::size_t index) {
     const Examined& examined = plan.job.commands[index];
     const bool can_ask =
         here_.request.confirm && examined.prepared.interpreter && !examined.prepared.interpreter->failure;
@@ -154,7 +177,21 @@ void Rehearsal::confirm(Plan& plan, std::size_t index, Finding& finding) {
         judge_program(context, prepared);
         plan.confirmed[index] = std::move(prepared.findings);
     }
-    const std::vector<Finding>& real = plan.confirmed[index].found;
+    return can_ask ? &plan.confirmed[index] : nullptr;
+}
+
+// The node has the same script and packages, so the real import's word replaces the prediction.
+void Rehearsal::confirm_script(Plan& plan, std::size_t index, Findings& predicted) {
+    const auto is_of_script = [](const Finding& finding) { return is_in_groups(finding, "script"); };
+    if (const Findings* const real = real_findings(plan, index)) {
+        std::erase_if(predicted.found, is_of_script);
+        std::ranges::copy_if(real->found, std::back_inserter(predicted.found), is_of_script);
+    }
+}
+
+void Rehearsal::confirm(Plan& plan, std::size_t index, Finding& finding) {
+    const Findings* const asked = real_findings(plan, index);
+    const std::vector<Finding> real = asked != nullptr ? asked->found : std::vector<Finding>{};
     const auto same =
         std::ranges::find_if(real, [&](const Finding& other) { return has_same_cause(finding, other); });
     if (same == real.end()) {
@@ -204,14 +241,21 @@ Findings Rehearsal::judge_command(Plan& plan, std::size_t index, const Placement
         searched = known->second.searched;
         std::ranges::copy_if(
             judge_hardware(request_on(examined.request, placement), prepared, placement, &here_.system).found,
-            std::back_inserter(found.found),
-            [](const Finding& finding) { return is_in_groups(finding, "driver"); });
+            std::back_inserter(found.found), [&](const Finding& finding) {
+                return is_in_groups(finding, "driver") ||
+                       (is_about_request(finding) && counts_for_script(finding, plan.prepared, prepared));
+            });
+        if (std::ranges::any_of(found.found, needs_import) && vantage.has_same_architecture() &&
+            vantage.doubt_about_program(examined, plan.job.reading).empty() &&
+            vantage.doubt_about_imports(examined).empty()) {
+            confirm_script(plan, index, found);
+        }
     }
 
     Findings kept{{}, found.not_checked};
     for (Finding& finding : found.found) {
         if (finding.culprit != Culprit::job ||
-            !is_in_groups(finding, "python script package library torch driver local") ||
+            !is_in_groups(finding, "python script package library torch driver device local") ||
             (!is_worth_saying(finding) && !here_.request.with_advice)) {
             continue;
         }
@@ -249,10 +293,11 @@ Findings Rehearsal::judge_plan(Plan& plan, const Placement& placement) {
     // A broken node may be mended before the job starts, and the job's own variables are not set yet.
     Prepared job = plan.prepared;
     job.interpreter.reset();
+    job.is_cpu_script = turns_devices_off(plan.job, job);
     const Findings hardware =
         judge_hardware(request_on(here_.request, placement), job, placement, &here_.system);
     for (const Finding& finding : hardware.found) {
-        if (finding.id == "device.not-requested" || finding.id == "device.wrong-vendor") {
+        if (is_about_request(finding)) {
             findings.add(finding);
         } else if (finding.culprit != Culprit::job) {
             findings.not_checked.push_back({finding.id, "by the nodes' facts, " + finding.summary});

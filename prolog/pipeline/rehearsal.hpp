@@ -55,6 +55,8 @@ class Rehearsal {
     Plan& make_plan(const Placement& placement);
     Findings judge_plan(Plan& plan, const Placement& placement);
     Findings judge_command(Plan& plan, std::size_t index, const Placement& placement);
+    const Findings* real_findings(Plan& plan, std::size_t index);
+    void confirm_script(Plan& plan, std::size_t index, Findings& predicted);
     void confirm(Plan& plan, std::size_t index, Finding& finding);
 
     Context& here_;

@@ -6,6 +6,8 @@
 #include "checks/setup.hpp"
 #include "core/exit_code.hpp"
 #include "core/wire.hpp"
+#include "pipeline/cpu_step.hpp"
+#include "pipeline/default_gres.hpp"
 #include "pipeline/salloc_shell.hpp"
 #include "pipeline/site_rules.hpp"
 #include "pipeline/submitted.hpp"
@@ -22,6 +24,8 @@ struct Memo {
     bool asked_for_zero = false;
     bool explicit_cpu_bind = false;
     Environment modules;
+    std::string task_prolog;
+    std::string added_gres;
 };
 
 // The job can write anything there, so a damaged memo is an empty one.
@@ -32,6 +36,12 @@ Memo read_memo(const Environment& environment) {
         memo.asked_for_zero = stored.value("zero", Json()) == true;
         memo.explicit_cpu_bind = stored.value("cpu_bind", Json()) == true;
         memo.modules.apply(wire::to_patch(stored.value("modules", Json())));
+        const auto text = [&stored](const char* key) {
+            const Json value = stored.value(key, Json());
+            return value.is_string() ? value.get<std::string>() : "";
+        };
+        memo.task_prolog = text("task_prolog");
+        memo.added_gres = text("gres");
     }
     return memo;
 }
@@ -39,6 +49,8 @@ Memo read_memo(const Environment& environment) {
 std::string memo_text(const Memo& memo) {
     return wire::encode({{"zero", memo.asked_for_zero},
                          {"cpu_bind", memo.explicit_cpu_bind},
+                         {"task_prolog", memo.task_prolog},
+                         {"gres", memo.added_gres},
                          {"modules", wire::from_patch(Environment().changes_to(memo.modules))}});
 }
 
@@ -46,7 +58,12 @@ Memo make_memo(const Environment& environment, const protocol::Options& job, boo
     Memo memo = inside_allocation ? read_memo(environment) : Memo{};
     if (const slurm::Asked asked = slurm::accelerators_asked(job); asked != slurm::Asked::nothing) {
         memo.asked_for_zero = asked == slurm::Asked::zero;
+    } else if (inside_allocation &&
+               (turns_devices_off(environment, Stack::cuda) || turns_devices_off(environment, Stack::rocm))) {
+        memo.asked_for_zero = true;  // Slurm is about to replace what the script has set
     }
+    memo.task_prolog = slurm::option_of(job, "task-prolog");
+    memo.added_gres.clear();
     memo.explicit_cpu_bind =
         job.contains("cpu-bind") && job.at("cpu-bind") != "verbose" && job.at("cpu-bind") != "quiet";
     memo.modules.apply(Environment().changes_to(profile::module_variables(environment)));
@@ -63,7 +80,7 @@ bool is_news_before_queue(const Finding& finding) {
 
 }  // namespace
 
-Findings judge_profile(Context& context, slurm::Options& job) {
+Findings judge_profile(Context& context, slurm::Options& job, bool inside_allocation) {
     const std::string name = context.request.profile.value_or("auto");
     if (!context.site) {
         return {{checks::site_mistake(context.site.error().message)}};
@@ -75,10 +92,7 @@ Findings judge_profile(Context& context, slurm::Options& job) {
     if (!profile) {
         return {{profile.error()}};
     }
-    if (!profile->default_gres.empty() && slurm::accelerators_asked(job) == slurm::Asked::nothing) {
-        job["gres"] = slurm::with_default_gres(slurm::option_of(job, "gres"), profile->default_gres);
-    }
-    return {};
+    return inside_allocation ? Findings{} : add_default_gres(context, *profile, job);
 }
 
 void vet_submission(Request request, const protocol::Options& options, bool inside_allocation,
@@ -90,9 +104,13 @@ void vet_submission(Request request, const protocol::Options& options, bool insi
     Submitted job = read_submission(request, options);
     Context context(std::move(request));
     const Policy policy = context.policy(false);
-    Findings findings = judge_profile(context, job.options);
-    if (!inside_allocation && slurm::option_of(job.options, "gres") != slurm::option_of(options, "gres")) {
+    Findings findings = judge_profile(context, job.options, inside_allocation);
+    if (slurm::option_of(job.options, "gres") != slurm::option_of(options, "gres")) {
         answer.job["gres"] = job.options.at("gres");
+        // srun leaves its one line to the node.
+        Memo memo = make_memo(context.request.environment, options, inside_allocation);
+        memo.added_gres = context.request.task.step == slurm::Step::srun ? job.options.at("gres") : "";
+        answer.changes[std::string(memo_variable)] = memo_text(memo);
     }
     const bool is_srun = context.request.task.step == slurm::Step::srun;
     if (std::ranges::none_of(findings.found, is_grave) && !inside_allocation && policy.mode != Mode::off) {
@@ -125,6 +143,8 @@ void recall_submission(Request& request) {
     const Memo memo = read_memo(request.environment);
     request.task.asked_for_zero = memo.asked_for_zero;
     request.task.explicit_cpu_bind = memo.explicit_cpu_bind;
+    request.task.prolog = memo.task_prolog;
+    request.task.added_gres = memo.added_gres;
     request.submitter = memo.modules;
 }
 

@@ -14,8 +14,8 @@ namespace torch_env::pipeline {
 void vet_submission(Request request, const protocol::Options& job, bool inside_allocation,
                     const std::function<void(const protocol::Answer&)>& send);
 
-// Whether the profile exists and can be used. Adds its default GRES to `job`, if that asks for none.
-Findings judge_profile(Context& context, slurm::Options& job);
+// Whether the profile exists and can be used. Outside an allocation, may add its default GRES to `job`.
+Findings judge_profile(Context& context, slurm::Options& job, bool inside_allocation = false);
 
 // Adds to a task's request what only its submitting client knew.
 void recall_submission(Request& request);

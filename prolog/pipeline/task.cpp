@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "pipeline/build.hpp"
+#include "pipeline/cpu_step.hpp"
 #include "pipeline/distributed.hpp"
 #include "pipeline/judge_job.hpp"
 #include "pipeline/npus.hpp"
@@ -32,7 +33,7 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
     }
     request.distributed = asked.distributed;
     request.bind = asked.bind;
-    request.check = context.policy(false).mode != Mode::off;
+    request.check = context.policy(false).mode != Mode::off && !is_meant_for_cpu(asked, prepared);
     request.skips = asked.skips;
     request.deadline = asked.deadline.capped(request.deadline.left());
     const DeviceOutcome devices = settle_task(survey, postings, request, context.system, context.lua);
@@ -51,7 +52,7 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
 
 Outcome run_alone(Context& context) {
     Outcome outcome{load_modules(context)};
-    judge_job(context, outcome.prepared);
+    judge_job(context, outcome.prepared, Caller::person);
     outcome.task.environment = outcome.prepared.environment;
     if (needs_hardware(context, outcome.prepared)) {
         const node::Source source = context.source();

@@ -13,6 +13,8 @@ class Vantage {
 
     bool has_same_architecture() const { return same_architecture_; }
     bool shares(const std::string& path) const { return sharing_.has(path); }
+    // Shared, or the operating system's on both.
+    bool sees(const std::string& path) const { return first_unshared({path}, true).empty(); }
 
     // Whether the node would come to the same interpreter, in the same environment.
     std::string doubt_about_program(const Examined& examined, const batch::Reading& reading) const;

@@ -1,5 +1,7 @@
 #include "slurm/controller.hpp"
 
+#include <algorithm>
+
 #include "core/files.hpp"
 #include "slurm/host_list.hpp"
 
@@ -45,6 +47,14 @@ std::vector<NodeGroup> parse_node_groups(std::string_view sinfo_output) {
                           expand_hosts(fields[4])});
     }
     return groups;
+}
+
+bool has_job_filter(const std::map<std::string, std::string>& settings) {
+    const auto plugins = settings.find("JobSubmitPlugins");
+    return plugins != settings.end() &&
+           std::ranges::any_of(split(plugins->second, ','), [](const std::string& name) {
+               return !is_one_of(name.substr(name.find('/') + 1), "require_timelimit throttle logging pbs");
+           });
 }
 
 Controller::Controller(const Environment& environment, Deadline deadline) : deadline_(deadline) {

@@ -25,6 +25,9 @@ struct NodeGroup {
 
 std::vector<NodeGroup> parse_node_groups(std::string_view sinfo_output);
 
+// Whether a job_submit plugin may give a job other nodes or more of them. `settings` as below.
+bool has_job_filter(const std::map<std::string, std::string>& settings);
+
 class Controller {
   public:
     // Of `environment`, only what finds Slurm is used: SINFO_PARTITION and the like would change the answers.

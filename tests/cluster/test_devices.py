@@ -37,6 +37,7 @@ SOUND = {
     "by the start of a UUID": (ONLY_GPU1, given("1", GPU1.uuid[:12])),
     "a MIG slice": (SLICED, given("9", MIG)),
     "a shard": (ONLY_GPU1, in_step(SLURM_SHARDS_ON_NODE="1", CUDA_VISIBLE_DEVICES="0")),
+    "turned off on purpose": (HEALTHY, given("1", "")),
     "a list that ends at a wrong entry": (HEALTHY, {"CUDA_VISIBLE_DEVICES": "1,7"}),
     "beside a BMC and an NVSwitch": ([*HEALTHY, vendors.bmc_video(), vendors.nvswitch()],
                                      given("0,1", "0,1")),
@@ -62,7 +63,7 @@ CAUSES = {
                    "--gres=gpu:1"),
     "a CPU node with a BMC": ([vendors.bmc_video()], in_step(), "error device.not-requested", "--gres=gpu:1"),
     "an NVSwitch alone": ([vendors.nvswitch()], {}, "error device.absent", "srun --gres=gpu:1 COMMAND"),
-    "an empty variable": (HEALTHY, given("1", ""), "error device.hidden", "export CUDA_VISIBLE_DEVICES=1"),
+    "a wrong number": (HEALTHY, given("1", "7"), "error device.hidden", "export CUDA_VISIBLE_DEVICES=1"),
     "the node's number under a cgroup": (ONLY_GPU1, given("1", "1"), "error device.hidden",
                                          "unset CUDA_VISIBLE_DEVICES"),
     "another job's UUID": (ONLY_GPU1, given("1", GPU0.uuid), "error device.hidden",
@@ -111,7 +112,7 @@ def test_what_we_do_not_know_is_not_checked(cluster, part, reason):
 def test_a_program_that_may_set_the_variable_itself_is_only_warned(cluster, command, severity):
     cluster.write("sources.job", "source ~/setup\ntrain\n")
     cluster.write("assigns.py", 'import os\r\nos.environ["CUDA_VISIBLE_DEVICES"] = "0"\r\n')
-    verdict = Node(cluster, HEALTHY).check("nvidia", *command, env={"CUDA_VISIBLE_DEVICES": ""})
+    verdict = Node(cluster, HEALTHY).check("nvidia", *command, env={"CUDA_VISIBLE_DEVICES": "7"})
     assert verdict.said == f"{severity} device.hidden"
 
 

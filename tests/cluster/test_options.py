@@ -1,9 +1,11 @@
 """The plugin's options: where they are taken, and how they are inherited."""
 
+import shutil
 import subprocess
 
 import pytest
 from support import paths
+from support.files import write
 from support.jobs import (ENVIRONMENT_LINE, PRINT_ENVIRONMENT, STANDARD, environment_of, environments_of,
                           libraries, loaded)
 from support.sandbox.slurm import STATE
@@ -131,6 +133,60 @@ def test_default_gres_reaches_the_steps_of_a_batch_job_and_is_not_added_to_them(
     assert cluster.sbatch("srun printenv SLURM_STEP_GPUS", "--torch-env=cu121").stdout == "0\n"
     job = cluster.sbatch("srun --torch-env=cu121 --torch-check=off echo started")
     assert job.stdout == "started\n", job
+
+
+DEFAULT_GRES = 'profiles = { cu121 = { default_gres = "gpu:1" } }'
+WITH_CPU_NODE = 'gpu*|NO|(null)|gpu:2|node1\ngpu*|NO|(null)|(null)|node2\nsecond|NO|(null)|(null)|node2'
+
+
+def submit_held(cluster, *options):
+    """What the user is told, and whether the job asks for a GPU."""
+    job = cluster.run("sbatch", "--parsable", "--hold", "--torch-env=cu121", *options, "--wrap=true")
+    assert job.code == 0, job
+    return job.stderr, "gpu:1" in subprocess.check_output(["scontrol", "show", "job", job.stdout.strip()],
+                                                          text=True)
+
+
+def test_an_added_gres_is_told_in_the_one_line(cluster, modules):
+    modules.standard()
+    cluster.site(DEFAULT_GRES)
+    step = cluster.srun("--torch-env=cu121", "true")
+    for said in (step.stderr, submit_held(cluster)[0]):
+        assert len(said.splitlines()) == 1 and "added --gres=gpu:1" in said, said
+    assert "added" not in cluster.srun("--torch-env=cu121", "env", "CUDA_VISIBLE_DEVICES=-1", "true").stderr
+
+
+def test_a_gres_that_no_node_has_is_not_added(cluster):
+    cluster.site('profiles = { cu121 = { default_gres = "gpu:3" } }')
+    said, _ = submit_held(cluster)
+    assert "did not add --gres=gpu:3" in said
+
+
+def test_a_gres_is_added_only_where_slurm_will_take_the_job(cluster):
+    cluster.write("bin/sinfo", f"#!/bin/sh\necho '{WITH_CPU_NODE}'\n", 0o755)
+    cluster.env["PATH"] = f"{cluster.work}/bin:{cluster.env['PATH']}"
+    cluster.site(DEFAULT_GRES)
+    assert submit_held(cluster)[1]
+    for option in ("--partition=second", "--nodes=2", "--nodelist=node[1-2]", "--torch-check=warn"):
+        said, added = submit_held(cluster, option)
+        assert not added and "did not add" in said, option
+    assert submit_held(cluster, "--torch-check=warn", "--exclude=node2")[1]
+
+
+def test_in_warn_mode_a_filter_gets_no_gres_to_reject(cluster):
+    write(paths.SLURM_ETC / "job_submit.lua",
+          "function slurm_job_submit(job) return job.gres and slurm.ERROR or slurm.SUCCESS end\n"
+          "function slurm_job_modify() return slurm.SUCCESS end\n")
+    cluster.slurm_conf("JobSubmitPlugins=lua")
+    cluster.site(f'mode = "warn", {DEFAULT_GRES}')
+    assert "job_submit" in submit_held(cluster)[0]
+
+
+def test_the_example_site_file_stops_and_alters_no_job(cluster):
+    shutil.copy(paths.PREFIX / "share/torch-env/etc/site.lua", paths.SITE_LUA)
+    assert submit_held(cluster) == ("", False)
+    job = cluster.srun("--torch-env=cu121", "echo", "ran")
+    assert (job.code, job.stdout) == (0, "ran\n") and "warning[" in job.stderr, job
 
 
 @pytest.mark.parametrize("option, complaint", [("--torch-check=maybe", "enforce, warn or off"),

@@ -8,8 +8,10 @@ import pytest
 
 from support import facts, paths
 from support.cluster import admin
+from support.environments import site_packages
 from support.files import call, write
 from support.hardware import Machine, NvidiaDriver, two_gpus
+from support.nodes import stand_in_torch
 from support.vendors import AmdDriver, two_amd_gpus
 
 CU121 = "--torch-env=cu121"
@@ -78,7 +80,8 @@ def test_the_ways_in_which_such_a_job_is_sound(cluster):
     assert_warned(offer(cluster, "--torch-check=warn"), "device.not-requested")
     assert_warned(cluster.salloc(CU121, "true"), "device.not-requested", "interactive")
     facts.site(cluster, 'profiles = { cu121 = { default_gres = "gpu:1" } }')
-    assert_silent(offer(cluster))
+    job = offer(cluster)
+    assert job.code == 0 and "device." not in job.stderr, job
 
 
 def test_nodes_that_give_gpus_unasked(cluster):
@@ -236,13 +239,14 @@ def test_without_facts_nothing_is_asked_or_loaded(cluster, project, modules):
 
 
 @pytest.mark.parametrize("sinfo", ["exit 1", "echo nonsense", "exec sleep 60", "kill -KILL $PPID"])
-def test_when_our_side_fails_the_job_is_submitted_with_its_gpu(cluster, project, sinfo):
+def test_when_our_side_fails_the_job_is_submitted_as_it_is(cluster, project, sinfo):
     facts.site(cluster, 'profiles = { cu121 = { default_gres = "gpu:1" } }')
     cluster.plugstack("optional", f"config={paths.SITE_LUA} deadline=4")
     cluster.write("env/bin/sinfo", f"#!/bin/sh\n{sinfo}\n", 0o755)
     job = cluster.run("sbatch", "--parsable", "--hold", CU121, "--wrap=python bad.py")
     assert job.code == 0 and "script.import" not in job.stderr, job
-    assert "gpu:1" in cluster.job_field(int(job.stdout), "TresPerNode")
+    assert "did not add --gres=gpu:1" in job.stderr or "not checked" in job.stderr, job
+    assert "TresPerNode" not in admin("scontrol", "show", "job", job.stdout.strip())
 
 
 def test_check_answers_the_same_by_hand(cluster, project):
@@ -262,3 +266,72 @@ def test_check_answers_the_same_by_hand(cluster, project):
     assert verdict("second", "--env", "cu121", "--", "python", "bad.py") == (78, "fail", ["script.import"])
     unknown = cluster.torch_env("check", "--partition", "gup", "--", "job.sh")
     assert unknown.code == 64 and "no partition 'gup'" in unknown.stderr, unknown
+
+
+def test_a_package_that_puts_another_on_the_path(cluster, project):
+    site = site_packages(cluster.work / "env")
+    write(site / "tools/__init__.py", "import sys\nsys.path.append(__path__[0] + '/vendor')\n")
+    write(site / "tools/vendor/bundled.py", "")
+    write(site / "tools-1.dist-info/METADATA", "Name: tools\nVersion: 1\n")
+    write(site / "tools-1.dist-info/RECORD", "tools/__init__.py,,\ntools/vendor/bundled.py,,\n")
+    cluster.write("x.py", "import tools\nimport bundled\n")
+    assert_silent(offer(cluster, GPU, wrap="python x.py"))
+    cluster.write("x.py", "import tools\nimport bundled\nimport absent_package\n")
+    job = offer(cluster, GPU, wrap="python x.py")
+    cluster.assert_not_submitted(job, "No module named 'absent_package'")
+    assert "bundled" not in job.stderr
+
+
+@pytest.fixture
+def cuda_torch(cluster, project):
+    stand_in_torch(site_packages(cluster.work / "env"), "2.3.0+cu121", cuda="12.1", architectures="sm_80")
+    cluster.write("x.py", "import torch\nprint('ran')\n")
+
+
+def test_a_driver_that_was_replaced_with_no_reboot(cluster, cuda_torch):
+    cluster.hardware(Machine([NvidiaDriver("470.57.02"), *two_gpus()]))
+    facts.collect(cluster)
+    cluster.assert_refused(cluster.sbatch("python x.py", CU121, GPU), "driver.too-old")
+    cluster.hardware(Machine())
+    job = cluster.sbatch("python x.py", CU121, GPU)
+    assert job.stdout == "ran\n", job
+    assert_warned(job, "driver.too-old", "may have changed")
+
+
+def test_auto_holds_a_script_to_its_torch(cluster, cuda_torch):
+    def submit(*options):
+        return cluster.sbatch("python x.py", "--torch-env=auto", *options)
+
+    cluster.hardware(confined())
+    facts.collect(cluster)
+    cluster.assert_not_submitted(offer(cluster, "--torch-env=auto", wrap="python x.py"),
+                                 "device.not-requested")
+    assert offer(cluster, "--torch-env=auto", GPU, wrap="python x.py").code == 0
+    assert submit("--gres=none").stdout == "ran\n"
+    cluster.site("")
+    cluster.assert_refused(submit(), "device.not-requested")
+
+
+@pytest.mark.parametrize("with_gpu", [False, True], ids=["no GPU", "an old driver"])
+def test_a_step_that_turns_its_gpus_off(cluster, cuda_torch, with_gpu):
+    cluster.hardware(Machine([NvidiaDriver("470.57.02"), *two_gpus()]) if with_gpu else confined())
+    facts.collect(cluster)
+    options = (CU121, GPU) if with_gpu else (CU121,)
+    off = "CUDA_VISIBLE_DEVICES=-1"
+    jobs = [cluster.srun(*options, "env", off, "python", "x.py"),
+            cluster.sbatch(f"{off} python x.py", *options),
+            cluster.sbatch("export CUDA_VISIBLE_DEVICES=\npython x.py", *options)]
+    if not with_gpu:
+        jobs += [cluster.srun(*options, "bash", "-c", f"{off} python x.py"),
+                 cluster.sbatch(f"export {off}\nsrun python x.py", *options)]
+        # Another vendor's variable turns nothing off, and neither does one that Slurm will replace.
+        assert offer(cluster, wrap="HIP_VISIBLE_DEVICES=-1 python x.py").code == 78
+        assert offer(cluster, wrap="python x.py", env={"CUDA_VISIBLE_DEVICES": ""}).code == 78
+    for job in jobs:
+        assert (job.code, job.stdout) == (0, "ran\n") and "device." not in job.stderr, job
+
+
+def test_such_a_step_may_have_a_cpu_only_torch(cluster, cuda_torch):
+    stand_in_torch(site_packages(cluster.work / "env"), "2.3.0+cpu")
+    cluster.assert_not_submitted(cluster.srun(CU121, GPU, "python", "x.py"), "torch.cpu-only")
+    assert cluster.srun(CU121, GPU, "env", "CUDA_VISIBLE_DEVICES=", "python", "x.py").stdout == "ran\n"

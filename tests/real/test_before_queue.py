@@ -20,7 +20,9 @@ def offer(cluster, profile="cu121", *options):
 
 
 def assert_silent(job):
-    assert job.code == 0 and "torch-env" not in job.stderr, job
+    """But for the line about the site's default GRES."""
+    said = [line for line in job.stderr.splitlines() if "torch-env" in line and "added --gres" not in line]
+    assert job.code == 0 and not said, job
 
 
 def libstdcxx(system):
@@ -46,9 +48,7 @@ def test_a_driver_too_old(cluster, use):
     some = offer(cluster)
     assert some.code == 0 and "warning[driver.too-old]" in some.stderr, some
     assert "--exclude=node1" in some.stderr, some
-    cluster.assert_not_submitted(offer(cluster, "cu121", "--partition=first"), "driver.too-old")
-    # The node agrees.
-    cluster.site(story.SITE)
+    # Only the node knows which driver it has by now.
     cluster.assert_refused(cluster.sbatch("python x.py", "--torch-env=cu121", "-p", "first"),
                            "driver.too-old")
 
