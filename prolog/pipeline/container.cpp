@@ -7,6 +7,7 @@
 #include "container/image.hpp"
 #include "container/invocation.hpp"
 #include "core/files.hpp"
+#include "pipeline/cpu_step.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -57,7 +58,7 @@ Findings judge_invocation(Context& context, const Prepared& prepared,
         findings.found.front().basis = Basis::suspicion;
     }
     const std::string vendor = container::vendor_of(prepared.platform.value_or(Platform{}).stack);
-    if (!vendor.empty() && !context.request.task.asked_for_zero &&
+    if (!vendor.empty() && !is_meant_for_cpu(context.request, prepared) &&
         !container::passes_gpus(vendor, invocation, program.path,
                                 program.environment(prepared.environment))) {
         findings.add(checks::no_gpu_switch(vendor, concat(file_name(program.name), ' ', invocation.verb),

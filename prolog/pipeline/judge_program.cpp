@@ -4,6 +4,7 @@
 #include "pipeline/ascend.hpp"
 #include "pipeline/build.hpp"
 #include "pipeline/container.hpp"
+#include "pipeline/cpu_step.hpp"
 #include "pipeline/module_advice.hpp"
 #include "pipeline/prepare.hpp"
 #include "pipeline/wheelhouse.hpp"
@@ -118,7 +119,7 @@ void judge_program(Context& context, Prepared& prepared) {
     keep_through_purge(libraries.environment, prepared.environment);
     prepared.environment = libraries.environment;
 
-    if (context.request.task.asked_for_zero) {
+    if (is_meant_for_cpu(context.request, prepared)) {
         // A job that wants no accelerator is served by a torch for any.
         std::erase_if(libraries.findings.found, [](const Finding& finding) {
             return finding.id == "torch.cpu-only" || finding.id == "torch.platform";
