@@ -9,6 +9,7 @@
 #include "pipeline/npus.hpp"
 #include "pipeline/site_rules.hpp"
 #include "pipeline/task.hpp"
+#include "pipeline/task_prolog.hpp"
 #include "pipeline/understudy.hpp"
 #include "report/text.hpp"
 
@@ -105,6 +106,7 @@ Prepared shared_preparation(Context& context, Board& board, const Answerer& answ
         board.post("loaded", prepared_notice(context, prepared));
     }
     judge_job(context, prepared);
+    allow_for_task_prologs(prepared.findings, context.request);
     answer(provisional_answer(context, prepared));
     if (has_company) {
         board.post("judged", prepared_notice(context, prepared));
@@ -157,6 +159,7 @@ void run_in_step(Context& context, int board_descriptor, const Answerer& answer)
         const Json postings = exchange("task", task_posting(survey, request.environment));
         const bool complete = std::none_of(postings.begin(), postings.end(), std::mem_fn(&Json::is_null));
         outcome = finish_task(context, prepared, survey, complete ? postings : Json());
+        allow_for_task_prologs(outcome.findings, request);
     }
 
     // Unless they are independent, one refused task stops all on the node before any program starts.
