@@ -19,7 +19,8 @@ constexpr std::size_t longest_script = std::size_t{4} << 20U;
 
 constexpr std::string_view valued_options =
     "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
-    "constraint nodelist exclude nodes dependency begin chdir export wrap task-prolog kill-on-bad-exit";
+    "constraint nodelist exclude nodes ntasks dependency begin chdir export wrap task-prolog "
+    "kill-on-bad-exit";
 // Only whether these are given matters.
 constexpr std::string_view noted_options =
     "exclusive hold reservation clusters export-file get-user-env container multi-prog prolog "
@@ -81,16 +82,21 @@ std::string script_on_input() {
     return pread(STDIN_FILENO, text.data(), text.size(), 0) == status.st_size ? text : "";
 }
 
-// SPANK has no command to give yet. The client has just parsed its line, so getopt's index is at the command.
-void describe_command(protocol::Question& question) {
+Strings command_line() {
     Strings words = split(read_file("/proc/self/cmdline").value_or(""), '\0', Empty::keep);
     words.resize(words.empty() ? 0 : words.size() - 1);
+    return words;
+}
+
+// SPANK has no command to give yet. The client has just parsed its line, so getopt's index is at the command.
+void describe_command(protocol::Question& question) {
+    const Strings words = command_line();
     const std::string name = program_invocation_short_name;
     question.job["client"] = question.occasion == "srun" ? "srun"
                              : contains(name, "sbatch")  ? "sbatch"
                                                          : "salloc";
     if (contains(words, ":") || optind < 1 || static_cast<std::size_t>(optind) > words.size()) {
-        question.job["hetjob"] = "";
+        question.job["hetjob"] = join(words, std::string(1, '\0'));
         return;
     }
     question.command.assign(words.begin() + optind, words.end());
@@ -102,7 +108,9 @@ void describe_command(protocol::Question& question) {
 }  // namespace
 
 void vet_submission(Settings settings) {
-    if (!asks_for_profile(given_options())) {
+    // One component's `none` may have taken the place of another's profile.
+    const bool may_have_lost_profile = given_options().contains("torch-env") && contains(command_line(), ":");
+    if (!asks_for_profile(given_options()) && !may_have_lost_profile) {
         // Given to sbatch or salloc, the other options wait for a step that names a profile.
         if (spank_context() == S_CTX_LOCAL && given_options().contains("torch-dist") &&
             !given_options().contains("torch-env")) {

@@ -67,6 +67,11 @@ void Shell::apply(const Effect& effect) {
             functions_.insert(name);
         }
     }
+    if (effect.is_unknown) {
+        stop("a modulefile has commands, which run only in the job");
+    } else if (!effect.lines.empty()) {
+        run_text(effect.lines, "");
+    }
 }
 
 Outcome Shell::module(const Strings& words) {

@@ -201,8 +201,11 @@ Reading follow(const Start& start, const Tools& tools) {
 }
 
 bool may_lead_to_python(std::string_view text) {
+    // Any path, and any shell that is started, may be a script. The #! line names the job's own.
+    text.remove_prefix(text.starts_with("#!") ? std::min(text.find('\n'), text.size()) : 0);
     const auto mentions = [text](const std::string& word) { return contains(text, word); };
-    return std::ranges::any_of(split("python .py torchrun deepspeed accelerate .sh source $", ' '), mentions);
+    return std::ranges::any_of(split("python|.py|torchrun|deepspeed|accelerate|source|$|/|sh |.sh|. ", '|'),
+                               mentions);
 }
 
 }  // namespace torch_env::batch

@@ -39,9 +39,11 @@ struct Reading {
 struct Effect {
     Environment environment;
     Strings functions;
+    std::string lines;        // that a modulefile gives the shell to run
+    bool is_unknown = false;  // a modulefile goes by the output of a command, which was not run
 };
 
-// The two things that are really run, since they are the site's and not the user's.
+// The two things that only the real tool can tell. Neither runs a modulefile's commands.
 struct Tools {
     std::function<Result<Effect>(const Strings& arguments, const Environment&)> module;
     std::function<Result<Effect>(const std::string& path, const Environment&)> source_system_file;

@@ -1,5 +1,7 @@
 #include "checks/container.hpp"
 
+#include "program/pasting.hpp"
+
 namespace torch_env::checks {
 
 Findings check_image(const ImageFacts& facts) {
@@ -12,7 +14,7 @@ Findings check_image(const ImageFacts& facts) {
     if (!facts.machine) {
         finding.summary = concat("the image ", facts.path, ' ', facts.machine.error().message);
         if (!is_the_sites) {
-            finding.fixes = {{"ls -lL " + shell_quote(facts.path), false,
+            finding.fixes = {{"ls -lL " + program::path_word(facts.path), false,
                               "correct the path, or pull the image to a folder that the nodes see"}};
         }
         return {{finding}};

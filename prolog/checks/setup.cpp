@@ -60,6 +60,16 @@ Finding unknown_profile(const std::string& name, const Strings& offered, const S
             {{"--torch-env=" + nearest.front()}, {"torch-env list", false, "shows them all"}}};
 }
 
+Finding several_profiles(const Strings& names) {
+    return {"profile.heterogeneous",
+            Basis::policy,
+            concat("the job's components name different profiles (", join(names, ", "),
+                   "), and Slurm gives all of them the last"),
+            {},
+            {{"--torch-env=auto", false,
+              "once, in their place: each component then gets what its own torch needs"}}};
+}
+
 Finding no_toolkit(const profile::Profile& profile, const Strings& offered) {
     return {"profile.no-toolkit",
             Basis::policy,

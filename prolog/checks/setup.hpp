@@ -12,6 +12,8 @@ Finding site_mistake(const std::string& message);
 // `offered` are the site's profiles, and `standard` the names that are right anywhere.
 Finding unknown_profile(const std::string& name, const Strings& offered, const Strings& standard);
 
+Finding several_profiles(const Strings& names);
+
 // For `resolve`, which has no program whose torch could do without one.
 Finding no_toolkit(const profile::Profile& profile, const Strings& offered);
 

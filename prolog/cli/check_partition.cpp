@@ -24,6 +24,10 @@ pipeline::Submitted read_job(const Arguments& arguments, pipeline::Request& requ
             request.skips.insert(request.skips.end(), {"device", "driver"});
         }
     }
+    request.mode = request.mode ? request.mode : parse_mode(slurm::option_of(options, "torch-check"));
+    if (!arguments.has("partition") && options.contains("partition")) {
+        request.task.partition = split(options.at("partition"), ',', Empty::keep).front();
+    }
     std::ranges::copy(split(to_lower(slurm::option_of(options, "torch-skip")), ','),
                       std::back_inserter(request.skips));
     pipeline::Submitted job = pipeline::read_submission(request, options);
@@ -52,8 +56,15 @@ int check_partition(pipeline::Request request, pipeline::Submitted job, bool as_
     report::Setting setting = command_setting(context.request);
     setting.node = "the partition " + job.options.at("partition");
     setting.help_desk = context.site ? context.site->help_desk : "";
-    as_json ? print_output(report::json_text(report::verdict_json(verdict)))
-            : print_report(report::full_report(verdict, setting));
+    if (as_json) {
+        Json document = report::verdict_json(verdict);
+        document["profile"] =
+            context.request.profile ? Json(to_lower(trim(*context.request.profile))) : Json();
+        document["modules"] = Json::array();  // each kind of node may get others
+        print_output(report::json_text(document));
+    } else {
+        print_report(report::full_report(verdict, setting));
+    }
     return verdict.exit_code();
 }
 

@@ -36,7 +36,7 @@ int run(const Arguments& arguments) {
 }  // namespace
 
 Subcommand run_command() {
-    return {"run", "Load a profile, check a command, bind it and run it",
+    return {"run", "Load a profile, check a command and run it",
             shared_options({"env", "mode", "skip", "bind", "dist", "build", "partition", "config", "topology",
                             "sysroot", "json"}),
             "COMMAND", run};

@@ -95,8 +95,10 @@ class Tribunal {
             return gap("no node matches the job's options");
         }
         Cells cells = judge_groups(groups);
-        // Only a job that there is something to say about pays for the rest of the questions.
-        if (std::ranges::any_of(cells, [this](const Cell& cell) { return has_something(cell); })) {
+        // Only a person who asks, or a job that there is something to say about, pays for the rest of the
+        // questions.
+        if (context_.request.with_advice ||
+            std::ranges::any_of(cells, [this](const Cell& cell) { return has_something(cell); })) {
             if (const Result<void> learnt = learn_more(); !learnt) {
                 return gap(learnt.error().message);
             }

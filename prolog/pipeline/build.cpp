@@ -85,16 +85,22 @@ class Builder {
         }
     }
 
-    // Our modules may have overwritten them. If one of the user's modules went, the values may have been its.
+    // Our modules may have overwritten them. A value that names a folder of a module that went was that
+    // module's.
     void restore_users_values() {
         const auto is_loaded = [now = environment_.list("LOADEDMODULES")](const std::string& name) {
             return contains(now, name);
         };
-        if (!std::ranges::all_of(context_.incoming.list("LOADEDMODULES"), is_loaded)) {
-            return;
-        }
+        const bool all_stayed = std::ranges::all_of(context_.incoming.list("LOADEDMODULES"), is_loaded);
+        const auto has_gone = [&](const std::string& value) {
+            return std::ranges::any_of(context_.incoming.list("PATH"), [&](const std::string& folder) {
+                return is_inside(value, parent_path(folder)) && !contains(environment_.list("PATH"), folder);
+            });
+        };
         for (const std::string& name : split(build_variables, ' ')) {
-            if (!context_.incoming.get(name).empty()) {
+            const std::string value = context_.incoming.get(name);
+            const bool is_toolkits = name == "CUDA_HOME" || name.starts_with("CUDNN_");
+            if (!value.empty() && (all_stayed || (!is_toolkits && !has_gone(value)))) {
                 environment_.set(name, context_.incoming.get(name));
             }
         }
@@ -151,8 +157,12 @@ class Builder {
                                               prepared_.wants, prepared_.environment);
         modules.resize(std::min(modules.size(), most_compiler_trials));
         for (const std::string& module : modules) {
-            const auto trial = chooser.load_as_user({module}, prepared_.environment);
-            if (std::string gxx = trial ? find_gxx(trial->first) : ""; trial && !gxx.empty()) {
+            auto trial = chooser.load_as_user({module}, prepared_.environment);
+            std::string gxx = trial ? find_gxx(trial->first) : "";
+            if (!gxx.empty() && context_.request.runs) {
+                trial = chooser.load_as_user({module}, prepared_.environment, true);
+            }
+            if (trial && !gxx.empty()) {
                 environment_.apply(prepared_.environment.changes_to(trial->first));
                 prepared_.environment = trial->first;
                 prepared_.loaded.push_back(module);

@@ -23,24 +23,11 @@ Strings variables_behind(const Finding& finding) {
     return {"TORCH_USE_RTLD_GLOBAL", "TORCH_DEVICE_BACKEND_AUTOLOAD"};
 }
 
-// All of the job's code was read, and neither it nor a package that it imports leads to torch.
-bool imports_no_torch(const LibraryRequest& request) {
-    const program::Script& script = request.interpreter->script;
-    const auto leads_to_torch = [&](const program::Import& import) {
-        return import.name == "torch" || program::may_bring_torch(*request.interpreter, import);
-    };
-    return !request.program.launcher && !request.program.interactive && !script.files.empty() &&
-           script.not_read.empty() && !script.has_unread_modules &&
-           std::ranges::none_of(script.imports, leads_to_torch) &&
-           !mention_of(request, {"import_module", "__import__", "runpy", "exec(", "sys.path", "pickle",
-                                 "subprocess", "system(", "execv", "execl", "popen(", "spawn"});
-}
-
 std::optional<std::string> reason_to_doubt(const LibraryRequest& request, const Finding& finding) {
     if (const std::string& doubt = request.interpreter->script.start_up_doubt; !doubt.empty()) {
         return doubt;
     }
-    if (finding.basis == Basis::policy && imports_no_torch(request)) {
+    if (finding.basis == Basis::policy && imports_no_torch(request.program, *request.interpreter)) {
         return "the job's code does not import torch";
     }
     Strings signs = variables_behind(finding);
@@ -58,6 +45,19 @@ std::optional<std::string> reason_to_doubt(const LibraryRequest& request, const 
 }
 
 }  // namespace
+
+bool imports_no_torch(const program::Program& program, const program::Interpreter& interpreter) {
+    const program::Script& script = interpreter.script;
+    const auto leads_to_torch = [&](const program::Import& import) {
+        return program::may_bring_torch(interpreter, import);
+    };
+    return !program.launcher && !program.interactive && !script.files.empty() && script.not_read.empty() &&
+           !script.has_unread_modules && script.import_of("torch") == nullptr &&
+           std::ranges::none_of(script.imports, leads_to_torch) &&
+           !program::mention_of(program, script,
+                                {"import_module", "__import__", "runpy", "exec(", "sys.path", "pickle",
+                                 "subprocess", "system(", "execv", "execl", "popen(", "spawn"});
+}
 
 void allow_for_own_code(const LibraryRequest& request, Finding& finding) {
     if (finding.basis != Basis::proof && finding.basis != Basis::policy) {

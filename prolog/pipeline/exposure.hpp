@@ -6,6 +6,9 @@
 
 namespace torch_env::pipeline {
 
+// All of the job's code was read, and neither it nor a package that it imports leads to torch.
+bool imports_no_torch(const program::Program& program, const program::Interpreter& interpreter);
+
 // Turns a refusal into a warning, and says why, if the user's code may run first and undo the fault, if the
 // trial left it in doubt, or if the job does not use torch at all.
 void allow_for_own_code(const LibraryRequest& request, Finding& finding);

@@ -12,12 +12,13 @@ namespace {
 
 constexpr std::size_t most_commands = 8;
 
-Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, const std::string& what,
-                                bool must_succeed) {
+Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, bool must_succeed) {
     if (!outcome || (must_succeed && outcome->failed)) {
-        return failure(Cause::other, '`', what, "` fails here");
+        return failure(Error{});
     }
-    return batch::Effect{outcome->environment, outcome->functions};
+    const profile::Withheld& withheld = outcome->withheld;
+    return batch::Effect{outcome->environment, outcome->functions,
+                         withheld.may_change_variables() ? withheld.shell : "", withheld.query};
 }
 
 batch::Tools real_tools(Context& context) {
@@ -25,11 +26,11 @@ batch::Tools real_tools(Context& context) {
     const auto module = [&context, deadline](const Strings& arguments, const Environment& environment) {
         return context.chooser().system().command.and_then([&](const std::string& command) {
             return effect_of(profile::preview_module_command(command, arguments, environment, deadline),
-                             "module " + join(arguments, " "), true);
+                             true);
         });
     };
     const auto source = [deadline](const std::string& path, const Environment& environment) {
-        return effect_of(profile::preview_script(path, environment, deadline), "source " + path, false);
+        return effect_of(profile::preview_script(path, environment, deadline), false);
     };
     return {module, source};
 }
@@ -45,10 +46,6 @@ bool is_same_command(const Examined& earlier, const batch::Command& command) {
            earlier.command.directory == command.directory &&
            earlier.command.through_srun == command.through_srun &&
            earlier.command.without_devices == command.without_devices;
-}
-
-bool asks_for_auto(const Request& request) {
-    return to_lower(trim(request.profile.value_or(""))) == "auto";
 }
 
 // Under srun the plugin prepares the command anew. Without, it gets the script's environment as it stands.
@@ -74,7 +71,7 @@ Examined examine_command(const Context& outer, const Prepared& of_job, const bat
         prepared.profile = of_job.profile;
         prepared.has_toolkit = of_job.has_toolkit;
 
-        prepared.platform = asks_for_auto(outer.request) ? platform_of_torch(prepared) : of_job.platform;
+        prepared.platform = outer.request.is_auto() ? platform_of_torch(prepared) : of_job.platform;
     }
     return {command, std::move(request), std::move(prepared)};
 }
@@ -132,23 +129,6 @@ std::optional<Prepared> likeliest_python(const Context& context, const Prepared&
     return platform_of_torch(active) ? std::optional(std::move(active)) : std::nullopt;
 }
 
-// `auto` has so far seen only the Python on the job's first PATH.
-void choose_again(Context& context, Prepared& prepared, const Platform& platform, const Adapt& adapt) {
-    Request request = context.request;
-    request.profile = platform.stack == Stack::cann ? "cann" : platform.profile_name();
-    if (prepared.profile && prepared.profile->name == request.profile) {
-        return;
-    }
-    Context named(request);
-    if (adapt) {
-        adapt(named);
-    }
-    if (Prepared again = load_modules(named); again.usable) {
-        again.platform.reset();  // only the commands are held to it
-        prepared = std::move(again);
-    }
-}
-
 }  // namespace
 
 std::optional<Platform> platform_of_torch(const Prepared& prepared) {
@@ -189,11 +169,7 @@ JobCommands examine_script(Context& context, Prepared& prepared, const std::opti
         return job;
     }
     // A better hint than the first PATH gave: it is this torch whose libraries our modules must not displace.
-    if (asks_for_auto(request)) {
-        choose_again(context, again, platform_of_torch(*hint).value_or(Platform{}), adapt);
-    }
-    again.interpreter = hint->interpreter;
-    load_cures(context, again, *hint);
+    suit_command(context, again, *hint);
     judge_program(context, again);
     const bool is_unchanged = again.environment == prepared.environment;
     prepared = std::move(again);

@@ -5,6 +5,7 @@
 #include "pipeline/build.hpp"
 #include "pipeline/container.hpp"
 #include "pipeline/cpu_step.hpp"
+#include "pipeline/exposure.hpp"
 #include "pipeline/module_advice.hpp"
 #include "pipeline/prepare.hpp"
 #include "pipeline/wheelhouse.hpp"
@@ -99,6 +100,9 @@ void judge_program(Context& context, Prepared& prepared) {
     prepared.findings.add(judge_container(context, prepared));
 
     const Policy policy = context.policy(prepared.program.interactive);
+    const program::Interpreter* const own = prepared.own_interpreter();
+    prepared.leaves_torch_alone = own != nullptr && own->torch && imports_no_torch(prepared.program, *own);
+
     LibraryRequest request;
     request.program = prepared.program;
     request.interpreter = prepared.interpreter ? &*prepared.interpreter : nullptr;
@@ -106,7 +110,9 @@ void judge_program(Context& context, Prepared& prepared) {
     request.loaded = prepared.environment;
     // What an image provides cannot be seen from the host, and make or cmake loads no torch.
     const bool is_build_tool = context.request.build && prepared.own_interpreter() == nullptr;
-    const bool is_excused = policy.skips_check("library") && prepared.own_interpreter() == nullptr;
+    const bool is_excused = policy.skips_check("library.missing") &&
+                            policy.skips_check("library.symbol-version") &&
+                            prepared.own_interpreter() == nullptr;
     request.profile = has_image(prepared) || is_build_tool || is_excused ? std::nullopt : prepared.platform;
     request.glibcxx = prepared.profile ? prepared.profile->glibcxx : std::nullopt;
     request.judge = policy.mode != Mode::off;

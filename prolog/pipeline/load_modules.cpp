@@ -40,8 +40,8 @@ class Lookout {
             return;  // the shims are about to take the host's Python out of the picture
         }
         const bool wants_hint =
-            request.profile &&
-            (request.command.empty() ? is_auto() : may_run_shell_commands(context_, prepared.program));
+            request.profile && (request.command.empty() ? request.is_auto()
+                                                        : may_run_shell_commands(context_, prepared.program));
         const program::Program python =
             wants_hint ? program::python_on_path(prepared.environment, request.directory) : prepared.program;
         if (python.kind != program::Kind::python || !asks_python_) {
@@ -73,8 +73,6 @@ class Lookout {
     }
 
     const program::Program& python() const { return python_; }
-
-    bool is_auto() const { return to_lower(trim(context_.request.profile.value_or(""))) == "auto"; }
 
   private:
     std::optional<program::Interpreter> from_folders(const program::Program& python,
@@ -228,7 +226,7 @@ void suit_torch(Context& context, Prepared& prepared, Lookout& lookout,
     for (int round = 0; round < 2 && prepared.usable && context.request.profile; ++round) {
         const auto torch = lookout.torch(prepared);
         const std::string folder = torch ? torch->build.folder : "";
-        if (lookout.is_auto() && torch) {
+        if (context.request.is_auto() && torch) {
             prepared.profile = profile_of_torch(context, *torch, *prepared.interpreter).value();
         }
         if (chosen_for == folder || !prepared.profile) {
@@ -249,7 +247,7 @@ Prepared look_and_load(Context& context, bool asks_python) {
     Lookout lookout(context, asks_python);
     if (!context.site) {
         give_up(prepared, checks::site_mistake(context.site.error().message));
-    } else if (context.request.profile && !lookout.is_auto()) {
+    } else if (context.request.profile && !context.request.is_auto()) {
         const auto named = context.find_profile(*context.request.profile);
         named ? void(prepared.profile = *named) : give_up(prepared, named.error());
     }
@@ -264,9 +262,9 @@ Prepared look_and_load(Context& context, bool asks_python) {
         suit_torch(context, prepared, lookout, chosen_for, true);
     }
 
-    if (prepared.profile && (!lookout.is_auto() || prepared.own_interpreter() != nullptr)) {
+    if (prepared.profile && (!context.request.is_auto() || prepared.own_interpreter() != nullptr)) {
         prepared.platform = prepared.profile->platform;
-    } else if (lookout.is_auto() && !prepared.profile) {
+    } else if (context.request.is_auto() && !prepared.profile) {
         prepared.findings.not_checked.push_back(
             {"profile", "auto found no torch, so no modules were loaded"});
     }
@@ -283,11 +281,17 @@ Prepared load_modules_blindly(Context& context) {
     return look_and_load(context, false);
 }
 
-void load_cures(Context& context, Prepared& prepared, const Prepared& of_command) {
+void suit_command(Context& context, Prepared& prepared, const Prepared& of_command) {
+    prepared.interpreter = of_command.interpreter;
     const program::Interpreter* const python = of_command.own_interpreter();
-    if (const auto torch = python != nullptr && prepared.profile
-                               ? torch::installation_of(of_command.program, *python)
-                               : failure(Error{})) {
+    const auto torch =
+        python != nullptr ? torch::installation_of(of_command.program, *python) : failure(Error{});
+    if (torch && context.request.is_auto()) {
+        prepared.profile = profile_of_torch(context, *torch, *python).value();
+        prepared.wants = wants_of(context, prepared, *torch);
+        load(context, prepared, context.request.runs);
+    }
+    if (torch && prepared.profile) {
         add_cures(context, prepared, of_command.program, *torch, context.request.runs);
     }
 }

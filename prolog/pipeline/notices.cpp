@@ -41,6 +41,7 @@ Json prepared_notice(const Context& context, const Prepared& prepared) {
         {"changes", wire::from_patch(context.request.environment.changes_to(prepared.environment))},
         {"findings", prepared.findings},
         {"usable", prepared.usable},
+        {"leaves_torch_alone", prepared.leaves_torch_alone},
         {"cpu_script", prepared.is_cpu_script},
         {"loaded", prepared.loaded}};
     if (prepared.profile) {
@@ -61,6 +62,7 @@ Prepared prepared_from(const Context& context, const Json& notice) {
     Prepared prepared{context.request.environment, notice.at("findings"), notice.at("usable")};
     prepared.environment.apply(wire::to_patch(notice.at("changes")));
     prepared.loaded = notice.at("loaded");
+    prepared.leaves_torch_alone = notice.at("leaves_torch_alone");
     prepared.is_cpu_script = notice.at("cpu_script");
     prepared.program =
         program::identify(context.request.command, prepared.environment, context.request.directory);

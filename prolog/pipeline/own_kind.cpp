@@ -15,13 +15,8 @@
 namespace torch_env::pipeline {
 namespace {
 
-// Whether a line of a Slurm configuration file sets `key` to something with `word` in it.
 bool sets(const std::string& file, std::string_view key, std::string_view word) {
-    return std::ranges::any_of(
-        split_lines(to_lower(read_file(file).value_or(""))), [&](const std::string& line) {
-            const std::string setting = replace_all(line.substr(0, line.find('#')), " ", "");
-            return setting.starts_with(concat(key, '=')) && contains(setting, word);
-        });
+    return contains(to_lower(slurm::configured_value(file, concat(key, '=')).value_or("")), word);
 }
 
 // From the configuration and the files' modes, so that root and a job come to the same answer.
@@ -44,7 +39,7 @@ bool confines_devices(const Context& context, const node::Accelerators& accelera
 Environment login_paths(const Context& context) {
     const auto login =
         profile::preview_script("/etc/profile", Environment({{"PATH", std::string(default_path)}}),
-                               context.request.deadline.capped(std::chrono::seconds(10)));
+                                context.request.deadline.capped(std::chrono::seconds(10)));
     Environment paths;
     for (const char* name : {"MODULEPATH", "LD_LIBRARY_PATH", "PYTHONPATH"}) {
         paths.apply({{name, login ? login->environment.find(name) : std::nullopt}});

@@ -15,11 +15,12 @@ struct Prepared {
 
     std::optional<profile::Profile> profile;
     profile::Wants wants;
-    Strings modules;             // the profile's
-    Strings loaded;              // those of them that this step loaded
-    bool has_toolkit = true;     // false when the rule found no cuda, rocm or cann
-    bool is_pinned = false;      // the site has named the modules
-    profile::Withheld withheld;  // what they would have done, had they been really loaded
+    Strings modules;                  // the profile's
+    Strings loaded;                   // those of them that this step loaded
+    bool has_toolkit = true;          // false when the rule found no cuda, rocm or cann
+    bool leaves_torch_alone = false;  // its Python has one, and its code certainly does not import that
+    bool is_pinned = false;           // the site has named the modules
+    profile::Withheld withheld;       // what they would have done, had they been really loaded
 
     // What the job is held to. Under `auto`, only a torch that the program itself imports commits it.
     std::optional<Platform> platform;
@@ -41,8 +42,9 @@ Prepared load_modules(Context& context);
 // The same with no look at Python or torch, for when that look has crashed or hung.
 Prepared load_modules_blindly(Context& context);
 
-// For a torch that a script has turned out to use: adds the modules without which it would not load.
-void load_cures(Context& context, Prepared& prepared, const Prepared& of_command);
+// For a script that has turned out to use another torch than the first PATH has: makes that the hint, lets
+// `auto` choose again, and adds the modules without which it would not load.
+void suit_command(Context& context, Prepared& prepared, const Prepared& of_command);
 
 // Keeps torch's own libraries winning, and judges the program and its libraries.
 void judge_program(Context& context, Prepared& prepared);

@@ -235,8 +235,10 @@ Findings Rehearsal::judge_command(Plan& plan, std::size_t index, const Placement
             Prepared judged = prepared;
             judge_program(context, judged);
             judged.findings.add(run_site_checks(context, judged));
-            known->second = {std::move(judged.findings), context.system.searched_folders()};
+            known->second = {std::move(judged.findings), context.system.searched_folders(),
+                             judged.leaves_torch_alone};
         }
+        prepared.leaves_torch_alone = known->second.leaves_torch_alone;
         found = known->second.findings;
         searched = known->second.searched;
         std::ranges::copy_if(

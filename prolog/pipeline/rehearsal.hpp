@@ -48,6 +48,7 @@ class Rehearsal {
     struct Modelled {
         Findings findings;
         Strings searched;
+        bool leaves_torch_alone = false;
     };
 
     Adapt standing_for(const Placement& placement);

@@ -34,6 +34,8 @@ struct Request {
     node::Source source;  // empty parts: the site's, else this machine
     slurm::Task task;
     Deadline deadline = Deadline::in(std::chrono::seconds(180));
+
+    bool is_auto() const { return to_lower(trim(profile.value_or(""))) == "auto"; }
 };
 
 }  // namespace torch_env::pipeline

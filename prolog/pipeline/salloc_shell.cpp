@@ -23,7 +23,7 @@ bool runs_on_submit_host(const Request& request) {
 }  // namespace
 
 void prepare_salloc_shell(Request request, const slurm::Options& job, protocol::Answer& answer) {
-    if (slurm::option_of(job, "client") != "salloc" || job.contains("no-shell") ||
+    if (slurm::option_of(job, "client") != "salloc" || job.contains("no-shell") || !request.profile ||
         !runs_on_submit_host(request)) {
         return;
     }

@@ -52,8 +52,11 @@ std::string node_report(const Context& context, const Prepared& prepared, const 
                         const Verdict& verdict) {
     const slurm::Task& task = context.request.task;
     report::Setting setting{"job " + task.job_id, task.node, context.request.environment.get("HOME")};
+    // What all nodes share, the first has already ended with that line.
+    if (context.site && (task.node_rank == 0 || !of_tasks.found.empty())) {
+        setting.help_desk = context.site->help_desk;
+    }
     if (task.node_rank == 0) {
-        setting.help_desk = context.site ? context.site->help_desk : "";
         setting.profile = prepared.profile ? prepared.profile->name : "";
         setting.loaded = prepared.loaded;
         return report::job_report(verdict, setting);

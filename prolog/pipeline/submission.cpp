@@ -23,6 +23,7 @@ constexpr std::string_view memo_variable = "SLURM_TORCH_ENV_SUBMISSION";
 struct Memo {
     bool asked_for_zero = false;
     bool explicit_cpu_bind = false;
+    bool has_hint = false;  // which, unlike --cpu-bind, holds for the job's steps too
     Environment modules;
     std::string task_prolog;
     std::string added_gres;
@@ -35,6 +36,7 @@ Memo read_memo(const Environment& environment) {
     if (stored.is_object()) {
         memo.asked_for_zero = stored.value("zero", Json()) == true;
         memo.explicit_cpu_bind = stored.value("cpu_bind", Json()) == true;
+        memo.has_hint = stored.value("hint", Json()) == true;
         memo.modules.apply(wire::to_patch(stored.value("modules", Json())));
         const auto text = [&stored](const char* key) {
             const Json value = stored.value(key, Json());
@@ -49,6 +51,7 @@ Memo read_memo(const Environment& environment) {
 std::string memo_text(const Memo& memo) {
     return wire::encode({{"zero", memo.asked_for_zero},
                          {"cpu_bind", memo.explicit_cpu_bind},
+                         {"hint", memo.has_hint},
                          {"task_prolog", memo.task_prolog},
                          {"gres", memo.added_gres},
                          {"modules", wire::from_patch(Environment().changes_to(memo.modules))}});
@@ -64,8 +67,9 @@ Memo make_memo(const Environment& environment, const protocol::Options& job, boo
     }
     memo.task_prolog = slurm::option_of(job, "task-prolog");
     memo.added_gres.clear();
+    memo.has_hint = memo.has_hint || job.contains("hint");
     memo.explicit_cpu_bind =
-        job.contains("cpu-bind") && job.at("cpu-bind") != "verbose" && job.at("cpu-bind") != "quiet";
+        memo.has_hint || !is_one_of(job.contains("cpu-bind") ? job.at("cpu-bind") : "quiet", "verbose quiet");
     memo.modules.apply(Environment().changes_to(profile::module_variables(environment)));
     return memo;
 }
@@ -75,7 +79,8 @@ bool is_news_before_queue(const Finding& finding) {
     const auto has = [&finding](const char* key) {
         return std::ranges::count(finding.evidence, key, &Evidence::key) > 0;
     };
-    return has("on_nodes") && (is_grave(finding) || has("not_certain"));
+    return finding.id == "profile.heterogeneous" ||
+           (has("on_nodes") && (is_grave(finding) || has("not_certain")));
 }
 
 }  // namespace
@@ -105,6 +110,9 @@ void vet_submission(Request request, const protocol::Options& options, bool insi
     Context context(std::move(request));
     const Policy policy = context.policy(false);
     Findings findings = judge_profile(context, job.options, inside_allocation);
+    if (const Strings profiles = profiles_of_components(job); profiles.size() > 1) {
+        findings.add(checks::several_profiles(profiles));
+    }
     if (slurm::option_of(job.options, "gres") != slurm::option_of(options, "gres")) {
         answer.job["gres"] = job.options.at("gres");
         // srun leaves its one line to the node.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "program/pasting.hpp"
 #include "program/shebang.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/client_line.hpp"
@@ -63,16 +64,17 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     if (client == "sbatch") {
         job.script = script_given(request, options);
         job.unexamined = job.script ? "" : "a script from a pipe is checked when it starts";
-        if (const slurm::Options lines = slurm::script_options(job.script ? job.script->text : "");
-            lines.contains("hetjob") || lines.contains("packjob")) {
-            job.options["hetjob"] = "";
+        if (slurm::script_options(job.script ? job.script->text : "").contains("hetjob")) {
+            job.options.emplace("hetjob", "");
         }
         request.command = job.script ? script_command(*job.script) : Strings{};
     } else if (client == "salloc") {
         // Its command runs on this host, unless that is srun.
         const bool is_step = !request.command.empty() && file_name(request.command.front()) == "srun";
-        request.command =
-            is_step ? slurm::read_step(request.command).value_or(slurm::StepLine{}).command : Strings{};
+        const slurm::StepLine step =
+            is_step ? slurm::read_step(request.command).value_or(slurm::StepLine{}) : slurm::StepLine{};
+        request.command = step.command;
+        request.task.asked_for_zero = slurm::accelerators_asked(step.options) == slurm::Asked::zero;
         job.interactive = request.command.empty();
     }
     request.environment.set("SLURM_SUBMIT_DIR", request.directory);
@@ -86,6 +88,29 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
         job.unexamined = "this host has no folder " + request.directory;
     }
     return job;
+}
+
+Strings profiles_of_components(const Submitted& job) {
+    std::vector<slurm::Options> components = slurm::script_components(job.script ? job.script->text : "");
+    const Strings words = split(slurm::option_of(job.options, "hetjob"), '\0');
+    // A component's options on the command line outrank its lines.
+    for (std::size_t index = 0, component = 0; index < words.size(); ++index) {
+        component += words[index] == ":" ? 1 : 0;
+        components.resize(std::max(components.size(), component + 1));
+        if (words[index].starts_with("--torch-env=")) {
+            components[component]["torch-env"] = words[index].substr(words[index].find('=') + 1);
+        } else if (words[index] == "--torch-env" && index + 1 < words.size()) {
+            components[component]["torch-env"] = words[index + 1];
+        }
+    }
+    Strings profiles;
+    for (const slurm::Options& options : components) {
+        const std::string name = to_lower(trim(slurm::option_of(options, "torch-env")));
+        if (!name.empty() && !contains(profiles, name)) {
+            profiles.push_back(name);
+        }
+    }
+    return profiles;
 }
 
 std::string fault_of_job_script(const Request& request) {
@@ -105,8 +130,10 @@ std::string fault_of_job_script(const Request& request) {
         return text.error().message;
     }
     if (text->starts_with("\xEF\xBB\xBF") || contains(*text, "\r\n")) {
+        const program::Rewriting rewriting =
+            program::rewrite_command(path, R"(sed '1s/^\xEF\xBB\xBF//; s/\r$//')");
         return concat(name, contains(*text, "\r\n") ? " has DOS line ends" : " begins with a byte order mark",
-                      ", which sbatch refuses; fix: dos2unix ", shell_quote(name));
+                      ", which sbatch refuses; fix: ", rewriting.command);
     }
     return text->starts_with("#!") ? "" : name + " does not begin with a #! line, which sbatch requires";
 }

@@ -9,6 +9,9 @@ namespace torch_env::pipeline {
 // its standard input. Makes the request's command, folder and environment those of the job.
 Submitted read_submission(Request& request, const slurm::Options& options);
 
+// The different profiles that the components of a job name. "hetjob" holds the client's words, between NULs.
+Strings profiles_of_components(const Submitted& job);
+
 // For `check`: if the command is a file that sbatch would take, it is read as sbatch would read it.
 std::optional<BatchScript> read_as_batch_script(Request& request);
 

@@ -39,6 +39,12 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
     const DeviceOutcome devices = settle_task(survey, postings, request, context.system, context.lua);
 
     TaskOutcome outcome{prepared.environment, devices.findings, devices.cpus};
+    for (Finding& finding : outcome.findings.found) {
+        if (prepared.leaves_torch_alone && is_grave(finding) && finding.culprit == Culprit::job &&
+            is_one_of(group_of(finding.id), "driver ascend")) {
+            cast_doubt(finding, "the job's code does not import torch");
+        }
+    }
     point_to_wheelhouse(context, prepared, outcome.findings);
     outcome.environment.apply(devices.changes);
     outcome.findings.add(set_up_distributed(context, prepared.program, devices, outcome.environment));

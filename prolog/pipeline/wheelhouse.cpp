@@ -133,8 +133,10 @@ void point_to_wheelhouse(Context& context, const Prepared& prepared, Findings& f
             finding.fixes.push_back(survey);
         } else if (finding.id != "driver.too-old" || is_for_later_cuda(*python, profile->platform)) {
             std::erase_if(finding.fixes, [](const Fix& fix) { return contains(fix.command, " install "); });
-            finding.fixes.insert(finding.fixes.begin(),
-                                 {install_picked(*house, selection, *python), false, "the site's own build"});
+            // An environment that already has torch is the better fix.
+            finding.fixes.insert(
+                finding.id == "python.no-torch" ? finding.fixes.end() : finding.fixes.begin(),
+                {install_picked(*house, selection, *python), false, "the site's own build"});
         }
     }
 }

@@ -139,7 +139,8 @@ std::string brief_report(const Verdict& verdict, const Setting& setting) {
                            ? concat("to run anyway: ", override_option(gravest.finding, setting), "; ")
                            : "",
                        is_spared(gravest) ? concat("in enforce mode, ", spared_text, "; ") : "",
-                       "more: torch-env explain ", gravest.finding.id));
+                       "more: torch-env explain ", gravest.finding.id)) +
+           help_desk_line(verdict, setting);
 }
 
 std::string finding_text(const Finding& finding) {

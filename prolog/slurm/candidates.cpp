@@ -108,7 +108,12 @@ std::vector<NodeGroup> candidates(std::vector<NodeGroup> all, const Options& job
     const Names excluded = names_in(option_of(job, "exclude"));
     Names listed = names_in(option_of(job, "nodelist"));
     const Strings counts = split(option_of(job, "nodes"), '-');
-    if (!counts.empty() && parse_integer(counts.back()).value_or(0) > static_cast<long>(listed.size())) {
+    // With no count of nodes, Slurm adds as many as the tasks or the GPUs need.
+    const auto exceeds_list = [&](const std::string& count) {
+        return parse_integer(count.substr(count.rfind(':') + 1)).value_or(0) > std::ssize(listed);
+    };
+    if (counts.empty() ? exceeds_list(option_of(job, "ntasks")) || exceeds_list(option_of(job, "gpus"))
+                       : exceeds_list(counts.back())) {
         listed.clear();  // the job gets others as well
     }
     for (NodeGroup& group : all) {

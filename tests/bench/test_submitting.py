@@ -83,14 +83,14 @@ def test_a_healthy_submission(cluster, asset, large_cluster):
 
     calls = cluster.write("calls", "")
     lmod = cluster.write("lmod", f'#!/bin/sh\necho lmod >>{calls}\nexec {paths.LMOD} "$@"\n', 0o755)
-    cluster.write("spy/sitecustomize.py", f"print('python', file=open('{calls}', 'a'))\n")
+    write(paths.APPS / "spy/sitecustomize.py", f"print('python', file=open('{calls}', 'a'))\n")
     met = []
     print()
     for name, file in (("a Python command", program), ("a shell script", script)):
         calls.write_text("")
         before = requests(large_cluster)
         job = cluster.run(*sbatch, "--torch-env=cu121", file,
-                          env={"LMOD_CMD": lmod, "PYTHONPATH": cluster.work / "spy"})
+                          env={"LMOD_CMD": lmod, "PYTHONPATH": paths.APPS / "spy"})
         assert (job.code, job.stderr) == (0, ""), job
         made = calls.read_text().split()
         assert "lmod" in made and "python" in made, "nothing was judged"

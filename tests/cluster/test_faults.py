@@ -8,6 +8,7 @@ import pytest
 from support import paths
 from support.cluster import Job, wait_until
 from support.faults import dead_file_system, helper_replaced, unusable_tmp
+from support.files import write
 from support.jobs import (ENVIRONMENT_LINE, PRINT_ENVIRONMENT, STANDARD, environment_of, environments_of,
                           loaded)
 from support.leftovers import processes_of_the_user
@@ -60,10 +61,10 @@ def test_a_helper_that_dies_after_the_modules_leaves_the_job_to_run(cluster):
 
 def test_a_hanging_interpreter_is_not_checked(cluster):
     cluster.plugstack("required", SHORT_DEADLINE)
-    cluster.write("lib/sitecustomize.py", "import sys, time\nif sys.orig_argv[1:] != ['x.py']:\n"
-                  "    time.sleep(600)\n")
+    write(paths.APPS / "lib/sitecustomize.py",
+          "import sys, time\nif sys.orig_argv[1:] != ['x.py']:\n    time.sleep(600)\n")
     cluster.write("x.py", "import os\nos.execv('/usr/bin/env', ['env', '-0'])\n")
-    assert_ran_unchecked(cluster.srun(*CU121, "python3", "x.py", env={"PYTHONPATH": cluster.work / "lib"}))
+    assert_ran_unchecked(cluster.srun(*CU121, "python3", "x.py", env={"PYTHONPATH": paths.APPS / "lib"}))
 
 
 @needs_fuse

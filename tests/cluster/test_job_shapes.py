@@ -57,3 +57,18 @@ def test_each_element_of_an_array_gets_the_modules(cluster):
     cluster.run("sbatch", "--wait", "--array=1-3", "--output=%a.out", "--error=err", *CU121,
                 "--wrap=printenv CUDA_HOME")
     assert [file.read_text() for file in cluster.work.glob("*.out")] == ["/apps/cuda/12.1.1\n"] * 3
+
+
+@pytest.mark.parametrize("second", ["cpu", "none"])
+def test_components_that_name_different_profiles_are_refused(cluster, second):
+    line = (*CU121, "-w", "node1", "true", ":", f"--torch-env={second}", "-w", "node2", "true")
+    cluster.assert_not_submitted(cluster.srun(*line), "profile.heterogeneous")
+    script = f"#SBATCH {' '.join(CU121)}\n#SBATCH hetjob\n#SBATCH --torch-env={second}\ntrue\n"
+    cluster.assert_not_submitted(cluster.sbatch(script), "profile.heterogeneous")
+    warned = cluster.srun("--torch-check=warn", *line)
+    assert warned.code == 0 and warned.stderr.count("warning[profile.heterogeneous]") == 1, warned
+
+
+def test_one_profile_named_twice_is_one_profile(cluster):
+    assert cluster.srun(*CU121, "-w", "node1", "true", ":", *CU121, "-w", "node2", "true").code == 0
+    assert cluster.sbatch("#SBATCH --torch-env=cpu\ntrue\n", *CU121).code == 0

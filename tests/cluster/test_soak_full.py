@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from support import paths
 from support.cluster import admin, wait_until
 from support.faults import dead_file_system, helper_replaced, unusable_tmp
+from support.files import write
 from support.leftovers import files_of_the_user, processes_of_the_user
 
 JOBS = int(os.environ.get("TORCH_ENV_SOAK_JOBS") or 1000)
@@ -73,7 +74,7 @@ KINDS = {
     "site.lua loops": Kind(5, "looping", 70, "still running"),
     "module missing": Kind(30, "missing", 70, "error[module.load-failed]"),
     "Lmod hangs": Kind(5, "hanging", 70, "did not finish in time"),
-    "interpreter hangs": Kind(5, "cpu", 0, "not checked", BARE, env={"PYTHONPATH": "lib"},
+    "interpreter hangs": Kind(5, "cpu", 0, "not checked", BARE, env={"PYTHONPATH": "/apps/lib"},
                               command=("python3", "x.py"), srun_only=True),
     "cancelled in the prologue": Kind(30, "hanging", 0, cancelled=True),
 }
@@ -116,8 +117,8 @@ def test_soak(cluster, modules):
     cluster.plugstack("required", f"config={paths.SITE_LUA} deadline={DEADLINE}")
     cluster.write("show.sh", f"#!/bin/sh\n{SHOW[2]}\n")
     cluster.write("x.py", f"print({BARE!r})\n")
-    cluster.write("lib/sitecustomize.py",
-                  "import sys, time\nif sys.orig_argv[1:] != ['x.py']:\n    time.sleep(600)\n")
+    write(paths.APPS / "lib/sitecustomize.py",
+          "import sys, time\nif sys.orig_argv[1:] != ['x.py']:\n    time.sleep(600)\n")
     kinds = dict(KINDS)
     dice = random.Random(1)
     before = files_of_the_user()

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from support import paths
+from support.files import write
 from support.jobs import PRINT_ENVIRONMENT, PYTHON, STANDARD, environment_of, loaded
 from support.leftovers import files_of_the_user, processes_of_the_user
 
@@ -27,11 +28,12 @@ def test_site_lua_modulefiles_and_python_have_the_ids_of_the_job(cluster, module
     modules.gcc("11.3.0")
     modules.cuda("12.1.1", body=copy_status(seen["lmod"]))
     cluster.site(f"choose = function() {copy_status(seen['helper'])} end")
-    cluster.write("lib/sitecustomize.py", f"import os\nif not os.path.exists({str(seen['python'])!r}):\n"
-                  f"    open({str(seen['python'])!r}, 'w').write(open('/proc/self/status').read())\n")
+    write(paths.APPS / "lib/sitecustomize.py",
+          f"import os\nif not os.path.exists({str(seen['python'])!r}):\n"
+          f"    open({str(seen['python'])!r}, 'w').write(open('/proc/self/status').read())\n")
     command = (PYTHON, "-c", "print(open('/proc/self/status').read())")
     options = (*CU121, "--torch-check=warn")
-    env = {"PYTHONPATH": cluster.work / "lib", "PATH": f"/usr/bin:{cluster.env['PATH']}"}
+    env = {"PYTHONPATH": paths.APPS / "lib", "PATH": f"/usr/bin:{cluster.env['PATH']}"}
     job = (cluster.sbatch(f"{command[0]} -c \"{command[2]}\"", *options, env=env) if batch
            else cluster.srun(*options, *command, env=env))
 
