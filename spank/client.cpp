@@ -147,7 +147,11 @@ void vet_submission(Settings settings) {
     if (!reply.answer) {
         return;
     }
-    tell_user(reply.answer->report);
+    // A client comes here once for each component of a heterogeneous job.
+    static std::string told;
+    if (std::exchange(told, reply.answer->report) != reply.answer->report) {
+        tell_user(told);
+    }
     if (reply.answer->exit_code != 0) {
         std::exit(reply.answer->exit_code);  // an optional plugin's failure would be ignored
     }

@@ -47,7 +47,7 @@ ModuleAdvisor module_advisor(Context& context, const Prepared& prepared) {
 Strings curing_modules(Context& context, const Prepared& prepared, const program::Program& python,
                        const torch::Installation& torch) {
     const program::Interpreter* const own = prepared.own_interpreter();
-    const Platform& profile = prepared.profile.value().platform;
+
     if (own != nullptr && own->script.manages_packages) {
         return {};
     }
@@ -58,18 +58,12 @@ Strings curing_modules(Context& context, const Prepared& prepared, const program
         return {};
     }
 
-    LibraryRequest request{.program = python,
-                           .incoming = context.incoming,
-                           .loaded = prepared.environment,
-                           .deadline = context.request.deadline,
-                           .modules = module_advisor(context, prepared)};
-    // Another CUDA than the profile's would be another profile.
-    request.modules.candidates = [&, all = request.modules.candidates](const std::string& kind) {
-        const Platform& built_for = torch.build.platform;
-        const bool fits =
-            built_for.stack == profile.stack && built_for.version().part(0) == profile.version().part(0);
-        return kind == "gcc" || fits ? all(kind) : Strings{};
-    };
+    const LibraryRequest request{.program = python,
+                                 .incoming = context.incoming,
+                                 .loaded = prepared.environment,
+                                 .deadline = context.request.deadline,
+                                 .modules = module_advisor(context, prepared)};
+
     const auto faults_under = [&](const Environment& environment) {
         LibraryRequest tried = request;
         tried.loaded = environment;

@@ -26,8 +26,8 @@ if __name__ == "__main__":
 def test_a_pool_of_two_workers_on_two_cores(cluster, asset):
     story.set_up(cluster, asset("pypi-cu121"))
     cluster.write("pool.py", POOL)
-    steps = {"--torch-env=cu121": ["--torch-env=cu121"], "no option": []}
-    taken = medians({name: command("srun", "-c2", "--gres=gpu:1", *options, "python", "pool.py", **cluster.as_user())
-                     for name, options in steps.items()})
+    steps = {"--torch-env=cu121": ["srun", "--torch-env=cu121"], "no option": ["srun"]}
+    taken = medians({name: command(*srun, "-c2", "--gres=gpu:1", "python", "pool.py", **cluster.as_user())
+                     for name, srun in steps.items()})
     assert at_most("--torch-env / no option, for Pool(2) under srun -c2",
                    taken["--torch-env=cu121"] / taken["no option"], 1.05)

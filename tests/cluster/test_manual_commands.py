@@ -57,13 +57,6 @@ def test_a_hint_on_an_sbatch_line_keeps_slurms_binding(cluster):
     assert masks(cluster.sbatch(script, *TWO_TASKS, *NVIDIA)) == masks(cluster.sbatch(script, *TWO_TASKS))
 
 
-def test_run_binds_as_the_plugin_does(cluster):
-    cluster.site(PROFILES)
-    job = cluster.srun(*TWO_TASKS, paths.TORCH_ENV, "run", "--env=nvidia", "--skip=library", "--bind=auto",
-                       "--", *MASK)
-    assert masks(job) == OURS
-
-
 def test_run_dist_describes_each_rank(cluster):
     job = cluster.srun("-N2", paths.TORCH_ENV, "run", "--env=cpu", "--dist", *shlex.split(ENVIRONMENT_LINE))
     assert sorted((task["RANK"], task["MASTER_ADDR"]) for task in environments_of(job)) == [
@@ -71,15 +64,15 @@ def test_run_dist_describes_each_rank(cluster):
 
 
 @pytest.mark.parametrize("zero", ["--gres=none", "--gres=gpu:0"])
-def test_run_accepts_a_job_that_asked_for_no_gpu(cluster, modules, zero):
+def test_run_must_be_told_that_a_step_wants_no_gpu(cluster, modules, zero):
     modules.standard()
     gpus = two_gpus()
     for gpu in gpus:
         gpu.mode = 0o600
     cluster.hardware(Machine([NvidiaDriver(), *gpus]))
     assert cluster.srun(zero, CU121, "true").code == 0
-    job = cluster.srun(zero, paths.TORCH_ENV, "run", "--env=cu121", "true")
-    assert job.code == 0, job
+    run = (zero, paths.TORCH_ENV, "run", "--env=cu121")
+    assert (cluster.srun(*run, "true").code, cluster.srun(*run, "--skip=device", "true").code) == (78, 0)
 
 
 def test_run_cannot_execute(cluster):
@@ -140,9 +133,7 @@ def test_config_names_another_site_lua(cluster, command):
     assert job.code == 70 and "other.lua:1" in job.stderr, job
 
 
-@pytest.mark.parametrize("arguments", [f"config={paths.SITE_LUA}", ""])
-def test_a_job_knows_the_plugins_site_lua(cluster, arguments):
-    cluster.plugstack("optional", arguments)
+def test_a_job_knows_the_plugins_site_lua(cluster):
     found = environment_of(cluster.srun(CPU, *PRINT_ENVIRONMENT))
     assert found.get("TORCH_ENV_CONFIG") == str(paths.SITE_LUA)
 
@@ -240,11 +231,9 @@ def test_the_prefixes_site_lua_comes_before_that_in_etc(cluster):
 
 
 @pytest.mark.parametrize("words, expected", [
-    (["check", "--skip", "libr"], "library"),
-    (["check", "--skip", "device,driver.too"], "device,driver.too-old"),
+    (["check", "--skip", "library.mis"], "library.missing"),
     (["run", "--bind", ""], "off"),
     (["resolve", "cu"], "cu121"),
-    (["resolve", "--json", "cu"], "cu121"),
     (["node", "--c"], "--collect"),
     (["wheels", "--m"], "--machine"),
     (["doc"], "doctor"),

@@ -126,7 +126,7 @@ def test_wheelhouse_other_machine(cluster):
 def test_wheelhouse_not_pinned(cluster):
     wheel(paths.APPS / "house", "torch", "2.3.0+cpu")
     cluster.site('profiles = { cpu = { wheelhouse = "/apps/house" } }')
-    job = cluster.shell("ulimit -f 0; trap '' XFSZ; torch-env check --json --env=cpu true")
+    job = cluster.shell("ulimit -f 0; trap '' XFSZ; torch-env run --json --env=cpu true")
     assert "warning wheelhouse.not-pinned" in Verdict(job).said
 
 

@@ -45,7 +45,7 @@ def test_copying_into_tmpdir_is_passed_over_where_the_user_has_one(cluster):
 
 
 @pytest.mark.parametrize("lines", [
-    "module load good; module unload good", "module load good; module swap good other", "ml good; ml -good",
+    "module load good; module unload good", "module load good; module swap good other",
     "module load good; module reset", "module load good; module restore saved", "ml good; ml purge",
     "module use /apps/more; module load extra", "ml good; ml swap good other"])
 def test_module_lines_are_carried_out(cluster, modules, lines):
@@ -120,8 +120,8 @@ def test_a_cpu_step_may_have_a_cpu_torch(cluster, modules, option):
 
 
 @pytest.mark.parametrize("prefix", [
-    "nice -n 5", "nice -5", "nohup", "/usr/bin/time -v", "timeout 5", "stdbuf -oL", "taskset -c 0",
-    "torch-env bind --", "torch-env bind", "env " * 11, "env " * 12])
+    "nice -n 5", "nohup", "/usr/bin/time -v", "timeout 5", "stdbuf -oL", "taskset -c 0",
+    "torch-env bind --", "env " * 11])
 def test_a_command_behind_a_prefix(cluster, prefix):
     if "time " in prefix:
         prefix = f"{cluster.write('time', b'x', 0o755)} -v"

@@ -30,7 +30,8 @@ def test_a_container_plugin_listed_before_us(cluster):
     root, plugin = paths.APPS / "root", paths.APPS / "container.so"
     call("gcc", "-shared", "-fPIC", "-o", plugin, write(paths.APPS / "container.c", CONTAINER_PLUGIN))
     root.mkdir()
-    call("gcc", "-static", "-o", root / "program", write(paths.APPS / "program.c", "int main() { return 7; }"))
+    source = write(paths.APPS / "program.c", "int main() { return 7; }")
+    call("gcc", "-static", "-o", root / "program", source)
     stack = paths.SLURM_ETC / "plugstack.conf"
     write(stack, f"required {plugin} {root}\n{stack.read_text()}")
     job = cluster.srun(*CU121, "-n2", "--chdir=/", "/program")
@@ -44,7 +45,8 @@ def test_plugins_that_are_contained(cluster):
         pytest.skip("contain_spank came with Slurm 24.05; scripts/test --full runs this on 24.11")
     cluster.slurm_conf("SlurmdParameters=contain_spank,config_overrides")
     job = cluster.srun(*CU121, "-n2", "printenv", "CUDA_HOME")
-    assert (job.stdout, job.stderr) == ("/apps/cuda/12.1.1\n" * 2, f"torch-env: cu121: loaded {' '.join(STANDARD)}\n")
+    assert job.stdout == "/apps/cuda/12.1.1\n" * 2, job
+    assert job.stderr == f"torch-env: cu121: loaded {' '.join(STANDARD)}\n"
 
 
 @pytest.fixture
@@ -52,9 +54,9 @@ def node2_refuses(cluster):
     cluster.hardware(Machine([NvidiaDriver()]), "node2")
 
 
-@pytest.mark.parametrize("how", [{"arguments": ["--kill-on-bad-exit=0"]}, {"env": {"SLURM_KILL_BAD_EXIT": "0"}}])
-def test_independent_tasks_outlive_a_refused_one(cluster, node2_refuses, how):
-    job = cluster.srun(*CU121, "-N2", *how.get("arguments", []), "sh", "-c", "sleep 4; echo saved", env=how.get("env"))
+@pytest.mark.parametrize("options, env", [(["--kill-on-bad-exit=0"], {}), ([], {"SLURM_KILL_BAD_EXIT": "0"})])
+def test_independent_tasks_outlive_a_refused_one(cluster, node2_refuses, options, env):
+    job = cluster.srun(*CU121, "-N2", *options, "sh", "-c", "sleep 4; echo saved", env=env)
     assert (job.code, job.stdout) == (78, "saved\n"), job
 
 

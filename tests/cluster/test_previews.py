@@ -92,12 +92,13 @@ def test_variables_that_only_a_command_gives_reach_the_job_and_refuse_nothing(cl
     job = cluster.sbatch(f'python3 -c "{line}"', *CU121)
     assert (job.code, job.stdout) == (0, "yes\n") and "warning" not in job.stderr, job
     check = cluster.torch_env("check", "--json", "--env=cu121", "--skip=device,driver", "python3", "-c", line)
-    assert check.code == 0 and "script.import" in [gap["what"] for gap in json.loads(check.stdout)["not_checked"]]
+    assert check.code == 0, check
+    assert "script.import" in [gap["what"] for gap in json.loads(check.stdout)["not_checked"]]
 
 
 def test_a_module_that_cannot_be_previewed_is_still_loaded(cluster, modules):
     modules.standard()
-    modules.cuda("12.1.1", body='if not subprocess("echo licensed"):find("licensed") then LmodError("no") end')
+    modules.cuda("12.1.1", body='if not subprocess("echo yes"):find("yes") then LmodError("no") end')
     assert sorted(loaded(environment_of(cluster.srun(*CU121, *PRINT_ENVIRONMENT)))) == sorted(STANDARD)
     assert cluster.torch_env("check", "--env=cu121", "--skip=device,driver", "true").code == 0
 

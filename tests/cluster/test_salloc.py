@@ -8,7 +8,8 @@ LINE = f"torch-env: cu121: loaded {' '.join(STANDARD)}\n"
 
 def test_its_shell_and_its_command_get_the_modules(cluster, modules):
     modules.standard()
-    for job in (cluster.salloc(*CU121, "printenv", "CUDA_HOME"), cluster.salloc(*CU121, input="echo $CUDA_HOME\n")):
+    for job in (cluster.salloc(*CU121, "printenv", "CUDA_HOME"),
+                cluster.salloc(*CU121, input="echo $CUDA_HOME\n")):
         assert job.stdout == "/apps/cuda/12.1.1\n" and LINE in job.stderr, job
 
 

@@ -75,8 +75,10 @@ def test_a_token_in_a_job_script(cluster, log, line):
 
 
 @pytest.mark.parametrize("command", [
-    ("python3", "train.py", "--token", TOKEN), ("env", f"KEY={TOKEN}", "python3", "-c", f"import absent; '{TOKEN}'"),
-    ("./torchrun", f"--rdzv-conf=token={TOKEN}", "train.py"), ("./apptainer", "exec", "absent.sif", "x", TOKEN)])
+    ("python3", "train.py", "--token", TOKEN),
+    ("env", f"KEY={TOKEN}", "python3", "-c", f"import absent; '{TOKEN}'"),
+    ("./torchrun", f"--rdzv-conf=token={TOKEN}", "train.py"),
+    ("./apptainer", "exec", "absent.sif", "x", TOKEN)])
 def test_a_token_in_a_steps_command(cluster, log, command):
     job = cluster.srun(*OPTIONS, "--torch-check=warn", *command)
     ours = job.stderr.partition("Traceback")[0]

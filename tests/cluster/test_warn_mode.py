@@ -53,7 +53,8 @@ def test_the_job_runs_and_one_line_says_why(cluster, modules, mode, name):
     with fault(cluster, modules, mode, name):
         job = cluster.srun(*CU121, "-n2", "echo", "started")
     assert (job.code, job.stdout) == (0, "started\n" * 2), job
-    complaints = [text for text in job.stderr.splitlines() if text != f"torch-env: cu121: loaded {' '.join(STANDARD)}"]
+    usual = f"torch-env: cu121: loaded {' '.join(STANDARD)}"
+    complaints = [text for text in job.stderr.splitlines() if text != usual]
     assert len(complaints) == 1 and CAUSES[name] in complaints[0], job
 
 
@@ -92,7 +93,8 @@ def test_a_warning_says_whether_enforce_would_refuse(cluster):
     assert said in cluster.srun(*CU121, "python3", "-c", "import absent").stderr
     harmless = cluster.srun(*CU121, "-c2", "true", env={"OMP_PROC_BIND": "close"})
     assert "warning[" in harmless.stderr and said not in harmless.stderr, harmless
-    findings = json.loads(cluster.torch_env("check", "--json", "python3", "-c", "import absent").stdout)["findings"]
+    check = cluster.torch_env("check", "--json", "python3", "-c", "import absent")
+    findings = json.loads(check.stdout)["findings"]
     assert [(each["id"], each["severity"]) for each in findings if each["would_refuse"]] == [
         ("script.import", "warning")]
 
@@ -115,7 +117,8 @@ def test_a_hang_while_reading_torch_is_not_checked_and_the_job_gets_its_modules(
     assert cluster.run("/usr/bin/python3", "-m", "venv", "--without-pip", "venv").code == 0
     packages = next(cluster.work.glob("venv/lib/*/site-packages"))
     with dead_file_system(packages / "torch"):
-        job = cluster.srun(*CU121, f"-n{tasks}", "venv/bin/python", "-c", "import os; print(os.getenv('CUDA_HOME'))")
+        job = cluster.srun(*CU121, f"-n{tasks}", "venv/bin/python", "-c",
+                           "import os; print(os.getenv('CUDA_HOME'))")
     assert (job.code, job.stdout) == (0, "/apps/cuda/12.1.1\n" * tasks), job
     assert len(job.stderr.splitlines()) == 1 and "not checked" in job.stderr, job
 

@@ -43,6 +43,11 @@ def test_the_users_own_gcc_gives_way(cluster):
     assert_ran(cluster.shell(f"module load gcc/12.2.0; srun {' '.join(OPTIONS)} python x.py"))
 
 
+@pytest.mark.parametrize("profile", ["cu118", "cpu", "auto"])
+def test_no_profile_is_refused_over_a_load_that_it_could_make(cluster, profile):
+    assert_ran(cluster.srun(f"--torch-env={profile}", "--gres=gpu:1", "python", "x.py"))
+
+
 def test_submission_knows_that_it_will_run(cluster):
     shared = ", ".join(f'"{folder}"' for folder in facts.SHARED)
     write(paths.SITE_LUA, f'return {{ node_facts = "{facts.FOLDER}", shared_folders = {{ {shared} }} }}')

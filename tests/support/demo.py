@@ -39,8 +39,8 @@ SCENES = [
           "FAILED"),
     Scene("With the option, it gets the modules that it needs.",
           "srun --torch-env=cu121 --gres=gpu:1 python x.py", 0, story.SCRIPT_RAN, "COMPLETED"),
-    Scene("Under a profile for another CUDA it cannot work: it is refused before the script starts.",
-          "srun --torch-env=cu118 --gres=gpu:1 python x.py", EX_CONFIG, "--torch-env=cu121", "FAILED"),
+    Scene("A job that needs a package that is not installed is refused before its script starts.",
+          "srun --torch-env=cu121 --gres=gpu:1 python tune.py", EX_CONFIG, "error[script.import]", "FAILED"),
     Scene("A mistyped profile never reaches the queue.",
           "srun --torch-env=cuu121 python x.py", EX_CONFIG, "error[profile.unknown]", None),
 ]

@@ -22,8 +22,8 @@ def hardware_in_place(cluster: Cluster) -> Iterator[None]:
     sysroot = cluster.sysroot("node1")
     with ExitStack() as undo:
         undo.callback(call, "ldconfig", "-X")
-        for folder in ("dev", "usr/lib64"):
-            for file in (sysroot / folder).iterdir():
+        for folder, pattern in (("dev", "*"), ("usr/lib64", "libcuda*")):
+            for file in (sysroot / folder).glob(pattern):
                 call("cp", "--archive", file, f"/{folder}")
                 undo.callback(Path("/", folder, file.name).unlink)
         call("ldconfig", "-X")
@@ -41,5 +41,6 @@ def site(cluster: Cluster) -> Iterator[Path]:
     cluster.modulepath(assets.get("story-modules") / "modulefiles")
     cluster.env.update(activated(environment))
     cluster.write("x.py", story.SCRIPT)
+    cluster.write("tune.py", "import torch\nimport transformers\n")
     with hardware_in_place(cluster):
         yield environment

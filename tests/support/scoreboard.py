@@ -93,8 +93,8 @@ class Setup:
         facts.collect(self.cluster)
         with tripwires.armed(self.cluster):
             self.check()
-            submitted = self.run("sbatch", "--test-only", f"--torch-env={self.profile or 'auto'}", "--gres=gpu:1",
-                                 "--wrap", shlex.join(map(str, self.command)))
+            submitted = self.run("sbatch", "--test-only", f"--torch-env={self.profile or 'auto'}",
+                                 "--gres=gpu:1", "--wrap", shlex.join(map(str, self.command)))
             assert submitted.code in (0, EX_CONFIG), submitted
         paths.SITE_LUA.write_bytes(site)
 

@@ -8,6 +8,7 @@ from typing import Iterator
 
 from . import paths
 from .cluster import Cluster
+from .jobs import environment_of
 
 LOG = paths.HOME / "tripped"
 PYTHON = f"open({str(LOG)!r}, 'a').write(__file__ + '\\n')\n"
@@ -45,8 +46,8 @@ def armed(cluster: Cluster) -> Iterator[None]:
     """The user has a module with hooks loaded, and Python start-up files. Nothing may change in the block."""
     earlier = dict(cluster.env)
     modulefile = cluster.write(str(paths.HOME / "modulefiles/tripwire/1.lua"), "")
-    listing = cluster.run("bash", "-c", LOAD).stdout
-    cluster.env.update(entry.split("=", 1) for entry in listing.split("\0") if entry)
+    loaded = cluster.run("bash", "-c", LOAD)
+    cluster.env.update(environment_of(loaded))
     assert "tripwire/1" in cluster.env["LOADEDMODULES"]
     modulefile.write_text(MODULEFILE)
     cluster.write(str(paths.HOME / "data/results"), "a month's work")
