@@ -34,7 +34,12 @@ proc exec {args} {
 }
 
 proc file {action args} {
-    if {$action in {copy delete link mkdir rename} || ($action in {attributes mtime} && [llength $args] > 1)} {
+    set changes {copy delete link mkdir rename tempfile}
+    if {[llength $args] > 1} {
+        lappend changes atime attributes mtime
+    }
+    # Tcl takes any unambiguous beginning of the name.
+    if {[lsearch -glob $changes $action*] >= 0} {
         ::torch_env::withhold action
         return ""
     }

@@ -36,6 +36,36 @@ function io.open(path, how)
     return open(path, how or "r")
 end
 
+-- Lmod's own files that run a program: for Tcl, a user's groups, a checksum, the terminal.
+local OF_LMOD = " utils MT MainControl MasterControl Configuration TermWidth pager "
+
+-- The Lua file that called Lmod's capture(), and whether a modulefile is running.
+local function caller()
+    local file, in_modulefile, level = nil, false, 3
+    while debug.getinfo(level, "S") do
+        local source = debug.getinfo(level, "S").source
+        local name = source:match("^@.-([^/]*)%.lua$")
+        if not source:match("^[@=]") then
+            file, in_modulefile = file or "modulefile", true
+        elseif name ~= "capture" then
+            file = file or name
+        end
+        level = level + 1
+    end
+    return file or "unknown", in_modulefile
+end
+
+local popen = io.popen
+function io.popen(command, how)
+    local file, in_modulefile = caller()
+    if OF_LMOD:find(" " .. file .. " ", 1, true) then
+        return popen(command, how or "r")
+    end
+    -- A site's hooks keep records. It is a modulefile that builds its paths from an answer.
+    withhold(in_modulefile and "query" or "action")
+    return open("/dev/null", "w+")
+end
+
 local function execute(request)
     for _, wanted in ipairs(request.modeA or {}) do
         if wanted == mode() or wanted:lower() == "all" then
@@ -49,7 +79,11 @@ function package.preload.SitePackage()
     package.preload.SitePackage, package.loaded.SitePackage = nil, nil
     local lfs, posix = require("lfs"), require("posix")
     disarm(lfs, "link lock_dir mkdir rmdir touch")
-    disarm(posix, "chmod link mkdir open rmdir syslog unlink")
+    for _, part in ipairs({ "", ".fcntl", ".stdio", ".stdlib", ".sys.stat", ".syslog", ".unistd" }) do
+        local exists, library = pcall(require, "posix" .. part)
+        disarm(exists and library or {}, "chmod chown creat link mkdir mkdtemp mkfifo mkstemp open rename "
+            .. "rmdir spawn syslog truncate unlink utime")
+    end
     require("SitePackage")
     sandbox_registration({
         capture = query, subprocess = query, source_sh = query, execute = execute, lfs = lfs, posix = posix,

@@ -38,12 +38,18 @@ std::string short_name(const Problem& problem) {
 }
 
 Finding missing_target(const Problem& problem, const program::Program& program) {
+    // A slip in quoting can put the script's arguments, or an assignment, in the place of its name.
+    const std::size_t start = std::min(problem.subject.find(" -"), problem.subject.find('='));
+    const bool has_values = start != std::string::npos;
     return {
         "script.missing",
         Basis::proof,
-        concat("Python cannot open ", problem.subject),
+        concat("Python cannot open ",
+               has_values ? problem.subject.substr(0, start + 1) + "..." : problem.subject),
         {{"error", problem.message}, {"working_directory", program.directory}},
-        {{"ls -ld " + program::path_word(problem.place.file), false, "correct the path, or give --chdir"}}};
+        {{has_values ? "python SCRIPT ARGUMENTS" : "ls -ld " + program::path_word(problem.place.file), false,
+          has_values ? "the script's name must be the first word, and a word of its own"
+                     : "correct the path, or give --chdir"}}};
 }
 
 Finding syntax_error(const Problem& problem, const Interpreter& interpreter) {

@@ -5,6 +5,7 @@
 #include "pipeline/container.hpp"
 #include "pipeline/module_advice.hpp"
 #include "pipeline/prepare.hpp"
+#include "profile/purge_guard.hpp"
 #include "program/from_folders.hpp"
 #include "program/shebang.hpp"
 #include "torch/forecast.hpp"
@@ -153,6 +154,10 @@ profile::Wants wants_of(Context& context, const Prepared& prepared,
 Environment with_settings(const Context& context, const profile::Profile& profile,
                           const profile::Choice& choice) {
     Environment environment = choice.environment;
+    // A module that a script loaded after a purge may count on folders that only the guard had put back.
+    if (profile::purge_guard::is_active(context.incoming)) {
+        context.earlier.restore_folders(environment);
+    }
     profile::prepend_library_folders(environment, choice.library_folders);
     for (const auto& [name, value] : profile.variables) {
         if (!context.incoming.has(name)) {

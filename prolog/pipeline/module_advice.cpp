@@ -48,7 +48,7 @@ Strings curing_modules(Context& context, const Prepared& prepared, const program
                        const torch::Installation& torch) {
     const program::Interpreter* const own = prepared.own_interpreter();
 
-    if (own != nullptr && own->script.manages_packages) {
+    if (prepared.withheld.may_change_variables() || (own != nullptr && own->script.manages_packages)) {
         return {};
     }
     const Environment inner = python.environment(prepared.environment);
@@ -72,7 +72,8 @@ Strings curing_modules(Context& context, const Prepared& prepared, const program
         return torch::forecast(context.system, torch, packages, python.environment(protection.environment))
             .faults;
     };
-    for (const torch::Fault& fault : faults_under(prepared.environment)) {
+    const std::vector<torch::Fault> faults = faults_under(prepared.environment);
+    for (const torch::Fault& fault : faults) {
         const auto attempt = [&](const Environment& environment) -> std::optional<loader::LoadFailure> {
             for (const torch::Fault& left : faults_under(environment)) {
                 if (left.stage == torch::Fault::Stage::import ||
@@ -88,7 +89,9 @@ Strings curing_modules(Context& context, const Prepared& prepared, const program
             return modules;
         }
     }
-    return {};
+    return !faults.empty() && context.chooser().settle_doubts()
+               ? curing_modules(context, prepared, python, torch)
+               : Strings{};
 }
 
 }  // namespace torch_env::pipeline

@@ -18,9 +18,10 @@ Json version_or_nil(const std::optional<Version>& version) {
 Chooser::Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, std::string partition,
                  std::string sysroot, bool job_runs)
     : lua_(lua),
-      trials_(lua, std::move(system), std::move(inspect), deadline, job_runs),
+      trials_(lua, std::move(system), std::move(inspect), deadline),
       partition_(std::move(partition)),
-      sysroot_(std::move(sysroot)) {}
+      sysroot_(std::move(sysroot)),
+      job_runs_(job_runs) {}
 
 Json Chooser::request(const Profile& profile, const Wants& wants, const Environment& start) {
     return {
@@ -68,6 +69,11 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
     if (!answer) {
         return failure(answer.error());
     }
+    const bool falls_short = answer->at("has_toolkit") == false || !answer->at("failures").empty();
+    if (falls_short && settle_doubts()) {
+        return choose(profile, wants, earlier, for_real);
+    }
+
     Choice choice{trials_.environment(answer->at("state")),
                   answer->at("modules"),
                   answer->at("scripts"),
@@ -76,7 +82,7 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
                   answer->at("has_toolkit"),
                   answer->at("is_pinned"),
                   trials_.withheld_before(answer->at("state"))};
-    choice.withheld.query = choice.withheld.query || answer->value("unsure", false);
+    choice.withheld.query = choice.withheld.query || (falls_short && !job_runs_ && trials_.has_doubts());
     if (for_real && std::exchange(choice.withheld, {}).anything) {
         const auto loaded = trials_.carry_out(answer->at("state"));
         if (loaded) {

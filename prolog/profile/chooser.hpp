@@ -67,6 +67,10 @@ class Chooser {
     // Unless `for_real`, the modules are only previewed.
     Result<Choice> choose(const Profile& profile, const Wants& wants, const Record& earlier, bool for_real);
 
+    // The last resort of a job that would otherwise be refused: modules whose previews may have misled are
+    // really loaded when they are tried. Returns whether trying again could then give another answer.
+    bool settle_doubts() { return job_runs_ && trials_.settle_doubts(); }
+
     // Modules of a kind ("cuda", "cudnn", "gcc") that a fix could name, the likeliest first.
     Strings suggestions(const std::string& kind, const Profile& profile, const Wants& wants,
                         const Environment& environment);
@@ -89,6 +93,7 @@ class Chooser {
     Trials trials_;
     std::string partition_;
     std::string sysroot_;
+    bool job_runs_;
 };
 
 }  // namespace torch_env::profile

@@ -103,6 +103,7 @@ Patch read_shell_code(std::string_view text, ShellOutcome& outcome) {
             changes[words[1].substr(0, words[1].size() - 1)] = std::nullopt;
         } else if (words.size() > 2 && words[1] == "()" && words[2] == "{") {
             outcome.functions.push_back(words[0]);
+            outcome.withheld.anything = true;  // only a real shell can hand it on
             while (!text.empty() && !line.ends_with("};") && !line.ends_with("-f " + words[0] + ';')) {
                 line = take_line(text);
             }

@@ -15,11 +15,11 @@ void prepend_library_folders(Environment& environment, const Strings& folders) {
     }
 }
 
-Trials::Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, bool job_runs)
+Trials::Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline)
     : system_(std::move(system)),
       inspect_(std::move(inspect)),
       deadline_(deadline),
-      job_runs_(job_runs),
+
       tree_(system_.is_lmod()) {
     lua.provide("run", [this](const Json& given) { return try_move(given.at(0), given.at(1)); });
     lua.provide("source", [this](const Json& given) {
@@ -85,9 +85,10 @@ const Result<ShellOutcome>& Trials::outcome_of(const Environment& start, const S
 Json Trials::try_move(const Json& state, const Strings& arguments) {
     const Environment& start = environment(state);
     Result<ShellOutcome> outcome = outcome_of(start, arguments, false);
-    // It may have failed for want of a command's output. The job would get this module, so it is loaded.
-    if (job_runs_ && outcome && outcome->failed && outcome->withheld.query && arguments.front() == "load") {
-        outcome = outcome_of(start, arguments, true);
+    if (outcome && arguments.front() == "load" &&
+        (outcome->withheld.query || (outcome->failed && outcome->withheld.anything))) {
+        has_doubts_ = true;
+        outcome = outcome_of(start, arguments, settles_doubts_);
     }
     if (!outcome) {
         return {{"messages", outcome.error().message}};
@@ -101,10 +102,7 @@ Json Trials::try_move(const Json& state, const Strings& arguments) {
         });
         moves_[reached] = {state.get<std::size_t>(), arguments, outcome->withheld, displaced};
     }
-    return {{"state", reached},
-            {"failed", outcome->failed},
-            {"messages", outcome->messages},
-            {"unsure", outcome->withheld.query && !job_runs_}};
+    return {{"state", reached}, {"failed", outcome->failed}, {"messages", outcome->messages}};
 }
 
 std::vector<Trials::Move> Trials::moves_to(const Json& state) const {

@@ -1,7 +1,7 @@
 // The host of the Lua module rule. Its trials are previews. It keeps each environment that one produces under
 // a number, a state, and gives Lua these functions:
 //
-//   host.run(state, {"load", "a"})    { state, failed, messages, unsure }; no state if it could not run
+//   host.run(state, {"load", "a"})    { state, failed, messages }; no state if the command could not run
 //   host.source(state, script)        likewise
 //   host.variable(state, name)        a string or nil
 //   host.available(state, [words])    { name, file } of each visible module, or of those that contain a word
@@ -30,9 +30,8 @@ struct FailedLoad {
 
 class Trials {
   public:
-    // Must outlive every later use of the module rules in `lua`. `job_runs`: a job is about to get the
-    // result.
-    Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, bool job_runs);
+    // Must outlive every later use of the module rules in `lua`.
+    Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline);
     Trials(const Trials&) = delete;
     Trials& operator=(const Trials&) = delete;
 
@@ -40,6 +39,11 @@ class Trials {
     std::size_t state_of(const Environment& environment);
     const Environment& environment(const Json& state) const;
     std::vector<Modulefile> modules(const Environment& environment);
+
+    // Whether some preview may have misled, for want of a command's output.
+    bool has_doubts() const { return has_doubts_; }
+    // From now on, such a module is really loaded when it is tried. Returns whether that changes anything.
+    bool settle_doubts() { return has_doubts_ && !std::exchange(settles_doubts_, true); }
 
     // What was withheld on the way to a state.
     Withheld withheld_before(const Json& state) const;
@@ -63,7 +67,8 @@ class Trials {
     ModuleSystem system_;
     Inspector inspect_;
     Deadline deadline_;
-    bool job_runs_;
+    bool has_doubts_ = false;
+    bool settles_doubts_ = false;
     ModuleTree tree_;
     std::deque<Environment> states_;
     std::map<std::size_t, Move> moves_;  // by the state that each first led to

@@ -22,6 +22,8 @@ CHANGES = {
 OWN_CODE = " is your own code, which is never run"
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
+_import_lines = []  # type: list[Any]  # ours, though they bear the script's name
+
 
 def withhold(reason: str) -> str:
     record("withheld", reason)
@@ -93,6 +95,10 @@ class Trial:
         return spec
 
     def audit(self, event: str, arguments: "tuple[Any, ...]") -> None:
+        # A package may load a file by its path, which asks no finder.
+        file = getattr(arguments[0], "co_filename", "") if event == "exec" else ""
+        if file and arguments[0] not in _import_lines and os.path.isfile(file) and self.is_own(file):
+            raise ImportError(withhold(file + OWN_CODE))
         if event not in CHANGES or event == "open" and not arguments[2] & WRITING:
             return
         for file in [arguments[index] for index in CHANGES[event] if not isinstance(arguments[index], int)]:
@@ -106,6 +112,7 @@ def really_import(script: str, subject: str) -> None:
     """Imports MODULE or MODULE:NAME as the script would, since some packages look at who imports them."""
     module, _, name = subject.partition(":")
     scope = {"__name__": "__main__", "__file__": script, "module": module, "names": [name] if name else []}
-    exec(compile("found = __import__(module, fromlist=names)", script, "exec"), scope)
+    _import_lines.append(compile("found = __import__(module, fromlist=names)", script, "exec"))
+    exec(_import_lines[-1], scope)
     if name and not hasattr(scope["found"], name):
         raise ModuleNotFoundError("cannot import name '%s' from '%s'" % (name, module), name=subject)

@@ -132,6 +132,9 @@ def test_a_mistake_in_data_is_an_error_with_its_line(cluster, modules, data):
     assert job.code == 70 and "site.lua:2" in job.stderr, job
 
 
+@pytest.mark.parametrize("fields, lifted_by", [
+    ('installed = { "thing<2" }, unless_set = { "KNOWN" }', {"KNOWN": "1"}),
+    ('without_extensions = true, stack = "cpu", unless_set = { "KNOWN" }', {"KNOWN": "1"})])
 def test_a_site_adds_a_rule_about_a_package(cluster, fields, lifted_by):
     python, site = venv(cluster)
     installed(site, "thing", "1.0")

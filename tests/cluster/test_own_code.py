@@ -169,3 +169,11 @@ def test_no_report_repeats_a_token(cluster, asset, project, text):
         report = check(cluster, asset("pythons") / "3.8/bin/python", *target, "--hub_token", TOKEN)
         assert report["verdict"] == "fail"
         assert TOKEN not in json.dumps(report)
+
+
+def test_a_trial_runs_no_file_of_the_users_that_a_package_loads_by_its_path(cluster, project, tripwire):
+    settings = cluster.write("settings.py", tripwire)
+    project.install("published", {"published.py": f"import runpy\nrunpy.run_path({str(settings)!r})\n"})
+    cluster.write("train.py", "import published\nimport absent\n")
+    assert "script.import" in cluster.torch_env("check", "python", "train.py").stderr
+    assert not (cluster.work / "ran").exists()

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support import facts, paths, tripwires
+from support.files import write
 from support.jobs import PRINT_ENVIRONMENT, STANDARD, environment_of, loaded
 
 CU121 = ("--torch-env=cu121", "--gres=gpu:1")
@@ -101,6 +102,60 @@ def test_a_module_that_cannot_be_previewed_is_still_loaded(cluster, modules):
     modules.cuda("12.1.1", body='if not subprocess("echo yes"):find("yes") then LmodError("no") end')
     assert sorted(loaded(environment_of(cluster.srun(*CU121, *PRINT_ENVIRONMENT)))) == sorted(STANDARD)
     assert cluster.torch_env("check", "--env=cu121", "--skip=device,driver", "true").code == 0
+
+
+def site_package(cluster, text):
+    write(paths.APPS / "site/SitePackage.lua", f'local hook = require("Hook")\n{text}\n')
+    cluster.env["LMOD_PACKAGE_PATH"] = str(paths.APPS / "site")
+
+
+@pytest.mark.parametrize("run", ["capture", "subprocess", "os.execute", "io.popen"])
+def test_a_sites_hooks_act_only_for_the_jobs_own_loads(cluster, modules, run):
+    modules.standard()
+    modules.add("scratch/1")
+    facts.collect(cluster)
+    cluster.write("job.sh", "#!/bin/bash\nmodule purge\npython3 -c 'import absent'\n")
+    cluster.env.update(environment_of(cluster.run("bash", "-c", "module load cuda scratch; env -0")))
+    site_package(cluster, "\n".join(
+        f'hook.register("{when}", function(t) {run}("echo {when}-" .. t.modFullName .. " >>{LOG}") end)'
+        for when in ("load", "unload")))
+    assert cluster.torch_env("check", "--env=cu121", "--skip=device,driver", "job.sh").code == 78
+    assert cluster.run("sbatch", "--test-only", *CU121, "job.sh").code in (0, 78)
+    assert logged() == []
+    assert cluster.sbatch("sleep 0.2", *CU121).code == 0
+    assert logged() == ["load-cudnn/8.9.7", "load-gcc/11.3.0", "load-torch-env-profile"]
+
+
+def test_a_hook_that_admits_only_the_sites_modules(cluster, modules):
+    modules.standard()
+    site_package(cluster, 'hook.register("load", function(t)\n'
+                          'if not t.fn:find("^/apps/") then LmodError("no") end end)')
+    assert cluster.sbatch("printenv CUDA_HOME", *CU121).stdout == "/apps/cuda/12.1.1\n"
+
+
+def test_modules_behind_a_path_that_a_command_gives(cluster, modules):
+    modules.standard()
+    modules.modulepath.rename(paths.APPS / "for-found")
+    modules.add("StdEnv/1",
+                'prepend_path("MODULEPATH", "/apps/for-" .. subprocess("echo found"):match("%w*"))')
+    cluster.site('base = { "StdEnv/1" }')
+    assert cluster.srun(*CU121, "printenv", "CUDA_HOME").stdout == "/apps/cuda/12.1.1\n"
+    assert cluster.torch_env("check", "--env=cu121", "--skip=device,driver", "true").code == 0
+
+
+def test_a_module_that_sources_a_script_keeps_its_folder_after_a_purge(cluster, modules):
+    modules.standard()
+    script = write(paths.APPS / "vars.sh",
+                   "export LD_LIBRARY_PATH=/apps/cuda/12.1.1/lib64:$LD_LIBRARY_PATH\n")
+    write(modules.modulepath / "cuda/12.1.1.lua", f'source_sh("bash", "{script}")')
+    job = cluster.sbatch("module purge; module load cuda; srun printenv LD_LIBRARY_PATH", *CU121)
+    assert "/apps/cuda/12.1.1/lib64" in job.stdout, job
+
+
+def test_the_job_gets_a_modules_shell_functions(cluster, modules):
+    modules.standard()
+    modules.cuda("12.1.1", body="""set_shell_function("cudainfo", 'echo "cuda $1"', "")""")
+    assert cluster.sbatch("cudainfo here", *CU121).stdout == "cuda here\n"
 
 
 def test_a_scripts_module_is_followed_into_the_lines_that_it_executes(cluster, modules):

@@ -223,7 +223,9 @@ def test_an_interpreter_for_another_architecture(cluster, project):
 
 
 def test_without_facts_nothing_is_asked_or_loaded(cluster, project, modules):
-    modules.add("spy/1", f'io.open("{cluster.work}/loaded", "w"):close()')
+    modules.add("spy/1")
+    spy = f'#!/bin/sh\ntouch {cluster.work}/loaded\nexec {paths.LMOD} "$@"\n'
+    cluster.env["LMOD_CMD"] = str(cluster.write("lmod", spy, 0o755))
     cluster.write("env/bin/sinfo", f"#!/bin/sh\ntouch {cluster.work}/asked\n", 0o755)
     profiles = 'profiles = { cu121 = { modules = { "spy/1" } } }'
     cluster.site(profiles)

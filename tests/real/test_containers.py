@@ -60,7 +60,7 @@ def test_python_runs_in_the_image_although_the_host_has_no_torch_and_no_cuda(clu
     job = cluster.srun("--torch-env=ngc", "python", "x.py")
     assert job.code == 0 and story.SCRIPT_RAN in job.stdout, job
     assert "/usr/local/lib/python3.11/dist-packages/torch/__init__.py" in job.stdout
-    assert job.stderr == "torch-env: ngc: loaded apptainer/1.4.5\n"
+    assert job.stderr.startswith("torch-env: ngc: loaded apptainer/1.4.5;") and job.stderr.count("\n") == 1
 
 
 def test_devices_ranks_binding_and_arguments_are_carried_through(cluster, images, driver_libraries):

@@ -25,6 +25,7 @@ def installed(site: Path, name: str, version: str, code: str = "") -> None:
     (site / name / "__init__.py").write_text(code)
     (site / f"{name}-{version}.dist-info").mkdir()
     (site / f"{name}-{version}.dist-info/METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+    (site / f"{name}-{version}.dist-info/RECORD").write_text(f"{name}/__init__.py,,\n")
 
 
 def check(cluster: Cluster, *arguments: str | Path, **options: Any) -> Verdict:

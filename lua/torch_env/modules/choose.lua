@@ -197,7 +197,7 @@ function choose.run(request)
     end
     describe_changes(session)
     local result = outcome(session, start)
-    result.is_pinned, result.unsure = list ~= nil, session.unsure
+    result.is_pinned = list ~= nil
     result.has_toolkit = result.is_pinned or toolkit.is_at_hand(session)
     return result
 end

@@ -73,7 +73,6 @@ function Session:run(state, command, expected)
     -- An alias loads under another name.
     local gained = #self:loaded(result.state) - #self:loaded(state)
     if #absent > 0 and (result.failed or gained < #expected) then
-        self.unsure = self.unsure or result.unsure
         local silent = result.messages == ""
         return nil, silent and absent[1] .. " was not loaded, and gave no reason" or result.messages
     end
@@ -84,7 +83,14 @@ function Session:load(list, state)
     state = state or self.state
     local guard = self.request.guard
     local with_guard = guard.wanted and not util.contains(self:entries("LOADEDMODULES", state), guard.name)
-    return self:run(state, util.append({ "load", with_guard and guard.name or nil }, list), list)
+    local command = util.append({ "load", with_guard and guard.name or nil }, list)
+    local loaded, problem = self:run(state, command, list)
+    if not loaded and with_guard and #list > 0 then
+        -- A site's hook may admit no module but its own.
+        loaded, problem = self:run(state, util.append({ "load" }, list), list)
+        guard.wanted = not loaded
+    end
+    return loaded, problem
 end
 
 -- A module of the user's that is inactive, gone or older in this state.

@@ -30,6 +30,7 @@ def site_build_under_the_wrong_profile(setup):
     setup.use("site-built")
     setup.site_modules()
     setup.modules.cuda("11.8.0")
+    setup.cluster.site('profiles = { cu118 = { modules = { "gcc/12.2.0", "cuda/11.8.0" } } }')
     setup.profile = "cu118"
 
 

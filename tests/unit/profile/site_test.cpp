@@ -59,7 +59,7 @@ TEST_CASE("site.lua means the same however it was saved") {
 
 TEST_CASE("a missing or empty site.lua is no mistake") {
     Lua lua;
-    CHECK(profile::load_site(lua, "/no/such/site.lua").value().mode == Mode::enforce);
+    CHECK_FALSE(profile::load_site(lua, "/no/such/site.lua").value().mode);
     CHECK(mistake_in("") == "none");
 }
 
