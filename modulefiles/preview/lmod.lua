@@ -38,6 +38,7 @@ end
 
 -- Lmod's own files that run a program: for Tcl, a user's groups, a checksum, the terminal.
 local OF_LMOD = " utils MT MainControl MasterControl Configuration TermWidth pager "
+local lmod_folder = ""
 
 -- The Lua file that called Lmod's capture(), and whether a modulefile is running.
 local function caller()
@@ -48,7 +49,7 @@ local function caller()
         if not source:match("^[@=]") then
             file, in_modulefile = file or "modulefile", true
         elseif name ~= "capture" then
-            file = file or name
+            file = file or name and (source:find(lmod_folder, 1, true) and name or "the site's")
         end
         level = level + 1
     end
@@ -61,8 +62,7 @@ function io.popen(command, how)
     if OF_LMOD:find(" " .. file .. " ", 1, true) then
         return popen(command, how or "r")
     end
-    -- A site's hooks keep records. It is a modulefile that builds its paths from an answer.
-    withhold(in_modulefile and "query" or "action")
+    withhold(in_modulefile and "query" or "hook")
     return open("/dev/null", "w+")
 end
 
@@ -77,6 +77,7 @@ end
 -- Lmod asks for the site's package once its sandbox for modulefiles exists, and before it reads any.
 function package.preload.SitePackage()
     package.preload.SitePackage, package.loaded.SitePackage = nil, nil
+    lmod_folder = debug.getinfo(3, "S").source:match("^(.*/)libexec/") or ""
     local lfs, posix = require("lfs"), require("posix")
     disarm(lfs, "link lock_dir mkdir rmdir touch")
     for _, part in ipairs({ "", ".fcntl", ".stdio", ".stdlib", ".sys.stat", ".syslog", ".unistd" }) do

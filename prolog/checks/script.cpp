@@ -39,7 +39,9 @@ std::string short_name(const Problem& problem) {
 
 Finding missing_target(const Problem& problem, const program::Program& program) {
     // A slip in quoting can put the script's arguments, or an assignment, in the place of its name.
-    const std::size_t start = std::min(problem.subject.find(" -"), problem.subject.find('='));
+    const std::string& name = problem.subject;
+    const std::size_t start =
+        std::min({name.find(" -"), name.find('='), name.find_first_of(" \t", name.find(".py"))});
     const bool has_values = start != std::string::npos;
     return {
         "script.missing",

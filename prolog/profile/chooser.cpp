@@ -87,6 +87,8 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
         const auto loaded = trials_.carry_out(answer->at("state"));
         if (loaded) {
             choice.environment = *loaded;
+        } else if (settle_doubts()) {
+            return choose(profile, wants, earlier, for_real);
         } else {
             const Json failed = {{"module", loaded.error().module}, {"messages", loaded.error().messages}};
             choice.failures.push_back(describe_failure(failed, choice.environment));

@@ -31,6 +31,7 @@ void collect_withheld(ShellOutcome& outcome) {
         const std::string said = line.substr(withheld_marker.size());
         outcome.withheld.anything = true;
         outcome.withheld.query = outcome.withheld.query || said.starts_with("query");
+        outcome.withheld.query_of_hook = outcome.withheld.query_of_hook || said.starts_with("hook");
         outcome.withheld.shell += said.starts_with("shell ") ? said.substr(said.find(' ') + 1) + '\n' : "";
     }
     outcome.messages = join(messages, "\n");

@@ -13,11 +13,12 @@ constexpr std::string_view value_names = "_TORCH_ENV_VALUES";
 constexpr std::string_view keep = "_TORCH_ENV_KEEP_";
 constexpr std::string_view active = "_TORCH_ENV_PURGED";
 
-// The module system's own state, and variables by which modulefiles tell what is loaded.
+// The module system's own state, shell functions, and variables by which modulefiles tell what is loaded.
 bool is_bookkeeping(std::string_view name) {
     return name.starts_with('_') || name.starts_with("LMOD_") || name.starts_with("MODULE") ||
            name.starts_with("EBROOT") || name.starts_with("EBVERSION") || name.starts_with("EBDEVEL") ||
-           name == "LOADEDMODULES" || contains(name, "_FAMILY_") || name.ends_with("_modshare");
+           name.starts_with("BASH_FUNC_") || name == "LOADEDMODULES" || contains(name, "_FAMILY_") ||
+           name.ends_with("_modshare");
 }
 
 bool is_search_path(std::string_view name) {

@@ -12,7 +12,6 @@ namespace {
 // Builtins only: no program need start under the new library path. Every word of the caller's is an argument.
 constexpr std::string_view bash_program = R"bash(
 exec 9>&1 1>&2
-shopt -s extglob
 __dump() { local IFS=$'\n' __name; for __name in $(compgen -e); do printf '%s=%s\0' "$__name" "${!__name}"; done; printf '\0'; }
 __command=$1 __script=$2
 shift 2
@@ -22,8 +21,11 @@ if [ -n "$__script" ]; then . "$__script" 9>&-; else module "$@" 9>&-; fi
 __status=$?
 set +eu
 # Slurm carries only variables, so a module's shell functions travel as exported ones do.
-[ -n "$__script" ] || for __name in $(compgen -A function -X '@(__dump|module)'); do
-    __body=$(declare -f "$__name"); printf 'BASH_FUNC_%s%%%%=() %s\0' "$__name" "${__body#*$'\n'}"
+shopt -u extglob
+[ -n "$__script" ] || for __name in $(compgen -A function); do
+    __body=$(declare -f "$__name")
+    [[ $__name != __dump && $__name != module ]] && (eval "$__body") 2>/dev/null &&  # a new bash must parse it
+        printf 'BASH_FUNC_%s%%%%=() %s\0' "$__name" "${__body#*$'\n'}"
 done >&9
 { __dump; echo "$__status"; unset -f __dump module; compgen -A function; } >&9
 )bash";

@@ -12,8 +12,9 @@ namespace torch_env::profile {
 // What a preview kept the modulefiles from doing.
 struct Withheld {
     bool anything = false;
-    bool query = false;  // one wanted a command's output, and got none
-    std::string shell;   // the lines that the user's shell would have run
+    bool query = false;          // one wanted a command's output, and got none
+    bool query_of_hook = false;  // so did a site's hook, which seldom makes a variable of it
+    std::string shell;           // the lines that the user's shell would have run
 
     // Whether the real command might leave other variables than the preview did.
     bool may_change_variables() const;

@@ -86,7 +86,8 @@ Json Trials::try_move(const Json& state, const Strings& arguments) {
     const Environment& start = environment(state);
     Result<ShellOutcome> outcome = outcome_of(start, arguments, false);
     if (outcome && arguments.front() == "load" &&
-        (outcome->withheld.query || (outcome->failed && outcome->withheld.anything))) {
+        (outcome->withheld.query || outcome->withheld.query_of_hook ||
+         (outcome->failed && outcome->withheld.anything))) {
         has_doubts_ = true;
         outcome = outcome_of(start, arguments, settles_doubts_);
     }
@@ -117,8 +118,9 @@ std::vector<Trials::Move> Trials::moves_to(const Json& state) const {
 Withheld Trials::withheld_before(const Json& state) const {
     Withheld all;
     for (const Move& move : moves_to(state)) {
-        all = {all.anything || move.withheld.anything, all.query || move.withheld.query,
-               all.shell + move.withheld.shell};
+        all.anything = all.anything || move.withheld.anything;
+        all.query = all.query || move.withheld.query;
+        all.shell += move.withheld.shell;
     }
     return all;
 }

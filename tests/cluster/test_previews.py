@@ -133,11 +133,17 @@ def test_a_hook_that_admits_only_the_sites_modules(cluster, modules):
     assert cluster.sbatch("printenv CUDA_HOME", *CU121).stdout == "/apps/cuda/12.1.1\n"
 
 
-def test_modules_behind_a_path_that_a_command_gives(cluster, modules):
+@pytest.mark.parametrize("who", ["modulefile", "hook"])
+@pytest.mark.parametrize("start", ["/apps/for-", "/apps/for/"])
+def test_modules_behind_a_path_that_a_command_gives(cluster, modules, who, start):
     modules.standard()
-    modules.modulepath.rename(paths.APPS / "for-found")
-    modules.add("StdEnv/1",
-                'prepend_path("MODULEPATH", "/apps/for-" .. subprocess("echo found"):match("%w*"))')
+    (paths.APPS / "for").mkdir()
+    modules.modulepath.rename(f"{start}found")
+    line = f'prepend_path("MODULEPATH", "{start}" .. subprocess("echo found"):match("%w*"))'
+    modules.add("StdEnv/1", line if who == "modulefile" else "")
+    if who == "hook":
+        site_package(cluster, 'hook.register("load", function(t)\n'
+                              f'if t.modFullName == "StdEnv/1" then {line} end end)')
     cluster.site('base = { "StdEnv/1" }')
     assert cluster.srun(*CU121, "printenv", "CUDA_HOME").stdout == "/apps/cuda/12.1.1\n"
     assert cluster.torch_env("check", "--env=cu121", "--skip=device,driver", "true").code == 0
@@ -155,7 +161,8 @@ def test_a_module_that_sources_a_script_keeps_its_folder_after_a_purge(cluster, 
 def test_the_job_gets_a_modules_shell_functions(cluster, modules):
     modules.standard()
     modules.cuda("12.1.1", body="""set_shell_function("cudainfo", 'echo "cuda $1"', "")""")
-    assert cluster.sbatch("cudainfo here", *CU121).stdout == "cuda here\n"
+    job = cluster.sbatch("set -e; cudainfo here; module purge; bash -c true", *CU121)
+    assert (job.code, job.stdout) == (0, "cuda here\n") and "BASH_FUNC" not in job.stderr, job
 
 
 def test_a_scripts_module_is_followed_into_the_lines_that_it_executes(cluster, modules):

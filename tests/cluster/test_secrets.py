@@ -20,6 +20,7 @@ LINES = [
     "python3 -X token=$HF_TOKEN -W ignore:$HF_TOKEN -m absent $HF_TOKEN",
     "python3 missing.py $HF_TOKEN",
     'python3 "train.py --token=$HF_TOKEN"',
+    'python3 "train.py $HF_TOKEN"',
     "python3 KEY=$HF_TOKEN train.py",
     "python3 keyed.py",
     "python3 - $HF_TOKEN <<END\nimport absent\nlogin('$HF_TOKEN')\nEND",
