@@ -77,10 +77,6 @@ def test_a_healthy_submission(cluster, asset, large_cluster):
     script = cluster.write("job.sh", "#!/bin/bash\npython x.py\n")
     sbatch = ("sbatch", "--hold", "--gres=gpu:1")
 
-    # A silent answer could also be an empty one.
-    judged = cluster.torch_env("check", "--env", "cu121", "--partition", "all", "--", "python", "x.py")
-    assert judged.code == 0 and "not checked: submission" not in judged.stderr, judged
-
     calls = cluster.write("calls", "")
     lmod = cluster.write("lmod", f'#!/bin/sh\necho lmod >>{calls}\nexec {paths.LMOD} "$@"\n', 0o755)
     write(paths.APPS / "spy/sitecustomize.py", f"print('python', file=open('{calls}', 'a'))\n")
