@@ -16,6 +16,9 @@ unrun = []  # type: list[tuple[str, str | None]]  # a file, and its line if not 
 def is_own_hook(file: str) -> bool:
     if file.endswith(INSTALLERS_HOOKS) or file.startswith(SYSTEM_FOLDERS):
         return False
+    # Root owns everything, but a file in the standard library's own folder came with that Python.
+    if os.getuid() == 0 and os.path.dirname(file) == os.path.dirname(os.__file__):
+        return False
     from .owner import is_kept_by_user, is_published_hook
     return is_kept_by_user(file) and not is_published_hook(file)
 
