@@ -1,4 +1,6 @@
 // Job scripts, and the text that Slurm's options and commands give the verdict at submission.
+#include <algorithm>
+
 #include "batch/reading.hpp"
 #include "facts/mounts.hpp"
 #include "slurm/candidates.hpp"
@@ -31,6 +33,11 @@ const Target placement(
                        "gpu*|NO|a,c|gpu:a100:4(S:0)|n[01-09],m1\n", "nas:/home /home nfs rw 0 0\n"};
     },
     [](const std::string& input) {
+        // A range of a million hosts is allowed, but takes the unoptimised, sanitised build half a minute.
+        const auto is_digit = [](char letter, int /*unused*/) { return letter >= '0' && letter <= '9'; };
+        if (std::search_n(input.begin(), input.end(), 5, 0, is_digit) != input.end()) {
+            return;
+        }
         const slurm::Options options = slurm::script_options(input);
         for (const slurm::NodeGroup& group : slurm::candidates(slurm::parse_node_groups(input), options)) {
             slurm::compress_hosts(group.nodes);
