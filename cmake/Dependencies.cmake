@@ -13,3 +13,7 @@ find_library(LUA_LIBRARY NAMES liblua5.4.a liblua.a ${LUA_LIBRARIES} HINTS ${LUA
 add_library(lua INTERFACE)
 target_include_directories(lua SYSTEM INTERFACE ${LUA_INCLUDE_DIRS})
 target_link_libraries(lua INTERFACE ${LUA_LIBRARY} m ${CMAKE_DL_LIBS})
+
+find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+add_library(fmt_code STATIC cmake/fmt_code.cpp)
+target_include_directories(fmt_code SYSTEM PUBLIC ${FMT_INCLUDE_DIR})

@@ -35,7 +35,7 @@ set(CPACK_RPM_PACKAGE_REQUIRES "${slurm} >= ${SLURM_RELEASE}, ${slurm} < ${beyon
 # The probe runs under the job's Python, whichever that is.
 set(CPACK_RPM_SPEC_MORE_DEFINE "%undefine __brp_python_bytecompile\n%define _build_id_links none")
 set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/lib/slurm /usr/share/bash-completion
-    /usr/share/bash-completion/completions /usr/share/man /usr/share/man/man1 /usr/share/man/man5
+    /usr/share/bash-completion/completions /usr/share/man /usr/share/man/man1 /usr/share/man/man5 /usr/share/man/man7
     /usr/share/man/man8)
 
 include(CPack)

@@ -9,7 +9,6 @@ function(torch_env_share source name)
 endfunction()
 
 torch_env_share(lua lua)
-torch_env_share(docs/checks checks)
 torch_env_share(python python)
 torch_env_share(modulefiles modulefiles)
 torch_env_share(etc etc)

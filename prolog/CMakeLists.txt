@@ -3,12 +3,13 @@ file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/lua.cpp$")
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC .)
-target_link_libraries(core PUBLIC nlohmann_json::nlohmann_json tl::expected)
+target_link_libraries(core PUBLIC nlohmann_json::nlohmann_json tl::expected fmt_code)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 file(GLOB_RECURSE stage_sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM stage_sources ${core_sources} ${cli_sources})
-add_library(stages STATIC ${stage_sources})
+# Objects, not an archive: nothing refers to the file of a check, which enters itself in the list.
+add_library(stages OBJECT ${stage_sources})
 target_link_libraries(stages PUBLIC core Threads::Threads PkgConfig::HWLOC lua)
 
 add_executable(torch-env ${cli_sources})

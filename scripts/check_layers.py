@@ -9,8 +9,11 @@ LAYERS = [
     ["core"],
     ["profile", "program", "loader", "node", "slurm", "report"],
     ["torch", "wheels", "container", "toolchain", "batch", "facts"],
-    ["checks", "binding"],
+    ["job", "binding"],
+    ["libraries", "packages", "devices", "install"],
     ["pipeline"],
+    ["step", "submission"],
+    ["admin"],
     ["cli"],
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}

@@ -39,7 +39,7 @@ build_dir=${TORCH_ENV_BUILD:-$checkout/build-scripts}
 # Installs what the build and the cluster need, and the caller's own $packages.
 packages=()
 set_up() {
-    install_packages build-essential cmake ninja-build pkg-config liblua5.4-dev libcli11-dev libexpected-dev \
+    install_packages build-essential cmake ninja-build pkg-config liblua5.4-dev libcli11-dev libexpected-dev libfmt-dev \
         nlohmann-json3-dev libhwloc-dev python3-venv ca-certificates iproute2 procps lowdown "${packages[@]}"
 }
 

@@ -142,7 +142,7 @@ void vet_submission(Settings settings) {
     const bool node_will_say =
         !reply.answer && question.occasion == "srun" && !enforces(question.options, settings);
     if ((!reply.answer || !reply.answer->complete) && !node_will_say) {
-        tell_user(concat("torch-env: not checked at submission: ", printable(reply.trouble), '\n'));
+        tell_user(fmt::format("torch-env: not checked at submission: {}\n", printable(reply.trouble)));
     }
     if (!reply.answer) {
         return;

@@ -28,9 +28,10 @@ std::string helper_path() {
 
 Reply ask_helper(protocol::Question question, const Settings& settings, int board) {
     if (!settings.rejected.empty()) {
-        question.mistake =
-            concat("plugstack.conf gives torch_env.so the argument '", settings.rejected.front(),
-                   "'; it takes mode=enforce|warn|off, config=/ABSOLUTE/PATH and deadline=SECONDS");
+        question.mistake = fmt::format(
+            "plugstack.conf gives torch_env.so the argument '{}'; it takes mode=enforce|warn|off, "
+            "config=/ABSOLUTE/PATH and deadline=SECONDS",
+            settings.rejected.front());
     }
     question.mode = settings.mode;
     question.config = settings.config;
@@ -53,8 +54,9 @@ Reply ask_helper(protocol::Question question, const Settings& settings, int boar
     }
     if (!reply.answer || !reply.answer->complete) {
         const Strings errors = split_lines(trim(run->errors));
-        reply.trouble = concat(request.arguments[0], ' ', run->succeeded() ? "gave no answer" : run->ending(),
-                               errors.empty() ? "" : ": " + errors.back());
+        reply.trouble =
+            fmt::format("{} {}{}", request.arguments[0], run->succeeded() ? "gave no answer" : run->ending(),
+                        errors.empty() ? "" : ": " + errors.back());
     }
     return reply;
 }

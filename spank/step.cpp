@@ -139,8 +139,9 @@ void start_task(spank_t handle, const Settings& settings) {
     // Once for the node, whichever task's helper it was.
     if (!answer.complete && (flags == nullptr || !flags->trouble_was_told.exchange(true))) {
         const bool lacks_modules = answer.changes.empty() && !in_container;
-        tell_user(concat("torch-env: ", lacks_modules ? "the modules could not be set up: " : "not checked: ",
-                         printable(reply.trouble), '\n'));
+        tell_user(fmt::format(
+            "torch-env: {}{}\n",
+            lacks_modules ? "the modules could not be set up: " : "not checked: ", printable(reply.trouble)));
     }
     if (answer.exit_code != exit_code::may_run) {
         if (flags != nullptr && !environment.has(protocol::independent_tasks_variable)) {
@@ -149,7 +150,7 @@ void start_task(spank_t handle, const Settings& settings) {
         _exit(answer.exit_code);  // not exit(): the handlers are slurmstepd's
     }
     if (const auto lost = set_variables(handle, answer.changes); lost && question.local_rank == 0) {
-        tell_user(concat("torch-env: Slurm would not set ", printable(*lost), ", which is too long\n"));
+        tell_user(fmt::format("torch-env: Slurm would not set {}, which is too long\n", printable(*lost)));
     }
     bind(answer.cpus);
 }

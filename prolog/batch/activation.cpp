@@ -22,7 +22,7 @@ bool may_steer(const std::string& line) {
         }
     }
     std::string name;
-    for (const char letter : concat(text, ' ')) {
+    for (const char letter : fmt::format("{} ", text)) {
         if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_') {
             name += letter;
             continue;
@@ -55,8 +55,8 @@ bool is_conda_prefix(const std::string& path) {
 
 Strings environment_folders(const std::string& root, const Environment& environment) {
     const std::string home = environment.get("HOME");
-    Strings folders =
-        split(concat(environment.get("CONDA_ENVS_PATH"), ':', environment.get("CONDA_ENVS_DIRS")), ':');
+    Strings folders = split(
+        fmt::format("{}:{}", environment.get("CONDA_ENVS_PATH"), environment.get("CONDA_ENVS_DIRS")), ':');
     folders.insert(folders.end(), {join_path(root, "envs"), join_path(home, ".conda/envs")});
     for (const std::string& file :
          {join_path(home, ".condarc"), join_path(root, ".condarc"), environment.get("CONDARC")}) {
@@ -82,7 +82,7 @@ Result<std::string> find_named(const std::string& name, const std::string& root,
     }
     const auto first = std::ranges::find_if(candidates, is_conda_prefix);
     if (first == candidates.end()) {
-        return failure(Cause::missing, "no conda environment of that name is in the usual places");
+        return failure(ErrorKind::missing, "no conda environment of that name is in the usual places");
     }
     const std::string found = *first;
     // conda lists here all that it has made, also in folders that settings unknown to us name.
@@ -91,7 +91,7 @@ Result<std::string> find_named(const std::string& name, const std::string& root,
     for (const std::string& other : candidates) {
         if (file_name(other) == name && is_conda_prefix(other) &&
             real_path(other).value_or("") != real_path(found).value_or("")) {
-            return failure(Cause::other, "several conda environments have that name");
+            return failure(ErrorKind::other, "several conda environments have that name");
         }
     }
     return found;
@@ -153,7 +153,7 @@ Result<Activation> activate_venv(const std::string& script, const Environment& e
                               contains(line, "unset VIRTUAL_ENV") || contains(line, "unset PYTHONHOME") ||
                               line.starts_with("PATH=\"$VIRTUAL_ENV/");
         if (!is_stock && may_steer(line) && (line.starts_with(' ') || line.starts_with('\t'))) {
-            return failure(Cause::other, "the venv's activate script has been edited");
+            return failure(ErrorKind::other, "the venv's activate script has been edited");
         }
         const bool exports = line.starts_with("export ") && contains(line, "=");
         activation.added += !is_stock && (may_steer(line) || exports) ? line + '\n' : "";
@@ -162,11 +162,11 @@ Result<Activation> activate_venv(const std::string& script, const Environment& e
     if (!named.empty()) {
         activation.prefix = named.back();
         if (real_path(activation.prefix).value_or("") != real) {
-            return failure(Cause::other, "the activate script is for a venv in another folder");
+            return failure(ErrorKind::other, "the activate script is for a venv in another folder");
         }
     }
     activation.environment.set("VIRTUAL_ENV", activation.prefix);
-    activation.environment.set("PATH", concat(activation.prefix, "/bin:", environment.get("PATH")));
+    activation.environment.set("PATH", fmt::format("{}/bin:{}", activation.prefix, environment.get("PATH")));
     activation.environment.unset("PYTHONHOME");
     return activation;
 }
@@ -191,12 +191,12 @@ Result<Activation> activate_conda(const std::string& name, const std::string& ro
         return failure(prefix.error());
     }
     if (!is_conda_prefix(*prefix)) {
-        return failure(Cause::missing, "the folder is not a conda environment yet");
+        return failure(ErrorKind::missing, "the folder is not a conda environment yet");
     }
     const std::string old = environment.get("CONDA_PREFIX");
     if (!old.empty() && old != *prefix &&
         (!steering_scripts(old + "/etc/conda/deactivate.d").empty() || !conda_variables(old).empty())) {
-        return failure(Cause::other, "leaving the active conda environment changes variables");
+        return failure(ErrorKind::other, "leaving the active conda environment changes variables");
     }
     Activation activation{*prefix, environment, steering_scripts(*prefix + "/etc/conda/activate.d")};
     replace_on_path(activation.environment, old, *prefix);

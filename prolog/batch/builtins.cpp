@@ -87,17 +87,17 @@ void Shell::assign(const std::string& assignment, bool exports) {
         return;
     }
     if (!rest.empty()) {
-        const std::string value = rest.starts_with('=') ? std::string(rest.substr(1))
-                                  : rest.starts_with("+=")
-                                      ? concat(variables_.find(name).value_or(""), rest.substr(2))
-                                      : std::string(unknown);
+        const std::string value =
+            rest.starts_with('=')    ? std::string(rest.substr(1))
+            : rest.starts_with("+=") ? fmt::format("{}{}", variables_.find(name).value_or(""), rest.substr(2))
+                                     : std::string(unknown);
         if (name == "IFS" || name == "CDPATH" || (steers_python(name) && !is_known(value))) {
-            stop(concat("the value of ", name, " is known only when the script runs"));
+            stop(fmt::format("the value of {} is known only when the script runs", name));
         }
         if (name == "LD_LIBRARY_PATH" && !contains(value, variables_.exported.get(name))) {
-            progress_->remark =
-                concat("line ", place_.line,
-                       " replaces LD_LIBRARY_PATH; to add to it, end the value with :$LD_LIBRARY_PATH");
+            progress_->remark = fmt::format(
+                "line {} replaces LD_LIBRARY_PATH; to add to it, end the value with :$LD_LIBRARY_PATH",
+                place_.line);
         }
         variables_.set(name, value);
     }
@@ -113,7 +113,7 @@ Outcome Shell::declare(const Strings& words) {
             exports = true;
         } else if (word->starts_with('-') && *word != "-r" && *word != "-a" && *word != "-A" &&
                    *word != "-v") {
-            return stop(concat('`', words[0], "` has an option that is not followed"));
+            return stop(fmt::format("`{}` has an option that is not followed", words[0]));
         } else if (words[0] == "unset" && !is_known(*word)) {
             return stop("the line unsets variables that it does not name");
         } else if (!word->starts_with('-')) {

@@ -42,7 +42,7 @@ Outcome Shell::stop(const std::string& why) {
 }
 
 std::string Shell::named(const std::string& command) const {
-    return contains(literals_, command) ? concat('`', command, '`') : "the command";
+    return contains(literals_, command) ? fmt::format("`{}`", command) : "the command";
 }
 
 Outcome Shell::run(const Statement& statement) {
@@ -103,8 +103,8 @@ Outcome Shell::run_whole(const Statement& statement) {
 // In this shell. With no `file`, the text belongs to the present line.
 Outcome Shell::run_text(const std::string& text, const std::string& file) {
     if (contains(text, "\r\n")) {
-        return stop(concat(file.empty() ? "the text" : file_name(file),
-                           " has DOS line ends, which the shell does not take as such"));
+        return stop(fmt::format("{} has DOS line ends, which the shell does not take as such",
+                                file.empty() ? "the text" : file_name(file)));
     }
     if (progress_->depth >= depth_limit) {
         return stop("its scripts are nested too deeply");
@@ -229,7 +229,7 @@ Outcome Shell::run_for_each(const Statement& loop) {
     Outcome outcome;
     for (const std::string& value : values) {
         if (goes_on()) {
-            assign(concat(loop.words[0].literal(), '=', value), false);
+            assign(fmt::format("{}={}", loop.words[0].literal(), value), false);
             outcome = run(loop.parts[0]);
         }
     }

@@ -90,7 +90,7 @@ Outcome Shell::module(const Strings& words) {
     if (!has_verb && words[0] == "ml" && std::ranges::all_of(arguments, is_plain)) {
         arguments.insert(arguments.begin(), "load");
     } else if (!has_verb) {
-        return stop(concat('`', words[0], "` is used in a way that is not followed"));
+        return stop(fmt::format("`{}` is used in a way that is not followed", words[0]));
     } else if (*verb == "use" || *verb == "unuse") {
         std::transform(verb + 1, arguments.end(), verb + 1, [&](const std::string& word) {
             return is_plain(word) ? join_path(directory_, word) : word;
@@ -98,7 +98,7 @@ Outcome Shell::module(const Strings& words) {
     }
     const Result<Effect> effect = progress_->tools.module(arguments, variables_.exported);
     if (!effect) {
-        return stop(concat('`', words[0], "` fails here"));
+        return stop(fmt::format("`{}` fails here", words[0]));
     }
     apply(*effect);
     std::ranges::copy(variables_.exported.list("_LMFILES_"), std::back_inserter(progress_->reading.places));
@@ -137,7 +137,7 @@ std::string Shell::conda_output(const Strings& words) {
     if (words.size() == 3 && words[1] == "info" && words[2] == "--base") {
         return root;
     }
-    return contains(words, "hook") ? concat(conda_hook, ' ', shell_quote(root), ' ', name) : "";
+    return contains(words, "hook") ? fmt::format("{} {} {}", conda_hook, shell_quote(root), name) : "";
 }
 
 Outcome Shell::conda(const Strings& words) {
@@ -161,8 +161,9 @@ Outcome Shell::conda(const Strings& words) {
     }
     if (!has_conda_) {
         // No program can change its caller's variables, so the script goes on with those it has.
-        progress_->remark = concat('`', words[0], " activate` on line ", place_.line, " does nothing, since ",
-                                   words[0], " is not set up in this shell");
+        progress_->remark =
+            fmt::format("`{} activate` on line {} does nothing, since {} is not set up in this shell",
+                        words[0], place_.line, words[0]);
         return {false};
     }
     const Environment& environment = variables_.exported;

@@ -269,7 +269,7 @@ class Parser {
         const std::string number(in_.peek() >= '0' && in_.peek() <= '9' ? 1 : 0, in_.peek());
         for (const std::string_view sign :
              {"<<<", "<<-", "<<", "&>>", "&>", ">>", ">&", ">|", "<&", "<>", ">", "<"}) {
-            if (!in_.at("<(") && !in_.at(">(") && in_.take(concat(number, sign))) {
+            if (!in_.at("<(") && !in_.at(">(") && in_.take(fmt::format("{}{}", number, sign))) {
                 in_.skip_blanks();
                 Word target = in_.word();
                 if (sign == "<<" || sign == "<<-") {

@@ -60,7 +60,7 @@ std::optional<bool> test_file(const std::string& sign, const std::string& path) 
 
 Result<std::string> read_script(const std::string& path, std::size_t limit) {
     return is_plain_file(path) || !exists(path) ? read_file(path, limit)
-                                                : failure(Cause::other, path, " is not a plain file");
+                                                : failure(ErrorKind::other, "{} is not a plain file", path);
 }
 
 bool may_be_code(const std::string& path) {

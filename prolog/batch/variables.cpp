@@ -40,7 +40,7 @@ class Expander {
         is_open_ = true;
         fields_.back() += text;
         if (fields_.back().size() > longest_value) {
-            fields_.back() = concat(fields_.back().substr(0, longest_name), unknown);
+            fields_.back() = fmt::format("{}{}", fields_.back().substr(0, longest_name), unknown);
         }
     }
 

@@ -34,7 +34,7 @@ std::string draw_cores(const node::Topology& topology, const std::vector<Task>& 
     }
     std::vector<Strings> rows{{"package", "NUMA", "cores, by task (. unused, + shared)"}};
     for (const auto& [place, cores] : cores_by_place) {
-        rows.push_back({concat(place.first), concat(place.second), cores});
+        rows.push_back({std::to_string(place.first), std::to_string(place.second), cores});
     }
     return format_table(rows);
 }
@@ -46,11 +46,12 @@ std::string list_tasks(const std::vector<Task>& tasks) {
         const CpuSet local = task.local_cpus();
         Strings names(task.devices.size());
         std::ranges::transform(task.devices, names.begin(), &Device::name);
-        rows.push_back(
-            {index < 10 ? concat(index) : concat(index, " (", symbol_of(index), ')'),
-             node::cpu_list(task.cpus),
-             local.empty() ? "?" : concat(node::intersection(local, task.cpus).size(), '/', task.cpus.size()),
-             names.empty() ? "none" : join(names, " ")});
+        rows.push_back({index < 10 ? std::to_string(index) : fmt::format("{} ({})", index, symbol_of(index)),
+                        node::cpu_list(task.cpus),
+                        local.empty() ? "?"
+                                      : fmt::format("{}/{}", node::intersection(local, task.cpus).size(),
+                                                    task.cpus.size()),
+                        names.empty() ? "none" : join(names, " ")});
     }
     return format_table(rows);
 }
@@ -58,7 +59,7 @@ std::string list_tasks(const std::vector<Task>& tasks) {
 }  // namespace
 
 std::string draw_map(const node::Topology& topology, const std::vector<Task>& tasks) {
-    return concat(draw_cores(topology, tasks), '\n', list_tasks(tasks));
+    return fmt::format("{}\n{}", draw_cores(topology, tasks), list_tasks(tasks));
 }
 
 }  // namespace torch_env::binding

@@ -262,8 +262,8 @@ Result<std::vector<Task>> plan(const node::Topology& topology, std::vector<Task>
         held += task.cpus.size();
     }
     if (pool.size() < tasks.size()) {
-        return failure(Cause::invalid, tasks.size(), " tasks cannot each have their own among ", pool.size(),
-                       " CPUs");
+        return failure(ErrorKind::invalid, "{} tasks cannot each have their own among {} CPUs", tasks.size(),
+                       pool.size());
     }
     const std::vector<Core> cores = cores_within(topology, pool);
     const bool overlapping = held > pool.size();

@@ -6,8 +6,8 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
-#include "pipeline/context.hpp"
-#include "pipeline/device_binding.hpp"
+#include "devices/device_binding.hpp"
+#include "job/context.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
@@ -20,8 +20,8 @@ constexpr long task_limit = 8192;
 Result<int> number_from(const std::string& name, const std::string& text, long least, long most) {
     const auto number = parse_integer(trim(text));
     if (!number || *number < least || *number > most) {
-        return failure(Cause::invalid, name, " must be a number from ", least, " to ", most, ", not '", text,
-                       '\'');
+        return failure(ErrorKind::invalid, "{} must be a number from {} to {}, not '{}'", name, least, most,
+                       text);
     }
     return static_cast<int>(*number);
 }
@@ -31,7 +31,7 @@ std::vector<binding::Device> devices_in_sight(const node::Accelerators& accelera
                                               const Environment& environment) {
     std::vector<binding::Device> most;
     for (const node::Inventory* inventory : accelerators.present()) {
-        auto devices = pipeline::placed_devices(node::visible_devices(*inventory, environment));
+        auto devices = devices::placed_devices(node::visible_devices(*inventory, environment));
         most = devices.size() > most.size() ? std::move(devices) : most;
     }
     return most;
@@ -45,13 +45,13 @@ Result<node::CpuSet> cpus_to_share(const Arguments& arguments, const node::Topol
     }
     auto cpus = node::parse_cpu_list(arguments.get("cpus"));
     if (!cpus || cpus->empty()) {
-        return failure(Cause::invalid, "--cpus: ", cpus ? "the list is empty" : cpus.error().message);
+        return failure(ErrorKind::invalid, "--cpus: {}", cpus ? "the list is empty" : cpus.error().message);
     }
     node::CpuSet unknown = *cpus;
     std::erase_if(unknown, [all = topology.cpus()](int cpu) { return all.contains(cpu); });
     if (!unknown.empty()) {
-        return failure(Cause::invalid, "--cpus: the node has no CPU ", node::cpu_list(unknown), "; it has ",
-                       node::cpu_list(topology.cpus()));
+        return failure(ErrorKind::invalid, "--cpus: the node has no CPU {}; it has {}",
+                       node::cpu_list(unknown), node::cpu_list(topology.cpus()));
     }
     return cpus;
 }
@@ -64,7 +64,7 @@ Result<int> task_count(const Arguments& arguments, const Environment& environmen
         return std::max(static_cast<int>(devices), 1);
     }
     if (!environment.has("LOCAL_WORLD_SIZE")) {
-        return failure(Cause::missing, "bind needs --tasks, or LOCAL_WORLD_SIZE as torchrun sets it");
+        return failure(ErrorKind::missing, "bind needs --tasks, or LOCAL_WORLD_SIZE as torchrun sets it");
     }
     return number_from("LOCAL_WORLD_SIZE", environment.get("LOCAL_WORLD_SIZE"), 1, task_limit);
 }
@@ -81,7 +81,7 @@ Json plan_json(const Tasks& tasks) {
     return {{"schema", 1}, {"tasks", listed}};
 }
 
-int start_worker(const pipeline::Request& request, const Result<Tasks>& plan, int tasks) {
+int start_worker(const Request& request, const Result<Tasks>& plan, int tasks) {
     const Environment& environment = request.environment;
     if (!environment.has("LOCAL_RANK")) {
         return usage_error(
@@ -95,22 +95,22 @@ int start_worker(const pipeline::Request& request, const Result<Tasks>& plan, in
     const auto bound =
         plan.and_then([&](const Tasks& planned) { return node::bind_to(planned[*rank].cpus); });
     if (!bound && (plan || *rank == 0)) {
-        print_report(concat("torch-env: not bound: ", printable(bound.error().message), '\n'));
+        print_report(fmt::format("torch-env: not bound: {}\n", printable(bound.error().message)));
     }
     return exec_command(request, environment);
 }
 
 int bind(const Arguments& arguments) {
-    Result<pipeline::Request> request = make_request(arguments);
+    Result<Request> request = make_request(arguments);
     if (!request) {
         return usage_error(request.error().message);
     }
-    const pipeline::Context context(std::move(*request));
+    const Context context(std::move(*request));
     const Environment& environment = context.request.environment;
     const node::Source source = context.source();
     const auto topology = node::load_topology(source);
     if (!topology && !arguments.words.empty() && !arguments.has("topology")) {
-        print_report(concat("torch-env: not bound: ", printable(topology.error().message), '\n'));
+        print_report(fmt::format("torch-env: not bound: {}\n", printable(topology.error().message)));
         return exec_command(context.request, environment);
     }
     if (!topology) {

@@ -3,30 +3,30 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/verdict_output.hpp"
-#include "pipeline/submitted.hpp"
+#include "submission/submitted.hpp"
 
 namespace torch_env::cli {
 namespace {
 
 int check(const Arguments& arguments) {
-    Result<pipeline::Request> request = make_request(arguments);
+    Result<Request> request = make_request(arguments);
     if (!request) {
         return usage_error(request.error().message);
     }
     if (request->command.empty() && !request->profile && !request->build) {
         return usage_error("check needs a command, as in: torch-env check -- python train.py");
     }
-    if (const std::string fault = pipeline::fault_of_job_script(*request); !fault.empty()) {
+    if (const std::string fault = submission::fault_of_job_script(*request); !fault.empty()) {
         return usage_error(fault);
     }
     const Strings asked_to_skip = request->skips;
     request->confirm = !arguments.has("static");
     request->with_advice = true;
-    pipeline::Submitted job = read_job(arguments, *request);
+    submission::Submitted job = read_job(arguments, *request);
     if (arguments.has("partition") && !arguments.has("build")) {
         return check_partition(std::move(*request), std::move(job), arguments.has("json"));
     }
-    pipeline::Context context(std::move(*request));
+    Context context(std::move(*request));
     pipeline::Outcome outcome = pipeline::run_alone(context);
     for (NotChecked& gap : outcome.verdict.not_checked) {
         if ((gap.what == "device" || gap.what == "driver") && contains(context.request.skips, gap.what) &&

@@ -5,16 +5,16 @@
 
 #include "cli/shared_options.hpp"
 #include "core/files.hpp"
-#include "pipeline/submission.hpp"
-#include "pipeline/submitted.hpp"
 #include "report/json.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/client_line.hpp"
+#include "submission/submission.hpp"
+#include "submission/submitted.hpp"
 
 namespace torch_env::cli {
 
-pipeline::Submitted read_job(const Arguments& arguments, pipeline::Request& request) {
-    const auto script = pipeline::read_as_batch_script(request);
+submission::Submitted read_job(const Arguments& arguments, Request& request) {
+    const auto script = submission::read_as_batch_script(request);
     const slurm::Options options = script ? slurm::script_options(script->text) : slurm::Options{};
     const std::string profile = slurm::option_of(options, "torch-env");
     if (!arguments.has("env") && !profile.empty() && to_lower(profile) != "none") {
@@ -30,12 +30,12 @@ pipeline::Submitted read_job(const Arguments& arguments, pipeline::Request& requ
     }
     std::ranges::copy(split(to_lower(slurm::option_of(options, "torch-skip")), ','),
                       std::back_inserter(request.skips));
-    pipeline::Submitted job = pipeline::read_submission(request, options);
+    submission::Submitted job = submission::read_submission(request, options);
     job.script = script;
     return job;
 }
 
-int check_partition(pipeline::Request request, pipeline::Submitted job, bool as_json) {
+int check_partition(Request request, submission::Submitted job, bool as_json) {
     // With no #SBATCH lines there is no request to find fault with.
     if (job.options.empty()) {
         job.options["exclusive"] = "";
@@ -43,10 +43,10 @@ int check_partition(pipeline::Request request, pipeline::Submitted job, bool as_
     job.options["partition"] = request.task.partition;
     request.task = {.step = job.script ? slurm::Step::batch : slurm::Step::srun,
                     .partition = split(request.task.partition, ',', Empty::keep).front()};
-    pipeline::Context context(std::move(request));
-    Findings findings = pipeline::judge_profile(context, job.options);
-    if (std::ranges::none_of(findings.found, is_grave)) {
-        findings.add(pipeline::judge_before_queue(context, job));
+    Context context(std::move(request));
+    Findings findings = submission::judge_profile(context, job.options);
+    if (std::ranges::none_of(findings.found, &Finding::is_grave)) {
+        findings.add(submission::judge_before_queue(context, job));
     }
     if (const auto gap = std::ranges::find(findings.not_checked, "partition", &NotChecked::what);
         gap != findings.not_checked.end()) {

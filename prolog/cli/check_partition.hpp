@@ -2,15 +2,15 @@
 #pragma once
 
 #include "cli/command_line.hpp"
-#include "pipeline/rehearsal.hpp"
+#include "submission/rehearsal.hpp"
 
 namespace torch_env::cli {
 
 // If the command is a job script, makes the request follow its #! and #SBATCH lines as far as no option
 // overrides them.
-pipeline::Submitted read_job(const Arguments& arguments, pipeline::Request& request);
+submission::Submitted read_job(const Arguments& arguments, Request& request);
 
 // Returns the exit code.
-int check_partition(pipeline::Request request, pipeline::Submitted job, bool as_json);
+int check_partition(Request request, submission::Submitted job, bool as_json);
 
 }  // namespace torch_env::cli

@@ -28,7 +28,7 @@ struct Target {
 
 // Root can start a task beside the running jobs. Anyone else needs a free CPU, and does not wait long for
 // one.
-Result<Json> ask_node(const pipeline::Context& context, const Target& target) {
+Result<Json> ask_node(const Context& context, const Target& target) {
     const auto run = [&](Strings command) {
         command.insert(command.end(),
                        {"--nodelist=" + target.node, "--nodes=1", "--ntasks=1", "--job-name=torch-env-facts",
@@ -67,7 +67,7 @@ std::string kinds_table(facts::Store& store) {
 
 }  // namespace
 
-int collect_facts(pipeline::Context& context, const std::string& partition) {
+int collect_facts(Context& context, const std::string& partition) {
     const slurm::Controller controller(context.request.environment, context.request.deadline);
     const auto groups = controller.node_groups();
     const auto boots = groups ? controller.boot_times() : failure(groups.error());
@@ -82,8 +82,9 @@ int collect_facts(pipeline::Context& context, const std::string& partition) {
         }
     }
     if (partitions.empty()) {
-        return usage_error(partition.empty() ? "Slurm shows no nodes"
-                                             : concat("there is no partition '", partition, "' with nodes"));
+        return usage_error(partition.empty()
+                               ? "Slurm shows no nodes"
+                               : fmt::format("there is no partition '{}' with nodes", partition));
     }
     std::vector<Target> targets;
     std::map<std::string, Strings> failures;  // by reason
@@ -105,9 +106,9 @@ int collect_facts(pipeline::Context& context, const std::string& partition) {
             const Result<void> result =
                 document.and_then([&](const Json& json) { return store.save(node, json); });
             result ? void(++saved) : failures[result.error().message].push_back(node);
-            print_report(
-                printable(concat('[', ++done, '/', targets.size(), "] ", node, result ? "" : ": failed")) +
-                '\n');
+            print_report(printable(fmt::format("[{}/{}] {}{}", ++done, targets.size(), node,
+                                               result ? "" : ": failed")) +
+                         '\n');
         }
     };
     {
@@ -119,9 +120,9 @@ int collect_facts(pipeline::Context& context, const std::string& partition) {
     store.prune();
     print_output(kinds_table(store));
     for (const auto& [reason, nodes] : failures) {
-        print_report(
-            printable(concat("torch-env: no new facts of ", slurm::compress_hosts(nodes), ": ", reason)) +
-            '\n');
+        print_report(printable(fmt::format("torch-env: no new facts of {}: {}", slurm::compress_hosts(nodes),
+                                           reason)) +
+                     '\n');
     }
     return saved > 0 ? exit_code::may_run : exit_code::our_failure;  // some nodes are always down
 }

@@ -54,7 +54,7 @@ std::size_t command_start(const Strings& arguments, const Subcommand& subcommand
 }
 
 int report(int code, const std::string& message) {
-    print_report(concat("torch-env: ", printable(message), '\n'));
+    print_report(fmt::format("torch-env: {}\n", printable(message)));
     return code;
 }
 
@@ -80,8 +80,8 @@ int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommand
         }
     }
     if (chosen == nullptr && !first.starts_with('-')) {
-        return usage_error(concat("there is no command '", first, "'; did you mean ",
-                                  nearest_names(first, names, 1).front(), '?'));
+        return usage_error(fmt::format("there is no command '{}'; did you mean {}?", first,
+                                       nearest_names(first, names, 1).front()));
     }
     const auto command =
         arguments.begin() +
@@ -99,7 +99,7 @@ int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommand
             return exit_code::usage;
         }
         return usage_error(
-            concat(error.what(), "; see torch-env ", chosen == nullptr ? "" : first + ' ', "--help"));
+            fmt::format("{}; see torch-env {}--help", error.what(), chosen == nullptr ? "" : first + ' '));
     }
     typed.words.insert(typed.words.end(), command + (command != arguments.end() && *command == "--" ? 1 : 0),
                        arguments.end());

@@ -10,13 +10,13 @@
 #include "core/printable.hpp"
 #include "core/table.hpp"
 #include "facts/store.hpp"
-#include "pipeline/rehearsal.hpp"
 #include "profile/preview.hpp"
 #include "report/catalog.hpp"
 #include "report/json.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/host_list.hpp"
 #include "slurm/node_config.hpp"
+#include "submission/rehearsal.hpp"
 
 namespace torch_env::cli {
 namespace {
@@ -43,7 +43,7 @@ void show_progress(const std::string& text) {
     print_report(printable("testing " + text) + '\n');
 }
 
-Examination examine_site(const pipeline::Context& context) {
+Examination examine_site(const Context& context) {
     if (!context.site) {
         return {"site.lua", Condition::failed, context.site.error().message};
     }
@@ -55,7 +55,7 @@ Examination examine_site(const pipeline::Context& context) {
     if (const std::string& socket = context.site->syslog;
         !socket.empty() && socket != "/dev/log" && !exists(socket)) {
         return {"site.lua", Condition::warning,
-                concat("syslog: there is no socket ", socket, ", so nothing is logged")};
+                fmt::format("syslog: there is no socket {}, so nothing is logged", socket)};
     }
     const Mode mode = context.policy(false).mode;
     if (mode != Mode::enforce && context.request.default_mode == Mode::enforce) {
@@ -63,13 +63,13 @@ Examination examine_site(const pipeline::Context& context) {
                 "it refuses no job, but a mistake in it would: add mode=warn to the line in plugstack.conf"};
     }
     return {"site.lua", Condition::ok,
-            concat(exists(context.site->file) ? context.site->file : "none",
-                   mode == Mode::enforce ? ", enforcing"
-                   : mode == Mode::warn  ? ", only warning"
-                                         : ", checks off")};
+            fmt::format("{}{}", exists(context.site->file) ? context.site->file : "none",
+                        mode == Mode::enforce ? ", enforcing"
+                        : mode == Mode::warn  ? ", only warning"
+                                              : ", checks off")};
 }
 
-Examination examine_modules(pipeline::Context& context) {
+Examination examine_modules(Context& context) {
     const profile::ModuleSystem& system = context.chooser().system();
     const auto listed = system.command.and_then([&](const std::string& command) {
         return profile::preview_module_command(command, {"list"}, system.environment,
@@ -85,7 +85,7 @@ Examination examine_modules(pipeline::Context& context) {
                 "no folder of MODULEPATH exists; site.lua can name a modulepath"};
     }
     return {"modules", Condition::ok,
-            concat(system.is_lmod() ? "Lmod, " : "Environment Modules, ", *system.command)};
+            fmt::format("{}{}", system.is_lmod() ? "Lmod, " : "Environment Modules, ", *system.command)};
 }
 
 Examination examine_facts(const profile::Site& site, const slurm::Controller& controller, facts::Store& store,
@@ -113,8 +113,8 @@ Examination examine_facts(const profile::Site& site, const slurm::Controller& co
         return {"node facts", Condition::ok, "every node has fresh ones in " + site.node_facts};
     }
     return {"node facts", Condition::warning,
-            concat("missing, stale or damaged for ", slurm::compress_hosts(lacking),
-                   ": run torch-env node --collect")};
+            fmt::format("missing, stale or damaged for {}: run torch-env node --collect",
+                        slurm::compress_hosts(lacking))};
 }
 
 // What a site would not refuse is still its own to mend.
@@ -125,33 +125,33 @@ Examination result_of(const std::string& profile, const Findings& findings, cons
     }
     const Finding& gravest = verdict.findings.front().finding;
     return {profile, verdict.has(Severity::error) ? Condition::failed : Condition::warning,
-            concat(gravest.id, ": ", gravest.summary)};
+            fmt::format("{}: {}", gravest.id, gravest.summary)};
 }
 
 // With no kind, this host stands in for the nodes, and no accelerator is looked for.
-void examine_profiles(pipeline::Request request, const facts::Kind* kind, const ProfileResult& place,
+void examine_profiles(Request request, const facts::Kind* kind, const ProfileResult& place,
                       std::vector<ProfileResult>& results) {
     request.task = {.node = slurm::expand_hosts(place.nodes).front(), .partition = place.partition};
     request.command = {"/bin/true"};
     request.mode = Mode::enforce;
     request.deadline = Deadline::in(time_for_a_test);
-    for (const std::string& name : pipeline::Context(request).offered_profiles()) {
+    for (const std::string& name : Context(request).offered_profiles()) {
         request.profile = name;
         request.deadline = Deadline::in(time_for_a_test);
-        pipeline::Context context(request);
+        Context context(request);
         const Stack stack = context.find_profile(name).value_or(profile::Profile{}).platform.stack;
         if (kind != nullptr && stack != Stack::cpu && kind->accelerators.of(stack).empty()) {
             continue;
         }
-        show_progress(
-            concat(name, " on ", place.nodes, place.partition.empty() ? "" : " in " + place.partition));
+        show_progress(fmt::format("{} on {}{}", name, place.nodes,
+                                  place.partition.empty() ? "" : " in " + place.partition));
         if (kind != nullptr) {
             context.system.stand_for(kind->system);
         }
-        pipeline::Prepared prepared = pipeline::load_modules(context);
-        pipeline::judge_program(context, prepared);
+        Prepared prepared = load_modules(context);
+        judge_program(context, prepared);
         if (kind != nullptr) {
-            prepared.findings.add(pipeline::judge_hardware(
+            prepared.findings.add(submission::judge_hardware(
                 request, prepared, {*kind, place.partition, request.task.node, true}));
         }
         results.push_back(
@@ -189,7 +189,7 @@ int print_results(const std::vector<Examination>& installation, const std::vecto
 }
 
 int doctor(const Arguments& arguments) {
-    Result<pipeline::Request> request = make_request(arguments);
+    Result<Request> request = make_request(arguments);
     if (!request) {
         return usage_error(request.error().message);
     }
@@ -203,7 +203,7 @@ int doctor(const Arguments& arguments) {
         tests.insert(tests.begin(), {"slurmctld", Condition::failed, settings.error().message});
     }
     request->config = arguments.has("config") || setup.config.empty() ? request->config : setup.config;
-    pipeline::Context context(*request);
+    Context context(*request);
     tests.push_back(examine_site(context));
 
     show_progress("the files' owners");

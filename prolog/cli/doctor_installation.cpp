@@ -32,15 +32,17 @@ Examination examine_release(const std::string& plugin, bool may_load, const std:
     const auto slurm = Version::parse(running);
     if (built && slurm && (built->part(0) != slurm->part(0) || built->part(1) != slurm->part(1))) {
         return {"plugin", Health::failed,
-                concat("built for Slurm ", built->part(0), built->part(1) < 10 ? ".0" : ".", built->part(1),
-                       ", and ", running, " is running: build it again with this release's headers")};
+                fmt::format(
+                    "built for Slurm {}{}{}, and {} is running: build it again with this release's headers",
+                    built->part(0), built->part(1) < 10 ? ".0" : ".", built->part(1), running)};
     }
     if (!srun_help || !contains(*srun_help, "--torch-env")) {
         return {
             "plugin", Health::failed,
             srun_help ? "srun does not load it; `srun -vvvv --help` says why" : srun_help.error().message};
     }
-    return {"plugin", Health::ok, concat("srun loads it", running.empty() ? "" : ", under Slurm " + running)};
+    return {"plugin", Health::ok,
+            fmt::format("srun loads it{}", running.empty() ? "" : ", under Slurm " + running)};
 }
 
 Examination examine_line(const slurm::PluginLine& line, const std::string& plugin,
@@ -53,27 +55,27 @@ Examination examine_line(const slurm::PluginLine& line, const std::string& plugi
             to_lower(argument).starts_with("mode=") && parse_mode(argument.substr(argument.find('=') + 1));
         if (!to_lower(argument).starts_with("config=/") && !is_deadline && !is_mode) {
             return {"plugstack", Health::failed,
-                    concat(line.file, " has '", argument,
-                           "', not mode=enforce|warn|off, config=/PATH or deadline=SECONDS")};
+                    fmt::format("{} has '{}', not mode=enforce|warn|off, config=/PATH or deadline=SECONDS",
+                                line.file, argument)};
         }
     }
     const auto real = real_path(plugin);
     if (!real) {
-        return {"plugstack", Health::failed, concat(line.file, " names ", real.error().message)};
+        return {"plugstack", Health::failed, fmt::format("{} names {}", line.file, real.error().message)};
     }
     if (!is_inside(*real, installation_prefix())) {
         return {"plugstack", Health::warning,
-                concat(plugin, " belongs to another installation than this command")};
+                fmt::format("{} belongs to another installation than this command", plugin)};
     }
     if (!config.empty() && !exists(config)) {
         return {"plugstack", Health::warning,
-                concat("there is no ", config, ", so every setting has its default")};
+                fmt::format("there is no {}, so every setting has its default", config)};
     }
     if (line.required) {
         return {"plugstack", Health::warning,
                 "the plugin is `required`: after a Slurm upgrade it stops every job until it is rebuilt"};
     }
-    return {"plugstack", Health::ok, concat(line.file, " names ", plugin)};
+    return {"plugstack", Health::ok, fmt::format("{} names {}", line.file, plugin)};
 }
 
 // What is wrong with one file or folder. A sticky folder above it lets nobody replace it.
@@ -82,16 +84,16 @@ std::string access_fault(const std::string& path, bool is_above, const std::stri
     if (stat(path.c_str(), &status) != 0) {
         return "";
     }
-    if (status.st_uid != 0 && !trusted_user.ends_with(concat('(', status.st_uid, ')'))) {
-        return concat(path, " belongs to the user ", status.st_uid);
+    if (status.st_uid != 0 && !trusted_user.ends_with(fmt::format("({})", status.st_uid))) {
+        return fmt::format("{} belongs to the user {}", path, status.st_uid);
     }
     const bool others_write =
         (status.st_mode & S_IWOTH) != 0 || ((status.st_mode & S_IWGRP) != 0 && status.st_gid != 0);
     if (others_write && !(is_above && (status.st_mode & S_ISVTX) != 0)) {
-        return concat(path, " can be written by others than its owner");
+        return fmt::format("{} can be written by others than its owner", path);
     }
     const mode_t needed = !S_ISDIR(status.st_mode) ? S_IROTH : is_above ? S_IXOTH : S_IROTH | S_IXOTH;
-    return (status.st_mode & needed) == needed ? "" : concat("users cannot read ", path);
+    return (status.st_mode & needed) == needed ? "" : fmt::format("users cannot read {}", path);
 }
 
 void add_faults_below(const std::string& path, int depth, const std::string& trusted_user, Strings& faults) {
@@ -120,9 +122,9 @@ PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& set
     }
     if (!lines || lines->size() != 1) {
         const std::string wanted =
-            concat("; it needs one: optional ", installation_prefix(), "/lib/slurm/torch_env.so");
+            fmt::format("; it needs one: optional {}/lib/slurm/torch_env.so", installation_prefix());
         return {{{"plugstack", Health::failed,
-                  lines ? concat(file, " has ", lines->size(), " lines for the plugin", wanted)
+                  lines ? fmt::format("{} has {} lines for the plugin{}", file, lines->size(), wanted)
                         : lines.error().message + wanted}}};
     }
     const slurm::PluginLine& line = lines->front();
@@ -141,8 +143,8 @@ PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& set
         if ((key.starts_with("Prolog") || key == "HealthCheckProgram") && file_name(path) == "node-health" &&
             !is_executable_file(path)) {
             setup.results.push_back({"health check", Health::failed,
-                                     concat(key, " names ", path, ", which is not there; it is ",
-                                            shared_file("etc/node-health"))});
+                                     fmt::format("{} names {}, which is not there; it is {}", key, path,
+                                                 shared_file("etc/node-health"))});
         }
     }
     return setup;
@@ -166,7 +168,7 @@ Examination examine_ownership(const Strings& paths, const std::string& trusted_u
         return {"ownership", Health::ok, "only the administrators can change what Slurm loads"};
     }
     return {"ownership", Health::failed,
-            faults.front() + (faults.size() > 1 ? concat(", and ", faults.size() - 1, " more") : "")};
+            faults.front() + (faults.size() > 1 ? fmt::format(", and {} more", faults.size() - 1) : "")};
 }
 
 }  // namespace torch_env::cli

@@ -1,9 +1,9 @@
 // torch-env enter: runs a command in the image of the job's profile. The shims call it.
-#include "checks/container.hpp"
 #include "cli/exec_command.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "container/entry.hpp"
+#include "install/container_checks.hpp"
 
 namespace torch_env::cli {
 namespace {
@@ -20,7 +20,7 @@ int enter(const Arguments& arguments) {
     entry->runtime =
         entry->runtime.empty() ? container::find_runtime(environment).value_or("") : entry->runtime;
     if (entry->runtime.empty()) {
-        return stop_for(checks::no_runtime(entry->image), arguments);
+        return stop_for(install::no_runtime(entry->image), arguments);
     }
     const ProcessRequest inside = container::entering(*entry, arguments.words, environment);
     return exec_command({.command = inside.arguments}, inside.environment);

@@ -11,9 +11,9 @@ namespace torch_env::cli {
 namespace {
 
 int explain(const Arguments& arguments) {
-    const auto catalog = report::read_catalog();
-    if (!catalog) {
-        return our_failure(catalog.error().message);
+    if (arguments.has("manual")) {
+        print_output(report::manual_page());
+        return exit_code::may_run;
     }
     const Result<Strings> wanted = report::parse_skips(join(arguments.words, ","));
     if (!wanted) {
@@ -22,11 +22,11 @@ int explain(const Arguments& arguments) {
     const Policy selection{.skips = *wanted};
     Strings sections;
     Json checks = Json::array();
-    for (const auto& [id, text] : *catalog) {
+    for (const auto& [id, text] : report::read_catalog()) {
         const auto is_sites = [](const std::string& word) { return group_of(word) == "local"; };
         if (wanted->empty() || selection.skips_check(id) ||
             (is_sites(id) && std::ranges::any_of(*wanted, is_sites))) {
-            sections.push_back(wanted->empty() ? id : concat(id, "\n\n", trim(text)));
+            sections.push_back(wanted->empty() ? id : fmt::format("{}\n\n{}", id, trim(text)));
             checks.push_back({{"id", id}, {"text", trim(text)}});
         }
     }
@@ -38,8 +38,9 @@ int explain(const Arguments& arguments) {
 }  // namespace
 
 Subcommand explain_command() {
-    return {"explain", "Explain a check or a group of checks; with no id, list them",
-            shared_options({"json"}), "ID", explain};
+    std::vector<Option> options = shared_options({"json"});
+    options.push_back({"manual", "", "print the manual's page of all checks, in Markdown"});
+    return {"explain", "Explain a check or a group of checks; with no id, list them", options, "ID", explain};
 }
 
 }  // namespace torch_env::cli

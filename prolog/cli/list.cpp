@@ -1,11 +1,11 @@
 // torch-env list: the profiles.
 #include <nlohmann/json.hpp>
 
-#include "checks/setup.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
-#include "pipeline/context.hpp"
+#include "job/context.hpp"
+#include "job/setup.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
@@ -26,13 +26,13 @@ std::string padded(const std::string& text, std::size_t width) {
 }
 
 int list(const Arguments& arguments) {
-    Result<pipeline::Request> request = make_request(arguments);
+    Result<Request> request = make_request(arguments);
     if (!request) {
         return usage_error(request.error().message);
     }
-    pipeline::Context context(std::move(*request));
+    Context context(std::move(*request));
     if (!context.site) {
-        return stop_for(checks::site_mistake(context.site.error().message), arguments);
+        return stop_for(site_mistake(context.site.error().message), arguments);
     }
     constexpr std::size_t column = 16;
     std::string table = padded("PROFILE", column) + padded("PLATFORM", column) + "MODULES\n";
@@ -41,10 +41,10 @@ int list(const Arguments& arguments) {
         const auto profile = profile::find_profile(context.lua, offer.profile, context.request.task.partition)
                                  .value_or(profile::Profile{});
         const auto& [stack, release] = profile.platform;
-        table +=
-            printable(padded(profile.name, column) + padded(concat(stack_name(stack), ' ', release), column) +
-                      source_of(profile, offer)) +
-            '\n';
+        table += printable(padded(profile.name, column) +
+                           padded(fmt::format("{} {}", stack_name(stack), release), column) +
+                           source_of(profile, offer)) +
+                 '\n';
         profiles.push_back({{"name", profile.name},
                             {"platform", stack_name(stack)},
                             {"release", release},

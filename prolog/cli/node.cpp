@@ -2,40 +2,39 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "checks/node_health.hpp"
 #include "cli/collect.hpp"
 #include "cli/node_facts.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
+#include "devices/drivers.hpp"
+#include "devices/node_health.hpp"
 #include "facts/store.hpp"
 #include "node/architecture.hpp"
-#include "pipeline/drivers.hpp"
-#include "pipeline/own_kind.hpp"
 #include "report/json.hpp"
 #include "slurm/node_config.hpp"
+#include "submission/own_kind.hpp"
 
 namespace torch_env::cli {
 namespace {
 
 // With an empty environment: a job's search path says nothing of the node.
-Result<checks::DriverLibrary> system_libcuda(pipeline::Context& context) {
-    return pipeline::find_driver_library("libcuda.so.1", context.source(), {}, context.system);
+Result<devices::DriverLibrary> system_libcuda(Context& context) {
+    return devices::find_driver_library("libcuda.so.1", context.source(), {}, context.system);
 }
 
-Result<std::vector<slurm::Gres>> expected_gres(const Arguments& arguments, const pipeline::Request& request) {
+Result<std::vector<slurm::Gres>> expected_gres(const Arguments& arguments, const Request& request) {
     if (arguments.has("gres")) {
         return slurm::parse_gres(arguments.get("gres"));
     }
     return slurm::configured_gres(slurm::find_slurm_conf(request.environment), request.task.node);
 }
 
-int check_health(const Arguments& arguments, pipeline::Context& context,
-                 const node::Accelerators& accelerators) {
-    const pipeline::Request& request = context.request;
+int check_health(const Arguments& arguments, Context& context, const node::Accelerators& accelerators) {
+    const Request& request = context.request;
     const Findings findings =
-        checks::check_node_health({accelerators, expected_gres(arguments, request), system_libcuda(context),
-                                   request.environment.has("SLURMD_NODENAME")});
+        devices::check_node_health({accelerators, expected_gres(arguments, request), system_libcuda(context),
+                                    request.environment.has("SLURMD_NODENAME")});
     const Verdict verdict = judge(findings, context.policy(false));
     if (arguments.has("json")) {
         print_output(report::json_text(report::verdict_json(verdict)));
@@ -46,12 +45,12 @@ int check_health(const Arguments& arguments, pipeline::Context& context,
         print_report(report::full_report(verdict, setting));
     } else if (verdict.has(Severity::error)) {
         const Finding& first = verdict.findings.front().finding;
-        print_output(concat("torch-env: ", printable(first.summary), " [", first.id, "]\n"));
+        print_output(fmt::format("torch-env: {} [{}]\n", printable(first.summary), first.id));
     }
     return verdict.exit_code();
 }
 
-int show_facts(const Arguments& arguments, pipeline::Context& context, NodeFacts facts) {
+int show_facts(const Arguments& arguments, Context& context, NodeFacts facts) {
     if (!facts.accelerators.nvidia.empty()) {
         const auto tables = node::read_nvidia_tables(context.lua);
         if (!tables) {
@@ -70,7 +69,7 @@ int show_facts(const Arguments& arguments, pipeline::Context& context, NodeFacts
                     asked && asked->contains(gpu.address) ? asked->at(gpu.address) : gpu.architecture;
             }
         }
-        facts.libcuda = system_libcuda(context).value_or(checks::DriverLibrary{}).version;
+        facts.libcuda = system_libcuda(context).value_or(devices::DriverLibrary{}).version;
     }
     if (!arguments.has("json") && !arguments.has("save")) {
         print_output(node_text(facts));
@@ -79,7 +78,7 @@ int show_facts(const Arguments& arguments, pipeline::Context& context, NodeFacts
     Json document = node_json(facts);
     // Saved hardware says nothing of its node's system.
     if (context.request.source.is_this_machine()) {
-        document.update(pipeline::own_facts(context, facts.accelerators, facts.libcuda));
+        document.update(submission::own_facts(context, facts.accelerators, facts.libcuda));
     }
     if (arguments.has("save")) {
         const Result<void> saved = facts::Store(context.site->node_facts).save(facts.name, document);
@@ -90,13 +89,13 @@ int show_facts(const Arguments& arguments, pipeline::Context& context, NodeFacts
 }
 
 int describe_node(const Arguments& arguments) {
-    Result<pipeline::Request> request = make_request(arguments);
+    Result<Request> request = make_request(arguments);
     if (!request) {
         return usage_error(request.error().message);
     }
     for (const std::string option : {"gres", "reason", "skip"}) {
         if (arguments.has(option) && !arguments.has("check")) {
-            return usage_error(concat("--", option, " goes with --check"));
+            return usage_error(fmt::format("--{} goes with --check", option));
         }
     }
     const bool keeps_facts = arguments.has("collect") || arguments.has("save");
@@ -107,13 +106,13 @@ int describe_node(const Arguments& arguments) {
                                                     : "--save takes only --config");
     }
     request->task.node = request->environment.find("SLURMD_NODENAME").value_or(request->task.node);
-    pipeline::Context context(std::move(*request));
+    Context context(std::move(*request));
     // Its mode, or the hardware that it names, might have cleared the node.
     if (!context.site) {
         return our_failure(context.site.error().message);
     }
     if (keeps_facts && context.site->node_facts.empty()) {
-        return usage_error(concat(context.site->file, " names no node_facts folder"));
+        return usage_error(fmt::format("{} names no node_facts folder", context.site->file));
     }
     if (arguments.has("collect")) {
         return collect_facts(context, arguments.get("partition"));

@@ -52,12 +52,12 @@ std::string near(const node::CpuSet& cpus) {
 
 std::string inventory_text(const Inventory& inventory, const std::string& libcuda) {
     const node::Driver& driver = inventory.driver;
-    std::string text =
-        concat('\n', node::device_noun(inventory.stack), "s: driver ",
-               driver.version.empty() ? state_of(driver) : printable(driver.version),
-               driver.firmware.empty() ? "" : ", firmware " + printable(driver.firmware),
-               inventory.stack == Stack::cuda && !libcuda.empty() ? ", libcuda " + printable(libcuda) : "",
-               inventory.partitioned ? ", MIG in use" : "", '\n');
+    std::string text = fmt::format(
+        "\n{}s: driver {}{}{}{}\n", node::device_noun(inventory.stack),
+        driver.version.empty() ? state_of(driver) : printable(driver.version),
+        driver.firmware.empty() ? "" : ", firmware " + printable(driver.firmware),
+        inventory.stack == Stack::cuda && !libcuda.empty() ? ", libcuda " + printable(libcuda) : "",
+        inventory.partitioned ? ", MIG in use" : "");
     std::vector<Strings> rows;
     for (const Accelerator& device : inventory.devices) {
         rows.push_back({device.address, pci_id_of(inventory, device), printable(device.model),
@@ -91,10 +91,10 @@ Json bus_json(const std::string& vendor, const node::PciDevice& pci) {
 
 std::string node_text(const NodeFacts& facts) {
     const node::Topology& topology = facts.topology;
-    std::string text =
-        concat(printable(facts.name), ": packages ", count_distinct(topology, &node::Core::package),
-               ", NUMA nodes ", count_distinct(topology, &node::Core::numa), ", cores ",
-               topology.cores.size(), ", CPUs ", topology.cpus().size(), '\n');
+    std::string text = fmt::format("{}: packages {}, NUMA nodes {}, cores {}, CPUs {}\n",
+                                   printable(facts.name), count_distinct(topology, &node::Core::package),
+                                   count_distinct(topology, &node::Core::numa), topology.cores.size(),
+                                   topology.cpus().size());
     for (const Inventory* inventory : facts.accelerators.present()) {
         text += inventory_text(*inventory, facts.libcuda);
     }
@@ -105,8 +105,8 @@ std::string node_text(const NodeFacts& facts) {
     if (!others.empty()) {
         text += "\nAccelerators that torch-env does not know:\n" + format_table(others, "  ");
     } else if (!facts.accelerators.unusual_platform.empty()) {
-        text +=
-            concat(facts.accelerators.unusual_platform, " reaches its GPU in a way that is not checked.\n");
+        text += fmt::format("{} reaches its GPU in a way that is not checked.\n",
+                            facts.accelerators.unusual_platform);
     } else if (facts.accelerators.present().empty()) {
         text += facts.accelerators.complete ? "No accelerator.\n" : "No PCI bus is in sight.\n";
     }

@@ -7,8 +7,8 @@
 #include "core/files.hpp"
 #include "core/printable.hpp"
 #include "core/process.hpp"
-#include "pipeline/step.hpp"
-#include "pipeline/submission.hpp"
+#include "step/step.hpp"
+#include "submission/submission.hpp"
 
 namespace torch_env::cli {
 namespace {
@@ -23,7 +23,7 @@ std::string slurm_spelling(const std::string& option) {
     return option == "mode" ? "torch-check" : "torch-" + option;
 }
 
-Result<pipeline::Request> request_of(const protocol::Question& question) {
+Result<Request> request_of(const protocol::Question& question) {
     Arguments arguments;
     for (const char* option : {"env", "mode", "skip", "bind", "dist"}) {
         if (const auto given = question.options.find(slurm_spelling(option));
@@ -31,7 +31,7 @@ Result<pipeline::Request> request_of(const protocol::Question& question) {
             arguments.values[option] = given->second;
         }
     }
-    pipeline::Request request;
+    Request request;
     request.command = question.command;
     request.environment = Environment::from_entries(question.environment);
     request.directory = working_directory();
@@ -43,7 +43,7 @@ Result<pipeline::Request> request_of(const protocol::Question& question) {
         .map([&request] { return request; });
 }
 
-void answer_client(const protocol::Question& question, pipeline::Request request) {
+void answer_client(const protocol::Question& question, Request request) {
     const Environment& environment = request.environment;
     const bool is_srun = question.occasion == "srun";
     const bool inside_allocation =
@@ -55,10 +55,10 @@ void answer_client(const protocol::Question& question, pipeline::Request request
     } else if (question.job.contains("partition")) {
         request.task.partition = split(question.job.at("partition"), ',', Empty::keep).front();
     }
-    pipeline::vet_submission(std::move(request), question.job, inside_allocation, send);
+    submission::vet_submission(std::move(request), question.job, inside_allocation, send);
 }
 
-void answer_task(const protocol::Question& question, pipeline::Request request) {
+void answer_task(const protocol::Question& question, Request request) {
     const slurm::Step step = question.occasion == "batch"         ? slurm::Step::batch
                              : question.occasion == "interactive" ? slurm::Step::interactive
                                                                   : slurm::Step::srun;
@@ -67,23 +67,22 @@ void answer_task(const protocol::Question& question, pipeline::Request request) 
     request.task.local_tasks = question.local_tasks;
     request.runs = true;
     request.independent_tasks = request.environment.has(protocol::independent_tasks_variable);
-    pipeline::recall_submission(request);
+    submission::recall_submission(request);
     // With no board, each task does the node's work itself.
     const bool has_board = fcntl(child_shared_descriptor, F_GETFD) >= 0;
-    pipeline::Context context(std::move(request));
+    Context context(std::move(request));
     if (question.mistake.empty()) {
-        return pipeline::run_in_step(context, has_board ? child_shared_descriptor : -1, send);
+        return step::run_in_step(context, has_board ? child_shared_descriptor : -1, send);
     }
     const bool speaks = question.local_rank == 0 && context.request.task.node_rank == 0;
-    const std::string line = speaks ? concat("torch-env: ", printable(question.mistake), '\n') : "";
+    const std::string line = speaks ? fmt::format("torch-env: {}\n", printable(question.mistake)) : "";
     if (context.policy(false).mode == Mode::enforce) {
         return send({true, exit_code::our_failure, line});
     }
-    pipeline::run_in_step(context, has_board ? child_shared_descriptor : -1,
-                          [&line](protocol::Answer answer) {
-                              answer.report.insert(0, line);
-                              send(answer);
-                          });
+    step::run_in_step(context, has_board ? child_shared_descriptor : -1, [&line](protocol::Answer answer) {
+        answer.report.insert(0, line);
+        send(answer);
+    });
 }
 
 int answer_plugin(const Arguments& /*arguments*/) {
@@ -92,9 +91,9 @@ int answer_plugin(const Arguments& /*arguments*/) {
     if (!question) {
         return usage_error("this command is for the Slurm plugin");
     }
-    Result<pipeline::Request> request = request_of(*question);
+    Result<Request> request = request_of(*question);
     if (!request) {
-        const std::string message = concat("torch-env: ", printable(request.error().message), '\n');
+        const std::string message = fmt::format("torch-env: {}\n", printable(request.error().message));
         send({true, exit_code::usage, question->local_rank == 0 ? message : ""});
     } else if (question->occasion != "srun" && question->occasion != "allocation") {
         answer_task(*question, std::move(*request));
@@ -103,7 +102,7 @@ int answer_plugin(const Arguments& /*arguments*/) {
     } else {
         // The configuration may not be the one that was meant. srun shows what the node says of it.
         const std::string line =
-            concat("torch-env: not checked at submission: ", printable(question->mistake), '\n');
+            fmt::format("torch-env: not checked at submission: {}\n", printable(question->mistake));
         send({true, exit_code::may_run, question->occasion == "srun" ? "" : line});
     }
     return exit_code::may_run;

@@ -1,18 +1,18 @@
 // torch-env resolve: one profile's modules.
 #include <nlohmann/json.hpp>
 
-#include "checks/setup.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
-#include "pipeline/prepare.hpp"
+#include "job/job.hpp"
+#include "job/setup.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
 namespace {
 
 int resolve(const Arguments& arguments) {
-    Result<pipeline::Request> request = make_request(arguments);
+    Result<Request> request = make_request(arguments);
     if (!request) {
         return usage_error(request.error().message);
     }
@@ -21,8 +21,8 @@ int resolve(const Arguments& arguments) {
     }
     request->profile = arguments.words.front();
     request->command.clear();
-    pipeline::Context context(std::move(*request));
-    const pipeline::Prepared prepared = pipeline::load_modules(context);
+    Context context(std::move(*request));
+    const Prepared prepared = load_modules(context);
     Strings notes;
     for (const Finding& finding : prepared.findings.found) {
         if (finding.basis != Basis::note) {
@@ -31,14 +31,14 @@ int resolve(const Arguments& arguments) {
         notes.push_back(finding.summary);
     }
     if (prepared.profile && !prepared.has_toolkit) {
-        return stop_for(checks::no_toolkit(*prepared.profile, context.offered_profiles()), arguments);
+        return stop_for(no_toolkit(*prepared.profile, context.offered_profiles()), arguments);
     }
     if (arguments.has("json")) {
         print_output(report::json_text({{"modules", prepared.modules}, {"notes", notes}}));
         return exit_code::may_run;
     }
     for (const std::string& note : notes) {
-        print_report(concat("torch-env: ", printable(note), '\n'));
+        print_report(fmt::format("torch-env: {}\n", printable(note)));
     }
     for (const std::string& module : prepared.modules) {
         print_output(printable(module) + '\n');

@@ -8,7 +8,7 @@ namespace torch_env::cli {
 namespace {
 
 int run(const Arguments& arguments) {
-    Result<pipeline::Request> request = make_request(arguments);
+    Result<Request> request = make_request(arguments);
     if (!request) {
         return usage_error(request.error().message);
     }
@@ -19,7 +19,7 @@ int run(const Arguments& arguments) {
     Environment environment = request->environment;
     request->runs = true;
     if (request->profile) {
-        pipeline::Context context(*request);
+        Context context(*request);
         const pipeline::Outcome outcome = pipeline::run_alone(context);
         print_verdict(context.request, outcome, arguments.has("json"), report::job_report);
         if (outcome.verdict.exit_code() != exit_code::may_run) {

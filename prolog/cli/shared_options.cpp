@@ -23,8 +23,8 @@ std::string short_host_name() {
 Result<std::string> existing_path(const Arguments& arguments, const std::string& option, bool directory) {
     const std::string path = arguments.get(option);
     if (arguments.has(option) && (!exists(path) || is_directory(path) != directory)) {
-        return failure(Cause::missing, "--", option, ": there is no ", directory ? "folder '" : "file '",
-                       path, '\'');
+        return failure(ErrorKind::missing, "--{}: there is no {}{}'", option,
+                       directory ? "folder '" : "file '", path);
     }
     return path.empty() ? path : join_path(working_directory(), path);
 }
@@ -51,33 +51,33 @@ std::vector<Option> shared_options(const Strings& names) {
     return chosen;
 }
 
-Result<void> read_job_options(const Arguments& arguments, pipeline::Request& request,
+Result<void> read_job_options(const Arguments& arguments, Request& request,
                               const std::function<std::string(const std::string&)>& spell) {
     if (arguments.has("env") && to_lower(trim(arguments.get("env"))) != "none") {
         request.profile = arguments.get("env");
     }
     request.mode = parse_mode(trim(arguments.get("mode")));
     if (arguments.has("mode") && !request.mode) {
-        return failure(Cause::invalid, spell("mode"), " takes enforce, warn or off, not '",
-                       arguments.get("mode"), '\'');
+        return failure(ErrorKind::invalid, "{} takes enforce, warn or off, not '{}'", spell("mode"),
+                       arguments.get("mode"));
     }
     const std::string bind = arguments.has("bind") ? to_lower(trim(arguments.get("bind"))) : "auto";
     if (bind != "auto" && bind != "off") {
-        return failure(Cause::invalid, spell("bind"), " takes auto or off, not '", arguments.get("bind"),
-                       '\'');
+        return failure(ErrorKind::invalid, "{} takes auto or off, not '{}'", spell("bind"),
+                       arguments.get("bind"));
     }
     request.bind = bind == "auto";
     request.distributed = arguments.has("dist");
     const Result<Strings> skips = report::parse_skips(arguments.get("skip"));
     if (!skips) {
-        return failure(Cause::invalid, spell("skip"), ": ", skips.error().message);
+        return failure(ErrorKind::invalid, "{}: {}", spell("skip"), skips.error().message);
     }
     request.skips = *skips;
     return {};
 }
 
-Result<pipeline::Request> make_request(const Arguments& arguments) {
-    pipeline::Request request;
+Result<Request> make_request(const Arguments& arguments) {
+    Request request;
     const Result<void> read =
         read_job_options(arguments, request, [](const std::string& name) { return "--" + name; });
     if (!read) {
@@ -113,7 +113,7 @@ Result<pipeline::Request> make_request(const Arguments& arguments) {
     return request;
 }
 
-report::Setting command_setting(const pipeline::Request& request) {
+report::Setting command_setting(const Request& request) {
     return {request.command.empty() ? "a job" : "this command", request.task.node,
             request.environment.get("HOME"), "--skip=", "--mode=warn"};
 }

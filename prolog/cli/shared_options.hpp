@@ -3,7 +3,7 @@
 
 #include "cli/command_line.hpp"
 #include "core/result.hpp"
-#include "pipeline/request.hpp"
+#include "job/request.hpp"
 #include "report/text.hpp"
 
 namespace torch_env::cli {
@@ -12,14 +12,14 @@ namespace torch_env::cli {
 std::vector<Option> shared_options(const Strings& names);
 
 // From the options, and this process's environment and folder. An error is wrong usage.
-Result<pipeline::Request> make_request(const Arguments& arguments);
+Result<Request> make_request(const Arguments& arguments);
 
 // Reads --mode, --skip, --bind, --dist and --env; `spell` gives an option's name as the user typed it.
-Result<void> read_job_options(const Arguments& arguments, pipeline::Request& request,
+Result<void> read_job_options(const Arguments& arguments, Request& request,
                               const std::function<std::string(const std::string&)>& spell);
 
 // For a report about a command line rather than a job.
-report::Setting command_setting(const pipeline::Request& request);
+report::Setting command_setting(const Request& request);
 
 // Prints a finding that leaves a subcommand nothing to do, and returns the exit code for it.
 int stop_for(const Finding& finding, const Arguments& arguments);

@@ -7,9 +7,9 @@
 
 namespace torch_env::cli {
 
-void print_verdict(const pipeline::Request& request, const pipeline::Outcome& outcome, bool as_json,
+void print_verdict(const Request& request, const pipeline::Outcome& outcome, bool as_json,
                    Reporter reporter) {
-    const pipeline::Prepared& prepared = outcome.prepared;
+    const Prepared& prepared = outcome.prepared;
     if (as_json) {
         Json document = report::verdict_json(outcome.verdict);
         document["profile"] = prepared.profile ? Json(prepared.profile->name) : Json();

@@ -9,7 +9,6 @@ namespace torch_env::cli {
 using Reporter = std::string (*)(const Verdict&, const report::Setting&);
 
 // As JSON on standard output, or else through `reporter` on standard error.
-void print_verdict(const pipeline::Request& request, const pipeline::Outcome& outcome, bool as_json,
-                   Reporter reporter);
+void print_verdict(const Request& request, const pipeline::Outcome& outcome, bool as_json, Reporter reporter);
 
 }  // namespace torch_env::cli

@@ -5,13 +5,13 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
-#include "pipeline/pick_wheels.hpp"
+#include "install/pick_wheels.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
 namespace {
 
-using pipeline::WheelAnswer;
+using install::WheelAnswer;
 
 // Of files that share a reason, without --all.
 constexpr std::size_t most_shown = 8;
@@ -47,17 +47,18 @@ std::string section(const std::string& title, const std::vector<Row>& rows, cons
     std::string text;
     for (const Row& row : rows) {
         if (row.status == status && (all || (row.is_torchs && ++counts[row.reason] <= most_shown))) {
-            text += printable(concat("  ", row.file, row.reason.empty() ? "" : "  ", row.reason)) + '\n';
+            text += printable(fmt::format("  {}{}{}", row.file, row.reason.empty() ? "" : "  ", row.reason)) +
+                    '\n';
         }
     }
     for (const auto& [reason, count] : counts) {
         if (count > most_shown) {
-            text += printable(concat("  and ", count - most_shown, " more", reason.empty() ? "" : ": each ",
-                                     reason)) +
+            text += printable(fmt::format("  and {} more{}{}", count - most_shown,
+                                          reason.empty() ? "" : ": each ", reason)) +
                     '\n';
         }
     }
-    return text.empty() ? "" : concat('\n', title, ":\n", text);
+    return text.empty() ? "" : fmt::format("\n{}:\n{}", title, text);
 }
 
 std::string answer_text(const WheelAnswer& answer, bool all) {
@@ -65,17 +66,18 @@ std::string answer_text(const WheelAnswer& answer, bool all) {
     if (rows.empty()) {
         return "";
     }
-    std::string text = printable(concat("Wheels in ", answer.house.folder(), " for ", answer.target)) + '\n' +
-                       section("Picked", rows, "picked", all) + section("Also fit", rows, "fits", all) +
-                       section("Do not fit", rows, "unfit", all) +
+    std::string text = printable(fmt::format("Wheels in {} for {}", answer.house.folder(), answer.target)) +
+                       '\n' + section("Picked", rows, "picked", all) +
+                       section("Also fit", rows, "fits", all) + section("Do not fit", rows, "unfit", all) +
                        section("Not wheels", rows, "not-a-wheel", all);
     const auto others = std::ranges::count(rows, false, &Row::is_torchs);
     const auto fitting =
         std::ranges::count_if(rows, [](const Row& row) { return !row.is_torchs && row.status == "fits"; });
     if (!all && others > 0) {
-        text += concat("\nOther packages: ", fitting, " of ", others, " wheels fit; --all lists them.\n");
+        text += fmt::format("\nOther packages: {} of {} wheels fit; --all lists them.\n", fitting, others);
     }
-    return answer.command.empty() ? text : concat(text, "\nTo install:\n  ", printable(answer.command), '\n');
+    return answer.command.empty() ? text
+                                  : fmt::format("{}\nTo install:\n  {}\n", text, printable(answer.command));
 }
 
 Json answer_json(const WheelAnswer& answer, const Verdict& verdict) {
@@ -96,35 +98,35 @@ Json answer_json(const WheelAnswer& answer, const Verdict& verdict) {
     return document;
 }
 
-Result<pipeline::WheelQuestion> question_of(const Arguments& arguments) {
+Result<install::WheelQuestion> question_of(const Arguments& arguments) {
     const std::string profile = to_lower(trim(arguments.get("env")));
     if (profile.empty() || profile == "auto" || profile == "none" || arguments.words.size() > 1) {
         return failure(
-            Cause::invalid,
+            ErrorKind::invalid,
             "wheels needs a profile by name and at most one folder, as in: torch-env wheels --env cu121 DIR");
     }
     const std::optional<Version> torch = Version::parse(arguments.get("torch"));
     if (arguments.has("torch") && !torch) {
-        return failure(Cause::invalid, "--torch takes a release such as 2.3, not '", arguments.get("torch"),
-                       '\'');
+        return failure(ErrorKind::invalid, "--torch takes a release such as 2.3, not '{}'",
+                       arguments.get("torch"));
     }
     const std::string machine = to_lower(trim(arguments.get("machine")));
-    return pipeline::WheelQuestion{join(arguments.words, ""), arguments.get("python"),
-                                   machine == "arm64"   ? "aarch64"
-                                   : machine == "amd64" ? "x86_64"
-                                                        : machine,
-                                   torch};
+    return install::WheelQuestion{join(arguments.words, ""), arguments.get("python"),
+                                  machine == "arm64"   ? "aarch64"
+                                  : machine == "amd64" ? "x86_64"
+                                                       : machine,
+                                  torch};
 }
 
 int list_wheels(const Arguments& arguments) {
-    Result<pipeline::Request> request = make_request(arguments);
+    Result<Request> request = make_request(arguments);
     const auto question = question_of(arguments);
     if (!request || !question) {
         return usage_error((request ? question.error() : request.error()).message);
     }
     request->command.clear();
-    pipeline::Context context(std::move(*request));
-    const Result<WheelAnswer> answer = pipeline::pick_wheels(context, *question);
+    Context context(std::move(*request));
+    const Result<WheelAnswer> answer = install::pick_wheels(context, *question);
     if (!answer) {
         return usage_error(answer.error().message);
     }

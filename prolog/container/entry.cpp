@@ -103,12 +103,12 @@ std::string packages_folder(const std::string& home, const std::string& image, c
     std::erase(parts, ".");
     // It would lead out of the folder.
     std::ranges::replace(parts, std::string(".."), "...");
-    return concat(home, "/.local/share/torch-env-images/", machine, '/', join(parts, "/"));
+    return fmt::format("{}/.local/share/torch-env-images/{}/{}", home, machine, join(parts, "/"));
 }
 
 std::string former_packages_folder(const std::string& home, const std::string& image) {
     const Strings parts = split(image, '/');
-    return concat(home, "/.local/share/torch-env/", parts.empty() ? "" : parts.back());
+    return fmt::format("{}/.local/share/torch-env/{}", home, parts.empty() ? "" : parts.back());
 }
 
 ProcessRequest entering(const Entry& entry, const Strings& command, Environment environment) {

@@ -32,7 +32,7 @@ std::uint64_t number_at(const std::string& header, std::size_t offset) {
 Result<std::string> sif_machine(const std::string& header, std::uint64_t size) {
     const std::uint64_t full_size = number_at(header, data_offset_at) + number_at(header, data_size_at);
     if (size < full_size) {
-        return failure(Cause::invalid, "is cut short: it has ", size, " of its ", full_size, " bytes");
+        return failure(ErrorKind::invalid, "is cut short: it has {} of its {} bytes", size, full_size);
     }
     const std::map<std::string, std::string> machines = {
         {"02", "x86_64"}, {"04", "aarch64"}, {"06", "ppc64le"}, {"11", "s390x"}, {"12", "riscv64"}};
@@ -44,7 +44,7 @@ Result<std::string> sif_machine(const std::string& header, std::uint64_t size) {
 Result<std::string> sandbox_machine(const std::string& folder) {
     const auto entries = list_directory(folder);
     if (entries && entries->empty()) {
-        return failure(Cause::invalid, "is an empty folder");
+        return failure(ErrorKind::invalid, "is an empty folder");
     }
     for (const char* program : {"bin/busybox", "usr/bin/env", "bin/sh"}) {
         if (const int machine = loader::read_elf(join_path(folder, program), 0).machine; machine != 0) {
@@ -59,7 +59,7 @@ Result<std::string> sandbox_machine(const std::string& folder) {
 Result<std::string> image_machine(const std::string& path) {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0) {
-        return errno == ENOENT ? failure(Cause::missing, "does not exist")
+        return errno == ENOENT ? failure(ErrorKind::missing, "does not exist")
                                : system_failure("cannot be reached", errno);
     }
     if (S_ISDIR(status.st_mode)) {
@@ -67,15 +67,16 @@ Result<std::string> image_machine(const std::string& path) {
     }
     const Result<std::string> head = read_file(path, head_size);
     if (!head) {
-        return head.error().cause == Cause::denied
-                   ? failure(Cause::denied, "cannot be read: permission denied")
+        return head.error().kind == ErrorKind::denied
+                   ? failure(ErrorKind::denied, "cannot be read: permission denied")
                    : Result<std::string>("");
     }
     if (head->size() >= header_size && head->substr(magic_at).starts_with("SIF_MAGIC")) {
         return sif_machine(*head, static_cast<std::uint64_t>(status.st_size));
     }
     if (head->find('\0') == std::string::npos) {
-        return failure(Cause::invalid, head->empty() ? "is an empty file" : "is a text file, not an image");
+        return failure(ErrorKind::invalid,
+                       head->empty() ? "is an empty file" : "is a text file, not an image");
     }
     return "";
 }

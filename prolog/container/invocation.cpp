@@ -45,7 +45,7 @@ bool is_switched_on(const std::string& name, const Invocation& invocation, const
     std::ranges::transform(variable, variable.begin(),
                            [](unsigned char letter) { return std::toupper(letter); });
     return contains(invocation.options, "--" + name) ||
-           contains(invocation.options, concat("--", name, "=true")) ||
+           contains(invocation.options, fmt::format("--{}=true", name)) ||
            is_on(environment.get("APPTAINER_" + variable)) ||
            is_on(environment.get("SINGULARITY_" + variable));
 }
@@ -59,7 +59,7 @@ std::string site_configuration(const Invocation& invocation, const std::string& 
          {parent_path(parent_path(runtime)), std::string("/"), std::string("/usr/local")}) {
         for (const std::string& name :
              {file_name(runtime), std::string("apptainer"), std::string("singularity")}) {
-            files.push_back(join_path(prefix, concat("etc/", name, '/', name, ".conf")));
+            files.push_back(join_path(prefix, fmt::format("etc/{}/{}.conf", name, name)));
         }
     }
     for (const std::string& file : files) {
@@ -122,13 +122,13 @@ bool passes_gpus(const std::string& vendor, const Invocation& invocation, const 
     const std::string program = real_path(runtime).value_or(runtime);
     const std::string head = to_lower(read_file(program, std::size_t{16} << 10U).value_or(""));
     if (head.starts_with("#!") &&
-        (contains(head, "--" + vendor) || contains(head, concat('_', vendor, '=')))) {
+        (contains(head, "--" + vendor) || contains(head, fmt::format("_{}=", vendor)))) {
         return true;
     }
     return std::ranges::any_of(split_lines(site_configuration(invocation, program, environment)),
                                [&vendor](const std::string& line) {
                                    return join(split(to_lower(trim(line)), ' '), "") ==
-                                          concat("alwaysuse", vendor, "=yes");
+                                          fmt::format("alwaysuse{}=yes", vendor);
                                });
 }
 

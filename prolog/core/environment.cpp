@@ -42,12 +42,12 @@ void Environment::unset(std::string_view name) {
 
 void Environment::prepend(std::string_view name, const std::string& entry) {
     remove_entry(name, entry);
-    set(name, get(name).empty() ? entry : concat(entry, ':', get(name)));
+    set(name, get(name).empty() ? entry : fmt::format("{}:{}", entry, get(name)));
 }
 
 void Environment::append(std::string_view name, const std::string& entry) {
     if (!contains(list(name), entry)) {
-        set(name, get(name).empty() ? entry : concat(get(name), ':', entry));
+        set(name, get(name).empty() ? entry : fmt::format("{}:{}", get(name), entry));
     }
 }
 
@@ -93,7 +93,7 @@ Strings Environment::entries() const {
     Strings entries;
     entries.reserve(variables_.size());
     for (const auto& [name, value] : variables_) {
-        entries.push_back(concat(name, '=', value));
+        entries.push_back(fmt::format("{}={}", name, value));
     }
     return entries;
 }

@@ -41,7 +41,7 @@ std::string join_path(std::string_view directory, std::string_view name) {
     if (directory.empty() || name.starts_with('/')) {
         return std::string(name);
     }
-    return concat(directory, directory.ends_with('/') ? "" : "/", name);
+    return fmt::format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", name);
 }
 
 std::string parent_path(std::string_view path) {
@@ -109,7 +109,7 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
         return system_failure(path, errno);
     }
     return read_descriptor(file.get(), limit).map_error([&path](const Error& error) {
-        return Error{error.cause, path + error.message};
+        return Error{error.kind, path + error.message};
     });
 }
 

@@ -127,7 +127,7 @@ constexpr const char* prelude = R"lua(
     function print(...)
         local words = table.pack(...)
         for i = 1, words.n do words[i] = tostring(words[i]) end
-        io.stderr:write(table.concat(words, "\t"), "\n")
+        io.stderr:write(table.fmt::format("{}\t", words), "\n")
     end
     return function(module, name, ...) return require(module)[name](...) end
 )lua";
@@ -161,7 +161,7 @@ Result<Json> Lua::call(const std::string& module, const std::string& function, c
     if (lua_pcall(state, static_cast<int>(arguments.size()) + 2, 1, 0) == LUA_OK) {
         result = value_at(state, -1);
     } else {
-        result = failure(deadline_.passed() ? Cause::timeout : Cause::invalid, string_at(state, -1));
+        result = failure(deadline_.passed() ? ErrorKind::timeout : ErrorKind::invalid, string_at(state, -1));
     }
     lua_pop(state, 1);
     return result;

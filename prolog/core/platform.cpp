@@ -26,9 +26,9 @@ std::optional<Stack> parse_stack(std::string_view name) {
 
 std::string Platform::profile_name() const {
     if (stack == Stack::cuda) {
-        return concat("cu", version().part(0), version().part(1));
+        return fmt::format("cu{}{}", version().part(0), version().part(1));
     }
-    return concat(stack_name(stack), release);
+    return fmt::format("{}{}", stack_name(stack), release);
 }
 
 }  // namespace torch_env

@@ -164,8 +164,8 @@ std::string ProcessOutcome::ending() const {
     if (timed_out) {
         return "did not finish in time";
     }
-    return signal != 0 ? concat("was killed by signal ", signal, " (", strsignal(signal), ")")
-                       : concat("exited with ", exit_code);
+    return signal != 0 ? fmt::format("was killed by signal {} ({})", signal, strsignal(signal))
+                       : fmt::format("exited with {}", exit_code);
 }
 
 Result<ProcessOutcome> run_process(const ProcessRequest& request, Deadline deadline) {

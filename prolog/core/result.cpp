@@ -6,15 +6,15 @@
 namespace torch_env {
 
 tl::unexpected<Error> system_failure(std::string_view subject, int error_number) {
-    Cause cause = Cause::other;
+    ErrorKind cause = ErrorKind::other;
     if (error_number == ENOENT || error_number == ENOTDIR) {
-        cause = Cause::missing;
+        cause = ErrorKind::missing;
     } else if (error_number == EACCES || error_number == EPERM) {
-        cause = Cause::denied;
+        cause = ErrorKind::denied;
     } else if (error_number == ENOEXEC || error_number == ELOOP || error_number == EISDIR) {
-        cause = Cause::invalid;
+        cause = ErrorKind::invalid;
     }
-    return failure(cause, subject, ": ", std::generic_category().message(error_number));
+    return failure(cause, "{}: {}", subject, std::generic_category().message(error_number));
 }
 
 }  // namespace torch_env

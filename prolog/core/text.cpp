@@ -117,9 +117,9 @@ std::string shell_quote(std::string_view word) {
     });
     if (printable(word) != word) {
         // In this kind of quotes the shell reads \xNN, which is how a report must show such bytes.
-        return concat("$'", printable(replace_all(replace_all(word, "\\", "\\\\"), "'", "\\'")), '\'');
+        return fmt::format("$'{}'", printable(replace_all(replace_all(word, "\\", "\\\\"), "'", "\\'")));
     }
-    return plain ? std::string(word) : concat('\'', replace_all(word, "'", "'\\''"), '\'');
+    return plain ? std::string(word) : fmt::format("'{}'", replace_all(word, "'", "'\\''"));
 }
 
 Strings nearest_names(std::string_view name, const Strings& candidates, std::size_t limit) {

@@ -1,30 +1,16 @@
 // Small string operations.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 namespace torch_env {
 
 using Strings = std::vector<std::string>;
-
-// Joins strings, characters and integers.
-template <class... Parts>
-std::string concat(const Parts&... parts) {
-    std::string text;
-    const auto append = [&text]<class Part>(const Part& part) {
-        if constexpr (std::is_integral_v<Part> && !std::is_same_v<Part, char>) {
-            text += std::to_string(part);
-        } else {
-            text += part;
-        }
-    };
-    (append(parts), ...);
-    return text;
-}
 
 enum class Empty { drop, keep };
 

@@ -5,14 +5,6 @@
 namespace torch_env {
 namespace {
 
-// With the checks off, the user must still hear that the modules are not what they asked for.
-bool concerns_setup(const Finding& finding) {
-    const std::string_view group = group_of(finding.id);
-    return group == "site" || group == "profile" || group == "module";
-}
-
-constexpr std::string_view doubt_key = "not_certain";
-
 // An id outranks its group.
 const std::optional<Severity>* site_severity(const Severities& severities, std::string_view id) {
     const auto found = severities.find(severities.contains(id) ? id : group_of(id));
@@ -23,7 +15,7 @@ std::optional<Severity> own_severity(const Finding& finding, const Policy& polic
     if (finding.basis == Basis::advice) {
         return policy.with_advice ? std::optional(Severity::note) : std::nullopt;
     }
-    return is_grave(finding)              ? Severity::error
+    return finding.is_grave()             ? Severity::error
            : finding.basis == Basis::note ? Severity::note
                                           : Severity::warning;
 }
@@ -45,38 +37,23 @@ std::string_view severity_name(Severity severity) {
     return severity == Severity::error ? "error" : severity == Severity::warning ? "warning" : "note";
 }
 
-std::string_view group_of(std::string_view id) {
-    return id.substr(0, id.find('.'));
-}
-
 bool Policy::skips_check(std::string_view id) const {
     const std::optional<Severity>* const of_site = site_severity(severities, id);
     return contains(skips, id) || contains(skips, group_of(id)) || (of_site != nullptr && !*of_site);
 }
 
-bool is_grave(const Finding& finding) {
-    return finding.basis == Basis::proof || finding.basis == Basis::policy;
-}
-
-void cast_doubt(Finding& finding, const std::string& why) {
-    if (is_grave(finding) || finding.basis == Basis::suspicion) {
-        finding.basis = Basis::suspicion;
-        if (std::ranges::count(finding.evidence, doubt_key, &Evidence::key) == 0) {
-            finding.evidence.push_back({std::string(doubt_key), why});
-        }
-    }
-}
-
 std::optional<Severity> severity_of(const Finding& finding, const Policy& policy) {
-    if (policy.skips_check(finding.id) || (policy.mode == Mode::off && !concerns_setup(finding))) {
+    // With the checks off, the user must still hear that the modules are not what they asked for.
+    if (policy.skips_check(finding.id) ||
+        (policy.mode == Mode::off && check_of(finding).needs != Needs::profile)) {
         return std::nullopt;
     }
     std::optional<Severity> severity = own_severity(finding, policy);
     // A whole group's severity is not meant for its notes and advice.
     const std::optional<Severity>* const of_site = site_severity(policy.severities, finding.id);
     if (of_site != nullptr && (severity >= Severity::warning || policy.severities.contains(finding.id))) {
-        const bool is_doubted = std::ranges::count(finding.evidence, doubt_key, &Evidence::key) > 0;
-        severity = is_doubted && !is_grave(finding) ? std::min(*of_site, {Severity::warning}) : *of_site;
+        severity = !finding.doubt.empty() && !finding.is_grave() ? std::min(*of_site, {Severity::warning})
+                                                                 : *of_site;
     }
     const bool may_refuse = policy.mode == Mode::enforce && !policy.interactive;
     return severity == Severity::error && !may_refuse ? Severity::warning : severity;

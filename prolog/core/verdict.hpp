@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/check.hpp"
 #include "core/exit_code.hpp"
-#include "core/finding.hpp"
 #include "core/text.hpp"
 
 namespace torch_env {
@@ -36,12 +36,6 @@ std::string_view severity_name(Severity severity);
 // None: the finding is not reported.
 std::optional<Severity> severity_of(const Finding& finding, const Policy& policy);
 
-// Whether it would stop a job under the shipped severities.
-bool is_grave(const Finding& finding);
-
-// Makes it a warning at most, whatever the site's severities. `why` is a clause.
-void cast_doubt(Finding& finding, const std::string& why);
-
 struct Judged {
     Finding finding;
     Severity severity = Severity::note;
@@ -57,7 +51,5 @@ struct Verdict {
 };
 
 Verdict judge(const Findings& findings, const Policy& policy);
-
-std::string_view group_of(std::string_view id);
 
 }  // namespace torch_env

@@ -41,7 +41,7 @@ node::Inventory inventory_from(const Json& all, Stack stack) {
         const auto number = static_cast<int>(inventory.devices.size());
         inventory.devices.push_back({.device_id = device.at("pci_device"),
                                      .number = number,
-                                     .file = {concat("device ", number), node::Access::granted},
+                                     .file = {fmt::format("device {}", number), node::Access::granted},
                                      .model = device.at("model"),
                                      .architecture = device.at("architecture")});
     }
@@ -55,7 +55,7 @@ std::string own_os() {
     for (const std::string& line : split_lines(read_file("/etc/os-release").value_or(""))) {
         values[line.substr(0, line.find('='))] = replace_all(line.substr(line.find('=') + 1), "\"", "");
     }
-    return std::string(trim(concat(values["ID"], ' ', values["VERSION_ID"])));
+    return std::string(trim(fmt::format("{} {}", values["ID"], values["VERSION_ID"])));
 }
 
 Json system_json(const loader::Remote& system) {
@@ -141,8 +141,8 @@ std::string kind_text(const Kind& kind) {
     Strings parts{loader::machine_name(kind.system->host.machine), kind.os};
     for (const node::Inventory* inventory : kind.accelerators.present()) {
         const std::string model = inventory->devices.empty() ? "" : inventory->devices.front().model;
-        parts.push_back(concat(inventory->devices.size(), " x ",
-                               model.empty() ? node::device_noun(inventory->stack) : model));
+        parts.push_back(fmt::format("{} x {}", inventory->devices.size(),
+                                    model.empty() ? node::device_noun(inventory->stack) : model));
         parts.push_back(inventory->driver.version.empty() ? "" : "driver " + inventory->driver.version);
     }
     std::erase(parts, "");

@@ -83,17 +83,17 @@ std::unordered_map<std::string, Entry> Store::entries() const {
 }
 
 Result<Json> Store::read(const std::string& subfolder, const std::string& id) const {
-    const std::string path = concat(folder_, '/', subfolder, '/', id, ".json");
+    const std::string path = fmt::format("{}/{}/{}.json", folder_, subfolder, id);
     const Result<std::string> text = read_file(path);
     if (!text) {
         return failure(text.error());
     }
     Json json = digest(*text) == id ? Json::parse(*text, nullptr, false) : Json();
     if (!json.is_object()) {
-        return failure(Cause::invalid, path, " is damaged");
+        return failure(ErrorKind::invalid, "{} is damaged", path);
     }
     if (json.value("format", Json()) != format) {
-        return failure(Cause::invalid, path, " was written by another release of torch-env");
+        return failure(ErrorKind::invalid, "{} was written by another release of torch-env", path);
     }
     return json;
 }
@@ -114,7 +114,7 @@ Result<Kind> Store::read_kind(const std::string& id) try {
     }
     return kind_from(*json, system);
 } catch (const std::exception& error) {
-    return failure(Cause::invalid, "the facts of the kind ", id, " are damaged: ", error.what());
+    return failure(ErrorKind::invalid, "the facts of the kind {} are damaged: {}", id, error.what());
 }
 
 const Result<Kind>& Store::kind(const std::string& id) {
@@ -127,7 +127,7 @@ Result<std::string> Store::write(const std::string& subfolder, const Json& conte
     stamped["format"] = format;
     const std::string text = stamped.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
     const std::string id = digest(text);
-    const std::string path = concat(folder_, '/', subfolder, '/', id, ".json");
+    const std::string path = fmt::format("{}/{}/{}.json", folder_, subfolder, id);
     return read_file(path).value_or("") == text
                ? id
                : replace_file(path, text).map([&id] { return std::string(id); });
@@ -135,10 +135,10 @@ Result<std::string> Store::write(const std::string& subfolder, const Json& conte
 
 Result<void> Store::save(const std::string& node, const Json& document) try {
     if (node.empty() || node.find_first_of("/@") != std::string::npos) {
-        return failure(Cause::invalid, "'", node, "' is not the name of a node");
+        return failure(ErrorKind::invalid, "'{}' is not the name of a node", node);
     }
     if (document.value("facts_format", Json()) != format) {
-        return failure(Cause::invalid, "it has another release of torch-env");
+        return failure(ErrorKind::invalid, "it has another release of torch-env");
     }
     Json kind = document.at("kind");
     kind_from(kind, std::make_shared<const loader::Remote>(system_from(document.at("system"))));  // or throws
@@ -164,7 +164,7 @@ Result<void> Store::save(const std::string& node, const Json& document) try {
     if (old && old->second.kind == *id && old->second.time > document.at("boot_time").get<long>() + slack) {
         return {};
     }
-    const std::string name = concat(node, '@', *id, '@', document.at("time").get<long>());
+    const std::string name = fmt::format("{}@{}@{}", node, *id, document.at("time").get<long>());
     Result<void> written = replace_file(join_path(folder, name), "");
     for (auto file = first; written && file != end; ++file) {
         if (file->second != name) {
@@ -173,7 +173,7 @@ Result<void> Store::save(const std::string& node, const Json& document) try {
     }
     return written;
 } catch (const std::exception& error) {
-    return failure(Cause::invalid, "its facts cannot be understood: ", error.what());
+    return failure(ErrorKind::invalid, "its facts cannot be understood: {}", error.what());
 }
 
 void Store::prune() {
@@ -189,7 +189,7 @@ void Store::prune() {
             // Only names of our own making: sixteen digits and the extension.
             if (name.find_first_not_of("0123456789abcdef") == 16 && name.ends_with(".json") &&
                 !used.contains(name)) {
-                unlink(concat(folder_, '/', subfolder, '/', name).c_str());
+                unlink(fmt::format("{}/{}/{}", folder_, subfolder, name).c_str());
             }
         }
     }

@@ -69,14 +69,14 @@ class Reader {
             return reject(Defect::broken, "is not an ELF file");
         }
         if (start.size() < sizeof header) {
-            return reject(Defect::broken, concat("is cut short, at ", file_.size, " bytes"));
+            return reject(Defect::broken, fmt::format("is cut short, at {} bytes", file_.size));
         }
         file_.machine = header.e_machine;
         if (header.e_ident[EI_DATA] != ELFDATA2LSB) {
             return reject(Defect::foreign, "is built for a big-endian machine");
         }
         if (header.e_machine != machine) {
-            return reject(Defect::foreign, concat("is built for ", machine_name(header.e_machine)));
+            return reject(Defect::foreign, fmt::format("is built for {}", machine_name(header.e_machine)));
         }
         if (header.e_ident[EI_CLASS] != ELFCLASS64) {
             return reject(Defect::foreign, "is built for a 32-bit machine");
@@ -88,7 +88,7 @@ class Reader {
         file_.is_program = header.e_type == ET_EXEC;
         const std::string table = bytes_at(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
         if (table.size() < header.e_phnum * sizeof(Elf64_Phdr)) {
-            return reject(Defect::broken, concat("is cut short, at ", file_.size, " bytes"));
+            return reject(Defect::broken, fmt::format("is cut short, at {} bytes", file_.size));
         }
         return read_segments(table);
     }
@@ -99,7 +99,7 @@ class Reader {
             const auto segment = read_at<Elf64_Phdr>(table, at);
             if (segment.p_type == PT_LOAD) {
                 if (segment.p_filesz > file_.size - std::min(segment.p_offset, file_.size)) {
-                    return reject(Defect::broken, concat("is cut short, at ", file_.size, " bytes"));
+                    return reject(Defect::broken, fmt::format("is cut short, at {} bytes", file_.size));
                 }
                 file_.segments.push_back(
                     {segment.p_vaddr, segment.p_offset, segment.p_filesz, segment.p_memsz, segment.p_flags});
@@ -174,7 +174,7 @@ class Reader {
             }
             const char* const bytes = map(begin, end - begin);
             if (bytes == nullptr) {
-                return reject(Defect::unread, concat("cannot be mapped: ", std::strerror(errno)));
+                return reject(Defect::unread, fmt::format("cannot be mapped: {}", std::strerror(errno)));
             }
             for (; first != last; ++first) {
                 *first->bytes = {bytes + (first->begin - begin), first->end - first->begin};
@@ -273,7 +273,7 @@ ElfFile unopened(int error_number) {
             return {.defect = Defect::link_loop, .problem = "is a loop of links"};
         default:
             return {.defect = Defect::unread,
-                    .problem = concat("cannot be opened: ", std::strerror(error_number))};
+                    .problem = fmt::format("cannot be opened: {}", std::strerror(error_number))};
     }
 }
 

@@ -87,7 +87,7 @@ std::string path_ending_at(std::string_view bytes, std::size_t end) {
 }
 
 Strings paths_ending_with(std::string_view bytes, std::string_view ending) {
-    const std::string terminated = concat(ending, '\0');
+    const std::string terminated = fmt::format("{}{}", ending, '\0');
     Strings paths;
     for (std::size_t at = bytes.find(terminated); at != std::string_view::npos;
          at = bytes.find(terminated, at + 1)) {
@@ -178,7 +178,7 @@ std::string machine_name(int machine) {
         case EM_ARM:
             return "32-bit Arm";
         default:
-            return concat("ELF machine ", machine);
+            return fmt::format("ELF machine {}", machine);
     }
 }
 

@@ -39,12 +39,13 @@ std::string LoadFailure::message() const {
     const std::string user = needed_by ? needed_by->path : "";
     const std::string file = library ? library->path : name;
     if (kind == Kind::symbol) {
-        return concat(user, ": undefined symbol: ", symbol, version.empty() ? "" : ", version ", version);
+        return fmt::format("{}: undefined symbol: {}{}{}", user, symbol, version.empty() ? "" : ", version ",
+                           version);
     }
     if (kind == Kind::version) {
-        return concat(file, ": version `", version, "' not found (required by ", user, ")");
+        return fmt::format("{}: version `{}' not found (required by {})", file, version, user);
     }
-    return concat(kind == Kind::broken ? file : name, ": cannot be loaded");
+    return fmt::format("{}: cannot be loaded", kind == Kind::broken ? file : name);
 }
 
 Process::Process(System& system, const Environment& environment, std::string directory, Scrutiny scrutiny)
@@ -262,7 +263,7 @@ std::optional<LoadFailure> Process::link(Indexes& group, std::size_t first_new, 
 
 // One that cannot be loaded is ignored, with a message.
 void Process::load_preloads(Indexes& group) {
-    std::string list = concat(environment_.get("LD_PRELOAD"), ' ');
+    std::string list = fmt::format("{} ", environment_.get("LD_PRELOAD"));
     for (const std::string& line : split_lines(system_->text(host_->preload_file))) {
         list += replace_all(line.substr(0, line.find('#')), "\t", " ") + ' ';
     }

@@ -12,10 +12,10 @@ namespace {
 
 // The length of $NAME or ${NAME} at the start of `text`, or zero.
 std::size_t token_length(std::string_view text, std::string_view name) {
-    if (text.starts_with(concat("${", name, "}"))) {
+    if (text.starts_with(fmt::format("${{{}}}", name))) {
         return name.size() + 3;
     }
-    if (!text.starts_with(concat("$", name))) {
+    if (!text.starts_with(fmt::format("${}", name))) {
         return 0;
     }
     const std::string_view rest = text.substr(name.size() + 1);
@@ -28,8 +28,8 @@ std::size_t token_length(std::string_view text, std::string_view name) {
 std::string without_dots(std::string_view path) {
     Strings parts = split(path, '/');
     std::erase(parts, ".");
-    return concat(path.starts_with('/') ? "/" : "",
-                  parts.empty() && !path.starts_with('/') ? "." : join(parts, "/"));
+    return fmt::format("{}{}", path.starts_with('/') ? "/" : "",
+                       parts.empty() && !path.starts_with('/') ? "." : join(parts, "/"));
 }
 
 class Search {

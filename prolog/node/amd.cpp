@@ -39,7 +39,7 @@ Accelerator read_gpu(const Source& source, const Inventory& inventory, Fields& p
     }
     if (const auto minor = number(properties, "drm_render_minor"); minor != 0) {
         gpu.number = static_cast<int>(minor);
-        gpu.file = probe_device_file(source, concat("/dev/dri/renderD", minor));
+        gpu.file = probe_device_file(source, fmt::format("/dev/dri/renderD{}", minor));
     }
     return gpu;
 }
@@ -71,13 +71,13 @@ void read_amd(const Source& source, Inventory& inventory) {
 
     bool all_readable = true;
     for (const int node : nodes) {
-        const std::string path = concat(folder, node, "/properties");
+        const std::string path = fmt::format("{}{}/properties", folder, node);
         Fields properties = read_fields(path, ' ');
         if (number(properties, "simd_count") > 0 || number(properties, "drm_render_minor") > 0) {
             inventory.devices.push_back(read_gpu(source, inventory, properties));
-        } else if (const auto text = read_file(path); !text && text.error().cause == Cause::denied) {
+        } else if (const auto text = read_file(path); !text && text.error().kind == ErrorKind::denied) {
             // KFD tells nothing of a GPU that the device cgroup withholds.
-            inventory.devices.push_back({.file = {concat("KFD node ", node), Access::confined}});
+            inventory.devices.push_back({.file = {fmt::format("KFD node {}", node), Access::confined}});
             all_readable = false;
         }
     }

@@ -63,7 +63,7 @@ std::string overridden_gfx(const std::string& version) {
 Result<std::map<std::string, std::string>> ask_nvidia_smi(const Environment& environment, Deadline deadline) {
     const auto program = find_program("nvidia-smi", environment, "/");
     if (!program) {
-        return failure(Cause::missing, "nvidia-smi is not on PATH");
+        return failure(ErrorKind::missing, "nvidia-smi is not on PATH");
     }
     const auto outcome = run_process(
         {{*program, "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader"}, environment}, deadline);
@@ -71,14 +71,15 @@ Result<std::map<std::string, std::string>> ask_nvidia_smi(const Environment& env
         return failure(outcome.error());
     }
     if (!outcome->succeeded()) {
-        return failure(outcome->timed_out ? Cause::timeout : Cause::other, "nvidia-smi ", outcome->ending());
+        return failure(outcome->timed_out ? ErrorKind::timeout : ErrorKind::other, "nvidia-smi {}",
+                       outcome->ending());
     }
     std::map<std::string, std::string> architectures;
     for (const std::string& line : split_lines(outcome->output)) {
         const Strings columns = split(line, ',');
         if (const auto capability = columns.size() == 2 ? Version::parse(trim(columns[1])) : std::nullopt) {
             architectures[normal_address(columns[0])] =
-                concat("sm_", capability->part(0), capability->part(1));
+                fmt::format("sm_{}{}", capability->part(0), capability->part(1));
         }
     }
     return architectures;

@@ -47,7 +47,7 @@ void read_installation(const Source& source, Driver& driver) {
     Fields settings = read_fields(source.path("/etc/ascend_install.info"), '=');
     const auto root_of = [&](const std::string& part) {
         const std::string& root = settings[part + "_install_path_param"];
-        return concat(root.empty() ? "/usr/local/Ascend" : root, '/', part);
+        return fmt::format("{}/{}", root.empty() ? "/usr/local/Ascend" : root, part);
     };
     driver.folder = root_of("driver");
     Fields about = read_fields(source.path(driver.folder + "/version.info"), '=');
@@ -90,7 +90,7 @@ void read_ascend(const Source& source, Inventory& inventory) {
         Accelerator npu = known == addresses.end() ? device_without_address(inventory)
                                                    : device_at(inventory, known->second);
         npu.number = id;
-        npu.file = probe_device_file(source, concat("/dev/davinci", id));
+        npu.file = probe_device_file(source, fmt::format("/dev/davinci{}", id));
         inventory.devices.push_back(std::move(npu));
     }
     if (addresses.size() == ids.size()) {

@@ -18,7 +18,8 @@ Cann read_cann(const Environment& environment) {
     const Strings parts = names_in(cann.home);
     for (const std::string& part : parts) {
         if (part.ends_with("-linux") && cann.version.empty()) {
-            Fields about = read_fields(concat(cann.home, '/', part, "/ascend_toolkit_install.info"), '=');
+            Fields about =
+                read_fields(fmt::format("{}/{}/ascend_toolkit_install.info", cann.home, part), '=');
             cann.version = about["version"];
             cann.inner_version = about["innerversion"];
             cann.accepted_drivers = about["compatible_version"];

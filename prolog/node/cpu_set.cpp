@@ -27,7 +27,7 @@ Result<CpuSet> parse_cpu_list(std::string_view text) {
         const long first = parse_integer(trim(ends.front())).value_or(-1);
         const long last = parse_integer(trim(ends.back())).value_or(-1);
         if (ends.size() > 2 || first < 0 || last < first || last >= cpu_limit) {
-            return failure(Cause::invalid, "'", item, "' is not a CPU number or a range such as 0-15");
+            return failure(ErrorKind::invalid, "'{}' is not a CPU number or a range such as 0-15", item);
         }
         for (long cpu = first; cpu <= last; ++cpu) {
             cpus.insert(cpus.end(), static_cast<int>(cpu));
@@ -44,7 +44,7 @@ std::string cpu_list(const CpuSet& cpus) {
         while (++next != cpus.end() && *next == last + 1) {
             ++last;
         }
-        ranges.push_back(first == last ? concat(first) : concat(first, '-', last));
+        ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
     }
     return join(ranges, ",");
 }
@@ -95,7 +95,7 @@ Result<void> bind_to(const CpuSet& cpus) {
     }
     if (sched_setaffinity(0, mask.bytes(), mask.words.data()) != 0) {
         const int error_number = errno;
-        return system_failure(concat("cannot bind to CPUs ", cpu_list(cpus)), error_number);
+        return system_failure(fmt::format("cannot bind to CPUs {}", cpu_list(cpus)), error_number);
     }
     return {};
 }

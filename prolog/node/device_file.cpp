@@ -16,13 +16,13 @@ std::string group_name(const Source& source, gid_t id) {
     if (!source.sysroot.empty()) {
         for (const std::string& line : split_lines(read_value(source.path("/etc/group")))) {
             if (const Strings parts = split(line, ':', Empty::keep);
-                parts.size() > 2 && parts[2] == concat(id)) {
+                parts.size() > 2 && parts[2] == std::to_string(id)) {
                 return parts[0];
             }
         }
     }
     const group* entry = getgrgid(id);
-    return entry == nullptr ? concat(id) : entry->gr_name;
+    return entry == nullptr ? std::to_string(id) : entry->gr_name;
 }
 
 void describe_permissions(const Source& source, DeviceFile& file) {
@@ -31,7 +31,7 @@ void describe_permissions(const Source& source, DeviceFile& file) {
         return;
     }
     const unsigned mode = status.st_mode;
-    file.mode = concat('0', (mode >> 6U) & 7U, (mode >> 3U) & 7U, mode & 7U);
+    file.mode = fmt::format("0{}{}{}", (mode >> 6U) & 7U, (mode >> 3U) & 7U, mode & 7U);
     if ((mode & S_IRGRP) != 0 && (mode & S_IWGRP) != 0) {
         file.group = group_name(source, status.st_gid);
     }

@@ -51,7 +51,7 @@ std::vector<int> numbered_names(const std::string& folder, std::string_view pref
 bool kernel_lacks_module(const Source& source, std::string_view module) {
     const Fields modules = read_fields(source.path("/proc/modules"), ' ');
     return !modules.empty() && !modules.contains(std::string(module)) &&
-           !exists(source.path(concat("/sys/module/", module)));
+           !exists(source.path(fmt::format("/sys/module/{}", module)));
 }
 
 }  // namespace torch_env::node

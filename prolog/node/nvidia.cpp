@@ -30,7 +30,7 @@ bool loads_on_demand(const Source& source) {
         return false;
     }
     const std::string release = read_value(source.path("/proc/sys/kernel/osrelease"));
-    const auto modules = read_file(source.path(concat("/lib/modules/", release, "/modules.dep")));
+    const auto modules = read_file(source.path(fmt::format("/lib/modules/{}/modules.dep", release)));
     if (!modules) {
         return true;
     }
@@ -51,7 +51,7 @@ DeviceFile probe(const Source& source, const std::string& path) {
 
 void give_number(const Source& source, int minor, Accelerator& gpu) {
     gpu.number = minor;
-    gpu.file = probe(source, concat("/dev/nvidia", minor));
+    gpu.file = probe(source, fmt::format("/dev/nvidia{}", minor));
 }
 
 // In the order of their addresses, which is CUDA's among GPUs of one model.
@@ -59,7 +59,7 @@ bool read_driver_entries(const Source& source, Inventory& inventory) {
     const std::string folder = source.path("/proc/driver/nvidia/gpus/");
     const Strings names = names_in(folder);
     for (const std::string& name : names) {
-        Fields fields = read_fields(concat(folder, name, "/information"), ':');
+        Fields fields = read_fields(fmt::format("{}{}/information", folder, name), ':');
         if (fields["gpu excluded"] == "Yes" || fields["blacklisted"] == "Yes") {
             continue;
         }
@@ -68,7 +68,7 @@ bool read_driver_entries(const Source& source, Inventory& inventory) {
         gpu.uuid = contains(fields["gpu uuid"], "?") ? "" : fields["gpu uuid"];
         if (const auto minor = parse_integer(fields["device minor"])) {
             give_number(source, static_cast<int>(*minor), gpu);
-            const std::string slices = concat("/proc/driver/nvidia/capabilities/gpu", *minor, "/mig");
+            const std::string slices = fmt::format("/proc/driver/nvidia/capabilities/gpu{}/mig", *minor);
             inventory.partitioned = inventory.partitioned || !names_in(source.path(slices)).empty();
         }
         inventory.devices.push_back(std::move(gpu));

@@ -21,13 +21,13 @@ template <class Read>
 auto read_tables(Lua& lua, const std::string& name, Read read) -> Result<decltype(read(Json()))> try {
     return lua.data(name).map(read);
 } catch (const Json::exception& error) {
-    return failure(Cause::invalid, "the table ", name, " has an entry of the wrong form: ", error.what());
+    return failure(ErrorKind::invalid, "the table {} has an entry of the wrong form: {}", name, error.what());
 }
 
 }  // namespace
 
 std::string NvidiaTables::oldest_driver(const Version& cuda) const {
-    const std::string for_family = look_up(oldest_drivers, concat(cuda.part(0)));
+    const std::string for_family = look_up(oldest_drivers, std::to_string(cuda.part(0)));
     // CUDA 11.0 came before the driver that the rest of its family needs.
     const std::string own = own_driver(cuda);
     return for_family.empty() || (!own.empty() && Version::parse(own) < Version::parse(for_family))
@@ -36,7 +36,7 @@ std::string NvidiaTables::oldest_driver(const Version& cuda) const {
 }
 
 std::string NvidiaTables::own_driver(const Version& cuda) const {
-    return look_up(own_drivers, concat(cuda.part(0), '.', cuda.part(1)));
+    return look_up(own_drivers, fmt::format("{}.{}", cuda.part(0), cuda.part(1)));
 }
 
 std::string NvidiaTables::architecture(int device_id) const {

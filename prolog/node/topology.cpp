@@ -138,7 +138,7 @@ Result<void> discover(hwloc_topology_t machine, const Source& source) {
         hwloc_topology_load(machine) == 0) {
         return {};
     }
-    return failure(Cause::invalid, source.topology_file,
+    return failure(ErrorKind::invalid, "{}{}", source.topology_file,
                    contains(*xml, "<topology version=\"3")
                        ? " is in hwloc 3's format; save it with lstopo --export-xml-flags v2"
                        : " is not an hwloc topology; save one with lstopo FILE.xml");
@@ -175,7 +175,7 @@ int Topology::count_cores(const CpuSet& cpus) const {
 
 Result<Topology> load_topology(const Source& source) {
     if (!source.sysroot.empty() && !is_directory(source.sysroot)) {
-        return failure(Cause::missing, "the sysroot ", source.sysroot, " is not a folder");
+        return failure(ErrorKind::missing, "the sysroot {} is not a folder", source.sysroot);
     }
     // The plugins link CUDA, OpenCL, X11 and libxml2, and take longer to load than a node takes to read.
     const ScopedVariable no_plugins("HWLOC_PLUGINS_PATH", "/dev/null");

@@ -34,7 +34,7 @@ Result<Topology> topology_from_json(const Json& json) try {
     }
     return topology;
 } catch (const std::exception& error) {
-    return failure(Cause::invalid, "the topology that another task loaded is damaged: ", error.what());
+    return failure(ErrorKind::invalid, "the topology that another task loaded is damaged: {}", error.what());
 }
 
 }  // namespace torch_env::node

@@ -16,8 +16,8 @@ struct Selection {
 };
 
 std::string out_of_range(const std::string& entry, std::size_t count) {
-    return concat("there is no device ", entry, " among the ", count,
-                  " that it chooses from, which count from 0");
+    return fmt::format("there is no device {} among the {} that it chooses from, which count from 0", entry,
+                       count);
 }
 
 // Every runtime reads an index as strtol does: "1gpu2" is 1.
@@ -25,15 +25,15 @@ Result<std::size_t> by_index(const std::string& entry, const Devices& devices) {
     char* end = nullptr;
     const long index = std::strtol(entry.c_str(), &end, 10);
     if (end == entry.c_str() || index < 0) {
-        return failure(Cause::invalid, "'", entry, "' names no device");
+        return failure(ErrorKind::invalid, "'{}' names no device", entry);
     }
     if (static_cast<std::size_t>(index) >= devices.size()) {
-        return failure(Cause::invalid, out_of_range(entry, devices.size()));
+        return failure(ErrorKind::invalid, out_of_range(entry, devices.size()));
     }
     return static_cast<std::size_t>(index);
 }
 
-// Cause::missing means that we cannot tell.
+// ErrorKind::missing means that we cannot tell.
 Result<std::size_t> by_uuid(const std::string& entry, const Devices& devices) {
     const auto matches = [prefix = to_lower(entry)](const Accelerator& device) {
         return to_lower(device.uuid).starts_with(prefix);
@@ -43,10 +43,10 @@ Result<std::size_t> by_uuid(const std::string& entry, const Devices& devices) {
         return static_cast<std::size_t>(std::ranges::find_if(devices, matches) - devices.begin());
     }
     if (count == 0 && std::ranges::any_of(devices, &std::string::empty, &Accelerator::uuid)) {
-        return failure(Cause::missing, "the driver does not publish every UUID");
+        return failure(ErrorKind::missing, "the driver does not publish every UUID");
     }
     return failure(
-        Cause::invalid, entry,
+        ErrorKind::invalid, "{}{}", entry,
         count == 0 ? " is not the UUID of a device that this task can open" : " fits several UUIDs");
 }
 
@@ -58,14 +58,14 @@ Selection select_gpus(const std::string& value, const Devices& devices, Repeat r
     for (const std::string& word : split(value, ',', Empty::keep)) {
         const std::string entry(trim(word));
         const auto position = entry.starts_with("GPU-") ? by_uuid(entry, devices) : by_index(entry, devices);
-        if (entry.starts_with("MIG-") || (!position && position.error().cause == Cause::missing)) {
+        if (entry.starts_with("MIG-") || (!position && position.error().kind == ErrorKind::missing)) {
             selection.positions.push_back(std::min(selection.positions.size(), devices.size() - 1));
             selection.exact = false;
         } else if (!position) {
             selection.why = position.error().message;
             break;
         } else if (selection.exact && std::ranges::count(selection.positions, *position) > 0) {
-            selection.why = concat("it names device ", entry, " twice");
+            selection.why = fmt::format("it names device {} twice", entry);
             if (repeat == Repeat::empties_list) {
                 selection.positions.clear();
             }

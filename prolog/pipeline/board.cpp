@@ -40,7 +40,7 @@ void wait_until(const Condition& condition, Deadline deadline) {
 
 void Board::post(const std::string& key, const Json& value) const {
     // The first newline ends whatever a task that died in mid-write has left.
-    const std::string line = concat('\n', key, '\t', wire::encode(value), '\n');
+    const std::string line = fmt::format("\n{}\t{}\n", key, wire::encode(value));
     lock(descriptor_, F_SETLKW, F_WRLCK, writing_lock);
     [[maybe_unused]] const ssize_t written =
         pwrite(descriptor_, line.data(), line.size(), static_cast<off_t>(size_of(descriptor_)));
@@ -71,8 +71,9 @@ Json Board::gather(const std::string& key, int count, Deadline deadline) {
     Json all = Json::array();
     for (int index = 0; index < count; ++index) {
         std::optional<Json> notice;
-        wait_until([&] { return (notice = read(concat(key, ' ', index))).has_value() || descriptor_ < 0; },
-                   deadline);
+        wait_until(
+            [&] { return (notice = read(fmt::format("{} {}", key, index))).has_value() || descriptor_ < 0; },
+            deadline);
         all.push_back(notice.value_or(Json()));
     }
     return all;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
-#include "pipeline/own_libraries.hpp"
+#include "libraries/own_libraries.hpp"
 #include "profile/preview.hpp"
 #include "program/shebang.hpp"
 
@@ -59,7 +59,7 @@ Examined examine_command(const Context& outer, const Prepared& of_job, const bat
     request.task.asked_for_zero = request.task.asked_for_zero || command.without_devices;
     if (!command.through_srun) {
         request.profile.reset();
-        forget_module_folders(request.environment);
+        libraries::forget_module_folders(request.environment);
     }
     Context context(request);
     if (adapt) {

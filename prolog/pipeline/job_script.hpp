@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "batch/reading.hpp"
-#include "pipeline/prepare.hpp"
+#include "job/job.hpp"
 
 namespace torch_env::pipeline {
 

@@ -4,13 +4,14 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
-#include "pipeline/command_text.hpp"
+#include "devices/device.hpp"
+#include "job/command_text.hpp"
+#include "job/site_rules.hpp"
 #include "pipeline/cpu_step.hpp"
-#include "pipeline/default_gres.hpp"
 #include "pipeline/job_script.hpp"
-#include "pipeline/site_rules.hpp"
 #include "pipeline/task.hpp"
 #include "program/shebang.hpp"
+#include "submission/default_gres.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -23,7 +24,7 @@ void judge_step(Context& context, Prepared& prepared) {
     Prepared with_hint = prepared;
     judge_program(context, prepared);
     const bool has_gap = std::ranges::any_of(prepared.findings.found, [](const Finding& finding) {
-        return is_grave(finding) && group_of(finding.id) == "library";
+        return finding.is_grave() && group_of(finding.id) == "library";
     });
     const bool may_lack_device = prepared.platform && prepared.platform->stack != Stack::cpu &&
                                  prepared.program.kind == program::Kind::unknown &&
@@ -38,7 +39,8 @@ void judge_step(Context& context, Prepared& prepared) {
     prepared.is_cpu_script = turns_devices_off(job, prepared);
 }
 
-Findings judge_here(const Examined& examined, const Prepared& of_job, std::optional<TaskSurvey>& survey) {
+Findings judge_here(const Examined& examined, const Prepared& of_job,
+                    std::optional<devices::TaskSurvey>& survey) {
     Context context(examined.request);
     Prepared prepared = examined.prepared;
     judge_program(context, prepared);
@@ -46,8 +48,8 @@ Findings judge_here(const Examined& examined, const Prepared& of_job, std::optio
     findings.add(run_site_checks(context, prepared));
     if (prepared.platform && platform_of_torch(prepared)) {
         if (!survey) {
-            survey =
-                survey_task(context.source(), node::load_topology(context.source()), context.request.task);
+            survey = devices::survey_task(context.source(), node::load_topology(context.source()),
+                                          context.request.task);
         }
         for (const Finding& finding : finish_task(context, prepared, *survey, Json()).findings.found) {
             if (counts_for_script(finding, of_job, prepared)) {
@@ -67,7 +69,8 @@ bool counts_for_script(const Finding& finding, const Prepared& of_job, const Pre
     const bool only_installs = of_command.interpreter && of_command.interpreter->script.manages_packages;
     // What a script makes of the variables that choose devices is often known only when it runs.
     return !of_job.platform && !only_installs && group_of(finding.id) == "device" &&
-           finding.id != "device.hidden" && (is_grave(finding) || finding.id == "device.not-requested");
+           finding.id != devices::device_hidden &&
+           (finding.is_grave() || finding.id == devices::device_not_requested);
 }
 
 void judge_job(Context& context, Prepared& prepared, Caller caller) {
@@ -84,7 +87,7 @@ void judge_job(Context& context, Prepared& prepared, Caller caller) {
         is_shared ? judge_step(context, prepared) : judge_program(context, prepared);
     }
     if (is_shared && !request.task.added_gres.empty()) {
-        prepared.findings.add(gres_was_added(request.task.added_gres));
+        prepared.findings.add(submission::gres_was_added(request.task.added_gres));
     }
     if (job.commands.empty()) {
         prepared.findings.add(run_site_checks(context, prepared));
@@ -92,13 +95,13 @@ void judge_job(Context& context, Prepared& prepared, Caller caller) {
     if (!job.is_script || context.policy(false).mode == Mode::off) {
         return;
     }
-    std::optional<TaskSurvey> survey;
+    std::optional<devices::TaskSurvey> survey;
     std::vector<Findings> of_each;
     for (const Examined& examined : job.commands) {
         of_each.push_back(judge_here(examined, prepared, survey));
         // A step will give its own warnings.
         if (examined.command.through_srun && caller == Caller::plugin) {
-            std::erase_if(of_each.back().found, [](const Finding& finding) { return !is_grave(finding); });
+            std::erase_if(of_each.back().found, [](const Finding& finding) { return !finding.is_grave(); });
         }
     }
     prepared.is_cpu_script = turns_devices_off(job, prepared);

@@ -2,7 +2,7 @@
 // checks.
 #pragma once
 
-#include "pipeline/prepare.hpp"
+#include "job/job.hpp"
 
 namespace torch_env::pipeline {
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "checks/setup.hpp"
 #include "core/files.hpp"
-#include "pipeline/container.hpp"
-#include "pipeline/module_advice.hpp"
-#include "pipeline/prepare.hpp"
+#include "install/container.hpp"
+#include "job/job.hpp"
+#include "job/setup.hpp"
+#include "libraries/module_advice.hpp"
 #include "profile/purge_guard.hpp"
 #include "program/from_folders.hpp"
 #include "program/shebang.hpp"
@@ -37,7 +37,7 @@ class Lookout {
     void look(Prepared& prepared) {
         const Request& request = context_.request;
         prepared.program = program::identify(request.command, prepared.environment, request.directory);
-        if (has_image(prepared) && !prepared.environment.has("TORCH_ENV_IMAGE")) {
+        if (install::has_image(prepared) && !prepared.environment.has("TORCH_ENV_IMAGE")) {
             return;  // the shims are about to take the host's Python out of the picture
         }
         const bool wants_hint =
@@ -165,7 +165,7 @@ Environment with_settings(const Context& context, const profile::Profile& profil
         }
     }
     if (!profile.image.empty()) {
-        put_shims_on_path(profile, environment);
+        install::put_shims_on_path(profile, environment);
     }
     profile::Record record{.profile = profile.name,
                            .modules = choice.ours,
@@ -189,12 +189,12 @@ void give_up(Prepared& prepared, const Finding& finding) {
 void load(Context& context, Prepared& prepared, bool for_real) {
     profile::Profile& profile = *prepared.profile;
     if (!profile.image.empty() && !profile.modules) {
-        profile.modules = modules_for_image(context);
+        profile.modules = install::modules_for_image(context);
     }
     const Result<profile::Choice> choice =
         context.chooser().choose(profile, prepared.wants, context.earlier, for_real);
     if (!choice) {
-        return give_up(prepared, checks::site_mistake(choice.error().message));
+        return give_up(prepared, site_mistake(choice.error().message));
     }
     prepared.environment = with_settings(context, profile, *choice);
     prepared.modules = choice->modules;
@@ -207,7 +207,7 @@ void load(Context& context, Prepared& prepared, bool for_real) {
         return contains(context.incoming.list("LOADEDMODULES"), name) ||
                (contains(choice->scripts, name) && contains(context.earlier.modules, name));
     });
-    prepared.findings = checks::check_modules(*choice, context.site->file);
+    prepared.findings = check_modules(*choice, context.site->file);
 }
 
 // No job is refused over a load that we could have made.
@@ -215,7 +215,7 @@ void add_cures(Context& context, Prepared& prepared, const program::Program& pyt
                const torch::Installation& torch, bool for_real) {
     constexpr int most_faults = 3;
     for (int fault = 0; fault < most_faults && prepared.usable && !prepared.is_pinned; ++fault) {
-        Strings cures = curing_modules(context, prepared, python, torch);
+        Strings cures = libraries::curing_modules(context, prepared, python, torch);
         std::erase_if(cures, [&](const std::string& name) { return contains(prepared.wants.cures, name); });
         if (cures.empty()) {
             return;
@@ -251,7 +251,7 @@ Prepared look_and_load(Context& context, bool asks_python) {
     Prepared prepared{.environment = context.incoming};
     Lookout lookout(context, asks_python);
     if (!context.site) {
-        give_up(prepared, checks::site_mistake(context.site.error().message));
+        give_up(prepared, site_mistake(context.site.error().message));
     } else if (context.request.profile && !context.request.is_auto()) {
         const auto named = context.find_profile(*context.request.profile);
         named ? void(prepared.profile = *named) : give_up(prepared, named.error());

@@ -2,23 +2,24 @@
 
 #include <nlohmann/json.hpp>
 
-#include "pipeline/build.hpp"
+#include "devices/distributed.hpp"
+#include "devices/npus.hpp"
+#include "install/build.hpp"
+#include "install/wheelhouse.hpp"
 #include "pipeline/cpu_step.hpp"
-#include "pipeline/distributed.hpp"
 #include "pipeline/judge_job.hpp"
-#include "pipeline/npus.hpp"
-#include "pipeline/wheelhouse.hpp"
 
 namespace torch_env::pipeline {
 
 bool needs_hardware(const Context& context, const Prepared& prepared) {
-    return prepared.usable && context.request.profile.has_value() && !only_installs(context, prepared);
+    return prepared.usable && context.request.profile.has_value() &&
+           !install::only_installs(context, prepared);
 }
 
-TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSurvey& survey,
+TaskOutcome finish_task(Context& context, const Prepared& prepared, const devices::TaskSurvey& survey,
                         const Json& postings) {
     const Request& asked = context.request;
-    DeviceRequest request;
+    devices::DeviceRequest request;
     request.environment = prepared.environment;
     request.platform = prepared.platform;
     request.program = prepared.program;
@@ -36,18 +37,20 @@ TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSu
     request.check = context.policy(false).mode != Mode::off && !is_meant_for_cpu(asked, prepared);
     request.skips = asked.skips;
     request.deadline = asked.deadline.capped(request.deadline.left());
-    const DeviceOutcome devices = settle_task(survey, postings, request, context.system, context.lua);
+    const devices::DeviceOutcome devices =
+        devices::settle_task(survey, postings, request, context.system, context.lua);
 
     TaskOutcome outcome{prepared.environment, devices.findings, devices.cpus};
     for (Finding& finding : outcome.findings.found) {
-        if (prepared.leaves_torch_alone && is_grave(finding) && finding.culprit == Culprit::job &&
+        if (prepared.leaves_torch_alone && finding.is_grave() && finding.culprit == Culprit::job &&
             is_one_of(group_of(finding.id), "driver ascend")) {
-            cast_doubt(finding, "the job's code does not import torch");
+            finding.cast_doubt("the job's code does not import torch");
         }
     }
-    point_to_wheelhouse(context, prepared, outcome.findings);
+    install::point_to_wheelhouse(context, prepared, outcome.findings);
     outcome.environment.apply(devices.changes);
-    outcome.findings.add(set_up_distributed(context, prepared.program, devices, outcome.environment));
+    outcome.findings.add(
+        devices::set_up_distributed(context, prepared.program, devices, outcome.environment));
     if (outcome.environment != prepared.environment) {
         profile::Record record = profile::Record::read(prepared.environment);
         record.add_edits(prepared.environment, outcome.environment);
@@ -62,8 +65,9 @@ Outcome run_alone(Context& context) {
     outcome.task.environment = outcome.prepared.environment;
     if (needs_hardware(context, outcome.prepared)) {
         const node::Source source = context.source();
-        TaskSurvey survey = survey_task(source, node::load_topology(source), context.request.task);
-        learn_npus(survey, outcome.prepared.platform);
+        devices::TaskSurvey survey =
+            devices::survey_task(source, node::load_topology(source), context.request.task);
+        devices::learn_npus(survey, outcome.prepared.platform);
         outcome.task = finish_task(context, outcome.prepared, survey, Json());
     }
     Findings findings = outcome.prepared.findings;

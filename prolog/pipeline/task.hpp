@@ -1,8 +1,8 @@
 // The stage that every task runs for itself, and the whole pipeline for a task that is alone.
 #pragma once
 
-#include "pipeline/devices.hpp"
-#include "pipeline/prepare.hpp"
+#include "devices/devices.hpp"
+#include "job/job.hpp"
 
 namespace torch_env::pipeline {
 
@@ -16,7 +16,7 @@ struct TaskOutcome {
 bool needs_hardware(const Context& context, const Prepared& prepared);
 
 // Devices, binding and torch.distributed. `postings` as for settle_task.
-TaskOutcome finish_task(Context& context, const Prepared& prepared, const TaskSurvey& survey,
+TaskOutcome finish_task(Context& context, const Prepared& prepared, const devices::TaskSurvey& survey,
                         const Json& postings);
 
 struct Outcome {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "packages/program.hpp"
 #include "pipeline/job_script.hpp"
 
 namespace torch_env::pipeline {
@@ -14,8 +15,8 @@ std::string line_text(const program::Place& place) {
     if (place.line == 0) {
         return "";
     }
-    return place.file.empty() ? concat("line ", place.line, " of the job script")
-                              : concat(place.file, ':', place.line);
+    return place.file.empty() ? fmt::format("line {} of the job script", place.line)
+                              : fmt::format("{}:{}", place.file, place.line);
 }
 
 // Not `python --version`, nor a line after -c that only prints.
@@ -38,7 +39,7 @@ class Scales {
     Scales(const JobCommands& job, const std::vector<Findings>& of_each) : job_(job) {
         for (std::size_t index = 0; index < of_each.size(); ++index) {
             const bool fails = std::ranges::any_of(of_each[index].found, [&](const Finding& finding) {
-                return is_grave(finding) && !may_be_made(finding, index);
+                return finding.is_grave() && !may_be_made(finding, index);
             });
             other_work_ = other_work_ || (!fails && does_real_work(job.commands[index]));
             other_torch_ = other_torch_ ||
@@ -48,8 +49,9 @@ class Scales {
 
     // Whether an earlier command could produce what is missing.
     bool may_be_made(const Finding& finding, std::size_t index) const {
-        const bool is_absence = finding.id == "script.missing" || finding.id == "script.import" ||
-                                finding.id == "python.not-found";
+        const bool is_absence = finding.id == packages::script_missing ||
+                                finding.id == packages::script_import ||
+                                finding.id == packages::python_not_found;
         return is_absence &&
                std::any_of(job_.commands.begin(), job_.commands.begin() + static_cast<std::ptrdiff_t>(index),
                            does_real_work);
@@ -88,7 +90,7 @@ void add_once(Findings& all, Finding finding) {
     });
     if (same == all.found.end()) {
         all.add(std::move(finding));
-    } else if (is_grave(finding) && !is_grave(*same)) {
+    } else if (finding.is_grave() && !same->is_grave()) {
         *same = std::move(finding);
     }
 }
@@ -105,7 +107,7 @@ Findings weigh_commands(const JobCommands& job, std::vector<Findings> of_each) {
         const batch::Command& command = job.commands[index].command;
         all.add(Findings{{}, of_each[index].not_checked});
         for (Finding& finding : of_each[index].found) {
-            if (finding.id != "script.import" && scales.may_be_made(finding, index)) {
+            if (finding.id != packages::script_import && scales.may_be_made(finding, index)) {
                 all.not_checked.push_back(
                     {finding.id, finding.summary + ", but an earlier command may make it"});
                 continue;
@@ -117,7 +119,7 @@ Findings weigh_commands(const JobCommands& job, std::vector<Findings> of_each) {
                 finding.evidence.push_back({"earlier", command.remark});
             }
             if (const std::string doubt = scales.doubt(finding, index); !doubt.empty()) {
-                cast_doubt(finding, doubt);
+                finding.cast_doubt(doubt);
             }
             if (finding.basis != Basis::note) {
                 add_once(all, std::move(finding));
@@ -128,8 +130,9 @@ Findings weigh_commands(const JobCommands& job, std::vector<Findings> of_each) {
         // The folder may have come from a variable.
         const program::Place& place = job.reading.stopped_at;
         const std::string line = line_text({place.file.empty() ? "" : file_name(place.file), place.line});
-        all.not_checked.push_back(
-            {"batch", line.empty() ? job.reading.stop : concat("from ", line, " on: ", job.reading.stop)});
+        all.not_checked.push_back({"batch", line.empty()
+                                                ? job.reading.stop
+                                                : fmt::format("from {} on: {}", line, job.reading.stop)});
     }
     return all;
 }

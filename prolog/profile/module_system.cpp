@@ -28,8 +28,8 @@ Result<std::string> find_command(const ModuleSettings& settings, const Environme
                                  const Environment& fallback) {
     if (!settings.command.empty()) {
         if (!is_executable_file(settings.command)) {
-            return failure(Cause::missing, "module_command is ", settings.command,
-                           ", which is not a program");
+            return failure(ErrorKind::missing, "module_command is {}, which is not a program",
+                           settings.command);
         }
         return settings.command;
     }
@@ -39,7 +39,7 @@ Result<std::string> find_command(const ModuleSettings& settings, const Environme
     if (auto command = first_executable(candidates)) {
         return *command;
     }
-    return failure(Cause::missing,
+    return failure(ErrorKind::missing,
                    "neither Lmod nor Environment Modules was found; site.lua can name a module_command");
 }
 

@@ -33,7 +33,7 @@ void ModuleTree::walk(const std::string& folder, const std::string& prefix, int 
         } else if (type == Type::file || (type == Type::unknown && !is_directory(path))) {
             found.push_back({prefix + name, path});
         } else if (depth < depth_limit) {
-            walk(path, concat(prefix, name, '/'), depth + 1, found);
+            walk(path, fmt::format("{}{}/", prefix, name), depth + 1, found);
         }
     }
 }

@@ -69,7 +69,7 @@ bool take_assignment(std::string_view& text, Patch& changes) {
     const std::string name(text.substr(0, equals));
     std::string_view rest = text.substr(equals + 1);
     const auto value = take_literal(rest);
-    const std::string exported = concat("export ", name, ';');
+    const std::string exported = fmt::format("export {};", name);
     if (!value || rest.empty() || !rest.substr(1).starts_with(exported)) {
         return false;
     }
@@ -132,8 +132,8 @@ Result<ShellOutcome> preview_module_command(const std::string& command, const St
     ShellOutcome outcome{environment, !run->succeeded(), std::string(trim(run->errors))};
     collect_withheld(outcome);
     if (run->exit_code < 0) {
-        return failure(run->timed_out ? Cause::timeout : Cause::other, command, ' ', run->ending(), '\n',
-                       outcome.messages);
+        return failure(run->timed_out ? ErrorKind::timeout : ErrorKind::other, "{} {}\n{}", command,
+                       run->ending(), outcome.messages);
     }
     for (const auto& [name, value] : read_shell_code(run->output, outcome)) {
         outcome.environment.apply({{name, value ? std::optional(with_newlines(*value)) : std::nullopt}});

@@ -41,7 +41,7 @@ void instruct(Environment& environment, const Strings& modules, const Environmen
               const Environment& after) {
     for (const std::string_view list : {path_names, value_names}) {
         for (const std::string& name : environment.list(list)) {
-            environment.unset(concat(keep, name));
+            environment.unset(fmt::format("{}{}", keep, name));
         }
         environment.unset(list);
     }
@@ -58,7 +58,7 @@ void instruct(Environment& environment, const Strings& modules, const Environmen
                              (!earlier.empty() && contains(*value, ':' + before.get(name)));
         if (!as_path || !added.empty()) {
             environment.append(as_path ? path_names : value_names, name);
-            environment.set(concat(keep, name), as_path ? join(added, ":") : *value);
+            environment.set(fmt::format("{}{}", keep, name), as_path ? join(added, ":") : *value);
         }
     }
 }
@@ -69,7 +69,7 @@ void keep_first(Environment& environment, const Strings& library_folders) {
     }
     for (auto entry = library_folders.rbegin(); entry != library_folders.rend(); ++entry) {
         environment.append(path_names, "LD_LIBRARY_PATH");
-        environment.prepend(concat(keep, "LD_LIBRARY_PATH"), *entry);
+        environment.prepend(fmt::format("{}LD_LIBRARY_PATH", keep), *entry);
     }
 }
 

@@ -56,8 +56,8 @@ Result<ShellOutcome> run_bash(const std::string& command, const std::string& scr
         }
     }
     if (parts.size() != 3 || parts[2].empty()) {
-        return failure(run->timed_out ? Cause::timeout : Cause::other, script.empty() ? command : script, ' ',
-                       run->ending(), '\n', run->errors);
+        return failure(run->timed_out ? ErrorKind::timeout : ErrorKind::other, "{} {}\n{}",
+                       script.empty() ? command : script, run->ending(), run->errors);
     }
     Patch changes = Environment::from_entries(parts[0]).changes_to(Environment::from_entries(parts[1]));
     for (const char* of_the_shell : {"_", "PWD", "OLDPWD", "SHLVL"}) {

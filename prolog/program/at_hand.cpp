@@ -40,7 +40,7 @@ bool has_modules(const std::string& prefix, Strings modules) {
             continue;
         }
         for (const DirectoryEntry& entry :
-             entries_of(concat(prefix, "/lib/", library.name, "/site-packages"))) {
+             entries_of(fmt::format("{}/lib/{}/site-packages", prefix, library.name))) {
             const std::string name = entry.name.substr(0, entry.name.find_first_of(".-"));
             std::erase(modules, name);
         }
@@ -56,7 +56,7 @@ std::string conda_activation(const std::string& prefix, Strings roots, const Env
     for (const std::string& root : roots) {
         if (const std::string file = root + "/etc/profile.d/conda.sh";
             root.starts_with('/') && exists(file)) {
-            return concat("source ", path_word(file), " && ", activate);
+            return fmt::format("source {} && {}", path_word(file), activate);
         }
     }
     return activate;

@@ -73,7 +73,7 @@ std::optional<std::string> runtime_named_in(std::string_view script) {
 
 void set_container(Program& program, Container container) {
     program.kind = Kind::container;
-    program.reason = concat("the program runs in a container (", container.runtime, ")");
+    program.reason = fmt::format("the program runs in a container ({})", container.runtime);
     program.container = std::move(container);
 }
 
@@ -93,21 +93,21 @@ void set_not_found(Program& program, const std::string& word, const std::string&
     if (!script.empty()) {
         const bool has_return = word.ends_with('\r');
         set_fault(program, has_return ? Fault::carriage_return : Fault::no_interpreter,
-                  has_return ? concat("the #! line of ", script, " ends with a carriage return")
-                             : concat("the #! line of ", script, " names ", word, ", which is not found"));
+                  has_return ? fmt::format("the #! line of {} ends with a carriage return", script)
+                             : fmt::format("the #! line of {} names {}, which is not found", script, word));
         program.path = script;
     } else if (!is_pythons(file_name(word))) {
         // Slurm may have a use for it, as with --multi-prog. If not, exec's own error is quick and clear.
         program.path.clear();
-        program.reason = concat(shell_quote(word), " is not a program that can be found from here");
+        program.reason = fmt::format("{} is not a program that can be found from here", shell_quote(word));
     } else if (exists(path) && !is_directory(path)) {
         program.path = path;
-        set_fault(program, Fault::not_executable, concat(word, " is not executable"));
+        set_fault(program, Fault::not_executable, fmt::format("{} is not executable", word));
     } else {
         program.path.clear();
         set_fault(program, Fault::missing,
-                  concat(shell_quote(word),
-                         contains(word, "/") ? " is not a program that exists" : " is not on PATH"));
+                  fmt::format("{}{}", shell_quote(word),
+                              contains(word, "/") ? " is not a program that exists" : " is not on PATH"));
     }
 }
 
@@ -194,7 +194,7 @@ std::optional<Strings> examine(const std::string& path, const Strings& words, co
     }
     if (next.empty()) {
         if (name.ends_with(".py") && !head.empty()) {
-            set_fault(program, Fault::no_shebang, concat(path, " does not begin with a #! line"));
+            set_fault(program, Fault::no_shebang, fmt::format("{} does not begin with a #! line", path));
         }
         return std::nullopt;
     }
@@ -254,7 +254,7 @@ Program identify(const Strings& command, const Environment& environment, const s
     }
     if (program.kind == Kind::unknown && program.reason.empty()) {
         program.reason =
-            concat(command.empty() ? "the job" : file_name(program.name), " is not a Python command");
+            fmt::format("{} is not a Python command", command.empty() ? "the job" : file_name(program.name));
     }
     return program;
 }

@@ -26,7 +26,7 @@ bool needs_trial(const Problem& problem) {
 }
 
 std::string trial_step(const Problem& problem) {
-    return concat(problem.guessed ? "" : "?", problem.subject);
+    return fmt::format("{}{}", problem.guessed ? "" : "?", problem.subject);
 }
 
 Strings trial_order(const Script& script, const Strings& suspects) {
@@ -58,7 +58,7 @@ Strings trial_order(const Script& script, const Strings& suspects) {
 // The user's file is not run: a stand-in has those of the real module's names that the file mentions. If
 // torch cannot be imported even so, it cannot with the file.
 Strings stand_in_steps(const Problem& shadow) {
-    return {concat('!', shadow.subject, ':', shadow.place.file), "torch"};
+    return {fmt::format("!{}:{}", shadow.subject, shadow.place.file), "torch"};
 }
 
 Attempts try_imports(const Program& program, const Interpreter& interpreter, const Environment& environment,
@@ -103,7 +103,7 @@ bool judge(Problem& problem, const Attempts& attempts, const Script& script) {
     for (std::size_t i = 0; i < std::min(problem.earlier, script.import_order.size()); ++i) {
         const std::string& module = script.import_order[i];
         if (attempts.contains(module) && !attempts.at(module).error.empty()) {
-            cast_doubt(problem, concat(module, " comes first, and could not be imported here"));
+            cast_doubt(problem, fmt::format("{} comes first, and could not be imported here", module));
             return true;
         }
     }
@@ -139,7 +139,7 @@ void note_failure(Import& import, const Attempts& attempts, const Interpreter& i
                                        .certainty = import.certainty,
                                        .place = import.place,
                                        .subject = absent,
-                                       .message = concat("No module named '", absent, "'"),
+                                       .message = fmt::format("No module named '{}'", absent),
                                        .confirmed = true,
                                        .required_by = import.name});
         }
@@ -159,7 +159,7 @@ void try_shadows(const Program& program, const Interpreter& interpreter, const E
         }
         Attempts attempts = try_imports(program, interpreter, environment, stand_in_steps(problem), deadline);
         if (const std::string& error = attempts["torch"].error;
-            contains(error, concat('\'', problem.subject, '\''))) {
+            contains(error, fmt::format("'{}'", problem.subject))) {
             problem.certainty = Certainty::certain;
             problem.confirmed = true;
             problem.message = error;

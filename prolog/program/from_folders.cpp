@@ -18,7 +18,7 @@ Strings folder_names(const std::string& folder) {
 std::string library_folder(const std::string& prefix) {
     Strings names = folder_names(prefix + "/lib");
     std::erase_if(names, [&](const std::string& name) {
-        const std::string path = concat(prefix, "/lib/", name);
+        const std::string path = fmt::format("{}/lib/{}", prefix, name);
         return !name.starts_with("python3.") || read_link(path) || !is_directory(path + "/site-packages");
     });
     return names.size() == 1 ? names.front() : "";
@@ -42,17 +42,18 @@ std::optional<Interpreter> interpreter_from_folders(const Program& program, cons
                        : is_directory(interpreter.prefix + "/conda-meta") ? EnvironmentKind::conda
                                                                           : EnvironmentKind::system;
     interpreter.version = Version::parse(library.substr(6)).value_or(Version{});
-    interpreter.extension_suffixes = {concat(".cpython-", replace_all(library.substr(6), ".", ""), '-',
-                                             machine == "ppc64le" ? "powerpc64le" : machine, "-linux-gnu.so"),
-                                      ".abi3.so", ".so"};
+    interpreter.extension_suffixes = {
+        fmt::format(".cpython-{}-{}-linux-gnu.so", replace_all(library.substr(6), ".", ""),
+                    machine == "ppc64le" ? "powerpc64le" : machine),
+        ".abi3.so", ".so"};
     for (const std::string& folder : inner.list("PYTHONPATH")) {
         interpreter.path.push_back(join_path(program.directory, folder));
     }
     if (settings.empty() && inner.get("PYTHONNOUSERSITE").empty() && !contains(program.flags, "-s")) {
         const std::string base = inner.find("PYTHONUSERBASE").value_or(inner.get("HOME") + "/.local");
-        interpreter.path.push_back(concat(base, "/lib/", library, "/site-packages"));
+        interpreter.path.push_back(fmt::format("{}/lib/{}/site-packages", base, library));
     }
-    interpreter.path.push_back(concat(interpreter.prefix, "/lib/", library, "/site-packages"));
+    interpreter.path.push_back(fmt::format("{}/lib/{}/site-packages", interpreter.prefix, library));
     for (const std::string& folder : interpreter.path) {
         for (const std::string& name : folder_names(folder)) {
             if (name == "torch" && !interpreter.torch) {

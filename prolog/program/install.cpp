@@ -25,8 +25,9 @@ Strings pip_command(const Interpreter& interpreter, const std::string& action) {
 std::string new_venv_command(const Interpreter& interpreter, std::string_view option) {
     const std::string folder = free_path(
         join_path(interpreter.directory.empty() ? working_directory() : interpreter.directory, "venv"));
-    return concat("mkdir ", path_word(folder), " && ", path_word(interpreter.executable), " -m venv ", option,
-                  path_word(folder), " && source ", path_word(folder + "/bin/activate"));
+    return fmt::format("mkdir {} && {} -m venv {}{} && source {}", path_word(folder),
+                       path_word(interpreter.executable), option, path_word(folder),
+                       path_word(folder + "/bin/activate"));
 }
 
 std::string requirement_name(const std::string& requirement) {
@@ -53,7 +54,7 @@ Installer installer_of(const Interpreter& interpreter, std::string_view distribu
     return signature == "conda" ? Installer::conda : Installer::pip;
 }
 
-std::string pip_install_command(const Interpreter& interpreter, const Installation& installation) {
+Action pip_install_command(const Interpreter& interpreter, const Installation& installation) {
     const bool needs_venv = interpreter.externally_managed;
     Strings words =
         needs_venv ? Strings{"python", "-m", "pip", "install"} : pip_command(interpreter, "install");
@@ -67,18 +68,19 @@ std::string pip_install_command(const Interpreter& interpreter, const Installati
     if (!installation.index_url.empty()) {
         words.insert(words.end(), {"--index-url", installation.index_url});
     }
+    const Action action{quoted(words), Action::Kind::install, installation.requirements};
     if (needs_venv) {
-        return concat(new_venv_command(interpreter, "--system-site-packages "), " && ", quoted(words));
+        return after(new_venv_command(interpreter, "--system-site-packages "), action);
     }
     const bool lacks_pip =
         interpreter.distribution("pip") == nullptr && interpreter.kind != EnvironmentKind::uv;
-    return concat(lacks_pip ? quoted({interpreter.executable, "-m", "ensurepip"}) + " && " : "",
-                  quoted(words));
+    return lacks_pip ? after(quoted({interpreter.executable, "-m", "ensurepip"}), action) : action;
 }
 
-std::string conda_install_command(const Interpreter& interpreter, const Strings& specifications) {
-    return concat(quoted({"conda", "install", "-p", interpreter.prefix, "-c", "conda-forge"}), ' ',
-                  quoted(specifications));
+Action conda_install_command(const Interpreter& interpreter, const Strings& specifications) {
+    return {fmt::format("{} {}", quoted({"conda", "install", "-p", interpreter.prefix, "-c", "conda-forge"}),
+                        quoted(specifications)),
+            Action::Kind::install, specifications};
 }
 
 std::string uninstall_command(const Interpreter& interpreter, std::string_view distribution) {
@@ -89,10 +91,10 @@ std::string uninstall_command(const Interpreter& interpreter, std::string_view d
     if (installer_of(interpreter, name) == Installer::conda) {
         return quoted({"conda", "remove", "-p", interpreter.prefix, conda_spelling(name)});
     }
-    return concat(quoted(pip_command(interpreter, "uninstall")), ' ', shell_quote(name));
+    return fmt::format("{} {}", quoted(pip_command(interpreter, "uninstall")), shell_quote(name));
 }
 
-std::string install_command(const Interpreter& interpreter, const Installation& installation) {
+Action install_command(const Interpreter& interpreter, const Installation& installation) {
     const Strings& wanted = installation.requirements;
     if (wanted.empty() || !installation.index_url.empty() ||
         installer_of(interpreter, requirement_name(wanted.front())) != Installer::conda) {

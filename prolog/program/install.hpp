@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/finding.hpp"
 #include "program/interpreter.hpp"
 
 namespace torch_env::program {
@@ -21,10 +22,10 @@ struct Installation {
 
 // Each is ready to paste, and names the environment by its path, so that it works from any shell.
 // For a Python that pip may not change, each makes and activates a new venv.
-std::string pip_install_command(const Interpreter& interpreter, const Installation& installation);
-std::string conda_install_command(const Interpreter& interpreter, const Strings& specifications);
+Action pip_install_command(const Interpreter& interpreter, const Installation& installation);
+Action conda_install_command(const Interpreter& interpreter, const Strings& specifications);
 std::string uninstall_command(const Interpreter& interpreter, std::string_view distribution);
 // By conda if it owns the first requirement and no index is named, else by pip or uv.
-std::string install_command(const Interpreter& interpreter, const Installation& installation);
+Action install_command(const Interpreter& interpreter, const Installation& installation);
 
 }  // namespace torch_env::program

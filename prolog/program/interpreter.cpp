@@ -68,7 +68,7 @@ bool is_kept_by_user(const std::string& file) {
 }
 
 StartFailure exec_failure(const Program& program, const Error& error) {
-    const bool is_the_file = error.cause == Cause::missing || error.cause == Cause::denied ||
+    const bool is_the_file = error.kind == ErrorKind::missing || error.kind == ErrorKind::denied ||
                              error.message == system_failure(program.interpreter, ENOEXEC).value().message;
     return {is_the_file && is_directory(program.directory) ? Failure::cannot_execute : Failure::no_answer,
             error.message};

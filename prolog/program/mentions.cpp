@@ -11,7 +11,8 @@ std::optional<std::string> mention_of(const Program& program, const Script& scri
         for (const std::string& line : split_lines(text)) {
             for (const std::string& word : words) {
                 if (contains(line, word) && !trim(line).starts_with('#')) {
-                    return concat(is_code ? "the code after -c" : file_name(file), " mentions ", word);
+                    return fmt::format("{} mentions {}", is_code ? "the code after -c" : file_name(file),
+                                       word);
                 }
             }
         }

@@ -148,8 +148,8 @@ const Distribution* distribution_of(const Interpreter& interpreter, const Import
     }
     const auto found = std::ranges::find_if(interpreter.distributions, [&](const Distribution& other) {
         const std::string record = '\n' + read_file(other.metadata + "/RECORD").value_or("");
-        return contains(record, concat('\n', import.name, '/')) ||
-               contains(record, concat('\n', import.name, '.'));
+        return contains(record, fmt::format("\n{}/", import.name)) ||
+               contains(record, fmt::format("\n{}.", import.name));
     });
     return found == interpreter.distributions.end() ? nullptr : &*found;
 }

@@ -56,7 +56,7 @@ std::optional<std::string> option_value(const Strings& words, std::size_t& next,
     if (word == letter || word == name) {
         return next + 1 < words.size() ? std::optional(words[++next]) : std::nullopt;
     }
-    if (word.starts_with(concat(name, '='))) {
+    if (word.starts_with(fmt::format("{}=", name))) {
         return word.substr(name.size() + 1);
     }
     return word.starts_with(letter) ? std::optional(word.substr(letter.size())) : std::nullopt;
@@ -75,7 +75,7 @@ std::optional<Strings> after_env(const Strings& words, Program& program) {
         } else if (const auto text = option_value(words, next, "-S", "--split-string");
                    text && text->find_first_of("\\\"'$#") == std::string::npos) {
             Strings expanded =
-                split(concat("env ", replace_all(replace_all(*text, "\t", " "), "\r", " ")), ' ');
+                split(fmt::format("env {}", replace_all(replace_all(*text, "\t", " "), "\r", " ")), ' ');
             std::ranges::copy(from(words, next + 1), std::back_inserter(expanded));
             return after_env(expanded, program);
         } else {

@@ -48,7 +48,7 @@ bool read_short_options(Word& word, Word end, Program& program) {
             return true;
         }
         if (!contains("cmWX", std::string(1, letter))) {
-            program.flags.push_back(concat('-', letter));
+            program.flags.push_back(fmt::format("-{}", letter));
             continue;
         }
         const std::string value = i + 1 < letters.size() ? letters.substr(i + 1) : word != end ? *word++ : "";
@@ -57,7 +57,7 @@ bool read_short_options(Word& word, Word end, Program& program) {
             return true;
         }
         if (!value.empty()) {
-            program.flags.push_back(concat('-', letter, value));
+            program.flags.push_back(fmt::format("-{}{}", letter, value));
         }
         break;
     }
@@ -74,7 +74,7 @@ std::string full_name(const std::string& name, const Strings& known) {
 // Returns the first word that is not an option.
 Word read_launcher_options(Word word, Word end, const LauncherSyntax& syntax, Launcher& launcher) {
     const Strings switches = split(syntax.switches, ' ');
-    const Strings known = split(concat(syntax.switches, ' ', syntax.workers, ' ', syntax.port), ' ');
+    const Strings known = split(fmt::format("{} {} {}", syntax.switches, syntax.workers, syntax.port), ' ');
     while (word != end && word->starts_with('-')) {
         const std::size_t start = word->find_first_not_of('-');
         if (start == std::string::npos) {

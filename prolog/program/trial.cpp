@@ -61,7 +61,7 @@ Result<ProcessOutcome> run_trial(const Program& program, const Interpreter& inte
     words.emplace_back();
     words.insert(words.end(), arguments.begin(), arguments.end());
     ProcessRequest request =
-        probe_request(program, environment, concat("torch_env_probe.", name), name, words);
+        probe_request(program, environment, fmt::format("torch_env_probe.{}", name), name, words);
     anchor_library_path(request.environment, program.directory);
     leave_ranks(request.environment);
     Result<ProcessOutcome> outcome = run_process(request, deadline);

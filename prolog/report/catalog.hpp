@@ -1,4 +1,4 @@
-// The ids of the checks and what each means, read from the manual's own pages in docs/checks.
+// What each check means: those that are declared in C++, and the rules of the table of packages.
 #pragma once
 
 #include <string>
@@ -13,7 +13,11 @@ struct Explanation {
     std::string text;
 };
 
-Result<std::vector<Explanation>> read_catalog();
+// By id.
+std::vector<Explanation> read_catalog();
+
+// The manual's page of all checks, in Markdown.
+std::string manual_page();
 
 // The ids and groups in a comma-separated list, in lower case. A name that is neither is an error.
 Result<Strings> parse_skips(std::string_view list);

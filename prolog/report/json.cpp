@@ -11,11 +11,12 @@ Json finding_json(const Judged& judged) {
     Json evidence = Json::object();
     for (const auto& [key, value] : judged.finding.evidence) {
         evidence[key] =
-            evidence.contains(key) ? concat(evidence[key].get<std::string>(), '\n', value) : value;
+            evidence.contains(key) ? fmt::format("{}\n{}", evidence[key].get<std::string>(), value) : value;
     }
     Json fixes = Json::array();
     for (const Fix& fix : judged.finding.fixes) {
-        fixes.push_back({{"command", fix.command}, {"verified", fix.verified}, {"remark", fix.remark}});
+        fixes.push_back(
+            {{"command", fix.action.command}, {"verified", fix.verified}, {"remark", fix.remark}});
     }
     return {{"id", judged.finding.id},
             {"severity", severity_name(judged.severity)},

@@ -57,7 +57,7 @@ void send_to_log(const std::string& socket_path, const std::string& line) {
         return;
     }
     socket_path.copy(address.sun_path, socket_path.size());
-    const std::string message = concat('<', LOG_USER | LOG_INFO, ">torch-env[", getpid(), "]: ", line, '\n');
+    const std::string message = fmt::format("<{}>torch-env[{}]: {}\n", LOG_USER | LOG_INFO, getpid(), line);
     for (const int type : {SOCK_DGRAM, SOCK_STREAM}) {
         const Descriptor log(socket(AF_UNIX, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
         if (log && connect(log.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {

@@ -24,12 +24,13 @@ bool is_only_a_clause(const Judged& judged) {
 }
 
 std::string title(const Judged& judged) {
-    return concat(severity_name(judged.severity), '[', judged.finding.id, "]: ", judged.finding.summary);
+    return fmt::format("{}[{}]: {}", severity_name(judged.severity), judged.finding.id,
+                       judged.finding.summary);
 }
 
 std::string fix_text(const Fix& fix) {
     const std::string remark = fix.remark.empty() && fix.verified ? "checked" : fix.remark;
-    return remark.empty() ? fix.command : concat(fix.command, "  (", remark, ')');
+    return remark.empty() ? fix.action.command : fmt::format("{}  ({})", fix.action.command, remark);
 }
 
 std::string with_tilde(const std::string& value, const std::string& home) {
@@ -56,14 +57,14 @@ std::string details(const Judged& judged, const Setting& setting) {
     }
     std::string text = line(title(judged));
     for (const auto& [label, value] : rows) {
-        text += line(concat("  ", label, std::string(width - label.size(), ' '), value));
+        text += line(fmt::format("  {}{}{}", label, std::string(width - label.size(), ' '), value));
     }
     if (judged.severity == Severity::error && group_of(finding.id) != "profile" &&
         !setting.skip_option.empty()) {
         text += line("  To run anyway: " + override_option(finding, setting));
     }
     if (is_spared(judged)) {
-        text += line(concat("  In enforce mode, ", spared_text, '.'));
+        text += line(fmt::format("  In enforce mode, {}.", spared_text));
     }
     return judged.severity == Severity::note ? text : text + line("  More: torch-env explain " + finding.id);
 }
@@ -73,7 +74,7 @@ std::string headline(const Verdict& verdict, const Setting& setting) {
     const char* state = verdict.has(Severity::error)     ? " cannot start"
                         : verdict.has(Severity::warning) ? " may fail"
                                                          : " may run";
-    return concat("torch-env: ", setting.subject, state, place);
+    return fmt::format("torch-env: {}{}{}", setting.subject, state, place);
 }
 
 std::string help_desk_line(const Verdict& verdict, const Setting& setting) {
@@ -81,7 +82,7 @@ std::string help_desk_line(const Verdict& verdict, const Setting& setting) {
 }
 
 std::string gap_text(const NotChecked& gap) {
-    return concat("not checked: ", gap.what, ": ", gap.reason);
+    return fmt::format("not checked: {}: {}", gap.what, gap.reason);
 }
 
 std::string clause_of(const Judged& judged) {
@@ -92,7 +93,7 @@ std::string clause_of(const Judged& judged) {
     for (const Evidence& evidence : judged.finding.evidence) {
         values.push_back(evidence.value);
     }
-    return concat(title(judged), " (", join(values, "; "), "); in enforce mode, ", spared_text);
+    return fmt::format("{} ({}); in enforce mode, {}", title(judged), join(values, "; "), spared_text);
 }
 
 // The modules, the notes and our own failures share one line.
@@ -112,7 +113,7 @@ std::string status_line(const Verdict& verdict, const Setting& setting) {
         }
     }
     const std::string profile = setting.profile.empty() ? "" : setting.profile + ": ";
-    return clauses.empty() ? "" : line(concat("torch-env: ", profile, join(clauses, "; ")));
+    return clauses.empty() ? "" : line(fmt::format("torch-env: {}{}", profile, join(clauses, "; ")));
 }
 
 }  // namespace
@@ -133,13 +134,15 @@ std::string brief_report(const Verdict& verdict, const Setting& setting) {
     }
     const Judged& gravest = verdict.findings.front();
     const std::vector<Fix>& fixes = gravest.finding.fixes;
-    return line(concat(headline(verdict, setting), ": ", title(gravest))) +
-           line(concat("  ", fixes.empty() ? "" : concat("fix: ", fix_text(fixes.front()), "; "),
-                       gravest.severity == Severity::error
-                           ? concat("to run anyway: ", override_option(gravest.finding, setting), "; ")
-                           : "",
-                       is_spared(gravest) ? concat("in enforce mode, ", spared_text, "; ") : "",
-                       "more: torch-env explain ", gravest.finding.id)) +
+    return line(fmt::format("{}: {}", headline(verdict, setting), title(gravest))) +
+           line(
+               fmt::format("  {}{}{}more: torch-env explain {}",
+                           fixes.empty() ? "" : fmt::format("fix: {}; ", fix_text(fixes.front())),
+                           gravest.severity == Severity::error
+                               ? fmt::format("to run anyway: {}; ", override_option(gravest.finding, setting))
+                               : "",
+                           is_spared(gravest) ? fmt::format("in enforce mode, {}; ", spared_text) : "",
+                           gravest.finding.id)) +
            help_desk_line(verdict, setting);
 }
 

@@ -11,7 +11,7 @@ namespace torch_env::slurm {
 Result<std::vector<int>> ask_gres_indexes(const Task& task, std::string_view gres, Deadline deadline) {
     const auto scontrol = find_program("scontrol", task.client_environment, "/");
     if (!scontrol) {
-        return failure(Cause::missing, "scontrol is not on PATH");
+        return failure(ErrorKind::missing, "scontrol is not on PATH");
     }
     const auto outcome = run_process(
         {{*scontrol, "--details", "show", "job", task.job_id}, task.client_environment}, deadline);
@@ -19,15 +19,16 @@ Result<std::vector<int>> ask_gres_indexes(const Task& task, std::string_view gre
         return failure(outcome.error());
     }
     if (!outcome->succeeded()) {
-        return failure(outcome->timed_out ? Cause::timeout : Cause::other, "scontrol ", outcome->ending());
+        return failure(outcome->timed_out ? ErrorKind::timeout : ErrorKind::other, "scontrol {}",
+                       outcome->ending());
     }
     // The last task of an array has the array's own id, for which scontrol lists every task.
     for (const std::string& record : split(replace_all(outcome->output, "\nJobId=", "\fJobId="), '\f')) {
-        if (record.starts_with(concat("JobId=", task.job_id, ' '))) {
+        if (record.starts_with(fmt::format("JobId={} ", task.job_id))) {
             return parse_gres_indexes(record, task.node, gres);
         }
     }
-    return failure(Cause::invalid, "scontrol did not describe job ", task.job_id);
+    return failure(ErrorKind::invalid, "scontrol did not describe job {}", task.job_id);
 }
 
 // The lines that matter: Nodes=n[1-2] CPU_IDs=0-3 Mem=0 GRES=gpu:1(IDX:0),npu:910b:3(IDX:0,2-3)
@@ -47,7 +48,7 @@ Result<std::vector<int>> parse_gres_indexes(std::string_view details, std::strin
                 continue;
             }
             if (list == std::string::npos) {
-                return failure(Cause::other, "Slurm only counts the node's ", gres);
+                return failure(ErrorKind::other, "Slurm only counts the node's {}", gres);
             }
             const std::vector<int> more = expand_ranges(entry.substr(list + 5));
             indexes.insert(more.begin(), more.end());

@@ -58,7 +58,8 @@ bool has_gres(const NodeGroup& group, const Options& job) {
             // --gpus counts over all the job's nodes, and its types need not meet on one.
             const std::string type = option == "gpus" && entries.size() > 1 ? "" : type_in(entry, has_name);
             if (count_of(present, asked[0].name) < (option == "gpus" ? 1 : asked[0].count) ||
-                (!type.empty() && !contains(to_lower(group.gres), concat(asked[0].name, ':', type, ':')))) {
+                (!type.empty() &&
+                 !contains(to_lower(group.gres), fmt::format("{}:{}:", asked[0].name, type)))) {
                 return false;
             }
         }
@@ -140,9 +141,10 @@ Strings ways_to_avoid(const Strings& failing, const std::vector<NodeGroup>& grou
     if (!features.empty() && constraint.find_first_of("[*") == std::string::npos) {
         const std::string& best =
             std::ranges::max_element(features, {}, [](const auto& entry) { return entry.second; })->first;
-        const std::string kept = contains(constraint, "|") ? concat('(', constraint, ')') : constraint;
-        options.push_back("--constraint=" +
-                          shell_quote(meets_constraint({best}, constraint) ? best : concat(kept, '&', best)));
+        const std::string kept = contains(constraint, "|") ? fmt::format("({})", constraint) : constraint;
+        options.push_back("--constraint=" + shell_quote(meets_constraint({best}, constraint)
+                                                            ? best
+                                                            : fmt::format("{}&{}", kept, best)));
     }
     Strings partitions;
     for (const auto& [name, count] :
@@ -153,8 +155,9 @@ Strings ways_to_avoid(const Strings& failing, const std::vector<NodeGroup>& grou
         options.push_back("--partition=" + shell_quote(join(partitions, ",")));
     }
     if (const std::string excluded = option_of(job, "exclude"); options.empty()) {
-        options.push_back("--exclude=" + shell_quote(concat(excluded, excluded.empty() ? "" : ",",
-                                                            compress_hosts(failing))));
+        options.push_back("--exclude=" +
+                          shell_quote(fmt::format("{}{}{}", excluded, excluded.empty() ? "" : ",",
+                                                  compress_hosts(failing))));
     }
     return options;
 }

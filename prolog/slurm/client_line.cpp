@@ -185,13 +185,13 @@ Result<StepLine> read_step(const Strings& words) {
         if ((!is_one_of(name, switches) && !is_one_of(name, with_value)) || is_bundle ||
             (name == "export" && to_lower(value) != "all")) {
             // Its value may be a secret.
-            return failure(Cause::other, "srun's option ",
-                           word.substr(0, word.starts_with("--") ? word.find('=') : 2), " is not followed");
+            return failure(ErrorKind::other, "srun's option {} is not followed",
+                           word.substr(0, word.starts_with("--") ? word.find('=') : 2));
         }
         options[name] = value;
     }
     if (next >= words.size() || contains(words, ":")) {
-        return failure(Cause::other, "srun is not given one plain command");
+        return failure(ErrorKind::other, "srun is not given one plain command");
     }
     return StepLine{std::move(options), {words.begin() + static_cast<std::ptrdiff_t>(next), words.end()}};
 }

@@ -10,7 +10,7 @@ namespace {
 
 // In one line of `scontrol --oneliner`.
 std::string field_of(const std::string& line, std::string_view key) {
-    const std::size_t found = (' ' + line).find(concat(' ', key, '='));
+    const std::size_t found = (' ' + line).find(fmt::format(" {}=", key));
     if (found == std::string::npos) {
         return "";
     }
@@ -69,7 +69,7 @@ Result<std::string> Controller::ask(Strings command) const {
     auto path = find_program(name, environment_, "/");
     path = path ? path : find_program(name, {}, "/");
     if (!path) {
-        return failure(Cause::missing, name, " is not on PATH");
+        return failure(ErrorKind::missing, "{} is not on PATH", name);
     }
     command.front() = *path;
     Result<ProcessOutcome> outcome = run_process({command, environment_, "/"}, deadline_);
@@ -78,8 +78,8 @@ Result<std::string> Controller::ask(Strings command) const {
     }
     if (!outcome->succeeded()) {
         const Strings said = split(outcome->errors, '\n');
-        return failure(outcome->timed_out ? Cause::timeout : Cause::other, name, ' ', outcome->ending(),
-                       said.empty() ? "" : ": " + said.front());
+        return failure(outcome->timed_out ? ErrorKind::timeout : ErrorKind::other, "{} {}{}", name,
+                       outcome->ending(), said.empty() ? "" : ": " + said.front());
     }
     return std::move(outcome->output);
 }

@@ -19,7 +19,7 @@ void expand_pattern(const std::string& start, std::string_view pattern, int dept
     const std::size_t open = pattern.find('[');
     const std::size_t close = pattern.find(']', open);
     if (close == std::string_view::npos || depth == most_brackets) {
-        names.push_back(concat(start, pattern));
+        names.push_back(fmt::format("{}{}", start, pattern));
         return;
     }
     for (const std::string& range : split(pattern.substr(open + 1, close - open - 1), ',')) {
@@ -28,9 +28,9 @@ void expand_pattern(const std::string& start, std::string_view pattern, int dept
         const long count = std::min<long>(parse_integer(ends.back()).value_or(-1) - first, most_hosts);
         for (long step = 0; step <= count && names.size() < most_hosts; ++step) {
             const std::size_t before = names.size();
-            expand_pattern(
-                concat(start, pattern.substr(0, open), padded_number(first + step, ends.front().size())),
-                pattern.substr(close + 1), depth + 1, names);
+            expand_pattern(fmt::format("{}{}{}", start, pattern.substr(0, open),
+                                       padded_number(first + step, ends.front().size())),
+                           pattern.substr(close + 1), depth + 1, names);
             if (names.size() == before) {
                 return;  // a later range is empty
             }
@@ -79,7 +79,7 @@ std::string compress_hosts(const Strings& names) {
             first = last == numbers.end() ? last : std::next(last);
         }
         patterns.push_back(numbers.size() == 1 ? stem + ranges.front()
-                                               : concat(stem, '[', join(ranges, ","), ']'));
+                                               : fmt::format("{}[{}]", stem, join(ranges, ",")));
     }
     return join(patterns, ",");
 }

@@ -21,7 +21,7 @@ bool ranges_have(std::string_view ranges, std::string_view digits) {
         const Strings ends = split(range, '-', Empty::keep);
         if (number >= parse_integer(ends.front()).value_or(0) &&
             number <= parse_integer(ends.back()).value_or(-1) &&
-            digits.size() == std::max(ends.front().size(), concat(number).size())) {
+            digits.size() == std::max(ends.front().size(), std::to_string(number).size())) {
             return true;
         }
     }
@@ -101,7 +101,7 @@ class ConfigReader {
         }
         // By content, since one file has many paths.
         if (contains(open_, *text)) {
-            return pass_over({Cause::invalid, path + " includes itself"});
+            return pass_over({ErrorKind::invalid, path + " includes itself"});
         }
         open_.push_back(*text);
         const bool ended = std::ranges::any_of(statements(*text), [&](const Strings& words) {
@@ -121,7 +121,8 @@ class ConfigReader {
             return false;
         }
         if (++includes_ > most_includes) {
-            return pass_over({Cause::invalid, concat(top_, " includes more than ", most_includes, " files")});
+            return pass_over(
+                {ErrorKind::invalid, fmt::format("{} includes more than {} files", top_, most_includes)});
         }
         const std::string name = cluster_.empty() ? written : replace_all(written, "%c", cluster_);
         // Slurm looks beside slurm.conf since 23.02, and before that beside the file that has the line.
@@ -131,8 +132,8 @@ class ConfigReader {
             return read_one(newer, take);
         }
         if (exists(newer) && read_file(newer).value_or("") != read_file(older).value_or("")) {
-            return pass_over(
-                {Cause::other, concat("releases of Slurm differ on which ", name, ' ', from, " includes")});
+            return pass_over({ErrorKind::other,
+                              fmt::format("releases of Slurm differ on which {} {} includes", name, from)});
         }
         return read_one(older, take);
     }
@@ -168,7 +169,7 @@ Strings expand_files(std::string_view list) {
             continue;
         }
         for (const int number : expand_ranges(pattern.substr(open + 1, pattern.find(']') - open - 1))) {
-            files.push_back(concat(pattern.substr(0, open), number));
+            files.push_back(fmt::format("{}{}", pattern.substr(0, open), number));
         }
     }
     return files;
@@ -219,8 +220,8 @@ Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const s
         return is_ours;
     });
     if (!found) {
-        return failure(reader.gap.value_or(
-            gap.value_or(Error{Cause::missing, concat(slurm_conf, " has no NodeName line for ", node)})));
+        return failure(reader.gap.value_or(gap.value_or(
+            Error{ErrorKind::missing, fmt::format("{} has no NodeName line for {}", slurm_conf, node)})));
     }
     return gres.map([](const std::string& list) { return parse_gres(list); });
 }

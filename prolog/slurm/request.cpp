@@ -81,7 +81,7 @@ Asked accelerators_asked(const Options& options) {
 std::string with_default_gres(std::string_view gres, std::string_view default_gres) {
     Strings entries;
     // The client hands its own option back with a prefix that it does not accept.
-    for (const std::string& entry : split(concat(gres, ',', default_gres), ',')) {
+    for (const std::string& entry : split(fmt::format("{},{}", gres, default_gres), ',')) {
         entries.push_back(entry.starts_with("gres:") || entry.starts_with("gres/") ? entry.substr(5) : entry);
     }
     return join(entries, ",");

@@ -10,7 +10,7 @@ namespace torch_env::toolchain {
 namespace {
 
 std::string dotted(int level) {
-    return concat(level / 10, '.', level % 10);
+    return fmt::format("{}.{}", level / 10, level % 10);
 }
 
 }  // namespace
@@ -30,7 +30,8 @@ ArchitectureList architecture_list(const Strings& gpus, const std::vector<int>& 
         }
     }
     for (const auto& [level, with_ptx] : needs_ptx) {
-        list.value += concat(list.value.empty() ? "" : ";", dotted(level), with_ptx ? "+PTX" : "");
+        list.value +=
+            fmt::format("{}{}{}", list.value.empty() ? "" : ";", dotted(level), with_ptx ? "+PTX" : "");
     }
     return list;
 }
@@ -42,7 +43,7 @@ std::vector<int> known_to_torch(std::vector<int> levels, const std::string& fold
         const std::string known =
             replace_all(source.substr(start, source.find(']', start) - start), "\"", "'");
         std::erase_if(levels,
-                      [&known](int level) { return !contains(known, concat('\'', dotted(level), '\'')); });
+                      [&known](int level) { return !contains(known, fmt::format("'{}'", dotted(level))); });
     }
     return levels;
 }

@@ -20,8 +20,8 @@ Result<std::string> output_of(Strings words, const Strings& options, Environment
         return failure(outcome.error());
     }
     if (!outcome->succeeded()) {
-        return failure(outcome->timed_out ? Cause::timeout : Cause::other, words.front(), ' ',
-                       outcome->ending(), ": ", split(outcome->errors, '\n', Empty::keep).front());
+        return failure(outcome->timed_out ? ErrorKind::timeout : ErrorKind::other, "{} {}: {}", words.front(),
+                       outcome->ending(), split(outcome->errors, '\n', Empty::keep).front());
     }
     return outcome->output;
 }
@@ -38,7 +38,7 @@ Result<Compiler> ask_compiler(const std::string& command, const Environment& env
     const auto path =
         words.empty() ? std::nullopt : find_program(words.front(), environment, working_directory());
     if (!path) {
-        return failure(Cause::missing, shell_quote(command),
+        return failure(ErrorKind::missing, "{}{}", shell_quote(command),
                        contains(command, "/") ? " does not exist" : " is not on PATH");
     }
     words.front() = *path;
@@ -65,7 +65,7 @@ std::optional<std::string> find_gxx(const GccRange& range, const Environment& en
     constexpr int span = 12;
     const int oldest = range.oldest.value_or(1);
     for (int major = range.newest.value_or(oldest + span); major >= oldest; --major) {
-        candidates.push_back(concat("g++-", major));
+        candidates.push_back(fmt::format("g++-{}", major));
     }
     for (const std::string& candidate : candidates) {
         const auto compiler = ask_compiler(candidate, environment, deadline);

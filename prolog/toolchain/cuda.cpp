@@ -13,7 +13,7 @@ constexpr std::size_t header_limit = std::size_t{32} << 10U;
 // conda's toolkit keeps its headers under targets/.
 std::optional<int> newest_gcc_of(const std::string& home) {
     for (const char* folder : {"include", "targets/x86_64-linux/include", "targets/sbsa-linux/include"}) {
-        const auto header = read_file(concat(home, '/', folder, "/crt/host_config.h"), header_limit);
+        const auto header = read_file(fmt::format("{}/{}/crt/host_config.h", home, folder), header_limit);
         if (const auto limit = Version::after(header.value_or(""), "#if __GNUC__ > ")) {
             return limit->part(0);
         }
@@ -64,8 +64,8 @@ Result<Nvcc> ask_nvcc(const std::string& cuda_home, const Environment& environme
     }
     const std::optional<Version> release = Version::after(banner->output, "release ");
     if (!release) {
-        return failure(banner->timed_out ? Cause::timeout : Cause::invalid, nvcc.path, " --version ",
-                       banner->ending(), " and named no release");
+        return failure(banner->timed_out ? ErrorKind::timeout : ErrorKind::invalid,
+                       "{} --version {} and named no release", nvcc.path, banner->ending());
     }
     nvcc.release = *release;
     nvcc.newest_gcc = newest_gcc_of(cuda_home);

@@ -33,14 +33,14 @@ std::map<std::string, std::string> read_assignments(std::string_view source) {
 
 std::string major_minor(const std::string& release) {
     const Version version = Version::parse(release).value_or(Version{});
-    return concat(version.part(0), '.', version.part(1));
+    return fmt::format("{}.{}", version.part(0), version.part(1));
 }
 
 std::string metadata_file(loader::System& system, const Build& build, std::string_view name) {
     const std::string site = parent_path(build.folder);
     for (const std::string& folder : system.folder(site).starting_with("torch-")) {
         if (folder.ends_with(".dist-info")) {
-            return system.text(concat(site, '/', folder, '/', name));
+            return system.text(fmt::format("{}/{}/{}", site, folder, name));
         }
     }
     return "";
@@ -74,7 +74,7 @@ Result<Build> read_build(const std::string& folder) {
                 .xpu = values.contains("xpu"),
                 .debug = values["debug"] == "True"};
     if (build.version.empty()) {
-        return failure(Cause::invalid, path, " does not set __version__");
+        return failure(ErrorKind::invalid, "{} does not set __version__", path);
     }
     if (values.contains("hip")) {
         build.platform = {Stack::rocm, major_minor(values[values.contains("rocm") ? "rocm" : "hip"])};
@@ -99,7 +99,7 @@ std::optional<bool> uses_cxx11_abi(loader::System& system, const Build& build) {
     const loader::ElfFile& c10 = system.file(join_path(build.folder, "lib/libc10.so"));
     // c10::Error::Error(c10::SourceLocation, std::string), under each ABI's name for std::string.
     const auto defines = [&c10](std::string_view string_type) {
-        const std::string name = concat("_ZN3c105ErrorC2ENS_14SourceLocationE", string_type);
+        const std::string name = fmt::format("_ZN3c105ErrorC2ENS_14SourceLocationE{}", string_type);
         return c10.usable() && c10.symbols->defines(loader::SymbolReference::named(name));
     };
     if (defines("NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE")) {
@@ -123,7 +123,7 @@ Result<Strings> gpu_architectures(loader::System& system, const Build& build) {
             return longest;
         }
     }
-    return failure(Cause::missing, path, " holds no list of GPU architectures");
+    return failure(ErrorKind::missing, "{} holds no list of GPU architectures", path);
 }
 
 Strings requirements(loader::System& system, const Build& build) {

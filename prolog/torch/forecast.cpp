@@ -91,7 +91,7 @@ std::optional<Fault> old_cudnn(loader::System& system, const Installation& torch
                  .failure = {.kind = Kind::version,
                              .name = file_name(answering.path),
                              .library = answering,
-                             .version = concat(built->part(0), '.', built->part(1))},
+                             .version = fmt::format("{}.{}", built->part(0), built->part(1))},
                  .old_cudnn = found};
 }
 
@@ -126,7 +126,7 @@ std::vector<CompiledPackage> compiled_packages(loader::System& system,
             packages.push_back({import.name, import.extensions,
                                 import.modules.empty() ? Strings{import.name} : import.modules,
                                 import.certainty == program::Certainty::certain, linked, before_torch,
-                                concat(import.place.file, ':', import.place.line)});
+                                fmt::format("{}:{}", import.place.file, import.place.line)});
             if (const auto* distribution = linked ? interpreter.distribution(import.name) : nullptr) {
                 packages.back().other_target = other_target(system, *distribution, import.extensions, build);
             }

@@ -5,7 +5,7 @@ namespace torch_env::torch {
 Result<Installation> installation_of(const program::Program& program,
                                      const program::Interpreter& interpreter) {
     if (!interpreter.torch) {
-        return failure(Cause::missing, interpreter.executable, " has no torch");
+        return failure(ErrorKind::missing, "{} has no torch", interpreter.executable);
     }
     return read_build(interpreter.torch->folder).map([&](Build build) {
         return Installation{

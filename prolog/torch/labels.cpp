@@ -46,8 +46,9 @@ std::string other_target(loader::System& system, const program::Distribution& di
         return parts[1];
     }
     const auto cudart = cudart_needed(system, files);
-    return cudart && cudart->part(0) != build.platform.version().part(0) ? concat("CUDA ", cudart->part(0))
-                                                                         : "";
+    return cudart && cudart->part(0) != build.platform.version().part(0)
+               ? fmt::format("CUDA {}", cudart->part(0))
+               : "";
 }
 
 }  // namespace torch_env::torch

@@ -34,12 +34,12 @@ Result<NpuBackend> find_npu_backend(loader::System& system, const Strings& searc
         // Its version.py has the form of torch's.
         const auto build = read_build(folder);
         if (!build) {
-            return failure(Cause::invalid, build.error().message);
+            return failure(ErrorKind::invalid, build.error().message);
         }
         return NpuBackend{folder, build->version, build->debug,
                           cxx11_abi_of(system.file(folder + "/lib/libtorch_npu.so"))};
     }
-    return failure(Cause::missing, "torch_npu is not installed");
+    return failure(ErrorKind::missing, "torch_npu is not installed");
 }
 
 }  // namespace torch_env::torch

@@ -16,7 +16,7 @@ struct NpuBackend {
     std::optional<bool> cxx11_abi;
 };
 
-// The first on a sys.path. Cause::missing if there is none.
+// The first on a sys.path. ErrorKind::missing if there is none.
 Result<NpuBackend> find_npu_backend(loader::System& system, const Strings& search_path);
 
 }  // namespace torch_env::torch

@@ -29,7 +29,7 @@ Owner conda_package(const std::string& record) {
 // The first path in `record` that ends with `ending`, where paths lie between `before` and `after`.
 std::optional<std::string> recorded_path(std::string_view record, std::string_view ending, char before,
                                          char after) {
-    const std::string needle = concat(ending, after);
+    const std::string needle = fmt::format("{}{}", ending, after);
     for (std::size_t at = record.find(needle); at != std::string_view::npos;
          at = record.find(needle, at + 1)) {
         const std::size_t begin = record.rfind(before, at) + 1;

@@ -15,7 +15,9 @@ struct Owner {
     std::string version;
     std::string path;  // where it put the file
 
-    std::string str() const { return concat(conda ? "conda package " : "wheel ", name, ' ', version); }
+    std::string str() const {
+        return fmt::format("{}{} {}", conda ? "conda package " : "wheel ", name, version);
+    }
 };
 
 // The conda-meta file of a package in the environment that holds `path`.

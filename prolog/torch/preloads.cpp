@@ -82,7 +82,7 @@ std::optional<std::string> find_preload(loader::System& system, const Installati
                                         const PreloadRules& rules, const Preload& preload) {
     std::vector<Strings> routes = {{"nvidia", preload.folder, "lib"}};
     if (rules.looks_in_cuda_folder) {
-        routes.push_back({"nvidia", concat("cu", torch.build.platform.version().part(0)), "lib"});
+        routes.push_back({"nvidia", fmt::format("cu{}", torch.build.platform.version().part(0)), "lib"});
     }
     if (rules.looks_outside_nvidia) {
         routes.push_back({preload.folder, "lib"});

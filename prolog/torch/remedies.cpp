@@ -29,17 +29,17 @@ std::string index_of(const std::string& version) {
     const std::string local = version.substr(std::min(version.find('+'), version.size()));
     const bool official = local == "+cpu" || local.starts_with("+rocm") ||
                           (local.starts_with("+cu") && parse_integer(local.substr(3)));
-    return official ? concat(official_index, local.substr(1)) : "";
+    return official ? fmt::format("{}{}", official_index, local.substr(1)) : "";
 }
 
 Fix reinstall(const Interpreter& interpreter, const Owner& owner) {
     if (owner.conda) {
         return {program::conda_install_command(
-            interpreter, {"--force-reinstall", concat(owner.name, '=', owner.version)})};
+            interpreter, {"--force-reinstall", fmt::format("{}={}", owner.name, owner.version)})};
     }
     return {program::pip_install_command(
         interpreter,
-        {{"--no-deps", concat(owner.name, "==", owner.version)}, index_of(owner.version), true})};
+        {{"--no-deps", fmt::format("{}=={}", owner.name, owner.version)}, index_of(owner.version), true})};
 }
 
 std::string requirement_name(const std::string& requirement) {
@@ -78,7 +78,8 @@ std::optional<Fix> mend_missing(loader::System& system, const Interpreter& inter
 // The file is sound, but too old for what needs it.
 Fix update(loader::System& system, const Interpreter& interpreter, const Build& build, const Owner& owner) {
     if (owner.conda) {
-        return {program::conda_install_command(interpreter, {concat(owner.name, '>', owner.version)})};
+        return {
+            program::conda_install_command(interpreter, {fmt::format("{}>{}", owner.name, owner.version)})};
     }
     for (const std::string& requirement : requirements(system, build)) {
         if (requirement_name(requirement) == owner.name && contains(requirement, "==")) {
@@ -86,17 +87,18 @@ Fix update(loader::System& system, const Interpreter& interpreter, const Build& 
                                                                : restore_requirements(interpreter, build);
         }
     }
-    return owner.name == "torch"
-               ? reinstall(interpreter, owner)
-               : Fix{program::pip_install_command(interpreter, {{concat(owner.name, '>', owner.version)}})};
+    return owner.name == "torch" ? reinstall(interpreter, owner)
+                                 : Fix{program::pip_install_command(
+                                       interpreter, {{fmt::format("{}>{}", owner.name, owner.version)}})};
 }
 
 // In the spelling of flash-attn's file names, which others follow.
 std::string wheel_tags(loader::System& system, const Interpreter& interpreter, const Build& build) {
     const auto new_abi = uses_cxx11_abi(system, build);
-    return concat(build.platform.profile_name(), ", torch", build.release().part(0), '.',
-                  build.release().part(1), new_abi ? concat(", cxx11abi", *new_abi ? "TRUE" : "FALSE") : "",
-                  ", cp", interpreter.version.part(0), interpreter.version.part(1));
+    return fmt::format("{}, torch{}.{}{}, cp{}{}", build.platform.profile_name(), build.release().part(0),
+                       build.release().part(1),
+                       new_abi ? fmt::format(", cxx11abi{}", *new_abi ? "TRUE" : "FALSE") : "",
+                       interpreter.version.part(0), interpreter.version.part(1));
 }
 
 Fix mend_package(loader::System& system, const Interpreter& interpreter, const Build& build,
@@ -112,17 +114,17 @@ Fix mend_package(loader::System& system, const Interpreter& interpreter, const B
     if (is_companion ||
         (pin && (*pin != build.release() || diagnosis.mismatch == Diagnosis::Mismatch::release))) {
         const std::string version = installed_version(interpreter, build);
-        const std::string install =
+        const Action install =
             program::pip_install_command(interpreter, {{"torch==" + version, owner.name}, index_of(version)});
         if (const std::string site = distribution == nullptr ? "" : distribution->site;
             !site.empty() && !is_inside(site, interpreter.prefix) &&
             !is_inside(site, interpreter.base_prefix) && site != interpreter.user_site) {
             // pip removes nothing from outside its environment.
-            return {install, false, concat("after taking ", site, " off PYTHONPATH")};
+            return {install, false, fmt::format("after taking {} off PYTHONPATH", site)};
         }
         return {interpreter.externally_managed
                     ? install
-                    : concat(program::uninstall_command(interpreter, owner.name), " && ", install),
+                    : after(program::uninstall_command(interpreter, owner.name), install),
                 false, "picks the release for this torch"};
     }
     // What did not come from an index must not be asked of one: that name there may be a stranger's.
@@ -133,8 +135,9 @@ Fix mend_package(loader::System& system, const Interpreter& interpreter, const B
         arguments.push_back(word);
     }
     return {program::pip_install_command(interpreter, {arguments, "", true}), false,
-            concat(from_index ? "compiles it" : "compiles it from your source", "; or take its wheel for ",
-                   wheel_tags(system, interpreter, build))};
+            fmt::format("{}; or take its wheel for {}",
+                        from_index ? "compiles it" : "compiles it from your source",
+                        wheel_tags(system, interpreter, build))};
 }
 
 struct Index {
@@ -166,10 +169,10 @@ std::optional<Index> choose_index(const Json& table, const Platform& wanted, con
 Fix replace_torch(loader::System& system, Lua& lua, const Interpreter& interpreter, const Build& build,
                   const Platform& platform) {
     if (platform.stack == Stack::cuda && installer_of(system, build) == Installer::conda) {
-        return {concat(
-            "CONDA_OVERRIDE_CUDA=", shell_quote(platform.release), ' ',
-            program::conda_install_command(
-                interpreter, {"pytorch=*=cuda*", "cuda-version=" + concat(platform.version().part(0))}))};
+        Action install = program::conda_install_command(
+            interpreter, {"pytorch=*=cuda*", fmt::format("cuda-version={}", platform.version().part(0))});
+        install.command.insert(0, fmt::format("CONDA_OVERRIDE_CUDA={} ", shell_quote(platform.release)));
+        return {install};
     }
     const Json table = lua.data("torch_indexes").value_or(Json::object());
     const Index index = choose_index(table, platform, build.release()).value_or(Index{platform});

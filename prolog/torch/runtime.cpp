@@ -26,7 +26,8 @@ const std::string& header_beside(loader::System& system, const std::string& path
         const std::string above = parent_path(parent_path(library));
         // Debian's lib/x86_64-linux-gnu is one level deeper.
         const std::string prefix = file_name(above) == "lib" ? parent_path(above) : above;
-        const std::string& text = system.text(join_path(prefix, concat("include/", name)), header_limit);
+        const std::string& text =
+            system.text(join_path(prefix, fmt::format("include/{}", name)), header_limit);
         if (!text.empty()) {
             return text;
         }
@@ -64,7 +65,7 @@ std::optional<int> cuda_major_among(const Strings& names) {
 std::optional<int> cudnn_cuda_major(loader::System& system, const std::string& path, int major) {
     const std::string part =
         join_path(parent_path(system.real(path)),
-                  concat(major >= 9 ? "libcudnn_graph" : "libcudnn_ops_infer", ".so.", major));
+                  fmt::format("{}.so.{}", major >= 9 ? "libcudnn_graph" : "libcudnn_ops_infer", major));
     for (const std::string& file : {path, part}) {
         if (const auto found = cuda_major_among(system.file(file).needed)) {
             return found;

@@ -63,7 +63,8 @@ Result<std::string> list_of_files(const Descriptor& file) {
     const std::string ending = last_bytes(file, longest_ending);
     const std::size_t record = ending.rfind(end_signature);
     if (record == std::string::npos || ending.size() - record < end_record_size) {
-        return failure(Cause::invalid, ending.empty() ? "is empty" : "is cut short, or is not a zip archive");
+        return failure(ErrorKind::invalid,
+                       ending.empty() ? "is empty" : "is cut short, or is not a zip archive");
     }
     const std::size_t list_size = field_at<std::uint32_t>(ending, record + list_size_offset);
     return last_bytes(file, std::min(list_size, longest_list) + longest_ending);
@@ -73,11 +74,12 @@ Result<std::string> list_of_files(const Descriptor& file) {
 // which spares the nodes a library.
 std::string inflated(const std::string& stream, std::string_view entry) {
     constexpr std::string_view header("\x1f\x8b\x08\0\0\0\0\0\0\x03", 10);
-    const auto outcome = run_process({.arguments = {find_program("gzip", {}, "/").value_or("gzip"), "-dc"},
-                                      .directory = "/",
-                                      .input = concat(header, stream, entry.substr(checksum_offset, 4),
-                                                      entry.substr(full_size_offset, 4))},
-                                     Deadline::in(std::chrono::seconds(5)));
+    const auto outcome =
+        run_process({.arguments = {find_program("gzip", {}, "/").value_or("gzip"), "-dc"},
+                     .directory = "/",
+                     .input = fmt::format("{}{}{}{}", header, stream, entry.substr(checksum_offset, 4),
+                                          entry.substr(full_size_offset, 4))},
+                    Deadline::in(std::chrono::seconds(5)));
     return outcome && outcome->succeeded() ? outcome->output : "";
 }
 

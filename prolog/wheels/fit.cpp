@@ -36,8 +36,8 @@ std::string python_misfit(const Wheel& wheel, const Wanted& wanted) {
     const std::optional<Version> python = tag.starts_with("cp") ? python_of_tag(tag) : std::nullopt;
     const std::string abi = join(wheel.abis, ".");
     const char* variant = abi == "abi3" ? " or later" : abi.ends_with('t') ? "t" : "";
-    return concat("is for Python ", python ? python->str() + variant : tag, ", not ", wanted.python.str(),
-                  wanted.free_threaded ? "t" : "");
+    return fmt::format("is for Python {}, not {}{}", python ? python->str() + variant : tag,
+                       wanted.python.str(), wanted.free_threaded ? "t" : "");
 }
 
 struct LinuxTag {
@@ -55,7 +55,7 @@ std::optional<LinuxTag> read_linux_tag(std::string_view tag) {
     }
     const Strings parts = split(tag, '_');
     const auto glibc = parts.size() > 3 && parts[0] == "manylinux"
-                           ? Version::parse(concat(parts[1], '.', parts[2]))
+                           ? Version::parse(fmt::format("{}.{}", parts[1], parts[2]))
                            : std::nullopt;
     return glibc ? std::optional(LinuxTag{join({parts.begin() + 3, parts.end()}, "_"), *glibc})
                  : std::nullopt;
@@ -64,14 +64,14 @@ std::optional<LinuxTag> read_linux_tag(std::string_view tag) {
 std::string system_misfit(const std::string& tag, const Wanted& wanted) {
     const std::optional<LinuxTag> system = read_linux_tag(tag);
     if (!system) {
-        return tag == "any" ? "" : concat("is for ", tag, ", not Linux with glibc");
+        return tag == "any" ? "" : fmt::format("is for {}, not Linux with glibc", tag);
     }
     if (system->machine != wanted.machine) {
-        return concat("is for ", system->machine, ", not ", wanted.machine);
+        return fmt::format("is for {}, not {}", system->machine, wanted.machine);
     }
-    return system->glibc <= wanted.glibc
-               ? ""
-               : concat("needs glibc ", system->glibc.str(), ", and the nodes have ", wanted.glibc.str());
+    return system->glibc <= wanted.glibc ? ""
+                                         : fmt::format("needs glibc {}, and the nodes have {}",
+                                                       system->glibc.str(), wanted.glibc.str());
 }
 
 std::string build_name(const Platform& platform) {
@@ -79,13 +79,13 @@ std::string build_name(const Platform& platform) {
         return "CPU-only";
     }
     const char* stack = platform.stack == Stack::cuda ? "CUDA" : "ROCm";
-    return std::string(trim(concat(stack, ' ', platform.release)));
+    return std::string(trim(fmt::format("{} {}", stack, platform.release)));
 }
 
 }  // namespace
 
 std::optional<Version> python_of_tag(std::string_view tag) {
-    return tag.size() > 3 ? Version::parse(concat(tag[2], '.', tag.substr(3))) : std::nullopt;
+    return tag.size() > 3 ? Version::parse(fmt::format("{}.{}", tag[2], tag.substr(3))) : std::nullopt;
 }
 
 std::string tags_misfit(const Wheel& wheel, const Wanted& wanted) {
@@ -103,15 +103,16 @@ std::string build_misfit(const Platform& build, const Wanted& wanted) {
     const bool release_fits = build.release.empty() || wanted.platform.release.empty() ||
                               (own.part(0) == profile.part(0) && own <= profile);
     if (build.stack != wanted.torch_stack() || !release_fits) {
-        return concat("is a ", build_name(build), " build, and ",
-                      wanted.platform.stack == Stack::cann ? "torch_npu goes with a CPU build"
-                      : wanted.platform.stack == Stack::cpu
-                          ? "the profile is for the CPU"
-                          : "the profile is for " + build_name(wanted.platform));
+        return fmt::format("is a {} build, and {}", build_name(build),
+                           wanted.platform.stack == Stack::cann ? "torch_npu goes with a CPU build"
+                           : wanted.platform.stack == Stack::cpu
+                               ? "the profile is for the CPU"
+                               : "the profile is for " + build_name(wanted.platform));
     }
     if (build.stack == Stack::cuda && !wanted.driver.empty() &&
         Version::parse(wanted.driver) < Version::parse(wanted.oldest_driver)) {
-        return concat("needs NVIDIA driver ", wanted.oldest_driver, ", and the nodes have ", wanted.driver);
+        return fmt::format("needs NVIDIA driver {}, and the nodes have {}", wanted.oldest_driver,
+                           wanted.driver);
     }
     return "";
 }

@@ -32,7 +32,7 @@ std::string repaired(const std::string& file) {
         return file;
     }
     name = trim(name.substr(0, std::min(end, name.find('('))));
-    return concat(replace_all(name, " ", "+"), extension);
+    return fmt::format("{}{}", replace_all(name, " ", "+"), extension);
 }
 
 std::optional<Wheel> parse(const std::string& file) {
@@ -81,8 +81,8 @@ std::optional<Platform> Wheel::platform() const {
         // cu121 and cuda121 are 12.1, as is cuda12.1.
         if (const auto cuda = rest.starts_with("cuda") ? number_after("cuda") : number_after("cu")) {
             const int first = cuda->part(0);
-            return Platform{Stack::cuda, first >= 80 ? concat(first / 10, '.', first % 10)
-                                                     : concat(first, '.', cuda->part(1))};
+            return Platform{Stack::cuda, first >= 80 ? fmt::format("{}.{}", first / 10, first % 10)
+                                                     : fmt::format("{}.{}", first, cuda->part(1))};
         }
     }
     return std::nullopt;
@@ -93,9 +93,9 @@ Result<Wheel> read_name(const std::string& file) {
         return std::move(*wheel);
     }
     if (const std::string proper = repaired(file); proper != file && parse(proper)) {
-        return failure(Cause::invalid, "has a name that pip does not read; rename it to ", proper);
+        return failure(ErrorKind::invalid, "has a name that pip does not read; rename it to {}", proper);
     }
-    return failure(Cause::invalid,
+    return failure(ErrorKind::invalid,
                    file.ends_with(extension)
                        ? "is not a wheel: its name is not NAME-VERSION-PYTHON-ABI-PLATFORM.whl"
                        : "is not a wheel: its name does not end in .whl");

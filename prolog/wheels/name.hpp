@@ -20,7 +20,9 @@ struct Wheel {
     Strings abis;
     Strings systems;
 
-    std::string full_version() const { return label.empty() ? version : concat(version, '+', label); }
+    std::string full_version() const {
+        return label.empty() ? version : fmt::format("{}+{}", version, label);
+    }
     // The build that the label states, if it does.
     std::optional<Platform> platform() const;
 };

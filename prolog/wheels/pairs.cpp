@@ -25,7 +25,7 @@ Result<Pairs> Pairs::read(Lua& lua) {
             rule.stable = Version::parse(entry.value("stable", ""));
         }
     } catch (const Json::exception& error) {
-        return failure(Cause::invalid, "the table `companions` is malformed: ", error.what());
+        return failure(ErrorKind::invalid, "the table `companions` is malformed: {}", error.what());
     }
     return pairs;
 }
@@ -63,7 +63,7 @@ bool Pairs::go_together(const Wheel& torch, const Wheel& companion, const std::s
         exception != rule.exceptions.end()) {
         return Version::parse(exception->second) == companion.release;
     }
-    const auto series = rule.series.find(concat(torch.release.part(0)));
+    const auto series = rule.series.find(std::to_string(torch.release.part(0)));
     if (series == rule.series.end()) {
         return false;
     }
@@ -80,7 +80,7 @@ std::string Pairs::cann_misfit(const Wheel& wheel, const std::string& cann) cons
     }
     for (const auto& [release, versions] : torch_npu_by_cann_) {
         if (contains(versions, wheel.version)) {
-            return concat("is for CANN ", release, ", not ", cann);
+            return fmt::format("is for CANN {}, not {}", release, cann);
         }
     }
     return "";

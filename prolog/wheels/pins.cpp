@@ -17,15 +17,15 @@ constexpr int largest_part = 99;
 
 // An index may have the same version as a CPU build, and without a label only the file tells them apart.
 std::string exactly(const Wheelhouse& house, const Wheel& wheel) {
-    return wheel.label.empty() ? concat(wheel.package, " @ ", file_url(house.path_of(wheel)))
-                               : concat(wheel.package, "==", wheel.full_version());
+    return wheel.label.empty() ? fmt::format("{} @ {}", wheel.package, file_url(house.path_of(wheel)))
+                               : fmt::format("{}=={}", wheel.package, wheel.full_version());
 }
 
 // Specifiers have no "or", so a set of releases is a range less the releases between.
 std::string only_these(const std::set<Version>& releases) {
     const Version& first = *releases.begin();
     const Version& last = *releases.rbegin();
-    std::string text = concat(">=", first.str(), ",<=", last.str());
+    std::string text = fmt::format(">={},<={}", first.str(), last.str());
     for (int major = first.part(0); major <= last.part(0); ++major) {
         for (int minor = 0; minor <= (major == last.part(0) ? last.part(1) : last_minor); ++minor) {
             for (int patch = 0; patch <= last_patch; ++patch) {
@@ -56,7 +56,8 @@ std::string any_of(const Wheelhouse& house, const Wheels& allowed) {
     for (const Wheel* wheel : allowed) {
         barred.erase(wheel->full_version());
     }
-    return concat(package, only_these(releases), ",!=", join({barred.begin(), barred.end()}, ",!="));
+    return fmt::format("{}{},!={}", package, only_these(releases),
+                       join({barred.begin(), barred.end()}, ",!="));
 }
 
 bool can_share_a_range(const Wheel& wheel) {
@@ -117,19 +118,20 @@ std::string constraints_text(const Wheelhouse& house, Wanted wanted, const Pairs
         const Strings pins =
             pins_for(house, wanted, pairs, installed && installed->python == python ? &*installed : nullptr);
         for (const std::string& pin : pins) {
-            text += concat(pin, " ; python_version == \"", python.str(), "\"\n");
+            text += fmt::format("{} ; python_version == \"{}\"\n", pin, python.str());
         }
         if (!pins.empty()) {
-            others.push_back(concat("python_version != \"", python.str(), '"'));
+            others.push_back(fmt::format("python_version != \"{}\"", python.str()));
         }
     }
     if (text.empty()) {
         return "";
     }
     // No index has this version, and pip shows it when it gives up.
-    return concat("# Written by torch-env; see `torch-env explain wheelhouse.pinned`.\n--find-links ",
-                  file_url(house.folder()), '\n', text, "torch==0+no.site.wheel.for.this.python ; ",
-                  join(others, " and "), '\n');
+    return fmt::format(
+        "# Written by torch-env; see `torch-env explain wheelhouse.pinned`.\n--find-links "
+        "{}\n{}torch==0+no.site.wheel.for.this.python ; {}\n",
+        file_url(house.folder()), text, join(others, " and "));
 }
 
 std::string file_url(std::string_view path) {
@@ -138,7 +140,7 @@ std::string file_url(std::string_view path) {
     for (const char letter : path) {
         const auto byte = static_cast<unsigned char>(letter);
         const bool is_plain = std::isalnum(byte) != 0 || contains("/._-", std::string_view(&letter, 1));
-        url += is_plain ? concat(letter) : concat('%', digits[byte / 16], digits[byte % 16]);
+        url += is_plain ? std::to_string(letter) : fmt::format("%{}{}", digits[byte / 16], digits[byte % 16]);
     }
     return url;
 }

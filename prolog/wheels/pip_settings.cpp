@@ -25,12 +25,12 @@ std::string folder_in(const Environment& environment, std::string_view variable,
 // The better first.
 Strings constraint_folders(const Environment& environment) {
     const std::string cache = folder_in(environment, "XDG_CACHE_HOME", ".cache");
-    const std::string spare = concat("/tmp/torch-env-", geteuid());
+    const std::string spare = fmt::format("/tmp/torch-env-{}", geteuid());
     return cache.starts_with('/') ? Strings{cache + "/torch-env", spare} : Strings{spare};
 }
 
 std::string path_in(const std::string& folder, const std::string& text) {
-    return concat(folder, "/pins-", std::hash<std::string>()(text), ".txt");
+    return fmt::format("{}/pins-{}.txt", folder, std::hash<std::string>()(text));
 }
 
 Result<std::string> save_in(const std::string& folder, const std::string& text) {
@@ -41,7 +41,7 @@ Result<std::string> save_in(const std::string& folder, const std::string& text) 
     }
     // Whoever owns the folder decides what pip installs.
     if (struct stat status{}; lstat(folder.c_str(), &status) == 0 && status.st_uid != geteuid()) {
-        return failure(Cause::denied, folder, " belongs to another user");
+        return failure(ErrorKind::denied, "{} belongs to another user", folder);
     }
     if (read_file(path) == text) {
         return path;
@@ -89,7 +89,7 @@ void read_constraints(const std::string& text, std::map<std::string, std::string
         }
         if (indent > key_indent) {
             if (value != nullptr) {
-                *value += concat(' ', content);
+                *value += fmt::format(" {}", content);
             }
         } else if (content.starts_with('[')) {
             section = content.substr(1, content.find(']') - 1);

@@ -20,7 +20,7 @@ bool begins_like(const Version& release, const Version& prefix, std::size_t part
 bool meets_clause(const Wheel& wheel, const std::string& clause) {
     const std::string relation = clause.substr(0, clause.find_first_not_of(relation_letters));
     const std::string version = replace_all(clause.substr(relation.size()), ".*", "");
-    const Result<Wheel> named = read_name(concat("torch-", version, "-py3-none-any.whl"));
+    const Result<Wheel> named = read_name(fmt::format("torch-{}-py3-none-any.whl", version));
     if (!named) {
         return true;
     }

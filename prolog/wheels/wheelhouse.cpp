@@ -25,7 +25,7 @@ std::string name_misfit(const Wheel& wheel, const Wanted& wanted, const Pairs& p
                                                     : "is for Ascend NPUs, and the profile is not";
     }
     if (wheel.package == "torch" && wanted.torch && !is_release(wheel.release, *wanted.torch)) {
-        return concat("is not the torch ", wanted.torch->str(), " that was asked for");
+        return fmt::format("is not the torch {} that was asked for", wanted.torch->str());
     }
     const std::optional<Platform> build = wheel.platform();
     return build ? build_misfit(*build, wanted) : "";
@@ -61,9 +61,10 @@ Result<Wheelhouse> Wheelhouse::read(const std::string& path, std::string_view pr
         if (name.starts_with('.') || to_lower(name.substr(0, prefix.size())) != prefix) {
             continue;
         }
-        Result<Wheel> wheel = type == DirectoryEntry::Type::directory
-                                  ? failure(Cause::invalid, "is a folder, and pip does not look into those")
-                                  : read_name(name);
+        Result<Wheel> wheel =
+            type == DirectoryEntry::Type::directory
+                ? failure(ErrorKind::invalid, "is a folder, and pip does not look into those")
+                : read_name(name);
         wheel ? house.wheels_.push_back(std::move(*wheel))
               : house.strangers_.push_back({name, wheel.error().message});
     }

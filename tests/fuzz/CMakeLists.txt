@@ -8,7 +8,7 @@ target_link_libraries(fuzz-targets PUBLIC stages)
 
 if(TORCH_ENV_SANITIZE)
     add_executable(fuzz)
-    target_link_libraries(fuzz PRIVATE fuzz-targets)
+    target_link_libraries(fuzz PRIVATE fuzz-targets stages)
     target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
     set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endif()

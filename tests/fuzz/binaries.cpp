@@ -12,11 +12,12 @@ namespace {
 Strings tiny_libraries() {
     Strings seeds;
     for (const char* hash : {"gnu", "sysv"}) {
-        const test::ElfSpec spec{.needs = {"libother.so.1"},
-                                 .defines = {"one@@V_2", "data_two@V_1"},
-                                 .uses = {"three@W_1@libother.so.1", "weak_four"},
-                                 .runpath = "$ORIGIN/../lib",
-                                 .linker_options = {concat("--hash-style=", hash), "-z", "noseparate-code"}};
+        const test::ElfSpec spec{
+            .needs = {"libother.so.1"},
+            .defines = {"one@@V_2", "data_two@V_1"},
+            .uses = {"three@W_1@libother.so.1", "weak_four"},
+            .runpath = "$ORIGIN/../lib",
+            .linker_options = {fmt::format("--hash-style={}", hash), "-z", "noseparate-code"}};
         seeds.push_back(read_file(test::elf_builder().build(scratch() / hash, spec)).value());
     }
     return seeds;

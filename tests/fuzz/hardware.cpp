@@ -25,7 +25,7 @@ const Target driver_files(
              {"proc/driver/nvidia/version", "proc/driver/nvidia/gpus/0000:17:00.0/information", "dev/kfd",
               "sys/class/kfd/kfd/topology/nodes/1/properties", "usr/local/Ascend/driver/version.info",
               "sys/bus/pci/devices/0000:17:00.0/devdrv_sysfs_bdf_to_devid", "dev/davinci0"}) {
-            scratch().write(concat("root/", file), input);
+            scratch().write(fmt::format("root/{}", file), input);
         }
         scratch().write("root/sys/bus/pci/devices/0000:17:00.0/vendor", "0x19e5\n");
         scratch().write("root/sys/bus/pci/devices/0000:17:00.0/device", "0xd802\n");
@@ -53,7 +53,7 @@ const Target filters(
         static_cast<void>(slurm::parse_gres_indexes(input, "n1", "npu"));
         Environment job;
         for (const char* vendor : {"CUDA", "ROCR", "HIP", "ASCEND_RT"}) {
-            job.set(concat(vendor, "_VISIBLE_DEVICES"), input);
+            job.set(fmt::format("{}_VISIBLE_DEVICES", vendor), input);
         }
         for (const Stack stack : {Stack::cuda, Stack::rocm, Stack::cann}) {
             const node::Inventory two{.stack = stack,

@@ -54,7 +54,7 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
     static std::string corpus = fuzz::scratch().make_directory("corpus");
     int number = 0;
     for (const std::string& seed : fuzz::chosen->seeds()) {
-        fuzz::scratch().write(concat("corpus/", ++number), seed);
+        fuzz::scratch().write(fmt::format("corpus/{}", ++number), seed);
     }
     static std::vector<char*> with_corpus(*arguments, *arguments + *count);
     if (with_corpus.back()[0] == '-' || *count == 1) {  // else a finding is being replayed

@@ -9,6 +9,10 @@ return {
             summary = "the installed apex is PyPI's toolkit for Pyramid web sites, not NVIDIA's",
             uninstall = "apex",
             remark = "then build NVIDIA's from github.com/NVIDIA/apex, or use torch.amp",
+            text = [[
+`pip install apex` installs an unrelated toolkit for the Pyramid web framework. NVIDIA's apex is not on PyPI.
+
+Uninstall it. Mixed precision is now part of PyTorch, as `torch.amp`. If you need apex's fused kernels, build it from NVIDIA's repository.]],
         },
         {
             id = "package.apex-kernels",
@@ -19,12 +23,20 @@ return {
             summary = "apex was built without its compiled parts, so its fused layers and optimizers fail",
             command = "APEX_CPP_EXT=1 APEX_CUDA_EXT=1 pip install --no-build-isolation SOURCE_FOLDER",
             remark = "where you have apex's source",
+            text = [[
+NVIDIA's apex is installed without its C++ and CUDA extensions.
+
+It imports, but its fused layers and optimizers fail with a missing `amp_C` or `fused_layer_norm_cuda`. If the job uses them, build apex again with the extensions switched on.]],
         },
         {
             id = "package.numpy",
             installed = { "torch<2.3", "numpy>=2" },
             summary = "this PyTorch was built for NumPy 1, and cannot exchange arrays with NumPy 2",
             install = { "numpy<2" },
+            text = [[
+PyTorch before 2.3 was built for NumPy 1, and NumPy 2 is installed.
+
+torch imports with a warning about `_ARRAY_API`, and then `tensor.numpy()` and `torch.from_numpy()` fail with "Numpy is not available". Install `numpy<2`, or a newer torch.]],
         },
         {
             id = "package.toolkit",
@@ -36,6 +48,10 @@ return {
             summary = "DeepSpeed needs the CUDA toolkit's nvcc, and there is none in CUDA_HOME or on PATH",
             command = "module load cuda",
             remark = "or set CUDA_HOME to a toolkit that has bin/nvcc",
+            text = [[
+The job imports DeepSpeed, and there is no nvcc under CUDA_HOME, on PATH or in `/usr/local/cuda`.
+
+DeepSpeed runs nvcc as it is imported on a node with a GPU, and compiles operators later. torch's wheels do not include it. Load a cuda module that has the compiler, or set CUDA_HOME. The job is refused only if importing DeepSpeed really fails for this reason.]],
         },
         {
             id = "package.cuda-build",
@@ -47,6 +63,10 @@ return {
             summary = "bitsandbytes has no library for the CUDA release that this PyTorch was built for",
             install = { "--upgrade", "bitsandbytes" },
             remark = "or set BNB_CUDA_VERSION to a release that it has, of the same major version",
+            text = [[
+The job imports bitsandbytes, which has no library for the CUDA release that PyTorch was built for.
+
+bitsandbytes opens `libbitsandbytes_cuda121.so` for a cu121 PyTorch, and fails at its first use without it. Upgrade it, or set `BNB_CUDA_VERSION` to a release of the same major version that it does have.]],
         },
     },
 

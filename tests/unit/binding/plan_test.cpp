@@ -49,7 +49,7 @@ Topology make(const Shape& shape) {
         }
     }
     for (const int first : shape.first_core_of_device) {
-        node::PciDevice device{.address = concat("device", topology.devices.size())};
+        node::PciDevice device{.address = fmt::format("device{}", topology.devices.size())};
         for (int core = first; core < first + shape.cores_per_device; ++core) {
             device.cpus.merge(CpuSet(topology.cores[core].cpus));
         }

@@ -21,7 +21,7 @@ ProcessOutcome shell(const std::string& script, std::chrono::milliseconds limit 
 
 bool ends(const std::string& pid) {
     for (const Deadline deadline = Deadline::in(60s); !deadline.passed(); std::this_thread::sleep_for(10ms)) {
-        const auto status = read_file(concat("/proc/", trim(pid), "/stat"));
+        const auto status = read_file(fmt::format("/proc/{}/stat", trim(pid)));
         if (!status || contains(*status, ") Z ")) {
             return true;
         }
@@ -56,7 +56,7 @@ TEST_CASE("what a child leaves behind neither holds us up nor lives on") {
 
 TEST_CASE("a child inherits no descriptor") {
     const Descriptor ours(open("/dev/null", O_RDONLY));
-    CHECK(shell(concat("test -e /proc/self/fd/", ours.get())).exit_code == 1);
+    CHECK(shell(fmt::format("test -e /proc/self/fd/{}", ours.get())).exit_code == 1);
     CHECK(shell("test -e /proc/self/fd/1").exit_code == 0);
 }
 

@@ -9,7 +9,7 @@ namespace {
 TEST_CASE("an automounted folder is shared only if its map gives every machine the same export") {
     const test::TempDir folder;
     const Mounts mounts = parse_mounts(
-        concat(folder / "auto.sw", " /sw autofs rw 0 0\n", "nas:/export/x86_64 /sw/apps nfs rw 0 0\n"));
+        fmt::format("{} /sw autofs rw 0 0\nnas:/export/x86_64 /sw/apps nfs rw 0 0\n", folder / "auto.sw"));
     const auto is_shared = [&](const std::string& on_node, const std::string& here, int mode = 0644) {
         folder.write("auto.sw", on_node, mode);
         const Mounts there = network_mounts(mounts);

@@ -57,8 +57,9 @@ class Graph {
                             search_path({root.path(), root.path(), "."}, chance(10) ? ";" : ":"));
         }
         if (chance(15)) {
-            environment.set("LD_PRELOAD", concat(any_library(), pick<std::string>({"", " ", ":absent.so "}),
-                                                 chance(30) ? name_of(5) : ""));
+            environment.set("LD_PRELOAD",
+                            fmt::format("{}{}{}", any_library(), pick<std::string>({"", " ", ":absent.so "}),
+                                        chance(30) ? name_of(5) : ""));
         }
         if (chance(5)) {
             environment.set("LD_BIND_NOW", "1");
@@ -81,7 +82,7 @@ class Graph {
         return choices[random_() % choices.size()];
     }
 
-    static std::string name_of(unsigned library) { return concat("libn", library, ".so.1"); }
+    static std::string name_of(unsigned library) { return fmt::format("libn{}.so.1", library); }
     std::string any_folder() { return pick<std::string>({"a", "b", "c", "a", "b", "c", "d é"}); }
     std::string any_library() { return chance(50) ? name_of(random_() % library_count) : pick(paths_); }
 
@@ -90,8 +91,8 @@ class Graph {
         for (unsigned count = 1 + random_() % 5; count > 0; --count) {
             const std::string base = pick(bases);
             folders.push_back(
-                concat(base, '/', any_folder(),
-                       chance(10) ? pick<std::string>({"/", "/$LIB", "/$PLATFORM", "/none"}) : ""));
+                fmt::format("{}/{}{}", base, any_folder(),
+                            chance(10) ? pick<std::string>({"/", "/$LIB", "/$PLATFORM", "/none"}) : ""));
         }
         return join(folders, separator) + (chance(5) ? separator : "");
     }
@@ -100,7 +101,7 @@ class Graph {
         const std::string id = std::to_string(library);
         ElfSpec spec{.soname = chance(5) ? "-" : name_of(chance(4) ? random_() % library_count : library)};
         // Every file has versions: without any, some releases of ld.so die of an assertion.
-        spec.defines = {concat("old", id, "@@V1"), "data" + id};
+        spec.defines = {fmt::format("old{}@@V1", id), "data" + id};
         const Strings rest = pick<Strings>({{"new" + id + "@@V2", "plain" + id},
                                             {"new" + id + "@@V2", "plain" + id + "@@V2"},
                                             {"new" + id + "@@V2", "plain" + id},
@@ -113,11 +114,11 @@ class Graph {
             if (name_of(other) != spec.soname && other != library && chance(other > library ? 35 : 3)) {
                 spec.needs.push_back(name_of(other));
                 const std::string versioned = "@" + name_of(other);
-                spec.uses.push_back(pick<std::string>({concat("old", other, "@V1", versioned),
-                                                       concat("new", other, "@V2", versioned),
-                                                       concat("plain", other), concat("data", other)}));
+                spec.uses.push_back(pick<std::string>(
+                    {fmt::format("old{}@V1{}", other, versioned), fmt::format("new{}@V2{}", other, versioned),
+                     fmt::format("plain{}", other), fmt::format("data{}", other)}));
             } else if (other != library && chance(3)) {
-                spec.uses.push_back(concat(pick<std::string>({"plain", "data", "weak"}), other));
+                spec.uses.push_back(fmt::format("{}{}", pick<std::string>({"plain", "data", "weak"}), other));
             }
         }
         if (chance(15)) {
@@ -140,7 +141,7 @@ class Graph {
                                             host.platform_token + "/", host.lib_token + "/"})
                        : "";
         const std::string folder = any_folder();
-        const std::string relative = concat(folder, '/', subfolder, name_of(library));
+        const std::string relative = fmt::format("{}/{}{}", folder, subfolder, name_of(library));
         if (contains(paths_, root / relative)) {
             return;
         }
@@ -173,8 +174,8 @@ bool same_failure(const LoadFailure& predicted, const std::string& error) {
             return contains(error, file_name(predicted.name) + ": ") &&
                    (contains(error, "cannot open shared") || contains(error, "wrong ELF class"));
         case Kind::version:
-            return contains(error, concat(file_name(predicted.library->path), ": version `",
-                                          predicted.version, "' not found"));
+            return contains(error, fmt::format("{}: version `{}' not found",
+                                               file_name(predicted.library->path), predicted.version));
         case Kind::symbol:
             // Which of several undefined symbols it names depends on the order of the relocations.
             return contains(error, "undefined symbol");

@@ -1,7 +1,7 @@
 // What can be judged from values alone. tests/cluster/test_devices.py covers the drivers' files.
 #include <nlohmann/json.hpp>
 
-#include "checks/device.hpp"
+#include "devices/device.hpp"
 #include "node/architecture.hpp"
 #include "node/pci.hpp"
 #include "node/tables.hpp"
@@ -24,14 +24,14 @@ Inventory inventory_of(Stack stack, const std::string& states) {
                               : state == 'c' ? Access::confined
                               : state == 'd' ? Access::denied
                                              : Access::missing;
-        inventory.devices.push_back({concat(index),
+        inventory.devices.push_back({std::to_string(index),
                                      1,
                                      {},
                                      index,
-                                     {concat("/dev/d", index), access},
+                                     {fmt::format("/dev/d{}", index), access},
                                      "",
-                                     concat("GPU-a", index, "ff")});
-        inventory.on_bus.push_back({concat(index)});
+                                     fmt::format("GPU-a{}ff", index)});
+        inventory.on_bus.push_back({std::to_string(index)});
     }
     return inventory;
 }
@@ -117,19 +117,20 @@ TEST_CASE("the causes are told apart under a device cgroup", "[node]") {
     const Environment environment = environment_of("SLURM_JOB_ID=1;SLURM_STEP_ID=0;" + variables);
     const Accelerators all{.nvidia = inventory_of(Stack::cuda, states), .complete = true};
     Strings said;
-    for (const Finding& finding : checks::check_devices({all,
-                                                         all.nvidia,
-                                                         visible_devices(all.nvidia, environment),
-                                                         slurm::read_task(environment),
-                                                         environment,
-                                                         {},
-                                                         false,
-                                                         environment.has("MASTER_ADDR")})
+    for (const Finding& finding : devices::check_devices({all,
+                                                          all.nvidia,
+                                                          visible_devices(all.nvidia, environment),
+                                                          slurm::read_task(environment),
+                                                          environment,
+                                                          {},
+                                                          false,
+                                                          environment.has("MASTER_ADDR")})
                                       .found) {
-        said.push_back(concat(finding.basis == Basis::policy   ? "refuse "
-                              : finding.basis == Basis::advice ? "advise "
-                                                               : "warn ",
-                              finding.id));
+        said.push_back(fmt::format("{}{}",
+                                   finding.basis == Basis::policy   ? "refuse "
+                                   : finding.basis == Basis::advice ? "advise "
+                                                                    : "warn ",
+                                   finding.id));
         CHECK_FALSE(finding.fixes.empty());
     }
     CHECK(join(said, ", ") == expected);
@@ -196,8 +197,8 @@ TEST_CASE("nvidia-smi is asked under a deadline", "[node]") {
     CHECK(ask_nvidia_smi(environment, Deadline::in(std::chrono::minutes(1))).value() ==
           std::map<std::string, std::string>{{"0000:3b:00.0", "sm_121"}});
     folder.write("nvidia-smi", "#!/bin/sh\nexec /bin/sleep 600\n", 0755);
-    CHECK(ask_nvidia_smi(environment, Deadline::in(std::chrono::milliseconds(50))).error().cause ==
-          Cause::timeout);
+    CHECK(ask_nvidia_smi(environment, Deadline::in(std::chrono::milliseconds(50))).error().kind ==
+          ErrorKind::timeout);
 }
 
 TEST_CASE("CPU lists are read and written as the kernel does", "[node]") {

@@ -40,7 +40,7 @@ TEST_CASE("of many tasks, one does the work and all get its result") {
             if (!result) {
                 board.post("work", rank);
             }
-            board.post(concat("got ", rank), result.value_or(rank));
+            board.post(fmt::format("got {}", rank), result.value_or(rank));
         });
     }
     const Json got = Board(file.get()).gather("got", tasks, Deadline::in(60s));

@@ -124,7 +124,7 @@ TEST_CASE("an inner step takes back our edits and keeps the user's") {
 
 TEST_CASE("a damaged record is an empty one") {
     for (const char* text : {"", "{", "[]", R"({"profile": 1})"}) {
-        CHECK(profile::Record::read(Environment::from_entries({concat("_TORCH_ENV_RECORD=", text)}))
+        CHECK(profile::Record::read(Environment::from_entries({fmt::format("_TORCH_ENV_RECORD={}", text)}))
                   .profile.empty());
     }
 }

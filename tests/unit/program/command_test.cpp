@@ -74,7 +74,7 @@ TEST_CASE("env and other prefixes are followed", "[program]") {
     for (const char* prefix : {"timeout -k 5 2h", "taskset -c 0-3", "numactl --membind=0 -N0", "stdbuf -oL",
                                "/usr/bin/time -v", "torch-env bind --tasks 2 --"}) {
         CAPTURE(prefix);
-        CHECK(site(concat(prefix, " python x.py")).target.text == "x.py");
+        CHECK(site(fmt::format("{} python x.py", prefix)).target.text == "x.py");
     }
     site.binary("bin/numactl");
     CHECK(site("numactl --new-option python x.py").kind == Kind::unknown);

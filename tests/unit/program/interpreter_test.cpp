@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "checks/program.hpp"
 #include "core/files.hpp"
+#include "packages/program.hpp"
 #include "program/confirm.hpp"
 #include "program/install.hpp"
 #include "support/catch.hpp"
@@ -25,9 +25,9 @@ struct Job {
     Lua lua;
 
     void install(const std::string& name, const std::string& version, std::string_view code = "") const {
-        root.write(concat("site-packages/", name, "/__init__.py"), code);
-        root.write(concat("site-packages/", name, '-', version, ".dist-info/METADATA"), "");
-        root.write(concat("site-packages/", name, '-', version, ".dist-info/RECORD"),
+        root.write(fmt::format("site-packages/{}/__init__.py", name), code);
+        root.write(fmt::format("site-packages/{}-{}.dist-info/METADATA", name, version), "");
+        root.write(fmt::format("site-packages/{}-{}.dist-info/RECORD", name, version),
                    name + "/__init__.py,,\n");
     }
     Interpreter ask(const Strings& command, std::chrono::milliseconds time = 60s) {
@@ -39,10 +39,10 @@ struct Job {
         return ask({"python3", "-S", root.write("job/x.py", text)});
     }
     Findings check(Interpreter interpreter) {
-        const checks::ProgramFacts facts{program, &interpreter, environment, platform};
+        const packages::ProgramFacts facts{program, &interpreter, environment, platform};
         interpreter.script = confirm_imports(program, interpreter, environment,
-                                             checks::suspect_packages(facts, lua), Deadline::in(60s));
-        return checks::check_program(facts, lua);
+                                             packages::suspect_packages(facts, lua), Deadline::in(60s));
+        return packages::check_program(facts, lua);
     }
     Finding only_finding(const Interpreter& interpreter) {
         const Findings findings = check(interpreter);
@@ -133,7 +133,7 @@ TEST_CASE("Only a job that needs torch is refused for its absence", "[program]")
     const Finding certain = job.only_finding(job.ask_script("import torch\nimport also_absent\n"));
     CHECK(certain.id == "python.no-torch");
     CHECK(certain.basis == Basis::proof);
-    CHECK(contains(certain.fixes.at(0).command, "torch --index-url https://download.pytorch.org/whl/cu121"));
+    CHECK(contains(certain.fixes.at(0).action.command, "torch --index-url https://download.pytorch.org/whl/cu121"));
     CHECK(job.only_finding(job.ask_script("def train():\n    import torch\n")).basis == Basis::suspicion);
     CHECK(job.only_finding(job.ask_script("import shutil\n")).basis == Basis::advice);
     CHECK(job.check(job.ask({"python3", "-S", "-m", "venv", "env"})).found.empty());
@@ -145,7 +145,7 @@ TEST_CASE("Confirming imports installed packages, and never the user's files", "
     job.root.write("job/optional.py", "open('imported', 'w')");
     const Finding finding = job.only_finding(job.ask_script("import torch, cv2, yaml\n"));
     CHECK(finding.basis == Basis::proof);
-    CHECK(finding.fixes.at(0).command.ends_with(" opencv-python-headless PyYAML"));
+    CHECK(finding.fixes.at(0).action.command.ends_with(" opencv-python-headless PyYAML"));
     CHECK_FALSE(exists(job.root / "imported"));
 
     job.install("slow", "1", "import time\ntime.sleep(60)\n");
@@ -247,16 +247,18 @@ TEST_CASE("Install commands use the tool that owns the package", "[program]") {
     Interpreter interpreter{
         .executable = "/my env/python", .prefix = root.path(), .kind = EnvironmentKind::conda};
     for (const char* name : {"numpy", "timm", "pip"}) {
-        interpreter.distributions.push_back({name, "1", root.path(), root / concat(name, ".dist-info")});
+        interpreter.distributions.push_back(
+            {name, "1", root.path(), root / fmt::format("{}.dist-info", name)});
     }
-    CHECK(install_command(interpreter, {{"numpy<2"}}) ==
+    CHECK(install_command(interpreter, {{"numpy<2"}}).command ==
           "conda install -p " + root.path() + " -c conda-forge 'numpy<2'");
-    CHECK(install_command(interpreter, {{"timm"}}) == "'/my env/python' -m pip install timm");
+    CHECK(install_command(interpreter, {{"timm"}}).command == "'/my env/python' -m pip install timm");
     CHECK(uninstall_command(interpreter, "timm") == "'/my env/python' -m pip uninstall timm");
 
     interpreter.kind = EnvironmentKind::uv;
-    CHECK(install_command(interpreter, {{"numpy"}, "", true}) ==
+    CHECK(install_command(interpreter, {{"numpy"}, "", true}).command ==
           "uv pip install --python '/my env/python' --reinstall numpy");
     interpreter.kind = EnvironmentKind::system;
-    CHECK(install_command(interpreter, {{"numpy"}}) == "'/my env/python' -m pip install --user numpy");
+    CHECK(install_command(interpreter, {{"numpy"}}).command ==
+          "'/my env/python' -m pip install --user numpy");
 }

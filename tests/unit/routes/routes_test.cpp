@@ -60,11 +60,11 @@ TEST_CASE("a requirement admits the releases of torch that pip admits", "[wheels
         {"torch<2; extra == 'old'", "2.13.1 2.14.0 2.14.1 2.15.0a0 2.15.0"},
     }));
     const std::string required =
-        wheels::required_torch(concat("Name: x\nRequires-Dist: ", requirement, '\n'));
+        wheels::required_torch(fmt::format("Name: x\nRequires-Dist: {}\n", requirement));
     Strings releases = split("2.13.1 2.14.0 2.14.1 2.15.0a0 2.15.0", ' ');
     std::erase_if(releases, [&required](const std::string& release) {
         return !wheels::satisfies(
-            wheels::read_name(concat("torch-", release, "+cu130-py3-none-any.whl")).value(), required);
+            wheels::read_name(fmt::format("torch-{}+cu130-py3-none-any.whl", release)).value(), required);
     });
     CAPTURE(requirement);
     CHECK(join(releases, " ") == admitted);

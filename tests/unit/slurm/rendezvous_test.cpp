@@ -12,9 +12,10 @@ TEST_CASE("the first host of a list") {
 
 TEST_CASE("the port is below torchrun's and the kernel's own") {
     for (const char* job : {"1", "562", "9000", "67108863", "4294967293"}) {
-        const long port = slurm::rendezvous_of_step(Environment::from_entries({concat("SLURM_JOB_ID=", job),
-                                                                               "SLURM_STEP_ID=39999"}))
-                              .port;
+        const long port =
+            slurm::rendezvous_of_step(
+                Environment::from_entries({fmt::format("SLURM_JOB_ID={}", job), "SLURM_STEP_ID=39999"}))
+                .port;
         CHECK((port >= 20000 && port < 29500));
     }
 }

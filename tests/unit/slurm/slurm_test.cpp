@@ -120,14 +120,15 @@ TEST_CASE("a file that cannot be included hides only what it could have changed"
     const test::TempDir folder;
     // Read out, these would be 2^40 files.
     for (int level = 0; level < 40; ++level) {
-        folder.write(concat(level, ".conf"),
-                     concat("Include ", level + 1, ".conf\nInclude ", level + 1, ".conf\n"));
+        folder.write(fmt::format("{}.conf", level),
+                     fmt::format("Include {}.conf\nInclude {}.conf\n", level + 1, level + 1));
     }
     const std::string name = GENERATE("gone.conf", "./slurm.conf", "0.conf");
     const std::string conf = folder.write(
-        "slurm.conf", concat("NodeName=DEFAULT Gres=gpu:8\nNodeName=a\nInclude ", name, "\nInclude ", name,
-                             "\nNodeName=b\nNodeName=c Gres=gpu:1\nNodeName=DEFAULT Gres=gpu:2\n"
-                             "NodeName=d\nPlugStackConfig=/own\n"));
+        "slurm.conf",
+        fmt::format("NodeName=DEFAULT Gres=gpu:8\nNodeName=a\nInclude {}\nInclude {}\nNodeName=b\nNodeName=c "
+                    "Gres=gpu:1\nNodeName=DEFAULT Gres=gpu:2\nNodeName=d\nPlugStackConfig=/own\n",
+                    name, name));
     CHECK(gpus_of(conf, "a") == 8);
     CHECK(gpus_of(conf, "b") == -1);
     CHECK(gpus_of(conf, "c") == 1);

@@ -14,20 +14,19 @@ std::string definitions_of(const ElfSpec& spec) {
     std::string text = ".section .note.GNU-stack,\"\",%progbits\n.data\n.balign 8\n";
     int count = 0;
     for (const std::string& symbol : spec.defines) {
-        const std::string label = contains(symbol, "@") ? concat("private_", ++count) : symbol;
-        text += concat(".globl ", label, "\n.type ", label,
-                       symbol.starts_with("data") ? ",%object\n" : ",%function\n", ".size ", label, ",8\n",
-                       label, ": .quad 0\n");
-        text += label == symbol ? "" : concat(".symver ", label, ',', symbol, '\n');
+        const std::string label = contains(symbol, "@") ? fmt::format("private_{}", ++count) : symbol;
+        text += fmt::format(".globl {}\n.type {}{}.size {},8\n{}: .quad 0\n", label, label,
+                            symbol.starts_with("data") ? ",%object\n" : ",%function\n", label, label);
+        text += label == symbol ? "" : fmt::format(".symver {},{}\n", label, symbol);
     }
     for (const std::string& use : spec.uses) {
         const std::string name = use.substr(0, use.find('@'));
-        text += name.starts_with("weak") ? concat(".weak ", name, '\n') : "";
-        text += name.starts_with("weak") || name.starts_with("data") ? concat(".quad ", name, '\n') : "";
+        text += name.starts_with("weak") ? fmt::format(".weak {}\n", name) : "";
+        text += name.starts_with("weak") || name.starts_with("data") ? fmt::format(".quad {}\n", name) : "";
     }
     text += ".section .rodata\n";
     for (const std::string& constant : spec.constants) {
-        text += concat(".asciz \"", constant, "\"\n");
+        text += fmt::format(".asciz \"{}\"\n", constant);
     }
     return text;
 }
@@ -35,7 +34,7 @@ std::string definitions_of(const ElfSpec& spec) {
 std::string version_script(const ElfSpec& spec) {
     std::string script;
     for (const std::string& symbol : spec.defines) {
-        const std::string node = concat('\n', symbol.substr(symbol.rfind('@') + 1), " {};");
+        const std::string node = fmt::format("\n{} {{}};", symbol.substr(symbol.rfind('@') + 1));
         script += contains(symbol, "@") && !contains(script, node) ? node : "";
     }
     return script;
@@ -46,7 +45,7 @@ ElfSpec as_linked(const ElfSpec& spec, const std::string& soname) {
     ElfSpec stub;
     for (const std::string& use : spec.uses) {
         if (const Strings parts = split(use, '@'); parts.size() == 3 && parts[2] == soname) {
-            stub.defines.push_back(concat(parts[0], "@@", parts[1]));
+            stub.defines.push_back(fmt::format("{}@@{}", parts[0], parts[1]));
         }
     }
     return stub;
@@ -60,7 +59,7 @@ std::string run_tool(Strings arguments) {
     const auto outcome = run_process({arguments, environment}, Deadline::in(std::chrono::minutes(2)));
     if (!outcome || !outcome->succeeded()) {
         throw std::runtime_error(
-            concat(join(arguments, " "), ": ", outcome ? outcome->errors : outcome.error().message));
+            fmt::format("{}: {}", join(arguments, " "), outcome ? outcome->errors : outcome.error().message));
     }
     return outcome->output;
 }
@@ -69,7 +68,8 @@ const std::string& ElfBuilder::compile(const std::string& source) {
     std::string& object = made_[source];
     if (object.empty()) {
         const bool assembly = source.starts_with(".section");
-        const std::string file = scratch_.write(concat(made_.size(), assembly ? ".s" : ".c"), source);
+        const std::string file =
+            scratch_.write(fmt::format("{}{}", made_.size(), assembly ? ".s" : ".c"), source);
         object = file + ".o";
         run_tool(assembly ? Strings{"as", file, "-o", object}
                           : Strings{"gcc", "-c", "-fPIC", file, "-o", object});
@@ -85,7 +85,7 @@ const std::string& ElfBuilder::link(const std::string& soname, const ElfSpec& sp
         const std::string name = use.substr(0, use.find('@'));
         if (!name.starts_with("weak") && !name.starts_with("data")) {
             options.push_back(
-                compile(concat("void ", name, "(void); static void call(void) { ", name, "(); }")));
+                compile(fmt::format("void {}(void); static void call(void) {{ {}(); }}", name, name)));
         }
     }
     for (const std::string& needed : spec.needs) {
@@ -93,7 +93,7 @@ const std::string& ElfBuilder::link(const std::string& soname, const ElfSpec& sp
     }
     if (const std::string script = version_script(spec); !script.empty()) {
         options.push_back("--version-script=" +
-                          scratch_.write(concat(std::hash<std::string>()(script), ".map"), script));
+                          scratch_.write(fmt::format("{}.map", std::hash<std::string>()(script)), script));
     }
     if (soname != "-") {
         options.push_back("-soname=" + soname);
@@ -114,7 +114,7 @@ const std::string& ElfBuilder::link(const std::string& soname, const ElfSpec& sp
     command.insert(command.end(), options.begin(), options.end());
     std::string& output = made_[join(command, "\n")];
     if (output.empty()) {
-        output = scratch_ / concat(made_.size(), ".so");
+        output = scratch_ / fmt::format("{}.so", made_.size());
         command.insert(command.end(), {"-o", output});
         run_tool(command);
     }

@@ -1,0 +1,374 @@
+#include "devices/ascend_packages.hpp"
+
+#include <algorithm>
+
+#include "core/check.hpp"
+#include "devices/device_common.hpp"
+#include "program/install.hpp"
+
+namespace torch_env::devices {
+
+const Check ascend_no_torch_npu({
+    .id = "ascend.no-torch-npu",
+    .needs = Needs::toolkit,
+    .another_torch_mends = true,
+    .text = R"(
+The profile is for Ascend, and the job's Python has PyTorch but not torch_npu, through which alone it reaches an NPU.
+
+Install the torch_npu that the report names. Its version starts with torch's, and its `.postN` goes with a CANN release.)",
+});
+
+const Check ascend_torch_version({
+    .id = "ascend.torch-version",
+    .needs = Needs::toolkit,
+    .another_torch_mends = true,
+    .text = R"(
+torch_npu is built for one release of torch, and another is installed. Usually pip upgraded torch for some other package. The import fails with an undefined symbol.
+
+Install the torch that torch_npu's version starts with. A difference in the third number alone is a warning.)",
+});
+
+const Check ascend_torch_build({
+    .id = "ascend.torch-build",
+    .needs = Needs::toolkit,
+    .another_torch_mends = true,
+    .text = R"(
+From 2.5.1 on, torch_npu stops with "Two accelerators cannot be used at the same time" if PyTorch is a CUDA or ROCm build and finds a GPU. On x86-64, a plain `pip install torch` gives the CUDA build. Where the task has no GPU that build works, and this is only a note.
+
+Install the CPU build of the same release.)",
+});
+
+const Check ascend_cxx11_abi({
+    .id = "ascend.cxx11-abi",
+    .needs = Needs::toolkit,
+    .text = R"(
+torch and torch_npu were compiled with different values of `_GLIBCXX_USE_CXX11_ABI`, so their C++ symbols do not match.
+
+Use the official builds of both, or compile torch_npu against this torch. conda-forge's torch has the new ABI in releases for which PyPI's has the old.)",
+});
+
+const Check ascend_debug_build({
+    .id = "ascend.debug-build",
+    .needs = Needs::toolkit,
+    .text = R"(
+One of torch and torch_npu is a debug build, and the other is not. The two kinds can disagree on the layout of their objects.
+
+Use release builds of both, or compile both with `DEBUG=1`.)",
+});
+
+const Check ascend_cann_version({
+    .id = "ascend.cann-version",
+    .needs = Needs::toolkit,
+    .another_torch_mends = true,
+    .text = R"(
+Huawei released this torch_npu for another CANN. Other pairs often work, so this is a warning; one that does not fails on a missing CANN symbol or operator.
+
+Choose the profile, or install the torch_npu, that the report names.)",
+});
+
+const Check ascend_toolkit({
+    .id = "ascend.toolkit",
+    .needs = Needs::toolkit,
+    .text = R"(
+The profile found no CANN, or ASCEND_HOME_PATH or ASCEND_OPP_PATH names no folder, or the toolkit lacks a part that torch_npu looks for as it is imported.
+
+Remove your own assignment, and let the profile set both variables. If the toolkit is incomplete, tell the administrators.)",
+});
+
+const Check ascend_compiler_packages({
+    .id = "ascend.compiler-packages",
+    .needs = Needs::toolkit,
+    .text = R"(
+CANN's operator compiler, `tbe`, runs inside the job's own Python, and something that it needs is not there. The import works, and the first operation that must be compiled fails with error 500001.
+
+Install the packages that the report names. If `tbe` itself is missing, something replaced PYTHONPATH: add to that variable instead.)",
+});
+
+const Check ascend_numpy({
+    .id = "ascend.numpy",
+    .needs = Needs::toolkit,
+    .text = R"(
+NumPy 2 is installed, and the operator compiler of this CANN uses names that NumPy 2 removed. The first operation that must be compiled fails with error 500001.
+
+Install `numpy<2`.)",
+});
+
+namespace {
+
+using torch::NpuBackend;
+
+// 1.8.1.rc2 and 1.8.1rc2+git0a1b are one release.
+std::string plain(const std::string& version) {
+    return replace_all(to_lower(version.substr(0, version.find('+'))), ".rc", "rc");
+}
+
+Version release_of(const std::string& version) {
+    return Version::parse(version).value_or(Version{});
+}
+
+// A patch or a preview of a release, 8.0.RC2.2 or 8.0.RC3.alpha003, goes with what the release does.
+const Strings* matched_with(const std::string& cann, const node::AscendTables& tables) {
+    const Strings* matched = nullptr;
+    for (const auto& [release, versions] : tables.torch_npu_by_cann) {
+        matched = (to_lower(cann) + '.').starts_with(to_lower(release) + '.') ? &versions : matched;
+    }
+    return matched;
+}
+
+// The torch_npu that goes with this CANN and this torch.
+std::optional<std::string> partner_of(const Version& torch, const Strings* matched) {
+    std::optional<std::string> partner;
+    for (const std::string& version : matched == nullptr ? Strings{} : *matched) {
+        partner = release_of(version) == torch ? version : partner;
+    }
+    return partner;
+}
+
+// Without --no-deps, pip would look for the torch+cpu that torch_npu pins on an index that lacks it.
+Fix install_backend(const AscendPackages& packages, const std::string& version) {
+    return {program::pip_install_command(packages.interpreter, {{"torch-npu==" + version, "--no-deps"}})};
+}
+
+Fix install_cpu_torch(const program::Interpreter& interpreter, const std::string& index,
+                      const Version& release) {
+    Strings requirements{"torch==" + release.str()};
+    for (const char* companion : {"torchvision", "torchaudio"}) {
+        if (interpreter.distribution(companion) != nullptr) {
+            requirements.emplace_back(companion);
+        }
+    }
+    return {program::pip_install_command(interpreter, {requirements, index, true})};
+}
+
+// The CANN that a torch_npu was released for; empty if it is not listed.
+std::string cann_of(const std::string& torch_npu, const node::AscendTables& tables) {
+    std::string newest;
+    for (const auto& [cann, versions] : tables.torch_npu_by_cann) {
+        if (std::ranges::count(versions, plain(torch_npu), plain) > 0 &&
+            (newest.empty() || release_of(cann) > release_of(newest))) {
+            newest = cann;
+        }
+    }
+    return newest;
+}
+
+Fix choose_cann(const std::string& release) {
+    return release.empty()
+               ? Fix{"torch-env list", false, "choose the CANN that this torch_npu was released for"}
+               : Fix{"--torch-env=" + Platform{Stack::cann, release}.profile_name(), false,
+                     "if the site has it"};
+}
+
+Finding no_backend(const AscendPackages& packages, const Strings* matched) {
+    const Version release = packages.torch.release();
+    Finding finding{ascend_no_torch_npu,
+                    Basis::policy,
+                    "PyTorch needs torch_npu to use an NPU, and it is not installed",
+                    {{"python", packages.interpreter.executable}, {"torch", packages.torch.version}}};
+    const auto partner = partner_of(release, matched);
+    if (partner || matched == nullptr || matched->empty()) {
+        finding.fixes = {install_backend(packages, partner.value_or(release.str() + ".*"))};
+    } else {
+        finding.fixes = {
+            {after(install_cpu_torch(packages.interpreter, packages.cpu_index, release_of(matched->back()))
+                       .action.command,
+                   install_backend(packages, matched->back()).action),
+             false, "the newest pair for this CANN"}};
+    }
+    return finding;
+}
+
+// At most one finding, since one reinstall of torch mends them all.
+std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBackend& npu,
+                                  const node::AscendTables& tables) {
+    const torch::Build& torch = packages.torch;
+    const Version wanted = release_of(npu.version);
+    const Version present = torch.release();
+    const auto finding = [&](const Check& id, Basis basis, std::string summary) {
+        return Finding{id,
+                       basis,
+                       std::move(summary),
+                       {{"torch", fmt::format("{}  {}", torch.version, torch.folder)},
+                        {"torch_npu", fmt::format("{}  {}", npu.version, npu.folder)}},
+                       {install_cpu_torch(packages.interpreter, packages.cpu_index, wanted)}};
+    };
+    const std::string versions =
+        fmt::format("torch_npu {} is built for torch {}, not {}", npu.version, wanted.str(), present.str());
+    if (wanted.part(0) != present.part(0) || wanted.part(1) != present.part(1)) {
+        return finding(ascend_torch_version, Basis::policy, versions);
+    }
+    const bool wants_cpu_build = torch.platform.stack != Stack::cpu && wanted >= tables.needs_cpu_torch_from;
+    if (wants_cpu_build && packages.torch_finds_gpu) {
+        return finding(ascend_torch_build, Basis::policy,
+                       fmt::format("torch_npu will not load, since this {} build of PyTorch finds a GPU",
+                                   torch.platform.profile_name()));
+    }
+    if (packages.torch_cxx11_abi && npu.cxx11_abi && *packages.torch_cxx11_abi != *npu.cxx11_abi) {
+        Finding abi =
+            finding(ascend_cxx11_abi, Basis::policy,
+                    fmt::format("torch is built with _GLIBCXX_USE_CXX11_ABI={} and torch_npu with {}",
+                                *packages.torch_cxx11_abi ? 1 : 0, *npu.cxx11_abi ? 1 : 0));
+        abi.fixes.front().remark =
+            "the official builds of the two match; else rebuild torch_npu against this torch";
+        return abi;
+    }
+    if (wanted != present) {
+        return finding(ascend_torch_version, Basis::suspicion, versions);
+    }
+    if (torch.debug != npu.debug) {
+        Finding debug =
+            finding(ascend_debug_build, Basis::suspicion,
+                    torch.debug ? "torch is a debug build, and torch_npu does not say that it is one"
+                                : "torch_npu is a debug build, and torch is not");
+        debug.fixes = torch.debug ? debug.fixes : std::vector{install_backend(packages, plain(npu.version))};
+        return debug;
+    }
+    if (wants_cpu_build) {
+        return finding(
+            ascend_torch_build, Basis::advice,
+            "torch_npu is made for the CPU build of PyTorch; this one serves while the task has no GPU");
+    }
+    return std::nullopt;
+}
+
+void check_cann_pairing(const AscendPackages& packages, const NpuBackend& npu, const node::Cann& cann,
+                        const node::AscendTables& tables, Findings& findings) {
+    const Strings* matched = matched_with(cann.version, tables);
+    if (matched != nullptr && std::ranges::count(*matched, plain(npu.version), plain) > 0) {
+        return;
+    }
+    const std::string own = cann_of(npu.version, tables);
+    if (matched == nullptr || own.empty()) {
+        const std::string unlisted = matched == nullptr ? "CANN " + cann.version : "torch_npu " + npu.version;
+        findings.not_checked.push_back(
+            {ascend_cann_version, unlisted + " is not in the table of matched releases"});
+        return;
+    }
+    Finding finding{
+        ascend_cann_version,
+        Basis::suspicion,
+        fmt::format("torch_npu {} was released for CANN {}, not {}", npu.version, own, cann.version),
+        {},
+        {choose_cann(own)}};
+    if (const auto partner = partner_of(release_of(npu.version), matched)) {
+        finding.fixes.push_back(install_backend(packages, *partner));
+    }
+    findings.add(std::move(finding));
+}
+
+void check_toolkit(const node::Cann& cann, const Environment& environment, Findings& findings) {
+    if (const std::string& variable = cann.broken_variable; !variable.empty()) {
+        const bool home_is_sound = variable != "ASCEND_HOME_PATH";
+        findings.add(
+            {ascend_toolkit,
+             Basis::policy,
+             fmt::format("torch_npu stops unless {} names a folder that exists", variable),
+             {{"variable", environment.has(variable)
+                               ? fmt::format("{}={}", variable, shell_quote(environment.get(variable)))
+                               : variable + " is not set"}},
+             {home_is_sound ? Fix{fmt::format("export {}={}", variable, shell_quote(cann.home + "/opp"))}
+                            : Fix{"unset ASCEND_HOME_PATH", false, "the profile then sets it"}}});
+    } else if (!cann.missing_parts.empty()) {
+        findings.add({ascend_toolkit,
+                      Basis::suspicion,
+                      fmt::format("torch_npu looks for CANN's {}, which this toolkit lacks",
+                                  join(cann.missing_parts, " and ")),
+                      {{"toolkit", cann.home}},
+                      {{"torch-env list", false, "choose a whole toolkit"}},
+                      Culprit::site});
+    }
+}
+
+void check_compiler(const AscendPackages& packages, const node::Cann& cann, const node::AscendTables& tables,
+                    Findings& findings) {
+    if (!packages.finds_compiler) {
+        findings.add({ascend_compiler_packages,
+                      Basis::suspicion,
+                      "CANN's operator compiler, tbe, is not on the path of the job's Python",
+                      {},
+                      {{fmt::format("export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{}",
+                                    shell_quote(cann.home + "/python/site-packages")),
+                        false, "add to this variable, and never replace it"}}});
+        return;
+    }
+    const program::Distribution* numpy = packages.interpreter.distribution("numpy");
+    const Version release = release_of(cann.version);
+    // An older torch needs NumPy 1 itself, and package.numpy says so.
+    if (numpy != nullptr && release_of(numpy->version).part(0) >= 2 &&
+        packages.torch.release() >= Version{{2, 3}} && !release.parts.empty() &&
+        Version{{release.part(0), release.part(1)}} <= tables.last_without_numpy2) {
+        findings.add({ascend_numpy,
+                      Basis::suspicion,
+                      fmt::format("the operator compiler of CANN {} needs NumPy 1, not {}", cann.version,
+                                  numpy->version),
+                      {},
+                      {{program::install_command(packages.interpreter, {{"numpy<2"}})}}});
+    }
+    Strings missing = tables.compiler_packages;
+    std::erase_if(
+        missing, [&](const std::string& name) { return packages.interpreter.distribution(name) != nullptr; });
+    if (!missing.empty()) {
+        findings.add({ascend_compiler_packages,
+                      Basis::suspicion,
+                      fmt::format("CANN's operator compiler runs in the job's Python, which lacks {}",
+                                  join(missing, ", ")),
+                      {},
+                      {{program::install_command(packages.interpreter, {missing})}}});
+    }
+}
+
+}  // namespace
+
+bool is_npu_mismatch(const Finding& finding) {
+    return finding.cause.kind == Cause::Kind::other_torch && finding.cause.package == "torch_npu";
+}
+
+// torch_npu has no source package, and pins a torch+cpu that PyPI lacks, so the usual fixes would fail.
+void mend_npu_load(Finding& finding, const program::Interpreter& interpreter, const std::string& cpu_index,
+                   const node::AscendTables& tables) {
+    const program::Distribution* npu = interpreter.distribution("torch-npu");
+    if (npu == nullptr || finding.cause.package != "torch_npu") {
+        return;
+    }
+    if (is_npu_mismatch(finding)) {
+        finding.fixes = {install_cpu_torch(interpreter, cpu_index, release_of(npu->version))};
+    } else if (finding.fixes.empty() && finding.cause.needs.starts_with("libascend_hal")) {
+        finding.fixes = {
+            {gres_option(Stack::cann), false, "it comes with the driver, on a node that has NPUs"}};
+    } else if (finding.fixes.empty() && (finding.cause.kind == Cause::Kind::no_library ||
+                                         finding.cause.kind == Cause::Kind::no_symbol)) {
+        finding.fixes = {choose_cann(cann_of(npu->version, tables))};
+    }
+}
+
+Finding no_cann(const Platform& platform) {
+    return {ascend_toolkit,
+            Basis::suspicion,
+            fmt::format("no module or set_env.sh provides CANN {}, and torch_npu cannot load without one",
+                        platform.release),
+            {},
+            {{"torch-env list", false, "choose a CANN that the site has, or source your own set_env.sh"}}};
+}
+
+Findings check_ascend_packages(const AscendPackages& packages, const node::Cann& cann,
+                               const Environment& environment, const node::AscendTables& tables) {
+    Findings findings;
+    if (!packages.torch_npu) {
+        // Before 1.8.1 the NPU code was patched into torch itself.
+        if (packages.torch.release() >= Version{{1, 8, 1}}) {
+            findings.add(no_backend(packages, matched_with(cann.version, tables)));
+        }
+        return findings;
+    }
+    if (auto finding = check_pair(packages, *packages.torch_npu, tables)) {
+        findings.add(std::move(*finding));
+    }
+    check_cann_pairing(packages, *packages.torch_npu, cann, tables, findings);
+    check_toolkit(cann, environment, findings);
+    if (cann.has_python_compiler) {
+        check_compiler(packages, cann, tables, findings);
+    }
+    return findings;
+}
+
+}  // namespace torch_env::devices

@@ -1,0 +1,91 @@
+#include "devices/devices.hpp"
+
+#include "devices/device_binding.hpp"
+#include "devices/driver.hpp"
+#include "devices/drivers.hpp"
+#include "devices/npus.hpp"
+#include "devices/program_text.hpp"
+#include "slurm/node_config.hpp"
+
+namespace torch_env::devices {
+namespace {
+
+bool trespasses(const TaskSurvey& survey, const node::Inventory& inventory) {
+    const slurm::Task& task = survey.task;
+    if (!task.in_job() || task.job_has_gpus || inventory.devices.empty() || holds_whole_node(survey) ||
+        node::visible_devices(inventory, {}).openable.size() < inventory.devices.size()) {
+        return false;
+    }
+    if (inventory.stack == Stack::cann) {
+        return survey.npus && survey.npus->positions.empty() && survey.npus->missing.empty();
+    }
+    const auto configured =
+        slurm::configured_gres(slurm::find_slurm_conf(task.client_environment), task.node);
+    return configured && slurm::count_of(*configured, "gpu") > 0;
+}
+
+}  // namespace
+
+bool holds_whole_node(const TaskSurvey& survey) {
+    // Slurm's CPUs are threads at some sites and cores at others.
+    const auto held = static_cast<std::size_t>(survey.task.job_cpus_on_node);
+    return !survey.topology || held == survey.topology->cores.size() ||
+           held >= survey.topology->cpus().size();
+}
+
+TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topology, const slurm::Task& task) {
+    TaskSurvey survey{source, task, std::move(topology)};
+    survey.accelerators =
+        node::find_accelerators(survey.topology ? *survey.topology : node::Topology{}, source);
+    survey.cpus = node::current_cpus().value_or(node::CpuSet{});
+    return survey;
+}
+
+DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
+                          loader::System& system, Lua& lua) {
+    DeviceOutcome outcome;
+    const Stack stack = request.platform.value_or(Platform{}).stack;
+    if (stack != Stack::cpu) {
+        const Environment given = with_npu_filter(survey, request.environment);
+        outcome.changes = request.environment.changes_to(given);
+        const Environment environment = request.program.environment(given);
+        const node::Inventory& inventory = survey.accelerators.of(stack);
+        const node::Visibility visibility = node::visible_devices(inventory, environment);
+        if (!visibility.visible.empty()) {
+            outcome.visible_devices = static_cast<int>(visibility.visible.size());
+        }
+        if (request.check && !survey.topology) {
+            outcome.findings.not_checked.push_back({"device", survey.topology.error().message, false});
+        } else if (request.check) {
+            const DeviceFacts facts{
+                survey.accelerators,
+                inventory,
+                visibility,
+                survey.task,
+                environment,
+                request.program,
+                is_script(request, survey.task),
+                request.distributed || environment.has("MASTER_ADDR"),
+                trespasses(survey, inventory),
+                survey.npus.value_or(NpuGrant{}),
+                [&](const std::string& name) { return may_set_variable(request, survey.task, name); }};
+            outcome.findings = check_devices(facts);
+            if (!goes_without_device(survey.task, visibility) &&
+                survey.accelerators.unusual_platform.empty()) {
+                outcome.findings.add(judge_driver(facts, survey.source, request, system, lua));
+                // The script's own torch has been held against the driver, which says more than the profile
+                // can.
+                std::erase_if(outcome.findings.found, [&](const Finding& finding) {
+                    return finding.id == driver_too_old &&
+                           std::ranges::any_of(request.earlier.found, [&](const Finding& other) {
+                               return other.id == finding.id && other.basis == finding.basis;
+                           });
+                });
+            }
+        }
+    }
+    settle_binding(survey, postings, request, outcome);
+    return outcome;
+}
+
+}  // namespace torch_env::devices

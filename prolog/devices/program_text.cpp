@@ -1,0 +1,86 @@
+#include "devices/program_text.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+
+namespace torch_env::devices {
+namespace {
+
+using program::Program;
+using program::Target;
+
+constexpr std::size_t size_limit = std::size_t{1} << 20U;
+
+bool is_shell(const Program& program) {
+    return contains(Strings{"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish"},
+                    file_name(program.name));
+}
+
+std::string text_of(const std::string& directory, const std::string& path) {
+    const std::string file = join_path(directory, path);
+    return is_plain_file(file) ? read_file(file, size_limit).value_or("") : "";
+}
+
+// A shell's words are its code or name its script; which, we need not know.
+std::string shell_text(const DeviceRequest& request) {
+    const Program& program = request.program;
+    if (!is_shell(program)) {
+        return text_of(program.directory, program.path);
+    }
+    std::string text;
+    const auto shell = std::ranges::find(request.command, program.name);
+    for (auto word = shell; word != request.command.end() && ++word != request.command.end();) {
+        const std::string file = text_of(program.directory, *word);
+        text += fmt::format("{}\n", file.empty() ? *word : file);
+    }
+    return text;
+}
+
+std::string python_text(const Program& program) {
+    const Target target = program.launcher ? program.launcher->worker.value_or(Target{}) : program.target;
+    switch (target.type) {
+        case Target::Type::script:
+            return text_of(program.directory, target.text);
+        case Target::Type::module:
+            return text_of(program.directory, replace_all(target.text, ".", "/") + ".py");
+        default:
+            return target.text;
+    }
+}
+
+bool has_any(const std::string& text, const Strings& parts) {
+    return std::ranges::any_of(parts, [&](const std::string& part) { return contains(text, part); });
+}
+
+// os.environ["NAME"] = ..., and the other ways to write or remove it.
+bool python_sets(const std::string& text, const std::string& name) {
+    return std::ranges::any_of(split_lines(text), [&](const std::string& line) {
+        const std::string bare = replace_all(replace_all(replace_all(line, " ", ""), "'", ""), "\"", "");
+        return contains(bare, name) &&
+               has_any(replace_all(bare, "==", ""), {name + "]=", "delos.environ", "pop(", "update(",
+                                                     "setenv(", "putenv(", "setdefault("});
+    });
+}
+
+}  // namespace
+
+bool is_script(const DeviceRequest& request, const slurm::Task& task) {
+    const Program& program = request.program;
+    return program.kind == program::Kind::unknown && (task.step == slurm::Step::batch || is_shell(program) ||
+                                                      read_file(program.path, 2).value_or("") == "#!");
+}
+
+bool may_set_variable(const DeviceRequest& request, const slurm::Task& task, const std::string& name) {
+    if (!is_script(request, task)) {
+        return request.program.kind == program::Kind::python &&
+               python_sets(python_text(request.program), name);
+    }
+    const std::string text = '\n' + shell_text(request);
+    // Or it hands over to code that has not been read; an inner srun sets the variable afresh.
+    return trim(text).empty() ||
+           has_any(text, {name + '=', "unset", "-u ", "source", "\n. ", " . ", ";. ", "./", "module",
+                          "activate", "srun", "eval", ".sh", ".py", " -m "});
+}
+
+}  // namespace torch_env::devices

@@ -1,0 +1,314 @@
+#include "install/build.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/check.hpp"
+#include "core/files.hpp"
+#include "install/build_checks.hpp"
+#include "install/container.hpp"
+#include "install/target_nodes.hpp"
+#include "libraries/torch_findings.hpp"
+#include "program/python_line.hpp"
+#include "toolchain/architectures.hpp"
+
+namespace torch_env::install {
+
+const Check build_settings({
+    .id = "build.settings",
+    .needs = Needs::tools,
+    .text = R"(
+Lists the variables that `torch-env run --build` gives the build. One that you have set yourself keeps its value.)",
+});
+
+namespace {
+
+constexpr std::string_view build_variables =
+    "CUDA_HOME CUDNN_HOME CUDNN_ROOT CC CXX CUDAHOSTCXX NVCC_CCBIN TORCH_CUDA_ARCH_LIST PYTORCH_ROCM_ARCH "
+    "FORCE_CUDA";
+
+// What to look for where no torch says: the oldest that any PyTorch since 2.2 accepts.
+constexpr int usual_oldest_gcc = 9;
+// Each costs a run of the module command.
+constexpr std::size_t most_compiler_trials = 3;
+
+void set_cuda_home(Environment& environment) {
+    if (const auto home =
+            environment.get("CUDA_HOME").empty() ? toolchain::find_cuda_home(environment) : std::nullopt) {
+        environment.set("CUDA_HOME", *home);
+    }
+}
+
+bool is_pytorch_tree(const std::string& directory) {
+    return exists(join_path(directory, "aten/src/ATen")) && exists(join_path(directory, "c10"));
+}
+
+// PyTorch's own tree is built against no installed torch.
+std::optional<torch::Build> torch_to_build_against(Context& context, const Prepared& prepared) {
+    const Request& request = context.request;
+    if (is_pytorch_tree(request.directory)) {
+        return std::nullopt;
+    }
+    std::optional<program::Interpreter> python = prepared.interpreter;
+    const program::Program on_path = program::python_on_path(prepared.environment, request.directory);
+    if (!python && on_path.kind == program::Kind::python) {
+        python = program::ask_interpreter(on_path, prepared.environment, request.deadline);
+    }
+    const auto build = python && python->torch ? torch::read_build(python->torch->folder) : failure(Error{});
+    return build ? std::optional(*build) : std::nullopt;
+}
+
+class Builder {
+  public:
+    Builder(Context& context, Prepared& prepared)
+        : context_(context),
+          prepared_(prepared),
+          environment_(prepared.environment),
+          facts_{torch_to_build_against(context, prepared)},
+          platform_(prepared.profile ? prepared.profile->platform
+                                     : facts_.torch.value_or(torch::Build{}).platform) {}
+
+    void run() {
+        // Without a profile the environment is judged as it stands.
+        const bool may_set = prepared_.profile.has_value();
+        restore_users_values();
+        if (!has_image(prepared_)) {
+            find_toolkit();
+            if (may_set) {
+                choose_compilers();
+            }
+            judge_tools();
+        }
+        Strings gpus = judge_nodes();
+        if (may_set) {
+            choose_architectures(std::move(gpus));
+            profile::amend(prepared_.environment, environment_);
+            list_settings();
+        }
+    }
+
+  private:
+    void offer(std::string_view name, const std::string& value) {
+        if (environment_.get(name).empty() && !value.empty()) {
+            environment_.set(name, value);
+        }
+    }
+
+    // Our modules may have overwritten them. A value that names a folder of a module that went was that
+    // module's.
+    void restore_users_values() {
+        const auto is_loaded = [now = environment_.list("LOADEDMODULES")](const std::string& name) {
+            return contains(now, name);
+        };
+        const bool all_stayed = std::ranges::all_of(context_.incoming.list("LOADEDMODULES"), is_loaded);
+        const auto has_gone = [&](const std::string& value) {
+            return std::ranges::any_of(context_.incoming.list("PATH"), [&](const std::string& folder) {
+                return is_inside(value, parent_path(folder)) && !contains(environment_.list("PATH"), folder);
+            });
+        };
+        for (const std::string& name : split(build_variables, ' ')) {
+            const std::string value = context_.incoming.get(name);
+            const bool is_toolkits = name == "CUDA_HOME" || name.starts_with("CUDNN_");
+            if (!value.empty() && (all_stayed || (!is_toolkits && !has_gone(value)))) {
+                environment_.set(name, context_.incoming.get(name));
+            }
+        }
+    }
+
+    void find_toolkit() {
+        const std::string torch = facts_.torch ? facts_.torch->folder : "";
+        if (const std::string& tree = context_.request.directory; is_pytorch_tree(tree)) {
+            facts_.gcc.oldest =
+                toolchain::oldest_gcc_of_torch(tree + "/c10", tree + "/aten/src/ATen", context_.lua);
+        } else if (!torch.empty()) {
+            facts_.gcc.oldest =
+                toolchain::oldest_gcc_of_torch(torch + "/include/c10", torch + "/include/ATen", context_.lua);
+        }
+        if (platform_.stack != Stack::cuda) {
+            return;
+        }
+        set_cuda_home(environment_);
+        offer("CUDA_HOME", is_executable_file("/usr/local/cuda/bin/nvcc") ? "/usr/local/cuda" : "");
+        const std::string home = environment_.get("CUDA_HOME");
+        const Result<toolchain::Nvcc> nvcc =
+            home.empty() ? failure(ErrorKind::missing, "CUDA_HOME is not set, and nvcc is not on PATH")
+                         : toolchain::ask_nvcc(home, environment_, context_.request.deadline);
+        const std::string flags =
+            environment_.get("NVCC_PREPEND_FLAGS") + environment_.get("NVCC_APPEND_FLAGS");
+        facts_.gcc.newest =
+            nvcc && !contains(flags, "allow-unsupported-compiler") ? nvcc->newest_gcc : std::nullopt;
+        facts_.nvcc = nvcc;
+        nvcc_ = nvcc.value_or(toolchain::Nvcc{});
+
+        facts_.cudnn = toolchain::find_cudnn_headers(environment_, torch.empty() ? "" : parent_path(torch));
+        facts_.torch_cudnn =
+            facts_.torch ? torch::cudnn_built_with(context_.system, *facts_.torch) : std::nullopt;
+        // Naming /usr would put its headers ahead of the compiler's own.
+        if (facts_.cudnn && file_name(facts_.cudnn->folder) == "include" &&
+            facts_.cudnn->folder != "/usr/include") {
+            offer("CUDNN_HOME", parent_path(facts_.cudnn->folder));
+            // CMake, which reads this one, wants a libcudnn.so there too, and pip's cuDNN has none.
+            offer("CUDNN_ROOT",
+                  contains(facts_.cudnn->folder, "site-packages") ? "" : parent_path(facts_.cudnn->folder));
+        }
+    }
+
+    std::string find_gxx(const Environment& environment) const {
+        return toolchain::find_gxx({facts_.gcc.oldest.value_or(usual_oldest_gcc), facts_.gcc.newest},
+                                   environment, context_.request.deadline)
+            .value_or("");
+    }
+
+    // A job loads a gcc module only for its libstdc++, which a torch from PyPI does without.
+    std::string load_gcc_module() {
+        profile::Chooser& chooser = context_.chooser();
+        Strings modules = chooser.suggestions("gcc", prepared_.profile.value_or(profile::Profile{}),
+                                              prepared_.wants, prepared_.environment);
+        modules.resize(std::min(modules.size(), most_compiler_trials));
+        for (const std::string& module : modules) {
+            auto trial = chooser.load_as_user({module}, prepared_.environment);
+            std::string gxx = trial ? find_gxx(trial->first) : "";
+            if (!gxx.empty() && context_.request.runs) {
+                trial = chooser.load_as_user({module}, prepared_.environment, true);
+            }
+            if (trial && !gxx.empty()) {
+                environment_.apply(prepared_.environment.changes_to(trial->first));
+                prepared_.environment = trial->first;
+                prepared_.loaded.push_back(module);
+                prepared_.modules.push_back(module);
+                return gxx;
+            }
+        }
+        return "";
+    }
+
+    void choose_compilers() {
+        if (environment_.get("CC").empty() && environment_.get("CXX").empty()) {
+            const std::string on_path = find_gxx(environment_);
+            offer("CXX", on_path.empty() ? load_gcc_module() : on_path);
+        }
+        offer("CXX", toolchain::other_driver(environment_.get("CC"), environment_));
+        offer("CC", toolchain::other_driver(environment_.get("CXX"), environment_));
+        if (platform_.stack == Stack::cuda) {
+            // nvcc takes one word, so not "ccache g++".
+            const std::string cxx = environment_.get("CXX");
+            offer("CUDAHOSTCXX", is_executable_file(cxx) ? cxx : split(cxx, ' ', Empty::keep).back());
+            offer("NVCC_CCBIN", environment_.get("CUDAHOSTCXX"));
+        }
+    }
+
+    void judge_tools() {
+        for (const auto& [variable, fallback] :
+             {std::pair{"CC", "gcc"}, {"CXX", "c++"}, {"CUDAHOSTCXX", ""}}) {
+            const bool is_set = !environment_.get(variable).empty();
+            const std::string command = is_set ? environment_.get(variable) : fallback;
+            if (!command.empty()) {
+                facts_.compilers.push_back(
+                    {variable, is_set,
+                     toolchain::ask_compiler(command, environment_, context_.request.deadline)});
+            }
+        }
+        facts_.better_gxx = find_gxx(environment_);
+        prepared_.findings.add(check_build(facts_));
+        // The other stages leave torch unjudged under pip, in case the user is mending it.
+        const program::Interpreter* own = prepared_.own_interpreter();
+        auto misfit = facts_.torch && (own == nullptr || own->script.manages_packages)
+                          ? libraries::check_fit(*facts_.torch, platform_)
+                          : std::nullopt;
+        if (misfit && misfit->basis == Basis::policy) {
+            misfit->basis = Basis::suspicion;
+            prepared_.findings.add(*misfit);
+        }
+    }
+
+    // Returns their GPUs.
+    Strings judge_nodes() {
+        const Result<TargetNodes> found = target_nodes(context_, platform_.stack);
+        if (!found) {
+            prepared_.findings.add(built_for_no_partition(found.error()));
+            return {};
+        }
+        const TargetNodes& nodes = *found;
+        if (!nodes.doubt.empty()) {
+            prepared_.findings.add(built_for_unknown_nodes(nodes.doubt));
+        }
+        const std::string here = loader::machine_name(context_.system.host().machine);
+        const bool any_is_like_here = std::ranges::count(nodes.kinds, here, &TargetNode::machine) > 0;
+        if (!any_is_like_here) {
+            prepared_.findings.add(built_for_other_machine(here, nodes.kinds.front().machine, nodes.origin));
+        }
+        std::set<std::string> gpus;
+        for (const TargetNode& kind : nodes.kinds) {
+            if (kind.machine == here || !any_is_like_here) {
+                gpus.insert(kind.gpus.begin(), kind.gpus.end());
+            }
+        }
+        return {gpus.begin(), gpus.end()};
+    }
+
+    void choose_architectures(Strings gpus) {
+        if (platform_.stack != Stack::cuda && platform_.stack != Stack::rocm) {
+            return;
+        }
+        // torchvision and many others otherwise leave out their kernels where they see no GPU.
+        offer("FORCE_CUDA", "1");
+        const char* variable = platform_.stack == Stack::cuda ? "TORCH_CUDA_ARCH_LIST" : "PYTORCH_ROCM_ARCH";
+        if (!environment_.get(variable).empty()) {
+            return;
+        }
+        const bool are_known = !gpus.empty();
+        if (!are_known && facts_.torch && facts_.torch->platform.stack == platform_.stack) {
+            gpus = torch::gpu_architectures(context_.system, *facts_.torch).value_or(Strings{});
+        }
+        const std::vector<int> levels =
+            facts_.torch ? toolchain::known_to_torch(nvcc_.levels, facts_.torch->folder) : nvcc_.levels;
+        const auto [value, left_out] = platform_.stack == Stack::cuda
+                                           ? toolchain::architecture_list(gpus, levels)
+                                           : toolchain::ArchitectureList{join(gpus, ";")};
+        offer(variable, value);
+        if (!are_known) {
+            prepared_.findings.add(gpus_unknown(variable, value));
+        } else if (!left_out.empty()) {
+            prepared_.findings.add(gpus_left_out(left_out, nvcc_.release));
+        }
+    }
+
+    void list_settings() {
+        Finding finding{build_settings, Basis::advice, "`torch-env run --build` builds with these settings"};
+        for (const std::string& name : split(build_variables, ' ')) {
+            if (environment_.has(name)) {
+                finding.evidence.push_back(
+                    {to_lower(name), fmt::format("{}={}", name, environment_.get(name))});
+            }
+        }
+        prepared_.findings.add(finding);
+    }
+
+    Context& context_;
+    Prepared& prepared_;
+    Environment environment_;
+    BuildFacts facts_;
+    Platform platform_;
+    toolchain::Nvcc nvcc_;
+};
+
+}  // namespace
+
+bool only_installs(const Context& context, const Prepared& prepared) {
+    const Strings& command = context.request.command;
+    const std::string tool = program::tool_name(prepared.program.target);
+    return context.request.build || tool == "pip" || tool.starts_with("pip3") ||
+           (command.size() > 1 && file_name(command[0]) == "uv" && command[1] == "pip");
+}
+
+void set_up_build(Context& context, Prepared& prepared) {
+    if (context.request.build) {
+        Builder(context, prepared).run();
+    } else if (prepared.profile && prepared.profile->platform.stack == Stack::cuda && !has_image(prepared)) {
+        Environment environment = prepared.environment;
+        set_cuda_home(environment);
+        profile::amend(prepared.environment, environment);
+    }
+}
+
+}  // namespace torch_env::install

@@ -1,0 +1,153 @@
+#include "install/pick_wheels.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "install/target_nodes.hpp"
+#include "install/wheelhouse.hpp"
+#include "install/wheelhouse_checks.hpp"
+#include "job/setup.hpp"
+#include "node/tables.hpp"
+#include "wheels/archive.hpp"
+
+namespace torch_env::install {
+namespace {
+
+struct Python {
+    program::Interpreter interpreter;
+    std::string machine;  // empty if it is only a release, or a script
+};
+
+// For a Python that is not here, or cannot run here. Nothing is known to be installed but pip.
+program::Interpreter by_release(const std::string& executable, const Version& release) {
+    return {.executable = executable,
+            .version = release,
+            .kind = program::EnvironmentKind::venv,
+            .distributions = {{"pip"}}};
+}
+
+Result<Python> find_python(Context& context, const profile::Profile& profile, const std::string& named) {
+    const Request& request = context.request;
+    if (const auto release = Version::parse(named);
+        release && release->parts.size() > 1 && !contains(named, "/")) {
+        return Python{by_release(fmt::format("python{}.{}", release->part(0), release->part(1)), *release)};
+    }
+    // Only modules that the site has named can bring a Python.
+    const Environment environment = profile.modules ? load_modules(context).environment : context.incoming;
+    const program::Program program =
+        named.empty() ? program::python_on_path(environment, request.directory)
+                      : program::identify({named, "--version"}, environment, request.directory);
+    if (program.kind != program::Kind::python) {
+        return failure(ErrorKind::missing,
+                       "{}; activate your environment, or name a release as in --python 3.10",
+                       program.reason);
+    }
+    const program::Interpreter asked = program::ask_interpreter(program, environment, request.deadline);
+    const std::string binary = context.system.real(asked.executable);
+    const int machine = context.system.file(binary).machine;
+    Python python{asked, machine == 0 ? "" : loader::machine_name(machine)};
+    if (asked.failure) {
+        const auto release = Version::parse(replace_all(file_name(binary), "python", ""));
+        if (!release || release->parts.size() < 2) {
+            return failure(ErrorKind::other,
+                           "cannot ask {} for its version ({}); name it as in --python 3.10",
+                           asked.executable, asked.failure->detail);
+        }
+        python.interpreter = by_release(asked.executable, *release);
+    }
+    return python;
+}
+
+// A wheel has to load on every kind of node of its architecture, and to drive the GPUs of at least one.
+void describe_nodes(Context& context, const TargetNodes& nodes, wheels::Wanted& wanted) {
+    std::optional<Version> glibc;
+    for (const TargetNode& kind : nodes.kinds) {
+        if (kind.machine == wanted.machine) {
+            glibc = std::min(glibc.value_or(kind.glibc), kind.glibc);
+            wanted.driver =
+                Version::parse(kind.driver) > Version::parse(wanted.driver) ? kind.driver : wanted.driver;
+        }
+    }
+    wanted.glibc = glibc.value_or(nodes.kinds.front().glibc);
+    if (const auto tables = node::read_nvidia_tables(context.lua)) {
+        wanted.oldest_driver = tables->oldest_driver(wanted.platform.version());
+    }
+}
+
+void judge_selection(WheelAnswer& answer, const Python& python) {
+    if (answer.selection.picked.empty()) {
+        return answer.findings.add(no_wheel_fits(answer.house, answer.target));
+    }
+    for (const wheels::Wheel* wheel : answer.selection.picked) {
+        const std::string path = answer.house.path_of(*wheel);
+        if (const auto stack = wheels::stack_in_archive(path); !stack) {
+            answer.findings.add(damaged_wheel(path, stack.error()));
+        }
+    }
+    const bool is_foreign = !python.machine.empty() && python.machine != answer.wanted.machine;
+    if (is_foreign) {
+        answer.findings.add(
+            python_for_other_machine(python.interpreter.executable, python.machine, answer.wanted.machine));
+    }
+    answer.command =
+        install_picked(answer.house, answer.selection,
+                       is_foreign ? by_release("python", answer.wanted.python) : python.interpreter)
+            .command;
+}
+
+WheelAnswer stopped_by(const Finding& finding) {
+    return {.findings = {{finding}}};
+}
+
+}  // namespace
+
+Result<WheelAnswer> pick_wheels(Context& context, const WheelQuestion& question) {
+    const auto profile = context.find_profile(context.request.profile.value_or(""));
+    if (!profile) {
+        return stopped_by(profile.error());
+    }
+    if (question.path.empty() && profile->wheelhouse.empty()) {
+        return failure(
+            ErrorKind::missing,
+            "the profile {} has no wheelhouse; name a folder, as in: torch-env wheels --env {} DIR",
+            profile->name, profile->name);
+    }
+    const std::string path =
+        question.path.empty() ? profile->wheelhouse : join_path(context.request.directory, question.path);
+    Result<wheels::Wheelhouse> house = wheels::Wheelhouse::read(path);
+    const auto pairs = wheels::Pairs::read(context.lua);
+    if (!house || !pairs) {
+        return stopped_by(house ? site_mistake(pairs.error().message)
+                                : unreadable_wheelhouse(path, house.error()));
+    }
+    const Result<Python> python = find_python(context, *profile, question.python);
+    if (!python) {
+        return failure(python.error());
+    }
+
+    WheelAnswer answer{.house = std::move(*house)};
+    wheels::Wanted& wanted = answer.wanted;
+    wanted = {.platform = profile->platform, .machine = question.machine, .torch = question.torch};
+    describe_python(python->interpreter, wanted);
+    const Result<TargetNodes> nodes = target_nodes(context, profile->platform.stack);
+    if (!nodes) {
+        return failure(nodes.error());
+    }
+    if (!nodes->doubt.empty()) {
+        answer.findings.add(picked_for_unknown_nodes(nodes->doubt));
+    }
+    if (wanted.machine.empty()) {
+        const std::string own =
+            python->machine.empty() ? loader::machine_name(context.system.host().machine) : python->machine;
+        const bool is_theirs = std::ranges::count(nodes->kinds, own, &TargetNode::machine) > 0;
+        wanted.machine = is_theirs ? own : nodes->kinds.front().machine;
+    }
+    describe_nodes(context, *nodes, wanted);
+    answer.target = fmt::format("{}, Python {}, {} and glibc {} ({})", profile->name, wanted.python.str(),
+                                wanted.machine, wanted.glibc.str(), nodes->origin);
+    answer.selection = answer.house.select(wanted, *pairs);
+    judge_selection(answer, *python);
+    return answer;
+}
+
+}  // namespace torch_env::install

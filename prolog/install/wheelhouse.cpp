@@ -1,0 +1,148 @@
+#include "install/wheelhouse.hpp"
+
+#include <algorithm>
+
+#include "devices/driver.hpp"
+#include "install/wheelhouse_checks.hpp"
+#include "packages/program.hpp"
+#include "program/install.hpp"
+#include "torch/build.hpp"
+#include "wheels/pins.hpp"
+#include "wheels/pip_settings.hpp"
+
+namespace torch_env::install {
+namespace {
+
+// The findings that another build of torch mends.
+constexpr std::string_view wrong_torch =
+    "python.no-torch torch.cpu-only torch.platform torch.python-version torch.incomplete driver.too-old "
+    "ascend.no-torch-npu ascend.torch-version ascend.torch-build ascend.cann-version";
+
+wheels::Wanted wanted_here(Context& context, const Platform& platform) {
+    const loader::Host& host = context.system.host();
+    return {.platform = platform, .machine = loader::machine_name(host.machine), .glibc = host.glibc};
+}
+
+// A system Python that is only a hint says nothing of the environment that a script will use.
+std::optional<wheels::Installed> installed_torch(const Prepared& prepared, const wheels::Wanted& wanted) {
+    const auto& python = prepared.interpreter;
+    if (!python || !python->torch || python->distribution("torch") == nullptr ||
+        (prepared.own_interpreter() == nullptr && python->kind == program::EnvironmentKind::system)) {
+        return std::nullopt;
+    }
+    const auto build = torch::read_build(python->torch->folder);
+    const bool suits =
+        build && (build->platform.stack == wanted.torch_stack() || wanted.platform.stack == Stack::cpu);
+    return wheels::Installed{
+        {{python->version.part(0), python->version.part(1)}}, python->distribution("torch")->version, suits};
+}
+
+// The wheelhouse is for the profile's CUDA, so it helps with an old driver only where torch is for a later
+// one.
+bool is_for_later_cuda(const program::Interpreter& python, const Platform& profile) {
+    const auto build = torch::read_build(python.torch.value_or(program::Package{}).folder);
+    return build && build->platform.version().part(0) > profile.version().part(0);
+}
+
+// A job that installs nothing need not hear of the wheelhouse's troubles.
+void mention_trouble(Prepared& prepared, Finding finding) {
+    const program::Interpreter* python = prepared.own_interpreter();
+    finding.basis = python != nullptr && !python->script.manages_packages ? Basis::advice : Basis::suspicion;
+    prepared.findings.add(std::move(finding));
+}
+
+}  // namespace
+
+void describe_python(const program::Interpreter& python, wheels::Wanted& wanted) {
+    wanted.python = {{python.version.part(0), python.version.part(1)}};
+    wanted.free_threaded =
+        !python.extension_suffixes.empty() &&
+        contains(python.extension_suffixes.front(), fmt::format("{}t-", python.version.part(1)));
+}
+
+Action install_picked(const wheels::Wheelhouse& house, const wheels::Selection& selection,
+                      const program::Interpreter& python) {
+    program::Installation installation{{"--find-links", house.folder()}};
+    for (const wheels::Wheel* wheel : selection.picked) {
+        installation.requirements.push_back(house.path_of(*wheel));
+        // pip would keep another build that has the same version.
+        const program::Distribution* installed = python.distribution(wheel->package);
+        installation.reinstall |= installed != nullptr && installed->version == wheel->full_version();
+    }
+    return program::pip_install_command(python, installation);
+}
+
+void pin_to_wheelhouse(Context& context, Prepared& prepared) {
+    if (!prepared.profile || prepared.profile->wheelhouse.empty() || !prepared.profile->image.empty() ||
+        prepared.program.kind == program::Kind::container ||
+        context.policy(false).skips_check(wheelhouse_pinned.id)) {
+        return;
+    }
+    const std::string& folder = prepared.profile->wheelhouse;
+    const auto house = wheels::Wheelhouse::read(folder, "torch");
+    if (!house) {
+        return mention_trouble(prepared, unreadable_wheelhouse(folder, house.error()));
+    }
+    const auto pairs = wheels::Pairs::read(context.lua);
+    if (!pairs) {
+        return mention_trouble(prepared, pip_is_not_pinned(folder, pairs.error()));
+    }
+    const wheels::Wanted wanted = wanted_here(context, prepared.profile->platform);
+    const std::string text =
+        wheels::constraints_text(*house, wanted, *pairs, installed_torch(prepared, wanted));
+    if (text.empty()) {
+        return mention_trouble(
+            prepared, no_wheel_fits(wheels::Wheelhouse::read(folder).value_or(*house),
+                                    fmt::format("{} on {}", prepared.profile->name, wanted.machine)));
+    }
+    const Result<std::string> file = context.request.runs
+                                         ? wheels::save_constraints(text, prepared.environment)
+                                         : wheels::constraints_path(text, prepared.environment);
+    if (!file) {
+        return mention_trouble(prepared, pip_is_not_pinned(folder, file.error()));
+    }
+    Environment pinned = prepared.environment;
+    wheels::add_constraints(pinned, *file, prepared.interpreter ? prepared.interpreter->prefix : "");
+    profile::amend(prepared.environment, pinned);
+    prepared.findings.add(pip_is_pinned(folder, *file));
+}
+
+void point_to_wheelhouse(Context& context, const Prepared& prepared, Findings& findings) {
+    const program::Interpreter* python = prepared.own_interpreter();
+    const auto asks_for_torch = [ids = split(wrong_torch, ' ')](const Finding& finding) {
+        return contains(ids, finding.id);
+    };
+    if (python == nullptr || !prepared.profile || std::ranges::none_of(findings.found, asks_for_torch)) {
+        return;
+    }
+    // A task that did not load the modules itself knows only the profile's name.
+    const auto profile =
+        profile::find_profile(context.lua, prepared.profile->name, context.request.task.partition);
+    const auto house = wheels::Wheelhouse::read(profile ? profile->wheelhouse : "", "torch");
+    const auto pairs = wheels::Pairs::read(context.lua);
+    if (!profile || !house || !pairs) {
+        return;
+    }
+    wheels::Wanted wanted = wanted_here(context, profile->platform);
+    describe_python(*python, wanted);
+    const wheels::Selection selection = house->select(wanted, *pairs);
+    const Fix survey{"torch-env wheels --env " + profile->name, false,
+                     "says why none of the site's wheels fits this Python"};
+    for (Finding& finding : findings.found) {
+        if (!asks_for_torch(finding)) {
+            continue;
+        }
+        if (selection.picked.empty()) {
+            finding.fixes.push_back(survey);
+        } else if (finding.id != devices::driver_too_old || is_for_later_cuda(*python, profile->platform)) {
+            std::erase_if(finding.fixes,
+                          [](const Fix& fix) { return contains(fix.action.command, " install "); });
+            // An environment that already has torch is the better fix.
+            finding.fixes.insert(
+                finding.id == packages::python_no_torch ? finding.fixes.end() : finding.fixes.begin(),
+                {install_picked(*house, selection, *python), false, "the site's own build"});
+        }
+    }
+}
+
+}  // namespace torch_env::install

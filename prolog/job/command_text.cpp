@@ -1,0 +1,21 @@
+#include "job/command_text.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+
+namespace torch_env {
+
+std::string command_text(const Request& request) {
+    constexpr std::size_t most_files = 8;
+    constexpr std::size_t longest_file = std::size_t{1} << 18U;
+    std::string text = join(request.command, " ");
+    for (std::size_t index = 0; index < std::min(request.command.size(), most_files); ++index) {
+        const std::string path = join_path(request.directory, request.command[index]);
+        const std::string content = is_plain_file(path) ? read_file(path, longest_file).value_or("") : "";
+        text += content.find('\0') == std::string::npos ? '\n' + content : "";
+    }
+    return text;
+}
+
+}  // namespace torch_env

@@ -1,0 +1,11 @@
+// A cheap look at what a job's command and its scripts say.
+#pragma once
+
+#include "job/request.hpp"
+
+namespace torch_env {
+
+// The command's words, and the start of each file that one of the first few names.
+std::string command_text(const Request& request);
+
+}  // namespace torch_env

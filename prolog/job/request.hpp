@@ -1,0 +1,41 @@
+// What the pipeline is asked to do, by the plugin or by a person.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/deadline.hpp"
+#include "core/environment.hpp"
+#include "core/verdict.hpp"
+#include "node/source.hpp"
+#include "slurm/task.hpp"
+
+namespace torch_env {
+
+struct Request {
+    std::optional<std::string> profile;  // as typed; unset: the environment is judged as it stands
+    std::optional<Mode> mode;            // unset: the site's
+    Mode default_mode = Mode::enforce;   // plugstack.conf's, for when site.lua does not say or cannot be read
+    Strings skips;
+    bool bind = true;
+    bool distributed = false;
+    bool independent_tasks = false;  // --kill-on-bad-exit=0: a refused task ends no other
+    bool confirm = true;
+    bool with_advice = false;
+    bool build = false;  // the command compiles against torch, and needs no accelerator
+    bool runs = false;   // the command will really run in the prepared environment; otherwise we only look
+
+    Strings command;
+    Environment environment;
+    std::string directory;
+    Environment submitter;  // where the submitting shell found its modules
+
+    std::string config;
+    node::Source source;  // empty parts: the site's, else this machine
+    slurm::Task task;
+    Deadline deadline = Deadline::in(std::chrono::seconds(180));
+
+    bool is_auto() const { return to_lower(trim(profile.value_or(""))) == "auto"; }
+};
+
+}  // namespace torch_env

@@ -1,0 +1,26 @@
+// The checks of the groups site, profile and module: whether the job got the environment that it asked for.
+#pragma once
+
+#include "core/check.hpp"
+#include "core/finding.hpp"
+#include "profile/chooser.hpp"
+
+namespace torch_env {
+
+extern const Check profile_heterogeneous;
+extern const Check module_load_failed;
+
+// `message` begins with the file and the line.
+Finding site_mistake(const std::string& message);
+
+// `offered` are the site's profiles, and `standard` the names that are right anywhere.
+Finding unknown_profile(const std::string& name, const Strings& offered, const Strings& standard);
+
+Finding several_profiles(const Strings& names);
+
+// For `resolve`, which has no program whose torch could do without one.
+Finding no_toolkit(const profile::Profile& profile, const Strings& offered);
+
+Findings check_modules(const profile::Choice& choice, const std::string& site_file);
+
+}  // namespace torch_env

@@ -1,0 +1,227 @@
+#include "libraries/own_libraries.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "torch/forecast.hpp"
+
+namespace torch_env::libraries {
+namespace {
+
+using loader::Library;
+
+constexpr std::string_view library_path = "LD_LIBRARY_PATH";
+constexpr std::string_view added_record = "_TORCH_ENV_LIBS_MODULES";
+constexpr std::string_view first_record = "_TORCH_ENV_LIBS_FIRST";
+constexpr std::string_view dropped_record = "_TORCH_ENV_LIBS_DROPPED";
+
+void record(Environment& environment, std::string_view name, const Strings& folders) {
+    if (folders.empty()) {
+        environment.unset(name);
+    } else {
+        environment.set(name, join(folders, ":"));
+    }
+}
+
+std::vector<Library> libraries_of(const torch::ImportModel& model) {
+    std::vector<Library> libraries(model.process.objects().begin(), model.process.objects().end());
+    libraries.insert(libraries.end(), model.cudnn_parts.begin(), model.cudnn_parts.end());
+    return libraries;
+}
+
+class Protector {
+  public:
+    Protector(loader::System& system, const program::Program& program, const torch::Installation& torch,
+              const Environment& environment)
+        : system_(system),
+          program_(program),
+          torch_(torch),
+          start_(environment),
+          ours_(environment.list(added_record)) {}
+
+    Protection protect() {
+        if (ours_.empty()) {
+            return {start_};
+        }
+        read_wanted();
+        if (displacements(start_).empty() && loads(start_)) {
+            return {start_};
+        }
+        // The gentlest first. Without our folders at all, a job that worked before works again.
+        const Protection first = put_own_first();
+        for (const Protection& candidate : {first, drop_displacing()}) {
+            if (displacements(candidate.environment).empty() && loads(candidate.environment)) {
+                return candidate;
+            }
+        }
+        for (const Protection& candidate : {altered({}, ours_), first}) {
+            if (loads(candidate.environment)) {
+                return candidate;
+            }
+        }
+        return loads(start_) ? Protection{start_} : first;
+    }
+
+  private:
+    struct Displacement {
+        std::string our_folder;
+        Library wanted;
+    };
+
+    torch::ImportModel survey(const Environment& environment) const {
+        return torch::survey_import(system_, torch_, program_.environment(environment));
+    }
+
+    torch::Forecast forecast(const Environment& environment) const {
+        return torch::forecast(system_, torch_, {}, program_.environment(environment));
+    }
+
+    bool loads(const Environment& environment) const { return forecast(environment).faults.empty(); }
+
+    std::optional<std::string> our_folder_of(const Library& library) const {
+        const auto folder = std::ranges::find_if(ours_, [&library](const std::string& ours) {
+            return split(ours, '/') == split(library.place.folder, '/');
+        });
+        return library.place.rule == loader::Rule::library_path && folder != ours_.end()
+                   ? std::optional(*folder)
+                   : std::nullopt;
+    }
+
+    // torch's own, except where the user has put another in front of it and that works.
+    void read_wanted() {
+        for (const Library& library : libraries_of(torch::survey_own_libraries(system_, torch_, start_))) {
+            if (!library.from_system()) {
+                wanted_.emplace(library.file->soname, library);
+            }
+        }
+        const Environment users = altered({}, ours_).environment;
+        for (const Library& library :
+             users.has(library_path) ? libraries_of(survey(users)) : std::vector<Library>{}) {
+            const auto own = wanted_.find(library.file->soname);
+            if (own != wanted_.end() && !own->second.same_file(library) && loads(users)) {
+                own->second = library;
+            }
+        }
+    }
+
+    std::vector<Displacement> displacements(const Environment& environment) const {
+        std::vector<Displacement> found;
+        for (const Library& library : libraries_of(survey(environment))) {
+            const auto wanted = wanted_.find(library.file->soname);
+            const auto folder = our_folder_of(library);
+            if (folder && wanted != wanted_.end() && !wanted->second.same_file(library)) {
+                found.push_back({*folder, wanted->second});
+            }
+        }
+        return found;
+    }
+
+    Protection altered(const Strings& first, const Strings& dropped) const {
+        Protection result{start_, first, dropped};
+        for (const std::string& folder : dropped) {
+            result.environment.remove_entry(library_path, folder);
+        }
+        if (!first.empty()) {
+            // Just ahead of ours, so that what the user has ahead of those still wins.
+            Strings entries = split(result.environment.get(library_path), ':', Empty::keep);
+            entries.insert(std::ranges::find_first_of(entries, ours_), first.begin(), first.end());
+            result.environment.set(library_path, join(entries, ":"));
+        }
+        record(result.environment, first_record, first);
+        record(result.environment, dropped_record, dropped);
+        return result;
+    }
+
+    // A conda environment's lib/ would also displace the system's libraries under every other program.
+    bool is_private(const std::string& folder) const {
+        return folder.find_first_of(":;$") == std::string::npos &&
+               !contains(start_.list(library_path), folder) &&
+               (contains(folder, "/site-packages/") || contains(folder, "/dist-packages/") ||
+                is_inside(folder, system_.real(parent_path(torch_.build.folder))));
+    }
+
+    // Each library that is restored may need others that were not looked for before.
+    Protection put_own_first() const {
+        Strings first;
+        for (std::size_t before = SIZE_MAX; before != first.size();) {
+            before = first.size();
+            for (const Displacement& displacement : displacements(altered(first, {}).environment)) {
+                const std::string& folder = system_.real(parent_path(displacement.wanted.path));
+                if (is_private(folder) && !contains(first, folder)) {
+                    first.push_back(folder);
+                }
+            }
+        }
+        return altered(first, {});
+    }
+
+    std::optional<std::string> folder_at_fault(const Environment& environment) const {
+        if (const auto displaced = displacements(environment); !displaced.empty()) {
+            return displaced.front().our_folder;
+        }
+        for (const torch::Fault& fault : forecast(environment).faults) {
+            for (const std::optional<Library>& library : {fault.failure.library, fault.failure.needed_by}) {
+                if (auto folder = library ? our_folder_of(*library) : std::nullopt) {
+                    return folder;
+                }
+            }
+        }
+        return std::nullopt;
+    }
+
+    Protection drop_displacing() const {
+        Strings dropped;
+        for (auto folder = folder_at_fault(start_); folder && !contains(dropped, *folder);
+             folder = folder_at_fault(altered({}, dropped).environment)) {
+            dropped.push_back(*folder);
+        }
+        return altered({}, dropped);
+    }
+
+    loader::System& system_;
+    const program::Program& program_;
+    const torch::Installation& torch_;
+    const Environment& start_;
+    Strings ours_;
+    std::map<std::string, Library> wanted_;  // by soname
+};
+
+}  // namespace
+
+Environment note_module_folders(const LibraryRequest& request) {
+    Environment environment = request.loaded;
+    for (const std::string& folder : environment.list(first_record)) {
+        environment.remove_entry(library_path, folder);
+    }
+    const Strings dropped = environment.list(dropped_record);
+    for (auto folder = dropped.rbegin(); folder != dropped.rend(); ++folder) {
+        const bool still_loaded = !request.modules.owner || request.modules.owner(join_path(*folder, "lib"));
+        if (still_loaded && !contains(environment.list(library_path), *folder)) {
+            environment.prepend(library_path, *folder);
+        }
+    }
+    environment.unset(first_record);
+    environment.unset(dropped_record);
+
+    const Strings before = request.incoming.list(library_path);
+    const Strings earlier = request.incoming.list(added_record);
+    Strings added = environment.list(library_path);
+    std::erase_if(added, [&](const std::string& folder) {
+        return contains(before, folder) && !contains(earlier, folder);
+    });
+    record(environment, added_record, added);
+    return environment;
+}
+
+void forget_module_folders(Environment& environment) {
+    for (const std::string_view name : {added_record, first_record, dropped_record}) {
+        environment.unset(name);
+    }
+}
+
+Protection protect_own_libraries(loader::System& system, const program::Program& program,
+                                 const torch::Installation& torch, const Environment& environment) {
+    return Protector(system, program, torch, environment).protect();
+}
+
+}  // namespace torch_env::libraries

@@ -1,0 +1,29 @@
+// The parts of check_program. Those that take an Interpreter are for one that answered.
+#pragma once
+
+#include "packages/package_data.hpp"
+#include "packages/program.hpp"
+
+namespace torch_env::packages {
+
+Findings check_command(const ProgramFacts& facts, Lua& lua);
+Findings check_start(const program::Program& program, const program::Interpreter& interpreter);
+Findings check_python(const ProgramFacts& facts, const program::Interpreter& interpreter);
+Findings check_script(const ProgramFacts& facts, const program::Interpreter& interpreter,
+                      const PackageData& data);
+Findings check_packages(const ProgramFacts& facts, const program::Interpreter& interpreter,
+                        const PackageData& data);
+Strings packages_to_try(const ProgramFacts& facts, const program::Interpreter& interpreter,
+                        const PackageData& data);
+
+Basis basis_of(program::Certainty certainty);
+Evidence interpreter_evidence(const program::Interpreter& interpreter);
+// Adds where the problem is, the line itself, and what puts it in doubt.
+void locate(Finding& finding, const program::Problem& problem);
+// For a finding that something is not installed: points to the activated environment, if another one runs.
+void suggest_active_environment(const ProgramFacts& facts, Finding& finding);
+// Puts first among the fixes the activation of another of the user's environments, if one has all the
+// modules.
+void suggest_environment_at_hand(const ProgramFacts& facts, const Strings& modules, Finding& finding);
+
+}  // namespace torch_env::packages

@@ -1,0 +1,17 @@
+// The values that the tasks of a node post for each other.
+#pragma once
+
+#include "core/json.hpp"
+#include "job/job.hpp"
+
+namespace torch_env::step {
+
+Json findings_notice(const Findings& findings);
+Findings findings_from(const Json& notice);
+
+// The environment travels as changes, since each task has variables of its own. Of the interpreter, only what
+// the per-task stage reads is kept.
+Json prepared_notice(const Context& context, const Prepared& prepared);
+Prepared prepared_from(const Context& context, const Json& notice);
+
+}  // namespace torch_env::step

@@ -1,0 +1,158 @@
+#include "submission/submitted.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "program/pasting.hpp"
+#include "program/shebang.hpp"
+#include "slurm/candidates.hpp"
+#include "slurm/client_line.hpp"
+
+namespace torch_env::submission {
+namespace {
+
+std::string script_text(const std::string& path) {
+    return is_plain_file(path) && program::has_shebang(path) ? read_file(path).value_or("") : "";
+}
+
+std::optional<pipeline::BatchScript> script_given(const Request& request, const slurm::Options& options) {
+    pipeline::BatchScript script{request.command};
+    if (options.contains("wrap")) {
+        script = {{"the script"}, "#!/bin/sh\n" + options.at("wrap") + '\n'};
+    } else if (request.command.empty()) {
+        script = {{"the script"}, slurm::option_of(options, "input")};
+    } else {
+        script.command.front() = join_path(request.directory, script.command.front());
+        script.text = script_text(script.command.front());
+    }
+    return script.text.starts_with("#!") ? std::optional(script) : std::nullopt;
+}
+
+// Only --export=ALL, with or without additions, leaves the job the environment that we can see.
+bool apply_export(Request& request, const slurm::Options& options) {
+    const Strings entries = split(options.contains("export") ? options.at("export") : "ALL", ',');
+    for (const std::string& entry : entries) {
+        if (const std::size_t equals = entry.find('='); equals != std::string::npos) {
+            request.environment.set(entry.substr(0, equals), entry.substr(equals + 1));
+        }
+    }
+    return !entries.empty() && to_lower(entries.front()) == "all" && !contains(join(entries, ""), "'") &&
+           !contains(join(entries, ""), "\"");
+}
+
+std::string option_that_hides(const Request& request, const slurm::Options& options) {
+    for (const char* name : {"export-file", "get-user-env", "container", "multi-prog", "task-prolog",
+                             "prolog", "bcast", "uid", "gid"}) {
+        if (options.contains(name)) {
+            return fmt::format("--{} changes what the job runs, or how", name);
+        }
+    }
+    // Other plugins mount images and change environments.
+    for (const auto& [name, value] : request.environment.variables()) {
+        if (contains(name, "_SLURM_SPANK_OPTION_") && !contains(name, "_OPTION_torch_env_")) {
+            return "the job has an option of another plugin";
+        }
+    }
+    return "";
+}
+
+}  // namespace
+
+Submitted read_submission(Request& request, const slurm::Options& options) {
+    Submitted job{options};
+    const std::string client = slurm::option_of(options, "client");
+    if (client == "sbatch") {
+        job.script = script_given(request, options);
+        job.unexamined = job.script ? "" : "a script from a pipe is checked when it starts";
+        if (slurm::script_options(job.script ? job.script->text : "").contains("hetjob")) {
+            job.options.emplace("hetjob", "");
+        }
+        request.command = job.script ? pipeline::script_command(*job.script) : Strings{};
+    } else if (client == "salloc") {
+        // Its command runs on this host, unless that is srun.
+        const bool is_step = !request.command.empty() && file_name(request.command.front()) == "srun";
+        const slurm::StepLine step =
+            is_step ? slurm::read_step(request.command).value_or(slurm::StepLine{}) : slurm::StepLine{};
+        request.command = step.command;
+        request.task.asked_for_zero = slurm::accelerators_asked(step.options) == slurm::Asked::zero;
+        job.interactive = request.command.empty();
+    }
+    request.environment.set("SLURM_SUBMIT_DIR", request.directory);
+    request.directory =
+        options.contains("chdir") ? join_path(request.directory, options.at("chdir")) : request.directory;
+    if (!apply_export(request, options)) {
+        job.unexamined = "with that --export, the job's environment is known only when it starts";
+    } else if (const std::string why = option_that_hides(request, options); !why.empty()) {
+        job.unexamined = why;
+    } else if (!is_directory(request.directory)) {
+        job.unexamined = "this host has no folder " + request.directory;
+    }
+    return job;
+}
+
+Strings profiles_of_components(const Submitted& job) {
+    std::vector<slurm::Options> components = slurm::script_components(job.script ? job.script->text : "");
+    const Strings words = split(slurm::option_of(job.options, "hetjob"), '\0');
+    // A component's options on the command line outrank its lines.
+    for (std::size_t index = 0, component = 0; index < words.size(); ++index) {
+        component += words[index] == ":" ? 1 : 0;
+        components.resize(std::max(components.size(), component + 1));
+        if (words[index].starts_with("--torch-env=")) {
+            components[component]["torch-env"] = words[index].substr(words[index].find('=') + 1);
+        } else if (words[index] == "--torch-env" && index + 1 < words.size()) {
+            components[component]["torch-env"] = words[index + 1];
+        }
+    }
+    Strings profiles;
+    for (const slurm::Options& options : components) {
+        const std::string name = to_lower(trim(slurm::option_of(options, "torch-env")));
+        if (!name.empty() && !contains(profiles, name)) {
+            profiles.push_back(name);
+        }
+    }
+    return profiles;
+}
+
+std::string fault_of_job_script(const Request& request) {
+    const std::string name = request.command.empty() ? "" : request.command.front();
+    const std::string extension = to_lower(name.substr(std::min(name.rfind('.'), name.size())));
+    if (name == "srun" || name == "sbatch" || name == "salloc") {
+        return fmt::format("leave out {}, and name the job's own command or script", name);
+    }
+    if (!contains(Strings{".sh", ".sbatch", ".slurm", ".job"}, extension) ||
+        find_program(name, request.environment, request.directory)) {
+        return "";
+    }
+    const std::string path = join_path(request.directory, name);
+    const Result<std::string> text =
+        is_plain_file(path) ? read_file(path) : failure(ErrorKind::missing, "there is no file {}", name);
+    if (!text) {
+        return text.error().message;
+    }
+    if (text->starts_with("\xEF\xBB\xBF") || contains(*text, "\r\n")) {
+        const program::Rewriting rewriting =
+            program::rewrite_command(path, R"(sed '1s/^\xEF\xBB\xBF//; s/\r$//')");
+        return fmt::format("{}{}, which sbatch refuses; fix: {}", name,
+                           contains(*text, "\r\n") ? " has DOS line ends" : " begins with a byte order mark",
+                           rewriting.command);
+    }
+    return text->starts_with("#!") ? "" : name + " does not begin with a #! line, which sbatch requires";
+}
+
+std::optional<pipeline::BatchScript> read_as_batch_script(Request& request) {
+    // A bare name is the file here, as for sbatch, unless it is a command too.
+    if (request.command.empty() ||
+        (!contains(request.command.front(), "/") &&
+         find_program(request.command.front(), request.environment, request.directory))) {
+        return std::nullopt;
+    }
+    auto script = script_given(request, {});
+    const bool is_for_shell = script && contains(script->text.substr(0, script->text.find('\n')), "sh");
+    if (!script || !is_for_shell || contains(script->text, "\r\n")) {
+        return std::nullopt;
+    }
+    request.command = pipeline::script_command(*script);
+    return script;
+}
+
+}  // namespace torch_env::submission
