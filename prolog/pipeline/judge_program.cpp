@@ -15,7 +15,7 @@
 #include "profile/purge_guard.hpp"
 #include "program/confirm.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env {
 namespace {
 
 // A module that failed to load is the cause of whatever library is then missing, and matters only if one is.
@@ -130,7 +130,7 @@ void judge_program(Context& context, Prepared& prepared) {
     keep_through_purge(libraries.environment, prepared.environment);
     prepared.environment = libraries.environment;
 
-    if (is_meant_for_cpu(context.request, prepared)) {
+    if (pipeline::is_meant_for_cpu(context.request, prepared)) {
         // A job that wants no accelerator is served by a torch for any.
         std::erase_if(libraries.findings.found, [](const Finding& finding) {
             return finding.id == libraries::torch_cpu_only || finding.id == libraries::torch_platform;
@@ -155,4 +155,4 @@ void judge_program(Context& context, Prepared& prepared) {
     }
 }
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env

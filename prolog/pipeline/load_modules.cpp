@@ -11,7 +11,7 @@
 #include "torch/forecast.hpp"
 #include "torch/needs.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env {
 namespace {
 
 bool may_run_shell_commands(const Context& context, const program::Program& program) {
@@ -301,4 +301,4 @@ void suit_command(Context& context, Prepared& prepared, const Prepared& of_comma
     }
 }
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env
