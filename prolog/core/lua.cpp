@@ -127,7 +127,7 @@ constexpr const char* prelude = R"lua(
     function print(...)
         local words = table.pack(...)
         for i = 1, words.n do words[i] = tostring(words[i]) end
-        io.stderr:write(table.fmt::format("{}\t", words), "\n")
+        io.stderr:write(table.concat(words, "\t"), "\n")
     end
     return function(module, name, ...) return require(module)[name](...) end
 )lua";
