@@ -7,7 +7,7 @@
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
 #include "devices/device_binding.hpp"
-#include "job/context.hpp"
+#include "job/job.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
@@ -105,13 +105,14 @@ int bind(const Arguments& arguments) {
     if (!request) {
         return usage_error(request.error().message);
     }
-    const Context context(std::move(*request));
-    const Environment& environment = context.request.environment;
-    const node::Source source = context.source();
+    Session session(*request);
+    const Job job(session, session.here, std::move(*request));
+    const Environment& environment = job.request.environment;
+    const node::Source source = job.machine->source;
     const auto topology = node::load_topology(source);
     if (!topology && !arguments.words.empty() && !arguments.has("topology")) {
         print_report(fmt::format("torch-env: not bound: {}\n", printable(topology.error().message)));
-        return exec_command(context.request, environment);
+        return exec_command(job.request, environment);
     }
     if (!topology) {
         return (arguments.has("topology") ? usage_error : our_failure)(topology.error().message);
@@ -124,7 +125,7 @@ int bind(const Arguments& arguments) {
     }
     const auto plan = binding::plan(*topology, binding::with_own_devices(Tasks(*count, {*cpus, devices})));
     if (!arguments.words.empty()) {
-        return start_worker(context.request, plan, *count);
+        return start_worker(job.request, plan, *count);
     }
     if (!plan) {
         return usage_error(plan.error().message);

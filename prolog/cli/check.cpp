@@ -1,12 +1,29 @@
 // torch-env check: the verdict, without running the command.
-#include "cli/check_partition.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/verdict_output.hpp"
-#include "submission/submitted.hpp"
+#include "submission/by_hand.hpp"
 
 namespace torch_env::cli {
 namespace {
+
+int check_partition(Session& session, const Request& request, const submission::Submitted& submitted,
+                    bool as_json) {
+    const Result<Verdict> verdict = submission::verdict_for_partition(session, request, submitted);
+    if (!verdict) {
+        return usage_error(verdict.error().message);
+    }
+    report::Setting setting = command_setting(request);
+    setting.node = "the partition " + request.task.partition;
+    setting.help_desk = session.help_desk();
+    if (as_json) {
+        // Each kind of node may get other modules.
+        print_json(*verdict, to_lower(trim(request.profile.value_or(""))), {});
+    } else {
+        print_report(report::full_report(*verdict, setting));
+    }
+    return verdict->exit_code();
+}
 
 int check(const Arguments& arguments) {
     Result<Request> request = make_request(arguments);
@@ -16,25 +33,19 @@ int check(const Arguments& arguments) {
     if (request->command.empty() && !request->profile && !request->build) {
         return usage_error("check needs a command, as in: torch-env check -- python train.py");
     }
-    if (const std::string fault = submission::fault_of_job_script(*request); !fault.empty()) {
-        return usage_error(fault);
-    }
-    const Strings asked_to_skip = request->skips;
     request->confirm = !arguments.has("static");
     request->with_advice = true;
-    submission::Submitted job = read_job(arguments, *request);
+    const auto submitted =
+        submission::read_job_script(*request, {arguments.has("env"), arguments.has("partition")});
+    if (!submitted) {
+        return usage_error(submitted.error().message);
+    }
+    Session session(*request);
     if (arguments.has("partition") && !arguments.has("build")) {
-        return check_partition(std::move(*request), std::move(job), arguments.has("json"));
+        return check_partition(session, *request, *submitted, arguments.has("json"));
     }
-    Context context(std::move(*request));
-    pipeline::Outcome outcome = pipeline::run_alone(context);
-    for (NotChecked& gap : outcome.verdict.not_checked) {
-        if ((gap.what == "device" || gap.what == "driver") && contains(context.request.skips, gap.what) &&
-            !contains(asked_to_skip, gap.what)) {
-            gap.reason = "the script is for other nodes; ask with --partition";
-        }
-    }
-    print_verdict(context.request, outcome, arguments.has("json"), report::full_report);
+    const pipeline::Outcome outcome = pipeline::run_alone(session, *request);
+    print_outcome(outcome, arguments.has("json"), report::full_report);
     return outcome.verdict.exit_code();
 }
 

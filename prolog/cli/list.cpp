@@ -4,7 +4,7 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
-#include "job/context.hpp"
+#include "job/job.hpp"
 #include "job/setup.hpp"
 #include "report/json.hpp"
 
@@ -30,15 +30,16 @@ int list(const Arguments& arguments) {
     if (!request) {
         return usage_error(request.error().message);
     }
-    Context context(std::move(*request));
-    if (!context.site) {
-        return stop_for(site_mistake(context.site.error().message), arguments);
+    Session session(*request);
+    const Job job(session, session.here, std::move(*request));
+    if (!job.site()) {
+        return stop_for(site_mistake(job.site().error().message), arguments);
     }
     constexpr std::size_t column = 16;
     std::string table = padded("PROFILE", column) + padded("PLATFORM", column) + "MODULES\n";
     Json profiles = Json::array();
-    for (const profile::Offer& offer : context.chooser().offers()) {
-        const auto profile = profile::find_profile(context.lua, offer.profile, context.request.task.partition)
+    for (const profile::Offer& offer : job.chooser().offers()) {
+        const auto profile = profile::find_profile(job.lua(), offer.profile, job.request.task.partition)
                                  .value_or(profile::Profile{});
         const auto& [stack, release] = profile.platform;
         table += printable(padded(profile.name, column) +

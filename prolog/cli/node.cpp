@@ -2,7 +2,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "cli/collect.hpp"
+#include "admin/collect.hpp"
+#include "admin/own_kind.hpp"
 #include "cli/node_facts.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
@@ -12,15 +13,15 @@
 #include "facts/store.hpp"
 #include "node/architecture.hpp"
 #include "report/json.hpp"
+#include "slurm/host_list.hpp"
 #include "slurm/node_config.hpp"
-#include "submission/own_kind.hpp"
 
 namespace torch_env::cli {
 namespace {
 
 // With an empty environment: a job's search path says nothing of the node.
-Result<devices::DriverLibrary> system_libcuda(Context& context) {
-    return devices::find_driver_library("libcuda.so.1", context.source(), {}, context.system);
+Result<devices::DriverLibrary> system_libcuda(const Job& job) {
+    return devices::find_driver_library("libcuda.so.1", job.machine->source, {}, job.system());
 }
 
 Result<std::vector<slurm::Gres>> expected_gres(const Arguments& arguments, const Request& request) {
@@ -30,12 +31,12 @@ Result<std::vector<slurm::Gres>> expected_gres(const Arguments& arguments, const
     return slurm::configured_gres(slurm::find_slurm_conf(request.environment), request.task.node);
 }
 
-int check_health(const Arguments& arguments, Context& context, const node::Accelerators& accelerators) {
-    const Request& request = context.request;
+int check_health(const Arguments& arguments, const Job& job, const node::Accelerators& accelerators) {
+    const Request& request = job.request;
     const Findings findings =
-        devices::check_node_health({accelerators, expected_gres(arguments, request), system_libcuda(context),
+        devices::check_node_health({accelerators, expected_gres(arguments, request), system_libcuda(job),
                                     request.environment.has("SLURMD_NODENAME")});
-    const Verdict verdict = judge(findings, context.policy(false));
+    const Verdict verdict = decide(findings, job.policy());
     if (arguments.has("json")) {
         print_output(report::json_text(report::verdict_json(verdict)));
     } else if (!arguments.has("reason")) {
@@ -50,9 +51,9 @@ int check_health(const Arguments& arguments, Context& context, const node::Accel
     return verdict.exit_code();
 }
 
-int show_facts(const Arguments& arguments, Context& context, NodeFacts facts) {
+int show_facts(const Arguments& arguments, const Job& job, NodeFacts facts) {
     if (!facts.accelerators.nvidia.empty()) {
-        const auto tables = node::read_nvidia_tables(context.lua);
+        const auto tables = node::read_nvidia_tables(job.lua());
         if (!tables) {
             return our_failure(tables.error().message);
         }
@@ -61,15 +62,14 @@ int show_facts(const Arguments& arguments, Context& context, NodeFacts facts) {
         }
         const bool has_new_model =
             std::ranges::count(facts.accelerators.nvidia.devices, "", &node::Accelerator::architecture) > 0;
-        if (has_new_model && context.source().is_this_machine()) {
-            auto asked =
-                node::ask_nvidia_smi(context.request.environment, Deadline::in(std::chrono::seconds(3)));
+        if (has_new_model && job.machine->source.is_this_machine()) {
+            auto asked = node::ask_nvidia_smi(job.request.environment, Deadline::in(std::chrono::seconds(3)));
             for (node::Accelerator& gpu : facts.accelerators.nvidia.devices) {
                 gpu.architecture =
                     asked && asked->contains(gpu.address) ? asked->at(gpu.address) : gpu.architecture;
             }
         }
-        facts.libcuda = system_libcuda(context).value_or(devices::DriverLibrary{}).version;
+        facts.libcuda = system_libcuda(job).value_or(devices::DriverLibrary{}).version;
     }
     if (!arguments.has("json") && !arguments.has("save")) {
         print_output(node_text(facts));
@@ -77,15 +77,29 @@ int show_facts(const Arguments& arguments, Context& context, NodeFacts facts) {
     }
     Json document = node_json(facts);
     // Saved hardware says nothing of its node's system.
-    if (context.request.source.is_this_machine()) {
-        document.update(submission::own_facts(context, facts.accelerators, facts.libcuda));
+    if (job.request.source.is_this_machine()) {
+        document.update(admin::own_facts(job, facts.accelerators, facts.libcuda));
     }
     if (arguments.has("save")) {
-        const Result<void> saved = facts::Store(context.site->node_facts).save(facts.name, document);
+        const Result<void> saved = facts::Store(job.site()->node_facts).save(facts.name, document);
         return saved ? exit_code::may_run : our_failure(saved.error().message);
     }
     print_output(report::json_text(document));
     return exit_code::may_run;
+}
+
+int collect(const Job& job, const std::string& partition) {
+    const auto say = [](const std::string& line) { print_report(printable(line) + '\n'); };
+    const Result<admin::Collected> collected = admin::collect_facts(job, partition, say);
+    if (!collected) {
+        return (collected.error().kind == ErrorKind::missing ? usage_error
+                                                             : our_failure)(collected.error().message);
+    }
+    print_output(collected->table);
+    for (const auto& [reason, nodes] : collected->failures) {
+        say(fmt::format("torch-env: no new facts of {}: {}", slurm::compress_hosts(nodes), reason));
+    }
+    return collected->saved > 0 ? exit_code::may_run : exit_code::our_failure;  // some nodes are always down
 }
 
 int describe_node(const Arguments& arguments) {
@@ -106,30 +120,31 @@ int describe_node(const Arguments& arguments) {
                                                     : "--save takes only --config");
     }
     request->task.node = request->environment.find("SLURMD_NODENAME").value_or(request->task.node);
-    Context context(std::move(*request));
+    Session session(*request);
+    const Job job(session, session.here, std::move(*request));
     // Its mode, or the hardware that it names, might have cleared the node.
-    if (!context.site) {
-        return our_failure(context.site.error().message);
+    if (!job.site()) {
+        return our_failure(job.site().error().message);
     }
-    if (keeps_facts && context.site->node_facts.empty()) {
-        return usage_error(fmt::format("{} names no node_facts folder", context.site->file));
+    if (keeps_facts && job.site()->node_facts.empty()) {
+        return usage_error(fmt::format("{} names no node_facts folder", job.site()->file));
     }
     if (arguments.has("collect")) {
-        return collect_facts(context, arguments.get("partition"));
+        return collect(job, arguments.get("partition"));
     }
-    const node::Source source = context.source();
+    const node::Source source = job.machine->source;
     const auto topology = node::load_topology(source);
     if (!topology) {
         return (arguments.has("topology") ? usage_error : our_failure)(topology.error().message);
     }
     node::Accelerators accelerators = node::find_accelerators(*topology, source);
     if (arguments.has("check")) {
-        return check_health(arguments, context, accelerators);
+        return check_health(arguments, job, accelerators);
     }
     const std::string name = arguments.has("topology")  ? arguments.get("topology")
                              : arguments.has("sysroot") ? arguments.get("sysroot")
-                                                        : context.request.task.node;
-    return show_facts(arguments, context, {name, *topology, std::move(accelerators)});
+                                                        : job.request.task.node;
+    return show_facts(arguments, job, {name, *topology, std::move(accelerators)});
 }
 
 }  // namespace

@@ -55,7 +55,8 @@ void answer_client(const protocol::Question& question, Request request) {
     } else if (question.job.contains("partition")) {
         request.task.partition = split(question.job.at("partition"), ',', Empty::keep).front();
     }
-    submission::vet_submission(std::move(request), question.job, inside_allocation, send);
+    Session session(request);
+    submission::vet_submission(session, std::move(request), question.job, inside_allocation, send);
 }
 
 void answer_task(const protocol::Question& question, Request request) {
@@ -65,21 +66,18 @@ void answer_task(const protocol::Question& question, Request request) {
     request.task = slurm::read_task(request.environment, step);
     request.task.local_rank = question.local_rank;
     request.task.local_tasks = question.local_tasks;
-    request.runs = true;
+    request.runs = request.starts_task = true;
     request.independent_tasks = request.environment.has(protocol::independent_tasks_variable);
     submission::recall_submission(request);
     // With no board, each task does the node's work itself.
-    const bool has_board = fcntl(child_shared_descriptor, F_GETFD) >= 0;
-    Context context(std::move(request));
-    if (question.mistake.empty()) {
-        return step::run_in_step(context, has_board ? child_shared_descriptor : -1, send);
-    }
-    const bool speaks = question.local_rank == 0 && context.request.task.node_rank == 0;
+    const int board = fcntl(child_shared_descriptor, F_GETFD) >= 0 ? child_shared_descriptor : -1;
+    Session session(request);
+    const bool speaks = !question.mistake.empty() && question.local_rank == 0 && request.task.node_rank == 0;
     const std::string line = speaks ? fmt::format("torch-env: {}\n", printable(question.mistake)) : "";
-    if (context.policy(false).mode == Mode::enforce) {
+    if (!question.mistake.empty() && session.policy(request).mode == Mode::enforce) {
         return send({true, exit_code::our_failure, line});
     }
-    step::run_in_step(context, has_board ? child_shared_descriptor : -1, [&line](protocol::Answer answer) {
+    step::run_task(session, request, board, [&line](protocol::Answer answer) {
         answer.report.insert(0, line);
         send(answer);
     });

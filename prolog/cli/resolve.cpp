@@ -4,8 +4,8 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
-#include "job/job.hpp"
 #include "job/setup.hpp"
+#include "pipeline/flow.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
@@ -21,26 +21,26 @@ int resolve(const Arguments& arguments) {
     }
     request->profile = arguments.words.front();
     request->command.clear();
-    Context context(std::move(*request));
-    const Prepared prepared = load_modules(context);
+    Session session(*request);
+    const Job job = pipeline::load_modules(session, session.here, std::move(*request));
     Strings notes;
-    for (const Finding& finding : prepared.findings.found) {
+    for (const Finding& finding : job.findings.found) {
         if (finding.basis != Basis::note) {
             return stop_for(finding, arguments);
         }
         notes.push_back(finding.summary);
     }
-    if (prepared.profile && !prepared.has_toolkit) {
-        return stop_for(no_toolkit(*prepared.profile, context.offered_profiles()), arguments);
+    if (job.profile && !job.has_toolkit) {
+        return stop_for(no_toolkit(*job.profile, job.offered_profiles()), arguments);
     }
     if (arguments.has("json")) {
-        print_output(report::json_text({{"modules", prepared.modules}, {"notes", notes}}));
+        print_output(report::json_text({{"modules", job.modules}, {"notes", notes}}));
         return exit_code::may_run;
     }
     for (const std::string& note : notes) {
         print_report(fmt::format("torch-env: {}\n", printable(note)));
     }
-    for (const std::string& module : prepared.modules) {
+    for (const std::string& module : job.modules) {
         print_output(printable(module) + '\n');
     }
     return exit_code::may_run;

@@ -19,9 +19,9 @@ int run(const Arguments& arguments) {
     Environment environment = request->environment;
     request->runs = true;
     if (request->profile) {
-        Context context(*request);
-        const pipeline::Outcome outcome = pipeline::run_alone(context);
-        print_verdict(context.request, outcome, arguments.has("json"), report::job_report);
+        Session session(*request);
+        const pipeline::Outcome outcome = pipeline::run_alone(session, *request);
+        print_outcome(outcome, arguments.has("json"), report::job_report);
         if (outcome.verdict.exit_code() != exit_code::may_run) {
             return outcome.verdict.exit_code();
         }

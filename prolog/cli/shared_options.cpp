@@ -119,7 +119,7 @@ report::Setting command_setting(const Request& request) {
 }
 
 int stop_for(const Finding& finding, const Arguments& arguments) {
-    const Verdict verdict = judge({{finding}, {}}, {});
+    const Verdict verdict = decide({{finding}, {}}, {});
     if (arguments.has("json")) {
         print_output(report::json_text(report::verdict_json(verdict)));
     }

@@ -7,21 +7,24 @@
 
 namespace torch_env::cli {
 
-void print_verdict(const Request& request, const pipeline::Outcome& outcome, bool as_json,
-                   Reporter reporter) {
-    const Prepared& prepared = outcome.prepared;
+void print_json(const Verdict& verdict, const std::string& profile, const Strings& modules) {
+    Json document = report::verdict_json(verdict);
+    document["profile"] = profile.empty() ? Json() : Json(profile);
+    document["modules"] = modules;
+    print_output(report::json_text(document));
+}
+
+void print_outcome(const pipeline::Outcome& outcome, bool as_json, Reporter reporter) {
+    const Job& job = outcome.job;
+    report::Setting setting = command_setting(job.request);
+    setting.profile = job.profile ? job.profile->name : "";
+    setting.loaded = job.loaded;
+    setting.help_desk = job.session->help_desk();
     if (as_json) {
-        Json document = report::verdict_json(outcome.verdict);
-        document["profile"] = prepared.profile ? Json(prepared.profile->name) : Json();
-        document["modules"] = prepared.modules;
-        print_output(report::json_text(document));
-        return;
+        print_json(outcome.verdict, setting.profile, job.modules);
+    } else {
+        print_report(reporter(outcome.verdict, setting));
     }
-    report::Setting setting = command_setting(request);
-    setting.profile = prepared.profile ? prepared.profile->name : "";
-    setting.loaded = prepared.loaded;
-    setting.help_desk = outcome.help_desk;
-    print_report(reporter(outcome.verdict, setting));
 }
 
 }  // namespace torch_env::cli

@@ -6,6 +6,7 @@
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
 #include "install/pick_wheels.hpp"
+#include "pipeline/flow.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
@@ -120,17 +121,21 @@ Result<install::WheelQuestion> question_of(const Arguments& arguments) {
 
 int list_wheels(const Arguments& arguments) {
     Result<Request> request = make_request(arguments);
-    const auto question = question_of(arguments);
+    auto question = question_of(arguments);
     if (!request || !question) {
         return usage_error((request ? question.error() : request.error()).message);
     }
     request->command.clear();
-    Context context(std::move(*request));
-    const Result<WheelAnswer> answer = install::pick_wheels(context, *question);
+    Session session(*request);
+    const Job job(session, session.here, std::move(*request));
+    question->with_modules = [&] {
+        return pipeline::load_modules(session, session.here, job.request).environment;
+    };
+    const Result<WheelAnswer> answer = install::pick_wheels(job, *question);
     if (!answer) {
         return usage_error(answer.error().message);
     }
-    const Verdict verdict = judge(answer->findings, {});
+    const Verdict verdict = decide(answer->findings, {});
     if (arguments.has("json")) {
         print_output(report::json_text(answer_json(*answer, verdict)));
     } else {

@@ -13,6 +13,10 @@ bool is_for_want_of_module(const Finding& own, const Finding& other) {
 
 }  // namespace
 
+bool can_be_judged_before_queue(Needs needs) {
+    return needs >= Needs::command && needs <= Needs::driver;
+}
+
 Check::Check(const Declaration& declaration) noexcept : Declaration(declaration), earlier(last_declared) {
     last_declared = this;
 }

@@ -12,17 +12,19 @@ namespace torch_env {
 
 // The facts that a check rests on. Where it can be judged, and what can mend it, follow from these.
 enum class Needs {
-    profile,           // site.lua and the modules
-    tools,             // the compilers, wheels and images of the machine at hand
-    command,           // the interpreter, and the text of the script
-    imports,           // what the script's imports do
-    packages,          // the installed packages around torch
-    installation,      // torch's own files, and those compiled against it
-    libraries,         // what ld.so would load
-    torch_build,       // only which accelerator torch is built for
-    site_rule,         // whatever the site's own function looks at
-    request,           // what the job asks Slurm for, and what the node has
-    driver,            // the node's driver and the model of its accelerators
+    profile,  // site.lua and the modules
+    tools,    // the compilers, wheels and images of the machine at hand
+    // These, with a node's stored facts, are at hand on the submit host.
+    command,       // the interpreter, and the text of the script
+    imports,       // what the script's imports do
+    packages,      // the installed packages around torch
+    installation,  // torch's own files, and those compiled against it
+    libraries,     // what ld.so would load
+    torch_build,   // only which accelerator torch is built for
+    site_rule,     // whatever the site's own function looks at
+    request,       // what the job asks Slurm for, and what the node has
+    driver,        // the node's driver and the model of its accelerators
+    // The rest only the node has.
     toolkit,           // a vendor's toolkit, against torch and the driver
     device_variables,  // CUDA_VISIBLE_DEVICES and its kin, as the task gets them
     devices,           // the devices that the task can open
@@ -30,14 +32,22 @@ enum class Needs {
     node,              // the node as a whole, with no job
 };
 
+// What a refusal offers to someone who wants to run anyway.
+enum class WayAround { skip, warn_mode, none };
+
+// Whether stored facts of a node let the submit host judge it, if the two see the same files.
+bool can_be_judged_before_queue(Needs needs);
+
 struct Declaration {
     std::string_view id;  // group.name
     Needs needs = Needs::tools;
 
     bool another_torch_mends = false;
-    bool earlier_command_may_mend = false;  // by making the file that is missing
-    bool changes_with_driver = false;       // which can be replaced without a reboot
+    bool earlier_command_may_mend = false;    // by making the file that is missing
+    bool changes_with_driver = false;         // which can be replaced without a reboot
+    bool changes_with_device_choice = false;  // by CUDA_VISIBLE_DEVICES and its kin
     bool same_on_all_nodes = false;
+    WayAround way_around = WayAround::skip;
     std::string_view lifted_by;  // variables, with spaces between, that the job's own code could set in time
     // Whether `own` is a mere symptom of `other`, and so is left out.
     bool (*explained_by)(const Finding& own, const Finding& other) = nullptr;

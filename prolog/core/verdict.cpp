@@ -59,6 +59,11 @@ std::optional<Severity> severity_of(const Finding& finding, const Policy& policy
     return severity == Severity::error && !may_refuse ? Severity::warning : severity;
 }
 
+bool would_refuse(const Finding& finding, Policy policy) {
+    policy.mode = Mode::enforce;
+    return severity_of(finding, policy) == Severity::error;
+}
+
 bool Verdict::has(Severity severity) const {
     return std::any_of(findings.begin(), findings.end(),
                        [severity](const Judged& judged) { return judged.severity == severity; });
@@ -74,14 +79,12 @@ int Verdict::exit_code() const {
     return code;
 }
 
-Verdict judge(const Findings& findings, const Policy& policy) {
+Verdict decide(const Findings& findings, const Policy& policy) {
     Verdict verdict;
-    Policy enforcing = policy;
-    enforcing.mode = Mode::enforce;
+
     for (const Finding& finding : findings.found) {
         if (const auto severity = severity_of(finding, policy)) {
-            verdict.findings.push_back(
-                {finding, *severity, severity_of(finding, enforcing) == Severity::error});
+            verdict.findings.push_back({finding, *severity, would_refuse(finding, policy)});
         }
     }
     std::stable_sort(verdict.findings.begin(), verdict.findings.end(),
@@ -91,7 +94,9 @@ Verdict judge(const Findings& findings, const Policy& policy) {
         return verdict;
     }
     for (const std::string& skip : policy.skips) {
-        verdict.not_checked.push_back({skip, "skipped on request"});
+        const auto reason = policy.reasons_to_skip.find(skip);
+        verdict.not_checked.push_back(
+            {skip, reason == policy.reasons_to_skip.end() ? "skipped on request" : reason->second});
     }
     std::copy_if(findings.not_checked.begin(), findings.not_checked.end(),
                  std::back_inserter(verdict.not_checked),

@@ -23,8 +23,9 @@ using Severities = std::map<std::string, std::optional<Severity>, std::less<>>;
 
 struct Policy {
     Mode mode = Mode::enforce;
-    Strings skips;             // ids and groups
-    bool interactive = false;  // a person is there to read a warning
+    Strings skips;                                       // ids and groups
+    std::map<std::string, std::string> reasons_to_skip;  // where it is not the user's request
+    bool interactive = false;                            // a person is there to read a warning
     bool with_advice = false;
     Severities severities;
 
@@ -35,6 +36,9 @@ std::string_view severity_name(Severity severity);
 
 // None: the finding is not reported.
 std::optional<Severity> severity_of(const Finding& finding, const Policy& policy);
+
+// Whether it refuses the job, or would under `enforce`.
+bool would_refuse(const Finding& finding, Policy policy);
 
 struct Judged {
     Finding finding;
@@ -50,6 +54,6 @@ struct Verdict {
     int exit_code() const;
 };
 
-Verdict judge(const Findings& findings, const Policy& policy);
+Verdict decide(const Findings& findings, const Policy& policy);
 
 }  // namespace torch_env

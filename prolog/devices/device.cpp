@@ -47,6 +47,7 @@ Choose another profile from `torch-env list`, with a PyTorch built for it, or an
 const Check device_hidden({
     .id = "device.hidden",
     .needs = Needs::device_variables,
+    .changes_with_device_choice = true,
     .text = R"(
 The task can open a device, but CUDA_VISIBLE_DEVICES, ROCR_VISIBLE_DEVICES, HIP_VISIBLE_DEVICES or ASCEND_RT_VISIBLE_DEVICES selects none.
 

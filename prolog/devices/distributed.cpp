@@ -59,17 +59,16 @@ long rendezvous_port(const program::Program& program, const Environment& environ
 
 }  // namespace
 
-Findings set_up_distributed(Context& context, const program::Program& program, const DeviceOutcome& devices,
-                            Environment& environment) {
-    const slurm::Task& task = context.request.task;
+Findings set_up_distributed(const Job& job, const DeviceOutcome& devices, Environment& environment) {
+    const slurm::Task& task = job.request.task;
+    const program::Program& program = job.program;
     if (task.step != slurm::Step::srun) {
         return {};
     }
     Findings findings;
-    if (context.request.distributed) {
+    if (job.request.distributed) {
         const slurm::Rendezvous meeting = slurm::rendezvous_of_step(environment);
-        const Result<std::string> address =
-            profile::master_address(context.lua, meeting.node, task.partition);
+        const Result<std::string> address = profile::master_address(job.lua(), meeting.node, task.partition);
         if (!address) {
             findings.add(site_mistake(address.error().message));
         }
@@ -87,7 +86,7 @@ Findings set_up_distributed(Context& context, const program::Program& program, c
             describe_launcher(environment, task, devices);
         }
     }
-    const long port = rendezvous_port(program, program.environment(environment), context.request.distributed);
+    const long port = rendezvous_port(program, program.environment(environment), job.request.distributed);
     if (task.rank == 0 && port > 0 && node::port_is_taken(port)) {
         findings.add(port_in_use(port, program.launcher.has_value()));
     }

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "devices/devices.hpp"
-#include "job/context.hpp"
+#include "job/job.hpp"
 
 namespace torch_env::devices {
 
 // In srun steps only, and never over the user's values. Also looks at the rendezvous port, with or without
 // the option.
-Findings set_up_distributed(Context& context, const program::Program& program, const DeviceOutcome& devices,
-                            Environment& environment);
+Findings set_up_distributed(const Job& job, const DeviceOutcome& devices, Environment& environment);
 
 }  // namespace torch_env::devices

@@ -31,6 +31,7 @@ Nothing needs doing unless the job fails with "the provided PTX was compiled wit
 const Check driver_architecture({
     .id = "driver.architecture",
     .needs = Needs::driver,
+    .changes_with_device_choice = true,
     .text = R"(
 This build of PyTorch has no code for the GPU. `torch.cuda.is_available()` is true, and the first kernel fails with "no kernel image is available", or on AMD with hipErrorNoBinaryForGpu.
 

@@ -8,9 +8,11 @@
 #include "install/build_checks.hpp"
 #include "install/container.hpp"
 #include "install/target_nodes.hpp"
-#include "libraries/torch_findings.hpp"
+#include "job/module_search.hpp"
 #include "program/python_line.hpp"
 #include "toolchain/architectures.hpp"
+#include "torch/fit.hpp"
+#include "torch/installation.hpp"
 
 namespace torch_env::install {
 
@@ -29,8 +31,6 @@ constexpr std::string_view build_variables =
 
 // What to look for where no torch says: the oldest that any PyTorch since 2.2 accepts.
 constexpr int usual_oldest_gcc = 9;
-// Each costs a run of the module command.
-constexpr std::size_t most_compiler_trials = 3;
 
 void set_cuda_home(Environment& environment) {
     if (const auto home =
@@ -44,35 +44,32 @@ bool is_pytorch_tree(const std::string& directory) {
 }
 
 // PyTorch's own tree is built against no installed torch.
-std::optional<torch::Build> torch_to_build_against(Context& context, const Prepared& prepared) {
-    const Request& request = context.request;
+std::optional<torch::Build> torch_to_build_against(const Job& job) {
+    const Request& request = job.request;
     if (is_pytorch_tree(request.directory)) {
         return std::nullopt;
     }
-    std::optional<program::Interpreter> python = prepared.interpreter;
-    const program::Program on_path = program::python_on_path(prepared.environment, request.directory);
+    std::optional<program::Interpreter> python = job.interpreter;
+    const program::Program on_path = program::python_on_path(job.environment, request.directory);
     if (!python && on_path.kind == program::Kind::python) {
-        python = program::ask_interpreter(on_path, prepared.environment, request.deadline);
+        python = program::ask_interpreter(on_path, job.environment, request.deadline);
     }
-    const auto build = python && python->torch ? torch::read_build(python->torch->folder) : failure(Error{});
-    return build ? std::optional(*build) : std::nullopt;
+    return torch::build_of(python ? &*python : nullptr);
 }
 
 class Builder {
   public:
-    Builder(Context& context, Prepared& prepared)
-        : context_(context),
-          prepared_(prepared),
-          environment_(prepared.environment),
-          facts_{torch_to_build_against(context, prepared)},
-          platform_(prepared.profile ? prepared.profile->platform
-                                     : facts_.torch.value_or(torch::Build{}).platform) {}
+    explicit Builder(Job& job)
+        : job_(job),
+          environment_(job.environment),
+          facts_{torch_to_build_against(job)},
+          platform_(job.profile ? job.profile->platform : facts_.torch.value_or(torch::Build{}).platform) {}
 
     void run() {
         // Without a profile the environment is judged as it stands.
-        const bool may_set = prepared_.profile.has_value();
+        const bool may_set = job_.profile.has_value();
         restore_users_values();
-        if (!has_image(prepared_)) {
+        if (!job_.has_image()) {
             find_toolkit();
             if (may_set) {
                 choose_compilers();
@@ -82,7 +79,7 @@ class Builder {
         Strings gpus = judge_nodes();
         if (may_set) {
             choose_architectures(std::move(gpus));
-            profile::amend(prepared_.environment, environment_);
+            profile::amend(job_.environment, environment_);
             list_settings();
         }
     }
@@ -100,29 +97,29 @@ class Builder {
         const auto is_loaded = [now = environment_.list("LOADEDMODULES")](const std::string& name) {
             return contains(now, name);
         };
-        const bool all_stayed = std::ranges::all_of(context_.incoming.list("LOADEDMODULES"), is_loaded);
+        const bool all_stayed = std::ranges::all_of(job_.incoming.list("LOADEDMODULES"), is_loaded);
         const auto has_gone = [&](const std::string& value) {
-            return std::ranges::any_of(context_.incoming.list("PATH"), [&](const std::string& folder) {
+            return std::ranges::any_of(job_.incoming.list("PATH"), [&](const std::string& folder) {
                 return is_inside(value, parent_path(folder)) && !contains(environment_.list("PATH"), folder);
             });
         };
         for (const std::string& name : split(build_variables, ' ')) {
-            const std::string value = context_.incoming.get(name);
+            const std::string value = job_.incoming.get(name);
             const bool is_toolkits = name == "CUDA_HOME" || name.starts_with("CUDNN_");
             if (!value.empty() && (all_stayed || (!is_toolkits && !has_gone(value)))) {
-                environment_.set(name, context_.incoming.get(name));
+                environment_.set(name, job_.incoming.get(name));
             }
         }
     }
 
     void find_toolkit() {
         const std::string torch = facts_.torch ? facts_.torch->folder : "";
-        if (const std::string& tree = context_.request.directory; is_pytorch_tree(tree)) {
+        if (const std::string& tree = job_.request.directory; is_pytorch_tree(tree)) {
             facts_.gcc.oldest =
-                toolchain::oldest_gcc_of_torch(tree + "/c10", tree + "/aten/src/ATen", context_.lua);
+                toolchain::oldest_gcc_of_torch(tree + "/c10", tree + "/aten/src/ATen", job_.lua());
         } else if (!torch.empty()) {
             facts_.gcc.oldest =
-                toolchain::oldest_gcc_of_torch(torch + "/include/c10", torch + "/include/ATen", context_.lua);
+                toolchain::oldest_gcc_of_torch(torch + "/include/c10", torch + "/include/ATen", job_.lua());
         }
         if (platform_.stack != Stack::cuda) {
             return;
@@ -132,7 +129,7 @@ class Builder {
         const std::string home = environment_.get("CUDA_HOME");
         const Result<toolchain::Nvcc> nvcc =
             home.empty() ? failure(ErrorKind::missing, "CUDA_HOME is not set, and nvcc is not on PATH")
-                         : toolchain::ask_nvcc(home, environment_, context_.request.deadline);
+                         : toolchain::ask_nvcc(home, environment_, job_.request.deadline);
         const std::string flags =
             environment_.get("NVCC_PREPEND_FLAGS") + environment_.get("NVCC_APPEND_FLAGS");
         facts_.gcc.newest =
@@ -142,7 +139,7 @@ class Builder {
 
         facts_.cudnn = toolchain::find_cudnn_headers(environment_, torch.empty() ? "" : parent_path(torch));
         facts_.torch_cudnn =
-            facts_.torch ? torch::cudnn_built_with(context_.system, *facts_.torch) : std::nullopt;
+            facts_.torch ? torch::cudnn_built_with(job_.system(), *facts_.torch) : std::nullopt;
         // Naming /usr would put its headers ahead of the compiler's own.
         if (facts_.cudnn && file_name(facts_.cudnn->folder) == "include" &&
             facts_.cudnn->folder != "/usr/include") {
@@ -155,31 +152,29 @@ class Builder {
 
     std::string find_gxx(const Environment& environment) const {
         return toolchain::find_gxx({facts_.gcc.oldest.value_or(usual_oldest_gcc), facts_.gcc.newest},
-                                   environment, context_.request.deadline)
+                                   environment, job_.request.deadline)
             .value_or("");
     }
 
     // A job loads a gcc module only for its libstdc++, which a torch from PyPI does without.
     std::string load_gcc_module() {
-        profile::Chooser& chooser = context_.chooser();
-        Strings modules = chooser.suggestions("gcc", prepared_.profile.value_or(profile::Profile{}),
-                                              prepared_.wants, prepared_.environment);
-        modules.resize(std::min(modules.size(), most_compiler_trials));
-        for (const std::string& module : modules) {
-            auto trial = chooser.load_as_user({module}, prepared_.environment);
-            std::string gxx = trial ? find_gxx(trial->first) : "";
-            if (!gxx.empty() && context_.request.runs) {
-                trial = chooser.load_as_user({module}, prepared_.environment, true);
-            }
-            if (trial && !gxx.empty()) {
-                environment_.apply(prepared_.environment.changes_to(trial->first));
-                prepared_.environment = trial->first;
-                prepared_.loaded.push_back(module);
-                prepared_.modules.push_back(module);
-                return gxx;
-            }
+        std::string gxx;
+        const auto has_gxx = [&](const Environment& tried) {
+            gxx = find_gxx(tried);
+            return gxx.empty() ? std::optional<std::string>("") : std::nullopt;
+        };
+        const auto found = search_modules(job_, "gcc", has_gxx);
+        const auto loaded =
+            found ? job_.chooser().load_as_user(found->modules, job_.environment, job_.request.runs)
+                  : std::nullopt;
+        if (!found || !loaded) {
+            return "";
         }
-        return "";
+        environment_.apply(job_.environment.changes_to(loaded->first));
+        job_.environment = loaded->first;
+        job_.loaded.push_back(found->modules.front());
+        job_.modules.push_back(found->modules.front());
+        return gxx;
     }
 
     void choose_compilers() {
@@ -205,37 +200,36 @@ class Builder {
             if (!command.empty()) {
                 facts_.compilers.push_back(
                     {variable, is_set,
-                     toolchain::ask_compiler(command, environment_, context_.request.deadline)});
+                     toolchain::ask_compiler(command, environment_, job_.request.deadline)});
             }
         }
         facts_.better_gxx = find_gxx(environment_);
-        prepared_.findings.add(check_build(facts_));
+        job_.findings.add(check_build(facts_));
         // The other stages leave torch unjudged under pip, in case the user is mending it.
-        const program::Interpreter* own = prepared_.own_interpreter();
+        const program::Interpreter* own = job_.own_interpreter();
         auto misfit = facts_.torch && (own == nullptr || own->script.manages_packages)
-                          ? libraries::check_fit(*facts_.torch, platform_)
+                          ? torch::check_fit(*facts_.torch, platform_)
                           : std::nullopt;
         if (misfit && misfit->basis == Basis::policy) {
-            misfit->basis = Basis::suspicion;
-            prepared_.findings.add(*misfit);
+            job_.findings.add({misfit->id, Basis::suspicion, misfit->summary, misfit->evidence});
         }
     }
 
     // Returns their GPUs.
     Strings judge_nodes() {
-        const Result<TargetNodes> found = target_nodes(context_, platform_.stack);
+        const Result<TargetNodes> found = target_nodes(job_, platform_.stack);
         if (!found) {
-            prepared_.findings.add(built_for_no_partition(found.error()));
+            job_.findings.add(built_for_no_partition(found.error()));
             return {};
         }
         const TargetNodes& nodes = *found;
         if (!nodes.doubt.empty()) {
-            prepared_.findings.add(built_for_unknown_nodes(nodes.doubt));
+            job_.findings.add(built_for_unknown_nodes(nodes.doubt));
         }
-        const std::string here = loader::machine_name(context_.system.host().machine);
+        const std::string here = loader::machine_name(job_.system().host().machine);
         const bool any_is_like_here = std::ranges::count(nodes.kinds, here, &TargetNode::machine) > 0;
         if (!any_is_like_here) {
-            prepared_.findings.add(built_for_other_machine(here, nodes.kinds.front().machine, nodes.origin));
+            job_.findings.add(built_for_other_machine(here, nodes.kinds.front().machine, nodes.origin));
         }
         std::set<std::string> gpus;
         for (const TargetNode& kind : nodes.kinds) {
@@ -258,7 +252,7 @@ class Builder {
         }
         const bool are_known = !gpus.empty();
         if (!are_known && facts_.torch && facts_.torch->platform.stack == platform_.stack) {
-            gpus = torch::gpu_architectures(context_.system, *facts_.torch).value_or(Strings{});
+            gpus = torch::gpu_architectures(job_.system(), *facts_.torch).value_or(Strings{});
         }
         const std::vector<int> levels =
             facts_.torch ? toolchain::known_to_torch(nvcc_.levels, facts_.torch->folder) : nvcc_.levels;
@@ -267,9 +261,9 @@ class Builder {
                                            : toolchain::ArchitectureList{join(gpus, ";")};
         offer(variable, value);
         if (!are_known) {
-            prepared_.findings.add(gpus_unknown(variable, value));
+            job_.findings.add(gpus_unknown(variable, value));
         } else if (!left_out.empty()) {
-            prepared_.findings.add(gpus_left_out(left_out, nvcc_.release));
+            job_.findings.add(gpus_left_out(left_out, nvcc_.release));
         }
     }
 
@@ -281,11 +275,10 @@ class Builder {
                     {to_lower(name), fmt::format("{}={}", name, environment_.get(name))});
             }
         }
-        prepared_.findings.add(finding);
+        job_.findings.add(finding);
     }
 
-    Context& context_;
-    Prepared& prepared_;
+    Job& job_;
     Environment environment_;
     BuildFacts facts_;
     Platform platform_;
@@ -294,20 +287,20 @@ class Builder {
 
 }  // namespace
 
-bool only_installs(const Context& context, const Prepared& prepared) {
-    const Strings& command = context.request.command;
-    const std::string tool = program::tool_name(prepared.program.target);
-    return context.request.build || tool == "pip" || tool.starts_with("pip3") ||
+bool only_installs(const Job& job) {
+    const Strings& command = job.request.command;
+    const std::string tool = program::tool_name(job.program.target);
+    return job.request.build || tool == "pip" || tool.starts_with("pip3") ||
            (command.size() > 1 && file_name(command[0]) == "uv" && command[1] == "pip");
 }
 
-void set_up_build(Context& context, Prepared& prepared) {
-    if (context.request.build) {
-        Builder(context, prepared).run();
-    } else if (prepared.profile && prepared.profile->platform.stack == Stack::cuda && !has_image(prepared)) {
-        Environment environment = prepared.environment;
+void set_up_build(Job& job) {
+    if (job.request.build) {
+        Builder(job).run();
+    } else if (job.profile && job.profile->platform.stack == Stack::cuda && !job.has_image()) {
+        Environment environment = job.environment;
         set_cuda_home(environment);
-        profile::amend(prepared.environment, environment);
+        profile::amend(job.environment, environment);
     }
 }
 

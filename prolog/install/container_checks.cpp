@@ -96,10 +96,10 @@ Findings check_image(const ImageFacts& facts) {
     return {{finding}};
 }
 
-Finding no_runtime(const std::string& image) {
+Finding no_runtime(const std::string& image, Basis basis) {
     return {
         container_no_runtime,
-        Basis::proof,
+        basis,
         "the profile has an image, and neither apptainer nor singularity is on PATH or among the modules",
         {{"image", image}},
         {{"module spider apptainer singularity", false, "load it first, and please tell the administrators"}},

@@ -21,7 +21,7 @@ struct ImageFacts {
 
 Findings check_image(const ImageFacts& facts);
 
-Finding no_runtime(const std::string& image);
+Finding no_runtime(const std::string& image, Basis basis = Basis::proof);
 
 // `start` is "apptainer exec". The rest of the command may hold secrets, and is not shown.
 Finding no_gpu_switch(const std::string& vendor, const std::string& start, bool is_switched_off);

@@ -26,14 +26,15 @@ program::Interpreter by_release(const std::string& executable, const Version& re
             .distributions = {{"pip"}}};
 }
 
-Result<Python> find_python(Context& context, const profile::Profile& profile, const std::string& named) {
-    const Request& request = context.request;
+Result<Python> find_python(const Job& job, const profile::Profile& profile, const WheelQuestion& question) {
+    const std::string& named = question.python;
+    const Request& request = job.request;
     if (const auto release = Version::parse(named);
         release && release->parts.size() > 1 && !contains(named, "/")) {
         return Python{by_release(fmt::format("python{}.{}", release->part(0), release->part(1)), *release)};
     }
     // Only modules that the site has named can bring a Python.
-    const Environment environment = profile.modules ? load_modules(context).environment : context.incoming;
+    const Environment environment = profile.modules ? question.with_modules() : job.incoming;
     const program::Program program =
         named.empty() ? program::python_on_path(environment, request.directory)
                       : program::identify({named, "--version"}, environment, request.directory);
@@ -43,8 +44,8 @@ Result<Python> find_python(Context& context, const profile::Profile& profile, co
                        program.reason);
     }
     const program::Interpreter asked = program::ask_interpreter(program, environment, request.deadline);
-    const std::string binary = context.system.real(asked.executable);
-    const int machine = context.system.file(binary).machine;
+    const std::string binary = job.system().real(asked.executable);
+    const int machine = job.system().file(binary).machine;
     Python python{asked, machine == 0 ? "" : loader::machine_name(machine)};
     if (asked.failure) {
         const auto release = Version::parse(replace_all(file_name(binary), "python", ""));
@@ -59,7 +60,7 @@ Result<Python> find_python(Context& context, const profile::Profile& profile, co
 }
 
 // A wheel has to load on every kind of node of its architecture, and to drive the GPUs of at least one.
-void describe_nodes(Context& context, const TargetNodes& nodes, wheels::Wanted& wanted) {
+void describe_nodes(const Job& job, const TargetNodes& nodes, wheels::Wanted& wanted) {
     std::optional<Version> glibc;
     for (const TargetNode& kind : nodes.kinds) {
         if (kind.machine == wanted.machine) {
@@ -69,7 +70,7 @@ void describe_nodes(Context& context, const TargetNodes& nodes, wheels::Wanted& 
         }
     }
     wanted.glibc = glibc.value_or(nodes.kinds.front().glibc);
-    if (const auto tables = node::read_nvidia_tables(context.lua)) {
+    if (const auto tables = node::read_nvidia_tables(job.lua())) {
         wanted.oldest_driver = tables->oldest_driver(wanted.platform.version());
     }
 }
@@ -101,8 +102,8 @@ WheelAnswer stopped_by(const Finding& finding) {
 
 }  // namespace
 
-Result<WheelAnswer> pick_wheels(Context& context, const WheelQuestion& question) {
-    const auto profile = context.find_profile(context.request.profile.value_or(""));
+Result<WheelAnswer> pick_wheels(const Job& job, const WheelQuestion& question) {
+    const auto profile = job.find_profile(job.request.profile.value_or(""));
     if (!profile) {
         return stopped_by(profile.error());
     }
@@ -113,14 +114,14 @@ Result<WheelAnswer> pick_wheels(Context& context, const WheelQuestion& question)
             profile->name, profile->name);
     }
     const std::string path =
-        question.path.empty() ? profile->wheelhouse : join_path(context.request.directory, question.path);
+        question.path.empty() ? profile->wheelhouse : join_path(job.request.directory, question.path);
     Result<wheels::Wheelhouse> house = wheels::Wheelhouse::read(path);
-    const auto pairs = wheels::Pairs::read(context.lua);
+    const auto pairs = wheels::Pairs::read(job.lua());
     if (!house || !pairs) {
         return stopped_by(house ? site_mistake(pairs.error().message)
                                 : unreadable_wheelhouse(path, house.error()));
     }
-    const Result<Python> python = find_python(context, *profile, question.python);
+    const Result<Python> python = find_python(job, *profile, question);
     if (!python) {
         return failure(python.error());
     }
@@ -129,7 +130,7 @@ Result<WheelAnswer> pick_wheels(Context& context, const WheelQuestion& question)
     wheels::Wanted& wanted = answer.wanted;
     wanted = {.platform = profile->platform, .machine = question.machine, .torch = question.torch};
     describe_python(python->interpreter, wanted);
-    const Result<TargetNodes> nodes = target_nodes(context, profile->platform.stack);
+    const Result<TargetNodes> nodes = target_nodes(job, profile->platform.stack);
     if (!nodes) {
         return failure(nodes.error());
     }
@@ -138,11 +139,11 @@ Result<WheelAnswer> pick_wheels(Context& context, const WheelQuestion& question)
     }
     if (wanted.machine.empty()) {
         const std::string own =
-            python->machine.empty() ? loader::machine_name(context.system.host().machine) : python->machine;
+            python->machine.empty() ? loader::machine_name(job.system().host().machine) : python->machine;
         const bool is_theirs = std::ranges::count(nodes->kinds, own, &TargetNode::machine) > 0;
         wanted.machine = is_theirs ? own : nodes->kinds.front().machine;
     }
-    describe_nodes(context, *nodes, wanted);
+    describe_nodes(job, *nodes, wanted);
     answer.target = fmt::format("{}, Python {}, {} and glibc {} ({})", profile->name, wanted.python.str(),
                                 wanted.machine, wanted.glibc.str(), nodes->origin);
     answer.selection = answer.house.select(wanted, *pairs);

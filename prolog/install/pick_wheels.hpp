@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "job/context.hpp"
+#include "job/job.hpp"
 #include "wheels/wheelhouse.hpp"
 
 namespace torch_env::install {
@@ -15,6 +15,7 @@ struct WheelQuestion {
     std::string python;  // a release or a program
     std::string machine;
     std::optional<Version> torch;
+    std::function<Environment()> with_modules;  // the job's, once its profile is loaded
 };
 
 struct WheelAnswer {
@@ -27,6 +28,6 @@ struct WheelAnswer {
 };
 
 // An error is wrong usage.
-Result<WheelAnswer> pick_wheels(Context& context, const WheelQuestion& question);
+Result<WheelAnswer> pick_wheels(const Job& job, const WheelQuestion& question);
 
 }  // namespace torch_env::install

@@ -12,13 +12,13 @@
 namespace torch_env::install {
 namespace {
 
-TargetNode target_of(Context& context, const loader::Host& host, const node::Inventory& inventory) {
+TargetNode target_of(const Job& job, const loader::Host& host, const node::Inventory& inventory) {
     TargetNode target{loader::machine_name(host.machine), host.glibc, inventory.driver.version};
     for (const node::Accelerator& device : inventory.devices) {
         target.gpus.push_back(device.architecture);
     }
     if (const auto tables =
-            inventory.stack == Stack::cuda ? node::read_nvidia_tables(context.lua) : failure(Error{})) {
+            inventory.stack == Stack::cuda ? node::read_nvidia_tables(job.lua()) : failure(Error{})) {
         for (const node::PciDevice& device : inventory.on_bus) {
             target.gpus.push_back(tables->architecture(device.device_id));
         }
@@ -27,11 +27,11 @@ TargetNode target_of(Context& context, const loader::Host& host, const node::Inv
     return target;
 }
 
-TargetNodes machine_at_hand(Context& context, Stack stack) {
-    const node::Source source = context.source();
+TargetNodes machine_at_hand(const Job& job, Stack stack) {
+    const node::Source source = job.machine->source;
     const auto topology = stack == Stack::cpu ? failure(Error{}) : node::load_topology(source);
-    return {context.request.source.is_this_machine() ? "this machine" : "the node described",
-            {target_of(context, context.system.host(),
+    return {job.request.source.is_this_machine() ? "this machine" : "the node described",
+            {target_of(job, job.system().host(),
                        topology ? node::find_accelerators(*topology, source).of(stack) : node::Inventory{})}};
 }
 
@@ -67,8 +67,8 @@ struct KnownNodes {
 };
 
 // No names: every node that has facts.
-KnownNodes known_nodes(Context& context, Stack stack, std::optional<std::set<std::string>> names) {
-    const std::string folder = context.site ? context.site->node_facts : "";
+KnownNodes known_nodes(const Job& job, Stack stack, std::optional<std::set<std::string>> names) {
+    const std::string folder = job.site() ? job.site()->node_facts : "";
     facts::Store store(folder);
     const auto entries = folder.empty() ? decltype(store.entries()){} : store.entries();
     if (!names) {
@@ -88,21 +88,21 @@ KnownNodes known_nodes(Context& context, Stack stack, std::optional<std::set<std
             const node::Inventory inventory =
                 stack == Stack::cpu ? node::Inventory{} : kind.accelerators.of(stack);
             (inventory.empty() ? known.others : known.equipped)
-                .push_back(target_of(context, kind.system->host, inventory));
+                .push_back(target_of(job, kind.system->host, inventory));
         }
     }
     return known;
 }
 
-Result<TargetNodes> named_partition(Context& context, Stack stack) {
-    const std::string origin = "partition " + context.request.task.partition;
-    const auto names = nodes_of_partition(context.request);
+Result<TargetNodes> named_partition(const Job& job, Stack stack) {
+    const std::string origin = "partition " + job.request.task.partition;
+    const auto names = nodes_of_partition(job.request);
     if (!names && names.error().kind == ErrorKind::invalid) {
         return failure(names.error());
     }
-    const KnownNodes known = names ? known_nodes(context, stack, *names) : KnownNodes{};
+    const KnownNodes known = names ? known_nodes(job, stack, *names) : KnownNodes{};
     if (known.best().empty()) {
-        TargetNodes here = machine_at_hand(context, stack);
+        TargetNodes here = machine_at_hand(job, stack);
         here.doubt = fmt::format("the nodes of {} are taken to be like this machine: {}", origin,
                                  names ? "the site has no facts of them" : names.error().message);
         return here;
@@ -116,31 +116,30 @@ Result<TargetNodes> named_partition(Context& context, Stack stack) {
 
 }  // namespace
 
-Result<TargetNodes> target_nodes(Context& context, Stack stack) {
-    const Request& request = context.request;
+Result<TargetNodes> target_nodes(const Job& job, Stack stack) {
+    const Request& request = job.request;
     const std::string& partition = request.task.partition;
     if (!request.source.is_this_machine()) {
-        return machine_at_hand(context, stack);
+        return machine_at_hand(job, stack);
     }
     const bool runs_there =
         request.task.in_job() && partition == request.environment.get("SLURM_JOB_PARTITION");
     if (!partition.empty() && !runs_there) {
-        return named_partition(context, stack);
+        return named_partition(job, stack);
     }
-    const KnownNodes all = known_nodes(context, stack, std::nullopt);
+    const KnownNodes all = known_nodes(job, stack, std::nullopt);
     if (runs_there && !all.best().empty()) {
         // A build needs no accelerator, so its job may be in another partition than those that it is for.
         const auto names = nodes_of_partition(request);
-        const KnownNodes own = names ? known_nodes(context, stack, *names) : KnownNodes{};
+        const KnownNodes own = names ? known_nodes(job, stack, *names) : KnownNodes{};
         if (own.best().empty()) {
-            return machine_at_hand(context, stack);
+            return machine_at_hand(job, stack);
         }
         if (!own.equipped.empty() || all.equipped.empty()) {
             return TargetNodes{"partition " + partition, own.best()};
         }
     }
-    return all.best().empty() ? machine_at_hand(context, stack)
-                              : TargetNodes{"the cluster's nodes", all.best()};
+    return all.best().empty() ? machine_at_hand(job, stack) : TargetNodes{"the cluster's nodes", all.best()};
 }
 
 }  // namespace torch_env::install

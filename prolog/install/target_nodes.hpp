@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "job/context.hpp"
+#include "job/job.hpp"
 
 namespace torch_env::install {
 
@@ -24,6 +24,6 @@ struct TargetNodes {
 // The kinds of node that have this stack's accelerators, by the site's node facts: the partition's, or the
 // whole cluster's if none is named. Without facts, this machine. --topology and --sysroot outrank both. An
 // error is a partition that Slurm does not have.
-Result<TargetNodes> target_nodes(Context& context, Stack stack);
+Result<TargetNodes> target_nodes(const Job& job, Stack stack);
 
 }  // namespace torch_env::install

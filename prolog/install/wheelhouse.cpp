@@ -2,35 +2,28 @@
 
 #include <algorithm>
 
-#include "devices/driver.hpp"
 #include "install/wheelhouse_checks.hpp"
-#include "packages/program.hpp"
 #include "program/install.hpp"
-#include "torch/build.hpp"
+#include "torch/installation.hpp"
 #include "wheels/pins.hpp"
 #include "wheels/pip_settings.hpp"
 
 namespace torch_env::install {
 namespace {
 
-// The findings that another build of torch mends.
-constexpr std::string_view wrong_torch =
-    "python.no-torch torch.cpu-only torch.platform torch.python-version torch.incomplete driver.too-old "
-    "ascend.no-torch-npu ascend.torch-version ascend.torch-build ascend.cann-version";
-
-wheels::Wanted wanted_here(Context& context, const Platform& platform) {
-    const loader::Host& host = context.system.host();
+wheels::Wanted wanted_here(const Job& job, const Platform& platform) {
+    const loader::Host& host = job.system().host();
     return {.platform = platform, .machine = loader::machine_name(host.machine), .glibc = host.glibc};
 }
 
 // A system Python that is only a hint says nothing of the environment that a script will use.
-std::optional<wheels::Installed> installed_torch(const Prepared& prepared, const wheels::Wanted& wanted) {
-    const auto& python = prepared.interpreter;
+std::optional<wheels::Installed> installed_torch(const Job& job, const wheels::Wanted& wanted) {
+    const auto& python = job.interpreter;
     if (!python || !python->torch || python->distribution("torch") == nullptr ||
-        (prepared.own_interpreter() == nullptr && python->kind == program::EnvironmentKind::system)) {
+        (job.own_interpreter() == nullptr && python->kind == program::EnvironmentKind::system)) {
         return std::nullopt;
     }
-    const auto build = torch::read_build(python->torch->folder);
+    const auto build = torch::build_of(&*python);
     const bool suits =
         build && (build->platform.stack == wanted.torch_stack() || wanted.platform.stack == Stack::cpu);
     return wheels::Installed{
@@ -40,15 +33,15 @@ std::optional<wheels::Installed> installed_torch(const Prepared& prepared, const
 // The wheelhouse is for the profile's CUDA, so it helps with an old driver only where torch is for a later
 // one.
 bool is_for_later_cuda(const program::Interpreter& python, const Platform& profile) {
-    const auto build = torch::read_build(python.torch.value_or(program::Package{}).folder);
+    const auto build = torch::build_of(&python);
     return build && build->platform.version().part(0) > profile.version().part(0);
 }
 
 // A job that installs nothing need not hear of the wheelhouse's troubles.
-void mention_trouble(Prepared& prepared, Finding finding) {
-    const program::Interpreter* python = prepared.own_interpreter();
+void mention_trouble(Job& job, Finding finding) {
+    const program::Interpreter* python = job.own_interpreter();
     finding.basis = python != nullptr && !python->script.manages_packages ? Basis::advice : Basis::suspicion;
-    prepared.findings.add(std::move(finding));
+    job.findings.add(std::move(finding));
 }
 
 }  // namespace
@@ -72,58 +65,52 @@ Action install_picked(const wheels::Wheelhouse& house, const wheels::Selection& 
     return program::pip_install_command(python, installation);
 }
 
-void pin_to_wheelhouse(Context& context, Prepared& prepared) {
-    if (!prepared.profile || prepared.profile->wheelhouse.empty() || !prepared.profile->image.empty() ||
-        prepared.program.kind == program::Kind::container ||
-        context.policy(false).skips_check(wheelhouse_pinned.id)) {
+void pin_to_wheelhouse(Job& job) {
+    if (!job.profile || job.profile->wheelhouse.empty() || !job.profile->image.empty() ||
+        job.program.kind == program::Kind::container || job.policy().skips_check(wheelhouse_pinned.id)) {
         return;
     }
-    const std::string& folder = prepared.profile->wheelhouse;
+    const std::string& folder = job.profile->wheelhouse;
     const auto house = wheels::Wheelhouse::read(folder, "torch");
     if (!house) {
-        return mention_trouble(prepared, unreadable_wheelhouse(folder, house.error()));
+        return mention_trouble(job, unreadable_wheelhouse(folder, house.error()));
     }
-    const auto pairs = wheels::Pairs::read(context.lua);
+    const auto pairs = wheels::Pairs::read(job.lua());
     if (!pairs) {
-        return mention_trouble(prepared, pip_is_not_pinned(folder, pairs.error()));
+        return mention_trouble(job, pip_is_not_pinned(folder, pairs.error()));
     }
-    const wheels::Wanted wanted = wanted_here(context, prepared.profile->platform);
-    const std::string text =
-        wheels::constraints_text(*house, wanted, *pairs, installed_torch(prepared, wanted));
+    const wheels::Wanted wanted = wanted_here(job, job.profile->platform);
+    const std::string text = wheels::constraints_text(*house, wanted, *pairs, installed_torch(job, wanted));
     if (text.empty()) {
-        return mention_trouble(
-            prepared, no_wheel_fits(wheels::Wheelhouse::read(folder).value_or(*house),
-                                    fmt::format("{} on {}", prepared.profile->name, wanted.machine)));
+        return mention_trouble(job,
+                               no_wheel_fits(wheels::Wheelhouse::read(folder).value_or(*house),
+                                             fmt::format("{} on {}", job.profile->name, wanted.machine)));
     }
-    const Result<std::string> file = context.request.runs
-                                         ? wheels::save_constraints(text, prepared.environment)
-                                         : wheels::constraints_path(text, prepared.environment);
+    const Result<std::string> file = job.request.runs ? wheels::save_constraints(text, job.environment)
+                                                      : wheels::constraints_path(text, job.environment);
     if (!file) {
-        return mention_trouble(prepared, pip_is_not_pinned(folder, file.error()));
+        return mention_trouble(job, pip_is_not_pinned(folder, file.error()));
     }
-    Environment pinned = prepared.environment;
-    wheels::add_constraints(pinned, *file, prepared.interpreter ? prepared.interpreter->prefix : "");
-    profile::amend(prepared.environment, pinned);
-    prepared.findings.add(pip_is_pinned(folder, *file));
+    Environment pinned = job.environment;
+    wheels::add_constraints(pinned, *file, job.interpreter ? job.interpreter->prefix : "");
+    profile::amend(job.environment, pinned);
+    job.findings.add(pip_is_pinned(folder, *file));
 }
 
-void point_to_wheelhouse(Context& context, const Prepared& prepared, Findings& findings) {
-    const program::Interpreter* python = prepared.own_interpreter();
-    const auto asks_for_torch = [ids = split(wrong_torch, ' ')](const Finding& finding) {
-        return contains(ids, finding.id);
-    };
-    if (python == nullptr || !prepared.profile || std::ranges::none_of(findings.found, asks_for_torch)) {
+void point_to_wheelhouse(const Job& job, Findings& findings) {
+    const program::Interpreter* python = job.own_interpreter();
+    const auto asks_for_torch = [](const Finding& finding) { return check_of(finding).another_torch_mends; };
+    if (python == nullptr || !job.profile || std::ranges::none_of(findings.found, asks_for_torch)) {
         return;
     }
     // A task that did not load the modules itself knows only the profile's name.
-    const auto profile =
-        profile::find_profile(context.lua, prepared.profile->name, context.request.task.partition);
+    const auto profile = profile::find_profile(job.lua(), job.profile->name, job.request.task.partition);
     const auto house = wheels::Wheelhouse::read(profile ? profile->wheelhouse : "", "torch");
-    const auto pairs = wheels::Pairs::read(context.lua);
+    const auto pairs = wheels::Pairs::read(job.lua());
     if (!profile || !house || !pairs) {
         return;
     }
-    wheels::Wanted wanted = wanted_here(context, profile->platform);
+    wheels::Wanted wanted = wanted_here(job, profile->platform);
     describe_python(*python, wanted);
     const wheels::Selection selection = house->select(wanted, *pairs);
     const Fix survey{"torch-env wheels --env " + profile->name, false,
@@ -134,13 +121,12 @@ void point_to_wheelhouse(Context& context, const Prepared& prepared, Findings& f
         }
         if (selection.picked.empty()) {
             finding.fixes.push_back(survey);
-        } else if (finding.id != devices::driver_too_old || is_for_later_cuda(*python, profile->platform)) {
+        } else if (!check_of(finding).changes_with_driver || is_for_later_cuda(*python, profile->platform)) {
             std::erase_if(finding.fixes,
-                          [](const Fix& fix) { return contains(fix.action.command, " install "); });
+                          [](const Fix& fix) { return fix.action.kind == Action::Kind::install; });
             // An environment that already has torch is the better fix.
-            finding.fixes.insert(
-                finding.id == packages::python_no_torch ? finding.fixes.end() : finding.fixes.begin(),
-                {install_picked(*house, selection, *python), false, "the site's own build"});
+            finding.fixes.insert(python->torch ? finding.fixes.begin() : finding.fixes.end(),
+                                 {install_picked(*house, selection, *python), false, "the site's own build"});
         }
     }
 }

@@ -16,9 +16,9 @@ Action install_picked(const wheels::Wheelhouse& house, const wheels::Selection& 
 
 // Holds pip and uv to the wheelhouse's torch, under a profile that has one. The file of constraints is
 // written only for a command that really runs.
-void pin_to_wheelhouse(Context& context, Prepared& prepared);
+void pin_to_wheelhouse(Job& job);
 
 // Where a finding asks for another torch, offers the wheelhouse's instead of an index's.
-void point_to_wheelhouse(Context& context, const Prepared& prepared, Findings& findings);
+void point_to_wheelhouse(const Job& job, Findings& findings);
 
 }  // namespace torch_env::install

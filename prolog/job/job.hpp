@@ -1,52 +1,84 @@
-// The stages that run once per node and step: the program, the modules and the libraries.
+// One command on one machine: what was asked, and what pipeline::prepare has made of it.
 #pragma once
 
-#include <optional>
+#include <memory>
 
-#include "job/context.hpp"
+#include "batch/reading.hpp"
+#include "job/session.hpp"
+#include "profile/chooser.hpp"
+#include "profile/record.hpp"
 #include "program/interpreter.hpp"
 
 namespace torch_env {
 
-struct Prepared {
-    Environment environment;
-    Findings findings;
+// How LD_LIBRARY_PATH was adjusted so that our modules displace none of torch's own libraries.
+struct Adjustment {
+    Environment before;
+    Strings put_first;
+    Strings dropped;
+};
+
+struct Job {
+    // Nothing is loaded or asked yet.
+    Job(Session& its_session, Machine& its_machine, Request asked);
+
+    Session* session;
+    Machine* machine;
+    Request request;
+    profile::Record earlier;  // what an outer step did
+    Environment incoming;     // the request's, less that step's own edits
+
+    Environment environment;  // that the command gets
+    std::optional<Adjustment> adjustment;
+    Findings findings;   // met while preparing it
     bool usable = true;  // false when the profile or the site's file is at fault: nothing more can be judged
 
     std::optional<profile::Profile> profile;
     profile::Wants wants;
-    Strings modules;                  // the profile's
-    Strings loaded;                   // those of them that this step loaded
-    bool has_toolkit = true;          // false when the rule found no cuda, rocm or cann
-    bool leaves_torch_alone = false;  // its Python has one, and its code certainly does not import that
-    bool is_pinned = false;           // the site has named the modules
-    profile::Withheld withheld;       // what they would have done, had they been really loaded
-
+    Strings modules;             // the profile's
+    Strings loaded;              // those of them that this step loaded
+    bool has_toolkit = true;     // false when the rule found no cuda, rocm or cann
+    bool is_pinned = false;      // the site has named the modules
+    profile::Withheld withheld;  // what they would have done, had they been really loaded
     // What the job is held to. Under `auto`, only a torch that the program itself imports commits it.
     std::optional<Platform> platform;
-    bool is_cpu_script = false;  // its commands turn the accelerators off
 
     program::Program program;
     // The program's; for a script, that of the python on its PATH, as a hint.
     std::optional<program::Interpreter> interpreter;
+    bool leaves_torch_alone = false;  // its Python has one, and its code certainly does not import that
+
+    // A shell script is the Python commands that it reaches, each different one once.
+    std::optional<batch::Reading> reading;
+    std::vector<Job> commands;
+    bool is_cpu_script = false;  // they all turn the accelerators off
+    batch::Command line;         // of one such command
+
+    Lua& lua() const { return session->lua; }
+    const Result<profile::Site>& site() const { return session->site; }
+    loader::System& system() const { return machine->system; }
+    Policy policy() const;
+
+    // Made on first use: a run without a profile needs no module system.
+    profile::Chooser& chooser() const;
+    // The profile of that name in this partition, or the finding that says why there is none.
+    tl::expected<profile::Profile, Finding> find_profile(const std::string& name) const;
+    Strings offered_profiles() const;
 
     const program::Interpreter* own_interpreter() const {
         return program.kind == program::Kind::python && interpreter ? &*interpreter : nullptr;
     }
+    // What the program's own torch is built for.
+    std::optional<Platform> own_platform() const;
+    const Environment& unadjusted() const { return adjustment ? adjustment->before : environment; }
+    bool has_image() const { return profile && !profile->image.empty(); }
+
+    // The same command and modules, to be judged for another machine.
+    Job on(Machine& other) const;
+
+  private:
+    // Copies share it, and with it the module trials that have been made.
+    std::shared_ptr<std::optional<profile::Chooser>> chooser_;
 };
-
-// Looks for torch, loads the modules that suit it, and once more if they brought another torch. They are only
-// previewed, unless the request runs.
-Prepared load_modules(Context& context);
-
-// The same with no look at Python or torch, for when that look has crashed or hung.
-Prepared load_modules_blindly(Context& context);
-
-// For a script that has turned out to use another torch than the first PATH has: makes that the hint, lets
-// `auto` choose again, and adds the modules without which it would not load.
-void suit_command(Context& context, Prepared& prepared, const Prepared& of_command);
-
-// Keeps torch's own libraries winning, and judges the program and its libraries.
-void judge_program(Context& context, Prepared& prepared);
 
 }  // namespace torch_env

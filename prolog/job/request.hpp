@@ -1,8 +1,5 @@
-// What the pipeline is asked to do, by the plugin or by a person.
+// What is asked of the pipeline, by the plugin or by a person.
 #pragma once
-
-#include <optional>
-#include <string>
 
 #include "core/deadline.hpp"
 #include "core/environment.hpp"
@@ -12,20 +9,29 @@
 
 namespace torch_env {
 
+// As sbatch gets it: Slurm runs a copy, which need not be executable.
+struct BatchScript {
+    Strings command;  // its name and arguments
+    std::string text;
+};
+
 struct Request {
     std::optional<std::string> profile;  // as typed; unset: the environment is judged as it stands
     std::optional<Mode> mode;            // unset: the site's
     Mode default_mode = Mode::enforce;   // plugstack.conf's, for when site.lua does not say or cannot be read
     Strings skips;
+    std::map<std::string, std::string> reasons_to_skip;  // for those that the user did not ask for
     bool bind = true;
     bool distributed = false;
     bool independent_tasks = false;  // --kill-on-bad-exit=0: a refused task ends no other
     bool confirm = true;
     bool with_advice = false;
-    bool build = false;  // the command compiles against torch, and needs no accelerator
-    bool runs = false;   // the command will really run in the prepared environment; otherwise we only look
+    bool build = false;        // the command compiles against torch, and needs no accelerator
+    bool runs = false;         // the command will really run in the prepared environment; else we only look
+    bool starts_task = false;  // the plugin asks, on a node
 
     Strings command;
+    std::optional<BatchScript> script;  // that the command runs, before the queue
     Environment environment;
     std::string directory;
     Environment submitter;  // where the submitting shell found its modules

@@ -7,6 +7,7 @@ namespace torch_env {
 const Check site_config({
     .id = "site.config",
     .needs = Needs::profile,
+    .way_around = WayAround::warn_mode,
     .text = R"(
 `site.lua` has a mistake, so the profile cannot be worked out. The report gives the file and the line, and the exit
 code is 70. Jobs without `--torch-env` are not affected.
@@ -19,6 +20,7 @@ leave the option out, or add `--torch-check=warn` to run with no modules loaded 
 const Check profile_unknown({
     .id = "profile.unknown",
     .needs = Needs::profile,
+    .way_around = WayAround::none,
     .text = R"(
 The name given to `--torch-env` is neither one of the site's profiles nor a name that implies a platform: `cu121`
 for CUDA 12.1, `rocm6.2`, `cann8.0.rc1`, `cpu` or `auto`. A name such as `cu999`, of a CUDA release that does not
@@ -30,6 +32,7 @@ Run `torch-env list` to see the profiles that this site offers.)",
 const Check profile_heterogeneous({
     .id = "profile.heterogeneous",
     .needs = Needs::profile,
+    .way_around = WayAround::none,
     .text = R"(
 The components of a heterogeneous job name different profiles. Slurm keeps one value of a plugin's option for the
 whole job, so all of them would get the last.
@@ -40,6 +43,7 @@ Name the profile once. With `--torch-env=auto`, each component gets the modules 
 const Check profile_no_toolkit({
     .id = "profile.no-toolkit",
     .needs = Needs::profile,
+    .way_around = WayAround::none,
     .text = R"(
 `torch-env resolve` found no module for the profile's release of CUDA, ROCm or CANN, nor for a newer release of the
 same major, and the system has none of its own. A job is not refused for this alone, since its torch may bring its
@@ -101,6 +105,16 @@ const Check module_compiler({
 No gcc module has a new enough libstdc++ and is also accepted by this CUDA's `nvcc`. Running comes first, so the
 oldest gcc with the libstdc++ that PyTorch needs was loaded. To compile CUDA code in this job, give `nvcc` an older compiler with
 `-ccbin`.)",
+});
+
+const Check profile_default_gres({
+    .id = "profile.default-gres",
+    .needs = Needs::profile,
+    .text = R"(
+The job asked for no accelerator, and the site gives this profile a `default_gres`. The note says that it was added to
+the job, or why it was not.
+
+Ask for devices yourself with `--gres`, or for none with `--gres=none`.)",
 });
 
 namespace {
@@ -171,6 +185,15 @@ Finding several_profiles(const Strings& names) {
         {},
         {{"--torch-env=auto", false,
           "once, in their place: each component then gets what its own torch needs"}}};
+}
+
+Finding gres_was_added(const std::string& gres) {
+    return {profile_default_gres, Basis::note,
+            fmt::format("added --gres={}, the profile's default (--gres=none asks for none)", gres)};
+}
+
+Finding gres_was_withheld(const std::string& gres, const std::string& why) {
+    return {profile_default_gres, Basis::note, fmt::format("did not add --gres={}: {}", gres, why)};
 }
 
 Finding no_toolkit(const profile::Profile& profile, const Strings& offered) {

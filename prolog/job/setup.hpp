@@ -7,7 +7,6 @@
 
 namespace torch_env {
 
-extern const Check profile_heterogeneous;
 extern const Check module_load_failed;
 
 // `message` begins with the file and the line.
@@ -17,6 +16,9 @@ Finding site_mistake(const std::string& message);
 Finding unknown_profile(const std::string& name, const Strings& offered, const Strings& standard);
 
 Finding several_profiles(const Strings& names);
+
+Finding gres_was_added(const std::string& gres);
+Finding gres_was_withheld(const std::string& gres, const std::string& why);
 
 // For `resolve`, which has no program whose torch could do without one.
 Finding no_toolkit(const profile::Profile& profile, const Strings& offered);

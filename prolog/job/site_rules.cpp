@@ -4,7 +4,7 @@
 
 #include "core/check.hpp"
 #include "report/system_log.hpp"
-#include "torch/build.hpp"
+#include "torch/installation.hpp"
 
 namespace torch_env {
 
@@ -29,8 +29,7 @@ void describe_python(const program::Interpreter& interpreter, Json& job) {
                      {"version", interpreter.version.str()},
                      {"prefix", interpreter.prefix},
                      {"packages", packages}};
-    if (const auto build =
-            interpreter.torch ? torch::read_build(interpreter.torch->folder) : failure(Error{})) {
+    if (const auto build = torch::build_of(&interpreter)) {
         job["torch"] = {{"version", build->version},
                         {"folder", build->folder},
                         {"platform", stack_name(build->platform.stack)},
@@ -38,37 +37,35 @@ void describe_python(const program::Interpreter& interpreter, Json& job) {
     }
 }
 
-Json describe_job(const Context& context, const Prepared& prepared) {
-    const Request& request = context.request;
-    Json job = {{"profile", prepared.profile ? Json(prepared.profile->name) : Json()},
-                {"partition", request.task.partition},
-                {"node", request.task.node},
-                {"started", !request.task.job_id.empty()},
-                {"command", request.command},
-                {"directory", request.directory},
-                {"modules", prepared.environment.list("LOADEDMODULES")},
-                {"env", prepared.environment.variables()}};
-    if (const program::Interpreter* python = prepared.own_interpreter(); python && !python->failure) {
-        describe_python(*python, job);
+Json describe_job(const Job& job) {
+    const Request& request = job.request;
+    Json described = {{"profile", job.profile ? Json(job.profile->name) : Json()},
+                      {"partition", request.task.partition},
+                      {"node", request.task.node},
+                      {"started", !request.task.job_id.empty()},
+                      {"command", request.command},
+                      {"directory", request.directory},
+                      {"modules", job.environment.list("LOADEDMODULES")},
+                      {"env", job.environment.variables()}};
+    if (const program::Interpreter* python = job.own_interpreter(); python && !python->failure) {
+        describe_python(*python, described);
     }
-    return job;
+    return described;
 }
 
 }  // namespace
 
-Findings run_site_checks(Context& context, const Prepared& prepared) {
-    const Policy policy = context.policy(false);
+Findings run_site_checks(const Job& job) {
+    const Policy policy = job.policy();
     Findings findings;
-    if (!prepared.usable || !context.site || policy.mode == Mode::off) {
-        return findings;
-    }
-    for (const std::string& name : context.site->checks) {
+
+    for (const std::string& name : job.site()->checks) {
         const std::string id = "local." + name;
         if (policy.skips_check(id)) {
             continue;
         }
-        const Result<Json> answer = context.lua.call("torch_env.site.config", "check",
-                                                     Json::array({name, describe_job(context, prepared)}));
+        const Result<Json> answer =
+            job.lua().call("torch_env.site.config", "check", Json::array({name, describe_job(job)}));
         if (!answer) {
             findings.not_checked.push_back({id, answer.error().message, false});
         } else if (answer->is_object()) {
@@ -83,12 +80,12 @@ Findings run_site_checks(Context& context, const Prepared& prepared) {
     return findings;
 }
 
-void log_verdict(const Context& context, const std::string& stage, const std::string& profile,
-                 const Findings& findings, const Policy& policy) {
-    const slurm::Task& task = context.request.task;
+void log_verdict(const Job& job, const std::string& stage, const Findings& findings) {
+    const std::string profile = job.profile ? job.profile->name : job.request.profile.value_or("");
+    const slurm::Task& task = job.request.task;
     report::send_to_log(
-        context.site.value_or(profile::Site{}).syslog,
-        report::log_line({stage, task.job_id, task.node, task.partition, profile}, findings, policy));
+        job.site().value_or(profile::Site{}).syslog,
+        report::log_line({stage, task.job_id, task.node, task.partition, profile}, findings, job.policy()));
 }
 
 }  // namespace torch_env

@@ -6,9 +6,8 @@
 namespace torch_env {
 
 // The functions under `checks` in site.lua. One that fails is a gap in the verdict, never a refusal.
-Findings run_site_checks(Context& context, const Prepared& prepared);
+Findings run_site_checks(const Job& job);
 
-void log_verdict(const Context& context, const std::string& stage, const std::string& profile,
-                 const Findings& findings, const Policy& policy);
+void log_verdict(const Job& job, const std::string& stage, const Findings& findings);
 
 }  // namespace torch_env

@@ -5,8 +5,6 @@
 #include "batch/task_prolog.hpp"
 #include "batch/variables.hpp"
 #include "core/files.hpp"
-#include "devices/device.hpp"
-#include "devices/driver.hpp"
 #include "job/command_text.hpp"
 #include "slurm/node_config.hpp"
 
@@ -15,20 +13,20 @@ namespace {
 
 // No variable gives a job a device that it cannot open, or repairs the site's modules.
 bool is_curable(const Finding& finding) {
-    return (finding.is_grave() || finding.basis == Basis::suspicion) && finding.culprit != Culprit::site &&
-           (finding.id == devices::device_hidden ||
-            !is_one_of(group_of(finding.id), "device site profile module"));
+    const Needs needs = check_of(finding).needs;
+    return finding.is_fault() && finding.culprit != Culprit::site && needs != Needs::devices &&
+           needs != Needs::request && needs != Needs::profile;
 }
 
 bool bears_on(const std::string& variable, const Finding& finding, const std::string& job_text) {
     if (variable.ends_with("_VISIBLE_DEVICES")) {
-        return finding.id == devices::device_hidden || finding.id == devices::driver_architecture;
+        return check_of(finding).changes_with_device_choice;
     }
     // The reading of a script rests on its variables, but for those that it expects the node to set.
     const bool is_relied_on =
         contains(job_text, variable) && !batch::Variables(Environment(), false).find(variable, true);
     const auto starts_it = [&variable](const std::string& start) { return variable.starts_with(start); };
-    return finding.id != devices::device_hidden &&
+    return check_of(finding).needs != Needs::device_variables &&
            (batch::steers_python(variable) || is_relied_on ||
             std::ranges::any_of(split("ASCEND_ APPTAINER SINGULARITY", ' '), starts_it));
 }

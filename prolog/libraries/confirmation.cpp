@@ -27,8 +27,9 @@ bool StepResult::shows(const loader::LoadFailure& failure) const {
     }
 }
 
-Confirmation::Confirmation(const LibraryRequest& request, const program::Interpreter& interpreter,
-                           const Environment& environment, const std::vector<torch::Fault>& faults) {
+Confirmation::Confirmation(const program::Program& program, const program::Interpreter& interpreter,
+                           const Environment& environment, const std::vector<torch::Fault>& faults,
+                           Deadline deadline) {
     for (const program::Import& import : interpreter.script.imports) {
         if (import.name == "torch") {
             break;
@@ -52,8 +53,7 @@ Confirmation::Confirmation(const LibraryRequest& request, const program::Interpr
         add("cudnn:");
     }
 
-    const auto outcome =
-        program::run_trial(request.program, interpreter, environment, "load", steps_, request.deadline);
+    const auto outcome = program::run_trial(program, interpreter, environment, "load", steps_, deadline);
     if (outcome) {
         read(*outcome);
     } else {

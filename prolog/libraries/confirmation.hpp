@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "libraries/libraries.hpp"
+#include "program/interpreter.hpp"
 #include "torch/forecast.hpp"
 
 namespace torch_env::libraries {
@@ -23,8 +23,8 @@ struct StepResult {
 class Confirmation {
   public:
     // One run: torch, after what the script imports before it, and then whatever the faults are about.
-    Confirmation(const LibraryRequest& request, const program::Interpreter& interpreter,
-                 const Environment& environment, const std::vector<torch::Fault>& faults);
+    Confirmation(const program::Program& program, const program::Interpreter& interpreter,
+                 const Environment& environment, const std::vector<torch::Fault>& faults, Deadline deadline);
 
     // Each is empty if the run did not get that far.
     std::optional<StepResult> import_of(const Strings& modules) const;  // the first to fail, else the last

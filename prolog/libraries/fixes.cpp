@@ -1,7 +1,5 @@
 #include "libraries/fixes.hpp"
 
-#include <algorithm>
-
 #include "core/files.hpp"
 #include "torch/needs.hpp"
 
@@ -12,153 +10,29 @@ using loader::Library;
 using loader::LoadFailure;
 using loader::Rule;
 
-// Each trial runs the module command.
-constexpr int most_module_trials = 12;
-
 std::string assignment(const std::string& name, const std::string& value) {
     return value.empty() ? "unset " + name : fmt::format("export {}={}", name, shell_quote(value));
 }
 
-class Fixer {
-  public:
-    Fixer(loader::System& system, const LibraryRequest& request, const FixSearch& search)
-        : system_(system), request_(request), search_(search) {}
-
-    std::optional<Fix> find(const LoadFailure& failure) {
-        std::vector<Library> involved = failure.suspects;
-        for (const std::optional<Library>& library : {failure.needed_by, failure.library}) {
-            if (library) {
-                involved.insert(involved.begin(), *library);
-            }
-        }
-        std::optional<Fix> fix = by_modules({}, failure);
-        for (const Library& library : involved) {
-            fix = fix ? fix : by_removing(library);
-        }
-        fix = fix ? fix : by_adding_folders(failure);
-        return fix ? fix : by_preloading(failure);
-    }
-
-    Strings modules_for(const LoadFailure& failure) {
-        return by_modules({}, failure) ? last_tried_ : Strings{};
-    }
-
-    std::optional<Fix> by_removing(const Library& library) const {
-        Environment environment = search_.environment;
-        if (library.place.rule == Rule::preload) {
-            Strings kept = split(replace_all(environment.get("LD_PRELOAD"), " ", ":"), ':');
-            std::erase(kept, library.place.source);
-            environment.set("LD_PRELOAD", join(kept, ":"));
-            return offer(environment, assignment("LD_PRELOAD", join(kept, ":")));
-        }
-        if (library.place.rule != Rule::library_path) {
-            return std::nullopt;
-        }
-        const auto owner = [this](const std::string& path) {
-            return request_.modules.owner ? request_.modules.owner(path) : std::nullopt;
-        };
-        const auto module = owner(library.path);
-        const std::string& folder = system_.real(library.place.folder);
-        Strings kept = split(environment.get("LD_LIBRARY_PATH"), ':', Empty::keep);
-        std::erase_if(kept, [&](const std::string& entry) {
-            return system_.real(join_path(request_.program.directory, entry)) == folder ||
-                   (module && owner(join_path(entry, file_name(library.path))) == module);
-        });
-        environment.set("LD_LIBRARY_PATH", join(kept, ":"));
-        return offer(environment, module ? "module unload " + shell_quote(*module)
-                                         : assignment("LD_LIBRARY_PATH", join(kept, ":")));
-    }
-
-  private:
-    std::optional<Fix> offer(const Environment& environment, std::string command) const {
-        if (search_.attempt(environment)) {
-            return std::nullopt;
-        }
-        return Fix{std::move(command), true, fmt::format("checked: {} with it", search_.success)};
-    }
-
-    // One module may only uncover the need for the next: cuda, then gcc, then cudnn.
-    std::optional<Fix> by_modules(const Strings& chosen, const LoadFailure& failure) {
-        const ModuleAdvisor& modules = request_.modules;
-        const std::string kind =
-            torch::module_kind_for(file_name(failure.library ? failure.library->path : failure.name));
-        const bool beyond_reach = failure.library && !failure.library->from_system() &&
-                                  failure.library->place.rule != Rule::library_path &&
-                                  failure.library->place.rule != Rule::runpath;
-        if (kind.empty() || beyond_reach || contains(kinds_, kind) || !modules.candidates ||
-            !modules.try_loading) {
-            return std::nullopt;
-        }
-        const Strings candidates = modules.candidates(kind);
-        kinds_.push_back(kind);
-        std::optional<Fix> fix;
-        for (const std::string& candidate : candidates) {
-            if (fix || request_.deadline.passed() || ++trials_ > most_module_trials) {
-                break;
-            }
-            Strings wanted = chosen;
-            wanted.push_back(candidate);
-            last_tried_ = wanted;
-            if (const auto trial = modules.try_loading(wanted)) {
-                const auto next = search_.attempt(trial->environment);
-                fix = next ? by_modules(wanted, *next) : offer(trial->environment, trial->command);
-            }
-        }
-        kinds_.pop_back();
-        return fix;
-    }
-
-    Strings copies_of(const LoadFailure& failure) const {
-        const std::string name = failure.library && !failure.library->file->soname.empty()
-                                     ? failure.library->file->soname
-                                     : file_name(failure.name);
-        Strings copies;
-        for (const std::string& folder : search_.nearby_folders) {
-            if (system_.folder(folder).lists(name)) {
-                copies.push_back(join_path(folder, name));
-            }
-        }
-        return copies;
-    }
-
-    std::optional<Fix> by_adding_folders(const LoadFailure& failure) const {
-        Environment environment = search_.environment;
-        Strings added;
-        for (std::optional<LoadFailure> left = failure; left; left = search_.attempt(environment)) {
-            const Strings copies = copies_of(*left);
-            if (copies.empty() || contains(added, parent_path(copies.front()))) {
-                return std::nullopt;
-            }
-            added.insert(added.begin(), parent_path(copies.front()));
-            environment.prepend("LD_LIBRARY_PATH", added.front());
-        }
-        return offer(environment, assignment("LD_LIBRARY_PATH", join(added, ":")) +
-                                      "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}");
-    }
-
-    std::optional<Fix> by_preloading(const LoadFailure& failure) const {
-        for (const std::string& copy : copies_of(failure)) {
-            Environment environment = search_.environment;
-            environment.prepend("LD_PRELOAD", copy);
-            if (auto fix = offer(environment, assignment("LD_PRELOAD", environment.get("LD_PRELOAD")))) {
-                return fix;
-            }
-        }
-        return std::nullopt;
-    }
-
-    loader::System& system_;
-    const LibraryRequest& request_;
-    const FixSearch& search_;
-    Strings kinds_;  // of the modules chosen so far
-    Strings last_tried_;
-    int trials_ = 0;
-};
+// Empty if no module could take the place of the library at fault.
+std::string module_kind_for(const LoadFailure& failure) {
+    const std::optional<Library>& library = failure.library;
+    const bool is_beyond_reach = library && !library->from_system() &&
+                                 library->place.rule != Rule::library_path &&
+                                 library->place.rule != Rule::runpath;
+    return is_beyond_reach ? "" : torch::module_kind_for(file_name(library ? library->path : failure.name));
+}
 
 }  // namespace
 
-std::optional<Fix> find_environment_fix(loader::System& system, const LibraryRequest& request,
-                                        const FixSearch& search, const LoadFailure& failure) {
+std::optional<FoundModules> find_modules(const Job& job, const Attempt& attempt, const LoadFailure& failure) {
+    return search_modules(job, module_kind_for(failure), [&attempt](const Environment& tried) {
+        const std::optional<LoadFailure> left = attempt(tried);
+        return left ? std::optional(module_kind_for(*left)) : std::nullopt;
+    });
+}
+
+std::optional<Fix> FixSearch::find(const LoadFailure& failure) const {
     if (failure.kind == LoadFailure::Kind::address_space) {
         return Fix{"ulimit -v unlimited", false, "before submitting; or submit with --propagate=NONE"};
     }
@@ -169,17 +43,107 @@ std::optional<Fix> find_environment_fix(loader::System& system, const LibraryReq
     if (failure.version.starts_with("GLIBC_") && failure.library && failure.library->from_system()) {
         return std::nullopt;
     }
-    return Fixer(system, request, search).find(failure);
+    if (const auto found = find_modules(job, attempt, failure)) {
+        return checked(found->by_hand);
+    }
+    std::vector<Library> involved = failure.suspects;
+    for (const std::optional<Library>& library : {failure.needed_by, failure.library}) {
+        if (library) {
+            involved.insert(involved.begin(), *library);
+        }
+    }
+    for (const Library& library : involved) {
+        if (auto fix = by_removing(library)) {
+            return fix;
+        }
+    }
+    const std::optional<Fix> fix = by_adding_folders(failure);
+    return fix ? fix : by_preloading(failure);
 }
 
-Strings find_modules(loader::System& system, const LibraryRequest& request, const FixSearch& search,
-                     const LoadFailure& failure) {
-    return Fixer(system, request, search).modules_for(failure);
+std::optional<Fix> FixSearch::by_removing(const Library& library) const {
+    Environment environment = failing;
+    if (library.place.rule == Rule::preload) {
+        Strings kept = split(replace_all(environment.get("LD_PRELOAD"), " ", ":"), ':');
+        std::erase(kept, library.place.source);
+        environment.set("LD_PRELOAD", join(kept, ":"));
+        return offer(environment, assignment("LD_PRELOAD", join(kept, ":")));
+    }
+    if (library.place.rule != Rule::library_path) {
+        return std::nullopt;
+    }
+    const auto module = module_of(job, library.path);
+    const std::string& folder = job.system().real(library.place.folder);
+    Strings kept = split(environment.get("LD_LIBRARY_PATH"), ':', Empty::keep);
+    std::erase_if(kept, [&](const std::string& entry) {
+        return job.system().real(join_path(job.program.directory, entry)) == folder ||
+               (module && module_of(job, join_path(entry, file_name(library.path))) == module);
+    });
+    environment.set("LD_LIBRARY_PATH", join(kept, ":"));
+    return offer(environment,
+                 module
+                     ? Action{"module unload " + shell_quote(*module), Action::Kind::load_modules, {*module}}
+                     : assignment("LD_LIBRARY_PATH", join(kept, ":")));
 }
 
-std::optional<Fix> find_removal(loader::System& system, const LibraryRequest& request,
-                                const FixSearch& search, const Library& library) {
-    return Fixer(system, request, search).by_removing(library);
+Fix FixSearch::checked(Action action) const {
+    Fix fix{std::move(action), true, fmt::format("checked: {} with it", success)};
+    // The user's shell does not have the modules that we loaded, and the profile would load them again.
+    Strings ours;
+    std::string replaced;
+    for (const std::string& module : job.loaded) {
+        if (contains(job.modules, module)) {
+            ours.push_back(shell_quote(module));
+            replaced = contains(fix.action.names, module) ? module : replaced;
+        }
+    }
+    if (!replaced.empty()) {
+        fix.action = after("module load " + join(ours, " "), fix.action);
+        fix.remark += "; then leave out --torch-env, since the profile loads " + replaced;
+    }
+    return fix;
+}
+
+std::optional<Fix> FixSearch::offer(const Environment& environment, Action action) const {
+    return attempt(environment) ? std::nullopt : std::optional(checked(std::move(action)));
+}
+
+Strings FixSearch::copies_of(const LoadFailure& failure) const {
+    const std::string name = failure.library && !failure.library->file->soname.empty()
+                                 ? failure.library->file->soname
+                                 : file_name(failure.name);
+    Strings copies;
+    for (const std::string& folder : nearby_folders) {
+        if (job.system().folder(folder).lists(name)) {
+            copies.push_back(join_path(folder, name));
+        }
+    }
+    return copies;
+}
+
+std::optional<Fix> FixSearch::by_adding_folders(const LoadFailure& failure) const {
+    Environment environment = failing;
+    Strings added;
+    for (std::optional<LoadFailure> left = failure; left; left = attempt(environment)) {
+        const Strings copies = copies_of(*left);
+        if (copies.empty() || contains(added, parent_path(copies.front()))) {
+            return std::nullopt;
+        }
+        added.insert(added.begin(), parent_path(copies.front()));
+        environment.prepend("LD_LIBRARY_PATH", added.front());
+    }
+    return checked(assignment("LD_LIBRARY_PATH", join(added, ":")) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}");
+}
+
+std::optional<Fix> FixSearch::by_preloading(const LoadFailure& failure) const {
+    for (const std::string& copy : copies_of(failure)) {
+        Environment environment = failing;
+        environment.prepend("LD_PRELOAD", copy);
+        if (auto fix = offer(environment, assignment("LD_PRELOAD", environment.get("LD_PRELOAD")))) {
+            return fix;
+        }
+    }
+    return std::nullopt;
 }
 
 Strings folders_near(loader::System& system, const program::Interpreter& interpreter,

@@ -1,35 +1,36 @@
 // Looks for a change of environment that cures a load failure, trying each on the model before offering it.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "libraries/libraries.hpp"
+#include "job/module_search.hpp"
 #include "loader/process.hpp"
 
 namespace torch_env::libraries {
 
+// What still fails under another environment.
+using Attempt = std::function<std::optional<loader::LoadFailure>(const Environment&)>;
+
+std::optional<FoundModules> find_modules(const Job& job, const Attempt& attempt,
+                                         const loader::LoadFailure& failure);
+
 struct FixSearch {
-    Environment environment;  // the one that fails
-    // What still fails under another.
-    std::function<std::optional<loader::LoadFailure>(const Environment&)> attempt;
+    const Job& job;
+    Environment failing;
+    Attempt attempt;
     std::string success;     // "PyTorch loads"
     Strings nearby_folders;  // the installation's, where the right file may lie unsearched
+
+    // At most one: the least drastic that works.
+    std::optional<Fix> find(const loader::LoadFailure& failure) const;
+    // Takes the library's folder off LD_LIBRARY_PATH, or the library off LD_PRELOAD.
+    std::optional<Fix> by_removing(const loader::Library& library) const;
+
+  private:
+    std::optional<Fix> offer(const Environment& environment, Action action) const;
+    Fix checked(Action action) const;
+    Strings copies_of(const loader::LoadFailure& failure) const;
+    std::optional<Fix> by_adding_folders(const loader::LoadFailure& failure) const;
+    std::optional<Fix> by_preloading(const loader::LoadFailure& failure) const;
 };
-
-// At most one: the least drastic that works.
-std::optional<Fix> find_environment_fix(loader::System& system, const LibraryRequest& request,
-                                        const FixSearch& search, const loader::LoadFailure& failure);
-
-// Only the modules of such a fix, in the order of loading; none if it takes something else.
-Strings find_modules(loader::System& system, const LibraryRequest& request, const FixSearch& search,
-                     const loader::LoadFailure& failure);
-
-// Takes the library's folder off LD_LIBRARY_PATH, or the library off LD_PRELOAD.
-std::optional<Fix> find_removal(loader::System& system, const LibraryRequest& request,
-                                const FixSearch& search, const loader::Library& library);
 
 // The folders for FixSearch::nearby_folders.
 Strings folders_near(loader::System& system, const program::Interpreter& interpreter,

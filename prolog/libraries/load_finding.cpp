@@ -8,6 +8,8 @@
 
 #include "core/check.hpp"
 #include "core/files.hpp"
+#include "job/module_search.hpp"
+#include "torch/packages.hpp"
 
 namespace torch_env::libraries {
 
@@ -127,7 +129,8 @@ Finding unusable(const LoadFault& fault, const loader::Library& library) {
     if (file.defect == Defect::foreign) {
         return {.id = library_architecture,
                 .summary = fmt::format("{}, and the file {}, but this node is {}", need, file.problem,
-                                       loader::machine_name(fault.host.machine))};
+                                       loader::machine_name(fault.host.machine)),
+                .cause = {Cause::Kind::other_machine}};
     }
     return {
         .id = library_broken,
@@ -225,12 +228,32 @@ Cause cause_of(const LoadFault& fault, const Finding& finding) {
     if (failure.kind == Kind::symbol) {
         return {Cause::Kind::no_symbol, fault.package, failure.symbol, file};
     }
-    return {finding.id == library_missing ? Cause::Kind::no_library : Cause::Kind::other, fault.package,
+    return {finding.id == library_missing ? Cause::Kind::no_library : finding.cause.kind, fault.package,
             finding.cause.needs.empty() ? file_name(failure.name) : finding.cause.needs,
             finding.cause.file.empty() ? file : finding.cause.file};
 }
 
 }  // namespace
+
+DescribeLibrary library_describer(const Job& job) {
+    return [&job](const loader::Library& library) {
+        std::string path = job.system().tidy(library.path);
+        if (library.place.rule == loader::Rule::path) {
+            return path;
+        }
+        std::string origin(rule_name(library.place.rule));
+        if (library.place.rule == loader::Rule::rpath || library.place.rule == loader::Rule::runpath) {
+            origin += " of " + file_name(library.place.source);
+        }
+        if (const auto package =
+                job.interpreter ? torch::owner_of(job.system(), *job.interpreter, path) : std::nullopt) {
+            origin += ", from " + package->str();
+        } else if (const auto module = library.from_system() ? std::nullopt : module_of(job, path)) {
+            origin += ", from module " + *module;
+        }
+        return fmt::format("{}  ({})", path, origin);
+    };
+}
 
 std::string symbol_text(const std::string& symbol) {
     constexpr std::size_t longest = 70;

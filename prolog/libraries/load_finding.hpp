@@ -6,18 +6,21 @@
 #include <string>
 
 #include "core/check.hpp"
-#include "core/finding.hpp"
+#include "job/job.hpp"
 #include "loader/process.hpp"
 
 namespace torch_env::libraries {
 
 extern const Check library_missing;
 extern const Check library_symbol_version;
-extern const Check library_symbol;
+
 extern const Check library_architecture;
 
 // "PATH  (LD_LIBRARY_PATH, from module gcc/9.5.0)", or the path alone for Rule::path.
 using DescribeLibrary = std::function<std::string(const loader::Library&)>;
+
+// Names the rule that finds a library, and the module or package that it belongs to.
+DescribeLibrary library_describer(const Job& job);
 
 struct LoadFault {
     std::string subject;  // "PyTorch", "torchvision"

@@ -3,12 +3,23 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "libraries/torch_model.hpp"
+#include "profile/purge_guard.hpp"
 #include "torch/forecast.hpp"
 
 namespace torch_env::libraries {
 namespace {
 
 using loader::Library;
+
+const Check library_own_first({
+    .id = "library.own-first",
+    .needs = Needs::libraries,
+    .text = R"(
+The profile's modules would have displaced libraries that PyTorch brings with it, so LD_LIBRARY_PATH was adjusted.
+
+Nothing needs doing. PyTorch runs on its own libraries, and the modules' compilers and headers stay available.)",
+});
 
 constexpr std::string_view library_path = "LD_LIBRARY_PATH";
 constexpr std::string_view added_record = "_TORCH_ENV_LIBS_MODULES";
@@ -188,14 +199,42 @@ class Protector {
 
 }  // namespace
 
-Environment note_module_folders(const LibraryRequest& request) {
-    Environment environment = request.loaded;
+void put_own_libraries_first(Job& job) {
+    const Environment before = job.unadjusted();
+    const Environment noted = note_module_folders(job, before);
+    const auto torch = torch_at_hand(job);
+    Protection protection =
+        torch ? protect_own_libraries(job.system(), job.program, *torch, noted) : Protection{noted};
+
+    Strings first = protection.environment.list(library_path);
+    std::erase_if(first, [earlier = before.list(library_path)](const std::string& folder) {
+        return contains(earlier, folder);
+    });
+    profile::purge_guard::keep_first(protection.environment, first);
+    job.environment = std::move(protection.environment);
+    job.adjustment = {before, std::move(protection.put_first), std::move(protection.dropped)};
+}
+
+Findings tell_of_adjustment(const Job& job) {
+    Finding finding{library_own_first, Basis::advice,
+                    "the profile's modules would have displaced libraries that PyTorch brings, so "
+                    "LD_LIBRARY_PATH was adjusted"};
+    if (job.adjustment && !job.adjustment->put_first.empty()) {
+        finding.evidence.push_back({"put_first", join(job.adjustment->put_first, ":")});
+    }
+    if (job.adjustment && !job.adjustment->dropped.empty()) {
+        finding.evidence.push_back({"left_out", join(job.adjustment->dropped, ":")});
+    }
+    return finding.evidence.empty() ? Findings{} : Findings{{finding}};
+}
+
+Environment note_module_folders(const Job& job, Environment environment) {
     for (const std::string& folder : environment.list(first_record)) {
         environment.remove_entry(library_path, folder);
     }
     const Strings dropped = environment.list(dropped_record);
     for (auto folder = dropped.rbegin(); folder != dropped.rend(); ++folder) {
-        const bool still_loaded = !request.modules.owner || request.modules.owner(join_path(*folder, "lib"));
+        const bool still_loaded = module_of(job, join_path(*folder, "lib")).has_value();
         if (still_loaded && !contains(environment.list(library_path), *folder)) {
             environment.prepend(library_path, *folder);
         }
@@ -203,8 +242,8 @@ Environment note_module_folders(const LibraryRequest& request) {
     environment.unset(first_record);
     environment.unset(dropped_record);
 
-    const Strings before = request.incoming.list(library_path);
-    const Strings earlier = request.incoming.list(added_record);
+    const Strings before = job.incoming.list(library_path);
+    const Strings earlier = job.incoming.list(added_record);
     Strings added = environment.list(library_path);
     std::erase_if(added, [&](const std::string& folder) {
         return contains(before, folder) && !contains(earlier, folder);

@@ -10,14 +10,7 @@
 
 namespace torch_env::libraries {
 
-extern const Check torch_cpu_only;
-extern const Check torch_platform;
-extern const Check torch_requirement;
-extern const Check torch_extension;
 extern const Check library_cudnn;
-
-// A finding whose basis is policy needs another build of torch.
-std::optional<Finding> check_fit(const torch::Build& build, const Platform& profile);
 
 Finding gap_finding(const torch::Gap& gap, const torch::Build& build, const Version& python,
                     const loader::Host& host);

@@ -1,8 +1,38 @@
 #include "packages/program.hpp"
 
+#include "job/job.hpp"
 #include "packages/program_groups.hpp"
+#include "program/confirm.hpp"
+#include "torch/installation.hpp"
 
 namespace torch_env::packages {
+namespace {
+
+Findings inspect_program(const Job& job) {
+    // What a script runs is judged in its place.
+    if (job.reading && job.program.fault == program::Fault::none &&
+        (!job.commands.empty() || !job.reading->is_complete())) {
+        return {};
+    }
+    const auto own = job.own_platform();
+    ProgramFacts facts{job.program, job.own_interpreter(), job.environment, own ? own : job.platform};
+    const Policy policy = job.policy();
+    program::Interpreter confirmed;
+    if (facts.interpreter != nullptr && job.request.confirm &&
+        !(policy.skips_check("script") && policy.skips_check("package"))) {
+        const Deadline& deadline = job.request.deadline;
+        confirmed = *facts.interpreter;
+        confirmed.script = program::confirm_imports(job.program, *facts.interpreter, job.environment,
+                                                    suspect_packages(facts, job.lua()),
+                                                    deadline.capped(deadline.left() * 3 / 4));
+        facts.interpreter = &confirmed;
+    }
+    return check_program(facts, job.lua());
+}
+
+const Inspection<Job> of_program(python_not_found, inspect_program);
+
+}  // namespace
 
 Basis basis_of(program::Certainty certainty) {
     return certainty == program::Certainty::certain ? Basis::proof : Basis::suspicion;
@@ -38,9 +68,7 @@ Findings check_program(const ProgramFacts& facts, Lua& lua) {
         return check_start(facts.program, interpreter);
     }
     const Result<PackageData> data = read_package_data(lua);
-    Findings findings = check_python(facts, interpreter);
-    findings.add(check_script(facts, interpreter, data.value_or(PackageData())));
-    findings.add(check_packages(facts, interpreter, data.value_or(PackageData())));
+    Findings findings = Inspection<PythonFacts>::run_all({facts, data.value_or(PackageData())});
     if (!data) {
         findings.not_checked.push_back({"package", data.error().message, false});
     }

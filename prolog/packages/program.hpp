@@ -10,14 +10,8 @@
 
 namespace torch_env::packages {
 
-extern const Check script_missing;
-extern const Check script_syntax;
-extern const Check script_import;
-extern const Check package_dependency;
-
-extern const Check python_no_torch;
-
 extern const Check python_not_found;
+extern const Check package_dependency;
 
 struct ProgramFacts {
     const program::Program& program;

@@ -1,4 +1,4 @@
-// The parts of check_program. Those that take an Interpreter are for one that answered.
+// The parts of check_program.
 #pragma once
 
 #include "packages/package_data.hpp"
@@ -6,13 +6,13 @@
 
 namespace torch_env::packages {
 
+// What an Inspection gets for an interpreter that has answered.
+struct PythonFacts : ProgramFacts {
+    const PackageData& data;
+};
+
 Findings check_command(const ProgramFacts& facts, Lua& lua);
 Findings check_start(const program::Program& program, const program::Interpreter& interpreter);
-Findings check_python(const ProgramFacts& facts, const program::Interpreter& interpreter);
-Findings check_script(const ProgramFacts& facts, const program::Interpreter& interpreter,
-                      const PackageData& data);
-Findings check_packages(const ProgramFacts& facts, const program::Interpreter& interpreter,
-                        const PackageData& data);
 Strings packages_to_try(const ProgramFacts& facts, const program::Interpreter& interpreter,
                         const PackageData& data);
 

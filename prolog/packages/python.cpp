@@ -179,7 +179,10 @@ void suggest_environment_at_hand(const ProgramFacts& facts, const Strings& modul
                                       is_by_path ? "; then start the job with its python" : "")});
 }
 
-Findings check_python(const ProgramFacts& facts, const Interpreter& interpreter) {
+namespace {
+
+Findings check_python(const PythonFacts& facts) {
+    const Interpreter& interpreter = *facts.interpreter;
     Findings findings;
     const bool is_shadowed = std::ranges::any_of(interpreter.script.problems, [](const Problem& problem) {
         return problem.type == Problem::Type::shadowed_module && problem.subject == "torch";
@@ -195,4 +198,7 @@ Findings check_python(const ProgramFacts& facts, const Interpreter& interpreter)
     return findings;
 }
 
+const Inspection<PythonFacts> of_python(python_no_torch, check_python);
+
+}  // namespace
 }  // namespace torch_env::packages

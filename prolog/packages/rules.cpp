@@ -91,17 +91,19 @@ Finding rule_finding(const PackageRule& rule, const Interpreter& interpreter) {
     return finding;
 }
 
-}  // namespace
-
-Findings check_packages(const ProgramFacts& facts, const Interpreter& interpreter, const PackageData& data) {
+Findings check_packages(const PythonFacts& facts) {
     Findings findings;
-    for (const PackageRule& rule : data.rules) {
-        if (applies(rule, facts, interpreter)) {
-            findings.add(rule_finding(rule, interpreter));
+    for (const PackageRule& rule : facts.data.rules) {
+        if (applies(rule, facts, *facts.interpreter)) {
+            findings.add(rule_finding(rule, *facts.interpreter));
         }
     }
     return findings;
 }
+
+const Inspection<PythonFacts> of_rules(package_dependency, check_packages);
+
+}  // namespace
 
 Strings packages_to_try(const ProgramFacts& facts, const Interpreter& interpreter, const PackageData& data) {
     Strings names;

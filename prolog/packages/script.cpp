@@ -285,9 +285,9 @@ void check_imports(const ProgramFacts& facts, const PackageData& data, Findings&
     }
 }
 
-}  // namespace
-
-Findings check_script(const ProgramFacts& facts, const Interpreter& interpreter, const PackageData& data) {
+Findings check_script(const PythonFacts& facts) {
+    const Interpreter& interpreter = *facts.interpreter;
+    const PackageData& data = facts.data;
     Findings findings;
     bool has_annotation_error = false;
     for (const Problem& problem : interpreter.script.problems) {
@@ -318,4 +318,7 @@ Findings check_script(const ProgramFacts& facts, const Interpreter& interpreter,
     return findings;
 }
 
+const Inspection<PythonFacts> of_script(script_missing, check_script);
+
+}  // namespace
 }  // namespace torch_env::packages

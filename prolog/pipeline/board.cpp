@@ -67,6 +67,24 @@ std::optional<Json> Board::read(const std::string& key) {
     return notice == notices_.end() ? std::nullopt : wire::decode(notice->second);
 }
 
+Json Board::once(const std::string& key, int turn, Deadline deadline, const std::function<Json()>& find) {
+    if (const auto notice = await_or_take_turn(key, turn, deadline)) {
+        return *notice;
+    }
+    Json found = find();
+    post(key, found);
+    return found;
+}
+
+Json Board::exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline) {
+    if (count == 1) {
+        return Json::array({own});
+    }
+    post(fmt::format("{} {}", key, rank), own);
+    // Tasks start together and their own stage is short, so one that is later than this has died.
+    return gather(key, count, deadline.capped(std::chrono::seconds(10)));
+}
+
 Json Board::gather(const std::string& key, int count, Deadline deadline) {
     Json all = Json::array();
     for (int index = 0; index < count; ++index) {

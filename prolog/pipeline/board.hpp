@@ -1,6 +1,7 @@
 // A notice board for the tasks of one step on one node: a file in memory that they all inherit.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,15 +11,24 @@
 
 namespace torch_env::pipeline {
 
+// The work that one task does for all.
+enum Turn { topology_turn, preparation_turn, allocation_turn };
+
 class Board {
   public:
-    explicit Board(int descriptor) : descriptor_(descriptor) {}
+    // With no descriptor, the task is on its own.
+    explicit Board(int descriptor = -1) : descriptor_(descriptor) {}
 
     void post(const std::string& key, const Json& value) const;
     std::optional<Json> read(const std::string& key);
 
     // An array of the notices "KEY 0" to "KEY count-1"; null in place of those that do not come in time.
     Json gather(const std::string& key, int count, Deadline deadline);
+    // Posts this task's part, and gathers all of them.
+    Json exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline);
+
+    // What `find` gives, perhaps from another task that has already called it.
+    Json once(const std::string& key, int turn, Deadline deadline, const std::function<Json()>& find);
 
     // Waits for a notice that one task makes for all. Gives nothing if it is this task's turn to make it, or
     // if time is up. A turn ends with the task's process, so one that dies holds nobody up.

@@ -18,10 +18,15 @@ Json version_or_nil(const std::optional<Version>& version) {
 Chooser::Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, std::string partition,
                  std::string sysroot, bool job_runs)
     : lua_(lua),
-      trials_(lua, std::move(system), std::move(inspect), deadline),
+      trials_(std::move(system), std::move(inspect), deadline),
       partition_(std::move(partition)),
       sysroot_(std::move(sysroot)),
       job_runs_(job_runs) {}
+
+Result<Json> Chooser::ask_rule(const std::string& function, const Json& arguments) {
+    trials_.serve(lua_);
+    return lua_.call(rule, function, arguments);
+}
 
 Json Chooser::request(const Profile& profile, const Wants& wants, const Environment& start) {
     return {
@@ -65,7 +70,7 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
     Json asked = request(profile, wants, system().environment);
     asked["retire"] = !earlier.profile.empty() && (earlier.profile != profile.name || earlier.on_submit_host);
     asked["ours"] = earlier.modules;
-    const Result<Json> answer = lua_.call(rule, "run", Json::array({asked}));
+    const Result<Json> answer = ask_rule("run", Json::array({asked}));
     if (!answer) {
         return failure(answer.error());
     }
@@ -113,37 +118,39 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
 
 Strings Chooser::suggestions(const std::string& kind, const Profile& profile, const Wants& wants,
                              const Environment& environment) {
-    return lua_.call(rule, "suggestions", Json::array({request(profile, wants, environment), kind}))
+    return ask_rule("suggestions", Json::array({request(profile, wants, environment), kind}))
         .value_or(Json::array());
 }
 
-std::optional<std::pair<Environment, std::string>> Chooser::load_as_user(const Strings& modules,
-                                                                         const Environment& environment,
-                                                                         bool for_real) {
-    const Json answer = lua_.call(rule, "load_as_user", Json::array({request({}, {}, environment), modules}))
-                            .value_or(Json());
+std::optional<std::pair<Environment, Action>> Chooser::load_as_user(const Strings& modules,
+                                                                    const Environment& environment,
+                                                                    bool for_real) {
+    const Json answer =
+        ask_rule("load_as_user", Json::array({request({}, {}, environment), modules})).value_or(Json());
     if (answer.is_null()) {
         return std::nullopt;
     }
     Strings commands;
+    Strings named;
     for (const Json& words : answer.at("commands")) {
         std::string& command = commands.emplace_back("module");
         for (const Json& word : words) {
-            command += ' ' + shell_quote(word.get<std::string>());
+            command += ' ' + shell_quote(named.emplace_back(word));
         }
     }
     const Json& state = answer.at("state");
     const auto loaded = for_real && trials_.withheld_before(state).anything ? trials_.carry_out(state)
                                                                             : trials_.environment(state);
-    return loaded ? std::optional(std::pair(*loaded, join(commands, " && "))) : std::nullopt;
+    return loaded ? std::optional(
+                        std::pair(*loaded, Action{join(commands, " && "), Action::Kind::load_modules, named}))
+                  : std::nullopt;
 }
 
 std::vector<Offer> Chooser::offers() {
     Profile base_only;
     base_only.base = module_settings(lua_, partition_).base;
-    const Json modules =
-        lua_.call(rule, "survey", Json::array({request(base_only, {}, system().environment)}))
-            .value_or(Json::array());
+    const Json modules = ask_rule("survey", Json::array({request(base_only, {}, system().environment)}))
+                             .value_or(Json::array());
     std::vector<Offer> offers;
     for (const Json& offer : lua_.call("torch_env.profiles", "list", Json::array({modules, partition_}))
                                  .value_or(Json::array())) {

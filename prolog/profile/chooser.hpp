@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/finding.hpp"
 #include "core/lua.hpp"
 #include "profile/record.hpp"
 #include "profile/site.hpp"
@@ -76,9 +77,9 @@ class Chooser {
                         const Environment& environment);
 
     // What loading them by hand would give, and the command for it.
-    std::optional<std::pair<Environment, std::string>> load_as_user(const Strings& modules,
-                                                                    const Environment& environment,
-                                                                    bool for_real = false);
+    std::optional<std::pair<Environment, Action>> load_as_user(const Strings& modules,
+                                                               const Environment& environment,
+                                                               bool for_real = false);
 
     // The profiles that the site defines or that its modules imply.
     std::vector<Offer> offers();
@@ -86,6 +87,7 @@ class Chooser {
     Strings standard_names();
 
   private:
+    Result<Json> ask_rule(const std::string& function, const Json& arguments);
     Json request(const Profile& profile, const Wants& wants, const Environment& start);
     LoadFailure describe_failure(const Json& failure, const Environment& environment);
 

@@ -15,12 +15,13 @@ void prepend_library_folders(Environment& environment, const Strings& folders) {
     }
 }
 
-Trials::Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline)
+Trials::Trials(ModuleSystem system, Inspector inspect, Deadline deadline)
     : system_(std::move(system)),
       inspect_(std::move(inspect)),
       deadline_(deadline),
+      tree_(system_.is_lmod()) {}
 
-      tree_(system_.is_lmod()) {
+void Trials::serve(Lua& lua) {
     lua.provide("run", [this](const Json& given) { return try_move(given.at(0), given.at(1)); });
     lua.provide("source", [this](const Json& given) {
         return try_move(given.at(0), {"source", given.at(1)});

@@ -30,10 +30,12 @@ struct FailedLoad {
 
 class Trials {
   public:
-    // Must outlive every later use of the module rules in `lua`.
-    Trials(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline);
+    Trials(ModuleSystem system, Inspector inspect, Deadline deadline);
     Trials(const Trials&) = delete;
     Trials& operator=(const Trials&) = delete;
+
+    // Before each use of the module rules: other trials may share the Lua state.
+    void serve(Lua& lua);
 
     const ModuleSystem& system() const { return system_; }
     std::size_t state_of(const Environment& environment);

@@ -14,12 +14,12 @@ namespace torch_env::report {
 
 std::string log_line(const LogEntry& entry, const Findings& findings, const Policy& policy) {
     constexpr std::size_t longest_field = 100;
-    const Verdict verdict = judge(findings, policy);
+    const Verdict verdict = decide(findings, policy);
     Policy enforcing = policy;
     enforcing.mode = policy.mode == Mode::off ? Mode::off : Mode::enforce;
     Json errors = Json::array();
     Json warnings = Json::array();
-    for (const Judged& judged : judge(findings, enforcing).findings) {
+    for (const Judged& judged : decide(findings, enforcing).findings) {
         if (judged.severity != Severity::note) {
             (judged.severity == Severity::error ? errors : warnings).push_back(judged.finding.id);
         }

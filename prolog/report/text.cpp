@@ -37,9 +37,9 @@ std::string with_tilde(const std::string& value, const std::string& home) {
     return home.size() > 1 && value.starts_with(home + '/') ? '~' + value.substr(home.size()) : value;
 }
 
-// A site's broken file cannot be skipped like a check, but the job can go without what it would have given.
 std::string override_option(const Finding& finding, const Setting& setting) {
-    return group_of(finding.id) == "site" ? setting.warn_option : setting.skip_option + finding.id;
+    return check_of(finding).way_around == WayAround::warn_mode ? setting.warn_option
+                                                                : setting.skip_option + finding.id;
 }
 
 std::string details(const Judged& judged, const Setting& setting) {
@@ -59,7 +59,7 @@ std::string details(const Judged& judged, const Setting& setting) {
     for (const auto& [label, value] : rows) {
         text += line(fmt::format("  {}{}{}", label, std::string(width - label.size(), ' '), value));
     }
-    if (judged.severity == Severity::error && group_of(finding.id) != "profile" &&
+    if (judged.severity == Severity::error && check_of(finding).way_around != WayAround::none &&
         !setting.skip_option.empty()) {
         text += line("  To run anyway: " + override_option(finding, setting));
     }

@@ -13,7 +13,7 @@
 
 namespace torch_env::step {
 
-Understudy::Understudy(Deadline deadline) {
+Fallback::Fallback(Deadline deadline) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         return;
@@ -43,7 +43,7 @@ Understudy::Understudy(Deadline deadline) {
     _exit(WEXITSTATUS(status));
 }
 
-Understudy::~Understudy() {
+Fallback::~Fallback() {
     if (to_parent_ && std::uncaught_exceptions() == 0) {
         write_all(to_parent_.get(), ".");
     }

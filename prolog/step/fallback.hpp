@@ -6,14 +6,14 @@
 
 namespace torch_env::step {
 
-class Understudy {
+class Fallback {
   public:
     // Forks, and returns in the child. The parent returns too, with `took_over` set, only if the child dies
     // or passes the deadline while this object lives. Otherwise it waits, and ends as the child does.
-    explicit Understudy(Deadline deadline);
-    Understudy(const Understudy&) = delete;
-    Understudy& operator=(const Understudy&) = delete;
-    ~Understudy();
+    explicit Fallback(Deadline deadline);
+    Fallback(const Fallback&) = delete;
+    Fallback& operator=(const Fallback&) = delete;
+    ~Fallback();
 
     bool took_over() const { return took_over_; }
 

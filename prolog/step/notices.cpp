@@ -39,21 +39,20 @@ Findings findings_from(const Json& notice) {
     return notice;
 }
 
-Json prepared_notice(const Context& context, const Prepared& prepared) {
-    Json notice = {
-        {"changes", wire::from_patch(context.request.environment.changes_to(prepared.environment))},
-        {"findings", prepared.findings},
-        {"usable", prepared.usable},
-        {"leaves_torch_alone", prepared.leaves_torch_alone},
-        {"cpu_script", prepared.is_cpu_script},
-        {"loaded", prepared.loaded}};
-    if (prepared.profile) {
-        notice["profile"] = prepared.profile->name;
+Json job_notice(const Job& job) {
+    Json notice = {{"changes", wire::from_patch(job.request.environment.changes_to(job.environment))},
+                   {"findings", job.findings},
+                   {"usable", job.usable},
+                   {"leaves_torch_alone", job.leaves_torch_alone},
+                   {"cpu_script", job.is_cpu_script},
+                   {"loaded", job.loaded}};
+    if (job.profile) {
+        notice["profile"] = job.profile->name;
     }
-    if (prepared.platform) {
-        notice["platform"] = *prepared.platform;
+    if (job.platform) {
+        notice["platform"] = *job.platform;
     }
-    if (const program::Interpreter* interpreter = prepared.own_interpreter();
+    if (const program::Interpreter* interpreter = job.own_interpreter();
         interpreter != nullptr && interpreter->torch) {
         notice["interpreter"] = *interpreter;
         notice["torch"] = *interpreter->torch;
@@ -61,25 +60,27 @@ Json prepared_notice(const Context& context, const Prepared& prepared) {
     return notice;
 }
 
-Prepared prepared_from(const Context& context, const Json& notice) {
-    Prepared prepared{context.request.environment, notice.at("findings"), notice.at("usable")};
-    prepared.environment.apply(wire::to_patch(notice.at("changes")));
-    prepared.loaded = notice.at("loaded");
-    prepared.leaves_torch_alone = notice.at("leaves_torch_alone");
-    prepared.is_cpu_script = notice.at("cpu_script");
-    prepared.program =
-        program::identify(context.request.command, prepared.environment, context.request.directory);
+Job job_from(Session& session, const Request& request, const Json& notice) {
+    Job job(session, session.here, request);
+    job.findings = notice.at("findings");
+    job.usable = notice.at("usable");
+    job.environment = request.environment;
+    job.environment.apply(wire::to_patch(notice.at("changes")));
+    job.loaded = notice.at("loaded");
+    job.leaves_torch_alone = notice.at("leaves_torch_alone");
+    job.is_cpu_script = notice.at("cpu_script");
+    job.program = program::identify(request.command, job.environment, request.directory);
     if (notice.contains("profile")) {
-        prepared.profile = profile::Profile{notice["profile"]};
+        job.profile = profile::Profile{notice["profile"]};
     }
     if (notice.contains("platform")) {
-        prepared.platform = notice["platform"].get<Platform>();
+        job.platform = notice["platform"].get<Platform>();
     }
     if (notice.contains("interpreter")) {
-        prepared.interpreter.emplace(notice["interpreter"].get<program::Interpreter>()).torch =
+        job.interpreter.emplace(notice["interpreter"].get<program::Interpreter>()).torch =
             notice["torch"].get<program::Package>();
     }
-    return prepared;
+    return job;
 }
 
 }  // namespace step

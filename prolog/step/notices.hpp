@@ -11,7 +11,7 @@ Findings findings_from(const Json& notice);
 
 // The environment travels as changes, since each task has variables of its own. Of the interpreter, only what
 // the per-task stage reads is kept.
-Json prepared_notice(const Context& context, const Prepared& prepared);
-Prepared prepared_from(const Context& context, const Json& notice);
+Json job_notice(const Job& job);
+Job job_from(Session& session, const Request& request, const Json& notice);
 
 }  // namespace torch_env::step

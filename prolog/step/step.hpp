@@ -1,15 +1,17 @@
-// The pipeline for a task of a Slurm step, which shares the work and the verdict with the node's other tasks.
+// The flow for a task of a Slurm step, which shares the work and the verdict with the node's other tasks.
 #pragma once
 
 #include <functional>
 
 #include "core/protocol.hpp"
-#include "job/context.hpp"
+#include "job/session.hpp"
 
 namespace torch_env::step {
 
+using Send = std::function<void(const protocol::Answer&)>;
+
 // Answers as soon as the site's mode is known, again when the modules are loaded, and last with the verdict.
-// `board` is the descriptor that the node's tasks share.
-void run_in_step(Context& context, int board, const std::function<void(const protocol::Answer&)>& answer);
+// `board` is the descriptor that the node's tasks share, or -1.
+void run_task(Session& session, const Request& request, int board, const Send& send);
 
 }  // namespace torch_env::step

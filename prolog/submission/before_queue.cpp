@@ -1,15 +1,14 @@
 #include "submission/before_queue.hpp"
 
-#include <algorithm>
 #include <set>
 
-#include "devices/driver.hpp"
+#include "core/combine.hpp"
 #include "facts/store.hpp"
 #include "job/task_prolog.hpp"
-#include "libraries/torch_findings.hpp"
 #include "slurm/candidates.hpp"
+#include "slurm/controller.hpp"
 #include "slurm/host_list.hpp"
-#include "submission/vantage.hpp"
+#include "submission/on_kinds.hpp"
 
 namespace torch_env::submission {
 namespace {
@@ -17,17 +16,33 @@ namespace {
 using Groups = std::vector<slurm::NodeGroup>;
 
 // Nodes of one kind in one partition.
-struct Cell {
+struct LikeNodes {
     std::string kind;  // empty: they have no facts that can be used
     std::string partition;
     bool whole_nodes = false;
-    Strings nodes;
-    Findings findings;
-    bool fails = false;
-    bool fails_for_good = false;  // whichever driver the nodes have by now
+    Strings names;
 };
 
-using Cells = std::vector<Cell>;
+// What the job would meet on each such set.
+struct Prospects {
+    std::vector<LikeNodes> sets;
+    std::vector<Findings> of_each;
+    Combined combined;
+
+    Strings nodes_that(bool fail) const {
+        Strings names;
+        for (std::size_t index = 0; index < sets.size(); ++index) {
+            if (combined.fails[index] == fail) {
+                names.insert(names.end(), sets[index].names.begin(), sets[index].names.end());
+            }
+        }
+        return names;
+    }
+};
+
+Findings gap(const std::string& reason) {
+    return {{}, {{"submission", reason}}};
+}
 
 std::string nodes_text(Strings nodes) {
     constexpr std::size_t longest = 200;
@@ -38,15 +53,21 @@ std::string nodes_text(Strings nodes) {
                                   : fmt::format("{}... ({} nodes)", list.substr(0, longest), nodes.size());
 }
 
-template <class Wanted>
-Strings nodes_where(const Cells& cells, const Wanted& wanted) {
-    Strings nodes;
-    for (const Cell& cell : cells) {
-        if (std::invoke(wanted, cell)) {
-            nodes.insert(nodes.end(), cell.nodes.begin(), cell.nodes.end());
+// Each finding once, with the nodes that it is true of.
+Findings with_their_nodes(const Prospects& prospects) {
+    Findings findings = prospects.combined.findings;
+    for (std::size_t index = 0; index < findings.found.size(); ++index) {
+        Strings names;
+        for (const std::size_t set : prospects.combined.sources[index]) {
+            std::ranges::copy(prospects.sets[set].names, std::back_inserter(names));
         }
+        std::vector<Evidence>& evidence = findings.found[index].evidence;
+        evidence.insert(evidence.begin(), {"on_nodes", nodes_text(names)});
     }
-    return nodes;
+    for (NotChecked& left : findings.not_checked) {
+        left.expected = true;  // the node will try again, so nobody need hear
+    }
+    return findings;
 }
 
 std::string why_it_waits(const slurm::Options& options) {
@@ -59,82 +80,87 @@ std::string why_it_waits(const slurm::Options& options) {
                : "";
 }
 
-// A driver can be replaced with no reboot, and Slurm keeps no record of that.
-bool rests_on_driver(const Finding& finding) {
-    return finding.id == devices::driver_too_old || finding.id == devices::driver_mismatch;
-}
-
-class Tribunal {
+class ClusterEvaluator {
   public:
-    Tribunal(Context& context, const Submitted& job)
-        : context_(context),
-          job_(job),
-          store_(context.site->node_facts),
+    ClusterEvaluator(const Job& here, const Submitted& submitted)
+        : here_(here),
+          submitted_(submitted),
+          options_(submitted.options),
+          store_(here.site()->node_facts),
           entries_(store_.entries()),
-          controller_(context.request.environment,
-                      context.request.deadline.capped(context.request.deadline.left() / 2)),
-          rehearsal_(context, job),
-          policy_(context.policy(false)) {
+          controller_(here.request.environment,
+                      here.request.deadline.capped(here.request.deadline.left() / 2)),
+          kinds_(here, submitted),
+          policy_(here.policy()) {
         policy_.mode = Mode::enforce;
     }
 
-    Findings decide() {
-        if (entries_.empty()) {
-            return gap(context_.site->node_facts.empty()
-                           ? "the site keeps no node facts"
-                           : "there are no facts in " + context_.site->node_facts);
+    Findings evaluate() {
+        if (const std::string& folder = here_.site()->node_facts; entries_.empty()) {
+            return gap(folder.empty() ? "the site keeps no node facts" : "there are no facts in " + folder);
         }
         const Result<Groups> all = controller_.node_groups();
         if (!all) {
             return gap(all.error().message);
         }
-        for (const std::string& name : split(slurm::option_of(job_.options, "partition"), ',')) {
+        for (const std::string& name : split(slurm::option_of(options_, "partition"), ',')) {
             if (std::ranges::count(*all, name, &slurm::NodeGroup::partition) == 0) {
-                return {{}, {{"partition", fmt::format("there is no partition '{}'", name)}}};
+                return {{},
+                        {{std::string(no_such_partition), fmt::format("there is no partition '{}'", name)}}};
             }
         }
-        const Groups groups = slurm::candidates(*all, job_.options);
+        const Groups groups = slurm::candidates(*all, options_);
         if (groups.empty()) {
             return gap("no node matches the job's options");
         }
-        Cells cells = judge_groups(groups);
-        // Only a person who asks, or a job that there is something to say about, pays for the rest of the
+        Prospects prospects = prospects_on(groups);
+        // Only a person who asks, or a job that there is something to say about, pays for the other
         // questions.
-        if (context_.request.with_advice ||
-            std::ranges::any_of(cells, [this](const Cell& cell) { return has_something(cell); })) {
+        if (here_.request.with_advice || has_something(prospects.combined.findings)) {
             if (const Result<void> learnt = learn_more(); !learnt) {
                 return gap(learnt.error().message);
             }
-            cells = judge_groups(groups);
+            prospects = prospects_on(groups);
         }
-        Findings findings = merge(cells);
-        if (std::ranges::all_of(cells, &Cell::fails)) {
-            weigh_total_failure(*all, groups, findings);
-            if (!std::ranges::all_of(cells, &Cell::fails_for_good)) {
+        Findings findings = with_their_nodes(prospects);
+        if (prospects.combined.doom == Combined::Doom::some) {
+            allow_for_other_nodes(groups, prospects, findings);
+        } else if (prospects.combined.doom == Combined::Doom::all) {
+            allow_for_rest_of_cluster(*all, groups, findings);
+            if (!fails_with_any_driver(prospects)) {
                 doubt_all(findings, "the nodes' driver may have changed since their facts were gathered");
             }
-        } else {
-            weigh_partial_failure(groups, cells, findings);
         }
-        if (const std::string why = why_it_waits(job_.options); !why.empty()) {
+        if (const std::string why = why_it_waits(options_); !why.empty()) {
             doubt_all(findings, why);
         }
         return findings;
     }
 
   private:
-    static Findings gap(const std::string& reason) { return {{}, {{"submission", reason}}}; }
-
-    bool refuses(const Finding& finding) const { return severity_of(finding, policy_) == Severity::error; }
-    bool has_something(const Cell& cell) const {
-        return std::ranges::any_of(cell.findings.found, [this](const Finding& finding) {
+    bool has_something(const Findings& findings) const {
+        return std::ranges::any_of(findings.found, [this](const Finding& finding) {
             return severity_of(finding, policy_) >= Severity::warning;
+        });
+    }
+
+    bool is_refused_unless(const Findings& findings, bool (*excuse)(const Declaration&)) const {
+        return std::ranges::any_of(findings.found, [&](const Finding& finding) {
+            return would_refuse(finding, policy_) && !excuse(check_of(finding));
+        });
+    }
+
+    // A driver can be replaced with no reboot, and Slurm keeps no record of that.
+    bool fails_with_any_driver(const Prospects& prospects) const {
+        return std::ranges::all_of(prospects.of_each, [this](const Findings& findings) {
+            return is_refused_unless(findings,
+                                     [](const Declaration& check) { return check.changes_with_driver; });
         });
     }
 
     void doubt_all(Findings& findings, const std::string& why) const {
         for (Finding& finding : findings.found) {
-            if (refuses(finding)) {
+            if (would_refuse(finding, policy_)) {
                 finding.cast_doubt(why);
             }
         }
@@ -150,89 +176,58 @@ class Tribunal {
             const auto boot = boots->find(entry.first);
             return boot == boots->end() || entry.second.time < boot->second;
         });
-        has_filter_ = context_.site->job_submit_reroutes && slurm::has_job_filter(*settings);
+        has_filter_ = here_.site()->job_submit_reroutes && slurm::has_job_filter(*settings);
         task_prolog_ = slurm::option_of(*settings, "TaskProlog");
         gives_whole_nodes_ = contains(slurm::option_of(*settings, "SelectType"), "linear");
         return {};
     }
 
-    Findings judge_cell(const Cell& cell) {
-        if (cell.kind.empty()) {
-            return gap(fmt::format("there are no facts of {} since their last boot", nodes_text(cell.nodes)));
+    Findings evaluate_on(const LikeNodes& nodes) {
+        if (nodes.kind.empty()) {
+            return gap(
+                fmt::format("there are no facts of {} since their last boot", nodes_text(nodes.names)));
         }
-        const Result<facts::Kind>& kind = store_.kind(cell.kind);
-        if (!kind || context_.request.deadline.passed()) {
+        const Result<facts::Kind>& kind = store_.kind(nodes.kind);
+        if (!kind || here_.request.deadline.passed()) {
             return gap(kind ? "time ran out" : kind.error().message);
         }
-        const slurm::Asked asked = slurm::accelerators_asked(job_.options);
-        const bool gets_all = cell.whole_nodes || gives_whole_nodes_ || job_.options.contains("exclusive");
+        const slurm::Asked asked = slurm::accelerators_asked(options_);
+        const bool gets_all = nodes.whole_nodes || gives_whole_nodes_ || options_.contains("exclusive");
         // A whole node has no more than it has, but a filter may send the job anywhere for what it adds.
         const bool has_devices = asked == slurm::Asked::some ||
                                  (asked == slurm::Asked::nothing &&
                                   (has_filter_ || (gets_all && !kind->accelerators.present().empty())));
-        const auto [known, is_new] = judged_.try_emplace({cell.kind, cell.partition, has_devices});
+        const auto [known, is_new] = evaluated_.try_emplace({nodes.kind, nodes.partition, has_devices});
         if (is_new) {
-            known->second = rehearsal_.on({*kind, cell.partition, cell.nodes.front(), has_devices});
+            known->second = kinds_.evaluate({*kind, nodes.partition, nodes.names.front(), has_devices});
         }
         Findings findings = known->second;
         const TaskProlog of_site{task_prolog_,
-                                 task_prolog_.empty() || Vantage(context_, *kind).sees(task_prolog_)};
-        allow_for_task_prologs(findings, context_.request, of_site, job_.script ? job_.script->text : "");
+                                 task_prolog_.empty() || SharedFiles(here_, *kind).sees(task_prolog_)};
+        allow_for_task_prologs(findings, here_.request, of_site,
+                               submitted_.script ? submitted_.script->text : "");
         return findings;
     }
 
-    Cells judge_groups(const Groups& groups) {
-        Cells cells;
+    Prospects prospects_on(const Groups& groups) {
+        Prospects prospects;
+        std::vector<LikeNodes>& sets = prospects.sets;
         for (const slurm::NodeGroup& group : groups) {
             for (const std::string& node : group.nodes) {
                 const auto entry = entries_.find(node);
                 const std::string kind = entry == entries_.end() ? "" : entry->second.kind;
-                auto cell = std::ranges::find_if(cells, [&](const Cell& other) {
+                auto set = std::ranges::find_if(sets, [&](const LikeNodes& other) {
                     return other.kind == kind && other.partition == group.partition;
                 });
-                cell = cell != cells.end() ? cell
-                                           : cells.insert(cell, {kind, group.partition, group.whole_nodes});
-                cell->nodes.push_back(node);
+                set = set != sets.end() ? set : sets.insert(set, {kind, group.partition, group.whole_nodes});
+                set->names.push_back(node);
             }
         }
-        for (Cell& cell : cells) {
-            cell.findings = judge_cell(cell);
-            cell.fails = std::ranges::any_of(cell.findings.found,
-                                             [this](const Finding& finding) { return refuses(finding); });
-            cell.fails_for_good = std::ranges::any_of(cell.findings.found, [this](const Finding& finding) {
-                return refuses(finding) && !rests_on_driver(finding);
-            });
+        for (const LikeNodes& nodes : sets) {
+            prospects.of_each.push_back(evaluate_on(nodes));
         }
-        return cells;
-    }
-
-    // Each finding once, with the nodes that it is true of.
-    static Findings merge(const Cells& cells) {
-        Findings merged;
-        std::set<std::string> gaps;
-        for (const Cell& cell : cells) {
-            for (Finding finding : cell.findings.found) {
-                const auto is_same = [&finding](const Finding& other) {
-                    return other.id == finding.id && other.summary == finding.summary &&
-                           other.basis == finding.basis;
-                };
-                if (std::ranges::none_of(merged.found, is_same)) {
-                    const auto has_it = [&](const Cell& other) {
-                        return std::ranges::any_of(other.findings.found, is_same);
-                    };
-                    finding.evidence.insert(finding.evidence.begin(),
-                                            {"on_nodes", nodes_text(nodes_where(cells, has_it))});
-                    merged.add(std::move(finding));
-                }
-            }
-            for (const NotChecked& left : cell.findings.not_checked) {
-                if (gaps.insert(left.what + left.reason).second) {
-                    merged.not_checked.push_back(
-                        {left.what, left.reason});  // the node will try again, so nobody need hear
-                }
-            }
-        }
-        return merged;
+        prospects.combined = combine(prospects.of_each, policy_);
+        return prospects;
     }
 
     void offer(Findings& findings, const Strings& options, const std::string& remark) const {
@@ -241,33 +236,41 @@ class Tribunal {
             fixes.push_back({option, false, remark});
         }
         for (Finding& finding : findings.found) {
-            if (refuses(finding)) {
+            if (would_refuse(finding, policy_) && !fixes.empty()) {
                 // Advice to go and find other nodes has just been taken.
-                std::erase_if(finding.fixes, [&](const Fix& fix) {
-                    return !fixes.empty() && fix.action.command.starts_with("sinfo");
-                });
+                std::erase_if(finding.fixes,
+                              [](const Fix& fix) { return fix.action.kind == Action::Kind::find_nodes; });
                 finding.fixes.insert(finding.fixes.begin(), fixes.begin(), fixes.end());
             }
         }
     }
 
-    void weigh_partial_failure(const Groups& groups, const Cells& cells, Findings& findings) const {
-        if (const Strings failing = nodes_where(cells, &Cell::fails); !failing.empty()) {
-            const Strings others = nodes_where(cells, [](const Cell& cell) { return !cell.fails; });
-            const std::string wanted = slurm::option_of(job_.options, "nodes");
-            if (parse_integer(wanted.substr(0, wanted.find('-'))).value_or(1) >
-                std::ssize(std::set(others.begin(), others.end()))) {
-                return doubt_all(findings, "the job needs some of these nodes, but may not run this on them");
-            }
-            offer(findings, slurm::ways_to_avoid(failing, groups, job_.options),
-                  "keeps the job off those nodes");
-            doubt_all(findings, "the job may get other nodes: " + nodes_text(others));
+    void allow_for_other_nodes(const Groups& groups, const Prospects& prospects, Findings& findings) const {
+        const Strings others = prospects.nodes_that(false);
+        const std::string wanted = slurm::option_of(options_, "nodes");
+        if (parse_integer(wanted.substr(0, wanted.find('-'))).value_or(1) >
+            std::ssize(std::set(others.begin(), others.end()))) {
+            return doubt_all(findings, "the job needs some of these nodes, but may not run this on them");
         }
+        offer(findings, slurm::ways_to_avoid(prospects.nodes_that(true), groups, options_),
+              "keeps the job off those nodes");
+        doubt_all(findings, "the job may get other nodes: " + nodes_text(others));
     }
 
-    void weigh_total_failure(const Groups& all, const Groups& groups, Findings& findings) {
-        // The rest of the cluster: where a filter could send the job, or its owner.
-        slurm::Options anywhere = job_.options;
+    std::optional<std::string> sound_partition(const Prospects& prospects) const {
+        std::map<std::string, bool> is_sound;
+        for (std::size_t index = 0; index < prospects.sets.size(); ++index) {
+            bool& sound = is_sound.try_emplace(prospects.sets[index].partition, true).first->second;
+            sound = sound && !prospects.sets[index].kind.empty() && !has_something(prospects.of_each[index]);
+        }
+        const auto first =
+            std::ranges::find_if(is_sound, [](const auto& partition) { return partition.second; });
+        return first == is_sound.end() ? std::nullopt : std::optional(first->first);
+    }
+
+    // Where a filter could send the job, or its owner.
+    void allow_for_rest_of_cluster(const Groups& all, const Groups& groups, Findings& findings) {
+        slurm::Options anywhere = options_;
         std::erase_if(anywhere, [this](const auto& option) {
             return has_filter_ && (option.first == "constraint" || option.first.starts_with("g"));
         });
@@ -277,26 +280,15 @@ class Tribunal {
             anywhere["partition"] += ',' + group.partition;
         }
         // What is wrong with the script is wrong everywhere, and not worth a module load for each partition.
-        const bool is_about_nodes = std::ranges::any_of(findings.found, [this](const Finding& finding) {
-            return refuses(finding) && !contains(Strings{"script", "python"}, group_of(finding.id)) &&
-                   finding.id != libraries::torch_cpu_only;
+        const bool is_about_nodes = is_refused_unless(findings, [](const Declaration& check) {
+            return check.same_on_all_nodes || check.needs == Needs::command || check.needs == Needs::imports;
         });
-        const Cells others =
-            has_filter_ || is_about_nodes ? judge_groups(slurm::candidates(all, anywhere)) : Cells{};
-        std::set<std::string> sound;
-        for (const Cell& cell : others) {
-            const auto is_sound = [&](const Cell& other) {
-                return other.partition != cell.partition || (!other.kind.empty() && !has_something(other));
-            };
-            if (std::ranges::all_of(others, is_sound)) {
-                sound.insert(cell.partition);
-            }
+        const Prospects elsewhere =
+            has_filter_ || is_about_nodes ? prospects_on(slurm::candidates(all, anywhere)) : Prospects{};
+        if (const auto partition = sound_partition(elsewhere)) {
+            offer(findings, {"--partition=" + shell_quote(*partition)}, "nothing is known against its nodes");
         }
-        if (!sound.empty()) {
-            offer(findings, {"--partition=" + shell_quote(*sound.begin())},
-                  "nothing is known against its nodes");
-        }
-        if (has_filter_ && !std::ranges::all_of(others, &Cell::fails_for_good)) {
+        if (has_filter_ && !fails_with_any_driver(elsewhere)) {
             doubt_all(findings, "the site's job_submit filter may send the job to other nodes");
         }
         const auto sizes = controller_.partition_sizes();
@@ -309,30 +301,31 @@ class Tribunal {
         }
     }
 
-    Context& context_;
-    const Submitted& job_;
+    const Job& here_;
+    const Submitted& submitted_;
+    const slurm::Options& options_;
     facts::Store store_;
     std::unordered_map<std::string, facts::Entry> entries_;
     slurm::Controller controller_;
-    Rehearsal rehearsal_;
+    KindEvaluator kinds_;
     Policy policy_;  // as if enforcing
     std::string task_prolog_;
     bool has_filter_ = false;
     bool gives_whole_nodes_ = false;
-    std::map<std::tuple<std::string, std::string, bool>, Findings> judged_;
+    std::map<std::tuple<std::string, std::string, bool>, Findings> evaluated_;
 };
 
 }  // namespace
 
-Findings judge_before_queue(Context& context, const Submitted& job) {
+Findings evaluate_before_queue(const Job& here, const Submitted& submitted) {
     // Another cluster has other facts, and one client's options do not tell the parts of a job apart.
-    if (job.options.contains("clusters") || job.options.contains("hetjob")) {
-        return {{}, {{"submission", "the job is heterogeneous, or for another cluster"}}};
+    if (submitted.options.contains("clusters") || submitted.options.contains("hetjob")) {
+        return gap("the job is heterogeneous, or for another cluster");
     }
-    if (job.options.contains("unreadable")) {
-        return {{}, {{"submission", "this release of Slurm does not show the job's options"}}};
+    if (submitted.options.contains("unreadable")) {
+        return gap("this release of Slurm does not show the job's options");
     }
-    return Tribunal(context, job).decide();
+    return ClusterEvaluator(here, submitted).evaluate();
 }
 
 }  // namespace torch_env::submission

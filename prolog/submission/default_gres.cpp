@@ -3,28 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include "core/check.hpp"
-#include "pipeline/cpu_step.hpp"
+#include "job/cpu_step.hpp"
+#include "job/setup.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/host_list.hpp"
 
 namespace torch_env::submission {
 
-const Check profile_default_gres({
-    .id = "profile.default-gres",
-    .needs = Needs::profile,
-    .text = R"(
-The job asked for no accelerator, and the site gives this profile a `default_gres`. The note says that it was added to
-the job, or why it was not.
-
-Ask for devices yourself with `--gres`, or for none with `--gres=none`.)",
-});
-
 namespace {
-
-Finding gres_note(std::string summary) {
-    return {profile_default_gres, Basis::note, std::move(summary)};
-}
 
 std::set<std::string> nodes_for(const std::vector<slurm::NodeGroup>& all, const slurm::Options& job) {
     std::set<std::string> nodes;
@@ -57,21 +43,17 @@ std::string rule_against_gres(const slurm::Controller& controller) {
 
 }  // namespace
 
-Finding gres_was_added(const std::string& gres) {
-    return gres_note(fmt::format("added --gres={}, the profile's default (--gres=none asks for none)", gres));
-}
-
-Findings add_default_gres(const Context& context, const profile::Profile& profile, slurm::Options& job) {
-    const Request& request = context.request;
+Findings add_default_gres(const Job& here, const profile::Profile& profile, slurm::Options& job) {
+    const Request& request = here.request;
     if (profile.default_gres.empty() || slurm::accelerators_asked(job) != slurm::Asked::nothing ||
         job.contains("unreadable") ||
-        pipeline::turns_devices_off(
+        turns_devices_off(
             program::identify(request.command, request.environment, request.directory).environment({}),
             profile.platform.stack)) {
         return {};
     }
     const auto withheld = [&profile](const std::string& why) {
-        return Findings{{gres_note(fmt::format("did not add --gres={}: {}", profile.default_gres, why))}};
+        return Findings{{gres_was_withheld(profile.default_gres, why)}};
     };
     if (job.contains("clusters")) {
         return withheld("the job is for another cluster");
@@ -91,7 +73,7 @@ Findings add_default_gres(const Context& context, const profile::Profile& profil
     }
     // Where we promise to stop no job, Slurm must not stop one because of us: a node without the GRES may be
     // the only one with the memory, say.
-    if (context.policy(false).mode != Mode::enforce) {
+    if (here.policy().mode != Mode::enforce) {
         const std::string risk = nodes != nodes_for(*all, job) ? "not all of the job's nodes have it"
                                                                : rule_against_gres(controller);
         if (!risk.empty()) {

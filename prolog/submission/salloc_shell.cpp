@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
-#include "job/job.hpp"
+#include "pipeline/flow.hpp"
 #include "report/text.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/node_config.hpp"
@@ -22,7 +22,8 @@ bool runs_on_submit_host(const Request& request) {
 
 }  // namespace
 
-void prepare_salloc_shell(Request request, const slurm::Options& job, protocol::Answer& answer) {
+void prepare_salloc_shell(Session& session, Request request, const slurm::Options& job,
+                          protocol::Answer& answer) {
     if (slurm::option_of(job, "client") != "salloc" || job.contains("no-shell") || !request.profile ||
         !runs_on_submit_host(request)) {
         return;
@@ -31,20 +32,19 @@ void prepare_salloc_shell(Request request, const slurm::Options& job, protocol::
     request.task = {.partition = request.task.partition, .in_salloc_shell = true};
     request.mode = Mode::off;
     request.runs = true;
-    Context context(std::move(request));
-    Prepared prepared = load_modules(context);
-    judge_program(context, prepared);
-    if (!prepared.usable || !prepared.profile) {
+
+    const Job shell = pipeline::prepare(session, session.here, std::move(request));
+    if (!shell.usable || !shell.profile) {
         return;
     }
-    if (std::ranges::any_of(prepared.findings.found, &Finding::is_grave)) {
+    if (shell.findings.has_grave()) {
         answer.report +=
             "torch-env: the profile's modules do not load on this host; each srun will load them\n";
         return;
     }
-    answer.changes.merge(context.request.environment.changes_to(prepared.environment));
-    answer.report += report::job_report(judge(prepared.findings, context.policy(true)),
-                                        {.profile = prepared.profile->name, .loaded = prepared.loaded});
+    answer.changes.merge(shell.request.environment.changes_to(shell.environment));
+    answer.report += report::job_report(decide(shell.findings, shell.policy()),
+                                        {.profile = shell.profile->name, .loaded = shell.loaded});
 }
 
 }  // namespace torch_env::submission

@@ -5,9 +5,9 @@
 
 #include "core/exit_code.hpp"
 #include "core/wire.hpp"
+#include "job/cpu_step.hpp"
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
-#include "pipeline/cpu_step.hpp"
 #include "report/text.hpp"
 #include "slurm/candidates.hpp"
 #include "submission/default_gres.hpp"
@@ -61,8 +61,8 @@ Memo make_memo(const Environment& environment, const protocol::Options& job, boo
     Memo memo = inside_allocation ? read_memo(environment) : Memo{};
     if (const slurm::Asked asked = slurm::accelerators_asked(job); asked != slurm::Asked::nothing) {
         memo.asked_for_zero = asked == slurm::Asked::zero;
-    } else if (inside_allocation && (pipeline::turns_devices_off(environment, Stack::cuda) ||
-                                     pipeline::turns_devices_off(environment, Stack::rocm))) {
+    } else if (inside_allocation &&
+               (turns_devices_off(environment, Stack::cuda) || turns_devices_off(environment, Stack::rocm))) {
         memo.asked_for_zero = true;  // Slurm is about to replace what the script has set
     }
     memo.task_prolog = slurm::option_of(job, "task-prolog");
@@ -74,75 +74,60 @@ Memo make_memo(const Environment& environment, const protocol::Options& job, boo
     return memo;
 }
 
-// Whether the node would refuse the job, or might: that is worth knowing before the wait.
-bool is_news_before_queue(const Finding& finding) {
-    const auto has = [&finding](const char* key) {
-        return std::ranges::count(finding.evidence, key, &Evidence::key) > 0;
-    };
-    return finding.id == profile_heterogeneous ||
-           (has("on_nodes") && (finding.is_grave() || has("not_certain")));
-}
-
 }  // namespace
 
-Findings judge_profile(Context& context, slurm::Options& job, bool inside_allocation) {
-    const std::string name = context.request.profile.value_or("auto");
-    if (!context.site) {
-        return {{site_mistake(context.site.error().message)}};
-    }
-    if (to_lower(trim(name)) == "auto") {
+Findings evaluate_profile(const Job& here, slurm::Options& job, bool inside_allocation) {
+    if (here.site() && (!here.request.profile || here.request.is_auto())) {
         return {};
     }
-    const auto profile = context.find_profile(name);
+    const auto profile = here.find_profile(here.request.profile.value_or(""));
     if (!profile) {
         return {{profile.error()}};
     }
-    return inside_allocation ? Findings{} : add_default_gres(context, *profile, job);
+    return inside_allocation ? Findings{} : add_default_gres(here, *profile, job);
 }
 
-void vet_submission(Request request, const protocol::Options& options, bool inside_allocation,
-                    const std::function<void(const protocol::Answer&)>& send) {
-    protocol::Answer answer;
-    answer.changes[std::string(memo_variable)] =
-        memo_text(make_memo(request.environment, options, inside_allocation));
+void vet_submission(Session& session, Request request, const protocol::Options& options,
+                    bool inside_allocation, const std::function<void(const protocol::Answer&)>& send) {
     const Request as_given = request;
-    Submitted job = read_submission(request, options);
-    Context context(std::move(request));
-    const Policy policy = context.policy(false);
-    Findings findings = judge_profile(context, job.options, inside_allocation);
-    if (const Strings profiles = profiles_of_components(job); profiles.size() > 1) {
-        findings.add(several_profiles(profiles));
-    }
-    if (slurm::option_of(job.options, "gres") != slurm::option_of(options, "gres")) {
-        answer.job["gres"] = job.options.at("gres");
-        // srun leaves its one line to the node.
-        Memo memo = make_memo(context.request.environment, options, inside_allocation);
-        memo.added_gres = context.request.task.step == slurm::Step::srun ? job.options.at("gres") : "";
-        answer.changes[std::string(memo_variable)] = memo_text(memo);
-    }
-    const bool is_srun = context.request.task.step == slurm::Step::srun;
-    if (std::ranges::none_of(findings.found, &Finding::is_grave) && !inside_allocation &&
-        policy.mode != Mode::off) {
-        send(answer);
-        findings.add(judge_before_queue(context, job));
-    }
+    Submitted submitted = read_submission(request, options);
+    const Job here(session, session.here, std::move(request));
+    const bool is_srun = as_given.task.step == slurm::Step::srun;
+    Findings findings = evaluate_profile(here, submitted.options, inside_allocation);
 
-    Verdict verdict = judge(findings, policy);
+    protocol::Answer answer;
+    Memo memo = make_memo(as_given.environment, options, inside_allocation);
+    if (const std::string gres = slurm::option_of(submitted.options, "gres");
+        gres != slurm::option_of(options, "gres")) {
+        answer.job["gres"] = gres;
+        memo.added_gres = is_srun ? gres : "";  // srun leaves its one line to the node
+    }
+    answer.changes[std::string(memo_variable)] = memo_text(memo);
+
+    Findings news;  // that the node could not tell, or only after the wait
+    if (const Strings profiles = profiles_of_components(submitted); profiles.size() > 1) {
+        news.add(several_profiles(profiles));
+    } else if (!findings.has_grave() && !inside_allocation && here.policy().mode != Mode::off) {
+        send(answer);
+        news = evaluate_before_queue(here, submitted);
+    }
+    findings.add(news);
+    Verdict verdict = decide(findings, here.policy());
     if (!inside_allocation || verdict.has(Severity::error)) {
-        log_verdict(context, "submission", context.request.profile.value_or(""), findings, policy);
+        log_verdict(here, "submission", findings);
     }
     // srun shows the node's report too, and nobody needs a warning twice.
     if (is_srun && !verdict.has(Severity::error)) {
-        std::erase_if(verdict.findings,
-                      [](const Judged& judged) { return !is_news_before_queue(judged.finding); });
+        std::erase_if(news.found,
+                      [](const Finding& finding) { return !finding.is_grave() && finding.doubt.empty(); });
+        verdict = decide(news, here.policy());
     }
-    report::Setting setting{inside_allocation ? "this step" : "this job", "",
-                            context.request.environment.get("HOME")};
-    setting.help_desk = context.site ? context.site->help_desk : "";
-    answer.report = report::job_report(verdict, setting);
+    answer.report = report::job_report(verdict, {.subject = inside_allocation ? "this step" : "this job",
+                                                 .home = here.request.environment.get("HOME"),
+                                                 .help_desk = session.help_desk()});
     answer.exit_code = verdict.exit_code();
     if (answer.exit_code == exit_code::may_run) {
-        prepare_salloc_shell(as_given, options, answer);
+        prepare_salloc_shell(session, as_given, options, answer);
     }
     answer.complete = true;
     send(answer);

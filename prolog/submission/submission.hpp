@@ -11,11 +11,11 @@ namespace torch_env::submission {
 // `job` holds Slurm's own options by long name. A step inside an allocation cannot ask for more than that
 // has, and is judged on its nodes a moment later. Before anything slow there is a first answer, which holds
 // all that the job needs should no other follow.
-void vet_submission(Request request, const protocol::Options& job, bool inside_allocation,
+void vet_submission(Session& session, Request request, const protocol::Options& job, bool inside_allocation,
                     const std::function<void(const protocol::Answer&)>& send);
 
 // Whether the profile exists and can be used. Outside an allocation, may add its default GRES to `job`.
-Findings judge_profile(Context& context, slurm::Options& job, bool inside_allocation = false);
+Findings evaluate_profile(const Job& here, slurm::Options& job, bool inside_allocation = false);
 
 // Adds to a task's request what only its submitting client knew.
 void recall_submission(Request& request);

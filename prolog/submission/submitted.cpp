@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/files.hpp"
-#include "program/pasting.hpp"
 #include "program/shebang.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/client_line.hpp"
@@ -13,19 +12,6 @@ namespace {
 
 std::string script_text(const std::string& path) {
     return is_plain_file(path) && program::has_shebang(path) ? read_file(path).value_or("") : "";
-}
-
-std::optional<pipeline::BatchScript> script_given(const Request& request, const slurm::Options& options) {
-    pipeline::BatchScript script{request.command};
-    if (options.contains("wrap")) {
-        script = {{"the script"}, "#!/bin/sh\n" + options.at("wrap") + '\n'};
-    } else if (request.command.empty()) {
-        script = {{"the script"}, slurm::option_of(options, "input")};
-    } else {
-        script.command.front() = join_path(request.directory, script.command.front());
-        script.text = script_text(script.command.front());
-    }
-    return script.text.starts_with("#!") ? std::optional(script) : std::nullopt;
 }
 
 // Only --export=ALL, with or without additions, leaves the job the environment that we can see.
@@ -58,6 +44,25 @@ std::string option_that_hides(const Request& request, const slurm::Options& opti
 
 }  // namespace
 
+std::optional<BatchScript> script_given(const Request& request, const slurm::Options& options) {
+    BatchScript script{request.command};
+    if (options.contains("wrap")) {
+        script = {{"the script"}, "#!/bin/sh\n" + options.at("wrap") + '\n'};
+    } else if (request.command.empty()) {
+        script = {{"the script"}, slurm::option_of(options, "input")};
+    } else {
+        script.command.front() = join_path(request.directory, script.command.front());
+        script.text = script_text(script.command.front());
+    }
+    return script.text.starts_with("#!") ? std::optional(script) : std::nullopt;
+}
+
+Strings script_command(const BatchScript& script) {
+    Strings command = program::shebang_words(script.text, script.command.front());
+    command.insert(command.end(), script.command.begin(), script.command.end());
+    return command;
+}
+
 Submitted read_submission(Request& request, const slurm::Options& options) {
     Submitted job{options};
     const std::string client = slurm::option_of(options, "client");
@@ -67,7 +72,7 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
         if (slurm::script_options(job.script ? job.script->text : "").contains("hetjob")) {
             job.options.emplace("hetjob", "");
         }
-        request.command = job.script ? pipeline::script_command(*job.script) : Strings{};
+        request.command = job.script ? script_command(*job.script) : Strings{};
     } else if (client == "salloc") {
         // Its command runs on this host, unless that is srun.
         const bool is_step = !request.command.empty() && file_name(request.command.front()) == "srun";
@@ -111,48 +116,6 @@ Strings profiles_of_components(const Submitted& job) {
         }
     }
     return profiles;
-}
-
-std::string fault_of_job_script(const Request& request) {
-    const std::string name = request.command.empty() ? "" : request.command.front();
-    const std::string extension = to_lower(name.substr(std::min(name.rfind('.'), name.size())));
-    if (name == "srun" || name == "sbatch" || name == "salloc") {
-        return fmt::format("leave out {}, and name the job's own command or script", name);
-    }
-    if (!contains(Strings{".sh", ".sbatch", ".slurm", ".job"}, extension) ||
-        find_program(name, request.environment, request.directory)) {
-        return "";
-    }
-    const std::string path = join_path(request.directory, name);
-    const Result<std::string> text =
-        is_plain_file(path) ? read_file(path) : failure(ErrorKind::missing, "there is no file {}", name);
-    if (!text) {
-        return text.error().message;
-    }
-    if (text->starts_with("\xEF\xBB\xBF") || contains(*text, "\r\n")) {
-        const program::Rewriting rewriting =
-            program::rewrite_command(path, R"(sed '1s/^\xEF\xBB\xBF//; s/\r$//')");
-        return fmt::format("{}{}, which sbatch refuses; fix: {}", name,
-                           contains(*text, "\r\n") ? " has DOS line ends" : " begins with a byte order mark",
-                           rewriting.command);
-    }
-    return text->starts_with("#!") ? "" : name + " does not begin with a #! line, which sbatch requires";
-}
-
-std::optional<pipeline::BatchScript> read_as_batch_script(Request& request) {
-    // A bare name is the file here, as for sbatch, unless it is a command too.
-    if (request.command.empty() ||
-        (!contains(request.command.front(), "/") &&
-         find_program(request.command.front(), request.environment, request.directory))) {
-        return std::nullopt;
-    }
-    auto script = script_given(request, {});
-    const bool is_for_shell = script && contains(script->text.substr(0, script->text.find('\n')), "sh");
-    if (!script || !is_for_shell || contains(script->text, "\r\n")) {
-        return std::nullopt;
-    }
-    request.command = pipeline::script_command(*script);
-    return script;
 }
 
 }  // namespace torch_env::submission

@@ -1,9 +1,23 @@
 // From what a client was given to the job that will run.
 #pragma once
 
-#include "submission/rehearsal.hpp"
+#include "job/job.hpp"
+#include "slurm/request.hpp"
 
 namespace torch_env::submission {
+
+// What its request does not hold.
+struct Submitted {
+    slurm::Options options;
+    std::optional<BatchScript> script;
+    std::string unexamined;  // a clause, if its program cannot be known here
+    bool interactive = false;
+};
+
+// The one that sbatch would make of --wrap, its standard input, or the command.
+std::optional<BatchScript> script_given(const Request& request, const slurm::Options& options);
+// The command that the kernel would make of it.
+Strings script_command(const BatchScript& script);
 
 // `options` are Slurm's by long name, with "client" for which of the three it is and "input" for a script on
 // its standard input. Makes the request's command, folder and environment those of the job.
@@ -11,11 +25,5 @@ Submitted read_submission(Request& request, const slurm::Options& options);
 
 // The different profiles that the components of a job name. "hetjob" holds the client's words, between NULs.
 Strings profiles_of_components(const Submitted& job);
-
-// For `check`: if the command is a file that sbatch would take, it is read as sbatch would read it.
-std::optional<pipeline::BatchScript> read_as_batch_script(Request& request);
-
-// Why a command that is meant as a job's script cannot be one; empty if it can, or is not meant as one.
-std::string fault_of_job_script(const Request& request);
 
 }  // namespace torch_env::submission

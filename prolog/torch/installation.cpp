@@ -2,6 +2,22 @@
 
 namespace torch_env::torch {
 
+std::optional<Build> build_of(const program::Interpreter* interpreter) {
+    const auto build = interpreter != nullptr && interpreter->torch ? read_build(interpreter->torch->folder)
+                                                                    : failure(Error{});
+    return build ? std::optional(*build) : std::nullopt;
+}
+
+std::optional<Platform> platform_of(const program::Interpreter* interpreter) {
+    const std::optional<Build> build = build_of(interpreter);
+    if (!build) {
+        return std::nullopt;
+    }
+    const bool has_npu =
+        build->platform.stack == Stack::cpu && interpreter->distribution("torch-npu") != nullptr;
+    return has_npu ? Platform{Stack::cann, ""} : build->platform;
+}
+
 Result<Installation> installation_of(const program::Program& program,
                                      const program::Interpreter& interpreter) {
     if (!interpreter.torch) {

@@ -21,6 +21,11 @@ struct Installation {
     Build build;
 };
 
+// Each is empty without an interpreter, a torch, or a readable version.py.
+std::optional<Build> build_of(const program::Interpreter* interpreter);
+// What it can drive: a CPU build with torch_npu is for Ascend.
+std::optional<Platform> platform_of(const program::Interpreter* interpreter);
+
 // Fails if the interpreter has no torch, or one without a readable version.py.
 Result<Installation> installation_of(const program::Program& program,
                                      const program::Interpreter& interpreter);

@@ -17,7 +17,7 @@ Finding old_libstdcxx(Basis basis = Basis::proof) {
 }
 
 Verdict verdict_on(const Finding& finding, const Policy& policy = {}) {
-    return judge({{finding}, {}}, policy);
+    return decide({{finding}, {}}, policy);
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ TEST_CASE("a refusal gives the cause, the evidence, the fix and the way round") 
 
 TEST_CASE("a healthy job hears one line at most, and nothing of the gaps that are expected") {
     const Findings findings{{{"module.swapped", Basis::note, "swapped a for b"}}, {{"device", "unknown"}}};
-    CHECK(report::job_report(judge(findings, {}), {.profile = "cu121", .loaded = {"b"}}) ==
+    CHECK(report::job_report(decide(findings, {}), {.profile = "cu121", .loaded = {"b"}}) ==
           "torch-env: cu121: loaded b; swapped a for b\n");
     CHECK(report::job_report({}, {.profile = "cu121"}).empty());
 }

@@ -1,0 +1,76 @@
+#include "job/job.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "job/provided.hpp"
+#include "job/setup.hpp"
+#include "torch/installation.hpp"
+
+namespace torch_env {
+
+Job::Job(Session& its_session, Machine& its_machine, Request asked)
+    : session(&its_session),
+      machine(&its_machine),
+      request(std::move(asked)),
+      earlier(request.profile ? profile::Record::read(request.environment) : profile::Record{}),
+      incoming(request.environment),
+      chooser_(std::make_shared<std::optional<profile::Chooser>>()) {
+    earlier.undo_edits(incoming);
+    earlier.restore_folders(incoming);
+    environment = incoming;
+}
+
+Policy Job::policy() const {
+    Policy policy = session->policy(request);
+    policy.interactive = policy.interactive || program.interactive;
+    return policy;
+}
+
+profile::Chooser& Job::chooser() const {
+    if (std::optional<profile::Chooser>& made = *chooser_; made) {
+        return *made;
+    }
+    // A module command that hangs must leave time to say so.
+    const Deadline deadline = request.deadline.capped(request.deadline.left() * 2 / 3);
+    const profile::ModuleSettings settings = profile::module_settings(lua(), request.task.partition);
+    return chooser_->emplace(
+        lua(), profile::find_module_system(settings, incoming, request.submitter, deadline),
+        [&files = system()](const Environment& tried) { return provided_runtimes(files, tried); }, deadline,
+        request.task.partition, machine->source.sysroot, request.runs);
+}
+
+tl::expected<profile::Profile, Finding> Job::find_profile(const std::string& name) const {
+    if (!site()) {
+        return tl::unexpected(site_mistake(site().error().message));
+    }
+    const auto found = profile::find_profile(lua(), std::string(trim(name)), request.task.partition);
+    if (found && found->known) {
+        return *found;
+    }
+    const Strings offered = offered_profiles();
+    if (found && contains(offered, found->name)) {
+        return *found;
+    }
+    return tl::unexpected(unknown_profile(name, offered, chooser().standard_names()));
+}
+
+Strings Job::offered_profiles() const {
+    Strings offered;
+    for (const profile::Offer& offer : chooser().offers()) {
+        offered.push_back(offer.profile);
+    }
+    return offered;
+}
+
+std::optional<Platform> Job::own_platform() const {
+    return torch::platform_of(own_interpreter());
+}
+
+Job Job::on(Machine& other) const {
+    Job moved = *this;
+    moved.machine = &other;
+    moved.chooser_ = std::make_shared<std::optional<profile::Chooser>>();
+    return moved;
+}
+
+}  // namespace torch_env

@@ -1,0 +1,292 @@
+#include "libraries/torch_check.hpp"
+
+#include "job/cpu_step.hpp"
+#include "libraries/confirmation.hpp"
+#include "libraries/own_code.hpp"
+#include "libraries/own_libraries.hpp"
+#include "libraries/torch_findings.hpp"
+#include "libraries/torch_model.hpp"
+#include "torch/fit.hpp"
+#include "torch/needs.hpp"
+#include "torch/remedies.hpp"
+
+namespace torch_env::libraries {
+namespace {
+
+using program::Certainty;
+using torch::Fault;
+using Stage = Fault::Stage;
+
+const Check torch_import({
+    .id = "torch.import",
+    .needs = Needs::installation,
+    .text = R"(
+`import torch` was tried and fails, for another reason than the one that was predicted.
+
+The report quotes Python's own message. Run `python -c 'import torch'` in the same environment for the whole traceback.)",
+});
+
+std::string first_words(const StepResult& result) {
+    constexpr std::size_t longest = 400;
+    const Strings lines = split(result.errors.front(), '\n');
+    const std::string line = lines.empty() ? "" : lines.front();
+    return line.size() > longest ? line.substr(0, line.rfind(' ', longest)) + " ..." : line;
+}
+
+class TorchCheck {
+  public:
+    TorchCheck(const Job& job, const torch::Installation& torch)
+        : job_(job),
+          system_(job.system()),
+          interpreter_(*job.own_interpreter()),
+          torch_(torch),
+          profile_(job.has_image() ? std::nullopt : job.platform),
+          model_(job, job.program, torch) {}
+
+    TorchOutcome run() {
+        outcome_.findings = tell_of_adjustment(job_);
+        check_fit();
+        const auto gap = torch_.build.version.empty() ? torch::Gap{torch::Gap::Kind::no_version, "version.py"}
+                                                      : torch::find_gap(system_, torch_);
+        const torch::Forecast forecast = model_.forecast(job_.environment);
+        const Policy policy = job_.policy();
+        if (job_.request.confirm && (gap || !forecast.faults.empty()) &&
+            !(policy.skips_check("library") && policy.skips_check("torch"))) {
+            const Deadline& deadline = job_.request.deadline;
+            confirmation_.emplace(job_.program, interpreter_, job_.environment, forecast.faults,
+                                  deadline.capped(deadline.left() * 3 / 4));
+        }
+        // A fault in the first library is met before a missing requirement, and after the other gaps.
+        if (gap && (gap->kind != torch::Gap::Kind::no_requirement || !forecast.model.failure)) {
+            check_gap(*gap);
+        } else if (forecast.model.failure) {
+            check_import(forecast.faults.front());
+        } else {
+            outcome_.loads = true;
+            for (const Fault& fault : forecast.faults) {
+                if (fault.stage == Stage::cudnn) {
+                    check_cudnn(fault);
+                } else {
+                    check_package(fault);
+                }
+            }
+            check_mixing(forecast);
+        }
+        for (Finding& finding : outcome_.findings.found) {
+            allow_for_own_code(job_, finding);
+        }
+        return std::move(outcome_);
+    }
+
+  private:
+    void suggest_own_profile(Finding& finding) const {
+        const Platform& own = torch_.build.platform;
+        if (profile_ && profile_->profile_name() != own.profile_name() && own.stack != Stack::cpu &&
+            contains(job_.offered_profiles(), own.profile_name())) {
+            finding.fixes.insert(finding.fixes.begin(), {"--torch-env=" + own.profile_name(), false,
+                                                         "the profile that this PyTorch was built for"});
+        }
+    }
+
+    void check_fit() {
+        auto finding = profile_ && !torch_.build.version.empty() ? torch::check_fit(torch_.build, *profile_)
+                                                                 : std::nullopt;
+        // A job that wants no accelerator is served by a torch for any.
+        if (!finding || !profile_ || (finding->is_grave() && is_meant_for_cpu(job_))) {
+            return;
+        }
+        if (finding->is_grave()) {
+            finding->fixes.insert(
+                finding->fixes.begin(),
+                torch::replace_torch(system_, job_.lua(), interpreter_, torch_.build, *profile_));
+        }
+        suggest_own_profile(*finding);
+        outcome_.findings.add(*finding);
+    }
+
+    void check_mixing(const torch::Forecast& forecast) {
+        for (const torch::MixedPair& pair : torch::mixed_pairs(system_, forecast.model)) {
+            if (has_cudnn_fault_ && contains(pair.kept.path, "libcudnn")) {
+                continue;
+            }
+            Finding finding = mixed_finding(pair, library_describer(job_));
+            const auto attempt = [&](const Environment& environment) {
+                const torch::Forecast again = model_.forecast(environment);
+                const bool is_cured = again.faults.size() <= forecast.faults.size() && !again.model.failure &&
+                                      torch::mixed_pairs(system_, again.model).empty();
+                return is_cured ? std::nullopt : std::optional(loader::LoadFailure{.library = pair.stranger});
+            };
+            // The job will run, so no time goes on trying modules.
+            if (auto fix =
+                    FixSearch{job_, job_.environment, attempt, "they match"}.by_removing(pair.stranger)) {
+                finding.fixes.push_back(*fix);
+            }
+            outcome_.findings.add(finding);
+        }
+    }
+
+    // Whether the job itself is sure to meet a failure of `import torch`.
+    bool surely_imports_torch(const loader::LoadFailure* failure) const {
+        const auto brings_torch = [&](const program::Import& import) {
+            const auto result =
+                confirmation_ && failure != nullptr ? confirmation_->import_of(import.modules) : std::nullopt;
+            return import.certainty == Certainty::certain &&
+                   (import.name == "torch" || (result && result->shows(*failure)));
+        };
+        const auto needs_torch = [](const torch::CompiledPackage& package) {
+            return package.certain && package.links_to_torch && !package.place.empty();
+        };
+        return job_.program.launcher || std::ranges::any_of(interpreter_.script.imports, brings_torch) ||
+               std::ranges::any_of(model_.packages(), needs_torch);
+    }
+
+    Basis import_basis(const loader::LoadFailure* failure) const {
+        if (surely_imports_torch(failure)) {
+            return Basis::proof;
+        }
+        return profile_ ? Basis::policy : Basis::suspicion;
+    }
+
+    // Whether a prediction may be reported, given what really happened.
+    bool stands(const Confirmation& trial, const std::optional<StepResult>& result, Finding& finding) {
+        if (!result) {
+            outcome_.findings.not_checked.push_back(
+                {finding.id,
+                 fmt::format("{}; the suspicion was that {}", trial.why_unfinished(), finding.summary),
+                 false});
+        } else if (!result->doubt.empty()) {
+            finding.cast_doubt(result->doubt);
+        } else if (result->failed()) {
+            finding.confirm(first_words(*result));
+        }
+        return result && result->failed();
+    }
+
+    bool import_failure_stands(Finding& finding) {
+        if (!confirmation_) {
+            return true;
+        }
+        const auto result = confirmation_->import_of({"torch"});
+        outcome_.loads = result && !result->failed();
+        return stands(*confirmation_, result, finding);
+    }
+
+    void check_gap(const torch::Gap& gap) {
+        Finding finding = gap_finding(gap, torch_.build, interpreter_.version, system_.host());
+        if (import_failure_stands(finding)) {
+            finding.fixes.push_back(torch::mend_gap(system_, interpreter_, torch_.build, gap));
+            add(std::move(finding), import_basis(nullptr));
+        }
+    }
+
+    std::pair<torch::Diagnosis, Finding> predict(const Fault& fault) const {
+        const torch::Diagnosis diagnosis =
+            torch::diagnose(system_, torch_, job_.program.environment(job_.environment), fault);
+        return {diagnosis, fault_finding(diagnosis, torch_.build, system_.host(), library_describer(job_))};
+    }
+
+    void check_import(const Fault& fault) {
+        auto [diagnosis, finding] = predict(fault);
+        if (!import_failure_stands(finding)) {
+            return;
+        }
+        const auto result = confirmation_ ? confirmation_->import_of({"torch"}) : std::nullopt;
+        if (result && result->doubt.empty() && !result->shows(fault.failure)) {
+            const std::string suspected = finding.summary;
+            finding = {torch_import,
+                       Basis::suspicion,
+                       fmt::format("PyTorch {} cannot be imported", torch_.build.version),
+                       {{"torch", torch_.build.folder}}};
+            finding.confirm(first_words(*result));
+            finding.evidence.push_back({"suspected", suspected});
+        } else {
+            find_fixes(finding, diagnosis);
+        }
+        add(std::move(finding), import_basis(&fault.failure));
+    }
+
+    void check_cudnn(const Fault& fault) {
+        auto [diagnosis, finding] = predict(fault);
+        const auto result = confirmation_ ? confirmation_->cudnn() : std::nullopt;
+        const bool fails = !confirmation_ || stands(*confirmation_, result, finding);
+        // Its version comes from one part. The others load at the first convolution, if there is one.
+        if (!fails && (!result || fault.old_cudnn)) {
+            return;
+        }
+        has_cudnn_fault_ = true;
+        find_fixes(finding, diagnosis);
+        // Many networks use no cuDNN, or not the broken part. Only asking for its version is what the trial
+        // did.
+        const bool is_needed = fails && surely_imports_torch(nullptr) && asks_cudnn_version(job_);
+        add(std::move(finding), is_needed ? Basis::policy : Basis::suspicion);
+    }
+
+    void check_package(const Fault& fault) {
+        const torch::CompiledPackage& package = *fault.package;
+        auto [diagnosis, finding] = predict(fault);
+        bool is_fatal = package.links_to_torch && !fault.by_label;
+        if (confirmation_) {
+            const auto import = confirmation_->import_of(package.modules);
+            const auto file = confirmation_->loading(fault.file);
+            is_fatal = stands(*confirmation_, import, finding);
+            // Some packages go on without their compiled part, and fail only when it is used.
+            const bool file_loads = file && !file->failed();
+            if (!import || (fault.by_label ? !is_fatal : file_loads) ||
+                (!is_fatal && !package.links_to_torch)) {
+                return;
+            }
+        }
+        find_fixes(finding, diagnosis);
+        const Basis if_met = package.place.empty() ? import_basis(&fault.failure) : Basis::proof;
+        add(std::move(finding), is_fatal && package.certain ? if_met : Basis::suspicion);
+    }
+
+    void find_fixes(Finding& finding, const torch::Diagnosis& diagnosis) const {
+        const Fault& fault = diagnosis.fault;
+        const bool is_mismatch = diagnosis.mismatch != torch::Diagnosis::Mismatch::none;
+        if (!is_mismatch) {
+            const Environment noted = note_module_folders(job_, job_.unadjusted());
+            const FixSearch search{job_, noted,
+                                   [&](const Environment& tried) { return model_.left_of(fault, tried); },
+                                   (fault.package != nullptr ? fault.package->name : "PyTorch") + " loads",
+                                   folders_near(system_, interpreter_, noted)};
+            if (const auto fix = search.find(fault.failure)) {
+                finding.fixes.push_back(*fix);
+            }
+        }
+        // Where another copy only hides torch's own, the installation is sound.
+        if (const auto fix = diagnosis.hidden && !finding.fixes.empty()
+                                 ? std::nullopt
+                                 : torch::mend_fault(system_, interpreter_, torch_.build, diagnosis)) {
+            finding.fixes.push_back(*fix);
+        }
+        if (!is_mismatch && !torch::module_kind_for(fault.failure.name).empty() &&
+            fault.failure.name != "libstdc++.so.6") {
+            suggest_own_profile(finding);
+        }
+    }
+
+    // What the trial has left in doubt stays a suspicion.
+    void add(Finding finding, Basis basis) {
+        finding.basis = finding.doubt.empty() ? basis : Basis::suspicion;
+        outcome_.findings.add(std::move(finding));
+    }
+
+    const Job& job_;
+    loader::System& system_;
+    const program::Interpreter& interpreter_;
+    const torch::Installation& torch_;
+    std::optional<Platform> profile_;  // unset: the environment is judged as it stands
+    TorchModel model_;
+    std::optional<Confirmation> confirmation_;
+    bool has_cudnn_fault_ = false;
+    TorchOutcome outcome_;
+};
+
+}  // namespace
+
+TorchOutcome check_torch(const Job& job, const torch::Installation& torch) {
+    return TorchCheck(job, torch).run();
+}
+
+}  // namespace torch_env::libraries

@@ -1,0 +1,90 @@
+#include "devices/ascend.hpp"
+#include "install/wheelhouse.hpp"
+#include "job/site_rules.hpp"
+#include "libraries/profile_libraries.hpp"
+#include "libraries/torch_check.hpp"
+#include "libraries/torch_model.hpp"
+#include "pipeline/flow.hpp"
+#include "pipeline/script_commands.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+libraries::TorchOutcome check_libraries(const Job& job) {
+    const program::Interpreter* const python = job.own_interpreter();
+    // Torch is left alone where the job only installs packages: the user may be mending it.
+    if (const auto torch = python != nullptr && !python->script.manages_packages
+                               ? libraries::torch_at_hand(job)
+                               : std::nullopt) {
+        libraries::TorchOutcome outcome = libraries::check_torch(job, *torch);
+        devices::add_ascend_fixes(outcome.findings, job.interpreter, job.lua());
+        return outcome;
+    }
+    // What the profile owes to an unknown program does not matter once its script has been read to the end.
+    const bool is_known = job.reading && job.reading->is_complete() && !job.commands.empty();
+    return {is_known ? Findings{} : libraries::check_profile_libraries(job)};
+}
+
+// What the job will really get from its modules is not known, so nothing can be held against it.
+void withdraw_faults(Findings& findings) {
+    for (Finding& finding : std::exchange(findings.found, {})) {
+        if (finding.is_fault()) {
+            findings.not_checked.push_back(
+                {finding.id, "a modulefile has commands, which run only in the job"});
+        } else {
+            findings.add(std::move(finding));
+        }
+    }
+}
+
+Findings evaluate_program(const Job& job) {
+    Findings findings = job.findings;
+    const libraries::TorchOutcome libraries = check_libraries(job);
+    for (Finding& finding : findings.found) {
+        // A module that failed to load matters only if torch is then the worse for it.
+        if (finding.is_grave() && check_of(finding).needs == Needs::profile &&
+            (libraries.loads || job.policy().skips_check(finding.id))) {
+            finding.basis = Basis::suspicion;
+        }
+    }
+    findings.add(Inspection<Job>::run_all(job));
+    findings.add(libraries.findings);
+    drop_explained(findings);
+    install::point_to_wheelhouse(job, findings);
+    return findings;
+}
+
+Findings evaluate_command(const Job& command, const Job& script) {
+    Findings findings = evaluate(command);
+    if (command.own_platform()) {
+        findings.add(evaluate_hardware_of(command, script, findings));
+    }
+    // A step will give its own warnings.
+    if (command.line.through_srun && script.request.starts_task) {
+        std::erase_if(findings.found, std::not_fn(&Finding::is_grave));
+    }
+    return findings;
+}
+
+}  // namespace
+
+Findings evaluate(const Job& job) {
+    const bool is_judged = job.usable && job.policy().mode != Mode::off;
+    Findings findings = is_judged ? evaluate_program(job) : job.findings;
+    if (job.usable && job.withheld.may_change_variables()) {
+        withdraw_faults(findings);
+    }
+    if (is_judged && job.commands.empty()) {
+        findings.add(run_site_checks(job));
+    }
+    if (is_judged && job.reading) {
+        std::vector<Findings> of_each;
+        for (const Job& command : job.commands) {
+            of_each.push_back(evaluate_command(command, job));
+        }
+        findings.add(combine_commands(job, std::move(of_each)));
+    }
+    return findings;
+}
+
+}  // namespace torch_env::pipeline

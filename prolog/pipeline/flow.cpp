@@ -1,0 +1,21 @@
+#include "pipeline/flow.hpp"
+
+namespace torch_env::pipeline {
+
+Job prepare(Session& session, Machine& machine, Request request) {
+    Job job = load_modules(session, machine, std::move(request));
+    finish_preparing(job);
+    return job;
+}
+
+Outcome run_alone(Session& session, Request request) {
+    Job job = prepare(session, session.here, std::move(request));
+    Findings findings = evaluate(job);
+    Board nobody;
+    Placed task = place(job, findings, nobody);
+    findings.add(task.findings);
+    Verdict verdict = decide(findings, job.policy());
+    return {std::move(job), std::move(task), std::move(verdict)};
+}
+
+}  // namespace torch_env::pipeline

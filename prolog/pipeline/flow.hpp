@@ -1,0 +1,44 @@
+// The one flow, whoever asks: prepare, evaluate, on a node place, and decide (core/verdict.hpp).
+#pragma once
+
+#include "job/job.hpp"
+#include "node/cpu_set.hpp"
+#include "pipeline/board.hpp"
+
+namespace torch_env::pipeline {
+
+// Finds the program and its torch, chooses and loads the modules, and does the same for each command of a
+// script. Modules are only previewed, unless the request runs.
+Job prepare(Session& session, Machine& machine, Request request);
+
+// The two halves of `prepare`, for a caller that wants something to fall back on between them.
+enum class Look { at_python, at_nothing };
+Job load_modules(Session& session, Machine& machine, Request request, Look look = Look::at_python);
+void finish_preparing(Job& job);
+
+// Gathers facts and judges the program, its libraries and the commands of its script. Changes nothing.
+Findings evaluate(const Job& job);
+
+struct Placed {
+    Environment environment;
+    Findings findings;  // of this task's devices, cores and ports
+    std::optional<node::CpuSet> cpus;
+};
+
+// For each task: its devices, cores and rank. `earlier` are evaluate's findings, so that a cause is told
+// once.
+Placed place(const Job& job, const Findings& earlier, Board& peers);
+
+// What `place` would find of the devices and their driver, here or on a kind of node.
+Findings evaluate_hardware(const Job& job, const Findings& earlier = {});
+
+struct Outcome {
+    Job job;
+    Placed task;
+    Verdict verdict;
+};
+
+// All four, on this machine, for a task that shares its verdict with no other.
+Outcome run_alone(Session& session, Request request);
+
+}  // namespace torch_env::pipeline

@@ -1,0 +1,88 @@
+// The second half of `prepare`: the settings beyond the modules, and the commands of a script.
+#include "install/build.hpp"
+#include "install/wheelhouse.hpp"
+#include "job/command_text.hpp"
+#include "job/cpu_step.hpp"
+#include "libraries/own_code.hpp"
+#include "libraries/own_libraries.hpp"
+#include "libraries/profile_libraries.hpp"
+#include "pipeline/flow.hpp"
+#include "pipeline/load_modules.hpp"
+#include "pipeline/script_commands.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+void apply_settings(Job& job) {
+    if (job.usable) {
+        install::set_up_build(job);
+        install::pin_to_wheelhouse(job);
+        libraries::put_own_libraries_first(job);
+        job.leaves_torch_alone = libraries::leaves_torch_alone(job);
+    }
+}
+
+std::string torch_folder(const Job& job) {
+    return job.interpreter && job.interpreter->torch ? job.interpreter->torch->folder : "";
+}
+
+// A script is read under the prepared environment, and the torch found there can change that: it is this
+// torch whose libraries our modules must not displace. `loaded` is the job before its settings.
+void follow_script(Job& job, Job loaded) {
+    read_commands(job);
+    if (const std::optional<Job> hint = likeliest_python(job);
+        hint && torch_folder(*hint) != torch_folder(job)) {
+        suit_command(loaded, *hint);
+        apply_settings(loaded);
+        if (loaded.environment == job.environment) {
+            loaded.reading = std::move(job.reading);
+            loaded.commands = std::move(job.commands);
+        } else {
+            read_commands(loaded);
+        }
+        job = std::move(loaded);
+    }
+    job.is_cpu_script = script_turns_devices_off(job);
+}
+
+// The tasks of a step share one verdict, and their scripts may go separate ways by rank. So a step's script
+// is not judged, but a torch that it activates may excuse a gap in the profile, and a variable that it sets
+// may excuse the want of a device.
+void glance_at_script(Job& job, Job loaded) {
+    const bool has_gap =
+        job.policy().mode != Mode::off && !job.findings.has_grave() && libraries::profile_falls_short(job);
+    const bool may_lack_device =
+        job.platform && job.platform->stack != Stack::cpu && !job.request.task.job_has_gpus;
+    if (!has_gap && !(may_lack_device && contains(command_text(job.request), "_VISIBLE_DEVICES"))) {
+        return;
+    }
+    Job followed = job;
+    follow_script(followed, std::move(loaded));
+    job.is_cpu_script = followed.is_cpu_script;
+    if (has_gap) {
+        job = std::move(followed);
+        job.reading.reset();
+        job.commands.clear();
+    }
+}
+
+}  // namespace
+
+void finish_preparing(Job& job) {
+    if (!is_shell_script(job)) {
+        return apply_settings(job);
+    }
+    Job loaded = job;
+    apply_settings(job);
+    if (job.request.starts_task && job.request.task.step == slurm::Step::srun) {
+        return glance_at_script(job, std::move(loaded));
+    }
+    follow_script(job, std::move(loaded));
+    std::ranges::for_each(job.commands, apply_settings);
+    for (NotChecked& gap : job.findings.not_checked) {
+        // Under `auto` its steps choose for themselves, but the lines that were not read may have none.
+        gap.expected = gap.expected && (job.profile || !job.reading || job.reading->is_complete());
+    }
+}
+
+}  // namespace torch_env::pipeline

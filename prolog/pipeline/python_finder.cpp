@@ -1,0 +1,84 @@
+#include "pipeline/python_finder.hpp"
+
+#include "program/from_folders.hpp"
+#include "program/shebang.hpp"
+#include "torch/forecast.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+bool python_settings_differ(const Environment& before, const Environment& after) {
+    return std::ranges::any_of(before.changes_to(after), [](const auto& change) {
+        return change.first.starts_with("PYTHON") || change.first.starts_with("PYENV") ||
+               change.first.starts_with("EBPYTHON");
+    });
+}
+
+std::optional<program::Interpreter> from_folders(const Job& job, const program::Program& python) {
+    return program::interpreter_from_folders(python, job.environment,
+                                             loader::machine_name(job.system().host().machine));
+}
+
+// Starting Python takes as long as reading torch's libraries, so those of the likeliest torch are read into
+// the system's cache meanwhile. Nothing is concluded from this.
+void read_ahead(const Job& job, const program::Program& python) {
+    const auto likely = job.policy().mode == Mode::off ? std::nullopt : from_folders(job, python);
+    if (const auto torch = likely ? torch::installation_of(python, *likely) : failure(Error{})) {
+        torch::forecast(job.system(), *torch, {}, python.environment(job.environment));
+    }
+}
+
+program::Interpreter ask(const Job& job, const program::Program& python, bool is_hint) {
+    const Request& request = job.request;
+    // Before the queue, only the script's own commands are worth starting an interpreter for.
+    const bool folders_will_do =
+        is_hint && request.task.step == slurm::Step::batch && request.task.job_id.empty();
+    if (auto read = folders_will_do ? from_folders(job, python) : std::nullopt) {
+        return *std::move(read);
+    }
+    return program::ask_interpreter(python, job.environment,
+                                    request.deadline.capped(request.deadline.left() / 4), [&] {
+                                        if (!is_hint) {
+                                            read_ahead(job, python);
+                                        }
+                                    });
+}
+
+}  // namespace
+
+bool may_run_shell_commands(const Job& job) {
+    const program::Program& program = job.program;
+    return program.kind == program::Kind::unknown &&
+           (program.interactive || program.name.ends_with("sh") ||
+            job.request.task.step == slurm::Step::batch ||
+            (!program.path.empty() && program::has_shebang(program.path)));
+}
+
+void PythonFinder::look(Job& job) {
+    const Request& request = job.request;
+    job.program = program::identify(request.command, job.environment, request.directory);
+    if (job.has_image() && !job.environment.has("TORCH_ENV_IMAGE")) {
+        return;  // the shims are about to take the host's Python out of the picture
+    }
+    const bool is_hint =
+        request.profile && (request.command.empty() ? request.is_auto() : may_run_shell_commands(job));
+    const program::Program python =
+        is_hint ? program::python_on_path(job.environment, request.directory) : job.program;
+    if (python.kind != program::Kind::python || !asks_python_) {
+        job.interpreter.reset();
+    } else if (!job.interpreter || python != python_ || python_settings_differ(asked_in_, job.environment) ||
+               (job.interpreter->failure && asked_in_ != job.environment)) {
+        job.interpreter = ask(job, python, is_hint);
+        asked_in_ = job.environment;
+    }
+    python_ = python;
+}
+
+std::optional<torch::Installation> PythonFinder::torch(const Job& job) const {
+    const auto installation = job.interpreter && job.interpreter->torch
+                                  ? torch::installation_of(python_, *job.interpreter)
+                                  : failure(Error{});
+    return installation ? std::optional(*installation) : std::nullopt;
+}
+
+}  // namespace torch_env::pipeline

@@ -1,0 +1,150 @@
+#include "pipeline/script_commands.hpp"
+
+#include "core/files.hpp"
+#include "libraries/own_libraries.hpp"
+#include "pipeline/flow.hpp"
+#include "profile/preview.hpp"
+#include "program/shebang.hpp"
+
+namespace torch_env::pipeline {
+namespace {
+
+constexpr std::size_t most_commands = 8;
+constexpr std::size_t longest_job_script = std::size_t{4} << 20U;
+
+std::optional<BatchScript> batch_script_of(const Request& request) {
+    const bool is_running = request.task.step == slurm::Step::batch && !request.task.job_id.empty();
+    if (is_running && !request.command.empty() && program::has_shebang(request.command.front())) {
+        return BatchScript{request.command,
+                           read_file(request.command.front(), longest_job_script).value_or("")};
+    }
+    return request.script;
+}
+
+Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, bool must_succeed) {
+    if (!outcome || (must_succeed && outcome->failed)) {
+        return failure(Error{});
+    }
+    const profile::Withheld& withheld = outcome->withheld;
+    return batch::Effect{outcome->environment, outcome->functions,
+                         withheld.may_change_variables() ? withheld.shell : "", withheld.query};
+}
+
+batch::Tools real_tools(const Job& job) {
+    const Deadline deadline = job.request.deadline.capped(job.request.deadline.left() / 2);
+    const auto module = [&job, deadline](const Strings& arguments, const Environment& environment) {
+        return job.chooser().system().command.and_then([&](const std::string& command) {
+            return effect_of(profile::preview_module_command(command, arguments, environment, deadline),
+                             true);
+        });
+    };
+    const auto source = [deadline](const std::string& path, const Environment& environment) {
+        return effect_of(profile::preview_script(path, environment, deadline), false);
+    };
+    return {module, source};
+}
+
+// A sweep runs one program with many arguments.
+bool is_same_command(const batch::Command& earlier, const batch::Command& command) {
+    program::Program one = program::identify(earlier.words, command.environment, command.directory);
+    const program::Program other = program::identify(command.words, command.environment, command.directory);
+    if (!one.launcher) {
+        one.target.arguments = other.target.arguments;
+    }
+    return one == other && earlier.environment == command.environment &&
+           earlier.directory == command.directory && earlier.through_srun == command.through_srun &&
+           earlier.without_devices == command.without_devices;
+}
+
+bool may_install(const Job& command) {
+    return command.interpreter && command.interpreter->script.manages_packages &&
+           command.program.target.type != program::Target::Type::nothing;
+}
+
+// Under srun the plugin prepares the command anew. Without, it gets the script's environment as it stands.
+Job job_of_line(const Job& script, const batch::Command& line) {
+    Request request = script.request;
+    request.command = line.words;
+    request.script.reset();
+    request.environment = line.environment;
+    request.directory = line.directory;
+    request.bind = request.distributed = request.runs = false;
+    request.task.asked_for_zero = request.task.asked_for_zero || line.without_devices;
+    if (!line.through_srun) {
+        request.profile.reset();
+        libraries::forget_module_folders(request.environment);
+    }
+    Job job = load_modules(*script.session, *script.machine, std::move(request));
+    job.line = line;
+    job.withheld.query = job.withheld.query || script.withheld.may_change_variables();
+    if (!line.through_srun) {
+        job.profile = script.profile;
+        job.has_toolkit = script.has_toolkit;
+        job.platform = script.request.is_auto() ? job.own_platform() : script.platform;
+    }
+    return job;
+}
+
+}  // namespace
+
+bool is_shell_script(const Job& job) {
+    if (!job.usable || job.program.kind != program::Kind::unknown || job.program.interactive) {
+        return false;
+    }
+    const std::optional<BatchScript> script = batch_script_of(job.request);
+    return script ? batch::may_lead_to_python(script->text)
+                  : job.program.name.ends_with("sh") || program::has_shebang(job.program.path);
+}
+
+void read_commands(Job& job) {
+    const Request& request = job.request;
+    const std::optional<BatchScript> script = batch_script_of(request);
+    const batch::Start start{script ? script->command : request.command,
+                             script ? std::optional(script->text) : std::nullopt, job.environment,
+                             request.directory, !request.task.job_id.empty()};
+    // The name of Slurm's copy would mean nothing to the user.
+    const auto unnamed = [&](program::Place place) {
+        place.file = script && place.file == start.command.front() ? "" : place.file;
+        return place;
+    };
+    batch::Reading& reading = job.reading.emplace(batch::follow(start, real_tools(job)));
+    reading.stopped_at = unnamed(reading.stopped_at);
+    for (batch::Command line : reading.commands) {
+        line.place = unnamed(line.place);
+        const auto same = std::ranges::find_if(
+            job.commands, [&](const Job& earlier) { return is_same_command(earlier.line, line); });
+        if (same != job.commands.end()) {
+            same->line.ends_job = same->line.ends_job || line.ends_job;
+            continue;
+        }
+        const bool may_have_installed = !job.commands.empty() && may_install(job.commands.back());
+        if (may_have_installed || job.commands.size() == most_commands || request.deadline.passed()) {
+            reading.stop = may_have_installed ? "an earlier command may install packages"
+                                              : "the script has too many Python commands";
+            reading.stopped_at = line.place;
+            reading.more_work = true;
+            break;
+        }
+        job.commands.push_back(job_of_line(job, line));
+    }
+}
+
+std::optional<Job> likeliest_python(const Job& job) {
+    if (!job.request.profile || !job.reading) {
+        return std::nullopt;
+    }
+    for (const Job& command : job.commands) {
+        if (!command.line.through_srun && command.own_platform()) {
+            return command;
+        }
+    }
+    const Environment& at_stop = job.reading->environment_at_stop;
+    if (job.reading->is_complete() || !at_stop.has("PATH") ||
+        at_stop.get("PATH") == job.environment.get("PATH")) {
+        return std::nullopt;
+    }
+    Job active = job_of_line(job, {{"python", "--version"}, at_stop, job.request.directory});
+    return active.own_platform() ? std::optional(std::move(active)) : std::nullopt;
+}
+
+}  // namespace torch_env::pipeline

@@ -1,0 +1,24 @@
+// A shell script as the Python commands that it will run.
+#pragma once
+
+#include "job/job.hpp"
+
+namespace torch_env::pipeline {
+
+// One that may lead to Python, and that no person is there to type.
+bool is_shell_script(const Job& job);
+
+// Fills in the job's `reading` and `commands`. Each has its modules loaded and its interpreter asked.
+void read_commands(Job& job);
+
+// Of a job with a profile: the first command that the script runs itself and that has a torch, or else the
+// python on PATH where the reading stops.
+std::optional<Job> likeliest_python(const Job& job);
+
+// One set from the findings of each command. A fault stays a refusal only if it dooms the job as a whole.
+Findings combine_commands(const Job& job, std::vector<Findings> of_each);
+
+// Those findings about one command's hardware that belong in its script's verdict.
+Findings evaluate_hardware_of(const Job& command, const Job& script, const Findings& earlier = {});
+
+}  // namespace torch_env::pipeline

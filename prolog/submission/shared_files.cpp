@@ -1,0 +1,179 @@
+#include "submission/shared_files.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "profile/module_tree.hpp"
+
+namespace torch_env::submission {
+namespace {
+
+bool belongs_to_os(const std::string& path) {
+    const std::string top = '/' + split(path + "/.", '/').front();
+    return contains(Strings{"/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64"}, top);
+}
+
+bool is_standard_library(const std::string& folder, const program::Interpreter& interpreter) {
+    return is_inside(folder, interpreter.base_prefix) && !contains(folder, "-packages");
+}
+
+// The module system's own start-up file asks only so as not to start afresh inside a job.
+bool asks_about_job(const std::string& path) {
+    const std::string name = to_lower(file_name(path));
+    const bool sets_up_modules =
+        is_inside(path, "/etc") && (contains(name, "lmod") || contains(name, "modules"));
+    const std::string text = !sets_up_modules && is_plain_file(path) ? read_file(path).value_or("") : "";
+    return contains(text, "SLURM") || contains(text, "hostname");
+}
+
+// Those that were really run here, without the variables that Slurm gives a job.
+Strings files_run(const Environment& environment, const batch::Reading& reading) {
+    Strings files = environment.list("_LMFILES_");
+    std::ranges::copy_if(reading.places, std::back_inserter(files),
+                         [](const std::string& path) { return is_inside(path, "/etc"); });
+    if (contains(files, "/etc/profile") || contains(files, "/etc/bashrc")) {
+        for (const DirectoryEntry& entry :
+             list_directory("/etc/profile.d").value_or(std::vector<DirectoryEntry>{})) {
+            files.push_back("/etc/profile.d/" + entry.name);
+        }
+    }
+    return files;
+}
+
+}  // namespace
+
+Strings unshared_modules(const Strings& module_path, const facts::Sharing& sharing) {
+    Strings folders = module_path;
+    std::erase_if(folders, [&](const std::string& folder) { return sharing.has(folder); });
+    Strings names;
+    for (const profile::Modulefile& file : profile::ModuleTree(true).modules(folders)) {
+        names.push_back(file.name);
+    }
+    std::ranges::sort(names);
+    return names;
+}
+
+SharedFiles::SharedFiles(const Job& here, const facts::Kind& kind)
+    : here_(here),
+      kind_(kind),
+      sharing_(facts::own_mounts(), kind.mounts, here.site()->shared_folders),
+      same_architecture_(kind.system->host.machine == here.system().host().machine),
+      same_os_(same_architecture_ && kind.os == facts::own_os()) {}
+
+std::string SharedFiles::first_unshared(const Strings& paths, bool trusts_os) const {
+    for (const std::string& path : paths) {
+        if (is_inside(path, shared_file("")) || sharing_.has(path)) {
+            continue;
+        }
+        // A venv's python is a shared link to the system's.
+        const bool leads_to_os = belongs_to_os(path) || (sharing_.has(parent_path(path)) &&
+                                                         belongs_to_os(real_path(path).value_or(path)));
+        if (!trusts_os || !same_os_ || !leads_to_os) {
+            return fmt::format("the nodes may have another {} than this host", path);
+        }
+    }
+    return "";
+}
+
+std::string SharedFiles::doubt_about_program(const Job& command, const batch::Reading& reading) const {
+    const program::Program& program = command.program;
+    const Environment environment = program.environment(command.unadjusted());
+    const bool reads_etc =
+        std::ranges::any_of(reading.places, [](const std::string& path) { return is_inside(path, "/etc"); });
+    // A job keeps its submitter's search paths, unless it reads the node's own start-up files.
+    for (const auto& [name, value] : reads_etc ? kind_.login.variables() : Environment::Variables{}) {
+        for (const std::string& folder : split(value, ':')) {
+            if (!contains(environment.list(name), folder)) {
+                return fmt::format("the nodes' start-up files add {} to {}", folder, name);
+            }
+        }
+    }
+    if (!command.usable || std::ranges::count(command.findings.found, Culprit::site, &Finding::culprit) > 0) {
+        return "the profile's modules do not load on this host";
+    }
+    for (const std::string& file : files_run(environment, reading)) {
+        if (asks_about_job(file)) {
+            return fmt::format("{} may act otherwise inside a job", file);
+        }
+    }
+    Strings places = reading.places;
+    std::ranges::copy(environment.list("_LMFILES_"), std::back_inserter(places));
+    if (std::string doubt = first_unshared(places, true); !doubt.empty()) {
+        return doubt;
+    }
+    const bool is_found = program.kind == program::Kind::python;
+    Strings searched{join_path(program.directory, parent_path(is_found ? program.path : program.name))};
+    for (const std::string& folder : contains(program.name, "/") ? Strings{} : environment.list("PATH")) {
+        if (is_found && is_inside(program.path, join_path(program.directory, folder))) {
+            break;
+        }
+        searched.push_back(join_path(program.directory, folder));
+    }
+    const std::string folder = parent_path(program.interpreter);
+    const bool is_chosen_by_user = contains(program.name, "/") ||
+                                   contains(here_.incoming.list("PATH"), folder) ||
+                                   contains(reading.places, parent_path(folder));
+    if (!same_architecture_ && is_found && !is_chosen_by_user) {
+        return "a module may give another Python on the nodes' architecture";
+    }
+    return first_unshared(searched, is_found);
+}
+
+std::string SharedFiles::doubt_about_torch(const Job& command) const {
+    const program::Interpreter* const python = command.own_interpreter();
+    if (python == nullptr || !python->torch) {
+        return "";
+    }
+    // A venv's packages are its own, whichever of the system's Pythons it leads to.
+    const bool is_venv =
+        python->kind == program::EnvironmentKind::venv || python->kind == program::EnvironmentKind::uv;
+    std::string doubt = is_venv ? "" : first_unshared({python->executable}, true);
+    Strings folders{python->torch->folder};
+    for (const std::string& folder : python->path) {
+        if (folder == parent_path(python->torch->folder)) {
+            break;
+        }
+        if (folder != python->script_folder && !is_standard_library(folder, *python)) {
+            folders.push_back(folder);
+        }
+    }
+    return doubt.empty() ? first_unshared(folders, false) : doubt;
+}
+
+std::string SharedFiles::doubt_about_imports(const Job& command) const {
+    const program::Interpreter* const python = command.own_interpreter();
+    if (python == nullptr) {
+        return "";
+    }
+    const program::Program& program = command.program;
+    Strings folders = python->path;
+    std::erase_if(folders,
+                  [python](const std::string& folder) { return is_standard_library(folder, *python); });
+    folders.push_back(program.directory);
+    // Python leaves out of its path what is not there.
+    for (const std::string& folder : program.environment(command.unadjusted()).list("PYTHONPATH")) {
+        folders.push_back(join_path(program.directory, folder));
+    }
+    for (const program::Problem& problem : python->script.problems) {
+        folders.push_back(join_path(program.directory, problem.place.file));
+    }
+    const std::string doubt = first_unshared({python->executable}, true);
+    return doubt.empty() ? first_unshared(folders, false) : doubt;
+}
+
+std::string SharedFiles::doubt_about_libraries(const Job& command, const Strings& searched) const {
+    const Environment& environment = command.unadjusted();
+    const Strings known = unshared_modules(environment.list("MODULEPATH"), sharing_);
+    if (!std::ranges::includes(known, kind_.local_modules)) {
+        return "the nodes have modules that this host lacks";
+    }
+    Strings folders;
+    for (const std::string& folder : searched) {
+        if (!kind_.system->folders.contains(folder)) {
+            folders.push_back(folder);
+        }
+    }
+    return first_unshared(folders, false);
+}
+
+}  // namespace torch_env::submission
