@@ -13,4 +13,6 @@ target_link_libraries(unit-tests PRIVATE stages
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_test(NAME unit COMMAND unit-tests)
-set_tests_properties(unit PROPERTIES LABELS unit)
+add_test(NAME unit.topologies COMMAND unit-tests [topologies])
+set_tests_properties(unit unit.topologies PROPERTIES LABELS unit)
+set_tests_properties(unit.topologies PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: ")

@@ -177,16 +177,17 @@ TEST_CASE("the plan has the most local CPUs possible, on whole and on partial no
     }
 }
 
-TEST_CASE("the plan is optimal on real machines' topologies", "[binding]") {
+// Hidden, since Catch2 2 cannot skip. ctest runs it alone, and reports a skip where there is no folder.
+TEST_CASE("the plan is optimal on real machines' topologies", "[.][topologies]") {
     const std::string checkout = parent_path(real_path(shared_file("lua")).value());
     const std::string folder = Environment::of_this_process()
                                    .find("TORCH_ENV_TOPOLOGIES")
                                    .value_or(checkout + "/../shared/topologies");
     const auto entries = list_directory(folder);
     if (!entries) {
-        WARN("skipped: TORCH_ENV_TOPOLOGIES names no folder of hwloc XML files");
-        return;
+        FAIL("skipped: TORCH_ENV_TOPOLOGIES names no folder of hwloc XML files");
     }
+    int with_devices = 0;
     for (const DirectoryEntry& entry : *entries) {
         CAPTURE(entry.name);
         if (entry.name.ends_with(".xml")) {
@@ -194,9 +195,11 @@ TEST_CASE("the plan is optimal on real machines' topologies", "[binding]") {
             REQUIRE(topology);
             if (!topology->devices.empty()) {
                 check_every_way(*topology);
+                ++with_devices;
             }
         }
     }
+    CHECK(with_devices > 0);
 }
 
 TEST_CASE("no other assignment of the cores is nearer", "[binding]") {
