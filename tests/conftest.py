@@ -2,7 +2,8 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support.cluster", "support.scoreboard", "support.script_trial")
+pytest.register_assert_rewrite("support.cases", "support.cluster", "support.nodes",
+                               "support.scoreboard", "support.script_trial", "support.submission")
 
 from support import assets, paths  # noqa: E402
 from support.cluster import Cluster  # noqa: E402

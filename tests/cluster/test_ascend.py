@@ -1,18 +1,14 @@
-"""Ascend on simulated hardware, with a miniature CANN and stand-ins for torch and torch_npu."""
+"""Ascend on simulated hardware, with a miniature CANN, through Slurm."""
 
-import json
-import shutil
 import subprocess
-from dataclasses import replace
 
 import pytest
 
-from support import paths, vendors
+from support import paths
 from support.files import write
 from support.hardware import Machine
-from support.jobs import PRINT_ENVIRONMENT, PYTHON, environment_of
-from support.libraries import shared_library
-from support.nodes import PROFILES, Node, in_step, stand_in_torch, stand_in_torch_npu
+from support.jobs import PRINT_ENVIRONMENT, environment_of
+from support.nodes import PROFILES, Node
 from support.vendors import ASCEND, HWHIAIUSER, AscendDriver, Without, cann, two_npus
 
 HEALTHY = [AscendDriver(), *two_npus()]
@@ -87,14 +83,6 @@ def test_under_a_cgroup_the_filter_counts_from_zero(npu_nodes):
     assert (job.stdout, job.stderr) == ("0\n", "")
 
 
-def test_a_card_of_two_chips_keeps_both(cluster):
-    cluster.write("conf/slurm.conf", "NodeName=gpu01 Gres=gpu:1\n")
-    cluster.write("conf/gres.conf", "Name=gpu MultipleFiles=/dev/davinci[0-1]\n")
-    variables = in_step(SLURM_STEP_GPUS="0", SLURM_CONF=str(cluster.work / "conf/slurm.conf"))
-    assert Node(cluster, HEALTHY).run("run", "--env", "ascend", "--", *SHOW_FILTER,
-                                      env=variables).stdout == "0,1\n"
-
-
 def test_permissions_are_the_job_users(npu_nodes):
     npu_nodes.hardware(Machine(FOR_THE_GROUP))
     job = npu_nodes.srun("--gres=npu:1", "--torch-env=ascend", "true")
@@ -111,99 +99,3 @@ def test_a_supplementary_group_is_enough(cluster):
     codes = [subprocess.run(check, **{**cluster.as_user(), "extra_groups": groups}).returncode
              for groups in ([], [HWHIAIUSER])]
     assert codes == [78, 0]
-
-
-def test_npus_are_known_by_pci_id_and_numbered_by_the_driver(cluster):
-    compressor = replace(vendors.gaudi(), vendor=0x19E5, device=0xA250)
-    bmc = replace(vendors.bmc_video(), vendor=0x19E5, device=0x1711)
-    facts = Node(cluster, [*HEALTHY, compressor, bmc]).json("node")
-    assert [(npu["file"], npu["address"]) for npu in facts["accelerators"]] == [
-        ("/dev/davinci0", "0000:c1:00.0"), ("/dev/davinci1", "0000:01:00.0")]
-    assert facts["only_on_bus"] == []
-    assert (facts["drivers"]["ascend"]["version"], facts["drivers"]["ascend"]["firmware"]) == (
-        "24.1.rc1", "7.1.0.6.220")
-
-
-def test_ids_that_only_root_may_read_are_not_guessed(cluster):
-    node = Node(cluster, [AscendDriver(), *two_npus(id_mode=0o440)])
-    assert node.check("ascend").said == ""
-    assert [task["devices"] for task in node.json("bind")["tasks"]] == [["/dev/davinci0"], ["/dev/davinci1"]]
-
-
-@pytest.mark.parametrize("parts, variables, said", [
-    (HEALTHY, {FILTER: "1"}, ""),
-    (HEALTHY, {FILTER: "1,0"}, "error device.hidden"),
-    (HEALTHY, {FILTER: "2"}, "error device.hidden"),
-    ([replace(vendors.gaudi(), vendor=0x19E5, device=0xD801)], {}, "error device.no-driver"),
-    ([AscendDriver(firmware="6.4.0.4.220"), *two_npus()], {}, "warning ascend.firmware"),
-])
-def test_the_node(cluster, parts, variables, said):
-    assert Node(cluster, parts).check("ascend", env=variables).said == said
-
-
-def judge(cluster, torch="2.2.0+cpu", npu="2.2.0", release="8.0.RC1", series="V100R001C17", env=None,
-          parts=HEALTHY, **build):
-    site = stand_in_torch(cluster.work / "site", torch, **build)
-    if npu:
-        stand_in_torch_npu(site, npu)
-    home = cluster.work / "cann"
-    shutil.rmtree(home, ignore_errors=True)
-    cann(home, release, series)
-    variables = {"PYTHONPATH": site, "ASCEND_HOME_PATH": home, "ASCEND_OPP_PATH": home / "opp", **(env or {})}
-    return Node(cluster, parts).check("ascend", PYTHON, "-c", "import torch", env=variables)
-
-
-CUDA_BUILD = {"torch": "2.6.0+cu124", "cuda": "12.4", "npu": "2.6.0", "release": "8.2.RC1"}
-PAIRS = {
-    "matched": ({}, "", ""),
-    "the oldest": ({"torch": "1.8.1", "npu": "1.8.1.post2", "release": "6.3.RC2"}, "", ""),
-    "a release candidate": ({"torch": "1.8.1", "npu": "1.8.1rc2", "release": "5.1.RC2"}, "", ""),
-    "before torch_npu": ({"torch": "1.5.0+ascend", "npu": None}, "", ""),
-    "a CANN patch": ({"torch": "2.3.1", "npu": "2.3.1", "release": "8.0.RC2.2"}, "", ""),
-    "unlisted": ({"torch": "2.99.0", "npu": "2.99.0"}, "", ""),
-    "a CUDA build with no GPU": (CUDA_BUILD, "note ascend.torch-build", "/whl/cpu"),
-    "a CUDA build that finds a GPU": ({**CUDA_BUILD, "parts": [*HEALTHY, *Machine().parts]},
-                                      "error ascend.torch-build", "torch==2.6.0"),
-    "no torch_npu": ({"torch": "2.1.0", "npu": None}, "error ascend.no-torch-npu", "torch-npu==2.1.0.post4"),
-    "torch upgraded": ({"torch": "2.4.0"}, "error ascend.torch-version", "torch==2.2.0"),
-    "another patch": ({"torch": "2.2.2"}, "warning ascend.torch-version", "torch==2.2.0"),
-    "the other ABI": ({"cxx11_abi": True}, "error ascend.cxx11-abi", "torch==2.2.0"),
-    "a debug torch": ({"debug": True}, "warning ascend.debug-build", "torch==2.2.0"),
-    "another CANN's post": ({"npu": "2.2.0.post2"}, "warning ascend.cann-version", "--torch-env=cann8.0.rc2"),
-    "a CANN of another age": ({"series": "V100R001C23"}, "warning ascend.driver", "torch-env list"),
-    "no OPP path": ({"env": {"ASCEND_OPP_PATH": None}}, "error ascend.toolkit", "cann/opp"),
-}
-
-
-@pytest.mark.parametrize("setup, said, fix", PAIRS.values(), ids=PAIRS)
-def test_the_pairing(cluster, setup, said, fix):
-    verdict = judge(cluster, **setup)
-    assert verdict.said == said
-    assert not said or fix in verdict.fix
-
-
-def test_the_operator_compiler_needs_its_packages(cluster):
-    home = cann(cluster.work / "cann", "8.0.RC2")
-    compiler = write(home / "python/site-packages/tbe/__init__.py", "").parents[1]
-    site = stand_in_torch_npu(stand_in_torch(cluster.work / "site", "2.3.1"), "2.3.1")
-    node = Node(cluster, HEALTHY)
-
-    def check(*path):
-        return node.check("ascend", PYTHON, "-S", "-c", "import torch", env={
-            "PYTHONPATH": ":".join(map(str, path)), "ASCEND_HOME_PATH": home,
-            "ASCEND_OPP_PATH": home / "opp"})
-
-    assert str(compiler) in check(site).fix
-    assert "decorator" in check(site, compiler).fix
-    for name in ("attrs-23.1", "decorator-5.1", "numpy-2.1.0", "psutil-5.9", "scipy-1.13", "sympy-1.12"):
-        write(site / f"{name}.dist-info/METADATA", "")
-    assert check(site, compiler).said == "warning ascend.numpy"
-    (site / "numpy-2.1.0.dist-info").rename(site / "numpy-1.26.4.dist-info")
-    assert check(site, compiler).said == ""
-
-
-def test_the_toolkits_stub_driver_is_refused(cluster):
-    devlib = shared_library(cluster.work / "cann/devlib", "libascend_hal.so").parent
-    verdict = Node(cluster, HEALTHY).check("ascend", env={"LD_LIBRARY_PATH": devlib})
-    assert (verdict.said, verdict.fix) == ("error driver.stub", "unset LD_LIBRARY_PATH")
-    assert str(devlib) in json.dumps(verdict.findings)

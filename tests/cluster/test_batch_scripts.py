@@ -5,10 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from support import script_trial
+from support import paths, script_trial
 from support.files import write
+from support.hardware import Machine
 from support.job_scripts import SCRIPTS, SURVIVORS
+from support.manual import CPU, CU121, GPU, venv
+from support.nodes import stand_in_torch, stand_in_torch_npu
+from support.vendors import AscendDriver, cann, two_npus
 
+BAD = "python3 -c 'import absent_package'"
 SAMPLE = [("purge, load, venv", False), ("setup file and $CMD", False), ("banner and tidying", True),
           ("Red Hat's bashrc", False), ("installs", True), ("a module's function", True)]
 
@@ -102,14 +107,34 @@ def test_no_file_of_the_users_is_run_by_way_of_etc(cluster, modules, request):
     assert submit(chain) == 78
 
 
-@pytest.mark.parametrize("line", [
-    "module load $T", "module save $T", "conda run $T", "conda activate $T", "declare -$T", "cd $T", "$T",
-    "source $T", "bash $T", "echo >$T.py", "srun --$T true", "srun --bcast=$T true", "env $T", 'eval "$T"',
-    "source d/$T/setup.sh", "d/$T/tool"])
-def test_no_value_shows_in_the_reason_for_a_stop(cluster, modules, line):
-    cluster.write("d/s3cret/setup.sh", "make\n")
-    cluster.write("d/s3cret/tool", "#!/absent\n", 0o755)
-    cluster.write("job.sh", f"#!/bin/bash\n{line}\n/usr/bin/python3 -c 'import absent'\n")
-    job = cluster.torch_env("check", "--", "job.sh", env={"T": "s3cret"})
-    assert ("not checked: batch: from" in job.stderr or "does nothing" in job.stderr), job
-    assert "s3cret" not in job.stderr, job
+@pytest.mark.parametrize("line", ["bash inner.sh", "bash inner", ". ./inner", "bash inner.bash", "./train",
+                                  "bash inner.slurm"])
+def test_a_file_is_read_whatever_its_name(cluster, line):
+    for name in ("inner", "inner.sh", "inner.bash", "inner.slurm"):
+        cluster.write(name, f"{BAD}\n")
+    cluster.write("train", "#!/usr/bin/python3\nimport absent_package\n", 0o755)
+    job = cluster.sbatch(line, CPU)
+    assert job.code == 78 and "error[script.import]" in job.stderr, job
+
+
+def test_auto_takes_ascend_from_the_torch_that_the_script_runs(cluster, modules):
+    cluster.hardware(Machine([AscendDriver(), *two_npus()]))
+    modules.add("cann/8.0.RC1", prefix=cann(paths.APPS / "cann", "8.0.RC1"))
+    python, site = venv(cluster)
+    stand_in_torch_npu(stand_in_torch(site, "2.1.0"), "2.1.0.post3")
+    for name, version in (("torch", "2.1.0"), ("torch_npu", "2.1.0.post3")):
+        write(site / f"{name}-{version}.dist-info/METADATA", f"Name: {name}\nVersion: {version}\n")
+    show = cluster.write("show.py", "import os, torch\nprint(os.environ.get('LOADEDMODULES'))\n")
+    options = ("--torch-env=auto", "--gres=npu:1", "--torch-check=warn")
+    assert "cann/8.0.RC1" in cluster.srun(*options, python, show).stdout
+    job = cluster.sbatch("source env/bin/activate\npython show.py", *options)
+    assert "cann/8.0.RC1" in job.stdout, job
+
+
+@pytest.mark.parametrize("option", ["--gres=none", CPU])
+def test_a_cpu_step_may_have_a_cpu_torch(cluster, modules, option):
+    modules.standard()
+    python, site = venv(cluster)
+    stand_in_torch(site, "2.3.0+cpu")
+    job = cluster.sbatch(f"srun {option} {python} -c 'import torch'", CU121, GPU)
+    assert job.code == 0, job

@@ -1,4 +1,4 @@
-"""The masks that tasks really get, and the plan as `torch-env bind` shows it."""
+"""The masks that tasks really get."""
 
 import json
 import shlex
@@ -7,9 +7,8 @@ from dataclasses import replace
 import pytest
 
 from support import paths
-from support.hardware import Machine, NvidiaDriver, NvidiaGpu, two_gpus
-from support.nodes import PROFILES, Node
-from support.topologies import LargeMachine, epyc_with_eight_gpus
+from support.hardware import Machine, NvidiaDriver, two_gpus
+from support.nodes import PROFILES
 from support.vendors import AmdDriver, AscendDriver, two_amd_gpus, two_npus
 
 REPORT = r"""
@@ -83,13 +82,6 @@ def test_the_batch_step_is_not_narrowed_and_its_steps_are_bound(cluster):
     assert {task["SLURM_PROCID"]: task["cpus"] for task in step} == {"0": "1", "1": "0"}
 
 
-@pytest.mark.parametrize("variables, finding", [({"OMP_PROC_BIND": "close"}, "binding.openmp-pinning"),
-                                                ({"OMP_NUM_THREADS": "8"}, "binding.too-many-threads")])
-def test_harmful_openmp_settings_are_warned_of(cluster, variables, finding):
-    job = srun(cluster, "-c2", "--gres=gpu:1", command=["true"], env=variables)
-    assert job.code == 0 and f"warning[{finding}]" in job.stderr, job
-
-
 def test_a_step_that_did_not_inherit_its_cpus_is_warned(cluster):
     cluster.site(PROFILES)
     job = cluster.sbatch("srun -n1 -c1 env SLURM_CPUS_PER_TASK=2 " f"{paths.TORCH_ENV} run --env nvidia "
@@ -103,48 +95,3 @@ def test_a_launchers_workers_bind_themselves(cluster):
                command=["sh", "-c",
                         f"for rank in 0 1; do LOCAL_WORLD_SIZE=2 LOCAL_RANK=$rank {worker}; done"])
     assert masks(job) == ["1", "0"]
-
-
-def test_a_worker_that_cannot_be_bound_still_runs(cluster):
-    variables = {"LOCAL_WORLD_SIZE": "3", "LOCAL_RANK": "0"}
-    too_many = Node(cluster, Machine()).run("bind", "--", "echo", "ran", env=variables)
-    no_topology = cluster.torch_env("bind", "--", "echo", "ran", env=variables)
-    for job in (too_many, no_topology):
-        assert job.stdout == "ran\n" and "not bound" in job.stderr, job
-
-
-def test_the_map_in_the_manual_is_true(cluster):
-    gpus = [NvidiaGpu(minor=index, address=f"0000:{index + 1}0:00.0", package=1 - index // 2)
-            for index in range(4)]
-    node = Node(cluster, LargeMachine([NvidiaDriver(), *gpus], numa_per_package=1, threads=1))
-    drawn = node.run("bind", "--tasks", "4").stdout
-    assert f"--tasks 4\n{drawn}```" in (paths.SOURCE / "docs/binding.md").read_text(), drawn
-
-
-def test_the_plan_for_a_large_node(cluster):
-    node = Node(cluster, epyc_with_eight_gpus())
-    rows = [line.split() for line in node.run("bind", "--tasks", "8").stdout.splitlines()]
-    assert ["0", "3", "0000000011111111"] in rows and ["1", "5", "6666666677777777"] in rows
-    assert [row[2] for row in rows[-8:]] == ["16/32"] * 8
-
-    part = node.json("bind", "--tasks", "2", "--cpus", "32-39,96-103", env={"CUDA_VISIBLE_DEVICES": "0,2"})
-    assert part["tasks"] == [{"devices": ["0000:10:00.0"], "cpus": "96-103"},
-                             {"devices": ["0000:30:00.0"], "cpus": "32-39"}]
-
-
-@pytest.mark.parametrize("arguments, message", [
-    (["--tasks", "0"], "--tasks must be a number"), (["--tasks", "3"], "3 tasks cannot"),
-    (["--cpus", "1-x"], "'1-x' is not a CPU"), (["--cpus", "0-5"], "no CPU 2-5"),
-    (["--tasks", "2", "--", "true"], "needs LOCAL_RANK")])
-def test_wrong_usage_names_the_cause(cluster, arguments, message):
-    job = Node(cluster, Machine()).run("bind", *arguments)
-    assert job.code == 64 and message in job.stderr, job
-
-
-def test_a_topology_is_read_as_saved_and_a_wrong_file_is_named(cluster):
-    node = Node(cluster, Machine())
-    saved = cluster.write("saved.xml",
-                          "\ufeff" + (node.folder / "topology.xml").read_text().replace("\n", "\r\n"))
-    assert json.loads(cluster.torch_env("bind", "--json", "--topology", saved).stdout) == node.json("bind")
-    job = cluster.torch_env("bind", "--topology", cluster.write("notes.xml", "two sockets\n"))
-    assert job.code == 64 and "notes.xml is not an hwloc topology" in job.stderr, job

@@ -6,6 +6,7 @@ import pytest
 
 from support import paths
 from support.files import write
+from support.jobs import PRINT_ENVIRONMENT, environment_of
 
 SECRET = "hf_marked"
 
@@ -51,3 +52,10 @@ def test_the_fix_for_a_missing_switch_does_not_repeat_the_command(cluster, modul
     job = cluster.torch_env("check", "--env", "cu121", "--json", "--", "apptainer", "exec",
                             f"--env=A={SECRET}", f"docker://me:{SECRET}@localhost/torch", "x.py", SECRET)
     assert "container.no-gpu" in job.stdout and SECRET not in job.stdout + job.stderr, job
+
+
+def test_an_image_may_differ_by_partition(cluster):
+    cluster.site('profiles = { box = { cpu = true, image = "/apps/a.sif", '
+                 'partitions = { second = { image = "/apps/b.sif" } } } }')
+    job = cluster.srun("--torch-env=box", "--torch-skip=container", "-p", "second", *PRINT_ENVIRONMENT)
+    assert environment_of(job)["TORCH_ENV_IMAGE"] == "/apps/b.sif"

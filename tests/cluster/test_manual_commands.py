@@ -1,17 +1,16 @@
 """docs/commands.md, docs/users.md, docs/binding.md and docs/node-health.md."""
 
-import json
 import shlex
 
 import pytest
 
-from support.manual import CPU, CU121, GPU, check, printed, venv
+from support.manual import CPU, CU121, GPU, printed, venv
 from support import facts, paths
 from support.cluster import admin
 from support.files import symlink, write
 from support.hardware import Machine, NvidiaDriver, two_gpus
 from support.jobs import ENVIRONMENT_LINE, PRINT_ENVIRONMENT, PYTHON, environment_of, environments_of
-from support.nodes import PROFILES, Node, stand_in_torch
+from support.nodes import PROFILES, stand_in_torch
 from support.vendors import unclaimed_a100
 
 MASK = ("/usr/bin/perl", "-e", 'open S, "/proc/self/status"; print "$ENV{SLURM_PROCID}=$1\\n" '
@@ -75,15 +74,10 @@ def test_run_must_be_told_that_a_step_wants_no_gpu(cluster, modules, zero):
     assert (cluster.srun(*run, "true").code, cluster.srun(*run, "--skip=device", "true").code) == (78, 0)
 
 
-def test_run_cannot_execute(cluster):
-    assert cluster.torch_env("run", "--env=cpu", cluster.write("data.bin", "x")).code == 126
-
-
-@pytest.mark.parametrize("where", [(), ("--partition=gpu",)])
-def test_check_json_has_its_keys(cluster, modules, where):
+def test_the_verdict_for_a_partition_has_the_same_keys(cluster, modules):
     modules.standard()
     facts.collect(cluster)
-    report = printed(cluster.torch_env("check", "--json", "--env=cpu", *where, "--", PYTHON, "-c", "pass"))
+    report = printed(cluster.torch_env("check", "--json", "--env=cpu", "--partition=gpu", "true"))
     assert {"schema", "verdict", "profile", "modules", "findings", "not_checked"} <= set(report)
 
 
@@ -98,56 +92,14 @@ def test_check_reads_the_sbatch_lines(cluster, line, where):
     assert job.code == 0, job
 
 
-def test_check_uses_the_settings_of_the_scripts_partition(cluster, modules):
-    modules.add("plain/1")
-    modules.add("special/1")
-    cluster.site('profiles = { cpu = { modules = { "plain/1" }, '
-                 'partitions = { second = { modules = { "special/1" } } } } }')
-    script = cluster.write("j.sh", f"#!/bin/bash\n#SBATCH {CPU} -p second\n{PYTHON} -c pass\n")
-    assert printed(cluster.torch_env("check", "--json", script))["modules"] == ["special/1"]
-
-
 def test_check_inside_a_job_is_the_same_as_outside(cluster):
     script = cluster.write("j.sh", f"#!/bin/bash\n{shlex.join(DOOMED)}\n")
     assert cluster.sbatch(f"torch-env check -- {script}").code == 78
 
 
-def test_json_has_no_bytes_that_are_not_utf8(cluster):
-    job = cluster.shell(f"torch-env check --json -- {PYTHON} $'\\xff.py'")
-    assert "\ufffd.py" in json.loads(job.stdout)["findings"][0]["summary"]
-
-
-@pytest.mark.parametrize("command", ["list", "resolve cpu", "explain library", "node", "node --check",
-                                     "doctor", "check --env=typo true", "resolve typo"])
-def test_json_goes_to_standard_output(cluster, command):
-    words = command.split()
-    job = cluster.torch_env(words[0], "--json", *words[1:], env={"SLURMD_NODENAME": "node1"})
-    assert isinstance(json.loads(job.stdout), dict), job
-
-
-@pytest.mark.parametrize("command", [("list",), ("resolve", "cpu"), ("run", "--env=cpu", "true"),
-                                     ("check", "--env=cpu", "true")])
-def test_config_names_another_site_lua(cluster, command):
-    other = cluster.write("other.lua", "return { typo = 1 }")
-    job = cluster.torch_env(command[0], "--config", other, *command[1:])
-    assert job.code == 70 and "other.lua:1" in job.stderr, job
-
-
 def test_a_job_knows_the_plugins_site_lua(cluster):
     found = environment_of(cluster.srun(CPU, *PRINT_ENVIRONMENT))
     assert found.get("TORCH_ENV_CONFIG") == str(paths.SITE_LUA)
-
-
-def test_a_topology_alone_leaves_drivers_and_permissions_unchecked(cluster):
-    cluster.site(PROFILES)
-    found = check(cluster, "--env=nvidia", "--skip=library", "--topology", cluster.topology("node1"), "true")
-    assert found.said == "" and "driver" in found.not_checked
-
-
-def test_bind_takes_8192_tasks_and_no_more(cluster):
-    node = Node(cluster, Machine())
-    assert "from 1 to 8192" in node.run("bind", "--tasks=8193").stderr
-    assert "from 1 to 8192" not in node.run("bind", "--tasks=8192").stderr
 
 
 def test_a_nested_salloc_inherits_no_option(cluster):
@@ -191,12 +143,6 @@ def test_an_interactive_shell_gets_no_thread_count(cluster):
     assert "<none>" in job.stdout, job
 
 
-def test_node_check_skips_and_counts(cluster):
-    node = Node(cluster, Machine())
-    assert node.run("node", "--check", "--gres=gpu:4").code == 78
-    assert node.run("node", "--check", "--gres=gpu:4", "--skip=node.too-few-devices").code == 0
-
-
 def test_a_job_that_may_not_be_requeued_is_cancelled(cluster):
     cluster.hardware(Machine([unclaimed_a100()]), "node1")
     cluster.slurm_conf(f"Prolog={paths.PREFIX}/share/torch-env/etc/node-health")
@@ -228,18 +174,3 @@ def test_the_prefixes_site_lua_comes_before_that_in_etc(cluster):
         assert "mine" in cluster.torch_env("list").stdout
     finally:
         own.unlink()
-
-
-@pytest.mark.parametrize("words, expected", [
-    (["check", "--skip", "library.mis"], "library.missing"),
-    (["run", "--bind", ""], "off"),
-    (["resolve", "cu"], "cu121"),
-    (["node", "--c"], "--collect"),
-    (["wheels", "--m"], "--machine"),
-    (["doc"], "doctor"),
-])
-def test_completion(cluster, modules, words, expected):
-    modules.cuda("12.1.1")
-    script = (f'. {paths.PREFIX}/share/bash-completion/completions/torch-env\n'
-              'COMP_WORDS=(torch-env "$@") COMP_CWORD=$#; _torch_env torch-env; echo "${COMPREPLY[@]}"')
-    assert expected in cluster.run("bash", "-c", script, "bash", *words).stdout.split()

@@ -6,12 +6,12 @@ The simulated files are mounted over the real ones, in a mount namespace of the 
 import os
 import stat
 import subprocess
-import time
 
 import pytest
 
 from support.manual import venv
 from support import paths
+from support.cases import Case, cases
 from support.cluster import Job
 from support.files import write
 from support.hardware import Machine, NvidiaDriver, NvidiaGpu
@@ -44,9 +44,11 @@ def job(cluster):
     return python, "-c", "import torch"
 
 
-def test_driver_no_library(cluster, job):
-    assert "driver.no-library" in as_the_node(cluster, *job).said
-    assert as_the_node(cluster, *job, LD_LIBRARY_PATH=str(cluster.work / "driver")).said == ""
+def judge(cluster, job, searched="driver"):
+    return as_the_node(cluster, *job, LD_LIBRARY_PATH=str(cluster.work / searched))
+
+
+test_driver = cases(judge, Case("warning driver.no-library", {"searched": "elsewhere"}, shows="libcuda.so.1"))
 
 
 def test_nvidia_smi_is_asked_about_an_unknown_gpu(cluster, job):
@@ -55,8 +57,7 @@ def test_nvidia_smi_is_asked_about_an_unknown_gpu(cluster, job):
     assert found.said == "error driver.architecture", found.job
 
 
-def test_nvidia_smi_is_given_three_seconds(cluster, job):
-    cluster.write("bin/nvidia-smi", "#!/bin/sh\nexec sleep 50\n", 0o755)
-    start = time.monotonic()
+def test_nvidia_smi_is_not_waited_for(cluster, job):
+    cluster.write("bin/nvidia-smi", "#!/bin/sh\nexec sleep 600\n", 0o755)
     found = as_the_node(cluster, *job, device=0x3F00, LD_LIBRARY_PATH=str(cluster.work / "driver"))
-    assert found.said == "" and "nvidia-smi" in found.not_checked and time.monotonic() - start < 30, found.job
+    assert found.said == "" and "nvidia-smi" in found.not_checked, found.job

@@ -1,51 +1,22 @@
 """docs/configuration.md, docs/rollout.md, docs/submission.md and the site's rows of docs/limits.md."""
 
 import json
-import socket
 
 import pytest
 
-from support.manual import CPU, CU121, GPU, check, installed, printed, venv
+from support.manual import CPU, CU121, GPU, check, installed, venv
 from support import facts, paths
 from support.files import call, write
-from support.hardware import Machine, NvidiaDriver, NvidiaGpu
+from support.hardware import Machine
 from support.jobs import PRINT_ENVIRONMENT, PYTHON, environment_of, loaded
 from support.modules import ModuleTree
-from support.nodes import Node, stand_in_torch
+from support.nodes import stand_in_torch
+from support.submission import assert_silent, offer, system_log
 from support.vendors import AmdDriver, AscendDriver, cann, two_amd_gpus, two_npus, unclaimed_a100
 from support.wheels import wheel
 
 DOOMED = (PYTHON, "-c", "import absent_package")
 AMD = Machine([AmdDriver(), *two_amd_gpus()])
-RULE = ('data = { packages = { rules = { { id = "local.old-thing", imports = "thing", %s, '
-        'summary = "thing is too old", install = { "thing>=2" } } } } }')
-
-
-@pytest.fixture
-def log(cluster):
-    """The path of a socket for `syslog`, and a function that gives its entries."""
-    path = paths.APPS / "log"
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as logger:
-        logger.bind(str(path))
-        path.chmod(0o666)
-
-        def entries():
-            found = []
-            while True:
-                try:
-                    found.append(json.loads(logger.recv(8192).decode().split(": ", 1)[1]))
-                except BlockingIOError:
-                    return found
-        yield path, entries
-
-
-def offer(cluster, *options, wrap="true", **more):
-    return cluster.run("sbatch", "--test-only", CU121, *options, f"--wrap={wrap}", **more)
-
-
-def test_the_jobs_mode_outranks_the_sites(cluster):
-    cluster.site('mode = "warn"')
-    cluster.assert_refused(cluster.srun(CPU, "--torch-check=enforce", *DOOMED), "script.import")
 
 
 def test_a_partition_has_its_own_base_path_and_values(cluster, modules):
@@ -61,15 +32,6 @@ def test_a_partition_has_its_own_base_path_and_values(cluster, modules):
     assert cluster.torch_env("resolve", "--partition=second", "cpu").stdout == "arch/second\n"
 
 
-def test_a_profile_has_its_own_base_and_glibcxx(cluster, modules):
-    modules.standard()
-    modules.gcc("9.5.0")
-    modules.add("site/1")
-    modules.add("own/1")
-    cluster.site('base = { "site/1" }, profiles = { cu121 = { base = { "own/1" }, glibcxx = false } }')
-    assert cluster.torch_env("resolve", "cu121").stdout.split() == ["own/1", "cuda/12.1.1", "cudnn/8.9.7"]
-
-
 @pytest.mark.parametrize("named", ['modules = { "gcc/11.3.0", "cuda/12.1.1" },', ""], ids=["named", "rule"])
 def test_scripts_are_sourced_after_named_modules_and_before_chosen_ones(cluster, modules, named):
     modules.standard()
@@ -77,16 +39,6 @@ def test_scripts_are_sourced_after_named_modules_and_before_chosen_ones(cluster,
     cluster.site(f'profiles = {{ cu121 = {{ {named} source = {{ "/apps/after.sh" }} }} }}')
     found = environment_of(cluster.srun(CU121, GPU, *PRINT_ENVIRONMENT))
     assert found["SEEN"] == (found["CUDA_HOME"] if named else "")
-
-
-def test_choose_is_told_of_the_job(cluster, modules):
-    modules.standard()
-    modules.add("mine/1")
-    cluster.site('choose = function(job) error(table.concat({ job.profile, job.stack, job.release, '
-                 'job.partition, job.glibcxx, tostring(job.cudnn), job.loaded[1], '
-                 '#job.available }, " ")) end')
-    job = cluster.shell("module load mine/1; torch-env resolve --partition=first cu121")
-    assert "cu121 cuda 12.1 first 3.4.29 true mine/1 4" in job.stderr, job
 
 
 def test_master_addr_is_told_the_partition(cluster):
@@ -103,55 +55,9 @@ def test_cann_is_found_in_the_home(cluster):
 
 
 def test_data_adds_a_toolkit(cluster):
-    assert cluster.srun("--torch-env=cu140", "true").code == 78
+    cluster.assert_not_submitted(cluster.srun("--torch-env=cu140", "true"), "profile.unknown")
     cluster.site('data = { toolkits = { cuda = { ["14.0"] = { gcc = 16, cudnn = 9 } } } }')
-    assert "profile.unknown" not in cluster.srun("--torch-env=cu140", "true").stderr
-
-
-def test_data_replaces_a_driver_floor(cluster):
-    node = Node(cluster, Machine())
-    cluster.site('profiles = { nvidia = { cuda = "12.1", modules = {} } }, '
-                 'data = { nvidia = { oldest_driver = { ["12"] = "600" }, '
-                 'own_driver = { ["12.1"] = "600" } } }')
-    assert "driver.too-old" in node.check("nvidia").findings
-
-
-def test_data_pairs_companions(cluster):
-    for name, version in (("torch", "2.3.0+cpu"), ("torchvision", "0.99.0+cpu")):
-        wheel(cluster.work / "house", name, version)
-    cluster.site('data = { companions = { torchvision = { exceptions = { ["2.3.0"] = "0.99.0" } } } }')
-    assert len(printed(cluster.torch_env("wheels", "--json", "--env=cpu", "house"))["picked"]) == 2
-
-
-@pytest.mark.parametrize("data", ["toolkits = { cuda = 5 }",
-                                  'module_names = { stems = { cuda = "gpu-runtime" } }'])
-def test_a_mistake_in_data_is_an_error_with_its_line(cluster, modules, data):
-    modules.standard()
-    cluster.site(f"data = {{ {data} }}")
-    job = cluster.torch_env("list")
-    assert job.code == 70 and "site.lua:2" in job.stderr, job
-
-
-@pytest.mark.parametrize("fields, lifted_by", [
-    ('installed = { "thing<2" }, unless_set = { "KNOWN" }', {"KNOWN": "1"}),
-    ('without_extensions = true, stack = "cpu", unless_set = { "KNOWN" }', {"KNOWN": "1"})])
-def test_a_site_adds_a_rule_about_a_package(cluster, fields, lifted_by):
-    python, site = venv(cluster)
-    installed(site, "thing", "1.0")
-    cluster.site(RULE % fields)
-    command = ("--env=cpu", python, "-c", "import thing")
-    assert "warning local.old-thing" in check(cluster, *command).said
-    assert "local.old-thing" not in check(cluster, *command, env=lifted_by).said
-
-
-def test_what_a_refusal_by_a_sites_rule_offers_works(cluster):
-    python, site = venv(cluster)
-    installed(site, "thing", "1.0", "import os\nif 'FINE' not in os.environ: raise OSError('bad thing')\n")
-    cluster.site(RULE % 'symptoms = { "bad thing" }')
-    job = cluster.srun(CPU, python, "-c", "import thing")
-    cluster.assert_refused(job, "To run anyway: --torch-skip=local.old-thing")
-    skipped = cluster.srun(CPU, "--torch-skip=local.old-thing", python, "-c", "import thing")
-    assert (skipped.code, cluster.torch_env("explain", "local.old-thing").code) == (1, 0), skipped
+    assert cluster.srun("--torch-env=cu140", "--torch-skip=library,driver", GPU, "true").code == 0
 
 
 @pytest.mark.parametrize("group, name, command", [("library", "library.missing", ("true",)),
@@ -165,16 +71,10 @@ def test_an_id_outranks_its_group(cluster, modules, group, name, command):
     cluster.assert_refused(cluster.srun(CU121, GPU, *hide, *command), name)
 
 
-def test_doctor_reports_a_misspelt_id(cluster):
-    cluster.site('severity = { ["library.mixd"] = "off" }')
-    job = cluster.torch_env("doctor")
-    assert job.code == 78 and "library.mixd" in job.stdout, job
-
-
 def test_doctor_changes_nothing(cluster, modules):
     wheel(paths.APPS / "house", "torch", "2.3.0+cpu")
     cluster.site('profiles = { cpu = { wheelhouse = "/apps/house" } }')
-    cluster.torch_env("doctor")
+    assert "testing cpu" in cluster.torch_env("doctor").stderr
     assert [path for path in paths.HOME.rglob("*") if "torch-env" in str(path)] == []
 
 
@@ -182,7 +82,8 @@ def test_doctor_fails_a_node_without_facts(cluster):
     facts.collect(cluster)
     next(facts.FOLDER.glob("nodes/node2@*")).unlink()
     tests = json.loads(cluster.torch_env("doctor", "--json").stdout)["installation"]
-    assert [test["result"] for test in tests if test["test"] == "node facts"] != ["ok"]
+    [result] = [test["result"] for test in tests if test["test"] == "node facts"]
+    assert result != "ok"
 
 
 SHOW_JOB = ('checks = { show = function(job) return { refuse = true, summary = table.concat({ '
@@ -204,13 +105,6 @@ def test_a_sites_check_is_told_of_the_job(cluster, modules):
     cluster.assert_not_submitted(cluster.srun(*command), "false cu121 first node1 -c")
 
 
-def test_a_sites_check_finds_a_package_by_its_lower_case_name(cluster):
-    python, site = venv(cluster)
-    installed(site, "Flash_Attn", "2.5")
-    cluster.site('checks = { show = function(job) return job.python.packages["flash-attn"] end }')
-    assert "warning local.show" in check(cluster, python, "-c", "pass").said
-
-
 def test_a_sites_check_that_never_ends_is_not_checked(cluster):
     cluster.site("checks = { slow = function() while true do end end }")
     job = cluster.srun(CPU, "true")
@@ -226,34 +120,17 @@ def test_the_help_desk_line_ends_a_refusal_by_the_second_node(cluster, modules):
 
 
 @pytest.mark.parametrize("mode", ["warn", "off"])
-def test_the_log_says_what_enforce_gives_if_anything_was_checked(cluster, log, mode):
-    path, entries = log
-    cluster.site(f'syslog = "{path}", mode = "{mode}"')
-    cluster.srun(CPU, *DOOMED)
-    assert entries()[-1]["would_refuse"] == (mode == "warn")
+def test_the_log_says_what_enforce_gives_if_anything_was_checked(cluster, mode):
+    cluster.site(f'mode = "{mode}"')
+    with system_log() as entries:
+        cluster.srun(CPU, *DOOMED)
+        assert entries()[-1]["would_refuse"] == (mode == "warn")
 
 
-def test_a_batch_job_logs_a_line_for_each_stage(cluster, log):
-    path, entries = log
-    cluster.site(f'syslog = "{path}"')
-    cluster.sbatch("srun true; srun true", CPU, "-N2")
-    assert [entry["stage"] for entry in entries()] == ["submission", "batch", "step", "step"]
-
-
-@pytest.mark.parametrize("text", [
-    "return {}" + " " * (4 << 20),
-    "local t = {} while true do t[#t + 1] = ('x'):rep(1 << 20) .. #t end",
-], ids=["size", "memory"])
-def test_past_a_limit_of_site_lua_the_message_names_it(cluster, text):
-    write(paths.SITE_LUA, text)
-    job = cluster.torch_env("list")
-    assert job.code == 70 and str(paths.SITE_LUA) in job.stderr, job
-
-
-def test_a_modules_name_may_have_four_levels_of_folders(cluster, modules):
-    name = "a/b/c/cuda/12.1.1"
-    modules.cuda("12.1.1", name=name)
-    assert name in cluster.torch_env("resolve", "cu121").stdout
+def test_a_batch_job_logs_a_line_for_each_stage(cluster):
+    with system_log() as entries:
+        cluster.sbatch("srun true; srun true", CPU, "-N2")
+        assert [entry["stage"] for entry in entries()] == ["submission", "batch", "step", "step"]
 
 
 def test_plugstack_includes_are_followed_for_8_levels(cluster):
@@ -296,8 +173,11 @@ def mixed(cluster):
     (("--gres=none", "-p", "second"), {}, None),
 ])
 def test_which_nodes_count(cluster, mixed, options, env, outcome):
-    said = offer(cluster, *options, env=env).stderr
-    assert f"{outcome}[device.wrong-vendor]" in said if outcome else "torch-env" not in said, said
+    job = offer(cluster, *options, env=env)
+    if outcome:
+        assert f"{outcome}[device.wrong-vendor]" in job.stderr, job
+    else:
+        assert_silent(job)
 
 
 @pytest.mark.parametrize("more", ["--nodes=2", "--ntasks=4"])
@@ -343,14 +223,6 @@ def test_salloc_judges_its_srun_by_that_steps_options(cluster, modules, asset):
     assert job.code == 0, job
 
 
-def test_a_gpu_that_the_tables_lack_can_be_added(cluster):
-    gpu = NvidiaGpu(minor=0, address="0000:17:00.0", package=0, device=0x3F00)
-    node = Node(cluster, [NvidiaDriver(), gpu])
-    cluster.site('data = { nvidia = { '
-                 'chips = { { first = 0x3f00, last = 0x3f00, capability = "13.0" } } } }')
-    assert node.json("node")["accelerators"][0]["architecture"] == "sm_130"
-
-
 def test_facts_from_before_the_last_boot_are_not_used_by_hand(cluster, modules):
     modules.standard()
     facts.collect(cluster)
@@ -368,23 +240,11 @@ def test_a_job_names_site_lua_for_a_mistake_in_data(cluster, modules, data):
     assert job.code == 70 and "site.lua" in job.stderr, job
 
 
-def test_the_manuals_example_is_a_sound_site_lua(cluster):
-    write(paths.SITE_LUA, (paths.SOURCE / "docs/configuration.md").read_text().split("```")[1][4:])
-    assert "cuda/12.2.0" in cluster.torch_env("list", "--partition=h100").stdout
-
-
 def test_the_deadline_holds_at_submission(cluster, modules):
     facts.collect(cluster)
     cluster.plugstack("optional", f"config={paths.SITE_LUA} deadline=2")
     python = cluster.write("slow/python", "#!/bin/sh\nexec sleep 60\n", 0o755)
     assert cluster.srun("--test-only", CPU, python, "-c", "pass", timeout=8).code == 0
-
-
-def test_an_interpreter_that_floods_is_not_checked(cluster):
-    python, site = venv(cluster)
-    write(site / "loud.pth", "import os; os.write(1, b'#' * 20000000)\n")
-    found = check(cluster, python, "-c", "pass")
-    assert found.job.code == 0, found.job
 
 
 def test_a_refusal_writes_no_file(cluster):

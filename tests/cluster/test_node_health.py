@@ -9,50 +9,15 @@ from support import paths, vendors
 from support.cluster import admin, wait_until
 from support.files import write
 from support.hardware import Machine, NvidiaDriver, two_gpus
-from support.nodes import Node, Verdict
-from support.vendors import AmdDriver, AscendDriver, File, NvidiaLibraries, two_amd_gpus, two_npus
+from support.nodes import Node
+from support.vendors import AscendDriver, two_npus
 
 SCRIPT = paths.PREFIX / "share/torch-env/etc/node-health"
 GPUS = [NvidiaDriver("535.216.03"), *two_gpus()]
 NPUS = [AscendDriver(), *two_npus()]
-MISMATCHED = [*GPUS, NvidiaLibraries("550.54.14")]
 # Each of the cluster's nodes has gpu:2 and npu:2.
 WHOLE = Machine([*GPUS, *NPUS])
 ONE_LOST = Machine([*GPUS[:2], vendors.unclaimed_a100("0000:65:00.0"), *NPUS])
-
-NODES = {
-    "sound": ([*GPUS, NvidiaLibraries("535.216.03"), vendors.nvswitch(), vendors.bmc_video()], "gpu:a100:2",
-              ""),
-    "more than declared": (GPUS, "gpu:1,shard:8", ""),
-    "a CPU node": ([vendors.bmc_video()], "(null)", ""),
-    "MIG slices": ([*GPUS, vendors.mig_slice(0)], "gpu:1g.5gb:7,gpu:a100:1", ""),
-    "an unknown kind": ([vendors.gaudi()], "gpu:8", ""),
-    "NPUs declared as GPUs": (NPUS, "gpu:2", ""),
-    "AMD": ([AmdDriver(), *two_amd_gpus()], "gpu:2(S:0-1)", ""),
-    "cuda-compat among the system's": ([*GPUS, NvidiaLibraries("580.65.06", nvml="535.216.03")], "gpu:2", ""),
-    "a driver that loads on demand": (
-        [vendors.unclaimed_a100(), File("usr/bin/nvidia-modprobe", mode=0o755)], "gpu:1", ""),
-    "a GPU that Slurm does not have": ([vendors.unclaimed_a100()], "tmp:100G", "warning node.no-driver"),
-    "a mismatch that no job can meet": (MISMATCHED, "(null)", "warning node.driver-mismatch"),
-    "the same beside NPUs": ([*MISMATCHED, *NPUS], "gpu:2", "warning node.driver-mismatch"),
-    "a mismatch among two makers' GPUs": ([*MISMATCHED, *NPUS], "gpu:4", "error node.driver-mismatch"),
-    "too few GPUs": ([*GPUS, vendors.nvswitch()], "gpu:3", "error node.too-few-devices"),
-    "too few NPUs": (NPUS, "npu:8", "error node.too-few-devices"),
-    "no driver": ([vendors.unclaimed_a100()], "gpu:1", "error node.no-driver"),
-    "upgraded, not rebooted": (MISMATCHED, "gpu:2", "error node.driver-mismatch"),
-    "an old library": ([*GPUS, NvidiaLibraries("470.42.01")], "gpu:2", "error node.driver-mismatch"),
-}
-
-
-@pytest.mark.parametrize("parts, gres, said", NODES.values(), ids=NODES)
-def test_only_proof_is_an_error(cluster, parts, gres, said):
-    assert Verdict(Node(cluster, parts).run("node", "--check", "--json", "--gres", gres)).said == said
-
-
-@pytest.mark.parametrize("parts", [[vendors.unclaimed_a100()], MISMATCHED])
-def test_a_node_that_slurm_conf_does_not_name_is_in_doubt(cluster, parts):
-    node = Node(cluster, parts)
-    assert node.run("node", "--check", env={"SLURMD_NODENAME": "dynamic7"}).code == 0
 
 
 def drain_reason(node):
@@ -152,7 +117,7 @@ def test_a_stale_slurm_conf_does_not_drain(cluster):
     assert (run_script(**variables), drain_reason("node1")) == (0, None)
 
 
-@pytest.mark.parametrize("check", ["exec sleep 30", "kill -SEGV $$", "echo usage; exit 64", None],
+@pytest.mark.parametrize("check", ["exec sleep 600", "kill -SEGV $$", "echo usage; exit 64", None],
                          ids=["hangs", "crashes", "prints something else", "is gone"])
 def test_a_check_that_fails_itself_does_not_drain(node1_broken, check):
     prefix = node1_broken.work / "prefix"
@@ -160,4 +125,4 @@ def test_a_check_that_fails_itself_does_not_drain(node1_broken, check):
                    SCRIPT.read_text().replace("seconds=8", "seconds=1").replace("/usr/local/bin:", ""), 0o755)
     if check:
         write(prefix / "bin/torch-env", f"#!/bin/sh\n{check}\n", 0o755)
-    assert (run_script(script), drain_reason("node1")) == (0, None)
+    assert (run_script(script, SLURM_JOB_ID="7"), drain_reason("node1")) == (0, None)

@@ -100,8 +100,8 @@ def test_a_rank_0_that_is_not_on_the_first_node_is_a_warning(cluster):
     command = ("--torch-env=cu121", "--torch-dist", "--gres=gpu:1", "-n2", "--distribution=arbitrary", "true")
     job = cluster.srun(*command, env={"SLURM_HOSTFILE": hosts})
     assert job.code == 0 and "warning[dist.master]" in job.stderr and "MASTER_ADDR=node2" in job.stderr, job
-    assert "warning" not in cluster.srun(*command,
-                                         env={"SLURM_HOSTFILE": hosts, "MASTER_ADDR": "node2"}).stderr
+    job = cluster.srun(*command, env={"SLURM_HOSTFILE": hosts, "MASTER_ADDR": "node2"})
+    assert job.code == 0 and "warning" not in job.stderr, job
 
 
 def test_dist_is_for_srun_steps_and_each_job_and_step_has_a_port_of_its_own(cluster):
@@ -136,4 +136,5 @@ def test_a_port_in_use_is_a_warning(cluster):
         port = {"MASTER_PORT": str(taken.getsockname()[1])}
         job = cluster.srun(*TWO_NODES, "--torch-dist", "true", env=port)
     assert job.code == 0 and job.stderr.count("warning[dist.port-in-use]") == 1, job
-    assert "warning" not in cluster.srun(*TWO_NODES, "--torch-dist", "true", env=port).stderr
+    job = cluster.srun(*TWO_NODES, "--torch-dist", "true", env=port)
+    assert job.code == 0 and "warning" not in job.stderr, job

@@ -1,7 +1,6 @@
 """What a site can tune and watch while it rolls torch-env out, and `torch-env doctor`."""
 
 import json
-import os
 import shutil
 import socket
 import struct
@@ -13,6 +12,7 @@ from support import facts, paths
 from support.files import write
 from support.hardware import Machine, NvidiaDriver, two_gpus
 from support.jobs import PYTHON
+from support.submission import system_log
 
 JOB = ("--torch-env=cpu", PYTHON, "-c")
 CHECKS = """checks = {
@@ -29,38 +29,8 @@ CHECKS = """checks = {
 
 @pytest.fixture
 def log(cluster):
-    """Gives the entries since it was last called. The socket is in the cluster's own /dev."""
-    assert os.stat("/dev").st_dev == os.stat("/").st_dev, "/dev is not the cluster's own"
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as logger:
-        logger.bind("/dev/log")
-        os.chmod("/dev/log", 0o666)
-
-        def entries():
-            found = []
-            while True:
-                try:
-                    tag, line = logger.recv(8192).decode().split(": ", 1)
-                except BlockingIOError:
-                    return found
-                assert tag.startswith("<14>torch-env[") and line.count("\n") == 1
-                found.append(json.loads(line))
+    with system_log() as entries:
         yield entries
-        os.unlink("/dev/log")
-
-
-def test_severities_by_id_and_by_group(cluster):
-    def said(severity):
-        cluster.site(f"severity = {{ {severity} }}")
-        return cluster.torch_env("check", "--", PYTHON, "-c", "import absent_package")
-
-    assert said("").code == 78
-    lowered = said('script = "warning"')
-    assert lowered.code == 0 and "warning[script.import]" in lowered.stderr, lowered
-    assert said('script = "warning", ["Script.Import"] = "ERROR"').code == 78
-    off = said('["script.import"] = "off"')
-    assert off.code == 0 and "script.import" not in off.stderr, off
-    wrong = said('script = "fatal"')
-    assert wrong.code == 70 and "site.lua:2" in wrong.stderr, wrong
 
 
 def test_a_warning_can_be_made_a_refusal(cluster):

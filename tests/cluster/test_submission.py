@@ -12,6 +12,7 @@ from support.environments import site_packages
 from support.files import call, write
 from support.hardware import Machine, NvidiaDriver, two_gpus
 from support.nodes import stand_in_torch
+from support.submission import assert_silent, offer
 from support.vendors import AmdDriver, two_amd_gpus
 
 CU121 = "--torch-env=cu121"
@@ -24,15 +25,6 @@ def confined():
     for gpu in gpus:
         gpu.mode = 0o600
     return Machine([NvidiaDriver(), *gpus])
-
-
-def offer(cluster, *options, wrap="true", **more):
-    """What sbatch says, with no job to wait for."""
-    return cluster.run("sbatch", "--test-only", CU121, *options, f"--wrap={wrap}", **more)
-
-
-def assert_silent(job):
-    assert job.code == 0 and "torch-env" not in job.stderr, job
 
 
 def assert_warned(job, finding, *texts):
@@ -74,9 +66,11 @@ def test_no_gpu_asked_where_none_is_given(cluster, command):
 def test_the_ways_in_which_such_a_job_is_sound(cluster):
     cluster.hardware(confined())
     facts.collect(cluster)
-    for option in (GPU, "--gpus=1", "--exclusive", "--gres=gpu:0", "--gres=none", "--torch-skip=device",
-                   "--torch-check=off", "--torch-env=cpu", "--torch-env=auto"):
+    for option in (GPU, "--gpus=1", "--exclusive", "--gres=gpu:0", "--gres=none", "--torch-env=cpu",
+                   "--torch-env=auto"):
         assert_silent(offer(cluster, option))
+    assert_silent(offer(cluster, "--torch-skip=device"), "device")
+    assert_silent(offer(cluster, "--torch-check=off"), "everything")
     assert_warned(offer(cluster, "--torch-check=warn"), "device.not-requested")
     assert_warned(cluster.salloc(CU121, "true"), "device.not-requested", "interactive")
     facts.site(cluster, 'profiles = { cu121 = { default_gres = "gpu:1" } }')
@@ -139,7 +133,7 @@ def test_one_node_without_facts_prevents_a_refusal(cluster):
 def test_a_node_that_is_broken_now_may_be_mended(cluster):
     cluster.hardware(Machine([]))
     facts.collect(cluster)
-    assert_silent(offer(cluster, GPU))
+    assert_silent(offer(cluster, GPU), "device.lost")
 
 
 def test_a_doomed_program_in_every_form(cluster, project):
@@ -177,14 +171,15 @@ def test_a_job_that_waits_is_only_warned(cluster, project, option):
 
 def test_what_the_nodes_may_see_differently_does_not_count(cluster, project):
     assert offer(cluster, wrap="python bad.py").code == 78
-    assert_silent(offer(cluster, wrap="python bad.py", env={"PYTHONPATH": "/opt/on-the-nodes"}))
-    assert_silent(offer(cluster, wrap="/usr/bin/python3 bad.py"))
-    assert_silent(offer(cluster, wrap="/opt/on-the-nodes/bin/python bad.py"))
-    assert_silent(offer(cluster, wrap="python /opt/on-the-nodes/train.py"))
-    assert_silent(offer(cluster, "--export=NONE", wrap="python bad.py"))
-    assert_silent(cluster.run("sbatch", "--test-only", CU121, ":", "-n1", "--wrap=python bad.py"))
+    assert_silent(offer(cluster, wrap="python bad.py", env={"PYTHONPATH": "/opt/on-the-nodes"}),
+                  "script.import")
+    assert_silent(offer(cluster, wrap="/usr/bin/python3 bad.py"), "script.import")
+    assert_silent(offer(cluster, wrap="/opt/on-the-nodes/bin/python bad.py"), "python.not-found")
+    assert_silent(offer(cluster, wrap="python /opt/on-the-nodes/train.py"), "script.missing")
+    assert_silent(offer(cluster, "--export=NONE", wrap="python bad.py"), "python")
+    assert_silent(offer(cluster, ":", "-n1", wrap="python bad.py"), "submission")
     facts.edit(lambda kind, system: kind.update(os="rocky 9.4"))
-    assert_silent(offer(cluster, wrap="python bad.py"))
+    assert_silent(offer(cluster, wrap="python bad.py"), "script.import")
 
 
 def test_modules_that_load_only_on_the_nodes(cluster, project, modules):
@@ -219,7 +214,7 @@ def test_an_interpreter_for_another_architecture(cluster, project):
     job = offer(cluster, GPU, wrap="own/bin/python good.py")
     cluster.assert_not_submitted(job, "python.cannot-execute")
     assert "ppc64le" in job.stderr
-    assert_silent(offer(cluster, GPU, wrap="python good.py"))  # a link to each machine's own
+    assert_silent(offer(cluster, GPU, wrap="python good.py"), "script")  # a link to each machine's own
 
 
 def test_without_facts_nothing_is_asked_or_loaded(cluster, project, modules):
@@ -229,7 +224,7 @@ def test_without_facts_nothing_is_asked_or_loaded(cluster, project, modules):
     cluster.write("env/bin/sinfo", f"#!/bin/sh\ntouch {cluster.work}/asked\n", 0o755)
     profiles = 'profiles = { cu121 = { modules = { "spy/1" } } }'
     cluster.site(profiles)
-    assert_silent(offer(cluster, wrap="python bad.py"))
+    assert_silent(offer(cluster, wrap="python bad.py"), "submission")
     assert not (cluster.work / "asked").exists() and not (cluster.work / "loaded").exists()
 
     (cluster.work / "env/bin/sinfo").unlink()

@@ -1,4 +1,4 @@
-"""What a person at a terminal gets: colour, completion, man pages and the version."""
+"""What a person at a terminal gets: colour and man pages."""
 
 import os
 import pty
@@ -30,27 +30,6 @@ def test_colour_only_on_a_terminal(cluster, command):
         assert "error[profile.unknown]: " in plain and "\x1b" not in plain
 
 
-def test_version(cluster):
-    declared = re.search(r"VERSION (\d+\.\d+\.\d+)", (paths.CHECKOUT / "CMakeLists.txt").read_text())[1]
-    assert cluster.torch_env("--version").stdout.startswith(f"torch-env {declared}")
-
-
-@pytest.mark.parametrize("words, expected", [
-    (["re"], ["resolve"]),
-    (["check", "--st"], ["--static"]),
-    (["check", "--env", "cu"], ["cu121"]),
-    (["run", "--env", "=", "cu"], ["cu121"]),
-    (["run", "--mode", "="], ["enforce", "warn", "off"]),
-    (["explain", "profile.unk"], ["profile.unknown"]),
-    (["run", "--", "python", "--e"], []),
-])
-def test_completion(cluster, modules, words, expected):
-    modules.cuda("12.1.1")
-    script = (f'. {SHARE}/bash-completion/completions/torch-env; COMP_WORDS=(torch-env "$@") COMP_CWORD=$#\n'
-              '_torch_env torch-env; echo "${COMPREPLY[@]}"')
-    assert cluster.run("bash", "-c", script, "bash", *words).stdout.split() == expected
-
-
 def man_page(name):
     [page] = SHARE.glob(f"man/*/{name}.?")
     text = page.read_text()
@@ -67,8 +46,8 @@ def test_the_man_page_has_every_command_and_option(cluster):
         for option in re.findall(r"^ +(--[a-z-]+)", cluster.torch_env(command, "--help").stdout,
                                  re.MULTILINE):
             assert option in page, command
-    for option in re.findall(r"--torch-[a-z]+", cluster.run("srun", "--help").stdout):
-        assert option in page
+    options = re.findall(r"--torch-[a-z]+", cluster.run("srun", "--help").stdout)
+    assert options and [option for option in options if option not in page] == []
 
 
 def test_the_man_page_of_site_lua_has_every_key(cluster):

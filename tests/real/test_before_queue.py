@@ -2,9 +2,10 @@
 
 import pytest
 
-from support import facts, story
+from support import facts, story, submission
 from support.environments import activated
 from support.hardware import Machine, NvidiaDriver, two_gpus
+from support.submission import assert_silent
 
 
 @pytest.fixture
@@ -16,13 +17,7 @@ def use(cluster, asset):
 
 
 def offer(cluster, profile="cu121", *options):
-    return cluster.run("sbatch", "--test-only", f"--torch-env={profile}", *options, "--wrap=python x.py")
-
-
-def assert_silent(job):
-    """But for the line about the site's default GRES."""
-    said = [line for line in job.stderr.splitlines() if "torch-env" in line and "added --gres" not in line]
-    assert job.code == 0 and not said, job
+    return submission.offer(cluster, f"--torch-env={profile}", *options, wrap="python x.py")
 
 
 def libstdcxx(system):
@@ -91,7 +86,7 @@ def test_what_only_the_login_node_lacks_does_not_count(cluster, use):
     facts.site(cluster, no_gcc)
     assert offer(cluster).code == 78
     cluster.env["LD_LIBRARY_PATH"] = "/opt/on-the-nodes/lib"
-    assert_silent(offer(cluster))
+    assert_silent(offer(cluster), "library.symbol-version")
     del cluster.env["LD_LIBRARY_PATH"]
     facts.edit(lambda _, system: libstdcxx(system).append(libstdcxx(system).pop() + " GLIBCXX_3.4.29"))
     assert_silent(offer(cluster))

@@ -1,29 +1,25 @@
 """Drives the private cluster from inside: as its administrator, and as an ordinary user who submits jobs."""
 
-import logging
-import os
 import re
-import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Callable, Mapping
+from typing import Any, Callable
 
 from . import paths
 from .files import empty, write
 from .hardware import Machine
+from .user import TIME_LIMIT, Job, User
 
-TIME_LIMIT = 120.0
+__all__ = ["EX_CONFIG", "TIME_LIMIT", "Cluster", "Job", "admin", "daemon_logs", "login_environment",
+           "wait_until"]
+
 EX_CONFIG = 78
 UNFINISHED = {"PENDING", "CONFIGURING", "RUNNING", "COMPLETING"}
 HARDWARE_KEYS = f'sysroot = "{paths.NODES}/%n/sysroot", topology = "{paths.NODES}/%n/topology.xml",'
-
-Changes = Mapping[str, str | Path | None]
 
 
 def wait_until(condition: Callable[[], object], what: str, limit: float = TIME_LIMIT) -> None:
@@ -61,27 +57,14 @@ def login_environment() -> dict[str, str]:
     return {name: value for name, value in variables.items() if name not in ("_", "PWD")}
 
 
-@dataclass
-class Job:
-    """How a command ended. `id` and `state` are None if it submitted no job."""
-
-    code: int
-    stdout: str
-    stderr: str
-    id: int | None = None
-    state: str | None = None
-
-    def __str__(self) -> str:
-        return (f"exit code {self.code}, job {self.id} {self.state}\n"
-                f"--- stdout\n{self.stdout}--- stderr\n{self.stderr}")
-
-
-class Cluster:
-    """`env` is the user's environment and `work` the folder that they work in; `reset` renews both."""
+class Cluster(User):
+    """`reset` renews the user's `env` and `work`."""
 
     def __init__(self) -> None:
-        self.env: dict[str, str] = {}
-        self.work = paths.HOME
+        super().__init__(paths.TORCH_ENV, paths.HOME, paths.UID)
+
+    def logs(self) -> str:
+        return daemon_logs()
 
     def reset(self) -> None:
         """Restores what tests change: jobs, node states, configuration, hardware, modules and home."""
@@ -107,7 +90,6 @@ class Cluster:
     # The administrator's side.
 
     def site(self, fields: str) -> None:
-        """Writes site.lua: the hardware keys on line 1, and `fields` of the same table from line 2 on."""
         write(paths.SITE_LUA, f"return {{ {HARDWARE_KEYS}\n{fields}\n}}\n")
 
     def plugstack(self, mode: str | None, arguments: str = f"config={paths.SITE_LUA}") -> None:
@@ -159,38 +141,6 @@ class Cluster:
         return self.job_field(job_id, "JobState")
 
     # The user's side. Every command takes the keyword arguments of `run`.
-
-    def write(self, name: str, content: str | bytes, mode: int = 0o644) -> Path:
-        """Writes a file of the user's, relative to `work`."""
-        file = write(self.work / name, content, mode)
-        shutil.chown(file, paths.UID, paths.UID)
-        return file
-
-    def as_user(self, env: Changes | None = None, cwd: Path | None = None) -> dict[str, Any]:
-        """The arguments that make `subprocess.Popen` run a command as the user."""
-        merged: dict[str, object] = {**self.env, **(env or {})}
-        return {"env": {name: str(value) for name, value in merged.items() if value is not None},
-                "cwd": cwd or self.work, "user": paths.UID, "group": paths.UID, "extra_groups": [],
-                "start_new_session": True}
-
-    def run(self, *command: str | Path, env: Changes | None = None, cwd: Path | None = None, input: str = "",
-            timeout: float = TIME_LIMIT) -> Job:
-        """Runs a command on the login node. `env` changes variables, and None among them unsets one."""
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                              text=True, errors="replace", **self.as_user(env, cwd)) as process:
-            try:
-                stdout, stderr = process.communicate(input, timeout)
-            except subprocess.TimeoutExpired as expired:
-                os.killpg(process.pid, signal.SIGKILL)
-                raise TimeoutError(f"{expired}\nstdout: {expired.stdout!r}\nstderr: {expired.stderr!r}\n"
-                                   + daemon_logs()) from None
-        job = Job(process.returncode, stdout, stderr)
-        # pytest shows this when a test fails, and cuts an assertion's own message short.
-        logging.info("%s\n%.4000s", shlex.join(map(str, command)), job)
-        return job
-
-    def torch_env(self, *arguments: str | Path, **options: Any) -> Job:
-        return self.run(paths.TORCH_ENV, *arguments, **options)
 
     def srun(self, *arguments: str | Path, **options: Any) -> Job:
         return self.submit("srun", *arguments, **options)

@@ -1,6 +1,7 @@
 """Python environments for assets: venvs filled from PyPI, conda environments, and cheap variants of both."""
 
 import os
+import venv
 from pathlib import Path
 
 from . import assets, paths
@@ -11,9 +12,15 @@ def create_venv(folder: Path) -> None:
     call("/usr/bin/python3", "-m", "venv", folder)
 
 
-def pip_install(venv: Path, *arguments: str | Path) -> None:
+def bare_venv(folder: Path) -> Path:
+    """One with no packages, of the Python that runs the tests. Gives its site-packages."""
+    venv.create(folder, symlinks=True)
+    return site_packages(folder)
+
+
+def pip_install(prefix: Path, *arguments: str | Path) -> None:
     """Installs what is named and none of its dependencies, so that every version is pinned."""
-    call(venv / "bin/python", "-I", "-m", "pip", "install", "--no-deps", "--no-cache-dir",
+    call(prefix / "bin/python", "-I", "-m", "pip", "install", "--no-deps", "--no-cache-dir",
          "--disable-pip-version-check", *arguments)
 
 

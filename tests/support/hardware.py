@@ -18,8 +18,9 @@ UNUSED_MAJOR = 240
 
 
 def device_node(path: Path, minor: int, mode: int = 0o666) -> None:
+    """Only root can make one. To torch-env, a plain file of the same mode is as good."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    os.mknod(path, stat.S_IFCHR, os.makedev(UNUSED_MAJOR, minor))
+    os.mknod(path, stat.S_IFCHR if os.geteuid() == 0 else stat.S_IFREG, os.makedev(UNUSED_MAJOR, minor))
     path.chmod(mode)
 
 

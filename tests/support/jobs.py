@@ -21,13 +21,13 @@ ENVIRONMENT_LINE = shlex.join(["/usr/bin/perl", "-MJSON::PP", "-MCwd", "-e",
 
 def environment_of(job: Job) -> dict[str, str]:
     """Of a job that ran PRINT_ENVIRONMENT."""
-    assert job.code == 0, job
+    assert job.code == 0 and job.stdout, job
     return dict(entry.split("=", 1) for entry in job.stdout.split("\0") if entry)
 
 
 def environments_of(job: Job) -> list[dict[str, str]]:
     """Of a job that ran ENVIRONMENT_LINE, and printed nothing else."""
-    assert job.code == 0, job
+    assert job.code == 0 and job.stdout, job
     return [json.loads(Path(line).read_text()) for line in job.stdout.splitlines()]
 
 

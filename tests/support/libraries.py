@@ -9,23 +9,26 @@ from .files import call, symlink, write
 
 
 def shared_library(folder: Path, soname: str, source: str = "", *, file_name: str | None = None,
-                   versions: str = "", needs: Sequence[str] = ()) -> Path:
-    """Compiles the C `source`. `versions` is a linker version script, and `needs` lists sonames."""
-    file = write(folder / (file_name or soname), _compiled(soname, source, versions, tuple(needs)), 0o755)
+                   versions: str = "", needs: Sequence[str | Path] = (), flags: Sequence[str] = ()) -> Path:
+    """Compiles the C `source`. `versions` is a linker version script; `needs` lists sonames or libraries."""
+    content = _compiled(soname, source, versions, tuple(needs), tuple(flags))
+    file = write(folder / (file_name or soname), content, 0o755)
     for link in {soname, soname.split(".so")[0] + ".so"} - {file.name}:
         symlink(folder / link, file.name)
     return file
 
 
 @cache
-def _compiled(soname: str, source: str, versions: str, needs: tuple[str, ...]) -> bytes:
+def _compiled(soname: str, source: str, versions: str, needs: tuple[str | Path, ...],
+              flags: tuple[str, ...]) -> bytes:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        extra: list[str | Path] = [shared_library(folder / "needs", needed) for needed in needs]
+        extra: list[str | Path] = [shared_library(folder / "needs", needed) if isinstance(needed, str)
+                                   else needed for needed in needs]
         if versions:
             extra.append(f"-Wl,--version-script={write(folder / 'versions', versions)}")
         call("gcc", "-shared", "-fPIC", "-nostdlib", f"-Wl,-soname,{soname},--no-as-needed", "-o",
-             folder / "out", write(folder / "source.c", source), *extra)
+             folder / "out", write(folder / "source.c", source), *extra, *flags)
         return (folder / "out").read_bytes()
 
 

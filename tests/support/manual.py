@@ -4,20 +4,18 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .cluster import Cluster, Job
-from .environments import site_packages
-from .files import call
+from .environments import bare_venv
 from .nodes import Verdict
+from .user import Job, User
 
 CU121 = "--torch-env=cu121"
 CPU = "--torch-env=cpu"
 GPU = "--gres=gpu:1"
 
 
-def venv(cluster: Cluster, name: str = "env") -> tuple[Path, Path]:
+def venv(user: User, name: str = "env") -> tuple[Path, Path]:
     """The Python and the site-packages of an empty environment."""
-    call("/usr/bin/python3", "-m", "venv", "--without-pip", cluster.work / name)
-    return cluster.work / name / "bin/python", site_packages(cluster.work / name)
+    return user.work / name / "bin/python", bare_venv(user.work / name)
 
 
 def installed(site: Path, name: str, version: str, code: str = "") -> None:
@@ -28,8 +26,8 @@ def installed(site: Path, name: str, version: str, code: str = "") -> None:
     (site / f"{name}-{version}.dist-info/RECORD").write_text(f"{name}/__init__.py,,\n")
 
 
-def check(cluster: Cluster, *arguments: str | Path, **options: Any) -> Verdict:
-    return Verdict(cluster.torch_env("check", "--json", *arguments, **options))
+def check(user: User, *arguments: str | Path, refusal: int = 78, **options: Any) -> Verdict:
+    return Verdict(user.torch_env("check", "--json", *arguments, **options), refusal)
 
 
 def printed(job: Job) -> Any:

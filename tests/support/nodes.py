@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Sequence
 
-from .cluster import Changes, Cluster, Job
 from .files import write
 from .hardware import Machine, Part
 from .libraries import shared_library
+from .user import Changes, Job, User
 
 # They load nothing, so that only the node is judged.
 PROFILES = """profiles = {
@@ -28,14 +28,16 @@ def in_step(**variables: str) -> dict[str, str]:
 @dataclass
 class Verdict:
     job: Job
+    refusal: int = 78
 
     def __post_init__(self) -> None:
-        assert self.job.code in (0, 78), self.job
+        assert self.job.code in (0, self.refusal), self.job
         report = json.loads(self.job.stdout)
+        self.verdict = report["verdict"]
+        self.gaps = {gap["what"] for gap in report["not_checked"]}
         self.findings = {finding["id"]: finding for finding in report["findings"]}
         self.not_checked = json.dumps(report["not_checked"])
-        assert (self.job.code == 78) == ("error" in {each["severity"]
-                                                     for each in report["findings"]}), self.job
+        assert (self.job.code != 0) == any(one["severity"] == "error" for one in report["findings"]), self.job
 
     @property
     def said(self) -> str:
@@ -43,21 +45,25 @@ class Verdict:
         return ", ".join(f"{finding['severity']} {name}" for name, finding in self.findings.items())
 
     @property
+    def serious(self) -> set[str]:
+        return {name for name, finding in self.findings.items() if finding["severity"] != "note"}
+
+    @property
     def fix(self) -> str:
         return str(next(iter(self.findings.values()))["fixes"][0]["command"])
 
 
 class Node:
-    def __init__(self, cluster: Cluster, parts: Sequence[Part] | Machine) -> None:
-        self.cluster = cluster
-        self.folder = cluster.work / "machine"
+    def __init__(self, user: User, parts: Sequence[Part] | Machine) -> None:
+        self.user = user
+        self.folder = user.work / "machine"
         (parts if isinstance(parts, Machine) else Machine(parts)).write(self.folder)
         self.options: list[str | Path] = ["--sysroot", self.folder / "sysroot",
                                           "--topology", self.folder / "topology.xml"]
-        cluster.site(PROFILES)
+        user.site(PROFILES)
 
     def run(self, subcommand: str, *arguments: str | Path, **options: Any) -> Job:
-        return self.cluster.torch_env(subcommand, *self.options, *arguments, **options)
+        return self.user.torch_env(subcommand, *self.options, *arguments, **options)
 
     def json(self, subcommand: str, *arguments: str, **options: Any) -> Any:
         job = self.run(subcommand, "--json", *arguments, **options)
@@ -78,19 +84,19 @@ def stand_in_torch(site: Path, version: str, *, cuda: str | None = None, hip: st
     write(site / "torch/version.py",
           f"__version__ = {version!r}\ndebug = {debug}\ncuda = {cuda!r}\nhip = {hip!r}\n")
     shared_library(site / "torch/lib", "libtorch_python.so", f'const char flags[] = "\\0{architectures}";')
-    shared_library(site / "torch/lib", "libc10.so", f"void {_error_constructor(cxx11_abi)}(void) {{}}")
+    shared_library(site / "torch/lib", "libc10.so", f"void {error_constructor(cxx11_abi)}(void) {{}}")
     return site
 
 
 def stand_in_torch_npu(site: Path, version: str, cxx11_abi: bool = False) -> Path:
     write(site / "torch_npu/__init__.py", "")
     write(site / "torch_npu/version.py", f"__version__ = {version!r}\n")
-    error = _error_constructor(cxx11_abi)
+    error = error_constructor(cxx11_abi)
     shared_library(site / "torch_npu/lib", "libtorch_npu.so",
                    f"void {error}(void); void f(void) {{ {error}(); }}")
     return site
 
 
-def _error_constructor(cxx11_abi: bool) -> str:
+def error_constructor(cxx11_abi: bool) -> str:
     string = "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE" if cxx11_abi else "Ss"
     return f"_ZN3c105ErrorC2ENS_14SourceLocationE{string}"

@@ -4,25 +4,23 @@ import json
 from pathlib import Path
 from typing import Any, Mapping
 
-from . import paths
-from .cluster import Cluster
-from .environments import activated, site_packages
+from .environments import activated, bare_venv
 from .files import call
+from .user import User
 
 
 class Project:
-    def __init__(self, cluster: Cluster, name: str = "env") -> None:
-        self.cluster = cluster
-        self.prefix = cluster.work / name
-        call("/usr/bin/python3", "-m", "venv", "--without-pip", self.prefix)
-        self.packages = site_packages(self.prefix)
+    def __init__(self, user: User, name: str = "env") -> None:
+        self.user = user
+        self.prefix = user.work / name
+        self.packages = bare_venv(self.prefix)
 
     def activate(self) -> "Project":
-        self.cluster.env.update(activated(self.prefix))
+        self.user.env.update(activated(self.prefix))
         return self
 
     def write(self, name: str, text: str) -> Path:
-        return self.cluster.write(str(self.packages / name), text)
+        return self.user.write(str(self.packages / name), text)
 
     def install(self, name: str, files: Mapping[str, str], origin: object = None,
                 installer: str = "pip") -> None:
@@ -36,12 +34,13 @@ class Project:
             self.write(f"{name}-1.dist-info/direct_url.json", json.dumps(origin))
 
 
-def check(cluster: Cluster, *command: str | Path) -> dict[str, Any]:
+def check(user: User, *command: str | Path) -> dict[str, Any]:
     """The report, which must have been made without changing the user's home or working folder."""
-    call("chown", "-R", paths.USER, cluster.work)
-    before = contents(cluster.work, paths.HOME)
-    job = cluster.torch_env("check", "--json", "--", *(command or ("python", "x.py")))
-    assert contents(cluster.work, paths.HOME) == before, job
+    if user.uid is not None:
+        call("chown", "-R", str(user.uid), user.work)
+    before = contents(user.work, user.home)
+    job = user.torch_env("check", "--json", "--", *(command or ("python", "x.py")))
+    assert contents(user.work, user.home) == before, job
     report: dict[str, Any] = json.loads(job.stdout)
     return report
 

@@ -17,7 +17,8 @@ KFD_NODES = Path("sys/devices/virtual/kfd/kfd/topology/nodes")
 def group_device(root: Path, name: str, minor: int, group: int | None) -> None:
     """Open to all, or to the members of `group` alone."""
     device_node(root / "dev" / name, minor, 0o666 if group is None else 0o660)
-    os.chown(root / "dev" / name, 0, group or 0)
+    if group is not None:
+        os.chown(root / "dev" / name, 0, group)
 
 
 @dataclass

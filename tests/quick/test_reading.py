@@ -1,0 +1,130 @@
+"""How far a job script and a Python script are read, and what in them counts as certain."""
+
+import pytest
+
+from support.manual import check
+from support.files import write
+
+BAD = "python3 -c 'import absent_package'"
+REFUSED = "error script.import"
+
+
+def read(host, text):
+    return check(host, "--", host.write("j.sh", f"#!/bin/bash\n{text}\n"))
+
+
+def nested_files(host, count):
+    for number in range(1, count):
+        host.write(f"{number}.sh", f"source {number + 1}.sh\n")
+    host.write(f"{count}.sh", BAD)
+
+
+@pytest.mark.parametrize("text", [
+    f"eval \"{BAD}\"", f"( {BAD} )", f"exec {BAD}", f"bash -c \"{BAD}\"", f"time {BAD}",
+    f"numactl --interleave=all {BAD}", "X=1; ${X:+python3} -c 'import absent_package'",
+    f"cd ~; {BAD}", f"cd $(dirname /usr/bin/x); ./{BAD}", f"cd $(pwd); {BAD}",
+    f"set -e; for x in a b; do {BAD}; done", f"if [ a = a ]; then {BAD}; fi",
+    f"while [ -f x ]; do echo waiting; sleep 1; done; {BAD}",
+    f"if [ -n \"$SLURM_JOB_ID\" ]; then nvidia-smi; mkdir out; fi; {BAD}",
+    f"cp -r data $TMPDIR; {BAD}", f"cp -r data \"$TMPDIR/data\"; {BAD}", f"rsync -a data/ $TMPDIR/; {BAD}",
+    f"export MASTER_ADDR=$(hostname); {BAD} $SLURM_JOB_ID", f"{BAD} || exit 1\necho done",
+    f"srun -n1 --output=x.out --cpu-bind=none {BAD}",
+])
+def test_what_is_followed(host, text):
+    found = read(host, text)
+    assert REFUSED in found.said, found.not_checked
+
+
+def test_copying_into_tmpdir_is_passed_over_where_the_user_has_one(host):
+    host.env["TMPDIR"] = "/tmp"
+    assert REFUSED in read(host, f"cp -r data $TMPDIR; {BAD}").said
+
+
+@pytest.mark.parametrize("lines", [
+    "module load good; module unload good", "module load good; module swap good other",
+    "module load good; module reset", "ml good; ml purge",
+    "module use ../apps/more; module load extra", "ml good; ml swap good other"])
+def test_module_lines_are_carried_out(host, modules, lines):
+    write(host.apps / "packages/absent_package.py", "")
+    modules.add("good/1", env={"PYTHONPATH": host.apps / "packages"})
+    modules.add("other/1")
+    write(host.apps / "more/extra/1.lua", "")
+    host.env["LMOD_SYSTEM_DEFAULT_MODULES"] = "other"
+    sound = read(host, f"module load good; {BAD}")
+    assert "script.import" not in sound.findings and "batch" not in sound.gaps
+    found = read(host, f"{lines}; {BAD}")
+    assert "batch" not in found.gaps, found.not_checked
+    assert (REFUSED in found.said) == (host.shell(f"{lines}; {BAD}").code == 1)
+
+
+@pytest.mark.parametrize("within, beyond", [
+    ("for x in " + "a " * 32 + "; do cd .; done", "for x in " + "a " * 33 + "; do cd .; done"),
+    ("true\n" * 4900, "true\n" * 5001),
+    ("( " * 90 + "true" + " )" * 90, "( " * 101 + "true" + " )" * 101),
+    ("".join(f"python3 -c 'x={n}'\n" for n in range(7)), "".join(f"python3 -c 'x={n}'\n" for n in range(8))),
+], ids=["rounds", "statements", "brackets", "commands"])
+def test_the_limits_of_the_reading(host, within, beyond):
+    found = read(host, f"{within}\n{BAD}")
+    assert "script.import" in found.findings, found.not_checked
+    found = read(host, f"{beyond}\n{BAD}")
+    assert found.job.code == 0 and "script.import" not in found.findings and '"batch"' in found.not_checked
+
+
+@pytest.mark.parametrize("size, is_read", [(990_000, True), (1_100_000, False)])
+def test_a_sourced_file_may_have_1_mb(host, size, is_read):
+    host.write("big.sh", "#" * size + "\n")
+    assert (REFUSED in read(host, f"source big.sh; {BAD}").said) == is_read
+
+
+@pytest.mark.parametrize("count, is_read", [(15, True), (16, False)])
+def test_16_files_one_inside_another(host, count, is_read):
+    nested_files(host, count)
+    assert (REFUSED in read(host, "source 1.sh").said) == is_read
+
+
+@pytest.mark.parametrize("prefix", [
+    "nice -n 5", "nohup", "/usr/bin/time -v", "timeout 5", "stdbuf -oL", "taskset -c 0",
+    "torch-env bind --", "env " * 11])
+def test_a_command_behind_a_prefix(host, prefix):
+    if "time " in prefix:
+        prefix = f"{host.write('time', b'x', 0o755)} -v"
+    assert REFUSED in check(host, "--", *prefix.split(), "python3", "-c", "import absent_package").said
+
+
+@pytest.mark.parametrize("count, is_read", [(95, True), (105, False)])
+def test_the_first_100_own_modules_are_read(host, count, is_read):
+    for number in range(count):
+        host.write(f"own{number}.py", "import absent_package\n" if number == count - 1 else "")
+    script = host.write("x.py", "".join(f"import own{number}\n" for number in range(count)))
+    found = check(host, "python3", script)
+    assert ("script.import" in found.findings) == is_read
+    assert is_read or '"script' in found.not_checked, found.not_checked
+
+
+def test_a_file_over_2_mb_is_not_checked(host):
+    found = check(host, "python3", host.write("x.py", "import absent_package\n" + "#" * 2_100_000))
+    assert found.job.code == 0 and '"script' in found.not_checked, found.job
+
+
+@pytest.mark.parametrize("text, said", [
+    ("with open(__file__):\n    import absent_package", ""),
+    ("for _ in [1]:\n    import absent_package", ""),
+    ("def f():\n    import absent_package", ""),
+    ("def f():\n    import absent_package\nf()", "warning script.import"),
+    ("import importlib\nimportlib.import_module('absent_package')", ""),
+])
+def test_what_is_certain(host, text, said):
+    assert check(host, "--skip=python", "python3", host.write("x.py", text + "\n")).said == said
+
+
+@pytest.mark.parametrize("line", [
+    "module load $T", "module save $T", "conda run $T", "conda activate $T", "declare -$T", "cd $T", "$T",
+    "source $T", "bash $T", "echo >$T.py", "srun --$T true", "srun --bcast=$T true", "env $T", 'eval "$T"',
+    "source d/$T/setup.sh", "d/$T/tool"])
+def test_no_value_shows_in_the_reason_for_a_stop(host, line):
+    host.write("d/s3cret/setup.sh", "make\n")
+    host.write("d/s3cret/tool", "#!/absent\n", 0o755)
+    host.write("job.sh", f"#!/bin/bash\n{line}\n/usr/bin/python3 -c 'import absent'\n")
+    job = host.torch_env("check", "--", "job.sh", env={"T": "s3cret"})
+    assert ("not checked: batch: from" in job.stderr or "does nothing" in job.stderr), job
+    assert "s3cret" not in job.stderr, job

@@ -1,0 +1,58 @@
+"""The verdict at submission. A sound job and one that was not checked both hear nothing; the log tells."""
+
+import json
+import os
+import socket
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Callable, Iterator
+
+from .cluster import Cluster
+from .user import Job
+
+Entry = dict[str, Any]
+
+
+@contextmanager
+def system_log() -> Iterator[Callable[[], list[Entry]]]:
+    """Its function gives the entries since it was last called. The socket is in the cluster's own /dev."""
+    assert os.stat("/dev").st_dev == os.stat("/").st_dev, "/dev is not the cluster's own"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as logger:
+        logger.bind("/dev/log")
+        os.chmod("/dev/log", 0o666)
+
+        def entries() -> list[Entry]:
+            found: list[Entry] = []
+            while True:
+                try:
+                    tag, line = logger.recv(8192).decode().split(": ", 1)
+                except BlockingIOError:
+                    return found
+                assert tag.startswith("<14>torch-env[") and line.count("\n") == 1
+                found.append(json.loads(line))
+        try:
+            yield entries
+        finally:
+            os.unlink("/dev/log")
+
+
+@dataclass
+class Offer(Job):
+    logged: list[Entry] = field(default_factory=list)
+    runs_python: bool = False
+
+
+def offer(cluster: Cluster, *options: str, wrap: str = "true", **more: Any) -> Offer:
+    """What sbatch says, with no job to wait for. The profile is cu121, unless the options name another."""
+    with system_log() as entries:
+        job = cluster.run("sbatch", "--test-only", "--torch-env=cu121", *options, f"--wrap={wrap}", **more)
+        return Offer(job.code, job.stdout, job.stderr, logged=entries(), runs_python="python" in wrap)
+
+
+def assert_silent(job: Offer, *unchecked: str) -> None:
+    """The job was judged and found sound. Only these ids and groups may have been left out."""
+    said = [line for line in job.stderr.splitlines() if "torch-env" in line and "added --gres" not in line]
+    assert job.code == 0 and not said and job.logged, job
+    for entry in job.logged:
+        assert entry["verdict"] == "pass", entry
+        assert set(entry["not_checked"]) <= {*unchecked, *([] if job.runs_python else ["python"])}, entry
