@@ -32,7 +32,7 @@ const Check python_user_site({
     .text = R"(
 A package under `~/.local` is taken in place of the copy in the active environment.
 
-conda environments, and venvs made with `--system-site-packages`, search the user site first, so an old `pip install --user` wins over every reinstallation. Set `PYTHONNOUSERSITE=1`, or uninstall the copy in `~/.local`.)",
+A conda environment searches the user site first, so an old `pip install --user` wins over every reinstallation. Set `PYTHONNOUSERSITE=1`, or uninstall the copy in `~/.local`.)",
 });
 
 const Check python_launcher({
