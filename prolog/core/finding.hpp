@@ -24,7 +24,16 @@ struct Evidence {
 
 // What is wrong, as far as the id does not say. A part that does not apply is empty.
 struct Cause {
-    enum class Kind { other, no_library, no_symbol, old_library, no_module, other_torch, other_machine };
+    enum class Kind {
+        other,
+        no_library,
+        no_symbol,
+        old_library,
+        no_module,
+        other_torch,
+        other_machine,
+        resource_limit
+    };
 
     Kind kind = Kind::other;
     std::string package;  // that does not load: torch, torchvision

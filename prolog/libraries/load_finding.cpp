@@ -212,7 +212,8 @@ Finding unmappable(const LoadFault& fault) {
                     .summary = fmt::format(
                         "{}'s libraries take over {} MiB of address space, and ulimit -v allows {} MiB",
                         fault.subject, failure.bytes >> mebibyte_bits,
-                        fault.host.address_limit.value_or(0) >> mebibyte_bits)};
+                        fault.host.address_limit.value_or(0) >> mebibyte_bits),
+                    .cause = {Cause::Kind::resource_limit}};
         default:
             return {.id = library_noexec,
                     .summary = fmt::format("{} is on a file system that is mounted noexec", name)};

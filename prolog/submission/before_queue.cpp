@@ -88,8 +88,7 @@ class ClusterEvaluator {
           options_(submitted.options),
           store_(here.site()->node_facts),
           entries_(store_.entries()),
-          controller_(here.request.environment,
-                      here.request.deadline.capped(here.request.deadline.left() / 2)),
+
           kinds_(here, submitted),
           policy_(here.policy()) {
         policy_.mode = Mode::enforce;
@@ -99,7 +98,7 @@ class ClusterEvaluator {
         if (const std::string& folder = here_.site()->node_facts; entries_.empty()) {
             return gap(folder.empty() ? "the site keeps no node facts" : "there are no facts in " + folder);
         }
-        const Result<Groups> all = controller_.node_groups();
+        const Result<Groups> all = controller().node_groups();
         if (!all) {
             return gap(all.error().message);
         }
@@ -138,6 +137,12 @@ class ClusterEvaluator {
     }
 
   private:
+    // Each question gets half of the time that is left, however long the trials before it took.
+    slurm::Controller controller() const {
+        const Request& request = here_.request;
+        return {request.environment, request.deadline.capped(request.deadline.left() / 2)};
+    }
+
     bool has_something(const Findings& findings) const {
         return std::ranges::any_of(findings.found, [this](const Finding& finding) {
             return severity_of(finding, policy_) >= Severity::warning;
@@ -167,8 +172,8 @@ class ClusterEvaluator {
     }
 
     Result<void> learn_more() {
-        const auto boots = controller_.boot_times();
-        const auto settings = controller_.settings();
+        const auto boots = controller().boot_times();
+        const auto settings = controller().settings();
         if (!boots || !settings) {
             return failure(boots ? settings.error() : boots.error());
         }
@@ -291,7 +296,7 @@ class ClusterEvaluator {
         if (has_filter_ && !fails_with_any_driver(elsewhere)) {
             doubt_all(findings, "the site's job_submit filter may send the job to other nodes");
         }
-        const auto sizes = controller_.partition_sizes();
+        const auto sizes = controller().partition_sizes();
         for (const slurm::NodeGroup& group : has_filter_ ? all : groups) {
             if (!sizes || !sizes->contains(group.partition) ||
                 sizes->at(group.partition) > seen[group.partition]) {
@@ -306,7 +311,7 @@ class ClusterEvaluator {
     const slurm::Options& options_;
     facts::Store store_;
     std::unordered_map<std::string, facts::Entry> entries_;
-    slurm::Controller controller_;
+
     KindEvaluator kinds_;
     Policy policy_;  // as if enforcing
     std::string task_prolog_;

@@ -218,7 +218,9 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
         }
         const bool needs_trial = needs_libraries(finding, command) &&
                                  (finding.is_grave() || (finding.is_fault() && needs == Needs::packages));
-        if (needs_trial && shared.has_same_architecture()) {
+        if (finding.cause.kind == Cause::Kind::resource_limit) {
+            finding.cast_doubt("Slurm may not hand this limit on to the job");
+        } else if (needs_trial && shared.has_same_architecture()) {
             confirm(prepared, finding);
         } else if (needs_trial) {
             finding.cast_doubt("the job's Python cannot be tried on this host");
