@@ -2,11 +2,15 @@
 
 Every job pays for compiling these files, so the package imports nothing that the interpreter has not already
 loaded, writes annotations as strings, and imports its own rarer parts only when they are needed.
+Imports run one way: from here to `walk`, to the helpers that it calls, to `source` and `search`.
 """
 import os
 import sys
 
-_records = []  # type: list[tuple[object, bytes]]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .walk import Walk
+
 # What start-up hooks and packages print must not get into the answer.
 _answer = os.dup(1)
 os.dup2(2, 1)
@@ -22,45 +26,45 @@ def begin(wants_site: str) -> "list[str]":
     return arguments
 
 
-def record(*fields: object) -> None:
-    """Adds to the answer: the number of fields, then the fields, each ended by a NUL."""
-    text = "".join([str(field).replace("\0", "") + "\0" for field in (len(fields),) + fields])
-    try:
-        _records.append((fields[0], os.fsencode(text)))
-    except UnicodeError:
-        _records.append((fields[0], text.encode("utf-8", "backslashreplace")))
-
-
-def forget(*tags: str) -> None:
-    _records[:] = [entry for entry in _records if entry[0] not in tags]
-
-
-def send() -> None:
+def send(*records: "tuple[object, ...]") -> None:
+    """Each record is the number of its fields, then the fields, each ended by a NUL."""
     with open(_answer, "wb", closefd=False) as output:
-        output.write(b"".join([data for _, data in _records]))
-    del _records[:]
+        for fields in records:
+            text = "".join([str(field).replace("\0", "") + "\0" for field in (len(fields), *fields)])
+            try:
+                output.write(os.fsencode(text))
+            except UnicodeError:
+                output.write(text.encode("utf-8", "backslashreplace"))
 
 
-def describe(container: str, asks_for_help: str, *targets: str) -> None:
-    """`container` is the caller's own. `targets`: the type and text of what is run, then of its worker."""
+def read_target(walk: "Walk", kind: str, text: str) -> None:
+    source = walk.begin_plain_target(kind, text)
+    if source and b"\0" not in source.text and len(source.text.decode("ascii", "ignore")) == len(source.text):
+        walk.enter(source)
+    else:
+        from .targets import read_rare_target
+        read_rare_target(walk, kind, text, source)
+
+
+def describe(container: str, asks_for_help: str, kind: str, text: str, *worker: str) -> None:
+    """`container` is the caller's own. `worker` is what a launcher runs, and where else that looks."""
     from .search import Search
     from .start_up import unrun
     from .walk import Walk
 
+    walk = Walk(Search(), bool(asks_for_help))
     if os.environ.get("SINGULARITY_CONTAINER", container) != container:
-        record("contained", os.environ["SINGULARITY_CONTAINER"])
-    record("python", sys.executable, sys.prefix, sys.base_prefix)
-    search = Search()
-    walk = Walk(search, bool(asks_for_help))
+        walk.record("contained", os.environ["SINGULARITY_CONTAINER"])
+    walk.record("python", sys.executable, sys.prefix, sys.base_prefix)
     try:
         if unrun:
             from .start_up_code import read_start_up_code
             read_start_up_code(walk, unrun)
-        walk.run(targets[0], targets[1])
-        if targets[2:]:
-            walk.run_worker(*targets[2:])
+        read_target(walk, kind, text)
+        if worker:
+            from .targets import begin_workers
+            if begin_workers(walk, worker[2]):
+                read_target(walk, *worker[:2])
     except Exception as error:
-        record("crash", type(error).__name__)  # its text may quote the user's code
-    search.describe()
-    record("end")
-    send()
+        walk.record("crash", type(error).__name__)  # its text may quote the user's code
+    send(*walk.records, *walk.search.describe(), ("end",))

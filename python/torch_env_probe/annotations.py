@@ -3,11 +3,7 @@ import _ast
 import sys
 
 from .effects import nodes_of
-from .source import LIKELY, Source
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .walk import Walk
+from .source import LIKELY, Reading, Source
 
 GENERIC_SINCE_3_9 = frozenset("""
     builtins.dict builtins.frozenset builtins.list builtins.set builtins.tuple builtins.type
@@ -71,17 +67,16 @@ def too_new(source: Source, node: "_ast.AST") -> "tuple[str, bool] | None":
     return faults[0] if faults else None
 
 
-def check_annotations(walk: "Walk", source: Source, statement: "_ast.AST", level: int) -> None:
+def check_annotations(reading: Reading, source: Source, statement: "_ast.AST", level: int) -> None:
     for expression in evaluated_types(source, statement):
-        level = walk.settle(level)
         fault = too_new(source, expression)
         if fault is None or not fault[1] and isinstance(statement, _ast.Assign):
             continue
         needs, is_sure = fault
         is_sure = is_sure and not source.scope_of("").has_star_import
         from .faults import report
-        report(source, "annotation", level if is_sure else min(level, LIKELY), expression.lineno,
+        report(reading, source, "annotation", level if is_sure else min(level, LIKELY), expression.lineno,
                "alias" if isinstance(statement, _ast.Assign) else "annotation",
                "X | Y" if needs == "3.10" else "list[X] and the like",
-               walk.doubt or "one of the types may provide for it", needs)
+               reading.doubt or "one of the types may provide for it", needs)
         return

@@ -1,7 +1,7 @@
 """Really imports installed packages, to confirm a fault that reading predicted. Only such jobs pay for it."""
 import sys
 
-from . import record, send
+from . import send
 from .from_import import DYNAMIC
 from .trial import Trial, really_import
 
@@ -40,9 +40,8 @@ def confirm(*arguments: str) -> None:
                 stand_in(*step[1:].split(":", 1))
             else:
                 really_import(script, step)
-            record("tried", step, "", "")
+            send(("tried", step, "", ""))
         except BaseException as error:
             absent = error.name if isinstance(error, ModuleNotFoundError) else None
             first_line = str(error).partition("\n")[0]
-            record("tried", step, "%s: %s" % (type(error).__name__, first_line), absent or "")
-        send()
+            send(("tried", step, "%s: %s" % (type(error).__name__, first_line), absent or ""))

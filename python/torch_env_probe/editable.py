@@ -24,7 +24,7 @@ class Finder:
 def read_table(hook: str) -> "dict[str, str]":
     with open(hook, "rb") as file:
         line = next(line for line in file if line.startswith(b"MAPPING"))
-    table = compile(line.partition(b"=")[2].strip(), hook, "eval", _ast.PyCF_ONLY_AST).body  # type: ignore
+    table = compile(line.partition(b"=")[2].strip(), hook, "eval", _ast.PyCF_ONLY_AST).body
     return {str(literal(name)): str(literal(path)) for name, path in zip(table.keys, table.values)}
 
 
@@ -39,5 +39,5 @@ def add_finder(folder: str, line: str) -> bool:
     is_plain = all(name.partition(".")[0] in files and os.path.isfile(file) for name, file in files.items())
     if not files or not is_plain:
         return False
-    sys.meta_path.append(Finder(files))  # type: ignore
+    sys.meta_path.append(Finder(files))
     return True

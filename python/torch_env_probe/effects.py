@@ -5,13 +5,11 @@ Only what is known to be harmless leaves the later imports certain.
 import _ast
 
 from .harmless import is_harmless, is_harmless_call
-from .source import BLOCKS, GUARDED, Source
+from .source import BLOCKS, GUARDED, Reading, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Iterator
-
-    from .walk import Walk
 
 # Words that suggest the purpose of making modules available, in which case even a warning would be wrong.
 PROVIDING = ("path", "modules", "site", "subprocess", "system", "pip", "install", "import", "exec", "root",
@@ -36,19 +34,19 @@ def nodes_of(node: "_ast.AST", skipped: "tuple[str, ...]" = BLOCKS) -> "Iterator
                 stack.extend(item for item in value if isinstance(item, _ast.AST))
 
 
-def is_harmless_function(walk: "Walk", source: Source, callee: "_ast.AST") -> bool:
+def is_harmless_function(reading: Reading, source: Source, callee: "_ast.AST") -> bool:
     """Whether this is a function of the user's, and all that it does is harmless."""
     if isinstance(callee, _ast.Name) and not source.dotted(callee):
         home, name = source.scope_of(callee.id), callee.id
     else:
         module, _, name = source.dotted(callee).rpartition(".")
-        if module not in walk.sources:
+        if module not in reading.sources:
             return False
-        home = walk.sources[module][0]
+        home = reading.sources[module][0]
     function = home.defined.get(name)
-    if not isinstance(function, _ast.FunctionDef) or function.decorator_list or walk.calls_left <= 0:
+    if not isinstance(function, _ast.FunctionDef) or function.decorator_list or reading.calls_left <= 0:
         return False
-    walk.calls_left -= 1  # which also ends a recursion
+    reading.calls_left -= 1  # which also ends a recursion
     nodes = list(nodes_of(function, skipped=()))
     scope = home.inner()
     for node in nodes[1:]:
@@ -58,18 +56,18 @@ def is_harmless_function(walk: "Walk", source: Source, callee: "_ast.AST") -> bo
             scope.defined[node.id] = None
         elif isinstance(node, (_ast.arg, _ast.FunctionDef)):
             scope.defined[node.arg if isinstance(node, _ast.arg) else node.name] = None
-    return not any(is_suspect(walk, scope, node) for node in nodes)
+    return not any(is_suspect(reading, scope, node) for node in nodes)
 
 
-def is_suspect(walk: "Walk", source: Source, node: "_ast.AST") -> bool:
+def is_suspect(reading: Reading, source: Source, node: "_ast.AST") -> bool:
     if isinstance(node, _ast.Call):
-        return not (is_harmless_call(source, node, walk.asks_for_help)
-                    or is_harmless_function(walk, source, node.func))
+        return not (is_harmless_call(source, node, reading.asks_for_help)
+                    or is_harmless_function(reading, source, node.func))
     if isinstance(node, DEFINITIONS):
         called = node.decorator_list + [keyword.value for keyword in getattr(node, "keywords", [])]
         # A decorator with arguments is a call, and is judged as one.
         return node.name in HOOKS or not all(
-            is_harmless(source, item) or is_harmless_function(walk, source, item)
+            is_harmless(source, item) or is_harmless_function(reading, source, item)
             for item in called if not isinstance(item, _ast.Call))
     if isinstance(node, _ast.Name) and node.id in ("__name__", "__package__"):
         return not isinstance(node.ctx, _ast.Load)
@@ -96,17 +94,18 @@ def seems_to_provide(source: Source, statement: "_ast.AST", suspects: "list[_ast
         isinstance(node, _ast.Call) and isinstance(node.func, _ast.Name) for node in suspects)
 
 
-def examine(walk: "Walk", source: Source, statement: "_ast.AST", level: int) -> None:
+def examine(reading: Reading, source: Source, statement: "_ast.AST", level: int) -> None:
     nodes = list(nodes_of(statement))
-    walk.calls_left = CALL_LIMIT
-    suspects = [node for node in nodes if is_suspect(walk, source, node)]
+    reading.calls_left = CALL_LIMIT
+    suspects = [node for node in nodes if is_suspect(reading, source, node)]
     if suspects and b"path" in source.text:
         from .paths import follow_path_edit
-        if follow_path_edit(walk, source, statement, level):
+        if follow_path_edit(reading, source, statement, level):
             suspects = []
     if suspects:
         line = getattr(suspects[0], "lineno", 0)
-        walk.distrust("%s:%d runs first" % (source.file, line), seems_to_provide(source, statement, suspects))
+        may_provide = seems_to_provide(source, statement, suspects)
+        reading.distrust("%s:%d runs first" % (source.file, line), may_provide)
 
     value = None
     if isinstance(statement, _ast.Assign) and level > GUARDED and b"sys.path" in source.text:

@@ -2,13 +2,8 @@
 import _ast
 import sys
 
-from . import record
 from .search import OWN, Module
-from .source import CERTAIN, GUARDED, LIKELY, Source
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .walk import Walk
+from .source import CERTAIN, GUARDED, LIKELY, Reading, Source
 
 
 def release_needed(line: str) -> str:
@@ -44,53 +39,59 @@ def line_of(source: Source, number: int) -> str:
     return b"".join(lines).decode("utf-8", "replace").strip("\ufeff \t")[:200]
 
 
-def report(source: Source, kind: str, level: int, number: int, subject: str, message: str, doubt: str = "",
-           needs: str = "", guessed: bool = False, earlier: int = 0) -> None:
+def report(reading: Reading, source: Source, kind: str, level: int, number: int, subject: str, message: str,
+           doubt: str = "", needs: str = "", guessed: bool = False) -> None:
     # A job script expands its variables into the code after -c.
     line = "" if source.file == "<string>" else without_values(line_of(source, number))
-    record("problem", kind, level, source.file, number, subject, message, line,
-           doubt if level < CERTAIN else "", needs, int(guessed), earlier)
+    reading.record("problem", kind, level, source.file, number, subject, message, line,
+                   doubt if level < CERTAIN else "", needs, int(guessed), len(reading.foreign))
 
 
-def report_syntax(walk: "Walk", source: Source, error: Exception, level: int) -> None:
+def report_syntax(reading: Reading, source: Source, error: Exception, level: int) -> None:
     number = getattr(error, "lineno", 0) or 0
     # Some releases go on to quote the line's arguments.
     message = (getattr(error, "msg", None) or str(error)).partition(". Did you mean print(")[0]
-    report(source, "syntax", level, number, "", message, walk.doubt, release_needed(line_of(source, number)))
+    report(reading, source, "syntax", level, number, "", message, reading.doubt,
+           release_needed(line_of(source, number)))
 
 
-def report_import(walk: "Walk", source: Source, line: int, name: str, message: str, level: int,
+def report_import(reading: Reading, source: Source, line: int, name: str, message: str, level: int,
                   guessed: bool) -> None:
-    report(source, "import", GUARDED if walk.may_provide else max(level, GUARDED), line, name, message,
-           walk.doubt if level > GUARDED else "", "", guessed, len(walk.foreign))
+    report(reading, source, "import", GUARDED if reading.may_provide else max(level, GUARDED), line, name,
+           message, reading.doubt if level > GUARDED else "", "", guessed)
 
 
-def report_missing(walk: "Walk", source: Source, line: int, name: str, parent: "Module | None",
+def report_missing(reading: Reading, source: Source, line: int, name: str, parent: "Module | None",
                    level: int) -> None:
     if level <= GUARDED and name != "torch":
         return
-    if parent and parent.owner == OWN and parent.is_namespace() and walk.foreign:
+    if parent and parent.owner == OWN and parent.is_namespace() and reading.foreign:
         level = min(level, LIKELY)  # an installed package may have put more of it on the path
     # A package that we have not read may register modules that have no file.
     guessed = parent is not None and parent.owner != OWN
-    report_import(walk, source, line, name, "No module named '%s'" % name, level, guessed)
+    report_import(reading, source, line, name, "No module named '%s'" % name, level, guessed)
 
 
-def report_missing_name(walk: "Walk", source: Source, line: int, module: Module, name: str,
+def report_missing_name(reading: Reading, source: Source, line: int, module: Module, name: str,
                         level: int) -> None:
     message = "cannot import name '%s' from '%s'" % (name, module.name)
-    files = walk.search.listing((module.folders or [""])[0]) or ()
+    files = reading.search.listing((module.folders or [""])[0]) or ()
     if module.is_namespace() and "." not in module.name and not any(file.endswith(".py") for file in files):
         # A folder of data, such as datasets/ or wandb/, stands in for a package that is not installed.
-        report_import(walk, source, line, module.name, message + ", which is only a folder", level, False)
+        report_import(reading, source, line, module.name, message + ", which is only a folder", level, False)
     elif module.owner == OWN:
-        report_import(walk, source, line, module.name + ":" + name, message, min(level, LIKELY), False)
+        report_import(reading, source, line, module.name + ":" + name, message, min(level, LIKELY), False)
     else:
-        report_import(walk, source, line, module.name + ":" + name, message, level, True)
+        report_import(reading, source, line, module.name + ":" + name, message, level, True)
 
 
-def report_relative(walk: "Walk", source: Source, node: "_ast.ImportFrom", level: int) -> None:
+def report_folder(reading: Reading, source: Source, line: int, name: str, level: int) -> None:
+    report(reading, source, "import", max(min(level, LIKELY), GUARDED), line, name, "",
+           "there is only a folder of that name, with no __init__.py")
+
+
+def report_relative(reading: Reading, source: Source, node: "_ast.ImportFrom", level: int) -> None:
     if level > GUARDED:
         problem = "beyond top-level package" if source.package else "with no known parent package"
-        report_import(walk, source, node.lineno, "." * node.level + (node.module or ""),
+        report_import(reading, source, node.lineno, "." * node.level + (node.module or ""),
                       "attempted relative import " + problem, level, False)

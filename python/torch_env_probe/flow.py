@@ -1,11 +1,13 @@
-"""Decides how surely the blocks inside a statement run."""
+"""Yields the blocks inside a statement, each with its scope and how surely it runs."""
 import _ast
 
 from .source import BLOCKS, DORMANT, GUARDED, LIKELY, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .walk import Walk
+    from typing import Iterator
+
+    Blocks = Iterator[tuple[Source, list[_ast.stmt], int]]
 
 
 def literal(node: "_ast.AST") -> object:
@@ -24,31 +26,31 @@ def outcome(source: Source, test: "_ast.expr") -> "bool | None":
     return None
 
 
-def follow(walk: "Walk", source: Source, node: "_ast.AST", level: int) -> None:
+def blocks_of(source: Source, node: "_ast.AST", level: int) -> "Blocks":
     if isinstance(node, _ast.FunctionDef):
         source.functions[node.name] = node
-        walk.block(source, node.body, DORMANT)
+        yield source, node.body, DORMANT
     elif isinstance(node, _ast.AsyncFunctionDef):
-        walk.block(source, node.body, DORMANT)
+        yield source, node.body, DORMANT
     elif isinstance(node, _ast.ClassDef):
-        walk.block(source.inner(), node.body, level)
+        yield source.inner(), node.body, level
     elif isinstance(node, _ast.Expr):
-        follow_call(walk, source, node.value, level)
+        yield from blocks_called(source, node.value, level)
     else:
         known = outcome(source, node.test) if isinstance(node, _ast.If) else None
         if isinstance(node, _ast.If) and known is not None:
-            walk.block(source, node.body if known else node.orelse, level)
+            yield source, node.body if known else node.orelse, level
             return
         for field in BLOCKS:
-            walk.block(source, getattr(node, field, []), min(level, GUARDED))
+            yield source, getattr(node, field, []), min(level, GUARDED)
 
 
-def follow_call(walk: "Walk", source: Source, call: "_ast.expr", level: int) -> None:
+def blocks_called(source: Source, call: "_ast.expr", level: int) -> "Blocks":
     """Enters `main()` or `sys.exit(main())` for the sake of its imports, which are then likely at best."""
     if not isinstance(call, _ast.Call):
         return
     for argument in call.args:
-        follow_call(walk, source, argument, level)
+        yield from blocks_called(source, argument, level)
     function = source.functions.pop(getattr(call.func, "id", ""), None)
     if not function or not any(isinstance(node, (_ast.Import, _ast.ImportFrom)) for node in function.body):
         return
@@ -57,7 +59,7 @@ def follow_call(walk: "Walk", source: Source, call: "_ast.expr", level: int) -> 
     parameters = function.args.args + function.args.kwonlyargs + getattr(function.args, "posonlyargs", [])
     scope.defined = dict.fromkeys(parameter.arg for parameter in parameters)
     for node in function.body:
-        walk.block(scope, [node], min(level, LIKELY))
+        yield scope, [node], min(level, LIKELY)
         if leaves(node):
             level = min(level, GUARDED)
 

@@ -2,7 +2,7 @@
 import os
 import sys
 
-from . import record, send
+from . import send
 from .trial import OwnCode, Trial, really_import
 
 
@@ -31,8 +31,7 @@ def load(*arguments: str) -> None:
     """Each step is ACTION:SUBJECT. Its result is sent at once, since the next may kill the process."""
     trial = Trial(*arguments)
     sys.argv = ["-c"]
-    record("started")
-    send()
+    send(("started",))
     for step in trial.arguments:
         trial.begin_step()
         errors = []
@@ -40,6 +39,5 @@ def load(*arguments: str) -> None:
             take(trial, *step.split(":", 1))
         except BaseException as error:
             errors = history(error)
-        record("step", *errors)
-        send()
+        send(("step", *errors))
     os._exit(0)

@@ -1,9 +1,8 @@
 """Tells the user's code from what was published, or installed by the site."""
 import os
 
-from .start_up import SYSTEM_FOLDERS
+from .search import STANDARD_FOLDER, SYSTEM_FOLDERS
 
-STANDARD_FOLDER = os.path.dirname(os.__file__) + "/"
 PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
 
 _listings = {}  # type: dict[str, list[str]]
@@ -72,7 +71,7 @@ def is_published_hook(file: str) -> bool:
 
 def is_users(file: str) -> bool:
     in_package_folder = any(part in file for part in PACKAGE_FOLDERS)
-    if not in_package_folder and (file.startswith(STANDARD_FOLDER) or "/lib-dynload/" in file):
+    if not in_package_folder and (file.startswith(STANDARD_FOLDER + "/") or "/lib-dynload/" in file):
         return False
     folders = [file[:end] for end in range(len(file) - 1, 0, -1) if file[end] == "/"]
     if not is_kept_by_user(file):

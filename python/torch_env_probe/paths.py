@@ -3,13 +3,11 @@ import _ast
 import os
 
 from .flow import literal
-from .source import CERTAIN, Source
+from .source import CERTAIN, Reading, Source
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Callable
-
-    from .walk import Walk
 
 FUNCTIONS = {
     "builtins.str": str, "os.fspath": str, "os.getcwd": os.getcwd, "os.path.abspath": os.path.abspath,
@@ -79,7 +77,7 @@ def evaluate_call(source: Source, call: "_ast.Call") -> object:
             "joinpath": Path(path.text, *arguments), "as_posix": path.text}.get(getattr(call.func, "attr"))
 
 
-def follow_path_edit(walk: "Walk", source: Source, statement: "_ast.AST", level: int) -> bool:
+def follow_path_edit(reading: Reading, source: Source, statement: "_ast.AST", level: int) -> bool:
     """Applies the statement to the search path, if it is an edit whose result is sure."""
     call = statement.value if isinstance(statement, _ast.Expr) else None
     if level < CERTAIN or not isinstance(call, _ast.Call) or not call.args:
@@ -87,7 +85,7 @@ def follow_path_edit(walk: "Walk", source: Source, statement: "_ast.AST", level:
     entry = evaluate(source, call.args[-1])
     if not isinstance(entry, str) or "\0" in entry:
         return False
-    path = list(walk.search.path)
+    path = list(reading.search.path)
     method, position = source.dotted(call.func), literal(call.args[0])
     if method in ("sys.path.append", "site.addsitedir"):
         path.append(os.path.realpath(entry))
@@ -96,10 +94,10 @@ def follow_path_edit(walk: "Walk", source: Source, statement: "_ast.AST", level:
     else:
         return False
     # What has been imported stays as it is.
-    loaded = {name: module for name, module in walk.search.found.items()
-              if name in walk.sources or name in walk.foreign}
-    walk.search.set_path(path)
-    walk.search.found.update(loaded)
+    loaded = {name: module for name, module in reading.search.found.items()
+              if name in reading.sources or name in reading.foreign}
+    reading.search.set_path(path)
+    reading.search.found.update(loaded)
     # addsitedir goes on to the folder's .pth files.
     return method != "site.addsitedir" or not any(
-        name.endswith((".pth", ".start")) for name in walk.search.listing(path[-1]) or ())
+        name.endswith((".pth", ".start")) for name in reading.search.listing(path[-1]) or ())

@@ -2,18 +2,19 @@
 import os
 import sys
 
-from . import record
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from importlib.machinery import EXTENSION_SUFFIXES, BuiltinImporter, FrozenImporter, PathFinder
-    from importlib.machinery import ModuleSpec
+    from importlib.machinery import EXTENSION_SUFFIXES, BuiltinImporter, FrozenImporter, ModuleSpec
+    from importlib.machinery import PathFinder as PathFinder
+    from typing import Iterator
 else:
     from _frozen_importlib import BuiltinImporter, FrozenImporter
     from _frozen_importlib_external import EXTENSION_SUFFIXES, PathFinder
 
 STANDARD, INSTALLED, OWN = "standard", "installed", "own"
 STANDARD_FOLDER = os.path.dirname(os.__file__)
+STANDARD_FINDERS = (BuiltinImporter, FrozenImporter, PathFinder)  # type: tuple[object, ...]
+SYSTEM_FOLDERS = ("/usr/lib", "/usr/local/lib")
 
 
 class Module:
@@ -81,7 +82,7 @@ class Search:
             spec = PathFinder.find_spec(name.rpartition(".")[2], entries)
         if spec is None or not spec.has_location:
             for finder in sys.meta_path:
-                if finder in (BuiltinImporter, FrozenImporter, PathFinder):
+                if finder in STANDARD_FINDERS:
                     continue
                 # Asking these would run a build, or import setuptools.
                 if (name in getattr(finder, "_top_level_modules", ()) or hasattr(finder, "spec_for_" + name)
@@ -116,22 +117,22 @@ class Search:
         winner = os.path.realpath(module.location())
         return [copy for copy in copies if copy and os.path.realpath(copy) != winner]
 
-    def describe(self) -> None:
-        record("path", self.first, *self.path)
-        record("suffixes", *EXTENSION_SUFFIXES)
-        record("user-site", getattr(sys.modules.get("site"), "USER_SITE", None) or "")
+    def describe(self) -> "Iterator[tuple[object, ...]]":
+        yield ("path", self.first, *self.path)
+        yield ("suffixes", *EXTENSION_SUFFIXES)
+        yield ("user-site", getattr(sys.modules.get("site"), "USER_SITE", None) or "")
         if "EXTERNALLY-MANAGED" in (self.listing(STANDARD_FOLDER) or ()):
-            record("externally-managed")
+            yield ("externally-managed",)
         for entry in dict.fromkeys(self.path):
             names = self.listing(entry) or ()
-            record("metadata", entry, *[name for name in names if name.endswith((".dist-info", ".egg-info"))])
+            yield ("metadata", entry, *[name for name in names if name.endswith((".dist-info", ".egg-info"))])
         for name in ("torch", "torch_npu"):
             module = self.find(name)
             if module and module.file:
-                record("package", name, module.location() if module.folders else "", module.file,
+                yield ("package", name, module.location() if module.folders else "", module.file,
                        *self.hidden_copies(module))
         own = {name.partition(".")[0] for name in self.listing(self.first) or ()}
         for name in sorted(own & {name.partition(".")[0] for name in self.listing(STANDARD_FOLDER) or ()}):
             module = self.find(name)
             if module and module.owner == OWN and module.file:
-                record("shadow", name, module.location())
+                yield ("shadow", name, module.location())

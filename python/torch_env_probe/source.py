@@ -1,8 +1,10 @@
-"""One file of the user's code, parsed, and what its names stand for so far."""
+"""What is known of the user's code so far: of each file, and across them."""
 import _ast
 import os
 import stat
 import sys
+
+from .search import Search
 
 # How sure it is that a statement runs, and that its failure ends the job. DORMANT code is in a function.
 DORMANT, GUARDED, LIKELY, CERTAIN = -1, 0, 1, 2
@@ -46,6 +48,16 @@ class Source:
         is_here = name in self.defined or name in self.imported
         return self if is_here or self.outer is None else self.outer.scope_of(name)
 
+    def bind(self, name: str, meaning: str, level: int) -> None:
+        if level == DORMANT:
+            return
+        self.values.pop(name, None)
+        if level > GUARDED:
+            self.defined.pop(name, None)
+        elif self.imported.get(name, meaning) != meaning:
+            self.defined[name] = None
+        self.imported[name] = meaning
+
     def parse(self) -> "list[_ast.stmt]":
         tree = compile(self.text, self.file, "exec", _ast.PyCF_ONLY_AST, True)
         # Some errors, such as a misplaced `return`, are the compiler's and not the parser's.
@@ -65,3 +77,33 @@ class Source:
         if node.id in scope.imported:
             return scope.imported[node.id]
         return "builtins." + node.id if hasattr(sys.modules["builtins"], node.id) else ""
+
+
+class Reading:
+    def __init__(self, search: Search, asks_for_help: bool) -> None:
+        self.search = search
+        self.asks_for_help = asks_for_help
+        self.records = []  # type: list[tuple[object, ...]]  # the answer
+        self.first_doubt = ""  # start-up code that was not run, and may make any module available
+        self.calls_left = 0
+        self.bytes_read = 0
+        self.reported = {}  # type: dict[str, int]
+        self.foreign = {}  # type: dict[str, None]  # the installed modules imported so far, in order
+        self.texts = {}  # type: dict[str, bytes | None]
+
+    def begin(self, first: str, always: bool = False) -> None:
+        is_safe = sys.flags.isolated or getattr(sys.flags, "safe_path", False)
+        self.search.start("" if is_safe and not always else first)
+        self.sources = {}  # type: dict[str, tuple[Source, int]]
+        # The first thing that could have ended the program or changed what follows.
+        self.doubt = self.first_doubt
+        self.may_provide = bool(self.doubt)  # something seems meant to make modules available
+        # Statements matter only to the imports after them, so they are examined when one comes.
+        self.pending = []  # type: list[tuple[Source, _ast.AST, int]]
+
+    def distrust(self, doubt: str, may_provide: bool) -> None:
+        self.doubt = self.doubt or doubt
+        self.may_provide = self.may_provide or may_provide
+
+    def record(self, *fields: object) -> None:
+        self.records.append(fields)

@@ -3,11 +3,10 @@ import os
 import site
 import sys
 
-from .search import PathFinder
+from .search import STANDARD_FOLDER, SYSTEM_FOLDERS, PathFinder
 
 # Nearly every environment has one of these, so they are known without a look at its records.
 INSTALLERS_HOOKS = ("/distutils-precedence.pth", "/_virtualenv.pth")
-SYSTEM_FOLDERS = ("/usr/lib", "/usr/local/lib")
 
 has_run = False
 unrun = []  # type: list[tuple[str, str | None]]  # a file, and its line if not all of it is code
@@ -17,7 +16,7 @@ def is_own_hook(file: str) -> bool:
     if file.endswith(INSTALLERS_HOOKS) or file.startswith(SYSTEM_FOLDERS):
         return False
     # Root owns everything, but a file in the standard library's own folder came with that Python.
-    if os.getuid() == 0 and os.path.dirname(file) == os.path.dirname(os.__file__):
+    if os.getuid() == 0 and os.path.dirname(file) == STANDARD_FOLDER:
         return False
     from .owner import is_kept_by_user, is_published_hook
     return is_kept_by_user(file) and not is_published_hook(file)
@@ -56,6 +55,6 @@ def start_up() -> None:
     guard_module("sitecustomize")
     guard_module("usercustomize")
     if sys.version_info >= (3, 15):
-        from .start_files import read_guarded
-        setattr(site, "_read_pthstart_file", read_guarded)
+        from .start_files import guard_start_files
+        guard_start_files(is_own_hook, unrun)
     site.main()

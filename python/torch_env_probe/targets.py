@@ -2,42 +2,47 @@
 import os
 import sys
 
-from . import record, start_up
 from .search import OWN
 from .source import CERTAIN, Source, read
+from .start_up import has_run
 from .walk import DESCRIPTORS, Walk
 
 
-def run_target(walk: Walk, kind: str, text: str) -> None:
+def read_rare_target(walk: Walk, kind: str, text: str, source: "Source | None") -> None:
+    """`source` is given where the only rare thing is that its text is not plain ASCII."""
+    if source:
+        if kind == "code" or is_runnable_text(walk, source):
+            walk.enter(source)
+        return
     walk.begin(os.getcwd())
     if kind == "module":
-        run_module(walk, text)
+        read_module(walk, text)
     elif kind == "script" and os.path.isdir(text):
-        run_folder(walk, os.path.abspath(text))
+        read_folder(walk, os.path.abspath(text))
     elif kind == "script" and not text.startswith(DESCRIPTORS):
         try:
             read(text)
-            record("unread", text + " is not a regular file")
+            walk.record("unread", text + " is not a regular file")
         except NotADirectoryError:
-            record("unread", text + " may be inside an archive")
+            walk.record("unread", text + " may be inside an archive")
         except OSError as error:
             from .faults import report
-            report(Source(os.path.abspath(text), b""), "target", CERTAIN, 0, text, error.strerror or "")
+            report(walk, Source(os.path.abspath(text), b""), "target", CERTAIN, 0, text, error.strerror or "")
     elif kind != "nothing":
-        record("unread", "the code cannot be read in advance")
+        walk.record("unread", "the code cannot be read in advance")
 
 
-def run_folder(walk: Walk, folder: str) -> None:
+def read_folder(walk: Walk, folder: str) -> None:
     walk.begin(folder, always=True)
     file = os.path.join(folder, "__main__.py")
     if os.access(file, os.R_OK):
-        walk.enter(Source(file, read(file) or b""), CERTAIN)
+        walk.enter(Source(file, read(file) or b""))
     elif not any(name.startswith("__main__.") for name in walk.search.listing(folder) or ["__main__."]):
         from .faults import report
-        report(Source(folder, b""), "target", CERTAIN, 0, folder, "It is a folder with no __main__.py")
+        report(walk, Source(folder, b""), "target", CERTAIN, 0, folder, "It is a folder with no __main__.py")
 
 
-def run_module(walk: Walk, name: str) -> None:
+def read_module(walk: Walk, name: str) -> None:
     command = Source("", b"")
     package, _, _ = name.rpartition(".")
     parent = walk.import_module(command, 0, package, CERTAIN) if package else None
@@ -59,25 +64,26 @@ def run_module(walk: Walk, name: str) -> None:
         walk.enter(Source(module.file, read(module.file) or b"", "__main__", package), level)
 
 
-def run_worker(walk: Walk, kind: str, text: str, launcher: str) -> None:
-    if not start_up.has_run or sys.flags.no_user_site != ("PYTHONNOUSERSITE" in os.environ) or (
+def begin_workers(walk: Walk, launcher: str) -> bool:
+    """Whether a launcher's workers find modules as this interpreter does."""
+    if not has_run or sys.flags.no_user_site != ("PYTHONNOUSERSITE" in os.environ) or (
             sys.flags.ignore_environment or getattr(sys.flags, "safe_path", False)):
-        record("unread", "the workers do not inherit the options of the launcher's interpreter")
-        return
+        walk.record("unread", "the workers do not inherit the options of the launcher's interpreter")
+        return False
     if launcher != "torchrun":
         walk.search.base.append(os.getcwd())  # DeepSpeed's runner puts it on the workers' PYTHONPATH
-    walk.run(kind, text)
+    return True
 
 
-def is_runnable_text(source: Source) -> bool:
+def is_runnable_text(walk: Walk, source: Source) -> bool:
     """Deals with what Python treats otherwise in a script than compile() does in bytes."""
     text = source.text
     if text.startswith((b"\xff\xfe", b"\xfe\xff")):
         from .faults import report
-        report(Source(source.file, b""), "syntax", CERTAIN, 0, "utf-16", "the file is saved as UTF-16")
+        report(walk, Source(source.file, b""), "syntax", CERTAIN, 0, "utf-16", "the file is saved as UTF-16")
         return False
     if b"\0" in text:
-        record("unread", source.file + " is not plain text")  # bytecode, a zip application
+        walk.record("unread", source.file + " is not plain text")  # bytecode, a zip application
         return False
     if text.startswith(b"\xef\xbb\xbf"):
         return True
@@ -89,7 +95,7 @@ def is_runnable_text(source: Source) -> bool:
             break
         if not passes_for_utf8(line):
             from .faults import report
-            report(source, "syntax", CERTAIN, number, "encoding",
+            report(walk, source, "syntax", CERTAIN, number, "encoding",
                    "the file is not UTF-8, and declares no other encoding")
             return False
     return True

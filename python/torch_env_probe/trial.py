@@ -5,7 +5,7 @@ Whatever is held back is reported at once, since any later failure may be due to
 import os
 import sys
 
-from . import record, send
+from . import send
 from .owner import is_users
 from .start_up import unrun
 
@@ -26,8 +26,7 @@ _import_lines = []  # type: list[Any]  # ours, though they bear the script's nam
 
 
 def withhold(reason: str) -> str:
-    record("withheld", reason)
-    send()
+    send(("withheld", reason))
     return reason
 
 
@@ -57,7 +56,7 @@ class Trial:
         beside = os.path.dirname(torch)
         self.torch = (torch + "/", beside + "/torchgen/", beside + "/functorch/") if torch else ()
         sys.path[:] = rest[:rest.index("")]
-        sys.meta_path.insert(0, self)  # type: ignore
+        sys.meta_path.insert(0, self)
         # Only now, because start-up finds the user's packages through some of these.
         for name in [name for name in os.environ if name.startswith("XDG_") and name.endswith("_HOME")]:
             del os.environ[name]

@@ -3,9 +3,8 @@ import _ast
 import os
 import sys
 
-from . import record
-from .search import INSTALLED, OWN, STANDARD, Module, Search
-from .source import BLOCKS, CERTAIN, DORMANT, GUARDED, LIKELY, Source, read
+from .search import INSTALLED, OWN, STANDARD, Module
+from .source import BLOCKS, CERTAIN, DORMANT, GUARDED, LIKELY, Reading, Source, read
 
 # Parsing costs about a second per megabyte, and each file some ten lookups.
 BYTE_LIMIT, FILE_LIMIT = 500000, 100
@@ -20,59 +19,23 @@ def eagerness(source: Source, node: "_ast.AST") -> int:
     return GUARDED if is_lazy else CERTAIN
 
 
-class Walk:
-    def __init__(self, search: Search, asks_for_help: bool) -> None:
-        self.search = search
-        self.asks_for_help = asks_for_help
-        self.first_doubt = ""  # start-up code that was not run, and may make any module available
-        self.calls_left = 0
-        self.bytes_read = 0
-        self.reported = {}  # type: dict[str, int]
-        self.foreign = {}  # type: dict[str, None]  # the installed modules imported so far, in order
-        self.texts = {}  # type: dict[str, bytes | None]
-
-    def begin(self, first: str, always: bool = False) -> None:
-        is_safe = sys.flags.isolated or getattr(sys.flags, "safe_path", False)
-        self.search.start("" if is_safe and not always else first)
-        self.sources = {}  # type: dict[str, tuple[Source, int]]
-        # The first thing that could have ended the program or changed what follows.
-        self.doubt = self.first_doubt
-        self.may_provide = bool(self.doubt)  # something seems meant to make modules available
-        # Statements matter only to the imports after them, so they are examined when one comes.
-        self.pending = []  # type: list[tuple[Source, _ast.AST, int]]
-
-    def run(self, kind: str, text: str) -> None:
-        is_file = kind == "script" and not text.startswith(DESCRIPTORS) and os.path.isfile(text)
-        if is_file and os.access(text, os.R_OK):
-            self.begin(os.path.dirname(os.path.realpath(text)))
-            content = read(text)
-            if content is None:
-                record("unread", text + " is too large")
-            source = Source(os.path.join(os.getcwd(), text), content or b"")
-            if sys.version_info < (3, 9):
-                source.spelling = text
-            self.run_file(source)
-        elif kind == "code" and not (sys.version_info >= (3, 14) and text.lstrip("\n")[:1].isspace()):
+class Walk(Reading):
+    def begin_plain_target(self, kind: str, text: str) -> "Source | None":
+        """The text of a script that can be read, or the code after -c."""
+        if kind == "code" and not (sys.version_info >= (3, 14) and text.lstrip("\n")[:1].isspace()):
             self.begin(os.getcwd())
-            self.enter(Source("<string>", os.fsencode(text)), CERTAIN)
-        else:
-            from .targets import run_target
-            run_target(self, kind, text)
-
-    def run_worker(self, kind: str, text: str, launcher: str) -> None:
-        from .targets import run_worker
-        run_worker(self, kind, text, launcher)
-
-    def run_file(self, source: Source) -> None:
-        if len(source.text.decode("ascii", "ignore")) != len(source.text) or b"\0" in source.text:
-            from .targets import is_runnable_text
-            if not is_runnable_text(source):
-                return
-        self.enter(source, CERTAIN)
-
-    def distrust(self, doubt: str, may_provide: bool) -> None:
-        self.doubt = self.doubt or doubt
-        self.may_provide = self.may_provide or may_provide
+            return Source("<string>", os.fsencode(text))
+        is_file = kind == "script" and not text.startswith(DESCRIPTORS) and os.path.isfile(text)
+        if not is_file or not os.access(text, os.R_OK):
+            return None
+        self.begin(os.path.dirname(os.path.realpath(text)))
+        content = read(text)
+        if content is None:
+            self.record("unread", text + " is too large")
+        source = Source(os.path.join(os.getcwd(), text), content or b"")
+        if sys.version_info < (3, 9):
+            source.spelling = text
+        return source
 
     def settle(self, level: int) -> int:
         """How sure a statement at `level` is, given all that came before it."""
@@ -83,9 +46,9 @@ class Walk:
                 examine(self, source, node, its_level)
         return min(level, LIKELY) if self.doubt else level
 
-    def enter(self, source: Source, level: int) -> None:
+    def enter(self, source: Source, level: int = CERTAIN) -> None:
         self.sources[source.name] = source, level
-        record("source", source.file)
+        self.record("source", source.file)
         try:
             body = source.parse()
         except (SyntaxError, ValueError) as error:
@@ -106,33 +69,35 @@ class Walk:
 
     def statement(self, source: Source, node: "_ast.stmt", level: int) -> None:
         if sys.version_info < (3, 10) and level > GUARDED:
-            from .annotations import check_annotations
-            check_annotations(self, source, node, level)
+            from .annotations import check_annotations, evaluated_types
+            if evaluated_types(source, node):
+                check_annotations(self, source, node, self.settle(level))
         self.pending.append((source, node, level))
         may_call_function = source.functions and isinstance(node, _ast.Expr)
         if may_call_function or hasattr(node, "body") or hasattr(node, "cases"):
-            from .flow import follow
-            follow(self, source, node, level)
+            from .flow import blocks_of
+            for block in blocks_of(source, node, level):
+                self.block(*block)
 
     def import_statement(self, source: Source, node: "_ast.Import | _ast.ImportFrom", level: int) -> None:
         if isinstance(node, _ast.Import):
             for alias in node.names:
                 self.import_module(source, node.lineno, alias.name, self.settle(level))
                 top = alias.name.partition(".")[0]
-                self.bind(source, alias.asname or top, alias.name if alias.asname else top, level)
-        else:
-            from .from_import import import_from
-            import_from(self, source, node, level)
-
-    def bind(self, source: Source, name: str, meaning: str, level: int) -> None:
-        if level == DORMANT:
+                source.bind(alias.asname or top, alias.name if alias.asname else top, level)
             return
-        source.values.pop(name, None)
-        if level > GUARDED:
-            source.defined.pop(name, None)
-        elif source.imported.get(name, meaning) != meaning:
-            source.defined[name] = None
-        source.imported[name] = meaning
+        from .from_import import import_all, module_named, submodule_named
+        name, line = module_named(self, source, node, level), node.lineno
+        module = self.import_module(source, line, name, level) if name else None
+        for alias in node.names if name and level > DORMANT else ():
+            settled = self.settle(level)
+            if alias.name == "*":
+                import_all(self, source, line, module)
+                continue
+            submodule = module and submodule_named(self, source, line, module, alias.name, settled)
+            if submodule:
+                self.load(source, line, *submodule)
+            source.bind(alias.asname or alias.name, name + "." + alias.name, level)
 
     def import_module(self, source: Source, line: int, name: str, level: int) -> "Module | None":
         module = None  # type: Module | None
@@ -147,9 +112,8 @@ class Walk:
                 report_missing(self, source, line, current, parent, self.settle(level))
                 return None
             if current == "torch" and module.is_namespace():
-                from .faults import report
-                report(source, "import", max(min(level, LIKELY), GUARDED), line, current, "",
-                       "there is only a folder of that name, with no __init__.py")
+                from .faults import report_folder
+                report_folder(self, source, line, current, level)
             self.load(source, line, module, self.settle(level))
         return module
 
@@ -159,23 +123,23 @@ class Walk:
         if module.owner == INSTALLED:
             if level > DORMANT and module.name not in self.foreign:
                 self.foreign[module.name] = None
-                record("earlier", module.name)
+                self.record("earlier", module.name)
             self.report_import(source, line, module, level)
         elif level == DORMANT:
-            record("unfollowed", module.file)
+            self.record("unfollowed", module.file)
         elif module.file and (module.name not in self.sources or self.sources[module.name][1] < level):
             self.load_own(source, line, module, level)
 
     def report_import(self, source: Source, line: int, module: Module, level: int) -> None:
         if level > self.reported.get(module.name, DORMANT - 1):
             self.reported[module.name] = level
-            record("import", module.name, module.location(), max(level, GUARDED), source.file, line,
-                   *self.search.hidden_copies(module))
+            self.record("import", module.name, module.location(), max(level, GUARDED), source.file, line,
+                        *self.search.hidden_copies(module))
 
     def load_own(self, source: Source, line: int, module: Module, level: int) -> None:
         text = None
         if self.bytes_read > BYTE_LIMIT or len(self.sources) > FILE_LIMIT:
-            record("unread", "only the first of the job's own modules were read")
+            self.record("unread", "only the first of the job's own modules were read")
         elif module.file.endswith(".py"):
             try:
                 text = read(module.file)
@@ -184,7 +148,7 @@ class Walk:
         elif module.file.endswith(".so") and "." not in module.name:
             self.report_import(source, line, module, level)
         if text is None:
-            record("unfollowed", module.file)
+            self.record("unfollowed", module.file)
             self.distrust(module.file + " was not read", True)
             return
         self.bytes_read += len(text)
