@@ -167,7 +167,7 @@ class Scoreboard:
 
 
 def comparison_of(cases: Sequence[Case]) -> Callable[..., None]:
-    @pytest.mark.parametrize("case", cases, ids=lambda case: case.arrange.__name__)
+    @pytest.mark.parametrize("case", cases, ids=[case.arrange.__name__ for case in cases])
     def test(case: Case, cluster: Cluster, modules: ModuleTree, asset: Callable[[str], Path]) -> None:
         setup = Setup(cluster, modules, asset)
         case.arrange(setup)
