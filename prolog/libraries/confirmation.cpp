@@ -4,10 +4,39 @@
 #include <csignal>
 
 #include "core/files.hpp"
-#include "program/probe.hpp"
-#include "program/trial.hpp"
 
 namespace torch_env::libraries {
+namespace {
+
+std::vector<program::Step> confirming_steps(const program::Script& script,
+                                            const std::vector<torch::Fault>& faults) {
+    std::vector<program::Step> steps;
+    for (const program::Import& import : script.imports) {
+        if (import.name == "torch") {
+            break;
+        }
+        for (const std::string& module :
+             import.certainty == program::Certainty::guarded ? Strings{} : import.modules) {
+            steps.push_back(program::Step::import_module(module));
+        }
+    }
+    steps.push_back(program::Step::import_module("torch"));
+    for (const torch::Fault& fault : faults) {
+        if (fault.package != nullptr) {
+            for (const std::string& module : fault.package->modules) {
+                steps.push_back(program::Step::import_module(module));
+            }
+            steps.push_back(program::Step::load_library(fault.file));
+        }
+    }
+    // Last, because cuDNN aborts the process when a part does not load.
+    if (std::ranges::find(faults, torch::Fault::Stage::cudnn, &torch::Fault::stage) != faults.end()) {
+        steps.push_back(program::Step::cudnn_version());
+    }
+    return steps;
+}
+
+}  // namespace
 
 bool StepResult::shows(const loader::LoadFailure& failure) const {
     using Kind = loader::LoadFailure::Kind;
@@ -29,78 +58,18 @@ bool StepResult::shows(const loader::LoadFailure& failure) const {
 
 Confirmation::Confirmation(const program::Program& program, const program::Interpreter& interpreter,
                            const Environment& environment, const std::vector<torch::Fault>& faults,
-                           Deadline deadline) {
-    for (const program::Import& import : interpreter.script.imports) {
-        if (import.name == "torch") {
-            break;
-        }
-        for (const std::string& module :
-             import.certainty == program::Certainty::guarded ? Strings{} : import.modules) {
-            add("import:" + module);
-        }
-    }
-    add("import:torch");
-    for (const torch::Fault& fault : faults) {
-        if (fault.package != nullptr) {
-            for (const std::string& module : fault.package->modules) {
-                add("import:" + module);
-            }
-            add("open:" + fault.file);
-        }
-    }
-    // Last, because cuDNN aborts the process when a part does not load.
-    if (std::ranges::find(faults, torch::Fault::Stage::cudnn, &torch::Fault::stage) != faults.end()) {
-        add("cudnn:");
-    }
+                           Deadline deadline)
+    : trial_(program, interpreter, environment, confirming_steps(interpreter.script, faults), deadline) {}
 
-    const auto outcome = program::run_trial(program, interpreter, environment, "load", steps_, deadline);
-    if (outcome) {
-        read(*outcome);
-    } else {
-        why_unfinished_ = outcome.error().message;
-    }
-}
-
-void Confirmation::add(const std::string& step) {
-    if (!contains(steps_, step)) {
-        steps_.push_back(step);
-    }
-}
-
-void Confirmation::read(const ProcessOutcome& outcome) {
-    bool started = false;
-    std::string withheld;
-    for (const program::Record& record :
-         program::read_records(outcome.output).value_or(std::vector<program::Record>())) {
-        started = started || record.is("started");
-        if (record.is("withheld") && withheld.empty()) {
-            withheld = record.text(1);
-        } else if (record.is("step")) {
-            results_.push_back({record.rest(1), 0, record.rest(1).empty() ? "" : withheld});
-        }
-    }
-    why_unfinished_ = fmt::format("the confirming import {}", outcome.ending());
-    // A kill comes from outside, and says nothing about the libraries.
-    const bool died = started && !outcome.timed_out && outcome.signal != SIGKILL && outcome.signal != SIGTERM;
-    if (died && results_.size() < steps_.size()) {
-        const Strings lines = split(outcome.errors, '\n');
-        const std::string ending = "Python " + outcome.ending();
-        results_.push_back(
-            {{lines.empty() ? ending : fmt::format("{} ({})", lines.back(), ending), outcome.errors},
-             outcome.signal,
-             withheld});
-    }
-}
-
-std::optional<StepResult> Confirmation::result_of(const std::string& step) const {
-    const auto index = static_cast<std::size_t>(std::ranges::find(steps_, step) - steps_.begin());
-    return index < std::min(results_.size(), steps_.size()) ? std::optional(results_[index]) : std::nullopt;
+std::optional<StepResult> Confirmation::result_of(const program::Step& step) const {
+    const program::StepResult& result = trial_.result(step);
+    return result.finished() ? std::optional(StepResult{result}) : std::nullopt;
 }
 
 std::optional<StepResult> Confirmation::import_of(const Strings& modules) const {
     std::optional<StepResult> result;
     for (const std::string& module : modules) {
-        result = result_of("import:" + module);
+        result = result_of(program::Step::import_module(module));
         if (!result || result->failed()) {
             break;
         }

@@ -5,17 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "program/interpreter.hpp"
+#include "program/trial.hpp"
 #include "torch/forecast.hpp"
 
 namespace torch_env::libraries {
 
-struct StepResult {
-    Strings errors;  // the exception, then those behind it; or how the process died, then its last words
-    int signal = 0;
-    std::string doubt;  // a clause, if it failed after the trial had held something back
-
-    bool failed() const { return !errors.empty(); }
+struct StepResult : program::StepResult {
     // Whether this is the failure that the model predicts.
     bool shows(const loader::LoadFailure& failure) const;
 };
@@ -28,20 +23,18 @@ class Confirmation {
 
     // Each is empty if the run did not get that far.
     std::optional<StepResult> import_of(const Strings& modules) const;  // the first to fail, else the last
-    std::optional<StepResult> cudnn() const { return result_of("cudnn:"); }
-    std::optional<StepResult> loading(const std::string& file) const { return result_of("open:" + file); }
+    std::optional<StepResult> cudnn() const { return result_of(program::Step::cudnn_version()); }
+    std::optional<StepResult> loading(const std::string& file) const {
+        return result_of(program::Step::load_library(file));
+    }
 
     // A clause, for a step that has no result.
-    const std::string& why_unfinished() const { return why_unfinished_; }
+    const std::string& why_unfinished() const { return trial_.why_unfinished(); }
 
   private:
-    void add(const std::string& step);
-    std::optional<StepResult> result_of(const std::string& step) const;
-    void read(const ProcessOutcome& outcome);
+    std::optional<StepResult> result_of(const program::Step& step) const;
 
-    Strings steps_;
-    std::vector<StepResult> results_;
-    std::string why_unfinished_;
+    program::Trial trial_;
 };
 
 }  // namespace torch_env::libraries

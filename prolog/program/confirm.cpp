@@ -4,18 +4,12 @@
 #include <utility>
 
 #include "core/files.hpp"
-#include "program/probe.hpp"
 #include "program/trial.hpp"
 
 namespace torch_env::program {
 namespace {
 
-struct Attempt {
-    std::string error;   // empty if it worked
-    std::string absent;  // the module, or MODULE:NAME, whose absence was the error
-    std::string doubt;   // a clause, if it failed after something had been withheld
-};
-using Attempts = std::map<std::string, Attempt>;
+using Outcome = StepResult::Outcome;
 
 // An installed package may have put a folder on the path or a finder in place, and so provided the module.
 // A part of the user's own package cannot be tried without running the user's code.
@@ -25,22 +19,22 @@ bool needs_trial(const Problem& problem) {
            (problem.guessed || (is_top_level && problem.earlier > 0));
 }
 
-std::string trial_step(const Problem& problem) {
-    return fmt::format("{}{}", problem.guessed ? "" : "?", problem.subject);
+Step step_for(const Problem& problem) {
+    return problem.guessed ? Step::import_module(problem.subject) : Step::find_module(problem.subject);
 }
 
-Strings trial_order(const Script& script, const Strings& suspects) {
-    Strings order;
+std::vector<Step> steps_for(const Script& script, const Strings& suspects) {
+    std::vector<Step> order;
     std::size_t done = 0;
     const auto advance_to = [&](std::size_t end) {
         for (; done < std::min(end, script.import_order.size()); ++done) {
-            order.push_back(script.import_order[done]);
+            order.push_back(Step::import_module(script.import_order[done]));
         }
     };
     for (const Problem& problem : script.problems) {
         if (needs_trial(problem)) {
             advance_to(problem.earlier);
-            order.push_back(trial_step(problem));
+            order.push_back(step_for(problem));
         }
     }
     for (const Import& import : script.imports) {
@@ -55,60 +49,34 @@ Strings trial_order(const Script& script, const Strings& suspects) {
     return order;
 }
 
-// The user's file is not run: a stand-in has those of the real module's names that the file mentions. If
-// torch cannot be imported even so, it cannot with the file.
-Strings stand_in_steps(const Problem& shadow) {
-    return {fmt::format("!{}:{}", shadow.subject, shadow.place.file), "torch"};
+std::string first_error(const StepResult& result) {
+    return result.failed() ? result.errors.front().substr(0, result.errors.front().find('\n')) : "";
 }
 
-Attempts try_imports(const Program& program, const Interpreter& interpreter, const Environment& environment,
-                     const Strings& order, Deadline deadline) {
-    const Target& target = program.python_code();
-    Strings arguments{join_path(program.directory, target.type == Target::Type::script ? target.text : "-c")};
-    arguments.insert(arguments.end(), order.begin(), order.end());
-    const auto outcome = run_trial(program, interpreter, environment, "confirm", arguments, deadline);
-    Attempts attempts;
-    std::string withheld;
-    for (const Record& record :
-         read_records(outcome ? outcome->output : "").value_or(std::vector<Record>())) {
-        if (record.is("withheld") && withheld.empty()) {
-            withheld = record.text(1);
-        } else if (record.is("tried")) {
-            attempts.emplace(record.text(1),
-                             Attempt{record.text(2), record.text(3), record.text(2).empty() ? "" : withheld});
+// Why the trial proves nothing about the problem, if it does not.
+std::string doubt_about(const Problem& problem, const Trial& trial, const Script& script) {
+    const StepResult& result = trial.result(step_for(problem));
+    if (!result.finished() || result.died) {
+        return "importing the packages before it did not finish";
+    }
+    const bool is_absent = result.outcome == Outcome::failed && result.absent == problem.subject;
+    for (std::size_t i = 0; is_absent && i < std::min(problem.earlier, script.import_order.size()); ++i) {
+        if (trial.result(Step::import_module(script.import_order[i])).failed()) {
+            return fmt::format("{} comes first, and could not be imported here", script.import_order[i]);
         }
     }
-    return attempts;
+    return result.doubt;
 }
 
-void cast_doubt(Problem& problem, std::string doubt) {
-    problem.certainty = problem.guessed ? Certainty::guarded : Certainty::likely;
-    problem.doubt = problem.doubt.empty() ? std::move(doubt) : problem.doubt;
-}
-
-// Returns whether the problem stands.
-bool judge(Problem& problem, const Attempts& attempts, const Script& script) {
-    const auto attempt = attempts.find(trial_step(problem));
-    if (attempt == attempts.end()) {
-        cast_doubt(problem, "importing the packages before it did not finish");
+// Returns whether the problem stands. It does not if something provides the module, or its package fails.
+bool judge(Problem& problem, const Trial& trial, const Script& script) {
+    if (const std::string doubt = doubt_about(problem, trial, script); !doubt.empty()) {
+        problem.certainty = problem.guessed ? Certainty::guarded : Certainty::likely;
+        problem.doubt = problem.doubt.empty() ? doubt : problem.doubt;
         return true;
     }
-    if (!attempt->second.doubt.empty()) {
-        cast_doubt(problem, attempt->second.doubt);
-        return true;
-    }
-    if (attempt->second.absent != problem.subject) {
-        return false;  // something provides it, or the fault is its package's
-    }
-    for (std::size_t i = 0; i < std::min(problem.earlier, script.import_order.size()); ++i) {
-        const std::string& module = script.import_order[i];
-        if (attempts.contains(module) && !attempts.at(module).error.empty()) {
-            cast_doubt(problem, fmt::format("{} comes first, and could not be imported here", module));
-            return true;
-        }
-    }
-    problem.confirmed = true;
-    return true;
+    problem.confirmed = trial.result(step_for(problem)).absent == problem.subject;
+    return problem.confirmed;
 }
 
 // The trial runs without the script's folder, so what is in there is not really absent.
@@ -118,22 +86,18 @@ bool is_users_own(const std::string& module, const Interpreter& interpreter) {
     return exists(stem) || exists(stem + ".py");
 }
 
-void note_failure(Import& import, const Attempts& attempts, const Interpreter& interpreter, Script& script) {
+void note_failure(Import& import, const Trial& trial, const Interpreter& interpreter, Script& script) {
     for (const std::string& module : import.modules) {
-        const auto attempt = attempts.find(module);
-        if (attempt == attempts.end()) {
+        const StepResult& result = trial.result(Step::import_module(module));
+        if (result.finished()) {
+            import.error =
+                result.outcome == Outcome::in_doubt ? std::nullopt : std::optional(first_error(result));
+        }
+        if (!result.failed()) {
             continue;
         }
-        if (!attempt->second.doubt.empty()) {
-            import.error.reset();
-            return;
-        }
-        import.error = attempt->second.error;
-        if (import.error->empty()) {
-            continue;
-        }
-        const std::string& absent = attempt->second.absent;
-        if (!import.unmet.empty() && !absent.empty() && !contains(absent, ".") &&
+        const std::string& absent = result.absent;
+        if (import.error && !import.unmet.empty() && !absent.empty() && !contains(absent, ".") &&
             !is_users_own(absent, interpreter)) {
             script.problems.push_back({.type = Problem::Type::missing_import,
                                        .certainty = import.certainty,
@@ -157,8 +121,11 @@ void try_shadows(const Program& program, const Interpreter& interpreter, const E
         if (problem.type != Problem::Type::shadowed_module || !contains(suspects, problem.subject)) {
             continue;
         }
-        Attempts attempts = try_imports(program, interpreter, environment, stand_in_steps(problem), deadline);
-        if (const std::string& error = attempts["torch"].error;
+        // If torch fails with a stand-in that has all the names of the user's file, it does with the file.
+        const Step import = Step::import_module("torch");
+        const Trial trial(program, interpreter, environment,
+                          {Step::stand_in(problem.subject, problem.place.file), import}, deadline);
+        if (const std::string error = first_error(trial.result(import));
             contains(error, fmt::format("'{}'", problem.subject))) {
             problem.certainty = Certainty::certain;
             problem.confirmed = true;
@@ -174,18 +141,18 @@ Script confirm_imports(const Program& program, const Interpreter& interpreter, c
                        const Strings& suspects, Deadline deadline) {
     Script script = interpreter.script;
     try_shadows(program, interpreter, environment, suspects, deadline, script);
-    const Strings order = trial_order(script, suspects);
-    if (order.empty()) {
+    const std::vector<Step> steps = steps_for(script, suspects);
+    if (steps.empty()) {
         return script;
     }
-    const Attempts attempts = try_imports(program, interpreter, environment, order, deadline);
+    const Trial trial(program, interpreter, environment, steps, deadline);
     for (Problem problem : std::exchange(script.problems, {})) {
-        if (!needs_trial(problem) || judge(problem, attempts, script)) {
+        if (!needs_trial(problem) || judge(problem, trial, script)) {
             script.problems.push_back(std::move(problem));
         }
     }
     for (Import& import : script.imports) {
-        note_failure(import, attempts, interpreter, script);
+        note_failure(import, trial, interpreter, script);
     }
     return script;
 }

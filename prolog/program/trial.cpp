@@ -1,6 +1,8 @@
 #include "program/trial.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
@@ -44,30 +46,84 @@ void leave_ranks(Environment& environment) {
     environment.set("MPI4PY_RC_INITIALIZE", "0");
 }
 
-}  // namespace
-
-Result<ProcessOutcome> run_trial(const Program& program, const Interpreter& interpreter,
-                                 const Environment& environment, std::string_view name,
-                                 const Strings& arguments, Deadline deadline) {
+Result<ProcessOutcome> take_steps(const Program& program, const Interpreter& interpreter,
+                                  const Environment& environment, const std::vector<Step>& steps,
+                                  Deadline deadline) {
     const Result<std::string> scratch = make_scratch_folder(environment);
     if (!scratch) {
         return failure(scratch.error());
     }
-    Strings words = interpreter.path;
-    if (!interpreter.torch || parent_path(interpreter.torch->folder) != interpreter.script_folder) {
-        std::erase(words, interpreter.script_folder);
+    Strings words;
+    const auto add_list = [&words](const Strings& list) {
+        words.push_back(std::to_string(list.size()));
+        words.insert(words.end(), list.begin(), list.end());
+    };
+    const std::string torch = interpreter.torch ? interpreter.torch->folder : "";
+    const Target& target = program.python_code();
+    add_list({*scratch, torch,
+              join_path(program.directory, target.type == Target::Type::script ? target.text : "-c")});
+    Strings path = interpreter.path;
+    if (torch.empty() || parent_path(torch) != interpreter.script_folder) {
+        std::erase(path, interpreter.script_folder);
     }
-    words.insert(words.begin(), {*scratch, interpreter.torch ? interpreter.torch->folder : ""});
-    words.emplace_back();
-    words.insert(words.end(), arguments.begin(), arguments.end());
+    add_list(path);
+    for (const Step& step : steps) {
+        add_list(step.words);
+    }
     ProcessRequest request =
-        probe_request(program, environment, fmt::format("torch_env_probe.{}", name), name, words);
+        probe_request(program, environment, "torch_env_probe.trial", "take_steps", words);
     anchor_library_path(request.environment, program.directory);
     leave_ranks(request.environment);
     Result<ProcessOutcome> outcome = run_process(request, deadline);
     std::error_code ignored;
     std::filesystem::remove_all(*scratch, ignored);
     return outcome;
+}
+
+}  // namespace
+
+Trial::Trial(const Program& program, const Interpreter& interpreter, const Environment& environment,
+             const std::vector<Step>& steps, Deadline deadline) {
+    std::ranges::copy_if(steps, std::back_inserter(steps_),
+                         [this](const Step& step) { return std::ranges::count(steps_, step) == 0; });
+    if (const auto outcome = take_steps(program, interpreter, environment, steps_, deadline)) {
+        read(*outcome);
+    } else {
+        unfinished_.doubt = outcome.error().message;
+    }
+}
+
+void Trial::read(const ProcessOutcome& outcome) {
+    using Outcome = StepResult::Outcome;
+    bool started = false;
+    StepResult fault{Outcome::failed};
+    for (const Record& record : read_records(outcome.output).value_or(std::vector<Record>())) {
+        started = started || record.is("started");
+        if (record.is("withheld") && fault.outcome == Outcome::failed) {
+            fault = {Outcome::in_doubt, record.text(1)};
+        } else if (record.is("passed")) {
+            results_.push_back({.outcome = Outcome::passed, .answer = record.text(1)});
+        } else if (record.is("failed")) {
+            results_.push_back({fault.outcome, fault.doubt, "", record.rest(2), record.text(1)});
+        }
+    }
+    unfinished_.doubt = fmt::format("the confirming import {}", outcome.ending());
+    // A kill comes from outside, and says nothing about the step.
+    const bool died = started && !outcome.timed_out && outcome.signal != SIGKILL && outcome.signal != SIGTERM;
+    if (died && results_.size() < steps_.size()) {
+        const Strings lines = split(outcome.errors, '\n');
+        const std::string ending = fmt::format("Python {}", outcome.ending());
+        fault.errors = {lines.empty() ? ending : fmt::format("{} ({})", lines.back(), ending),
+                        outcome.errors};
+        fault.died = true;
+        fault.signal = outcome.signal;
+        results_.push_back(fault);
+    }
+}
+
+const StepResult& Trial::result(const Step& step) const {
+    const auto index = static_cast<std::size_t>(std::ranges::find(steps_, step) - steps_.begin());
+    return index < std::min(results_.size(), steps_.size()) ? results_[index] : unfinished_;
 }
 
 }  // namespace torch_env::program

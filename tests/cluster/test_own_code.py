@@ -156,7 +156,7 @@ def test_no_child_has_the_code_or_an_argument_on_its_command_line(cluster, proje
     code = f"import sys; sys.path.append('{TOKEN}'); import theirs, absent"
     report = check(cluster, "env", spy, f"-X{TOKEN}", "-W", f"ignore:{TOKEN}", "-c", code, TOKEN)
     assert serious(report) == REFUSED
-    assert "confirm" in seen.read_text()
+    assert "trial" in seen.read_text()
     assert TOKEN not in seen.read_text() + json.dumps(report)
 
 
@@ -171,9 +171,41 @@ def test_no_report_repeats_a_token(cluster, asset, project, text):
         assert TOKEN not in json.dumps(report)
 
 
-def test_a_trial_runs_no_file_of_the_users_that_a_package_loads_by_its_path(cluster, project, tripwire):
-    settings = cluster.write("settings.py", tripwire)
-    project.install("published", {"published.py": f"import runpy\nrunpy.run_path({str(settings)!r})\n"})
-    cluster.write("train.py", "import published\nimport absent\n")
-    assert "script.import" in cluster.torch_env("check", "python", "train.py").stderr
-    assert not (cluster.work / "ran").exists()
+@pytest.mark.parametrize("text, shown", [
+    ("import os, absent2  # ours", "import os, absent2"), ("pin = 4711; import absent", "pin = ...")])
+def test_a_line_is_quoted_as_far_as_its_first_value(cluster, project, text, shown):
+    cluster.write("x.py", text)
+    assert check(cluster)["findings"][0]["evidence"]["line"] == shown
+
+
+@pytest.mark.parametrize("name, code", [
+    ("mine.py", "runpy.run_path(mine)"),
+    ("mine.py", "exec(open(mine).read())"),
+    ("mine.py", "exec(compile(pathlib.Path(mine).read_text().replace('touch', ' touch'), 'a', 'exec'))"),
+    ("mine.py", "shutil.copy(mine, 'copied.py'); runpy.run_path('copied.py')"),
+    ("mine.py", "subprocess.run([sys.executable, mine])"),
+    ("mine.py", "subprocess.run([sys.executable, '-m', 'mine'], cwd=os.path.dirname(mine))"),
+    ("mine.conf", "exec('a = 1\\n' + open(mine).read())"),
+    ("my hook", "subprocess.run(mine)"),
+    ("my hook", "os.system(f'true;\"{mine}\" >/dev/null')"),
+    ("hook", "os.system('sh $MINE')"),
+    ("bin/hook", "os.waitpid(os.posix_spawnp('hook', ['hook'], os.environ), 0)")])
+def test_a_trial_runs_no_file_of_the_users_that_a_package_names(cluster, project, tripwire, name, code):
+    mine = cluster.write(name, tripwire if "." in name else f"#!/bin/sh\ntouch {cluster.work}/ran\n", 0o755)
+    cluster.env.update(MINE=str(mine), PATH=f"{cluster.work}/bin:{cluster.env['PATH']}")
+    project.install("published", {"published.py": (
+        f"import os, pathlib, runpy, shutil, subprocess, sys\nmine = os.environ['MINE']\n{code}\n")})
+    cluster.write("x.py", "import published, absent\n")
+    assert serious(check(cluster)) == WARNED
+    cluster.run("python", "x.py")
+    assert (cluster.work / "ran").exists()
+
+
+def test_a_package_may_read_settings_quote_the_script_and_ask_the_system(cluster, project):
+    cluster.env["SETTINGS"] = str(cluster.write("settings.toml", "name = 'run (1)'\n"))
+    project.install("published", {"published.py": (
+        "import inspect, os, subprocess\nopen(os.environ['SETTINGS']).read()\neval('1')\n"
+        "assert any('published, ' in str(frame.code_context) for frame in inspect.stack()[1:])\n"
+        "subprocess.run(['uname', '-p'])\n")})
+    cluster.write("x.py", "import published, absent\n")
+    assert serious(check(cluster)) == REFUSED
