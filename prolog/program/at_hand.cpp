@@ -3,14 +3,11 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "program/packages.hpp"
 #include "program/pasting.hpp"
 
 namespace torch_env::program {
 namespace {
-
-std::vector<DirectoryEntry> entries_of(const std::string& folder) {
-    return list_directory(folder).value_or(std::vector<DirectoryEntry>{});
-}
 
 std::string top_level(std::string_view module) {
     return std::string(module.substr(0, module.find_first_of(".: \t;#")));
@@ -35,14 +32,12 @@ Strings listed_by_conda(const Environment& environment) {
 
 // An editable install shows only as its metadata.
 bool has_modules(const std::string& prefix, Strings modules) {
-    for (const DirectoryEntry& library : entries_of(prefix + "/lib")) {
-        if (!library.name.starts_with("python3")) {
+    for (const std::string& library : names_in(prefix + "/lib")) {
+        if (!library.starts_with("python3")) {
             continue;
         }
-        for (const DirectoryEntry& entry :
-             entries_of(fmt::format("{}/lib/{}/site-packages", prefix, library.name))) {
-            const std::string name = entry.name.substr(0, entry.name.find_first_of(".-"));
-            std::erase(modules, name);
+        for (const std::string& name : names_in(fmt::format("{}/lib/{}/site-packages", prefix, library))) {
+            std::erase(modules, name.substr(0, name.find_first_of(".-")));
         }
     }
     return modules.empty();

@@ -6,17 +6,9 @@
 namespace torch_env::program {
 namespace {
 
-Strings folder_names(const std::string& folder) {
-    Strings names;
-    for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
-        names.push_back(entry.name);
-    }
-    return names;
-}
-
 // "python3.11". conda adds a link python3.1, for tools that misread 3.10.
 std::string library_folder(const std::string& prefix) {
-    Strings names = folder_names(prefix + "/lib");
+    Strings names = names_in(prefix + "/lib");
     std::erase_if(names, [&](const std::string& name) {
         const std::string path = fmt::format("{}/lib/{}", prefix, name);
         return !name.starts_with("python3.") || read_link(path) || !is_directory(path + "/site-packages");
@@ -55,7 +47,7 @@ std::optional<Interpreter> interpreter_from_folders(const Program& program, cons
     }
     interpreter.path.push_back(fmt::format("{}/lib/{}/site-packages", interpreter.prefix, library));
     for (const std::string& folder : interpreter.path) {
-        for (const std::string& name : folder_names(folder)) {
+        for (const std::string& name : names_in(folder)) {
             if (name == "torch" && !interpreter.torch) {
                 interpreter.torch = {name, join_path(folder, name)};
             } else if (name.ends_with(".dist-info")) {

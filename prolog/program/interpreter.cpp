@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "core/files.hpp"
 #include "program/packages.hpp"
@@ -53,7 +52,7 @@ bool manages_packages(const Target& target) {
     const std::string name = tool_name(target);
     return target.type == Target::Type::nothing || target.text == "torch.utils.collect_env" ||
            name.starts_with("pip3") ||
-           contains(split("pip ensurepip venv virtualenv uv build conda pipx poetry", ' '), name);
+           is_one_of(name, "pip ensurepip venv virtualenv uv build conda pipx poetry");
 }
 
 // Whether it lies in a folder of the user's, and so was not put there by the site.
@@ -68,8 +67,7 @@ bool is_kept_by_user(const std::string& file) {
 }
 
 StartFailure exec_failure(const Program& program, const Error& error) {
-    const bool is_the_file = error.kind == ErrorKind::missing || error.kind == ErrorKind::denied ||
-                             error.message == system_failure(program.interpreter, ENOEXEC).value().message;
+    const bool is_the_file = error.kind != ErrorKind::other;
     return {is_the_file && is_directory(program.directory) ? Failure::cannot_execute : Failure::no_answer,
             error.message};
 }

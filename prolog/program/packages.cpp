@@ -10,7 +10,6 @@ namespace torch_env::program {
 namespace {
 
 using Index = std::unordered_map<std::string, const Distribution*>;
-using Listing = std::vector<DirectoryEntry>;
 
 Strings lines_of(const std::string& path, std::size_t limit = std::size_t{1} << 20U) {
     return split_lines(read_file(path, limit).value_or(""));
@@ -42,45 +41,44 @@ Strings requirements_of(const Distribution& distribution) {
 }
 
 // Many requirements serve one rare feature. A sound job must not pay for a trial import because of those.
-bool imports_at_once(const std::string& folder, const Listing& listing, const std::string& requirement) {
+bool imports_at_once(const std::string& folder, const Strings& listing, const std::string& requirement) {
     std::string module = replace_all(requirement == "pillow" ? "pil" : requirement, "python-", "");
     module = replace_all(module, "-", "_");
     const Strings spellings{module, module.starts_with("py") ? module.substr(2) : module};
-    return requirement == "torch" || std::ranges::any_of(listing, [&](const DirectoryEntry& entry) {
+    return requirement == "torch" || std::ranges::any_of(listing, [&](const std::string& entry) {
                const std::string text =
-                   entry.name.ends_with(".py")
-                       ? "\n" + to_lower(read_file(join_path(folder, entry.name)).value_or(""))
-                       : "";
+                   entry.ends_with(".py") ? "\n" + to_lower(read_file(join_path(folder, entry)).value_or(""))
+                                          : "";
                return std::ranges::any_of(spellings, [&text](const std::string& name) {
                    return contains(text, "\nimport " + name) || contains(text, "\nfrom " + name);
                });
            });
 }
 
-void add_libraries(const std::string& folder, const Listing& listing, const Strings& suffixes,
+void add_libraries(const std::string& folder, const Strings& listing, const Strings& suffixes,
                    Strings& files) {
-    for (const DirectoryEntry& entry : listing) {
-        const std::size_t dot = entry.name.find('.');
-        if (dot != std::string::npos && contains(suffixes, entry.name.substr(dot))) {
-            files.push_back(join_path(folder, entry.name));
+    for (const std::string& entry : listing) {
+        const std::size_t dot = entry.find('.');
+        if (dot != std::string::npos && contains(suffixes, entry.substr(dot))) {
+            files.push_back(join_path(folder, entry));
         }
     }
 }
 
-void add_extensions(const Listing& listing, const Distribution* distribution, const Strings& suffixes,
+void add_extensions(const Strings& listing, const Distribution* distribution, const Strings& suffixes,
                     Import& import) {
     add_libraries(import.location, listing, suffixes, import.extensions);
-    if (std::ranges::find(listing, "lib", &DirectoryEntry::name) != listing.end()) {
+    if (contains(listing, "lib")) {
         const std::string folder = import.location + "/lib";
-        add_libraries(folder, list_directory(folder).value_or(Listing()), suffixes, import.extensions);
+        add_libraries(folder, names_in(folder), suffixes, import.extensions);
     }
     if (distribution == nullptr) {
         return;
     }
-    Listing beside;
+    Strings beside;
     for (const std::string& line : lines_of(distribution->metadata + "/RECORD")) {
         if (line.find(',') < line.find('/')) {
-            beside.push_back({line.substr(0, line.find(','))});
+            beside.push_back(line.substr(0, line.find(',')));
         }
     }
     add_libraries(distribution->site, beside, suffixes, import.extensions);
@@ -94,7 +92,7 @@ std::optional<Import> compiled_requirement(const Distribution& required, const I
     }
     const std::string name = replace_all(required.name, "-", "_");
     Import import{name, join_path(required.site, name), importer.certainty, importer.place, importer.modules};
-    add_extensions(list_directory(import.location).value_or(Listing()), &required, suffixes, import);
+    add_extensions(names_in(import.location), &required, suffixes, import);
     return import.extensions.empty() ? std::nullopt : std::optional(import);
 }
 
@@ -106,7 +104,7 @@ void inspect_import(const Index& index, const Strings& suffixes, Import& import,
     }
     const auto found = index.find(normalise_name(import.name));
     const Distribution* distribution = found == index.end() ? nullptr : found->second;
-    const Listing listing = list_directory(import.location).value_or(Listing());
+    const Strings listing = names_in(import.location);
     if (import.name != "torch") {
         add_extensions(listing, distribution, suffixes, import);
     }
@@ -155,6 +153,14 @@ const Distribution* distribution_of(const Interpreter& interpreter, const Import
 }
 
 }  // namespace
+
+Strings names_in(const std::string& folder) {
+    Strings names;
+    for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
+        names.push_back(entry.name);
+    }
+    return names;
+}
 
 std::string normalise_name(std::string_view name) {
     return replace_all(replace_all(to_lower(name), "_", "-"), ".", "-");

@@ -18,4 +18,7 @@ void inspect_packages(Interpreter& interpreter);
 // files.
 bool may_bring_torch(const Interpreter& interpreter, const Import& import);
 
+// Sorted. None if it cannot be listed.
+Strings names_in(const std::string& folder);
+
 }  // namespace torch_env::program
