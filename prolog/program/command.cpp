@@ -201,7 +201,7 @@ std::optional<Strings> examine(const std::string& path, const Strings& words, co
     if (auto direct = through_shim(path, words)) {
         return direct;
     }
-    if (const auto runtime = name == "torchrun" ? runtime_named_in(head) : std::nullopt) {
+    if (const auto runtime = contains(launcher_scripts(), name) ? runtime_named_in(head) : std::nullopt) {
         set_container(program, {*runtime});
         return std::nullopt;
     }

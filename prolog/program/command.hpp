@@ -41,10 +41,24 @@ struct Target {
     bool operator==(const Target&) const = default;
 };
 
-// A Python program that starts the user's script once per worker.
-struct Launcher {
-    std::string name;  // torchrun (also for its python -m forms), deepspeed, accelerate
-    std::string module;
+// A Python program that starts the user's script once per worker: a row of the table in launcher.cpp.
+struct LauncherKind {
+    std::string_view name;  // only to be shown
+    std::string_view script;
+    std::string_view subcommand;
+    std::string_view modules;   // its `python -m` forms
+    std::string_view switches;  // the options that take no value
+    std::string_view workers_option;
+    std::string_view port_option;
+    std::string_view variable_prefix;  // if the default of --some-option is in PREFIX_SOME_OPTION
+    long default_port = 0;             // where it is sure to listen on one
+    bool extends_python_path = false;  // its workers may also import from the working directory
+
+    bool operator==(const LauncherKind&) const = default;
+};
+
+struct Launcher : LauncherKind {
+    std::string module;  // the one to recommend
     // Its own options up to the script, without the leading dashes and with "-" for "_": nproc-per-node.
     // A switch has an empty value.
     std::map<std::string, std::string> options;

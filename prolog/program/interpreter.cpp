@@ -43,7 +43,8 @@ Strings probe_arguments(const Program& program, const Environment& environment) 
                       skips_first_line ? "input" : type_name(program.target), program.target.text};
     if (program.launcher && program.launcher->worker) {
         const Target& worker = *program.launcher->worker;
-        arguments.insert(arguments.end(), {type_name(worker), worker.text, program.launcher->name});
+        arguments.insert(arguments.end(), {type_name(worker), worker.text,
+                                           program.launcher->extends_python_path ? program.directory : ""});
     }
     return arguments;
 }

@@ -64,14 +64,14 @@ def read_module(walk: Walk, name: str) -> None:
         walk.enter(Source(module.file, read(module.file) or b"", "__main__", package), level)
 
 
-def begin_workers(walk: Walk, launcher: str) -> bool:
-    """Whether a launcher's workers find modules as this interpreter does."""
+def begin_workers(walk: Walk, folder: str) -> bool:
+    """Whether a launcher's workers find modules as this interpreter does, and in `folder`."""
     if not has_run or sys.flags.no_user_site != ("PYTHONNOUSERSITE" in os.environ) or (
             sys.flags.ignore_environment or getattr(sys.flags, "safe_path", False)):
         walk.record("unread", "the workers do not inherit the options of the launcher's interpreter")
         return False
-    if launcher != "torchrun":
-        walk.search.base.append(os.getcwd())  # DeepSpeed's runner puts it on the workers' PYTHONPATH
+    if folder:
+        walk.search.base.append(os.path.realpath(folder))
     return True
 
 

@@ -1,5 +1,7 @@
 #include "program/command.hpp"
 
+#include "core/files.hpp"
+#include "program/python_line.hpp"
 #include "support/catch.hpp"
 #include "support/temp_dir.hpp"
 
@@ -144,6 +146,25 @@ TEST_CASE("Launchers name their workers", "[program]") {
 
     site.environment.set("PYTHON_EXEC", "/other/python");
     CHECK_FALSE(launcher("torchrun x.py").worker);
+}
+
+TEST_CASE("Every launcher is a Python command, with a shim into images", "[program]") {
+    const Site site;
+    REQUIRE(contains(launcher_scripts(), "torchrun"));
+    for (const std::string& script : launcher_scripts()) {
+        CHECK(site(script + " launch x.py").fault == Fault::missing);
+        CHECK(site(script + " launch x.py").launcher);
+        CHECK(is_executable_file(shared_file("shims/in-image/" + script)));
+    }
+}
+
+TEST_CASE("A misquoted name is shown without its arguments", "[program]") {
+    CHECK(before_arguments("pkg --token=a.py") == "pkg ...");
+    CHECK(before_arguments("pkg secret") == "pkg ...");
+    CHECK(before_arguments("KEY=secret") == "KEY=...");
+    CHECK(before_arguments("my runs/train.py secret") == "my runs/train.py ...");
+    CHECK(before_arguments("my runs/train.py") == "my runs/train.py");
+    CHECK(before_arguments("/my env/bin/python") == "/my env/bin/python");
 }
 
 TEST_CASE("Containers are recognised however they are started", "[program]") {
