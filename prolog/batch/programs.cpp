@@ -30,8 +30,7 @@ bool may_install(const program::Target& target) {
 }
 
 bool names_python(const std::string& word) {
-    const std::string name = file_name(word);
-    return program::is_python_name(name) || name == "torchrun" || name == "deepspeed" || name == "accelerate";
+    return program::is_python_command(file_name(word));
 }
 
 // Whether all that decides the verdict is known. The script's own arguments need not be.
@@ -204,8 +203,8 @@ bool may_lead_to_python(std::string_view text) {
     // Any path, and any shell that is started, may be a script. The #! line names the job's own.
     text.remove_prefix(text.starts_with("#!") ? std::min(text.find('\n'), text.size()) : 0);
     const auto mentions = [text](const std::string& word) { return contains(text, word); };
-    return std::ranges::any_of(split("python|.py|torchrun|deepspeed|accelerate|source|$|/|sh |.sh|. ", '|'),
-                               mentions);
+    return std::ranges::any_of(split("python|.py|source|$|/|sh |.sh|. ", '|'), mentions) ||
+           std::ranges::any_of(program::launcher_scripts(), mentions);
 }
 
 }  // namespace torch_env::batch

@@ -8,8 +8,6 @@
 namespace torch_env::devices {
 namespace {
 
-constexpr long torchrun_default_port = 29500;
-
 void set_unless_set(Environment& environment, std::string_view name, const std::string& value) {
     if (environment.get(name).empty()) {
         environment.set(name, value);
@@ -49,10 +47,12 @@ long rendezvous_port(const program::Program& program, const Environment& environ
     if (program.launcher && program.launcher->port) {
         return *program.launcher->port;
     }
-    if (program.launcher && program.launcher->name == "torchrun") {
+    if (program.launcher && program.launcher->default_port > 0) {
         return has_option(program, "rdzv-backend")
                    ? 0
-                   : parse_integer(environment.get("PET_MASTER_PORT")).value_or(torchrun_default_port);
+                   : parse_integer(
+                         environment.get(fmt::format("{}MASTER_PORT", program.launcher->variable_prefix)))
+                         .value_or(program.launcher->default_port);
     }
     return distributed ? parse_integer(environment.get("MASTER_PORT")).value_or(0) : 0;
 }

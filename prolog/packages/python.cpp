@@ -157,7 +157,6 @@ void suggest_active_environment(const ProgramFacts& facts, Finding& finding) {
     std::string replaced = file_name(program.name);
     if (const bool is_python = program::is_python_name(replaced); program.launcher && !is_python) {
         command += " -m " + program.launcher->module;
-        replaced += replaced == "accelerate" ? " launch" : "";
     } else if (!is_python) {
         command += ' ' + program::path_word(program.target.text);
     }
