@@ -83,31 +83,30 @@ void set_fault(Program& program, Fault fault, std::string reason) {
     program.reason = std::move(reason);
 }
 
-bool is_pythons(const std::string& name) {
-    return is_python_name(name) || is_one_of(name, "torchrun deepspeed accelerate accelerate-launch") ||
-           name.ends_with(".py");
-}
-
 void set_not_found(Program& program, const std::string& word, const std::string& script) {
     const std::string path = join_path(program.directory, word);
+    if (script.empty() && !exists(path)) {
+        program.name = before_arguments(word);
+    }
     if (!script.empty()) {
         const bool has_return = word.ends_with('\r');
         set_fault(program, has_return ? Fault::carriage_return : Fault::no_interpreter,
                   has_return ? fmt::format("the #! line of {} ends with a carriage return", script)
                              : fmt::format("the #! line of {} names {}, which is not found", script, word));
         program.path = script;
-    } else if (!is_pythons(file_name(word))) {
+    } else if (!is_python_command(file_name(word)) && !word.ends_with(".py")) {
         // Slurm may have a use for it, as with --multi-prog. If not, exec's own error is quick and clear.
         program.path.clear();
-        program.reason = fmt::format("{} is not a program that can be found from here", shell_quote(word));
+        program.reason =
+            fmt::format("{} is not a program that can be found from here", shell_quote(program.name));
     } else if (exists(path) && !is_directory(path)) {
         program.path = path;
         set_fault(program, Fault::not_executable, fmt::format("{} is not executable", word));
     } else {
         program.path.clear();
         set_fault(program, Fault::missing,
-                  fmt::format("{}{}", shell_quote(word),
-                              contains(word, "/") ? " is not a program that exists" : " is not on PATH"));
+                  fmt::format("{} is not {}", shell_quote(program.name),
+                              contains(program.name, "/") ? "a program that exists" : "on PATH"));
     }
 }
 

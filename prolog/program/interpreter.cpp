@@ -269,6 +269,11 @@ Interpreter ask_interpreter(const Program& program, const Environment& environme
         if (problem.type == Problem::Type::missing_import &&
             problem.subject.find_first_of(".:") == std::string::npos) {
             problem.nearby = folder_holding(problem.subject, program, interpreter);
+        } else if (const std::string name = before_arguments(problem.subject);
+                   problem.type == Problem::Type::no_target && name != problem.subject) {
+            problem.misquoted = true;
+            problem.subject = name;
+            problem.place.file = join_path(program.directory, name);
         }
     }
     inspect_packages(interpreter);

@@ -45,7 +45,8 @@ ProcessRequest probe_request(const Program& program, const Environment& environm
     for (const std::string& flag : program.flags) {
         if (matters_to_probe(flag)) {
             // Python knows no --option=value, and rejects it just as well without the value.
-            request.arguments.push_back(flag.starts_with("--") ? flag.substr(0, flag.find('=')) : flag);
+            request.arguments.push_back(
+                flag.substr(0, flag.find_first_of(flag.starts_with("--") ? "= \t\n" : " \t\n", 2)));
         }
     }
     request.arguments.insert(

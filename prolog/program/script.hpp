@@ -51,12 +51,13 @@ struct Problem {
     Place place;
     std::string subject;
     std::string message;      // what Python would say
-    std::string source;       // the line's text
+    std::string source;       // the line's text, as far as it cannot hold a secret
     std::string doubt;        // if only likely: a clause saying what came earlier
     std::string needs;        // the Python release that would accept it, where known
     bool guessed = false;     // the module's files do not show it, but only importing it would tell
     bool confirmed = false;   // by the real interpreter
     std::size_t earlier = 0;  // how many of Script::import_order come before it
+    bool misquoted = false;   // the target's name had arguments in it, which `subject` leaves out
     std::string nearby;       // a folder off the path that holds the missing module
     std::string required_by;  // the installed package that imports it, if the user's code does not
 };

@@ -19,30 +19,28 @@ def release_needed(line: str) -> str:
     return next(("%d.%d" % release for release, seen in signs if seen and sys.version_info < release), "")
 
 
-def without_values(line: str) -> str:
-    """The line less its comment and what is in its strings, where a token could be."""
-    shown, quote, is_escaped = "", "", False
-    for letter in line:
-        if not quote:
-            if letter == "#":
-                break
-            quote = letter if letter in "'\"" else ""
-            shown += letter + ("..." if quote else "")
-        elif letter == quote and not is_escaped:
-            shown, quote = shown + letter, ""
-        is_escaped = letter == "\\" and not is_escaped
-    return shown.rstrip()
-
-
 def line_of(source: Source, number: int) -> str:
-    lines = source.text.splitlines()[max(number - 1, 0):number]
-    return b"".join(lines).decode("utf-8", "replace").strip("\ufeff \t")[:200]
+    lines = source.text.splitlines()[max(number - 1, 0):max(number, 0)]
+    return b"".join(lines).decode("utf-8", "replace").strip("\ufeff \t")
+
+
+def before_values(source: Source, number: int) -> str:
+    """A line that compiles, as far as its first string, number or comment: a secret could be in any."""
+    line = line_of(source, number)
+    if line_of(source, number - 1).endswith("\\") or any(sign in line for sign in ('"""', "'''", "}")):
+        return ""  # it may begin inside a string
+    for index, (previous, letter) in enumerate(zip(" " + line, line)):
+        if letter == "#":
+            return line[:index].rstrip()
+        if letter in "'\"" or letter.isdigit() and not ("a" + previous).isidentifier():
+            return line[:index] + "..."
+    return line
 
 
 def report(reading: Reading, source: Source, kind: str, level: int, number: int, subject: str, message: str,
            doubt: str = "", needs: str = "", guessed: bool = False) -> None:
-    # A job script expands its variables into the code after -c.
-    line = "" if source.file == "<string>" else without_values(line_of(source, number))
+    # Any word of a line that does not compile may be a value. A job script expands its variables after -c.
+    line = "" if kind == "syntax" or source.file == "<string>" else before_values(source, number)[:200]
     reading.record("problem", kind, level, source.file, number, subject, message, line,
                    doubt if level < CERTAIN else "", needs, int(guessed), len(reading.foreign))
 

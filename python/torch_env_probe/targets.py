@@ -2,7 +2,7 @@
 import os
 import sys
 
-from .search import OWN
+from .search import OWN, Module
 from .source import CERTAIN, Source, read
 from .start_up import has_run
 from .walk import DESCRIPTORS, Walk
@@ -42,8 +42,19 @@ def read_folder(walk: Walk, folder: str) -> None:
         report(walk, Source(folder, b""), "target", CERTAIN, 0, folder, "It is a folder with no __main__.py")
 
 
+def find_dotted(walk: Walk, name: str) -> "Module | None":
+    package = name.rpartition(".")[0]
+    parent = find_dotted(walk, package) if package else None
+    return walk.search.find(name, parent) if parent or not package else None
+
+
 def read_module(walk: Walk, name: str) -> None:
     command = Source("", b"")
+    if any(sign in name for sign in " \t\n=") and not find_dotted(walk, name):
+        # Its arguments have slipped into the quotes, and must not be taken for a name.
+        from .faults import report
+        report(walk, Source(os.path.abspath(name), b""), "target", CERTAIN, 0, name, "No such module")
+        return
     package, _, _ = name.rpartition(".")
     parent = walk.import_module(command, 0, package, CERTAIN) if package else None
     if package and (parent is None or parent.folders is None and parent.owner != OWN):

@@ -160,8 +160,10 @@ def test_no_child_has_the_code_or_an_argument_on_its_command_line(cluster, proje
     assert TOKEN not in seen.read_text() + json.dumps(report)
 
 
-@pytest.mark.parametrize("text", [f"import absent; login('{TOKEN}')", f"import absent  # {TOKEN}",
-                                  f"login('a\\'{TOKEN}'", f'print "{TOKEN}"'])
+@pytest.mark.parametrize("text", [
+    f"import absent; login('{TOKEN}')", f"import absent  # {TOKEN}", f"login('a\\'{TOKEN}'",
+    f'print "{TOKEN}"', f"key = \u201c{TOKEN}\u201d", f"export KEY={TOKEN}", f'a = """\n{TOKEN}""" +',
+    f'a = """\n{TOKEN}"""; import absent', f"a = '\\\n{TOKEN}'; import absent"])
 def test_no_report_repeats_a_token(cluster, asset, project, text):
     """Another environment is active, so one fix names its Python."""
     cluster.write("x.py", text)

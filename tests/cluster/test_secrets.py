@@ -21,6 +21,12 @@ LINES = [
     "python3 missing.py $HF_TOKEN",
     'python3 "train.py --token=$HF_TOKEN"',
     'python3 "train.py $HF_TOKEN"',
+    'python3 "train $HF_TOKEN"',
+    'python3 -m "absent --token=$HF_TOKEN"',
+    'python3 "-m json.tool $HF_TOKEN"',
+    'python3 "--token $HF_TOKEN" train.py',
+    'python3 "-u train.py $HF_TOKEN"',
+    './torchrun -m "absent $HF_TOKEN"',
     "python3 KEY=$HF_TOKEN train.py",
     "python3 keyed.py",
     "python3 - $HF_TOKEN <<END\nimport absent\nlogin('$HF_TOKEN')\nEND",
@@ -86,3 +92,11 @@ def test_a_token_in_a_steps_command(cluster, log, command):
     job = cluster.srun(*OPTIONS, "--torch-check=warn", *command)
     ours = job.stderr.partition("Traceback")[0]
     assert "warning[" in ours and TOKEN not in ours + log.recv(9999).decode() + log.recv(9999).decode(), job
+
+
+@pytest.mark.parametrize("command", [
+    (f"python3 train.py --token {TOKEN}",), (f"python3 --token={TOKEN} train.py",),
+    (f"KEY={TOKEN}", "python3", "train.py"), (f"./train.py {TOKEN}/",)])
+def test_a_token_in_the_place_of_the_program(cluster, log, command):
+    job = cluster.torch_env("check", "--env=cu121", "--skip=device,driver", "--json", "--", *command)
+    assert command[0][:4] in job.stdout and TOKEN not in job.stdout + job.stderr, job
