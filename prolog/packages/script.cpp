@@ -17,7 +17,7 @@ const Check script_missing({
     .needs = Needs::command,
     .earlier_command_may_mend = true,
     .text = R"(
-The script does not exist, cannot be read, or is a folder with no `__main__.py`.
+The script does not exist, cannot be read, or is a folder with no `__main__.py`. Or quotes have joined its arguments to its name, or to the name after `-m`.
 
 A relative path counts from the job's working directory, which is where it was submitted unless `--chdir` says otherwise. A file in the login node's `/tmp` is not on the compute nodes.)",
 });
@@ -108,16 +108,11 @@ std::string short_name(const Problem& problem) {
 }
 
 Finding missing_target(const Problem& problem, const program::Program& program) {
-    // A slip in quoting can put the script's arguments, or an assignment, in the place of its name.
-    const std::string& name = problem.subject;
-    const std::size_t start =
-        std::min({name.find(" -"), name.find('='), name.find_first_of(" \t", name.find(".py"))});
-    const bool has_values = start != std::string::npos;
+    const bool has_values = problem.misquoted;
     return {
         script_missing,
         Basis::proof,
-        fmt::format("Python cannot open {}",
-                    has_values ? problem.subject.substr(0, start + 1) + "..." : problem.subject),
+        fmt::format("Python cannot open {}", problem.subject),
         {{"error", problem.message}, {"working_directory", program.directory}},
         {{has_values ? "python SCRIPT ARGUMENTS" : "ls -ld " + program::path_word(problem.place.file), false,
           has_values ? "the script's name must be the first word, and a word of its own"
