@@ -25,6 +25,8 @@ CHANGES = {
     "shutil.rmtree": (0,), "sqlite3.connect": (0,)}
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
+# Programs that run nothing that they are given. The standard library asks them about Python and libraries.
+READERS = ("file", "objdump")
 SYSTEM = ("/usr/", "/bin/", "/sbin/", "/etc/", "/proc/", "/sys/")
 OWN_CODE = " is your own code, which is never run"
 
@@ -186,7 +188,8 @@ def check_running(guard: Guard, event: str, arguments: "tuple[Any, ...]") -> str
 
 def check_starting(guard: Guard, event: str, arguments: "tuple[Any, ...]") -> str:
     directory = os.fsdecode(event == "subprocess.Popen" and arguments[2] or ".")
-    for word in words_in(arguments[:2]):
+    is_reader = os.path.basename(str(arguments[0])) in READERS
+    for word in words_in(arguments[:1 if is_reader else 2]):
         for file in {os.path.join(folder, word) for folder in [directory] + os.get_exec_path()}:
             if starts_python(file):
                 return "importing it would start another Python, which could run your own code"

@@ -206,8 +206,8 @@ def test_a_trial_runs_no_file_of_the_users_that_a_package_names(cluster, project
 def test_a_package_may_read_settings_quote_the_script_and_ask_the_system(cluster, project):
     cluster.env["SETTINGS"] = str(cluster.write("settings.toml", "name = 'run (1)'\n"))
     project.install("published", {"published.py": (
-        "import inspect, os, subprocess\nopen(os.environ['SETTINGS']).read()\neval('1')\n"
+        "import inspect, os, platform\nopen(os.environ['SETTINGS']).read()\neval('1')\n"
         "assert any('published, ' in str(frame.code_context) for frame in inspect.stack()[1:])\n"
-        "subprocess.run(['uname', '-p'])\n")})
+        "platform.processor(), platform.architecture()\n")})
     cluster.write("x.py", "import published, absent\n")
     assert serious(check(cluster)) == REFUSED
