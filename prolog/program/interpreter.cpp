@@ -1,11 +1,11 @@
 #include "program/interpreter.hpp"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "core/ownership.hpp"
 #include "program/packages.hpp"
 #include "program/probe.hpp"
 #include "program/python_line.hpp"
@@ -54,17 +54,6 @@ bool manages_packages(const Target& target) {
     return target.type == Target::Type::nothing || target.text == "torch.utils.collect_env" ||
            name.starts_with("pip3") ||
            is_one_of(name, "pip ensurepip venv virtualenv uv build conda pipx poetry");
-}
-
-// Whether it lies in a folder of the user's, and so was not put there by the site.
-bool is_kept_by_user(const std::string& file) {
-    for (std::string path = real_path(file).value_or(""); path.size() > 1; path = parent_path(path)) {
-        struct stat status {};
-        if (stat(path.c_str(), &status) == 0 && status.st_uid == getuid()) {
-            return true;
-        }
-    }
-    return false;
 }
 
 StartFailure exec_failure(const Program& program, const Error& error) {
@@ -237,7 +226,8 @@ Interpreter ask_interpreter(const Program& program, const Environment& environme
     const auto failed = [&](StartFailure failure) {
         return Interpreter{std::move(failure), program.interpreter, interpreter.version};
     };
-    if (program.wrapped && is_kept_by_user(program.interpreter)) {
+    // Root's own wrapper cannot be told from the site's.
+    if (program.wrapped && (getuid() == 0 || is_users_own(program.interpreter))) {
         return failed(
             {Failure::not_asked, program.interpreter + " is a script of your own, which is never run"});
     }
