@@ -14,7 +14,6 @@ namespace {
 constexpr std::size_t longest_sourced_file = std::size_t{1} << 20U;
 // What conda's hook prints, for our purposes: a command that only this follower knows.
 constexpr std::string_view conda_hook = "@conda-hook";
-constexpr std::string_view sourced_variable = "TORCH_ENV_SOURCED";
 
 bool is_module_setup(const std::string& path) {
     const std::string lower = to_lower(path);
@@ -68,7 +67,7 @@ void Shell::apply(const Effect& effect) {
         }
     }
     if (effect.is_unknown) {
-        stop("a modulefile has commands, which run only in the job");
+        stop(effect.why_unknown);
     } else if (!effect.lines.empty()) {
         run_text(effect.lines, "");
     }
@@ -199,12 +198,9 @@ Outcome Shell::source_file(const std::string& path, const Strings& arguments) {
 Outcome Shell::source_system_file(const std::string& path) {
     const Environment& environment = variables_.exported;
     const Strings folders = environment.list("PATH");
-    Environment given = environment;
-    given.set(sourced_variable, path);
-    const Result<Effect> effect =
-        progress_->tools.source_system_file(shared_file("etc/source-system-file.bash"), given);
+    const Result<Effect> effect = progress_->tools.source_system_file(path, environment);
     if (!effect) {
-        return stop(path + " fails here, or sources a file of the user's");
+        return stop(path + " fails here");
     }
     apply(*effect);
     if (!std::ranges::all_of(folders, [now = environment.list("PATH")](const std::string& folder) {

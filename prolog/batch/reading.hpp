@@ -41,6 +41,7 @@ struct Effect {
     Strings functions;
     std::string lines;        // that a modulefile gives the shell to run
     bool is_unknown = false;  // a modulefile goes by the output of a command, which was not run
+    std::string why_unknown = "a modulefile has commands, which run only in the job";
 };
 
 // The two things that only the real tool can tell. Neither runs a modulefile's commands.

@@ -20,8 +20,12 @@ Chooser::Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline dead
     : lua_(lua),
       trials_(std::move(system), std::move(inspect), deadline),
       partition_(std::move(partition)),
-      sysroot_(std::move(sysroot)),
-      job_runs_(job_runs) {}
+      sysroot_(std::move(sysroot)) {
+    // modulefiles/profiles is not looking either: it loads what `resolve` prints.
+    if (job_runs || trials_.system().environment.has("_TORCH_ENV_WILL_LOAD")) {
+        trials_.start_job();
+    }
+}
 
 Result<Json> Chooser::ask_rule(const std::string& function, const Json& arguments) {
     trials_.serve(lua_);
@@ -87,7 +91,13 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
                   answer->at("has_toolkit"),
                   answer->at("is_pinned"),
                   trials_.withheld_before(answer->at("state"))};
-    choice.withheld.query = choice.withheld.query || (falls_short && !job_runs_ && trials_.has_doubts());
+    choice.withheld.query =
+        choice.withheld.query || (falls_short && trials_.is_looking() && trials_.has_doubts());
+    if (answer->contains("unseen") && trials_.is_looking()) {
+        // The job may get other modules than these, so what went wrong with them says nothing.
+        choice.withheld.leave_unseen(answer->at("unseen"));
+        return choice;
+    }
     if (for_real && std::exchange(choice.withheld, {}).anything) {
         const auto loaded = trials_.carry_out(answer->at("state"));
         if (loaded) {
@@ -127,7 +137,7 @@ std::optional<std::pair<Environment, Action>> Chooser::load_as_user(const String
                                                                     bool for_real) {
     const Json answer =
         ask_rule("load_as_user", Json::array({request({}, {}, environment), modules})).value_or(Json());
-    if (answer.is_null()) {
+    if (answer.is_null() || (answer.contains("unseen") && trials_.is_looking())) {
         return std::nullopt;
     }
     Strings commands;
@@ -149,8 +159,10 @@ std::optional<std::pair<Environment, Action>> Chooser::load_as_user(const String
 std::vector<Offer> Chooser::offers() {
     Profile base_only;
     base_only.base = module_settings(lua_, partition_).base;
-    const Json modules = ask_rule("survey", Json::array({request(base_only, {}, system().environment)}))
-                             .value_or(Json::array());
+    const Json survey = ask_rule("survey", Json::array({request(base_only, {}, system().environment)}))
+                            .value_or(Json::object());
+    const Json modules = survey.value("modules", Json::array());
+    unseen_ = survey.value("unseen", "");
     std::vector<Offer> offers;
     for (const Json& offer : lua_.call("torch_env.profiles", "list", Json::array({modules, partition_}))
                                  .value_or(Json::array())) {

@@ -70,7 +70,7 @@ class Chooser {
 
     // The last resort of a job that would otherwise be refused: modules whose previews may have misled are
     // really loaded when they are tried. Returns whether trying again could then give another answer.
-    bool settle_doubts() { return job_runs_ && trials_.settle_doubts(); }
+    bool settle_doubts() { return trials_.settle_doubts(); }
 
     // Modules of a kind ("cuda", "cudnn", "gcc") that a fix could name, the likeliest first.
     Strings suggestions(const std::string& kind, const Profile& profile, const Wants& wants,
@@ -83,6 +83,8 @@ class Chooser {
 
     // The profiles that the site defines or that its modules imply.
     std::vector<Offer> offers();
+    // A clause, if those may be only a part.
+    const std::string& offers_unseen() const { return unseen_; }
     // Names that are right on any site.
     Strings standard_names();
 
@@ -95,7 +97,7 @@ class Chooser {
     Trials trials_;
     std::string partition_;
     std::string sysroot_;
-    bool job_runs_;
+    std::string unseen_;
 };
 
 }  // namespace torch_env::profile

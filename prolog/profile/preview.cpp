@@ -1,40 +1,108 @@
 #include "profile/preview.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "core/files.hpp"
+#include "core/ownership.hpp"
 #include "core/process.hpp"
+#include "profile/read_only.hpp"
 
 namespace torch_env::profile {
 namespace {
 
 constexpr std::string_view withheld_marker = "@torch-env-withheld ";
+constexpr std::string_view proof_of_guard = "@torch-env-withheld guarded";
+// Put before a folder's name while a script must not find the folder.
+constexpr std::string_view hidden = "/dev/null/@torch-env";
 
-Environment for_preview(Environment environment) {
+std::string is_yours(const std::string& file) {
+    return fmt::format("{} is your own code, which runs only in the job", file);
+}
+
+Environment for_preview(Environment environment, Purpose purpose) {
     for (const char* outranks_ours : {"LUA_INIT_5_2", "LUA_INIT_5_3", "LUA_INIT_5_4", "LUA_INIT_5_5"}) {
         environment.unset(outranks_ours);
     }
+    if (is_users_own(environment.get("TCL_LIBRARY"))) {
+        environment.unset("TCL_LIBRARY");
+    }
     environment.apply({{"LUA_INIT", '@' + shared_file("modulefiles/preview/lmod.lua")},
                        {"_TORCH_ENV_TCL_LIBRARY", environment.find("TCL_LIBRARY")},
-                       {"TCL_LIBRARY", shared_file("modulefiles/preview")}});
+                       {"TCL_LIBRARY", shared_file("modulefiles/preview")},
+                       {"_TORCH_ENV_USER", std::to_string(getuid())},
+                       {"_TORCH_ENV_SITE", site_root()},
+                       {"_TORCH_ENV_FOR_JOB", purpose == Purpose::job ? "1" : "0"},
+                       {"LMOD_REDIRECT", "no"},
+                       {"MODULES_REDIRECT_OUTPUT", "0"}});
     return environment;
 }
 
-// Moves what modulefiles/preview has said out of the messages.
-void collect_withheld(ShellOutcome& outcome) {
+// Lmod reads the .version and .modulerc beside every module, though each speaks only for its own folder.
+bool is_rc_of_other_module(const std::string& file, const Strings& modules, const Environment& environment) {
+    return file_name(file).starts_with('.') &&
+           std::ranges::any_of(environment.list("MODULEPATH"), [&](const std::string& root) {
+               const Strings parts = split(is_inside(file, root) ? file.substr(root.size()) : "", '/');
+               return parts.size() > 1 && std::ranges::none_of(modules, [&](const std::string& module) {
+                          return module.substr(0, module.find('/')) == parts.front();
+                      });
+           });
+}
+
+// Moves what modulefiles/preview has said out of the messages. `asked` are the words of the command.
+void collect_withheld(ShellOutcome& outcome, const Environment& start, Strings asked) {
+    for (const std::string& module : outcome.environment.list("LOADEDMODULES")) {
+        if (!contains(start.list("LOADEDMODULES"), module)) {
+            asked.push_back(module);
+        }
+    }
     Strings messages;
+    Withheld& withheld = outcome.withheld;
     for (const std::string& line : split(outcome.messages, '\n')) {
         if (!line.starts_with(withheld_marker)) {
             messages.push_back(line);
             continue;
         }
         const std::string said = line.substr(withheld_marker.size());
-        outcome.withheld.anything = true;
-        outcome.withheld.query = outcome.withheld.query || said.starts_with("query");
-        outcome.withheld.query_of_hook = outcome.withheld.query_of_hook || said.starts_with("hook");
-        outcome.withheld.shell += said.starts_with("shell ") ? said.substr(said.find(' ') + 1) + '\n' : "";
+        const std::string kind = said.substr(0, said.find(' '));
+        const std::string text = said.substr(std::min(kind.size() + 1, said.size()));
+        withheld.anything = withheld.anything || kind != "guarded";
+        withheld.query = withheld.query || kind == "query";
+        withheld.query_of_hook = withheld.query_of_hook || kind == "hook";
+        withheld.shell += kind == "shell" ? text + '\n' : "";
+        if (kind == "own" && !is_rc_of_other_module(text, asked, outcome.environment)) {
+            withheld.leave_unseen(is_yours(text));
+        }
     }
     outcome.messages = join(messages, "\n");
+}
+
+// Lmod's and Environment Modules' own programs start their interpreters directly. Anything else is a wrapper,
+// which is asked for its version, with no modulefile in sight, to see whether the guard gets through.
+bool passes_guard_on(const std::string& command, const Environment& environment, Deadline deadline) {
+    const std::string head = read_file(command, 128).value_or("");
+    const Strings words = split(head.substr(0, head.find('\n')), ' ');
+    const std::string interpreter = words.empty() ? "" : file_name(words.back());
+    if (head.starts_with("#!") && (interpreter.starts_with("lua") || interpreter.starts_with("tclsh"))) {
+        return true;
+    }
+    ProcessRequest request{{command, "bash", "--version"}, for_preview(environment, Purpose::looking)};
+    for (const char* name : {"MODULEPATH", "LMOD_PACKAGE_PATH", "LMOD_CONFIG_DIR", "LMOD_RC",
+                             "MODULES_SITECONFIG", "MODULERCFILE", "BASH_ENV"}) {
+        request.environment.unset(name);
+    }
+    request.environment.set("HOME", hidden);
+    const Result<ProcessOutcome> run = run_process(request, deadline);
+    // One that does not start, or hangs, is left to say so when it is used.
+    return !run || run->timed_out || contains(run->errors, proof_of_guard);
+}
+
+ShellOutcome unseen(const Environment& environment, const std::string& why) {
+    ShellOutcome outcome{environment, true, why};
+    outcome.withheld.leave_unseen(why);
+    return outcome;
 }
 
 // Takes a word up to its ";", unless the shell would have to expand something in it.
@@ -120,39 +188,82 @@ Patch read_shell_code(std::string_view text, ShellOutcome& outcome) {
 
 }  // namespace
 
+bool can_preview(const std::string& command, const Environment& environment, Deadline deadline,
+                 Purpose purpose) {
+    if (purpose == Purpose::looking && is_users_own(command)) {
+        return false;
+    }
+    static thread_local std::map<std::string, bool> known;
+    if (!known.contains(command)) {
+        known[command] = passes_guard_on(command, for_module_system(environment), deadline);
+    }
+    return known[command];
+}
+
 Result<ShellOutcome> preview_module_command(const std::string& command, const Strings& arguments,
-                                            const Environment& environment, Deadline deadline) {
-    ProcessRequest request{{command, "bash"}, for_preview(for_module_system(environment))};
+                                            const Environment& environment, Deadline deadline,
+                                            Purpose purpose) {
+    const std::string unguarded = fmt::format(
+        "{} drops LUA_INIT or TCL_LIBRARY, so modules cannot be tried without loading them", command);
+    if (!can_preview(command, environment, deadline, purpose)) {
+        return unseen(environment, is_users_own(command) ? is_yours(command) : unguarded);
+    }
+    ProcessRequest request{{command, "bash"}, for_preview(for_module_system(environment), purpose)};
     request.arguments.insert(request.arguments.end(), arguments.begin(), arguments.end());
-    request.environment.apply({{"LMOD_REDIRECT", "no"}, {"MODULES_REDIRECT_OUTPUT", "0"}});
     const Result<ProcessOutcome> run = run_process(request, deadline);
     if (!run) {
         return failure(run.error());
     }
     ShellOutcome outcome{environment, !run->succeeded(), std::string(trim(run->errors))};
-    collect_withheld(outcome);
-    if (run->exit_code < 0) {
-        return failure(run->timed_out ? ErrorKind::timeout : ErrorKind::other, "{} {}\n{}", command,
-                       run->ending(), outcome.messages);
-    }
     for (const auto& [name, value] : read_shell_code(run->output, outcome)) {
         outcome.environment.apply({{name, value ? std::optional(with_newlines(*value)) : std::nullopt}});
         // Such a value may have been built from ours.
         outcome.withheld.anything = outcome.withheld.anything || contains(name, "TCL_LIBRARY");
     }
+    collect_withheld(outcome, environment, arguments);
+    if (run->exit_code < 0) {
+        return failure(run->timed_out ? ErrorKind::timeout : ErrorKind::other, "{} {}\n{}", command,
+                       run->ending(), outcome.messages);
+    }
+    if (!outcome.failed && !contains(run->errors, proof_of_guard)) {
+        outcome.withheld.leave_unseen(unguarded);
+    }
     return outcome;
 }
 
 Result<ShellOutcome> preview_script(const std::string& script, const Environment& environment,
-                                    Deadline deadline) {
-    const Environment start = for_preview(environment);
-    Result<ShellOutcome> outcome = source_script(script, start, deadline);
-    if (outcome) {
-        const Patch changes = start.changes_to(outcome->environment);
-        outcome->environment = environment;
-        outcome->environment.apply(changes);
-        collect_withheld(*outcome);
+                                    Deadline deadline, Purpose purpose) {
+    if (purpose == Purpose::looking && is_users_own(script)) {
+        return unseen(environment, is_yours(script));
     }
+    Environment start = for_preview(environment, purpose);
+    start.apply({{"_TORCH_ENV_SOURCED", script},
+                 {"_TORCH_ENV_HIDDEN", std::string(hidden)},
+                 {"_TORCH_ENV_TOLD", "/dev/fd/18"},
+                 {"PYTHONNOUSERSITE", "1"},
+                 {"TMPDIR", std::nullopt}});
+    Result<ShellOutcome> outcome;
+    const std::string runner = shared_file("etc/source-system-file.bash");
+    const auto source = [&] { outcome = source_script(runner, start, deadline); };
+    // Bash keeps here-documents in /tmp.
+    const std::string home = environment.get("HOME");
+    if (!run_read_only(is_inside(home, "/tmp") ? Strings{"/dev/null"} : Strings{"/dev/null", "/tmp"},
+                       source)) {
+        start.set("HOME", fmt::format("{}{}", hidden, home));
+        source();
+    }
+    if (!outcome) {
+        return failure(outcome.error().kind, replace_all(outcome.error().message, runner, script));
+    }
+    const Patch changes = start.changes_to(outcome->environment);
+    outcome->environment = environment;
+    for (const auto& [name, value] : changes) {
+        outcome->environment.apply({{name, value ? std::optional(replace_all(*value, hidden, "")) : value}});
+    }
+    collect_withheld(*outcome, environment, {});
+    // Nothing tells all that it was kept from doing. Where it noticed, it may have gone another way.
+    outcome->withheld.anything = true;
+    outcome->withheld.query = outcome->withheld.query || contains(outcome->messages, std::strerror(EACCES));
     return outcome;
 }
 

@@ -81,6 +81,15 @@ bool Withheld::may_change_variables() const {
            });
 }
 
+std::string Withheld::reason() const {
+    return unseen.empty() ? "a modulefile has commands, which run only in the job" : unseen;
+}
+
+void Withheld::leave_unseen(const std::string& why) {
+    anything = query = true;
+    unseen = unseen.empty() ? why : unseen;
+}
+
 Environment for_module_system(const Environment& environment) {
     Environment prepared;
     for (const auto& [name, value] : environment.variables()) {

@@ -15,9 +15,13 @@ struct Withheld {
     bool query = false;          // one wanted a command's output, and got none
     bool query_of_hook = false;  // so did a site's hook, which seldom makes a variable of it
     std::string shell;           // the lines that the user's shell would have run
+    std::string unseen;          // a clause, if code was not evaluated at all; `query` is then set too
 
     // Whether the real command might leave other variables than the preview did.
     bool may_change_variables() const;
+    // A clause for that.
+    std::string reason() const;
+    void leave_unseen(const std::string& why);
 };
 
 struct ShellOutcome {

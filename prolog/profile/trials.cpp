@@ -4,10 +4,17 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
-#include "profile/preview.hpp"
 #include "profile/purge_guard.hpp"
 
 namespace torch_env::profile {
+namespace {
+
+// A purge is only ever our own idea, and no reason to evaluate all that the user has loaded.
+Purpose purpose_of(const Strings& arguments, bool is_looking) {
+    return is_looking || arguments.back() == "purge" ? Purpose::looking : Purpose::job;
+}
+
+}  // namespace
 
 void prepend_library_folders(Environment& environment, const Strings& folders) {
     for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
@@ -68,35 +75,72 @@ std::vector<Modulefile> Trials::modules(const Environment& environment) {
 const Result<ShellOutcome>& Trials::outcome_of(const Environment& start, const Strings& arguments,
                                                bool for_real) {
     const auto [known, is_new] = outcomes_.try_emplace({state_of(start), arguments, for_real});
+    const Purpose purpose = purpose_of(arguments, is_looking());
     if (is_new && arguments.front() == "source") {
-        known->second = (for_real ? source_script : preview_script)(arguments.back(), start, deadline_);
+        known->second = for_real ? source_script(arguments.back(), start, deadline_)
+                                 : preview_script(arguments.back(), start, deadline_, purpose);
     } else if (is_new) {
         Environment searched = start;
         if (contains(arguments, purge_guard::module_name)) {
             searched.append("MODULEPATH", purge_guard::folder());
         }
         known->second = system_.command.and_then([&](const std::string& command) {
-            return (for_real ? run_module_command : preview_module_command)(command, arguments, searched,
-                                                                            deadline_);
+            return for_real ? run_module_command(command, arguments, searched, deadline_)
+                            : preview_module_command(command, arguments, searched, deadline_, purpose);
         });
     }
     return known->second;
 }
 
+bool Trials::settle_doubts() {
+    if (!has_doubts_ || stage_ != Stage::job) {
+        return false;
+    }
+    stage_ = Stage::last_resort;
+    return true;
+}
+
+// A job must get its modules even where nothing can be previewed. Loads are then real, and nothing is
+// unloaded: a purge only makes the module system forget, which is enough to borrow the libraries of a rival.
+Result<ShellOutcome> Trials::try_unguarded(const Environment& start, const Strings& arguments) {
+    if (arguments.front() == "load") {
+        return outcome_of(start, arguments, true);
+    }
+    ShellOutcome outcome{start, arguments.back() != "purge"};
+    outcome.withheld.unseen = "no modulefile was evaluated";
+    for (const auto& [name, value] : start.variables()) {
+        if (!outcome.failed &&
+            (is_one_of(name, "LOADEDMODULES _LMFILES_") || name.starts_with("_ModuleTable") ||
+             name.starts_with("__MODULES_LM") || name.starts_with("LMOD_FAMILY_"))) {
+            outcome.environment.unset(name);
+        }
+    }
+    return outcome;
+}
+
 Json Trials::try_move(const Json& state, const Strings& arguments) {
     const Environment& start = environment(state);
-    Result<ShellOutcome> outcome = outcome_of(start, arguments, false);
-    if (outcome && arguments.front() == "load" &&
+    const bool is_script = arguments.front() == "source";
+    const bool is_unguarded = !is_looking() && !is_script && system_.command &&
+                              !can_preview(*system_.command, start, deadline_, purpose_of(arguments, false));
+    Result<ShellOutcome> outcome =
+        is_unguarded ? try_unguarded(start, arguments) : outcome_of(start, arguments, false);
+    if (outcome && (is_script || arguments.front() == "load") &&
         (outcome->withheld.query || outcome->withheld.query_of_hook ||
          (outcome->failed && outcome->withheld.anything))) {
         has_doubts_ = true;
-        outcome = outcome_of(start, arguments, settles_doubts_);
+        outcome = outcome_of(start, arguments, stage_ == Stage::last_resort);
     }
     if (!outcome) {
         return {{"messages", outcome.error().message}};
     }
     const std::size_t known = states_.size();
-    const std::size_t reached = state_of(outcome->environment);
+    std::size_t reached = state_of(outcome->environment);
+    // A script that sets no variable is still to be sourced for the job.
+    if (is_script && reached < known) {
+        states_.push_back(outcome->environment);
+        reached = known;
+    }
     if (reached == known) {
         Strings displaced = start.list("LOADEDMODULES");
         std::erase_if(displaced, [now = outcome->environment.list("LOADEDMODULES")](const std::string& name) {
@@ -104,7 +148,11 @@ Json Trials::try_move(const Json& state, const Strings& arguments) {
         });
         moves_[reached] = {state.get<std::size_t>(), arguments, outcome->withheld, displaced};
     }
-    return {{"state", reached}, {"failed", outcome->failed}, {"messages", outcome->messages}};
+    const std::string& unseen = outcome->withheld.unseen;
+    return {{"state", reached},
+            {"failed", outcome->failed},
+            {"messages", outcome->messages},
+            {"unseen", unseen.empty() ? Json() : Json(unseen)}};
 }
 
 std::vector<Trials::Move> Trials::moves_to(const Json& state) const {

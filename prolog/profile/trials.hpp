@@ -1,7 +1,7 @@
 // The host of the Lua module rule. Its trials are previews. It keeps each environment that one produces under
 // a number, a state, and gives Lua these functions:
 //
-//   host.run(state, {"load", "a"})    { state, failed, messages }; no state if the command could not run
+//   host.run(state, {"load", "a"})    { state, failed, messages, unseen }; no state if it could not run
 //   host.source(state, script)        likewise
 //   host.variable(state, name)        a string or nil
 //   host.available(state, [words])    { name, file } of each visible module, or of those that contain a word
@@ -16,7 +16,7 @@
 #include "core/lua.hpp"
 #include "profile/module_system.hpp"
 #include "profile/module_tree.hpp"
-#include "profile/shell.hpp"
+#include "profile/preview.hpp"
 
 namespace torch_env::profile {
 
@@ -42,10 +42,13 @@ class Trials {
     const Environment& environment(const Json& state) const;
     std::vector<Modulefile> modules(const Environment& environment);
 
+    // A job is about to get what is chosen. Until this is called, we are only looking.
+    void start_job() { stage_ = Stage::job; }
+    bool is_looking() const { return stage_ == Stage::looking; }
     // Whether some preview may have misled, for want of a command's output.
     bool has_doubts() const { return has_doubts_; }
-    // From now on, such a module is really loaded when it is tried. Returns whether that changes anything.
-    bool settle_doubts() { return has_doubts_ && !std::exchange(settles_doubts_, true); }
+    // For a job: from now on, such a module is really loaded when it is tried. Returns whether that is news.
+    bool settle_doubts();
 
     // What was withheld on the way to a state.
     Withheld withheld_before(const Json& state) const;
@@ -53,6 +56,8 @@ class Trials {
     tl::expected<Environment, FailedLoad> carry_out(const Json& state);
 
   private:
+    enum class Stage { looking, job, last_resort };
+
     // How a state was reached.
     struct Move {
         std::size_t from = 0;
@@ -62,6 +67,7 @@ class Trials {
     };
 
     const Result<ShellOutcome>& outcome_of(const Environment& start, const Strings& arguments, bool for_real);
+    Result<ShellOutcome> try_unguarded(const Environment& start, const Strings& arguments);
     std::vector<Move> moves_to(const Json& state) const;
     Json try_move(const Json& state, const Strings& arguments);
     Json available(const Json& state, const Strings& words);
@@ -70,7 +76,7 @@ class Trials {
     Inspector inspect_;
     Deadline deadline_;
     bool has_doubts_ = false;
-    bool settles_doubts_ = false;
+    Stage stage_ = Stage::looking;
     ModuleTree tree_;
     std::deque<Environment> states_;
     std::map<std::size_t, Move> moves_;  // by the state that each first led to

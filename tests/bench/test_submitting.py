@@ -78,7 +78,8 @@ def test_a_healthy_submission(cluster, asset, large_cluster):
     sbatch = ("sbatch", "--hold", "--gres=gpu:1")
 
     calls = cluster.write("calls", "")
-    lmod = cluster.write("lmod", f'#!/bin/sh\necho lmod >>{calls}\nexec {paths.LMOD} "$@"\n', 0o755)
+    lmod = write(paths.APPS / "lmod",
+                 f'#!/bin/sh\n[ "$2" = --version ] || echo lmod >>{calls}\nexec {paths.LMOD} "$@"\n', 0o755)
     write(paths.APPS / "spy/sitecustomize.py", f"print('python', file=open('{calls}', 'a'))\n")
     met = []
     print()

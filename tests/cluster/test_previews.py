@@ -30,10 +30,7 @@ def actions(request, cluster, modules):
     if request.param != "lua":
         modules.syntax = "tcl"
     if request.param == "environment-modules":
-        function = '() { eval "$($MODULES_CMD bash "$@")"; }'
-        cluster.env = {name: value for name, value in cluster.env.items()
-                       if not name.startswith(("LMOD", "BASH_"))}
-        cluster.env.update({"MODULES_CMD": str(paths.MODULECMD), "BASH_FUNC_module%%": function})
+        tripwires.use_environment_modules(cluster)
     lines = LUA if request.param == "lua" else TCL
     return {name: line.replace("LOG", str(LOG)) for name, line in lines.items()}
 

@@ -47,7 +47,7 @@ class Host(User):
             "HOME": str(self.home), "PATH": f"{program.parent}:/usr/bin:/bin", "LANG": "C.UTF-8",
             "TMPDIR": str(root / "tmp"), "TORCH_ENV_CONFIG": str(self.site_lua),
             "SLURM_CONF": str(write(root / "slurm.conf", "")), "MODULEPATH": str(self.modules.modulepath),
-            **lmod_variables()}
+            "TORCH_ENV_SITE_ROOT": str(self.apps), **lmod_variables()}
         self.site("")
         self.hardware(Machine())
 

@@ -49,7 +49,7 @@ SCRIPTS = {
     "purge, load, venv": Script("module purge\nmodule load gcc/11.3.0 cuda/12.1.1\n" + ACTIVATE
                                 + "python train.py"),
     "a module gives python": Script("ml python/{env}\nml\npython train.py\n"),
-    "module use": Script("module use ./mine\nmodule load own\npython train.py\n",
+    "module use": Script("module use ./mine\nmodule load own\npython train.py\n", followed=False,
                          files={"mine/own.lua": 'load("python/{env}")'}),
     "banner and tidying": Script('echo "Job $SLURM_JOB_ID on $(hostname) at `date`"\nmkdir -p logs\n'
                                  + ACTIVATE

@@ -20,6 +20,13 @@ os.execute("echo os.execute >>{LOG}")
 LOAD = f"module use {paths.HOME}/modulefiles; module load tripwire/1; env -0"
 
 
+def use_environment_modules(cluster: Cluster) -> None:
+    function = '() { eval "$($MODULES_CMD bash "$@")"; }'
+    cluster.env = {name: value for name, value in cluster.env.items()
+                   if not name.startswith(("LMOD", "BASH_"))}
+    cluster.env.update({"MODULES_CMD": str(paths.MODULECMD), "BASH_FUNC_module%%": function})
+
+
 def state_of(*folders: Path) -> dict[str, object]:
     """The bytes of each file. One that is linked from an asset may be huge, and is known by its time."""
     state: dict[str, object] = {}

@@ -143,7 +143,7 @@ end
 local function outcome(session, start)
     local request = session.request
     local result = { notes = session.notes, failures = session.failures, library_dirs = session.library_dirs }
-    result.modules, result.ours = {}, {}
+    result.modules, result.ours, result.unseen = {}, {}, session.unseen
     local theirs, relied_on_theirs = names_of(session.theirs), false
     for _, module in ipairs(session:loaded()) do
         if not util.contains(theirs, module.name) then
@@ -166,7 +166,7 @@ local function outcome(session, start)
         result.effect = { from = session.baseline, to = session.state }
         local inherited = util.filter(start, function(name) return util.contains(result.ours, name) end)
         if relied_on_theirs or #inherited > 0 then
-            local alone, purged = session:alone(result.modules)
+            local alone, purged = session:alone(result.modules, true)
             result.effect = alone and { from = purged, to = alone } or result.effect
         end
     end
@@ -224,10 +224,10 @@ function choose.load_as_user(request, list)
         end
         commands[#commands + 1] = command
     end
-    return { state = session.state, commands = commands }
+    return { state = session.state, commands = commands, unseen = session.unseen }
 end
 
--- { name, file } for every module of a kind we know, including those behind the base and behind compilers.
+-- `modules` has { name, file } for every module of a kind we know, also behind the base and behind compilers.
 function choose.survey(request)
     local session = Session.new(request)
     pinned.load(session, request.base)
@@ -236,7 +236,7 @@ function choose.survey(request)
         local state = session:load({ gcc.name })
         util.append(modules, state and host.available(state, names.all_stems()) or {})
     end
-    return modules
+    return { modules = modules, unseen = session.unseen }
 end
 
 return choose

@@ -66,6 +66,7 @@ end
 -- Runs one module command. Its exit status proves little, so `expected` must be loaded afterwards.
 function Session:run(state, command, expected)
     local result = host.run(state, command)
+    self.unseen = self.unseen or result.unseen -- why the job may get other modules than we find
     if not result.state then
         return nil, result.messages
     end
@@ -119,9 +120,15 @@ function Session:try_all(verb, list)
     end
 end
 
--- The state with only our own choices loaded, and the empty one before it.
-function Session:alone(list)
-    local purged = self:run(self.state, { "--force", "purge" }, {})
+-- The state with only our own choices loaded, and the empty one before it. A purge leaves the variables of
+-- the modulefiles that it may not evaluate; `cleanly` asks that none of those on the list be left.
+function Session:alone(list, cleanly)
+    local purge = host.run(self.state, { "--force", "purge" })
+    if cleanly and purge.unseen then
+        local without = host.run(self.state, util.append({ "--force", "unload" }, list))
+        purge = without.state and not without.failed and host.run(without.state, { "--force", "purge" }) or {}
+    end
+    local purged = purge.state
     if not purged or #list == 0 then
         return purged, purged
     end

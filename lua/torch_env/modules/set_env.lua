@@ -7,6 +7,7 @@ local set_env = {}
 
 local function try_script(session, script)
     local result = host.source(session.state, script)
+    session.unseen = session.unseen or result.unseen
     if result.state and not result.failed then
         return { state = result.state, names = {}, script = script }
     end

@@ -14,7 +14,8 @@ local modules = mode() == "unload" and os.getenv(record) or ""
 if mode() == "load" then
     local prefix = myFileName():match("^(.*)/share/torch%-env/modulefiles/")
     local program = prefix and pathJoin(prefix, "bin/torch-env") or "torch-env"
-    local answer = subprocess(quoted(program) .. " resolve " .. quoted(profile) .. " && echo resolved")
+    local command = "_TORCH_ENV_WILL_LOAD=1 %s resolve %s && echo resolved"
+    local answer = subprocess(command:format(quoted(program), quoted(profile)))
     if not answer:match("resolved%s*$") then
         LmodError("torch-env could not resolve the profile " .. profile)
     end
