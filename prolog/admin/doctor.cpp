@@ -51,6 +51,9 @@ Examination examine_modules(const Job& job) {
         return profile::preview_module_command(command, {"list"}, system.environment,
                                                Deadline::in(time_for_a_test));
     });
+    if (listed && !listed->withheld.unseen.empty()) {
+        return {"modules", Condition::not_checked, listed->withheld.unseen};
+    }
     if (!listed || listed->failed) {
         return {"modules", Condition::failed,
                 split(listed ? "`module list` fails: " + listed->messages : listed.error().message, '\n')

@@ -51,6 +51,9 @@ int list(const Arguments& arguments) {
                             {"release", release},
                             {"modules", profile.modules ? Json(*profile.modules) : Json()}});
     }
+    if (const std::string& unseen = job.chooser().offers_unseen(); !unseen.empty()) {
+        print_report(fmt::format("torch-env: cannot tell whether there are more: {}\n", printable(unseen)));
+    }
     print_output(arguments.has("json") ? report::json_text({{"profiles", profiles}}) : table);
     return exit_code::may_run;
 }

@@ -30,7 +30,9 @@ int resolve(const Arguments& arguments) {
         }
         notes.push_back(finding.summary);
     }
-    if (job.profile && !job.has_toolkit) {
+    if (!job.withheld.unseen.empty()) {
+        notes.push_back("cannot tell which modules a job would get: " + job.withheld.unseen);
+    } else if (job.profile && !job.has_toolkit) {
         return stop_for(no_toolkit(*job.profile, job.offered_profiles()), arguments);
     }
     if (arguments.has("json")) {

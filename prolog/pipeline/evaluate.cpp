@@ -26,11 +26,13 @@ libraries::TorchOutcome check_libraries(const Job& job) {
 }
 
 // What the job will really get from its modules is not known, so nothing can be held against it.
-void withdraw_faults(Findings& findings) {
+void withdraw_faults(Findings& findings, const profile::Withheld& withheld) {
+    if (!withheld.unseen.empty()) {
+        findings.not_checked.push_back({"modules", withheld.unseen});
+    }
     for (Finding& finding : std::exchange(findings.found, {})) {
         if (finding.is_fault()) {
-            findings.not_checked.push_back(
-                {finding.id, "a modulefile has commands, which run only in the job"});
+            findings.not_checked.push_back({finding.id, withheld.reason()});
         } else {
             findings.add(std::move(finding));
         }
@@ -72,7 +74,7 @@ Findings evaluate(const Job& job) {
     const bool is_judged = job.usable && job.policy().mode != Mode::off;
     Findings findings = is_judged ? evaluate_program(job) : job.findings;
     if (job.usable && job.withheld.may_change_variables()) {
-        withdraw_faults(findings);
+        withdraw_faults(findings, job.withheld);
     }
     if (is_judged && job.commands.empty()) {
         findings.add(run_site_checks(job));

@@ -22,12 +22,13 @@ std::optional<BatchScript> batch_script_of(const Request& request) {
 }
 
 Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, bool must_succeed) {
-    if (!outcome || (must_succeed && outcome->failed)) {
+    if (!outcome || (must_succeed && outcome->failed && outcome->withheld.unseen.empty())) {
         return failure(Error{});
     }
     const profile::Withheld& withheld = outcome->withheld;
     return batch::Effect{outcome->environment, outcome->functions,
-                         withheld.may_change_variables() ? withheld.shell : "", withheld.query};
+                         withheld.may_change_variables() ? withheld.shell : "", withheld.query,
+                         withheld.reason()};
 }
 
 batch::Tools real_tools(const Job& job) {
@@ -77,6 +78,9 @@ Job job_of_line(const Job& script, const batch::Command& line) {
     Job job = load_modules(*script.session, *script.machine, std::move(request));
     job.line = line;
     job.withheld.query = job.withheld.query || script.withheld.may_change_variables();
+    if (!script.withheld.unseen.empty()) {
+        job.withheld.leave_unseen(script.withheld.unseen);
+    }
     if (!line.through_srun) {
         job.profile = script.profile;
         job.has_toolkit = script.has_toolkit;
