@@ -129,7 +129,7 @@ class Builder {
         const std::string home = environment_.get("CUDA_HOME");
         const Result<toolchain::Nvcc> nvcc =
             home.empty() ? failure(ErrorKind::missing, "CUDA_HOME is not set, and nvcc is not on PATH")
-                         : toolchain::ask_nvcc(home, environment_, job_.request.deadline);
+                         : toolchain::ask_nvcc(home, environment_, job_.request.deadline, job_.request.runs);
         const std::string flags =
             environment_.get("NVCC_PREPEND_FLAGS") + environment_.get("NVCC_APPEND_FLAGS");
         facts_.gcc.newest =
@@ -152,7 +152,7 @@ class Builder {
 
     std::string find_gxx(const Environment& environment) const {
         return toolchain::find_gxx({facts_.gcc.oldest.value_or(usual_oldest_gcc), facts_.gcc.newest},
-                                   environment, job_.request.deadline)
+                                   environment, job_.request.deadline, job_.request.runs)
             .value_or("");
     }
 
@@ -200,7 +200,8 @@ class Builder {
             if (!command.empty()) {
                 facts_.compilers.push_back(
                     {variable, is_set,
-                     toolchain::ask_compiler(command, environment_, job_.request.deadline)});
+                     toolchain::ask_compiler(command, environment_, job_.request.deadline,
+                                             job_.request.runs)});
             }
         }
         facts_.better_gxx = find_gxx(environment_);

@@ -101,6 +101,8 @@ void check_nvcc(const BuildFacts& facts, const Result<toolchain::Nvcc>& nvcc, Fi
                       "there is no nvcc to compile CUDA code with; torch's wheels bring none",
                       {{"error", nvcc.error().message}},
                       {own_profile}});
+    } else if (!nvcc->is_asked) {
+        findings.not_checked.push_back({build_nvcc, nvcc->path + " is a script of your own"});
     } else if (has_cuda_torch && nvcc->release != own.version()) {
         // torch's builder stops for another major, and only warns of another minor.
         const bool is_fatal = nvcc->release.part(0) != own.version().part(0);
@@ -155,7 +157,10 @@ void check_compilers(const BuildFacts& facts, Findings& findings) {
             finding->fixes = compiler_fixes(facts, named);
             return findings.add(*finding);
         }
-        if (!named.compiler->gcc && named.variable == "CC") {
+        if (!named.compiler->is_asked) {
+            findings.not_checked.push_back(
+                {build_gcc_too_new, named.compiler->path + " is a script of your own"});
+        } else if (!named.compiler->gcc && named.variable == "CC") {
             findings.not_checked.push_back({build_gcc_too_new, named.compiler->path + " is not gcc"});
         }
     }

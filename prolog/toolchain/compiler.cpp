@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "core/ownership.hpp"
 #include "core/process.hpp"
 
 namespace torch_env::toolchain {
@@ -33,7 +34,8 @@ int number_after(const std::string& header, std::string_view marker) {
 
 }  // namespace
 
-Result<Compiler> ask_compiler(const std::string& command, const Environment& environment, Deadline deadline) {
+Result<Compiler> ask_compiler(const std::string& command, const Environment& environment, Deadline deadline,
+                              bool runs) {
     Strings words = is_executable_file(command) ? Strings{command} : split(command, ' ');
     const auto path =
         words.empty() ? std::nullopt : find_program(words.front(), environment, working_directory());
@@ -42,6 +44,11 @@ Result<Compiler> ask_compiler(const std::string& command, const Environment& env
                        contains(command, "/") ? " does not exist" : " is not on PATH");
     }
     words.front() = *path;
+    if (!runs && std::ranges::any_of(words, [&](const std::string& word) {
+            return is_users_script(find_program(word, environment, working_directory()).value_or(""));
+        })) {
+        return Compiler{join(words, " "), std::nullopt, false};
+    }
     const Result<std::string> banner = output_of(words, {"--version"}, environment, deadline);
     if (!banner) {
         return failure(banner.error());
@@ -55,8 +62,8 @@ Result<Compiler> ask_compiler(const std::string& command, const Environment& env
     return compiler;
 }
 
-std::optional<std::string> find_gxx(const GccRange& range, const Environment& environment,
-                                    Deadline deadline) {
+std::optional<std::string> find_gxx(const GccRange& range, const Environment& environment, Deadline deadline,
+                                    bool runs) {
     Strings candidates;
     const Strings folders = split(environment.find("PATH").value_or(std::string(default_path)), ':');
     for (const std::string& folder : folders) {
@@ -68,8 +75,9 @@ std::optional<std::string> find_gxx(const GccRange& range, const Environment& en
         candidates.push_back(fmt::format("g++-{}", major));
     }
     for (const std::string& candidate : candidates) {
-        const auto compiler = ask_compiler(candidate, environment, deadline);
-        if (compiler && compiler->gcc && range.holds(compiler->gcc.value_or(Version{}).part(0))) {
+        const auto compiler = ask_compiler(candidate, environment, deadline, runs);
+        if (compiler && (!compiler->is_asked ||
+                         (compiler->gcc && range.holds(compiler->gcc.value_or(Version{}).part(0))))) {
             return compiler->path;
         }
     }

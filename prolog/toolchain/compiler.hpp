@@ -23,13 +23,17 @@ struct GccRange {
 struct Compiler {
     std::string path;
     std::optional<Version> gcc;  // unset for another maker's
+    bool is_asked = true;        // not if it is a script of the user's
 };
 
-// `command` is as CC holds it: "gcc", "/opt/gcc/bin/g++", "ccache g++".
-Result<Compiler> ask_compiler(const std::string& command, const Environment& environment, Deadline deadline);
+// `command` is as CC holds it: "gcc", "/opt/gcc/bin/g++", "ccache g++". A script of the user's is run only
+// if the build `runs`.
+Result<Compiler> ask_compiler(const std::string& command, const Environment& environment, Deadline deadline,
+                              bool runs);
 
-// The first g++ on PATH that is in range, else the newest such g++-N.
-std::optional<std::string> find_gxx(const GccRange& range, const Environment& environment, Deadline deadline);
+// The first g++ on PATH that is in range or may not be asked, else the newest such g++-N.
+std::optional<std::string> find_gxx(const GccRange& range, const Environment& environment, Deadline deadline,
+                                    bool runs);
 
 // The C compiler beside a C++ compiler, or the other way round; empty if there is none.
 std::string other_driver(const std::string& command, const Environment& environment);

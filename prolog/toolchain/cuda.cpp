@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "core/ownership.hpp"
 #include "core/process.hpp"
 
 namespace torch_env::toolchain {
@@ -56,8 +57,13 @@ std::optional<std::string> find_cuda_home(const Environment& environment) {
     return std::nullopt;
 }
 
-Result<Nvcc> ask_nvcc(const std::string& cuda_home, const Environment& environment, Deadline deadline) {
-    Nvcc nvcc{join_path(cuda_home, "bin/nvcc")};
+Result<Nvcc> ask_nvcc(const std::string& cuda_home, const Environment& environment, Deadline deadline,
+                      bool runs) {
+    Nvcc nvcc{.path = join_path(cuda_home, "bin/nvcc"), .newest_gcc = newest_gcc_of(cuda_home)};
+    if (!runs && is_users_script(nvcc.path)) {
+        nvcc.is_asked = false;
+        return nvcc;
+    }
     const auto banner = run_process({{nvcc.path, "--version"}, environment}, deadline);
     if (!banner) {
         return failure(banner.error());
@@ -68,7 +74,6 @@ Result<Nvcc> ask_nvcc(const std::string& cuda_home, const Environment& environme
                        "{} --version {} and named no release", nvcc.path, banner->ending());
     }
     nvcc.release = *release;
-    nvcc.newest_gcc = newest_gcc_of(cuda_home);
     const auto listing = run_process({{nvcc.path, "--list-gpu-arch"}, environment}, deadline);
     for (const std::string& line : split_lines(listing ? listing->output : "")) {
         if (const auto level = Version::after(line, "compute_")) {

@@ -21,9 +21,11 @@ struct Nvcc {
     Version release;
     std::optional<int> newest_gcc;
     std::vector<int> levels;  // 80 for sm_80, ascending; empty if it does not say
+    bool is_asked = true;     // not if it is a script of the user's, and no build runs
 };
 
-Result<Nvcc> ask_nvcc(const std::string& cuda_home, const Environment& environment, Deadline deadline);
+Result<Nvcc> ask_nvcc(const std::string& cuda_home, const Environment& environment, Deadline deadline,
+                      bool runs);
 
 struct CudnnHeaders {
     std::string folder;

@@ -62,15 +62,15 @@ def findings(host, *options, profile="cu121", **keywords):
 
 
 def judge(host, build=True, cuda="12.1.1", gcc="11.3.0", cudnn="8.9.7", chip=A100, env=None, file=None):
-    """The user's own tools, against torch 2.3.0+cu121. `file` replaces one of the toolkit's."""
+    """Tools that the user names, against torch 2.3.0+cu121. `file` replaces one of the toolkit's."""
     install_torch(host)
-    toolkits.cuda(host.work / "cuda", cuda)
-    toolkits.gcc(host.work / "gcc", gcc)
-    toolkits.cudnn(host.work / "cudnn", cudnn, "12.1")
+    toolkits.cuda(host.apps / "other/cuda", cuda)
+    toolkits.gcc(host.apps / "other/gcc", gcc)
+    toolkits.cudnn(host.apps / "other/cudnn", cudnn, "12.1")
     if file:
-        write(host.work / file[0], file[1], 0o755)
-    own = {"CUDA_HOME": host.work / "cuda", "CC": host.work / "gcc/bin/gcc",
-           "CUDNN_HOME": host.work / "cudnn"}
+        write(host.apps / "other" / file[0], file[1], 0o755)
+    own = {"CUDA_HOME": host.apps / "other/cuda", "CC": host.apps / "other/gcc/bin/gcc",
+           "CUDNN_HOME": host.apps / "other/cudnn"}
     host.site("profiles = { cu121 = { modules = {} } }")
     return check(host, "--env=cu121", "--skip=library", *node_with(host, chip),
                  "--build" if build else "true", env={**own, **(env or {})})
@@ -159,10 +159,10 @@ def test_gpus_beyond_nvcc_get_ptx(host, site):
 
 
 def test_pytorchs_own_tree_is_not_held_to_the_installed_torch(host, site):
-    toolkits.cuda(host.work / "cuda", "11.8.0")
+    toolkits.cuda(host.apps / "other/cuda", "11.8.0")
     for folder in ("aten/src/ATen", "c10"):
         host.write(f"{folder}/CMakeLists.txt", "")
-    assert findings(host, env={"CUDA_HOME": host.work / "cuda"}) == {}
+    assert findings(host, env={"CUDA_HOME": host.apps / "other/cuda"}) == {}
 
 
 @pytest.mark.parametrize("own_tree", [False, True])
@@ -170,15 +170,16 @@ def test_headers_that_need_cxx20_get_gcc_11(host, site, own_tree):
     headers = host.work / "aten/src" if own_tree else site_packages(host.work / "env") / "torch/include"
     write(headers / "ATen/ATen.h", "#if !defined(_MSVC_LANG) && __cplusplus < 202002L\n#error\n#endif\n")
     host.write("c10/CMakeLists.txt", "")
-    toolkits.gcc(host.work / "old", "10.2.0")
+    toolkits.gcc(host.apps / "other/old", "10.2.0")
     host.site('profiles = { cu121 = { modules = { "cuda/12.1.1" }, glibcxx = false } }')
-    inside = building(host, env={"PATH": f"{host.work}/env/bin:{host.work}/old/bin"})
+    inside = building(host, env={"PATH": f"{host.work}/env/bin:{host.apps}/other/old/bin"})
     assert inside["CXX"] == str(site.prefix("gcc/11.3.0") / "bin/g++")
-    assert "build.gcc-too-old" in findings(host, env={"CXX": host.work / "old/bin/g++"})
+    assert "build.gcc-too-old" in findings(host, env={"CXX": host.apps / "other/old/bin/g++"})
 
 
 def test_asking_a_compiler_behind_ccache_writes_no_file(host, site):
-    ccache = host.write("ccache", '#!/bin/sh\n[ "$CCACHE_DISABLE" ] || : >~/stats\nexec "$@"\n', 0o755)
+    ccache = write(host.apps / "ccache",
+                   '#!/bin/sh\n[ "$CCACHE_DISABLE" ] || : >~/stats\nexec "$@"\n', 0o755)
     assert findings(host, env={"CXX": f"{ccache} g++"}) == {}
     assert not (host.home / "stats").exists()
 
