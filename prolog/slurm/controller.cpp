@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "core/ownership.hpp"
 #include "slurm/host_list.hpp"
 
 namespace torch_env::slurm {
@@ -66,7 +67,15 @@ Controller::Controller(const Environment& environment, Deadline deadline) : dead
 
 Result<std::string> Controller::ask(Strings command) const {
     const std::string name = command.front();
-    auto path = find_program(name, environment_, "/");
+    // A Slurm under a prefix of the site's is found only through PATH, perhaps behind a wrapper of the
+    // user's.
+    std::optional<std::string> path;
+    for (const std::string& folder : environment_.list("PATH")) {
+        if (const std::string file = join_path(join_path("/", folder), name);
+            !path && is_executable_file(file) && !is_users_own(file)) {
+            path = file;
+        }
+    }
     path = path ? path : find_program(name, {}, "/");
     if (!path) {
         return failure(ErrorKind::missing, "{} is not on PATH", name);

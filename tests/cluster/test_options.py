@@ -163,8 +163,8 @@ def test_a_gres_that_no_node_has_is_not_added(cluster):
 
 
 def test_a_gres_is_added_only_where_slurm_will_take_the_job(cluster):
-    cluster.write("bin/sinfo", f"#!/bin/sh\necho '{WITH_CPU_NODE}'\n", 0o755)
-    cluster.env["PATH"] = f"{cluster.work}/bin:{cluster.env['PATH']}"
+    write(paths.APPS / "bin/sinfo", f"#!/bin/sh\necho '{WITH_CPU_NODE}'\n", 0o755)
+    cluster.env["PATH"] = f"{paths.APPS}/bin:{cluster.env['PATH']}"
     cluster.site(DEFAULT_GRES)
     assert submit_held(cluster)[1]
     for option in ("--partition=second", "--nodes=2", "--nodelist=node[1-2]", "--torch-check=warn"):

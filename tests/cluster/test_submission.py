@@ -217,17 +217,22 @@ def test_an_interpreter_for_another_architecture(cluster, project):
     assert_silent(offer(cluster, GPU, wrap="python good.py"), "script")  # a link to each machine's own
 
 
+def stand_in_sinfo(cluster, line):
+    cluster.env["PATH"] = f"{paths.APPS}/bin:{cluster.env['PATH']}"
+    return write(paths.APPS / "bin/sinfo", f"#!/bin/sh\n{line}\n", 0o755)
+
+
 def test_without_facts_nothing_is_asked_or_loaded(cluster, project, modules):
     modules.add("spy/1")
     spy = f'#!/bin/sh\ntouch {cluster.work}/loaded\nexec {paths.LMOD} "$@"\n'
-    cluster.env["LMOD_CMD"] = str(cluster.write("lmod", spy, 0o755))
-    cluster.write("env/bin/sinfo", f"#!/bin/sh\ntouch {cluster.work}/asked\n", 0o755)
+    cluster.env["LMOD_CMD"] = str(write(paths.APPS / "lmod", spy, 0o755))
+    sinfo = stand_in_sinfo(cluster, f"touch {cluster.work}/asked")
     profiles = 'profiles = { cu121 = { modules = { "spy/1" } } }'
     cluster.site(profiles)
     assert_silent(offer(cluster, wrap="python bad.py"), "submission")
     assert not (cluster.work / "asked").exists() and not (cluster.work / "loaded").exists()
 
-    (cluster.work / "env/bin/sinfo").unlink()
+    sinfo.unlink()
     facts.site(cluster, profiles)
     assert_silent(offer(cluster, GPU, wrap="hostname"))
     assert not (cluster.work / "loaded").exists()
@@ -239,7 +244,7 @@ def test_without_facts_nothing_is_asked_or_loaded(cluster, project, modules):
 def test_when_our_side_fails_the_job_is_submitted_as_it_is(cluster, project, sinfo):
     facts.site(cluster, 'profiles = { cu121 = { default_gres = "gpu:1" } }')
     cluster.plugstack("optional", f"config={paths.SITE_LUA} deadline=4")
-    cluster.write("env/bin/sinfo", f"#!/bin/sh\n{sinfo}\n", 0o755)
+    stand_in_sinfo(cluster, sinfo)
     job = cluster.run("sbatch", "--parsable", "--hold", CU121, "--wrap=python bad.py")
     assert job.code == 0 and "script.import" not in job.stderr, job
     assert "did not add --gres=gpu:1" in job.stderr or "not checked" in job.stderr, job
