@@ -116,8 +116,12 @@ Outcome Shell::declare(const Strings& words) {
             return stop(fmt::format("`{}` has an option that is not followed", words[0]));
         } else if (words[0] == "unset" && !is_known(*word)) {
             return stop("the line unsets variables that it does not name");
-        } else if (!word->starts_with('-')) {
-            words[0] == "unset" ? variables_.unset(*word) : assign(*word, exports);
+        } else if (word->starts_with('-')) {
+            continue;
+        } else if (words[0] == "unset") {
+            variables_.unset(*word);
+        } else {
+            assign(*word, exports);
         }
     }
     return {};
@@ -233,7 +237,9 @@ Outcome Shell::run_simple(const Statement& statement) {
         variables_.unset(name);
         if (const auto value = before.find(name)) {
             variables_.set(name, *value);
-            before.exported.has(name) ? variables_.mark_exported(name) : void();
+            if (before.exported.has(name)) {
+                variables_.mark_exported(name);
+            }
         }
     }
     return outcome;

@@ -115,7 +115,11 @@ Outcome Shell::run_text(const std::string& text, const std::string& file) {
         std::ranges::for_each(statement.parts, forget_lines);
     };
     const program::Place outer = place_;
-    file.empty() ? forget_lines(all) : void(place_.file = file);
+    if (file.empty()) {
+        forget_lines(all);
+    } else {
+        place_.file = file;
+    }
     ++progress_->depth;
     Outcome outcome = run(all);
     --progress_->depth;

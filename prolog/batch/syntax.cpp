@@ -234,8 +234,8 @@ class Parser {
     // Inside, operators are words like any other.
     Statement double_brackets() {
         Statement statement;
-        for (bool ended = false; !ended; ended ? void() : skip_lines()) {
-            ended = in_.at_keyword("]]");
+        while (true) {
+            const bool ended = in_.at_keyword("]]");
             if (in_.at_word()) {
                 statement.words.push_back(in_.word());
             } else {
@@ -243,8 +243,11 @@ class Parser {
                 require(!in_.at_end() && in_.take(symbol));
                 statement.words.push_back(text_word(symbol));
             }
+            if (ended) {
+                return statement;
+            }
+            skip_lines();
         }
-        return statement;
     }
 
     Statement simple() {
@@ -275,7 +278,8 @@ class Parser {
                 if (sign == "<<" || sign == "<<-") {
                     documents_.emplace_back(target.literal(), sign == "<<-");
                 }
-                (contains(sign, ">") ? statement.outputs : statement.inputs).push_back(std::move(target));
+                std::vector<Word>& files = contains(sign, ">") ? statement.outputs : statement.inputs;
+                files.push_back(std::move(target));
                 return true;
             }
         }

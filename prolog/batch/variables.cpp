@@ -66,7 +66,11 @@ class Expander {
     }
 
     void append_value(std::string_view value, bool quoted) {
-        quoted ? append(value) : append_unquoted(value, false);
+        if (quoted) {
+            append(value);
+        } else {
+            append_unquoted(value, false);
+        }
     }
 
     void add_variable(const Part& part) {
