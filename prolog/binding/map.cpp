@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "core/table.hpp"
 
@@ -60,6 +61,18 @@ std::string list_tasks(const std::vector<Task>& tasks) {
 
 std::string draw_map(const node::Topology& topology, const std::vector<Task>& tasks) {
     return fmt::format("{}\n{}", draw_cores(topology, tasks), list_tasks(tasks));
+}
+
+Json plan_json(const std::vector<Task>& tasks) {
+    Json listed = Json::array();
+    for (const Task& task : tasks) {
+        Json devices = Json::array();
+        for (const Device& device : task.devices) {
+            devices.push_back(device.name);
+        }
+        listed.push_back({{"devices", devices}, {"cpus", node::cpu_list(task.cpus)}});
+    }
+    return {{"schema", 1}, {"tasks", listed}};
 }
 
 }  // namespace torch_env::binding

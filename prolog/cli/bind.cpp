@@ -26,34 +26,14 @@ Result<int> number_from(const std::string& name, const std::string& text, long l
     return static_cast<int>(*number);
 }
 
-// Of the vendor that has the most here.
-std::vector<binding::Device> devices_in_sight(const node::Accelerators& accelerators,
-                                              const Environment& environment) {
-    std::vector<binding::Device> most;
-    for (const node::Inventory* inventory : accelerators.present()) {
-        auto devices = devices::placed_devices(node::visible_devices(*inventory, environment));
-        most = devices.size() > most.size() ? std::move(devices) : most;
-    }
-    return most;
-}
-
 Result<node::CpuSet> cpus_to_share(const Arguments& arguments, const node::Topology& topology) {
     if (!arguments.has("cpus")) {
         const bool elsewhere =
             arguments.words.empty() && (arguments.has("topology") || arguments.has("sysroot"));
         return elsewhere ? topology.cpus() : node::current_cpus();
     }
-    auto cpus = node::parse_cpu_list(arguments.get("cpus"));
-    if (!cpus || cpus->empty()) {
-        return failure(ErrorKind::invalid, "--cpus: {}", cpus ? "the list is empty" : cpus.error().message);
-    }
-    node::CpuSet unknown = *cpus;
-    std::erase_if(unknown, [all = topology.cpus()](int cpu) { return all.contains(cpu); });
-    if (!unknown.empty()) {
-        return failure(ErrorKind::invalid, "--cpus: the node has no CPU {}; it has {}",
-                       node::cpu_list(unknown), node::cpu_list(topology.cpus()));
-    }
-    return cpus;
+    const auto cpus = topology.cpus_named(arguments.get("cpus"));
+    return cpus ? cpus : failure(ErrorKind::invalid, "--cpus: {}", cpus.error().message);
 }
 
 Result<int> task_count(const Arguments& arguments, const Environment& environment, std::size_t devices) {
@@ -67,18 +47,6 @@ Result<int> task_count(const Arguments& arguments, const Environment& environmen
         return failure(ErrorKind::missing, "bind needs --tasks, or LOCAL_WORLD_SIZE as torchrun sets it");
     }
     return number_from("LOCAL_WORLD_SIZE", environment.get("LOCAL_WORLD_SIZE"), 1, task_limit);
-}
-
-Json plan_json(const Tasks& tasks) {
-    Json listed = Json::array();
-    for (const binding::Task& task : tasks) {
-        Json devices = Json::array();
-        for (const binding::Device& device : task.devices) {
-            devices.push_back(device.name);
-        }
-        listed.push_back({{"devices", devices}, {"cpus", node::cpu_list(task.cpus)}});
-    }
-    return {{"schema", 1}, {"tasks", listed}};
 }
 
 int start_worker(const Request& request, const Result<Tasks>& plan, int tasks) {
@@ -117,7 +85,7 @@ int bind(const Arguments& arguments) {
     if (!topology) {
         return (arguments.has("topology") ? usage_error : our_failure)(topology.error().message);
     }
-    const auto devices = devices_in_sight(node::find_accelerators(*topology, source), environment);
+    const auto devices = devices::devices_in_sight(node::find_accelerators(*topology, source), environment);
     const auto cpus = cpus_to_share(arguments, *topology);
     const auto count = task_count(arguments, environment, devices.size());
     if (!cpus || !count) {
@@ -130,7 +98,7 @@ int bind(const Arguments& arguments) {
     if (!plan) {
         return usage_error(plan.error().message);
     }
-    print_output(arguments.has("json") ? report::json_text(plan_json(*plan))
+    print_output(arguments.has("json") ? report::json_text(binding::plan_json(*plan))
                                        : binding::draw_map(*topology, *plan));
     return exit_code::may_run;
 }

@@ -1,28 +1,20 @@
 // torch-env node: this node's facts, or its health for Prolog and HealthCheckProgram.
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "admin/collect.hpp"
 #include "admin/own_kind.hpp"
-#include "cli/node_facts.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/printable.hpp"
-#include "devices/drivers.hpp"
-#include "devices/node_health.hpp"
+#include "devices/whole_node.hpp"
+#include "facts/description.hpp"
 #include "facts/store.hpp"
-#include "node/architecture.hpp"
 #include "report/json.hpp"
 #include "slurm/host_list.hpp"
 #include "slurm/node_config.hpp"
 
 namespace torch_env::cli {
 namespace {
-
-// With an empty environment: a job's search path says nothing of the node.
-Result<devices::DriverLibrary> system_libcuda(const Job& job) {
-    return devices::find_driver_library("libcuda.so.1", job.machine->source, {}, job.system());
-}
 
 Result<std::vector<slurm::Gres>> expected_gres(const Arguments& arguments, const Request& request) {
     if (arguments.has("gres")) {
@@ -33,9 +25,9 @@ Result<std::vector<slurm::Gres>> expected_gres(const Arguments& arguments, const
 
 int check_health(const Arguments& arguments, const Job& job, const node::Accelerators& accelerators) {
     const Request& request = job.request;
-    const Findings findings =
-        devices::check_node_health({accelerators, expected_gres(arguments, request), system_libcuda(job),
-                                    request.environment.has("SLURMD_NODENAME")});
+    const Findings findings = devices::judge_node(
+        {accelerators, expected_gres(arguments, request), request.environment.has("SLURMD_NODENAME")},
+        job.machine->source, job.system());
     const Verdict verdict = decide(findings, job.policy());
     if (arguments.has("json")) {
         print_output(report::json_text(report::verdict_json(verdict)));
@@ -51,37 +43,27 @@ int check_health(const Arguments& arguments, const Job& job, const node::Acceler
     return verdict.exit_code();
 }
 
-int show_facts(const Arguments& arguments, const Job& job, NodeFacts facts) {
-    if (!facts.accelerators.nvidia.empty()) {
-        const auto tables = node::read_nvidia_tables(job.lua());
-        if (!tables) {
-            return our_failure(tables.error().message);
-        }
-        for (node::Accelerator& gpu : facts.accelerators.nvidia.devices) {
-            gpu.architecture = tables->architecture(gpu.device_id);
-        }
-        const bool has_new_model =
-            std::ranges::count(facts.accelerators.nvidia.devices, "", &node::Accelerator::architecture) > 0;
-        if (has_new_model && job.machine->source.is_this_machine()) {
-            auto asked = node::ask_nvidia_smi(job.request.environment, Deadline::in(std::chrono::seconds(3)));
-            for (node::Accelerator& gpu : facts.accelerators.nvidia.devices) {
-                gpu.architecture =
-                    asked && asked->contains(gpu.address) ? asked->at(gpu.address) : gpu.architecture;
-            }
-        }
-        facts.libcuda = system_libcuda(job).value_or(devices::DriverLibrary{}).version;
+int show_facts(const Arguments& arguments, const Job& job, const node::Topology& topology,
+               node::Accelerators accelerators) {
+    const Result<void> learned = devices::learn_drivers(accelerators, job.machine->source,
+                                                        job.request.environment, job.system(), job.lua());
+    if (!learned) {
+        return our_failure(learned.error().message);
     }
+    const std::string name = arguments.has("topology")  ? arguments.get("topology")
+                             : arguments.has("sysroot") ? arguments.get("sysroot")
+                                                        : job.request.task.node;
     if (!arguments.has("json") && !arguments.has("save")) {
-        print_output(node_text(facts));
+        print_output(facts::node_text(name, topology, accelerators));
         return exit_code::may_run;
     }
-    Json document = node_json(facts);
+    Json document = facts::node_json(name, topology, accelerators);
     // Saved hardware says nothing of its node's system.
     if (job.request.source.is_this_machine()) {
-        document.update(admin::own_facts(job, facts.accelerators, facts.libcuda));
+        document.update(admin::own_facts(job, accelerators));
     }
     if (arguments.has("save")) {
-        const Result<void> saved = facts::Store(job.site()->node_facts).save(facts.name, document);
+        const Result<void> saved = facts::Store(job.site()->node_facts).save(name, document);
         return saved ? exit_code::may_run : our_failure(saved.error().message);
     }
     print_output(report::json_text(document));
@@ -141,10 +123,7 @@ int describe_node(const Arguments& arguments) {
     if (arguments.has("check")) {
         return check_health(arguments, job, accelerators);
     }
-    const std::string name = arguments.has("topology")  ? arguments.get("topology")
-                             : arguments.has("sysroot") ? arguments.get("sysroot")
-                                                        : job.request.task.node;
-    return show_facts(arguments, job, {name, *topology, std::move(accelerators)});
+    return show_facts(arguments, job, *topology, std::move(accelerators));
 }
 
 }  // namespace

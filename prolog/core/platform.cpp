@@ -1,15 +1,8 @@
 #include "core/platform.hpp"
 
-#include <array>
-
 #include "core/text.hpp"
 
 namespace torch_env {
-namespace {
-
-constexpr std::array<std::string_view, 4> stack_names = {"cpu", "cuda", "rocm", "cann"};
-
-}  // namespace
 
 std::string_view stack_name(Stack stack) {
     return stack_names.at(static_cast<std::size_t>(stack));

@@ -1,6 +1,7 @@
 // The accelerator stack that a profile declares.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,7 +10,9 @@
 
 namespace torch_env {
 
+// Each but cpu has a node::Vendor. Vendors are listed in this order.
 enum class Stack { cpu, cuda, rocm, cann };
+inline constexpr std::array stack_names = {"cpu", "cuda", "rocm", "cann"};
 
 std::string_view stack_name(Stack stack);
 std::optional<Stack> parse_stack(std::string_view name);

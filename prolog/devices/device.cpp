@@ -88,10 +88,6 @@ namespace {
 using node::Access;
 using node::DeviceFile;
 
-std::string noun(const DeviceFacts& facts) {
-    return node::device_noun(facts.inventory.stack);
-}
-
 Evidence on_bus(const std::vector<node::PciDevice>& devices) {
     const node::PciDevice& first = devices.front();
     return {"on_the_bus",
@@ -111,7 +107,7 @@ Finding not_requested(const DeviceFacts& facts) {
     return {
         device_not_requested,
         Basis::policy,
-        fmt::format("the job was given no {}", noun(facts)),
+        fmt::format("the job was given no {}", facts.vendor().noun),
         {{"this_node",
           has_some ? fmt::format("has {}, none for this job", count_devices(count, facts.inventory.stack))
                    : "has none"}},
@@ -123,7 +119,7 @@ Finding not_requested(const DeviceFacts& facts) {
 Finding lost(const DeviceFacts& facts, const std::string& how) {
     Finding finding{device_lost,
                     Basis::policy,
-                    fmt::format("the node has lost the {} that this task needs", noun(facts)),
+                    fmt::format("the node has lost the {} that this task needs", facts.vendor().noun),
                     {{"found", how}},
                     {avoid_node(facts.task)},
                     Culprit::node};
@@ -141,7 +137,7 @@ std::string what_is_lost(const node::Inventory& inventory) {
 
 Finding not_permitted(const DeviceFacts& facts, const DeviceFile& file) {
     Finding finding{device_not_permitted, Basis::policy,
-                    fmt::format("you are not permitted to use the {}s of this node", noun(facts))};
+                    fmt::format("you are not permitted to use the {}s of this node", facts.vendor().noun)};
     finding.culprit = Culprit::node;
     if (file.access == Access::confined) {
         finding.evidence = {{"cannot_open", file.path + " (the device cgroup forbids it)"}};
@@ -180,14 +176,14 @@ Finding none_on_node(const DeviceFacts& facts) {
         const Stack stack = (*other)->stack;
         return {device_wrong_vendor,
                 Basis::policy,
-                fmt::format("the profile is for {}s, and this node has {}s", noun(facts),
-                            node::device_noun(stack)),
+                fmt::format("the profile is for {}s, and this node has {}s", facts.vendor().noun,
+                            (*other)->vendor().noun),
                 {{"this_node", "has " + count_devices((*other)->devices.size(), stack)}},
                 {{"torch-env list", false,
                   fmt::format("choose a {} profile, or a partition that has {}s", stack_name(stack),
-                              noun(facts))}}};
+                              facts.vendor().noun)}}};
     }
-    if (facts.task.was_given_gpus() || !facts.npus.missing.empty()) {
+    if (facts.task.was_given_gpus() || !facts.grant.missing.empty()) {
         return lost(facts, "none on the PCI bus or in /dev");
     }
     if (facts.task.in_job()) {
@@ -195,24 +191,19 @@ Finding none_on_node(const DeviceFacts& facts) {
     }
     return {device_absent,
             Basis::policy,
-            fmt::format("this machine has no {}", noun(facts)),
+            fmt::format("this machine has no {}", facts.vendor().noun),
             {{"looked_at", "the PCI bus and /dev"}},
             {{fmt::format("srun {} COMMAND", gres_option(facts.inventory.stack)), false,
               "run it on a node that has one"}}};
 }
 
 Finding no_driver(const DeviceFacts& facts) {
-    const Stack stack = facts.inventory.stack;
-    Finding finding{device_no_driver,
-                    Basis::policy,
-                    fmt::format("the node's {}s have no driver", noun(facts)),
-                    {on_bus(facts.inventory.on_bus)},
-                    {avoid_node(facts.task)},
-                    Culprit::node};
-    finding.evidence.push_back({"missing", stack == Stack::cuda   ? "/proc/driver/nvidia"
-                                           : stack == Stack::rocm ? "/dev/kfd"
-                                                                  : "/dev/davinci_manager"});
-    return finding;
+    return {device_no_driver,
+            Basis::policy,
+            fmt::format("the node's {}s have no driver", facts.vendor().noun),
+            {on_bus(facts.inventory.on_bus), {"missing", std::string(facts.vendor().driver_file)}},
+            {avoid_node(facts.task)},
+            Culprit::node};
 }
 
 Finding none_openable(const DeviceFacts& facts) {
@@ -234,7 +225,7 @@ Finding none_openable(const DeviceFacts& facts) {
     const auto shut =
         std::ranges::find_if(files, [](const DeviceFile& file) { return file.access != Access::missing; });
     const bool given = facts.task.was_given_gpus() || !facts.task.in_job();
-    if (!given && (shut != files.end() || facts.inventory.stack != Stack::cann)) {
+    if (!given && (shut != files.end() || facts.vendor().has_slurm_plugin)) {
         return not_requested(facts);
     }
     if (!driver_is_shut && (grant_is_lost(facts) || !facts.inventory.lost.empty())) {
@@ -258,7 +249,7 @@ Finding hidden(const DeviceFacts& facts) {
     }
 
     Finding finding{device_hidden, Basis::policy,
-                    fmt::format("{} hides every {}: {}", variable, noun(facts), visibility.why)};
+                    fmt::format("{} hides every {}: {}", variable, facts.vendor().noun, visibility.why)};
     for (const std::string& filter : visibility.filters) {
         finding.evidence.push_back(
             {filter == variable ? "variable" : "applied_first",
@@ -274,7 +265,7 @@ Finding hidden(const DeviceFacts& facts) {
                       false,
                       second_filter ? "just before the program starts; the first variable is enough"
                                     : "and remove the assignment from your script or command"}};
-    // Slurm itself can set both of AMD's filters, and scripts on such sites unset one.
+    // Slurm itself can set both of two filters, and scripts on such sites unset one.
     if ((second_filter && facts.script) || std::ranges::any_of(visibility.filters, facts.may_set)) {
         finding.basis = Basis::suspicion;
     }
@@ -329,10 +320,10 @@ Findings check_devices(const DeviceFacts& facts) {
                        {"srun --gres=none COMMAND", false, "if it does not; this warning then goes away"}}});
     } else if (facts.visibility.visible.empty()) {
         findings.add(why_none(facts));
-    } else if (facts.npus.positions.empty() && !facts.npus.missing.empty()) {
-        findings.add(lost(facts, facts.npus.missing.front() + " does not exist"));
+    } else if (facts.grant.positions.empty() && !facts.grant.missing.empty()) {
+        findings.add(lost(facts, facts.grant.missing.front() + " does not exist"));
     } else {
-        findings = check_device_use(facts);
+        findings = inspect(DeviceUse{facts});
         if (std::ranges::none_of(facts.visibility.visible, [](const node::Accelerator& device) {
                 return device.file.access == Access::granted;
             })) {

@@ -6,7 +6,7 @@
 
 #include "core/check.hpp"
 #include "core/finding.hpp"
-#include "node/visibility.hpp"
+#include "node/vendor.hpp"
 #include "program/command.hpp"
 #include "slurm/task.hpp"
 
@@ -17,8 +17,9 @@ extern const Check device_wrong_vendor;
 extern const Check device_hidden;
 extern const Check device_lost;
 
-// The NPUs that Slurm gave the job on this node.
-struct NpuGrant {
+// The devices that Slurm gave the job on this node, where it has no plugin to say so.
+struct Grant {
+    std::string filter;       // the variable that we then set
     std::set<int> positions;  // among those that the task can open, as the runtime counts them
     Strings missing;          // the device files of the others
 };
@@ -33,10 +34,26 @@ struct DeviceFacts {
     bool script = false;       // a shell or its script, which may change variables before it starts torch
     bool distributed = false;  // the tasks are ranks of one process group
     bool trespasses = false;   // Slurm shares out this node's devices, and gave this job none of them
-    NpuGrant npus;
+    Grant grant;
     // Whether the program itself may give a variable another value before it reaches a device.
     std::function<bool(const std::string&)> may_set = [](const std::string&) { return false; };
+
+    const node::VendorDeclaration& vendor() const { return inventory.vendor(); }
 };
+
+// Of a task that has a device. An Inspection of these finds the ways in which it can still go wrong.
+struct DeviceUse : DeviceFacts {};
+
+// The same facts for an Inspection in a vendor's folder, which is reported after those that all share.
+template <class Facts>
+struct ForVendor : Facts {};
+
+template <class Facts>
+Findings inspect(const Facts& facts) {
+    Findings findings = Inspection<Facts>::run_all(facts);
+    findings.add(Inspection<ForVendor<Facts>>::run_all({facts}));
+    return findings;
+}
 
 Findings check_devices(const DeviceFacts& facts);
 

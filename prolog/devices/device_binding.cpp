@@ -5,7 +5,6 @@
 
 #include "binding/threads.hpp"
 #include "core/protocol.hpp"
-#include "devices/npus.hpp"
 #include "devices/program_text.hpp"
 
 namespace torch_env::devices {
@@ -82,8 +81,7 @@ bool may_start_workers(const DeviceRequest& request, const slurm::Task& task, in
                             may_set_variable(request, task, "OMP_NUM_THREADS")));
 }
 
-}  // namespace
-
+// The visible devices as the plan sees them.
 std::vector<binding::Device> placed_devices(const node::Visibility& visibility) {
     const bool one_place = std::ranges::all_of(visibility.openable, [&](const node::Accelerator& device) {
         return device.cpus == visibility.openable.front().cpus;
@@ -95,9 +93,23 @@ std::vector<binding::Device> placed_devices(const node::Visibility& visibility) 
     return devices;
 }
 
+}  // namespace
+
+std::vector<binding::Device> devices_in_sight(const node::Accelerators& accelerators,
+                                              const Environment& environment) {
+    std::vector<binding::Device> most;
+    for (const node::Inventory* inventory : accelerators.present()) {
+        auto devices = placed_devices(node::visible_devices(*inventory, environment));
+        if (devices.size() > most.size()) {
+            most = std::move(devices);
+        }
+    }
+    return most;
+}
+
 Json task_posting(const TaskSurvey& survey, const Environment& environment) {
     Json posting = {{"cpus", node::cpu_list(survey.cpus)}};
-    const Environment filtered = with_npu_filter(survey, environment);
+    const Environment filtered = with_granted_devices(survey, environment);
     for (const node::Inventory* inventory : survey.accelerators.present()) {
         Json devices = Json::array();
         for (const binding::Device& device : placed_devices(node::visible_devices(*inventory, filtered))) {

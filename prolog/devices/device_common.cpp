@@ -3,7 +3,7 @@
 namespace torch_env::devices {
 
 std::string count_devices(std::size_t count, Stack stack) {
-    return fmt::format("{} {}{}", count, node::device_noun(stack), count == 1 ? "" : "s");
+    return fmt::format("{} {}{}", count, node::vendor_of(stack).noun, count == 1 ? "" : "s");
 }
 
 std::string index_list(const std::vector<int>& indexes) {
@@ -22,8 +22,8 @@ Fix avoid_node(const slurm::Task& task) {
             "submit again with this, and tell the administrators"};
 }
 
-std::string gres_option(Stack stack) {
-    return stack == Stack::cann ? "--gres=npu:1" : "--gres=gpu:1";
+std::string gres_option(Stack stack, long count) {
+    return fmt::format("--gres={}:{}", node::vendor_of(stack).gres, count);
 }
 
 }  // namespace torch_env::devices

@@ -14,10 +14,7 @@ std::string index_list(const std::vector<int>& indexes);
 // What a user can do about a broken node.
 Fix avoid_node(const slurm::Task& task);
 
-// The ways in which a task that has a device can still go wrong.
-Findings check_device_use(const DeviceFacts& facts);
-
-// The option that asks for one device.
-std::string gres_option(Stack stack);
+// The option that asks for devices.
+std::string gres_option(Stack stack, long count = 1);
 
 }  // namespace torch_env::devices

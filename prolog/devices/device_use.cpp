@@ -3,9 +3,6 @@
 
 #include "devices/device_common.hpp"
 
-#include "core/check.hpp"
-#include "devices/device.hpp"
-
 namespace torch_env::devices {
 
 const Check device_outside_allocation({
@@ -44,35 +41,34 @@ The task sees fewer devices than its SLURM_LOCALID implies, so `set_device(SLURM
 `--torch-dist` sets a LOCAL_RANK that is valid for the devices that the task sees.)",
 });
 
-const Check device_mig_slices({
-    .id = "device.mig-slices",
-    .needs = Needs::devices,
-    .text = R"(
-A distributed task has several MIG slices. They do not act as separate GPUs for NCCL.
-
-Ask for whole GPUs, or use one slice for each job.)",
-});
-
 namespace {
 
 using node::Accelerator;
 
 // Slurm then counts slices or shares, which say nothing of whole devices.
 bool counts_whole_devices(const DeviceFacts& facts) {
+    const auto selects_slices = [&](const node::Vendor* vendor) {
+        return !vendor->slices.empty() &&
+               contains(facts.environment.get(vendor->filters(facts.environment).front()),
+                        fmt::format("{}-", vendor->slices));
+    };
     return !facts.inventory.partitioned && !facts.task.shares_gpu &&
-           !contains(facts.environment.get("CUDA_VISIBLE_DEVICES"), "MIG-");
+           std::ranges::none_of(node::all_vendors(), selects_slices);
 }
 
-void check_trespass(const DeviceFacts& facts, Findings& findings) {
+Findings check_trespass(const DeviceUse& facts) {
+    Findings findings;
     if (facts.trespasses) {
         findings.add({device_not_requested,
                       Basis::suspicion,
                       fmt::format("the job was given no {}, so any that it uses may be another job's",
-                                  node::device_noun(facts.inventory.stack)),
+                                  facts.vendor().noun),
                       {},
                       {{gres_option(facts.inventory.stack), false, "add it to srun or sbatch"}}});
     }
+    return findings;
 }
+const Inspection of_trespass(device_not_requested, check_trespass);
 
 // Slurm's index follows gres.conf, which lists devices by address or by file name; either will do.
 bool is_granted(const Accelerator& device, const DeviceFacts& facts) {
@@ -99,7 +95,7 @@ Finding outside_allocation(const DeviceFacts& facts, const Accelerator& stray,
               "the job's own; in the program, count devices from 0"}}};
 }
 
-void check_allocation(const DeviceFacts& facts, Findings& findings) {
+void check_slurms_list(const DeviceFacts& facts, Findings& findings) {
     const slurm::Task& task = facts.task;
     const node::Visibility& visibility = facts.visibility;
     if (task.gpus.empty() || !counts_whole_devices(facts)) {
@@ -120,25 +116,27 @@ void check_allocation(const DeviceFacts& facts, Findings& findings) {
     const bool has_steps_list = static_cast<int>(task.gpus.size()) >= task.gpus_on_node;
     const auto stray = std::ranges::find_if(
         visibility.visible, [&](const Accelerator& device) { return !is_granted(device, facts); });
-    if (unconfined && has_steps_list && facts.inventory.stack != Stack::cann && visibility.exact &&
+    if (unconfined && has_steps_list && facts.vendor().has_slurm_plugin && visibility.exact &&
         !visibility.filters.empty() && stray != visibility.visible.end()) {
         findings.add(outside_allocation(facts, *stray, task.gpus));
     }
 }
 
-void check_npus(const DeviceFacts& facts, Findings& findings) {
-    if (!facts.npus.missing.empty() && facts.task.gpus.empty()) {
+void check_grant(const DeviceFacts& facts, Findings& findings) {
+    if (!facts.grant.missing.empty() && facts.task.gpus.empty()) {
+        const std::string_view noun = facts.vendor().noun;
         findings.add({device_lost,
                       Basis::suspicion,
-                      fmt::format("the node has lost one of the job's NPUs, {}", facts.npus.missing.front()),
+                      fmt::format("the node has lost one of the job's {}s, {}",
+                                  noun.substr(noun.rfind(' ') + 1), facts.grant.missing.front()),
                       {},
                       {avoid_node(facts.task)},
                       Culprit::node});
     }
     const node::Visibility& visibility = facts.visibility;
-    const std::set<int>& granted = facts.npus.positions;
-    const auto stray = std::ranges::find_if(visibility.visible, [&](const Accelerator& npu) {
-        const auto at = std::ranges::find(visibility.openable, npu.number, &Accelerator::number);
+    const std::set<int>& granted = facts.grant.positions;
+    const auto stray = std::ranges::find_if(visibility.visible, [&](const Accelerator& device) {
+        const auto at = std::ranges::find(visibility.openable, device.number, &Accelerator::number);
         return !granted.contains(static_cast<int>(at - visibility.openable.begin()));
     });
     if (!granted.empty() && !visibility.filters.empty() && stray != visibility.visible.end()) {
@@ -146,20 +144,27 @@ void check_npus(const DeviceFacts& facts, Findings& findings) {
     }
 }
 
+Findings check_allocation(const DeviceUse& facts) {
+    Findings findings;
+    check_slurms_list(facts, findings);
+    check_grant(facts, findings);
+    return findings;
+}
+const Inspection of_allocation(device_outside_allocation, check_allocation);
+
 void check_workers(const DeviceFacts& facts, Findings& findings) {
     const std::size_t visible = facts.visibility.visible.size();
     const Stack stack = facts.inventory.stack;
     if (const auto& launcher = facts.program.launcher) {
         if (launcher->workers_per_node.value_or(0) > static_cast<long>(visible)) {
             const long workers = launcher->workers_per_node.value_or(0);
-            findings.add(
-                {device_too_few,
-                 Basis::suspicion,
-                 fmt::format("{} starts {} workers, and they have {}", launcher->name, workers,
-                             count_devices(visible, stack)),
-                 {},
-                 {{fmt::format("--gres={}{}", stack == Stack::cann ? "npu:" : "gpu:", workers), false,
-                   fmt::format("or start {}{}", visible, visible == 1 ? " worker" : " workers")}}});
+            findings.add({device_too_few,
+                          Basis::suspicion,
+                          fmt::format("{} starts {} workers, and they have {}", launcher->name, workers,
+                                      count_devices(visible, stack)),
+                          {},
+                          {{gres_option(stack, workers), false,
+                            fmt::format("or start {}{}", visible, visible == 1 ? " worker" : " workers")}}});
         }
         return;
     }
@@ -202,31 +207,13 @@ void check_peers(const DeviceFacts& facts, Findings& findings) {
     }
 }
 
-void check_slices(const DeviceFacts& facts, Findings& findings) {
-    const Strings entries = split(facts.environment.get("CUDA_VISIBLE_DEVICES"), ',');
-    const auto slices =
-        std::ranges::count_if(entries, [](const std::string& entry) { return entry.starts_with("MIG-"); });
-    if (slices > 1 && (facts.distributed || facts.program.launcher)) {
-        findings.add(
-            {device_mig_slices,
-             Basis::suspicion,
-             fmt::format("the task has {} MIG slices, which do not work together as GPUs do", slices),
-             {},
-             {{{"sinfo -o '%P %G'", Action::Kind::find_nodes},
-               false,
-               "ask for a GRES type that is a whole GPU"}}});
-    }
-}
-
-}  // namespace
-
-Findings check_device_use(const DeviceFacts& facts) {
+Findings check_ranks(const DeviceUse& facts) {
     Findings findings;
-    for (const auto check :
-         {check_trespass, check_allocation, check_npus, check_workers, check_peers, check_slices}) {
-        check(facts, findings);
-    }
+    check_workers(facts, findings);
+    check_peers(facts, findings);
     return findings;
 }
+const Inspection of_ranks(device_too_few, check_ranks);
 
+}  // namespace
 }  // namespace torch_env::devices

@@ -1,9 +1,9 @@
 #include "devices/devices.hpp"
 
 #include "devices/device_binding.hpp"
-#include "devices/driver.hpp"
-#include "devices/drivers.hpp"
-#include "devices/npus.hpp"
+#include "devices/device_common.hpp"
+#include "devices/driver_facts.hpp"
+#include "devices/hooks.hpp"
 #include "devices/program_text.hpp"
 #include "slurm/node_config.hpp"
 
@@ -16,8 +16,8 @@ bool trespasses(const TaskSurvey& survey, const node::Inventory& inventory) {
         node::visible_devices(inventory, {}).openable.size() < inventory.devices.size()) {
         return false;
     }
-    if (inventory.stack == Stack::cann) {
-        return survey.npus && survey.npus->positions.empty() && survey.npus->missing.empty();
+    if (!inventory.vendor().has_slurm_plugin) {
+        return survey.grant && survey.grant->positions.empty() && survey.grant->missing.empty();
     }
     const auto configured =
         slurm::configured_gres(slurm::find_slurm_conf(task.client_environment), task.node);
@@ -41,12 +41,27 @@ TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topolo
     return survey;
 }
 
+void learn_npus(TaskSurvey& survey, const std::optional<Platform>& platform, const OncePerNode& once) {
+    const TaskHooks* const hooks = node::vendor_of(platform.value_or(Platform{}).stack).hooks;
+    if (hooks != nullptr && hooks->find_grant != nullptr && survey.task.in_job()) {
+        survey.grant = hooks->find_grant(survey, once);
+    }
+}
+
+Environment with_granted_devices(const TaskSurvey& survey, Environment environment) {
+    if (const auto& grant = survey.grant;
+        grant && !grant->positions.empty() && !environment.has(grant->filter)) {
+        environment.set(grant->filter, index_list({grant->positions.begin(), grant->positions.end()}));
+    }
+    return environment;
+}
+
 DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
                           loader::System& system, Lua& lua) {
     DeviceOutcome outcome;
     const Stack stack = request.platform.value_or(Platform{}).stack;
     if (stack != Stack::cpu) {
-        const Environment given = with_npu_filter(survey, request.environment);
+        const Environment given = with_granted_devices(survey, request.environment);
         outcome.changes = request.environment.changes_to(given);
         const Environment environment = request.program.environment(given);
         const node::Inventory& inventory = survey.accelerators.of(stack);
@@ -67,25 +82,26 @@ DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const 
                 is_script(request, survey.task),
                 request.distributed || environment.has("MASTER_ADDR"),
                 trespasses(survey, inventory),
-                survey.npus.value_or(NpuGrant{}),
+                survey.grant.value_or(Grant{}),
                 [&](const std::string& name) { return may_set_variable(request, survey.task, name); }};
             outcome.findings = check_devices(facts);
             if (!goes_without_device(survey.task, visibility) &&
                 survey.accelerators.unusual_platform.empty()) {
                 outcome.findings.add(judge_driver(facts, survey.source, request, system, lua));
-                // The script's own torch has been held against the driver, which says more than the profile
-                // can.
-                std::erase_if(outcome.findings.found, [&](const Finding& finding) {
-                    return finding.id == driver_too_old &&
-                           std::ranges::any_of(request.earlier.found, [&](const Finding& other) {
-                               return other.id == finding.id && other.basis == finding.basis;
-                           });
-                });
+                drop_explained(outcome.findings, request.earlier);
             }
         }
     }
     settle_binding(survey, postings, request, outcome);
     return outcome;
+}
+
+void add_ascend_fixes(Findings& libraries, const std::optional<program::Interpreter>& interpreter, Lua& lua) {
+    for (const node::Vendor* vendor : node::all_vendors()) {
+        if (interpreter && !libraries.found.empty() && vendor->hooks->add_fixes != nullptr) {
+            vendor->hooks->add_fixes(libraries, *interpreter, lua);
+        }
+    }
 }
 
 }  // namespace torch_env::devices

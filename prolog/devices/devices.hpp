@@ -1,6 +1,7 @@
 // The last stage, run by every task: its devices, their driver, and the cores near them.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -22,12 +23,21 @@ struct TaskSurvey {
     slurm::Task task;
     Result<node::Topology> topology;
     node::Accelerators accelerators;
-    node::CpuSet cpus;             // the task's present mask
-    std::optional<NpuGrant> npus;  // the job's on this node, where that can be known
+    node::CpuSet cpus;           // the task's present mask
+    std::optional<Grant> grant;  // where that can be known
 };
 
 // First call, before any waiting. `topology` is node::load_topology's answer, which tasks can share.
 TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topology, const slurm::Task& task);
+
+// Gives what `find` gives, perhaps from another task of the node that has already called it.
+using OncePerNode = std::function<Json(const std::function<Json()>& find)>;
+
+// Fills in `survey.grant`, for a vendor that Slurm has no plugin for.
+void learn_npus(TaskSurvey& survey, const std::optional<Platform>& platform, const OncePerNode& once = {});
+
+// The environment with the grant's filter set, unless the user has set it.
+Environment with_granted_devices(const TaskSurvey& survey, Environment environment);
 
 // Whether the job has every core of the node, or may have.
 bool holds_whole_node(const TaskSurvey& survey);
@@ -69,5 +79,8 @@ struct DeviceOutcome {
 // all arrive; a task that is alone on its node needs none.
 DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
                           loader::System& system, Lua& lua);
+
+// Gives the findings about libraries the fixes that a vendor's own packages call for.
+void add_ascend_fixes(Findings& libraries, const std::optional<program::Interpreter>& interpreter, Lua& lua);
 
 }  // namespace torch_env::devices

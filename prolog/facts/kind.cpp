@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "node/vendor.hpp"
 
 namespace torch_env::facts {
 namespace {
@@ -124,9 +125,9 @@ Json kind_json(const Kind& kind) {
 Kind kind_from(const Json& json, std::shared_ptr<const loader::Remote> system) {
     const Json& stacks = json.at("accelerators");
     Kind kind{json.at("os"), std::move(system)};
-    kind.accelerators.nvidia = inventory_from(stacks, Stack::cuda);
-    kind.accelerators.amd = inventory_from(stacks, Stack::rocm);
-    kind.accelerators.ascend = inventory_from(stacks, Stack::cann);
+    for (node::Inventory& inventory : kind.accelerators.inventories) {
+        inventory = inventory_from(stacks, inventory.stack);
+    }
     kind.accelerators.complete = json.at("accelerators_understood");
     kind.confines_devices = json.at("confines_devices");
     for (const Json& mount : json.at("mounts")) {
@@ -142,7 +143,7 @@ std::string kind_text(const Kind& kind) {
     for (const node::Inventory* inventory : kind.accelerators.present()) {
         const std::string model = inventory->devices.empty() ? "" : inventory->devices.front().model;
         parts.push_back(fmt::format("{} x {}", inventory->devices.size(),
-                                    model.empty() ? node::device_noun(inventory->stack) : model));
+                                    model.empty() ? inventory->vendor().noun : model));
         parts.push_back(inventory->driver.version.empty() ? "" : "driver " + inventory->driver.version);
     }
     std::erase(parts, "");

@@ -76,7 +76,9 @@ std::unordered_map<std::string, Entry> Store::entries() const {
         if (const auto parsed = parse_entry(name)) {
             // For a moment a node has its old entry too.
             Entry& entry = entries[parsed->first];
-            entry = parsed->second.time >= entry.time ? parsed->second : entry;
+            if (parsed->second.time >= entry.time) {
+                entry = parsed->second;
+            }
         }
     }
     return entries;

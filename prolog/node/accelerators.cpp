@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "node/inventory.hpp"
 #include "node/pci.hpp"
-#include "node/vendors.hpp"
+#include "node/vendor.hpp"
 
 namespace torch_env::node {
 namespace {
@@ -58,50 +59,57 @@ Driver::State state_without_trace(const Source& source) {
                                                                                    : Driver::State::unknown;
 }
 
-void assume_bus_order(Inventory& inventory) {
+Devices in_bus_order(const Inventory& inventory) {
+    Devices devices;
     for (const PciDevice& pci : inventory.on_bus) {
-        inventory.devices.push_back(device_at(inventory, pci.address));
+        devices.push_back(device_at(inventory, pci.address));
     }
+    return devices;
 }
 
-const Inventory& Accelerators::of(Stack stack) const {
-    return stack == Stack::rocm ? amd : stack == Stack::cann ? ascend : nvidia;
+const VendorDeclaration& Inventory::vendor() const {
+    return vendor_of(stack);
 }
 
-std::vector<const Inventory*> Accelerators::present() const {
-    std::vector<const Inventory*> inventories{&nvidia, &amd, &ascend};
-    std::erase_if(inventories, [](const Inventory* inventory) { return inventory->empty(); });
+std::vector<Inventory> empty_inventories() {
+    std::vector<Inventory> inventories;
+    for (const Vendor* vendor : all_vendors()) {
+        inventories.push_back({vendor->stack});
+    }
     return inventories;
 }
 
-Accelerators find_accelerators(const Topology& topology, const Source& source) {
-    Accelerators found{.nvidia = {Stack::cuda}, .amd = {Stack::rocm}, .ascend = {Stack::cann}};
-    const auto of_kind = [&topology](PciKind kind) {
-        std::vector<PciDevice> devices = topology.devices;
-        std::erase_if(devices, [kind](const PciDevice& device) { return classify(device) != kind; });
-        return devices;
-    };
-    found.nvidia.on_bus = of_kind(PciKind::nvidia);
-    found.amd.on_bus = of_kind(PciKind::amd);
-    found.ascend.on_bus = of_kind(PciKind::ascend);
-    found.unknown = of_kind(PciKind::unknown_accelerator);
-    found.complete = topology.shows_pci || (source.has_files() && is_directory(source.path("/dev")));
+const Inventory& Accelerators::of(Stack stack) const {
+    static const Inventory none;
+    const auto inventory = std::ranges::find(inventories, stack, &Inventory::stack);
+    return inventory == inventories.end() ? none : *inventory;
+}
 
-    if (!source.has_files()) {
-        for (Inventory* inventory : {&found.nvidia, &found.amd, &found.ascend}) {
-            assume_bus_order(*inventory);
+std::vector<const Inventory*> Accelerators::present() const {
+    std::vector<const Inventory*> found;
+    for (const Inventory& inventory : inventories) {
+        if (!inventory.empty()) {
+            found.push_back(&inventory);
         }
-        return found;
     }
-    read_nvidia(source, found.nvidia);
-    read_amd(source, found.amd);
-    read_ascend(source, found.ascend);
-    found.unusual_platform = unusual_platform(source);
     return found;
 }
 
-std::string device_noun(Stack stack) {
-    return stack == Stack::rocm ? "AMD GPU" : stack == Stack::cann ? "Ascend NPU" : "NVIDIA GPU";
+Accelerators find_accelerators(const Topology& topology, const Source& source) {
+    Accelerators found;
+    for (Inventory& inventory : found.inventories) {
+        std::ranges::copy_if(topology.devices, std::back_inserter(inventory.on_bus),
+                             inventory.vendor().is_accelerator);
+        if (source.has_files()) {
+            inventory.vendor().read_inventory(source, inventory);
+        } else {
+            inventory.devices = in_bus_order(inventory);
+        }
+    }
+    std::ranges::copy_if(topology.devices, std::back_inserter(found.unknown), is_unknown_accelerator);
+    found.unusual_platform = source.has_files() ? unusual_platform(source) : "";
+    found.complete = topology.shows_pci || (source.has_files() && is_directory(source.path("/dev")));
+    return found;
 }
 
 }  // namespace torch_env::node

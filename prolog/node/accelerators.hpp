@@ -11,6 +11,8 @@
 
 namespace torch_env::node {
 
+struct VendorDeclaration;
+
 struct Accelerator {
     std::string address;  // empty where the driver does not tell this user
     int device_id = 0;
@@ -19,26 +21,23 @@ struct Accelerator {
     DeviceFile file;
     std::string model;
     std::string uuid;
-    std::string architecture;  // gfx90a; NVIDIA's driver does not publish one
+    std::string architecture;  // gfx90a; not every driver publishes it
 
     // The address, else the device file.
     const std::string& name() const { return address.empty() ? file.path : address; }
 };
+
+using Devices = std::vector<Accelerator>;
 
 struct Driver {
     enum class State { loaded, absent, unknown };
 
     State state = State::unknown;
     std::string version;
-    std::vector<DeviceFile> control_files;     // every process that uses a device must open these
-    std::optional<DeviceFile> unified_memory;  // NVIDIA
-
-    // Ascend
-    std::string folder;         // /usr/local/Ascend/driver
-    std::string inner_version;  // V100R001C19SPC001B124
+    std::vector<DeviceFile> control_files;  // every process that uses a device must open these
     std::string firmware;
-    std::string accepted_firmware;  // "[7.0.0,7.5.99]"
-    std::string accepted_toolkits;  // "[V100R001C19],[V100R001C20]"
+    std::string library_path;     // the folders of its libraries, where they are not the system's
+    std::string library_version;  // of the system's copy; see devices::learn_drivers
 };
 
 // All that a node has for one stack.
@@ -46,30 +45,29 @@ struct Inventory {
     Stack stack = Stack::cpu;
     Driver driver;
     std::vector<PciDevice> on_bus;
-    std::vector<Accelerator> devices;  // in the order in which the vendor's runtime counts them
-    Strings lost;                      // on the bus, but the loaded driver does not offer them
-    bool partitioned = false;          // MIG: Slurm counts slices, not devices
+    Devices devices;           // in the order in which the vendor's runtime counts them
+    Strings lost;              // on the bus, but the loaded driver does not offer them
+    bool partitioned = false;  // Slurm counts slices, not devices
 
     bool empty() const { return on_bus.empty() && devices.empty(); }
+    const VendorDeclaration& vendor() const;
 };
 
+// An empty one for each vendor.
+std::vector<Inventory> empty_inventories();
+
 struct Accelerators {
-    Inventory nvidia;
-    Inventory amd;
-    Inventory ascend;
+    std::vector<Inventory> inventories = empty_inventories();
     std::vector<PciDevice> unknown;  // accelerators of other makers
     std::string unusual_platform;    // "WSL", "Jetson": the GPU is reached in a way that we do not model
     bool complete = false;           // we saw enough of the node for an absence to mean something
 
-    // Not for Stack::cpu.
+    // Empty for Stack::cpu.
     const Inventory& of(Stack stack) const;
     std::vector<const Inventory*> present() const;
 };
 
 // Reads a few small files and opens no device. Access is tested as the calling process.
 Accelerators find_accelerators(const Topology& topology, const Source& source);
-
-// "NVIDIA GPU", "AMD GPU", "Ascend NPU"
-std::string device_noun(Stack stack);
 
 }  // namespace torch_env::node

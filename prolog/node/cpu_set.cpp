@@ -1,8 +1,12 @@
 #include "node/cpu_set.hpp"
 
+#include <hwloc.h>
 #include <sched.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
+#include <memory>
 #include <tuple>
 #include <vector>
 
@@ -18,47 +22,65 @@ struct KernelMask {
     std::size_t bytes() const { return words.size() * sizeof(cpu_set_t); }
 };
 
+using Bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
+
+Bitmap bitmap_of(const CpuSet& cpus) {
+    Bitmap bitmap(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+    for (const int cpu : cpus) {
+        hwloc_bitmap_set(bitmap.get(), cpu);
+    }
+    return bitmap;
+}
+
+std::string printed(const CpuSet& cpus, int (*print)(char*, std::size_t, hwloc_const_bitmap_t)) {
+    const Bitmap bitmap = bitmap_of(cpus);
+    std::string text(std::max(print(nullptr, 0, bitmap.get()), 0), ' ');
+    print(text.data(), text.size() + 1, bitmap.get());
+    return text;
+}
+
 }  // namespace
+
+CpuSet cpus_of(const hwloc_bitmap_s* bitmap) {
+    CpuSet cpus;
+    for (int cpu = hwloc_bitmap_first(bitmap), last = hwloc_bitmap_last(bitmap); cpu >= 0 && cpu <= last;
+         cpu = hwloc_bitmap_next(bitmap, cpu)) {
+        cpus.insert(cpus.end(), cpu);
+    }
+    return cpus;
+}
 
 Result<CpuSet> parse_cpu_list(std::string_view text) {
     CpuSet cpus;
+    const Bitmap range = bitmap_of({});
     for (const std::string& item : split(trim(text), ',')) {
-        const Strings ends = split(item, '-', Empty::keep);
-        const long first = parse_integer(trim(ends.front())).value_or(-1);
-        const long last = parse_integer(trim(ends.back())).value_or(-1);
-        if (ends.size() > 2 || first < 0 || last < first || last >= cpu_limit) {
+        // hwloc would read 010 as octal and "0-" as endless, and would find room for any number.
+        Strings ends = split(item, '-', Empty::keep);
+        bool sound = ends.size() <= 2;
+        for (std::string& end : ends) {
+            const long cpu = parse_integer(trim(end)).value_or(cpu_limit);
+            sound = sound && cpu < cpu_limit;
+            end = std::to_string(cpu);
+        }
+        if (!sound || hwloc_bitmap_list_sscanf(range.get(), join(ends, "-").c_str()) != 0 ||
+            hwloc_bitmap_iszero(range.get()) != 0) {
             return failure(ErrorKind::invalid, "'{}' is not a CPU number or a range such as 0-15", item);
         }
-        for (long cpu = first; cpu <= last; ++cpu) {
-            cpus.insert(cpus.end(), static_cast<int>(cpu));
-        }
+        cpus.merge(cpus_of(range.get()));
     }
     return cpus;
 }
 
 std::string cpu_list(const CpuSet& cpus) {
-    Strings ranges;
-    for (auto next = cpus.begin(); next != cpus.end();) {
-        const int first = *next;
-        int last = first;
-        while (++next != cpus.end() && *next == last + 1) {
-            ++last;
-        }
-        ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
-    }
-    return join(ranges, ",");
+    return printed(cpus, hwloc_bitmap_list_snprintf);
 }
 
 std::string cpu_mask(const CpuSet& cpus) {
-    std::vector<unsigned> digits(cpus.empty() ? 1 : *cpus.rbegin() / 4 + 1);
-    for (const int cpu : cpus) {
-        digits[cpu / 4] |= 1U << (cpu % 4);
-    }
-    std::string mask = "0x";
-    for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-        mask += "0123456789ABCDEF"[*digit];
-    }
-    return mask;
+    // Slurm writes the digits in upper case.
+    std::string digits = printed(cpus, hwloc_bitmap_taskset_snprintf).substr(2);
+    std::ranges::transform(digits, digits.begin(),
+                           [](unsigned char digit) { return static_cast<char>(std::toupper(digit)); });
+    return "0x" + digits;
 }
 
 CpuSet intersection(const CpuSet& first, const CpuSet& second) {

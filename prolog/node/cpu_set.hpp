@@ -7,9 +7,13 @@
 
 #include "core/result.hpp"
 
+struct hwloc_bitmap_s;
+
 namespace torch_env::node {
 
 using CpuSet = std::set<int>;
+
+CpuSet cpus_of(const hwloc_bitmap_s* bitmap);
 
 // "0-3,8"
 Result<CpuSet> parse_cpu_list(std::string_view text);

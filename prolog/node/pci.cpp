@@ -2,32 +2,18 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
 #include "node/kernel_files.hpp"
+#include "node/vendor.hpp"
 
 namespace torch_env::node {
 namespace {
 
-constexpr int nvidia = 0x10de;
-constexpr int amd = 0x1002;
-constexpr int huawei = 0x19e5;
 constexpr int intel = 0x8086;
-constexpr int amd_es1000 = 0x515e;  // an old servers' video chip
 
-constexpr int vga_controller = 0x0300;
 constexpr int controller_3d = 0x0302;
 constexpr int other_display = 0x0380;
 constexpr int co_processor = 0x0b40;
-constexpr int processing_accelerators = 0x12;
-
-// The class does not settle it: Kunpeng CPUs have a compression engine of the NPUs' vendor and class.
-bool is_ascend(const PciDevice& device) {
-    const bool rebranded =
-        device.vendor_id == 0x203f || device.vendor_id == 0x20c6 || device.vendor_id == 0x20e9;
-    return (device.vendor_id == huawei || rebranded) && device.device_id >> 12 == 0xd &&
-           device.class_id >> 8 == processing_accelerators;
-}
 
 // The video chip of a BMC or a virtual machine, or one built into the CPU.
 bool is_console(const PciDevice& device) {
@@ -55,31 +41,35 @@ CpuSet saved_locality(const std::string& folder, const Topology& topology) {
 
 }  // namespace
 
-PciKind classify(const PciDevice& device) {
-    const bool computes = device.class_id == controller_3d || device.class_id == other_display ||
-                          device.class_id >> 8 == processing_accelerators;
-    const bool gpu = computes || device.class_id == vga_controller;
-    if (device.vendor_id == nvidia) {
-        return gpu ? PciKind::nvidia : PciKind::other;
+bool has_processor_class(const PciDevice& device) {
+    return device.class_id >> 8 == 0x12;
+}
+
+bool has_gpu_class(const PciDevice& device) {
+    return device.class_id == vga_controller || device.class_id == controller_3d ||
+           device.class_id == other_display || has_processor_class(device);
+}
+
+bool is_accelerator(const PciDevice& device) {
+    return is_unknown_accelerator(device) || std::ranges::any_of(all_vendors(), [&](const Vendor* vendor) {
+               return vendor->is_accelerator(device);
+           });
+}
+
+bool is_unknown_accelerator(const PciDevice& device) {
+    if (std::ranges::any_of(all_vendors(), [&](const Vendor* vendor) {
+            return vendor->pci_id == device.vendor_id || vendor->is_accelerator(device);
+        })) {
+        return false;
     }
-    if (device.vendor_id == amd) {
-        return gpu && device.device_id != amd_es1000 ? PciKind::amd : PciKind::other;
+    if (device.class_id == co_processor) {
+        return device.vendor_id != intel;  // whose are QuickAssist, which comes with many chipsets
     }
-    if (is_ascend(device)) {
-        return PciKind::ascend;
-    }
-    // Intel's co-processors are QuickAssist, which comes with many chipsets.
-    const bool offloads = device.class_id == co_processor && device.vendor_id != intel;
-    const bool graphics_card = device.class_id == vga_controller && !is_console(device);
-    return (computes || offloads || graphics_card) && device.vendor_id != huawei
-               ? PciKind::unknown_accelerator
-               : PciKind::other;
+    return device.class_id == vga_controller ? !is_console(device) : has_gpu_class(device);
 }
 
 std::string pci_address(unsigned domain, unsigned bus, unsigned device, unsigned function) {
-    std::array<char, 40> text{};
-    std::snprintf(text.data(), text.size(), "%04x:%02x:%02x.%x", domain, bus, device, function);
-    return text.data();
+    return fmt::format("{:04x}:{:02x}:{:02x}.{:x}", domain, bus, device, function);
 }
 
 std::string normal_address(const std::string& text) {
@@ -98,10 +88,8 @@ std::string normal_address(const std::string& text) {
 }
 
 std::string pci_id(const PciDevice& device) {
-    std::array<char, 20> text{};
-    std::snprintf(text.data(), text.size(), "%04x:%04x", static_cast<unsigned>(device.vendor_id),
-                  static_cast<unsigned>(device.device_id));
-    return text.data();
+    return fmt::format("{:04x}:{:04x}", static_cast<unsigned>(device.vendor_id),
+                       static_cast<unsigned>(device.device_id));
 }
 
 std::vector<PciDevice> read_saved_bus(const Source& source, const Topology& topology) {

@@ -8,15 +8,16 @@
 
 namespace torch_env::node {
 
-enum class PciKind {
-    nvidia,
-    amd,
-    ascend,
-    unknown_accelerator,
-    other,  // a BMC's video chip, an NVSwitch, a compression engine
-};
+inline constexpr int vga_controller = 0x0300;
 
-PciKind classify(const PciDevice& device);
+// By its class alone: it draws or computes.
+bool has_gpu_class(const PciDevice& device);
+bool has_processor_class(const PciDevice& device);
+
+// Not a BMC's video chip, an NVSwitch or a compression engine.
+bool is_accelerator(const PciDevice& device);
+// Of a maker that has no Vendor.
+bool is_unknown_accelerator(const PciDevice& device);
 
 std::string pci_address(unsigned domain, unsigned bus, unsigned device, unsigned function);
 // In our spelling, from any tool's: 00000000:3B:00.0, 3b:00.0. Empty if it is no address.

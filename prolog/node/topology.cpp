@@ -27,21 +27,18 @@ class ScopedVariable {
     }
     ScopedVariable(const ScopedVariable&) = delete;
     ScopedVariable& operator=(const ScopedVariable&) = delete;
-    ~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
+    ~ScopedVariable() {
+        if (before_) {
+            setenv(name_, before_->c_str(), 1);
+        } else {
+            unsetenv(name_);
+        }
+    }
 
   private:
     const char* name_;
     std::optional<std::string> before_;
 };
-
-CpuSet cpus_of(hwloc_const_cpuset_t set) {
-    CpuSet cpus;
-    for (int cpu = hwloc_bitmap_first(set), last = hwloc_bitmap_last(set); cpu >= 0 && cpu <= last;
-         cpu = hwloc_bitmap_next(set, cpu)) {
-        cpus.insert(cpus.end(), cpu);
-    }
-    return cpus;
-}
 
 // The nearest memory, which is not the first of the nodeset where a GPU's memory is a NUMA node too.
 int numa_of(hwloc_obj_t object) {
@@ -71,7 +68,7 @@ std::vector<PciDevice> read_bus(hwloc_topology_t machine) {
         const auto& pci = object->attr->pcidev;
         PciDevice& device = devices.emplace_back(PciDevice{
             pci_address(pci.domain, pci.bus, pci.dev, pci.func), pci.vendor_id, pci.device_id, pci.class_id});
-        if (classify(device) != PciKind::other) {
+        if (is_accelerator(device)) {
             device.cpus = cpus_of(hwloc_get_non_io_ancestor_obj(machine, object)->cpuset);
         }
     }
@@ -147,7 +144,7 @@ Result<void> discover(hwloc_topology_t machine, const Source& source) {
 void add_devices(std::vector<PciDevice> devices, Topology& topology) {
     topology.shows_pci = topology.shows_pci || !devices.empty();
     for (PciDevice& device : devices) {
-        if (classify(device) != PciKind::other &&
+        if (is_accelerator(device) &&
             std::ranges::count(topology.devices, device.address, &PciDevice::address) == 0) {
             topology.devices.push_back(std::move(device));
         }
@@ -163,6 +160,20 @@ CpuSet Topology::cpus() const {
         all.insert(core.cpus.begin(), core.cpus.end());
     }
     return all;
+}
+
+Result<CpuSet> Topology::cpus_named(std::string_view list) const {
+    Result<CpuSet> named = parse_cpu_list(list);
+    if (named && named->empty()) {
+        return failure(ErrorKind::invalid, "the list is empty");
+    }
+    CpuSet unknown = named.value_or(CpuSet{});
+    std::erase_if(unknown, [all = cpus()](int cpu) { return all.contains(cpu); });
+    if (!unknown.empty()) {
+        return failure(ErrorKind::invalid, "the node has no CPU {}; it has {}", cpu_list(unknown),
+                       cpu_list(cpus()));
+    }
+    return named;
 }
 
 int Topology::count_cores(const CpuSet& cpus) const {

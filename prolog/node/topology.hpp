@@ -38,6 +38,8 @@ struct Topology {
     std::map<std::pair<int, int>, int> numa_latency;  // relative, as the firmware gives it; may be empty
 
     CpuSet cpus() const;
+    // Fails unless the list names some CPUs, and all are here.
+    Result<CpuSet> cpus_named(std::string_view list) const;
     // How many cores have a CPU in `cpus`. A CPU that the topology lacks counts as a core.
     int count_cores(const CpuSet& cpus) const;
 

@@ -10,9 +10,9 @@
 namespace torch_env::node {
 
 struct Visibility {
-    std::vector<Accelerator> openable;  // what the runtime counts before any variable applies
-    std::vector<Accelerator> visible;   // the program's device 0, 1, ...
-    // False when the variable selects in a way that only the driver can resolve (a MIG slice, or an index
+    Devices openable;  // what the runtime counts before any variable applies
+    Devices visible;   // the program's device 0, 1, ...
+    // False when the variable selects in a way that only the driver can resolve (a slice, or an index
     // among unlike GPUs). The program then gets some of `openable`, and `visible` is a guess.
     bool exact = true;
     Strings filters;        // the variables that applied, in order
@@ -25,6 +25,19 @@ Strings filters_of(Stack stack, const Environment& environment);
 
 Visibility visible_devices(const Inventory& inventory, const Environment& environment);
 
-inline constexpr const char* ascend_filter = "ASCEND_RT_VISIBLE_DEVICES";
+// What a filter makes of a list of devices.
+struct Selection {
+    std::vector<std::size_t> positions;
+    std::string why;  // it ended early
+    bool exact = true;
+};
+
+// Every runtime reads an index as strtol does: "1gpu2" is 1.
+Result<std::size_t> by_index(const std::string& entry, const Devices& devices);
+
+enum class Repeat { ends_list, empties_list };
+
+// CUDA's form, which others have copied: indexes or UUID prefixes, up to the first that names nothing.
+Selection select_gpus(const std::string& value, const Devices& devices, Repeat repeat);
 
 }  // namespace torch_env::node

@@ -1,8 +1,9 @@
 // The parsers of what drivers, and the variables that filter their devices, say.
 #include <nlohmann/json.hpp>
 
+#include "devices/amd/amd.hpp"
+#include "devices/nvidia/nvidia.hpp"
 #include "node/accelerators.hpp"
-#include "node/architecture.hpp"
 #include "node/pci.hpp"
 #include "node/visibility.hpp"
 #include "slurm/allocation.hpp"
@@ -48,8 +49,8 @@ const Target filters(
     },
     [](const std::string& input) {
         node::normal_address(input);
-        node::overridden_gfx(input);
-        node::support_for("sm_80", {input});
+        devices::overridden_gfx(input);
+        devices::nvidia_support("sm_80", input);
         static_cast<void>(slurm::parse_gres_indexes(input, "n1", "npu"));
         Environment job;
         for (const char* vendor : {"CUDA", "ROCR", "HIP", "ASCEND_RT"}) {

@@ -1,15 +1,17 @@
 // What can be judged from values alone. tests/cluster/test_devices.py covers the drivers' files.
 #include <nlohmann/json.hpp>
 
-#include "devices/device.hpp"
-#include "node/architecture.hpp"
+#include "devices/amd/amd.hpp"
+#include "devices/hooks.hpp"
+#include "devices/nvidia/nvidia.hpp"
 #include "node/pci.hpp"
-#include "node/tables.hpp"
 #include "support/catch.hpp"
 #include "support/temp_dir.hpp"
 
 namespace torch_env::node {
 namespace {
+
+using devices::Support;
 
 Environment environment_of(const std::string& variables) {
     return Environment::from_entries(split(variables, ';'));
@@ -115,11 +117,11 @@ TEST_CASE("the causes are told apart under a device cgroup", "[node]") {
     }));
     CAPTURE(states, variables);
     const Environment environment = environment_of("SLURM_JOB_ID=1;SLURM_STEP_ID=0;" + variables);
-    const Accelerators all{.nvidia = inventory_of(Stack::cuda, states), .complete = true};
+    const Accelerators all{.inventories = {inventory_of(Stack::cuda, states)}, .complete = true};
     Strings said;
     for (const Finding& finding : devices::check_devices({all,
-                                                          all.nvidia,
-                                                          visible_devices(all.nvidia, environment),
+                                                          all.of(Stack::cuda),
+                                                          visible_devices(all.of(Stack::cuda), environment),
                                                           slurm::read_task(environment),
                                                           environment,
                                                           {},
@@ -136,25 +138,60 @@ TEST_CASE("the causes are told apart under a device cgroup", "[node]") {
     CHECK(join(said, ", ") == expected);
 }
 
+TEST_CASE("every stack but the CPU has one whole vendor", "[node]") {
+    REQUIRE(all_vendors().size() == stack_names.size() - 1);
+    for (std::size_t index = 0; index < all_vendors().size(); ++index) {
+        const Vendor& vendor = *all_vendors()[index];
+        CAPTURE(vendor.name);
+        CHECK(vendor.stack == static_cast<Stack>(index + 1));
+        REQUIRE((vendor.is_accelerator && vendor.read_inventory && vendor.filters && vendor.select &&
+                 vendor.hooks));
+        CHECK(vendor.hooks->judge != nullptr);
+        CHECK(vendor.has_slurm_plugin == (vendor.hooks->find_grant == nullptr));
+        for (const std::string& filter : vendor.filters({})) {
+            CHECK(is_one_of(filter, vendor.variables));
+        }
+    }
+}
+
+TEST_CASE("a driver too old for a script's own Python is not reported again for its profile", "[node]") {
+    const Finding of_profile{devices::driver_too_old};
+    const Finding of_python{.id = devices::driver_too_old, .cause = {.package = "torch"}};
+    const auto left = [](Findings findings, const Findings& earlier) {
+        drop_explained(findings, earlier);
+        return findings.found.size();
+    };
+    CHECK(left({{of_profile}}, {}) == 1);
+    CHECK(left({{of_python}}, {}) == 1);
+    CHECK(left({{of_profile}}, {{of_python}}) == 0);
+}
+
 TEST_CASE("only accelerators are taken for accelerators", "[node]") {
     const auto kind = [](int vendor, int device, int pci_class) {
-        return classify({"0000:17:00.0", vendor, device, pci_class});
+        const Accelerators all = find_accelerators({.devices = {{"0000:17:00.0", vendor, device, pci_class}}},
+                                                   {.topology_file = "saved"});
+        std::string kinds = all.unknown.empty() ? "" : "unknown";
+        for (const Inventory* inventory : all.present()) {
+            kinds += inventory->vendor().name;
+        }
+        return kinds;
     };
-    CHECK(kind(0x10de, 0x2684, 0x0300) == PciKind::nvidia);
-    CHECK(kind(0x1002, 0x74a0, 0x1200) == PciKind::amd);
-    CHECK(kind(0x19e5, 0xd802, 0x1200) == PciKind::ascend);
-    CHECK(kind(0x1da3, 0x1020, 0x1200) == PciKind::unknown_accelerator);
-    CHECK(kind(0x8086, 0x56a0, 0x0300) == PciKind::unknown_accelerator);
-    CHECK(kind(0x10de, 0x22a3, 0x0680) == PciKind::other);  // NVSwitch
-    CHECK(kind(0x19e5, 0xa250, 0x1200) == PciKind::other);  // Kunpeng's compression engine
-    CHECK(kind(0x19e5, 0x1711, 0x0300) == PciKind::other);
-    CHECK(kind(0x1a03, 0x2000, 0x0300) == PciKind::other);
-    CHECK(kind(0x1002, 0x515e, 0x0300) == PciKind::other);
+    CHECK(kind(0x10de, 0x2684, 0x0300) == "nvidia");
+    CHECK(kind(0x1002, 0x74a0, 0x1200) == "amd");
+    CHECK(kind(0x19e5, 0xd802, 0x1200) == "ascend");
+    CHECK(kind(0x1da3, 0x1020, 0x1200) == "unknown");
+    CHECK(kind(0x8086, 0x56a0, 0x0300) == "unknown");
+    CHECK(kind(0x10de, 0x22a3, 0x0680).empty());  // NVSwitch
+    CHECK(kind(0x19e5, 0xa250, 0x1200).empty());  // Kunpeng's compression engine
+    CHECK(kind(0x19e5, 0x1711, 0x0300).empty());
+    CHECK(kind(0x1a03, 0x2000, 0x0300).empty());
+    CHECK(kind(0x1002, 0x515e, 0x0300).empty());
 }
 
 TEST_CASE("a build runs on a GPU by the vendors' rules", "[node]") {
     const auto support = [](const char* gpu, const char* build) {
-        return support_for(gpu, split(build, ' '));
+        return devices::support_for(contains(gpu, "gfx") ? devices::amd_support : devices::nvidia_support,
+                                    gpu, split(build, ' '));
     };
     CHECK(support("sm_89", "sm_80 sm_86 sm_90") == Support::native);
     CHECK(support("sm_80", "sm_75 sm_86 compute_86") == Support::none);
@@ -167,13 +204,13 @@ TEST_CASE("a build runs on a GPU by the vendors' rules", "[node]") {
     CHECK(support("gfx902", "gfx900 gfx906") == Support::none);
     CHECK(support("gfx1031", "gfx10-3-generic") == Support::unknown);
     CHECK(support("", "sm_80") == Support::unknown);
-    CHECK(overridden_gfx("9.0.10") == "gfx90a");
-    CHECK(overridden_gfx("gfx90a").empty());
+    CHECK(devices::overridden_gfx("9.0.10") == "gfx90a");
+    CHECK(devices::overridden_gfx("gfx90a").empty());
 }
 
 TEST_CASE("the tables give a GPU's architecture and a toolkit's driver", "[node]") {
     Lua lua;
-    const NvidiaTables tables = read_nvidia_tables(lua).value();
+    const devices::NvidiaTables tables = devices::read_nvidia_tables(lua).value();
     CHECK(tables.architecture(0x1db1) == "sm_70");
     CHECK(tables.architecture(0x102d) == "sm_37");
     CHECK(tables.architecture(0x2335) == "sm_90");
@@ -185,8 +222,8 @@ TEST_CASE("the tables give a GPU's architecture and a toolkit's driver", "[node]
 
     REQUIRE(
         lua.call("torch_env.tables", "extend", Json::parse(R"(["nvidia", {"chips": [{"first": "x"}]}])")));
-    CHECK(
-        contains(read_nvidia_tables(lua).error().message, "the table nvidia has an entry of the wrong form"));
+    CHECK(contains(devices::read_nvidia_tables(lua).error().message,
+                   "the table nvidia has an entry of the wrong form"));
 }
 
 TEST_CASE("nvidia-smi is asked under a deadline", "[node]") {
@@ -194,17 +231,24 @@ TEST_CASE("nvidia-smi is asked under a deadline", "[node]") {
     const Environment environment = environment_of("PATH=" + folder.path());
     folder.write("nvidia-smi", "#!/bin/sh\necho '00000000:3B:00.0, 12.1'; echo '00000000:5E:00.0, [N/A]'\n",
                  0755);
-    CHECK(ask_nvidia_smi(environment, Deadline::in(std::chrono::minutes(1))).value() ==
-          std::map<std::string, std::string>{{"0000:3b:00.0", "sm_121"}});
+    const auto ask_nvidia_smi = vendor_of(Stack::cuda).ask_architectures;
+    Devices gpus{{"0000:3b:00.0"}, {"0000:5e:00.0"}};
+    REQUIRE(ask_nvidia_smi(gpus, environment, Deadline::in(std::chrono::minutes(1))));
+    CHECK(gpus[0].architecture == "sm_121");
+    CHECK(gpus[1].architecture.empty());
     folder.write("nvidia-smi", "#!/bin/sh\nexec /bin/sleep 600\n", 0755);
-    CHECK(ask_nvidia_smi(environment, Deadline::in(std::chrono::milliseconds(50))).error().kind ==
+    CHECK(ask_nvidia_smi(gpus, environment, Deadline::in(std::chrono::milliseconds(50))).error().kind ==
           ErrorKind::timeout);
 }
 
 TEST_CASE("CPU lists are read and written as the kernel does", "[node]") {
     CHECK(cpu_list(parse_cpu_list(" 8,0-2,3,10-11\n").value()) == "0-3,8,10-11");
+    CHECK(cpu_list(parse_cpu_list("010,3-3,8191").value()) == "3,10,8191");
+    CHECK(cpu_list({}).empty());
+    CHECK(cpu_mask({}) == "0x0");
+    CHECK(cpu_mask({128}) == "0x1" + std::string(32, '0'));
     CHECK(cpu_mask({0, 1, 3, 68}) == "0x10000000000000000B");
-    for (const char* bad : {"a", "3-1", "-1", "1-2-3", "0-99999999999", "0x3"}) {
+    for (const char* bad : {"a", "3-1", "-1", "1-2-3", "0-99999999999", "0x3", "0-", "8192"}) {
         CHECK_FALSE(parse_cpu_list(bad));
     }
 }

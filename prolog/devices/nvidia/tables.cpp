@@ -1,27 +1,15 @@
-#include "node/tables.hpp"
-
+// Drivers, chips and wheels, from lua/torch_env/data/nvidia.lua.
 #include <sys/utsname.h>
 
-#include <nlohmann/json.hpp>
+#include "devices/nvidia/nvidia.hpp"
+#include "node/tables.hpp"
 
-namespace torch_env::node {
+namespace torch_env::devices {
 namespace {
 
 std::string look_up(const std::map<std::string, std::string>& table, const std::string& key) {
     const auto entry = table.find(key);
     return entry == table.end() ? "" : entry->second;
-}
-
-Version version_in(const Json& text) {
-    return Version::parse(text.get<std::string>()).value_or(Version{});
-}
-
-// A site's additions can have any shape.
-template <class Read>
-auto read_tables(Lua& lua, const std::string& name, Read read) -> Result<decltype(read(Json()))> try {
-    return lua.data(name).map(read);
-} catch (const Json::exception& error) {
-    return failure(ErrorKind::invalid, "the table {} has an entry of the wrong form: {}", name, error.what());
 }
 
 }  // namespace
@@ -49,8 +37,14 @@ std::string NvidiaTables::architecture(int device_id) const {
     return found;
 }
 
+void NvidiaTables::name_architectures(node::Devices& gpus) const {
+    for (node::Accelerator& gpu : gpus) {
+        gpu.architecture = architecture(gpu.device_id);
+    }
+}
+
 Result<NvidiaTables> read_nvidia_tables(Lua& lua) {
-    return read_tables(lua, "nvidia", [](const Json& data) {
+    return node::read_tables(lua, "nvidia", [](const Json& data) {
         NvidiaTables tables;
         data.at("oldest_driver").get_to(tables.oldest_drivers);
         data.at("own_driver").get_to(tables.own_drivers);
@@ -61,8 +55,8 @@ Result<NvidiaTables> read_nvidia_tables(Lua& lua) {
         uname(&system);
         for (const Json& wheel : data.at("wheels")) {
             if (wheel.at("machine") == std::string(system.machine)) {
-                tables.wheels.push_back({wheel.at("cuda"), version_in(wheel.at("first")),
-                                         version_in(wheel.at("last")),
+                tables.wheels.push_back({wheel.at("cuda"), node::version_in(wheel.at("first")),
+                                         node::version_in(wheel.at("last")),
                                          split(wheel.at("architectures").get<std::string>(), ' ')});
             }
         }
@@ -70,14 +64,4 @@ Result<NvidiaTables> read_nvidia_tables(Lua& lua) {
     });
 }
 
-Result<AscendTables> read_ascend_tables(Lua& lua) {
-    return read_tables(lua, "ascend", [](const Json& data) {
-        AscendTables tables{.needs_cpu_torch_from = version_in(data.at("needs_cpu_torch_from")),
-                            .last_without_numpy2 = version_in(data.at("last_without_numpy2"))};
-        data.at("torch_npu").get_to(tables.torch_npu_by_cann);
-        data.at("compiler_packages").get_to(tables.compiler_packages);
-        return tables;
-    });
-}
-
-}  // namespace torch_env::node
+}  // namespace torch_env::devices

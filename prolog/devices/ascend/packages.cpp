@@ -1,12 +1,23 @@
-#include "devices/ascend_packages.hpp"
-
+// Whether torch, torch_npu and CANN are of matched releases.
 #include <algorithm>
 
-#include "core/check.hpp"
+#include "devices/ascend/ascend.hpp"
 #include "devices/device_common.hpp"
 #include "program/install.hpp"
 
 namespace torch_env::devices {
+namespace {
+
+// The checks of libraries have found that torch_npu was built for another torch.
+bool is_npu_mismatch(const Finding& finding) {
+    return finding.cause.kind == Cause::Kind::other_torch && finding.cause.package == "torch_npu";
+}
+
+bool is_symptom_of_mismatch(const Finding& /*own*/, const Finding& other) {
+    return is_npu_mismatch(other);
+}
+
+}  // namespace
 
 const Check ascend_no_torch_npu({
     .id = "ascend.no-torch-npu",
@@ -22,6 +33,7 @@ const Check ascend_torch_version({
     .id = "ascend.torch-version",
     .needs = Needs::toolkit,
     .another_torch_mends = true,
+    .explained_by = is_symptom_of_mismatch,
     .text = R"(
 torch_npu is built for one release of torch, and another is installed. Usually pip upgraded torch for some other package. The import fails with an undefined symbol.
 
@@ -41,6 +53,7 @@ Install the CPU build of the same release.)",
 const Check ascend_cxx11_abi({
     .id = "ascend.cxx11-abi",
     .needs = Needs::toolkit,
+    .explained_by = is_symptom_of_mismatch,
     .text = R"(
 torch and torch_npu were compiled with different values of `_GLIBCXX_USE_CXX11_ABI`, so their C++ symbols do not match.
 
@@ -66,33 +79,6 @@ Huawei released this torch_npu for another CANN. Other pairs often work, so this
 Choose the profile, or install the torch_npu, that the report names.)",
 });
 
-const Check ascend_toolkit({
-    .id = "ascend.toolkit",
-    .needs = Needs::toolkit,
-    .text = R"(
-The profile found no CANN, or ASCEND_HOME_PATH or ASCEND_OPP_PATH names no folder, or the toolkit lacks a part that torch_npu looks for as it is imported.
-
-Remove your own assignment, and let the profile set both variables. If the toolkit is incomplete, tell the administrators.)",
-});
-
-const Check ascend_compiler_packages({
-    .id = "ascend.compiler-packages",
-    .needs = Needs::toolkit,
-    .text = R"(
-CANN's operator compiler, `tbe`, runs inside the job's own Python, and something that it needs is not there. The import works, and the first operation that must be compiled fails with error 500001.
-
-Install the packages that the report names. If `tbe` itself is missing, something replaced PYTHONPATH: add to that variable instead.)",
-});
-
-const Check ascend_numpy({
-    .id = "ascend.numpy",
-    .needs = Needs::toolkit,
-    .text = R"(
-NumPy 2 is installed, and the operator compiler of this CANN uses names that NumPy 2 removed. The first operation that must be compiled fails with error 500001.
-
-Install `numpy<2`.)",
-});
-
 namespace {
 
 using torch::NpuBackend;
@@ -107,10 +93,12 @@ Version release_of(const std::string& version) {
 }
 
 // A patch or a preview of a release, 8.0.RC2.2 or 8.0.RC3.alpha003, goes with what the release does.
-const Strings* matched_with(const std::string& cann, const node::AscendTables& tables) {
+const Strings* matched_with(const std::string& cann, const AscendTables& tables) {
     const Strings* matched = nullptr;
     for (const auto& [release, versions] : tables.torch_npu_by_cann) {
-        matched = (to_lower(cann) + '.').starts_with(to_lower(release) + '.') ? &versions : matched;
+        if ((to_lower(cann) + '.').starts_with(to_lower(release) + '.')) {
+            matched = &versions;
+        }
     }
     return matched;
 }
@@ -119,7 +107,9 @@ const Strings* matched_with(const std::string& cann, const node::AscendTables& t
 std::optional<std::string> partner_of(const Version& torch, const Strings* matched) {
     std::optional<std::string> partner;
     for (const std::string& version : matched == nullptr ? Strings{} : *matched) {
-        partner = release_of(version) == torch ? version : partner;
+        if (release_of(version) == torch) {
+            partner = version;
+        }
     }
     return partner;
 }
@@ -141,7 +131,7 @@ Fix install_cpu_torch(const program::Interpreter& interpreter, const std::string
 }
 
 // The CANN that a torch_npu was released for; empty if it is not listed.
-std::string cann_of(const std::string& torch_npu, const node::AscendTables& tables) {
+std::string cann_of(const std::string& torch_npu, const AscendTables& tables) {
     std::string newest;
     for (const auto& [cann, versions] : tables.torch_npu_by_cann) {
         if (std::ranges::count(versions, plain(torch_npu), plain) > 0 &&
@@ -179,8 +169,7 @@ Finding no_backend(const AscendPackages& packages, const Strings* matched) {
 }
 
 // At most one finding, since one reinstall of torch mends them all.
-std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBackend& npu,
-                                  const node::AscendTables& tables) {
+std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBackend& npu) {
     const torch::Build& torch = packages.torch;
     const Version wanted = release_of(npu.version);
     const Version present = torch.release();
@@ -197,7 +186,8 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
     if (wanted.part(0) != present.part(0) || wanted.part(1) != present.part(1)) {
         return finding(ascend_torch_version, Basis::policy, versions);
     }
-    const bool wants_cpu_build = torch.platform.stack != Stack::cpu && wanted >= tables.needs_cpu_torch_from;
+    const bool wants_cpu_build =
+        torch.platform.stack != Stack::cpu && wanted >= packages.tables.needs_cpu_torch_from;
     if (wants_cpu_build && packages.torch_finds_gpu) {
         return finding(ascend_torch_build, Basis::policy,
                        fmt::format("torch_npu will not load, since this {} build of PyTorch finds a GPU",
@@ -220,7 +210,9 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
             finding(ascend_debug_build, Basis::suspicion,
                     torch.debug ? "torch is a debug build, and torch_npu does not say that it is one"
                                 : "torch_npu is a debug build, and torch is not");
-        debug.fixes = torch.debug ? debug.fixes : std::vector{install_backend(packages, plain(npu.version))};
+        if (!torch.debug) {
+            debug.fixes = {install_backend(packages, plain(npu.version))};
+        }
         return debug;
     }
     if (wants_cpu_build) {
@@ -231,8 +223,9 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
     return std::nullopt;
 }
 
-void check_cann_pairing(const AscendPackages& packages, const NpuBackend& npu, const node::Cann& cann,
-                        const node::AscendTables& tables, Findings& findings) {
+void check_cann_pairing(const AscendPackages& packages, const NpuBackend& npu, Findings& findings) {
+    const Cann& cann = packages.cann;
+    const AscendTables& tables = packages.tables;
     const Strings* matched = matched_with(cann.version, tables);
     if (matched != nullptr && std::ranges::count(*matched, plain(npu.version), plain) > 0) {
         return;
@@ -256,76 +249,28 @@ void check_cann_pairing(const AscendPackages& packages, const NpuBackend& npu, c
     findings.add(std::move(finding));
 }
 
-void check_toolkit(const node::Cann& cann, const Environment& environment, Findings& findings) {
-    if (const std::string& variable = cann.broken_variable; !variable.empty()) {
-        const bool home_is_sound = variable != "ASCEND_HOME_PATH";
-        findings.add(
-            {ascend_toolkit,
-             Basis::policy,
-             fmt::format("torch_npu stops unless {} names a folder that exists", variable),
-             {{"variable", environment.has(variable)
-                               ? fmt::format("{}={}", variable, shell_quote(environment.get(variable)))
-                               : variable + " is not set"}},
-             {home_is_sound ? Fix{fmt::format("export {}={}", variable, shell_quote(cann.home + "/opp"))}
-                            : Fix{"unset ASCEND_HOME_PATH", false, "the profile then sets it"}}});
-    } else if (!cann.missing_parts.empty()) {
-        findings.add({ascend_toolkit,
-                      Basis::suspicion,
-                      fmt::format("torch_npu looks for CANN's {}, which this toolkit lacks",
-                                  join(cann.missing_parts, " and ")),
-                      {{"toolkit", cann.home}},
-                      {{"torch-env list", false, "choose a whole toolkit"}},
-                      Culprit::site});
+Findings check_releases(const AscendPackages& packages) {
+    Findings findings;
+    if (!packages.torch_npu) {
+        // Before 1.8.1 the NPU code was patched into torch itself.
+        if (packages.torch.release() >= Version{{1, 8, 1}}) {
+            findings.add(no_backend(packages, matched_with(packages.cann.version, packages.tables)));
+        }
+        return findings;
     }
+    if (auto finding = check_pair(packages, *packages.torch_npu)) {
+        findings.add(std::move(*finding));
+    }
+    check_cann_pairing(packages, *packages.torch_npu, findings);
+    return findings;
 }
-
-void check_compiler(const AscendPackages& packages, const node::Cann& cann, const node::AscendTables& tables,
-                    Findings& findings) {
-    if (!packages.finds_compiler) {
-        findings.add({ascend_compiler_packages,
-                      Basis::suspicion,
-                      "CANN's operator compiler, tbe, is not on the path of the job's Python",
-                      {},
-                      {{fmt::format("export PYTHONPATH=${{PYTHONPATH:+$PYTHONPATH:}}{}",
-                                    shell_quote(cann.home + "/python/site-packages")),
-                        false, "add to this variable, and never replace it"}}});
-        return;
-    }
-    const program::Distribution* numpy = packages.interpreter.distribution("numpy");
-    const Version release = release_of(cann.version);
-    // An older torch needs NumPy 1 itself, and package.numpy says so.
-    if (numpy != nullptr && release_of(numpy->version).part(0) >= 2 &&
-        packages.torch.release() >= Version{{2, 3}} && !release.parts.empty() &&
-        Version{{release.part(0), release.part(1)}} <= tables.last_without_numpy2) {
-        findings.add({ascend_numpy,
-                      Basis::suspicion,
-                      fmt::format("the operator compiler of CANN {} needs NumPy 1, not {}", cann.version,
-                                  numpy->version),
-                      {},
-                      {{program::install_command(packages.interpreter, {{"numpy<2"}})}}});
-    }
-    Strings missing = tables.compiler_packages;
-    std::erase_if(
-        missing, [&](const std::string& name) { return packages.interpreter.distribution(name) != nullptr; });
-    if (!missing.empty()) {
-        findings.add({ascend_compiler_packages,
-                      Basis::suspicion,
-                      fmt::format("CANN's operator compiler runs in the job's Python, which lacks {}",
-                                  join(missing, ", ")),
-                      {},
-                      {{program::install_command(packages.interpreter, {missing})}}});
-    }
-}
+const Inspection of_releases(ascend_cann_version, check_releases);
 
 }  // namespace
 
-bool is_npu_mismatch(const Finding& finding) {
-    return finding.cause.kind == Cause::Kind::other_torch && finding.cause.package == "torch_npu";
-}
-
 // torch_npu has no source package, and pins a torch+cpu that PyPI lacks, so the usual fixes would fail.
 void mend_npu_load(Finding& finding, const program::Interpreter& interpreter, const std::string& cpu_index,
-                   const node::AscendTables& tables) {
+                   const AscendTables& tables) {
     const program::Distribution* npu = interpreter.distribution("torch-npu");
     if (npu == nullptr || finding.cause.package != "torch_npu") {
         return;
@@ -339,36 +284,6 @@ void mend_npu_load(Finding& finding, const program::Interpreter& interpreter, co
                                          finding.cause.kind == Cause::Kind::no_symbol)) {
         finding.fixes = {choose_cann(cann_of(npu->version, tables))};
     }
-}
-
-Finding no_cann(const Platform& platform) {
-    return {ascend_toolkit,
-            Basis::suspicion,
-            fmt::format("no module or set_env.sh provides CANN {}, and torch_npu cannot load without one",
-                        platform.release),
-            {},
-            {{"torch-env list", false, "choose a CANN that the site has, or source your own set_env.sh"}}};
-}
-
-Findings check_ascend_packages(const AscendPackages& packages, const node::Cann& cann,
-                               const Environment& environment, const node::AscendTables& tables) {
-    Findings findings;
-    if (!packages.torch_npu) {
-        // Before 1.8.1 the NPU code was patched into torch itself.
-        if (packages.torch.release() >= Version{{1, 8, 1}}) {
-            findings.add(no_backend(packages, matched_with(cann.version, tables)));
-        }
-        return findings;
-    }
-    if (auto finding = check_pair(packages, *packages.torch_npu, tables)) {
-        findings.add(std::move(*finding));
-    }
-    check_cann_pairing(packages, *packages.torch_npu, cann, tables, findings);
-    check_toolkit(cann, environment, findings);
-    if (cann.has_python_compiler) {
-        check_compiler(packages, cann, tables, findings);
-    }
-    return findings;
 }
 
 }  // namespace torch_env::devices

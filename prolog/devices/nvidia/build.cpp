@@ -1,10 +1,7 @@
-#include "devices/driver_build.hpp"
-
+// A torch build against the driver's age and the GPU's architecture.
 #include <algorithm>
 
-#include "core/check.hpp"
-#include "devices/driver.hpp"
-#include "node/architecture.hpp"
+#include "devices/nvidia/nvidia.hpp"
 
 namespace torch_env::devices {
 
@@ -13,6 +10,12 @@ const Check driver_too_old({
     .needs = Needs::driver,
     .another_torch_mends = true,
     .changes_with_driver = true,
+    // A script's own Python has been held against the driver, which says more than the profile can.
+    .explained_by =
+        [](const Finding& own, const Finding& other) {
+            return other.id == own.id && other.basis == own.basis && own.cause.package.empty() &&
+                   !other.cause.package.empty();
+        },
     .text = R"(
 PyTorch is built for a CUDA that this driver cannot run. It would report that the driver is too old, or train on the CPU.
 
@@ -28,27 +31,21 @@ The driver is older than this CUDA release, but of the same major version. PyTor
 Nothing needs doing unless the job fails with "the provided PTX was compiled with an unsupported toolchain".)",
 });
 
-const Check driver_architecture({
-    .id = "driver.architecture",
-    .needs = Needs::driver,
-    .changes_with_device_choice = true,
-    .text = R"(
-This build of PyTorch has no code for the GPU. `torch.cuda.is_available()` is true, and the first kernel fails with "no kernel image is available", or on AMD with hipErrorNoBinaryForGpu.
-
-The list is read from the build's own `libtorch_python.so`. Code for sm_80 runs on sm_86 and sm_89, and PTX runs on any later GPU. On AMD the gfx target must match, and HSA_OVERRIDE_GFX_VERSION is respected. Install the build that the report names, or choose other GPUs with `--constraint`.)",
-});
-
 namespace {
 
-using node::Support;
-using Wheel = node::NvidiaTables::Wheel;
+using Wheel = NvidiaTables::Wheel;
 
 Version version_of(const std::string& text) {
     return Version::parse(text).value_or(Version{});
 }
 
+// The number in sm_90a or compute_120.
+int level_of(const std::string& name) {
+    return Version::parse(name.substr(name.find('_') + 1)).value_or(Version{}).part(0);
+}
+
 // A newer libcuda from cuda-compat is what counts, not the kernel's module.
-std::string driver_version(const DriverFacts& facts) {
+std::string driver_version(const NvidiaFacts& facts) {
     return facts.library && !facts.library->version.empty() ? facts.library->version
                                                             : facts.device.inventory.driver.version;
 }
@@ -58,14 +55,8 @@ bool is_older(const std::string& driver, const std::string& wanted) {
     return !driver.empty() && !wanted.empty() && version_of(driver) < version_of(wanted);
 }
 
-std::size_t count_gpus(const DriverFacts& facts, const Strings& build, Support support) {
-    return std::ranges::count_if(facts.gpus, [&](const node::Accelerator& gpu) {
-        return node::support_for(gpu.architecture, build) == support;
-    });
-}
-
 // The official build that runs here and is the least change from the user's torch.
-std::optional<Fix> other_build(const DriverFacts& facts) {
+std::optional<Fix> other_build(const NvidiaFacts& facts) {
     const Version release = facts.torch == nullptr ? Version{} : facts.torch->release();
     const Version series{{release.part(0), release.part(1)}};
     const auto distance = [&](const Wheel& wheel) {
@@ -76,7 +67,7 @@ std::optional<Fix> other_build(const DriverFacts& facts) {
     for (const Wheel& wheel : facts.tables.wheels) {
         const bool runs =
             !is_older(driver_version(facts), facts.tables.oldest_driver(version_of(wheel.cuda))) &&
-            count_gpus(facts, wheel.architectures, Support::none) == 0;
+            count_gpus(nvidia_support, facts.gpus, wheel.architectures, Support::none) == 0;
         if (runs && (best == nullptr || distance(wheel) <= distance(*best))) {
             best = &wheel;
         }
@@ -93,20 +84,7 @@ std::optional<Fix> other_build(const DriverFacts& facts) {
                fmt::format("then use {}; no module can mend this", option)};
 }
 
-std::vector<Fix> build_fixes(const DriverFacts& facts) {
-    std::vector<Fix> fixes;
-    if (const auto fix = other_build(facts)) {
-        fixes.push_back(*fix);
-    }
-    if (facts.device.task.in_job() || fixes.empty()) {
-        fixes.push_back({{"sinfo -o '%P %G %f'", Action::Kind::find_nodes},
-                         false,
-                         "find other nodes, and choose them with --partition or --constraint"});
-    }
-    return fixes;
-}
-
-std::optional<Finding> check_age(const DriverFacts& facts) {
+std::optional<Finding> check_age(const NvidiaFacts& facts) {
     const Platform& built_for = facts.torch == nullptr ? facts.platform : facts.torch->platform;
     const std::string driver = driver_version(facts);
     const std::string subject =
@@ -114,8 +92,9 @@ std::optional<Finding> check_age(const DriverFacts& facts) {
                     built_for.release);
     const std::string oldest = facts.tables.oldest_driver(built_for.version());
     const std::string own = facts.tables.own_driver(built_for.version());
-    const bool only_ptx = facts.architectures && !facts.gpus.empty() &&
-                          count_gpus(facts, *facts.architectures, Support::by_ptx) == facts.gpus.size();
+    const bool only_ptx =
+        facts.architectures && !facts.gpus.empty() &&
+        count_gpus(nvidia_support, facts.gpus, *facts.architectures, Support::by_ptx) == facts.gpus.size();
     const std::string& needed = only_ptx && !own.empty() ? own : oldest;
 
     if (is_older(driver, needed)) {
@@ -127,7 +106,8 @@ std::optional<Finding> check_age(const DriverFacts& facts) {
             facts.torch == nullptr || may_be_newer ? Basis::suspicion : Basis::policy,
             fmt::format("{}, which needs driver {} or later, and the node has {}", subject, needed, driver),
             {},
-            build_fixes(facts)};
+            build_fixes(facts, other_build(facts))};
+        finding.cause.package = facts.device.program.kind == program::Kind::python ? "torch" : "";
         if (facts.torch != nullptr) {
             finding.evidence.push_back(
                 {"torch", fmt::format("{}  {}", facts.torch->version, facts.torch->folder)});
@@ -146,57 +126,43 @@ std::optional<Finding> check_age(const DriverFacts& facts) {
     return std::nullopt;
 }
 
-void check_architecture(const DriverFacts& facts, Findings& findings) {
-    if (facts.torch == nullptr || facts.gpus.empty()) {
-        return;
+Findings check_build(const NvidiaFacts& facts) {
+    Findings findings;
+    if (has_wrong_libcuda(facts)) {
+        return findings;
     }
-    if (!facts.architectures) {
-        const Error& error = facts.architectures.error();
-        findings.not_checked.push_back(
-            {driver_architecture, error.message, error.kind != ErrorKind::timeout});
-        return;
+    const Platform& built_for = facts.torch == nullptr ? facts.platform : facts.torch->platform;
+    if (driver_version(facts).empty()) {
+        findings.not_checked.push_back({driver_too_old, "the driver's version cannot be seen"});
+    } else if (facts.tables.oldest_driver(built_for.version()).empty()) {
+        findings.not_checked.push_back({driver_too_old, "no driver is listed for CUDA " + built_for.release});
+    } else if (auto finding = check_age(facts)) {
+        findings.add(std::move(*finding));
     }
-    const Strings& build = *facts.architectures;
-    const auto gpu = std::ranges::find_if(facts.gpus, [&](const node::Accelerator& candidate) {
-        return node::support_for(candidate.architecture, build) == Support::none;
-    });
-    if (gpu != facts.gpus.end()) {
-        const bool all = count_gpus(facts, build, Support::none) == facts.gpus.size();
-        const bool may_pose =
-            facts.platform.stack == Stack::rocm && facts.device.may_set("HSA_OVERRIDE_GFX_VERSION");
-        findings.add(
-            {driver_architecture,
-             all && !may_pose ? Basis::policy : Basis::suspicion,
-             fmt::format("PyTorch {} has no code for {}{}", facts.torch->version,
-                         all ? "this GPU, " : "one of the GPUs, ", gpu->architecture),
-             {{"gpu", gpu->model.empty() ? gpu->name() : fmt::format("{} at {}", gpu->model, gpu->name())},
-              {"built_for", join(build, " ")}},
-             build_fixes(facts)});
-    } else if (count_gpus(facts, build, Support::unknown) > 0) {
-        findings.not_checked.push_back({driver_architecture, "the GPU's architecture is not known"});
+    // The suggested build would mend both.
+    if (!findings.has_grave()) {
+        Findings of_gpus = check_architecture(nvidia_support, facts);
+        for (Finding& finding : of_gpus.found) {
+            finding.fixes = build_fixes(facts, other_build(facts));
+        }
+        findings.add(of_gpus);
     }
+    return findings;
 }
+const Inspection of_build(driver_too_old, check_build);
 
 }  // namespace
 
-Findings check_build(const DriverFacts& facts) {
-    Findings findings;
-    if (facts.platform.stack == Stack::cuda) {
-        const Platform& built_for = facts.torch == nullptr ? facts.platform : facts.torch->platform;
-        if (driver_version(facts).empty()) {
-            findings.not_checked.push_back({driver_too_old, "the driver's version cannot be seen"});
-        } else if (facts.tables.oldest_driver(built_for.version()).empty()) {
-            findings.not_checked.push_back(
-                {driver_too_old, "no driver is listed for CUDA " + built_for.release});
-        } else if (auto finding = check_age(facts)) {
-            findings.add(std::move(*finding));
-        }
-    }
-    // The suggested build would mend both.
-    if (findings.found.empty() || findings.found.front().basis != Basis::policy) {
-        check_architecture(facts, findings);
-    }
-    return findings;
+Support nvidia_support(const std::string& gpu, const std::string& target) {
+    const int own = level_of(gpu);
+    const int level = level_of(target);
+    const bool ptx = target.starts_with("compute_");
+    const bool same_family = level / 10 == own / 10 && level <= own;
+    // An `a` target is for that chip alone, and an `f` target for its family.
+    const bool fits = target.ends_with('a')           ? level == own
+                      : ptx && !target.ends_with('f') ? level <= own
+                                                      : same_family;
+    return !fits ? Support::none : ptx ? Support::by_ptx : Support::native;
 }
 
 }  // namespace torch_env::devices

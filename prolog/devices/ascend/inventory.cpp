@@ -3,25 +3,28 @@
 #include <map>
 
 #include "core/files.hpp"
+#include "devices/ascend/ascend.hpp"
+#include "node/inventory.hpp"
 #include "node/kernel_files.hpp"
 #include "node/pci.hpp"
-#include "node/vendors.hpp"
 
-namespace torch_env::node {
+namespace torch_env::devices {
 namespace {
 
 using AddressById = std::map<int, std::string>;
 
 // Rows are "c1:00.0  0  0", or from older drivers "c1:00.0 ---> 0". They leave out the PCI domain.
-void read_id_table(const std::string& path, const Inventory& inventory, AddressById& addresses) {
-    for (const std::string& row : split_lines(read_value(path))) {
+void read_id_table(const std::string& path, const node::Inventory& inventory, AddressById& addresses) {
+    for (const std::string& row : split_lines(node::read_value(path))) {
         const Strings words = split(replace_all(replace_all(row, "--->", " "), "\t", " "), ' ');
         const auto id = words.size() > 1 ? parse_integer(words[1]) : std::nullopt;
-        const std::string address = id ? normal_address(words[0]) : "";
+        const std::string address = id ? node::normal_address(words[0]) : "";
         if (address.empty()) {
             continue;
         }
-        const auto matches = [&](const PciDevice& pci) { return pci.address.ends_with(address.substr(4)); };
+        const auto matches = [&](const node::PciDevice& pci) {
+            return pci.address.ends_with(address.substr(4));
+        };
         if (std::ranges::count_if(inventory.on_bus, matches) == 1) {
             addresses.emplace(*id, std::ranges::find_if(inventory.on_bus, matches)->address);
         }
@@ -29,53 +32,64 @@ void read_id_table(const std::string& path, const Inventory& inventory, AddressB
 }
 
 // NPU ids do not follow the bus. The files that tell are often readable by root alone.
-AddressById read_ids(const Source& source, const Inventory& inventory) {
+AddressById read_ids(const node::Source& source, const node::Inventory& inventory) {
     AddressById addresses;
-    for (const PciDevice& pci : inventory.on_bus) {
+    for (const node::PciDevice& pci : inventory.on_bus) {
         const std::string folder = source.path("/sys/bus/pci/devices/" + pci.address);
         if (addresses.empty()) {
             read_id_table(folder + "/devdrv_sysfs_bdf_to_devid", inventory, addresses);
         }
-        if (const auto id = parse_integer(read_value(folder + "/dev_id"))) {
+        if (const auto id = parse_integer(node::read_value(folder + "/dev_id"))) {
             addresses[static_cast<int>(*id)] = pci.address;
         }
     }
     return addresses;
 }
 
-void read_installation(const Source& source, Driver& driver) {
-    Fields settings = read_fields(source.path("/etc/ascend_install.info"), '=');
+void read_installation(const node::Source& source, node::Driver& driver) {
+    const NpuDriver installed = read_npu_driver(source);
+    driver.version = installed.version;
+    driver.firmware = installed.firmware;
+    driver.library_path = fmt::format("{0}/lib64/driver:{0}/lib64/common", installed.folder);
+}
+
+}  // namespace
+
+NpuDriver read_npu_driver(const node::Source& source) {
+    NpuDriver driver;
+    node::Fields settings = node::read_fields(source.path("/etc/ascend_install.info"), '=');
     const auto root_of = [&](const std::string& part) {
         const std::string& root = settings[part + "_install_path_param"];
         return fmt::format("{}/{}", root.empty() ? "/usr/local/Ascend" : root, part);
     };
     driver.folder = root_of("driver");
-    Fields about = read_fields(source.path(driver.folder + "/version.info"), '=');
+    node::Fields about = node::read_fields(source.path(driver.folder + "/version.info"), '=');
     driver.version = about["version"];
     driver.inner_version = about["innerversion"];
     driver.accepted_toolkits = about["compatible_version"];
     driver.accepted_firmware = about["compatible_version_fw"];
-    driver.firmware = read_fields(source.path(root_of("firmware") + "/version.info"), '=')["version"];
+    driver.firmware = node::read_fields(source.path(root_of("firmware") + "/version.info"), '=')["version"];
+    return driver;
 }
 
-}  // namespace
-
-void read_ascend(const Source& source, Inventory& inventory) {
-    Driver& driver = inventory.driver;
-    const std::vector<int> numbers = numbered_names(source.path("/dev"), "davinci");
+void read_ascend(const node::Source& source, node::Inventory& inventory) {
+    node::Driver& driver = inventory.driver;
+    const std::vector<int> numbers = node::numbered_names(source.path("/dev"), "davinci");
     if (numbers.empty() && !exists(source.path("/dev/davinci_manager"))) {
-        driver.state = is_directory(source.path("/dev")) ? Driver::State::absent : Driver::State::unknown;
-        if (driver.state == Driver::State::unknown) {
+        driver.state =
+            is_directory(source.path("/dev")) ? node::Driver::State::absent : node::Driver::State::unknown;
+        if (driver.state == node::Driver::State::unknown) {
             read_installation(source, driver);
-            assume_bus_order(inventory);
+            inventory.devices = node::in_bus_order(inventory);
         }
         return;
     }
-    driver.state = Driver::State::loaded;
+    driver.state = node::Driver::State::loaded;
     read_installation(source, driver);
     for (const char* path : {"/dev/davinci_manager", "/dev/devmm_svm", "/dev/hisi_hdc"}) {
         // Which of them exist varies with the chip and the driver.
-        if (DeviceFile file = probe_device_file(source, path); file.access != Access::missing) {
+        if (node::DeviceFile file = node::probe_device_file(source, path);
+            file.access != node::Access::missing) {
             driver.control_files.push_back(std::move(file));
         }
     }
@@ -87,15 +101,15 @@ void read_ascend(const Source& source, Inventory& inventory) {
     }
     for (const int id : ids) {
         const auto known = addresses.find(id);
-        Accelerator npu = known == addresses.end() ? device_without_address(inventory)
-                                                   : device_at(inventory, known->second);
+        node::Accelerator npu = known == addresses.end() ? node::device_without_address(inventory)
+                                                         : node::device_at(inventory, known->second);
         npu.number = id;
-        npu.file = probe_device_file(source, fmt::format("/dev/davinci{}", id));
+        npu.file = node::probe_device_file(source, fmt::format("/dev/davinci{}", id));
         inventory.devices.push_back(std::move(npu));
     }
     if (addresses.size() == ids.size()) {
-        find_lost(inventory);
+        node::find_lost(inventory);
     }
 }
 
-}  // namespace torch_env::node
+}  // namespace torch_env::devices

@@ -1,10 +1,9 @@
-#include "devices/npus.hpp"
-
+// Which NPUs a job holds. Slurm has no plugin for them, so it neither says nor sets the runtime's filter.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
-#include "devices/device_common.hpp"
+#include "devices/ascend/ascend.hpp"
 #include "slurm/allocation.hpp"
 #include "slurm/node_config.hpp"
 
@@ -21,7 +20,8 @@ constexpr int few_nodes = 8;
 std::optional<slurm::Gres> npu_gres(const TaskSurvey& survey, const std::string& slurm_conf) {
     const auto configured =
         slurm::configured_gres(slurm_conf, survey.task.node).value_or(std::vector<slurm::Gres>{});
-    const bool only_npus = survey.accelerators.present().size() == 1 && !survey.accelerators.ascend.empty();
+    const bool only_npus =
+        survey.accelerators.present().size() == 1 && !survey.accelerators.of(Stack::cann).empty();
     for (const std::string name : {"npu", "ascend", "davinci", "gpu"}) {
         if (const long count = slurm::count_of(configured, name); count > 0 && (name != "gpu" || only_npus)) {
             return slurm::Gres{name, count};
@@ -61,7 +61,7 @@ std::vector<Strings> files_by_index(const TaskSurvey& survey, const std::string&
     if (!all.empty() && std::ranges::none_of(all, &Strings::empty)) {
         return all;
     }
-    const std::vector<node::Accelerator>& npus = survey.accelerators.ascend.devices;
+    const std::vector<node::Accelerator>& npus = survey.accelerators.of(Stack::cann).devices;
     all.clear();
     for (std::size_t index = 0; std::ssize(npus) == gres.count && index < npus.size(); ++index) {
         all.push_back({npus[index].file.path});
@@ -69,9 +69,9 @@ std::vector<Strings> files_by_index(const TaskSurvey& survey, const std::string&
     return all;
 }
 
-NpuGrant place(const std::vector<int>& indexes, const std::vector<Strings>& files,
-               const std::vector<node::Accelerator>& openable) {
-    NpuGrant grant;
+Grant place(const std::vector<int>& indexes, const std::vector<Strings>& files,
+            const std::vector<node::Accelerator>& openable) {
+    Grant grant{ascend_filter};
     for (const int index : indexes) {
         for (const std::string& file : files[index]) {
             const std::string path = "/dev/" + file_name(file);
@@ -95,38 +95,30 @@ bool is_confined(const node::Inventory& npus) {
 
 }  // namespace
 
-void learn_npus(TaskSurvey& survey, const std::optional<Platform>& platform, const OncePerNode& once) {
-    const node::Inventory& npus = survey.accelerators.ascend;
-    if (platform.value_or(Platform{}).stack != Stack::cann || !survey.task.in_job() ||
-        npus.driver.state == node::Driver::State::unknown) {
-        return;
+std::optional<Grant> find_granted_npus(const TaskSurvey& survey, const OncePerNode& once) {
+    const node::Inventory& npus = survey.accelerators.of(Stack::cann);
+    if (npus.driver.state == node::Driver::State::unknown) {
+        return std::nullopt;
     }
     const std::vector<node::Accelerator> openable = node::visible_devices(npus, {}).openable;
     if (is_confined(npus)) {
-        NpuGrant& grant = survey.npus.emplace();
+        Grant grant{ascend_filter};
         for (int position = 0; position < std::ssize(openable); ++position) {
             grant.positions.insert(position);
         }
-        return;
+        return grant;
     }
     const std::string slurm_conf = slurm::find_slurm_conf(survey.task.client_environment);
     const auto gres = npu_gres(survey, slurm_conf);
     const Indexes indexes = gres ? granted_indexes(survey, gres->name, once) : std::nullopt;
     if (!gres || !indexes) {
-        return;
+        return std::nullopt;
     }
     const std::vector<Strings> files = files_by_index(survey, slurm_conf, *gres);
     if (std::ranges::all_of(*indexes, [&](int index) { return index < std::ssize(files); })) {
-        survey.npus = place(*indexes, files, openable);
+        return place(*indexes, files, openable);
     }
-}
-
-Environment with_npu_filter(const TaskSurvey& survey, Environment environment) {
-    if (survey.npus && !survey.npus->positions.empty() && !environment.has(node::ascend_filter)) {
-        const std::set<int>& positions = survey.npus->positions;
-        environment.set(node::ascend_filter, index_list({positions.begin(), positions.end()}));
-    }
-    return environment;
+    return std::nullopt;
 }
 
 }  // namespace torch_env::devices

@@ -1,9 +1,8 @@
 // Huawei's driver, firmware and toolkit each list what they work with.
 #include <algorithm>
 
-#include "devices/ascend_packages.hpp"
-
-#include "core/check.hpp"
+#include "devices/ascend/ascend.hpp"
+#include "devices/device_common.hpp"
 
 namespace torch_env::devices {
 
@@ -53,9 +52,9 @@ bool accepts_firmware(const std::string& list, Version firmware) {
     });
 }
 
-}  // namespace
-
-Findings check_ascend_driver(const node::Driver& driver, const node::Cann& cann, const Fix& avoid_node) {
+Findings check_npu_driver(const AscendFacts& facts) {
+    const NpuDriver& driver = facts.driver;
+    const Cann& cann = facts.cann;
     Findings findings;
     const auto firmware = Version::parse(driver.firmware);
     if (!firmware || driver.accepted_firmware.empty()) {
@@ -67,7 +66,7 @@ Findings check_ascend_driver(const node::Driver& driver, const node::Cann& cann,
              Basis::suspicion,
              fmt::format("the NPU driver {} does not list firmware {}", driver.version, driver.firmware),
              {{"driver_accepts", driver.accepted_firmware}},
-             {avoid_node},
+             {avoid_node(facts.device.task)},
              Culprit::node});
     }
 
@@ -89,5 +88,7 @@ Findings check_ascend_driver(const node::Driver& driver, const node::Cann& cann,
     }
     return findings;
 }
+const Inspection of_npu_driver(ascend_driver, check_npu_driver);
 
+}  // namespace
 }  // namespace torch_env::devices

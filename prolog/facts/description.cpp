@@ -1,4 +1,4 @@
-#include "cli/node_facts.hpp"
+#include "facts/description.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -6,8 +6,9 @@
 #include "core/printable.hpp"
 #include "core/table.hpp"
 #include "node/pci.hpp"
+#include "node/vendor.hpp"
 
-namespace torch_env::cli {
+namespace torch_env::facts {
 namespace {
 
 using node::Accelerator;
@@ -19,10 +20,6 @@ std::size_t count_distinct(const node::Topology& topology, int node::Core::*plac
         places.insert(core.*place);
     }
     return places.size();
-}
-
-std::string vendor_of(Stack stack) {
-    return stack == Stack::rocm ? "amd" : stack == Stack::cann ? "ascend" : "nvidia";
 }
 
 std::string state_of(const node::Driver& driver) {
@@ -50,14 +47,17 @@ std::string near(const node::CpuSet& cpus) {
     return cpus.empty() ? "" : "CPUs " + node::cpu_list(cpus);
 }
 
-std::string inventory_text(const Inventory& inventory, const std::string& libcuda) {
+std::string inventory_text(const Inventory& inventory) {
+    const node::VendorDeclaration& vendor = inventory.vendor();
+    const std::string_view library = vendor.driver_library.substr(0, vendor.driver_library.find('.'));
     const node::Driver& driver = inventory.driver;
-    std::string text = fmt::format(
-        "\n{}s: driver {}{}{}{}\n", node::device_noun(inventory.stack),
-        driver.version.empty() ? state_of(driver) : printable(driver.version),
-        driver.firmware.empty() ? "" : ", firmware " + printable(driver.firmware),
-        inventory.stack == Stack::cuda && !libcuda.empty() ? ", libcuda " + printable(libcuda) : "",
-        inventory.partitioned ? ", MIG in use" : "");
+    std::string text = fmt::format("\n{}s: driver {}{}{}{}\n", vendor.noun,
+                                   driver.version.empty() ? state_of(driver) : printable(driver.version),
+                                   driver.firmware.empty() ? "" : ", firmware " + printable(driver.firmware),
+                                   driver.library_version.empty()
+                                       ? ""
+                                       : fmt::format(", {} {}", library, printable(driver.library_version)),
+                                   inventory.partitioned ? fmt::format(", {} in use", vendor.slices) : "");
     std::vector<Strings> rows;
     for (const Accelerator& device : inventory.devices) {
         rows.push_back({device.address, pci_id_of(inventory, device), printable(device.model),
@@ -89,41 +89,42 @@ Json bus_json(const std::string& vendor, const node::PciDevice& pci) {
 
 }  // namespace
 
-std::string node_text(const NodeFacts& facts) {
-    const node::Topology& topology = facts.topology;
-    std::string text = fmt::format("{}: packages {}, NUMA nodes {}, cores {}, CPUs {}\n",
-                                   printable(facts.name), count_distinct(topology, &node::Core::package),
+std::string node_text(const std::string& name, const node::Topology& topology,
+                      const node::Accelerators& accelerators) {
+    std::string text = fmt::format("{}: packages {}, NUMA nodes {}, cores {}, CPUs {}\n", printable(name),
+                                   count_distinct(topology, &node::Core::package),
                                    count_distinct(topology, &node::Core::numa), topology.cores.size(),
                                    topology.cpus().size());
-    for (const Inventory* inventory : facts.accelerators.present()) {
-        text += inventory_text(*inventory, facts.libcuda);
+    for (const Inventory* inventory : accelerators.present()) {
+        text += inventory_text(*inventory);
     }
     std::vector<Strings> others;
-    for (const node::PciDevice& pci : facts.accelerators.unknown) {
+    for (const node::PciDevice& pci : accelerators.unknown) {
         others.push_back({pci.address, node::pci_id(pci), near(pci.cpus)});
     }
     if (!others.empty()) {
         text += "\nAccelerators that torch-env does not know:\n" + format_table(others, "  ");
-    } else if (!facts.accelerators.unusual_platform.empty()) {
-        text += fmt::format("{} reaches its GPU in a way that is not checked.\n",
-                            facts.accelerators.unusual_platform);
-    } else if (facts.accelerators.present().empty()) {
-        text += facts.accelerators.complete ? "No accelerator.\n" : "No PCI bus is in sight.\n";
+    } else if (!accelerators.unusual_platform.empty()) {
+        text +=
+            fmt::format("{} reaches its GPU in a way that is not checked.\n", accelerators.unusual_platform);
+    } else if (accelerators.present().empty()) {
+        text += accelerators.complete ? "No accelerator.\n" : "No PCI bus is in sight.\n";
     }
     return text;
 }
 
-Json node_json(const NodeFacts& facts) {
+Json node_json(const std::string& name, const node::Topology& topology,
+               const node::Accelerators& accelerators) {
     Json devices = Json::array();
     Json without_driver = Json::array();
     Json drivers = Json::object();
-    for (const Inventory* inventory : facts.accelerators.present()) {
-        const std::string vendor = vendor_of(inventory->stack);
+    for (const Inventory* inventory : accelerators.present()) {
+        const std::string vendor(inventory->vendor().name);
         const node::Driver& driver = inventory->driver;
         drivers[vendor] = {{"state", state_of(driver)},
                            {"version", or_null(driver.version)},
                            {"firmware", or_null(driver.firmware)},
-                           {"library", or_null(inventory->stack == Stack::cuda ? facts.libcuda : "")}};
+                           {"library", or_null(driver.library_version)}};
         for (const Accelerator& device : inventory->devices) {
             devices.push_back({{"vendor", vendor},
                                {"address", or_null(device.address)},
@@ -139,18 +140,18 @@ Json node_json(const NodeFacts& facts) {
             without_driver.push_back(bus_json(vendor, pci));
         }
     }
-    for (const node::PciDevice& pci : facts.accelerators.unknown) {
+    for (const node::PciDevice& pci : accelerators.unknown) {
         without_driver.push_back(bus_json("unknown", pci));
     }
     return {{"schema", 1},
-            {"node", facts.name},
-            {"packages", count_distinct(facts.topology, &node::Core::package)},
-            {"numa_nodes", count_distinct(facts.topology, &node::Core::numa)},
-            {"cores", facts.topology.cores.size()},
-            {"cpus", node::cpu_list(facts.topology.cpus())},
+            {"node", name},
+            {"packages", count_distinct(topology, &node::Core::package)},
+            {"numa_nodes", count_distinct(topology, &node::Core::numa)},
+            {"cores", topology.cores.size()},
+            {"cpus", node::cpu_list(topology.cpus())},
             {"drivers", drivers},
             {"accelerators", devices},
             {"only_on_bus", without_driver}};
 }
 
-}  // namespace torch_env::cli
+}  // namespace torch_env::facts

@@ -1,0 +1,99 @@
+#include "devices/driver_facts.hpp"
+
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "devices/hooks.hpp"
+#include "loader/search.hpp"
+
+namespace torch_env::devices {
+namespace {
+
+DriverLibrary describe(Stack stack, const std::string& path, loader::System& system) {
+    std::string real = system.real(path);
+    if (real == path) {
+        // In a sysroot, an absolute link leads nowhere, but still has the version in its name.
+        real = join_path(parent_path(path), read_link(path).value_or(file_name(path)));
+    }
+    DriverLibrary library{
+        .path = path,
+        .stub = contains(real, "/stubs/") || contains(real, "/stub/") || contains(real, "/devlib/")};
+    if (const auto describe_library = node::vendor_of(stack).hooks->describe_library) {
+        describe_library(library, real, system);
+    }
+    return library;
+}
+
+}  // namespace
+
+Result<DriverLibrary> find_driver_library(Stack stack, const std::string& name, const node::Source& source,
+                                          const Environment& environment, loader::System& system) {
+    const auto chosen_by = [&](const char* variable, const std::string& entry, const std::string& path) {
+        DriverLibrary library = describe(stack, path, system);
+        library.variable = variable;
+        library.entry = entry;
+        return library;
+    };
+    for (const std::string& entry : split(replace_all(environment.get("LD_PRELOAD"), " ", ":"), ':')) {
+        if (contains(entry, "/") && system.file(entry).soname == name) {
+            return chosen_by("LD_PRELOAD", entry, entry);
+        }
+    }
+    // For another node only the job's own folders count, and not this machine's.
+    const bool may_be_here = source.is_this_machine() || environment.has("LD_LIBRARY_PATH");
+    const auto found = may_be_here ? loader::find_library(system, environment, name) : std::nullopt;
+    if (found && found->place.rule == loader::Rule::library_path) {
+        const Strings entries = environment.list("LD_LIBRARY_PATH");
+        const auto entry = std::ranges::find(entries, system.real(found->place.folder),
+                                             [&](const std::string& folder) { return system.real(folder); });
+        return chosen_by("LD_LIBRARY_PATH", entry == entries.end() ? found->place.folder : *entry,
+                         found->path);
+    }
+    if (source.is_this_machine()) {
+        return found ? Result<DriverLibrary>(describe(stack, found->path, system))
+                     : failure(ErrorKind::missing, "the driver's {} is not on the library search path", name);
+    }
+    for (const char* folder : system_folders) {
+        const std::string path = source.path(join_path(folder, name));
+        if (!source.sysroot.empty() && (read_link(path) || exists(path))) {
+            return describe(stack, path, system);
+        }
+    }
+    return failure(ErrorKind::other, "the copy of the node's files has no {}", name);
+}
+
+Findings judge_driver(const DeviceFacts& device, const node::Source& source, const DeviceRequest& request,
+                      loader::System& system, Lua& lua) {
+    const Platform platform = request.platform.value_or(Platform{});
+    const node::Visibility& visibility = device.visibility;
+    DriverFacts facts{.device = device,
+                      .platform = platform,
+                      .gpus = visibility.exact ? visibility.visible : visibility.openable};
+    if (const std::string library(device.vendor().driver_library); !library.empty()) {
+        facts.library =
+            device.program.kind == program::Kind::container
+                ? failure(ErrorKind::other, "a container has its own search path")
+                : find_driver_library(platform.stack, library, source, device.environment, system);
+    }
+    if (request.torch && request.uses_torch() && request.torch->platform.stack == platform.stack) {
+        facts.torch = &*request.torch;
+        if (!facts.gpus.empty() && !contains(request.skips, "driver") &&
+            !contains(request.skips, driver_architecture.id)) {
+            facts.architectures = torch::gpu_architectures(system, *request.torch);
+        } else {
+            facts.architectures = failure(ErrorKind::other, "it was skipped");
+        }
+    } else {
+        facts.architectures = failure(ErrorKind::other, "the program's torch is not known");
+    }
+
+    const Result<Findings> own = device.vendor().hooks->judge(facts, source, request, system, lua);
+    if (!own) {
+        return {.not_checked = {{"driver", own.error().message, false}}};
+    }
+    Findings findings = Inspection<DriverFacts>::run_all(facts);
+    findings.add(*own);
+    return findings;
+}
+
+}  // namespace torch_env::devices
