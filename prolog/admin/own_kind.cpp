@@ -49,10 +49,13 @@ Environment login_paths(const Job& job) {
 
 }  // namespace
 
-Json own_facts(const Job& job, node::Accelerators accelerators, const std::string& libcuda) {
-    if (std::string& driver = accelerators.nvidia.driver.version;
-        !driver.empty() && Version::parse(libcuda) > Version::parse(driver)) {
-        driver = libcuda;
+Json own_facts(const Job& job, node::Accelerators accelerators) {
+    for (node::Inventory& inventory : accelerators.inventories) {
+        if (node::Driver& driver = inventory.driver;
+            !driver.version.empty() &&
+            Version::parse(driver.library_version) > Version::parse(driver.version)) {
+            driver.version = driver.library_version;
+        }
     }
     const facts::Mounts mounts = facts::own_mounts();
     facts::Kind kind{

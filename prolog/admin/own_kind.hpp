@@ -7,6 +7,6 @@
 namespace torch_env::admin {
 
 // The part of `torch-env node --json` that facts::Store keeps. `libcuda` is the version of the system's.
-Json own_facts(const Job& job, node::Accelerators accelerators, const std::string& libcuda);
+Json own_facts(const Job& job, node::Accelerators accelerators);
 
 }  // namespace torch_env::admin

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "node/vendor.hpp"
 
 namespace torch_env::container {
 namespace {
@@ -95,7 +96,7 @@ std::optional<std::string> find_runtime(const Environment& environment) {
 }
 
 std::string vendor_of(Stack stack) {
-    return stack == Stack::cuda ? "nv" : stack == Stack::rocm ? "rocm" : "";
+    return std::string(node::vendor_of(stack).container_switch);
 }
 
 std::string packages_folder(const std::string& home, const std::string& image, const std::string& machine) {

@@ -7,7 +7,7 @@
 #include "install/wheelhouse.hpp"
 #include "install/wheelhouse_checks.hpp"
 #include "job/setup.hpp"
-#include "node/tables.hpp"
+#include "node/vendor.hpp"
 #include "wheels/archive.hpp"
 
 namespace torch_env::install {
@@ -70,9 +70,8 @@ void describe_nodes(const Job& job, const TargetNodes& nodes, wheels::Wanted& wa
         }
     }
     wanted.glibc = glibc.value_or(nodes.kinds.front().glibc);
-    if (const auto tables = node::read_nvidia_tables(job.lua())) {
-        wanted.oldest_driver = tables->oldest_driver(wanted.platform.version());
-    }
+    wanted.oldest_driver =
+        node::vendor_of(wanted.platform.stack).oldest_driver(job.lua(), wanted.platform.version());
 }
 
 void judge_selection(WheelAnswer& answer, const Python& python) {

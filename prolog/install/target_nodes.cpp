@@ -4,8 +4,8 @@
 #include <set>
 
 #include "facts/store.hpp"
-#include "node/accelerators.hpp"
-#include "node/tables.hpp"
+#include "node/inventory.hpp"
+#include "node/vendor.hpp"
 #include "slurm/controller.hpp"
 #include "slurm/host_list.hpp"
 
@@ -17,10 +17,10 @@ TargetNode target_of(const Job& job, const loader::Host& host, const node::Inven
     for (const node::Accelerator& device : inventory.devices) {
         target.gpus.push_back(device.architecture);
     }
-    if (const auto tables =
-            inventory.stack == Stack::cuda ? node::read_nvidia_tables(job.lua()) : failure(Error{})) {
-        for (const node::PciDevice& device : inventory.on_bus) {
-            target.gpus.push_back(tables->architecture(device.device_id));
+    if (node::Devices on_bus = node::in_bus_order(inventory);
+        inventory.vendor().look_up_architectures(job.lua(), on_bus)) {
+        for (const node::Accelerator& device : on_bus) {
+            target.gpus.push_back(device.architecture);
         }
     }
     std::erase(target.gpus, "");

@@ -1,4 +1,4 @@
-#include "devices/ascend.hpp"
+#include "devices/devices.hpp"
 #include "install/wheelhouse.hpp"
 #include "job/site_rules.hpp"
 #include "libraries/profile_libraries.hpp"

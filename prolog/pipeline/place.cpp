@@ -2,7 +2,6 @@
 
 #include "devices/devices.hpp"
 #include "devices/distributed.hpp"
-#include "devices/npus.hpp"
 #include "install/build.hpp"
 #include "install/wheelhouse.hpp"
 #include "job/cpu_step.hpp"
@@ -37,9 +36,8 @@ devices::TaskSurvey survey_of(const Job& job, Board& peers) {
         {.topology_file = "the node's facts"}, job.request.task, node::Topology{}, kind->accelerators};
     survey.task.step = survey.task.in_job() ? survey.task.step : slurm::Step::srun;
     if (!survey.task.job_has_gpus && kind->confines_devices) {
-        for (node::Inventory* inventory :
-             {&survey.accelerators.nvidia, &survey.accelerators.amd, &survey.accelerators.ascend}) {
-            for (node::Accelerator& device : inventory->devices) {
+        for (node::Inventory& inventory : survey.accelerators.inventories) {
+            for (node::Accelerator& device : inventory.devices) {
                 device.file.access = node::Access::confined;
             }
         }

@@ -9,12 +9,14 @@ namespace torch_env::wheels {
 
 Result<Pairs> Pairs::read(Lua& lua) {
     const Result<Json> table = lua.data("companions");
-    const auto ascend = node::read_ascend_tables(lua);
+    const auto ascend = node::read_tables(lua, "ascend", [](const Json& data) {
+        return data.at("torch_npu").get<std::map<std::string, Strings>>();
+    });
     if (!table || !ascend) {
         return failure(table ? ascend.error() : table.error());
     }
     Pairs pairs;
-    pairs.torch_npu_by_cann_ = ascend->torch_npu_by_cann;
+    pairs.torch_npu_by_cann_ = *ascend;
     try {
         for (const auto& [package, entry] : table->items()) {
             Rule& rule = pairs.rules_[package];
