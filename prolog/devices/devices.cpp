@@ -41,7 +41,7 @@ TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topolo
     return survey;
 }
 
-void learn_npus(TaskSurvey& survey, const std::optional<Platform>& platform, const OncePerNode& once) {
+void learn_allocation(TaskSurvey& survey, const std::optional<Platform>& platform, const OncePerNode& once) {
     const TaskHooks* const hooks = node::vendor_of(platform.value_or(Platform{}).stack).hooks;
     if (hooks != nullptr && hooks->find_grant != nullptr && survey.task.in_job()) {
         survey.grant = hooks->find_grant(survey, once);
@@ -96,7 +96,7 @@ DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const 
     return outcome;
 }
 
-void add_ascend_fixes(Findings& libraries, const std::optional<program::Interpreter>& interpreter, Lua& lua) {
+void add_vendor_fixes(Findings& libraries, const std::optional<program::Interpreter>& interpreter, Lua& lua) {
     for (const node::Vendor* vendor : node::all_vendors()) {
         if (interpreter && !libraries.found.empty() && vendor->hooks->add_fixes != nullptr) {
             vendor->hooks->add_fixes(libraries, *interpreter, lua);

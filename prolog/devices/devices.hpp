@@ -34,7 +34,8 @@ TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topolo
 using OncePerNode = std::function<Json(const std::function<Json()>& find)>;
 
 // Fills in `survey.grant`, for a vendor that Slurm has no plugin for.
-void learn_npus(TaskSurvey& survey, const std::optional<Platform>& platform, const OncePerNode& once = {});
+void learn_allocation(TaskSurvey& survey, const std::optional<Platform>& platform,
+                      const OncePerNode& once = {});
 
 // The environment with the grant's filter set, unless the user has set it.
 Environment with_granted_devices(const TaskSurvey& survey, Environment environment);
@@ -81,6 +82,6 @@ DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const 
                           loader::System& system, Lua& lua);
 
 // Gives the findings about libraries the fixes that a vendor's own packages call for.
-void add_ascend_fixes(Findings& libraries, const std::optional<program::Interpreter>& interpreter, Lua& lua);
+void add_vendor_fixes(Findings& libraries, const std::optional<program::Interpreter>& interpreter, Lua& lua);
 
 }  // namespace torch_env::devices

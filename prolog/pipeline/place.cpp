@@ -101,7 +101,7 @@ Placed place(const Job& job, const Findings& earlier, Board& peers) {
     const slurm::Task& task = job.request.task;
     const Deadline& deadline = job.request.deadline;
     devices::TaskSurvey survey = survey_of(job, peers);
-    devices::learn_npus(survey, job.platform, [&](const std::function<Json()>& find) {
+    devices::learn_allocation(survey, job.platform, [&](const std::function<Json()>& find) {
         return peers.once("npus", allocation_turn, deadline, find);
     });
     const Json own = devices::task_posting(survey, job.request.environment);
