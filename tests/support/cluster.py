@@ -23,11 +23,13 @@ HARDWARE_KEYS = f'sysroot = "{paths.NODES}/%n/sysroot", topology = "{paths.NODES
 
 
 def wait_until(condition: Callable[[], object], what: str, limit: float = TIME_LIMIT) -> None:
-    deadline = time.monotonic() + limit
+    start = time.monotonic()
     while not condition():
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - start
+        if waited > limit:
             raise TimeoutError(f"waited {limit:.0f} s for {what}\n{daemon_logs()}")
-        time.sleep(0.03)
+        # Most conditions start a Slurm client, so a long wait asks less often.
+        time.sleep(min(0.02 + waited / 4, 0.5))
 
 
 def daemon_logs(lines: int = 15) -> str:
