@@ -39,7 +39,7 @@ def dead_file_system(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def unusable_tmp(how: str) -> Iterator[None]:
-    """`how` is "full" or "read-only". The host's folders are only covered, inside the cluster."""
+    """`how` is "full" or "read-only"."""
     folders = ("/tmp", "/dev/shm")
     for folder in folders:
         call("mount", "-t", "tmpfs", "-o", f"size=4k,mode=1777,{'ro' if how == 'read-only' else 'rw'}", how,

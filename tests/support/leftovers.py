@@ -4,7 +4,6 @@ import subprocess
 
 from . import paths
 
-# /tmp and /dev/shm are the host's, and other clusters' users have our uid, so those are searched by name.
 OWN_FOLDERS = (paths.HOME, paths.APPS, paths.PREFIX, paths.NODES)
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 from .. import assets, paths
 from ..files import call, symlink, write
 
-SHARED_WITH_HOST = ("sys", "tmp", "var")
+SHARED_WITH_HOST = ("sys", "var")
 
 
 def devices(folder: Path) -> None:
     """The host's common devices and no more: the cluster's jobs must not reach the host's /dev/log."""
-    for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "fuse", "pts", "shm",
+    for name in ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "fuse", "pts",
                  "fd", "stdin", "stdout", "stderr"):
         host, own = Path("/dev") / name, folder / name
         if host.is_symlink():
@@ -47,6 +47,12 @@ def enter(folder: Path) -> None:
     for name in SHARED_WITH_HOST:
         call("mount", "--rbind", f"/{name}", place(name))
     devices(place("dev"))
+    # Not the host's: clusters that run at once have the same user, and the same job ids.
+    for name in ("tmp", "dev/shm"):
+        temporary = folder / Path(name).name
+        temporary.mkdir()
+        temporary.chmod(0o1777)
+        call("mount", "--bind", temporary, place(name))
     call("mount", "--bind", paths.real_cache(), place(paths.CACHE))
     call("mount", "--bind", "-o", "ro", paths.CHECKOUT, place(paths.SOURCE))
     call("mount", "--bind", folder / "prefix", place(paths.PREFIX))
