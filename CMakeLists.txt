@@ -11,7 +11,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# Quicker to compile than -O2, which prolog/CMakeLists.txt gives to the code where the program spends its time.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
 
 option(BUILD_TESTING "Build the tests (needs Catch2)" ON)
 option(TORCH_ENV_PLUGIN "Build the Slurm plugin (needs Slurm's headers)" ON)
