@@ -13,6 +13,9 @@ as_root() {
     "${root[@]}" "$@"
 }
 
+# When true, nothing is installed or downloaded, and nothing runs as root.
+unprivileged=false
+
 # Installs those of the Debian packages that are missing. None of them starts a service.
 install_packages() {
     local package missing=()
@@ -27,6 +30,10 @@ install_packages() {
             missing+=("$package")
     done
     ((${#missing[@]})) || return 0
+    if $unprivileged; then
+        echo "${0##*/}: some packages are missing: sudo apt-get install --no-install-recommends ${missing[*]}" >&2
+        return 1
+    fi
     echo "Installing ${missing[*]}"
     # One unreachable source among the machine's is no reason to stop; a missing package is.
     as_root apt-get -q update </dev/null || true
@@ -36,23 +43,40 @@ install_packages() {
 
 build_dir=${TORCH_ENV_BUILD:-$checkout/build-scripts}
 
-# Installs what the build and the cluster need, and the caller's own $packages.
-packages=()
-set_up() {
-    install_packages build-essential cmake ninja-build pkg-config liblua5.4-dev libcli11-dev libexpected-dev libfmt-dev \
-        nlohmann-json3-dev libhwloc-dev python3-venv ca-certificates iproute2 procps lowdown "${packages[@]}"
+# shellcheck disable=SC2034
+{
+    build_packages=(build-essential cmake ninja-build pkg-config liblua5.4-dev libcli11-dev libexpected-dev
+        libfmt-dev nlohmann-json3-dev libhwloc-dev)
+    quick_packages=(catch2 python3-pytest python3-venv hwloc-nox lmod strace)
+    test_packages=("${quick_packages[@]}" python3-dev libtree patchelf time rpm file git)
+    lint_packages=(clang-format clang-tidy lua-check shellcheck flake8 mypy catch2)
 }
 
-# Configures $build_dir against the headers of the cluster's Slurm. Arguments go to CMake.
-configure() {
-    local slurm first_time=()
+# Installs what the build and the cluster need, and the packages that are given.
+set_up() {
+    install_packages "${build_packages[@]}" python3-venv ca-certificates iproute2 procps lowdown "$@"
+}
+
+copy_slurm_headers() {
+    local slurm
     slurm=$("${python[@]}" -m support.assets slurm)
     # A cache under /root is closed to the user who compiles.
     mkdir -p "$build_dir/slurm-include"
     as_root tar -C "$slurm/usr/include" -c slurm | tar -C "$build_dir/slurm-include" -x
+}
+
+# Configures $build_dir, for the cluster's Slurm if its headers can be had. Arguments go to CMake.
+configure() {
+    local headers plugin=(-DTORCH_ENV_PLUGIN=OFF) first_time=()
+    $unprivileged || copy_slurm_headers
+    for headers in /usr/include "$build_dir/slurm-include"; do
+        if [[ -f $headers/slurm/spank.h ]]; then
+            plugin=(-DTORCH_ENV_PLUGIN=ON -DSLURM_INCLUDE_DIR="$(realpath "$headers")")
+        fi
+    done
     [[ -f $build_dir/CMakeCache.txt ]] || first_time=(-G Ninja)
     cmake -S "$checkout" -B "$build_dir" --log-level=WARNING "${first_time[@]}" -DTORCH_ENV_WERROR=ON \
-        -DSLURM_INCLUDE_DIR="$(realpath "$build_dir/slurm-include")" "$@"
+        "${plugin[@]}" "$@"
 }
 
 compile() {
@@ -64,9 +88,10 @@ build() {
     compile --target all
 }
 
-# Makes assets ahead of their use, where their progress can be seen.
-prepare() {
-    "${python[@]}" -m support.assets "$@" >/dev/null
+# Makes the assets that are given while it compiles. The pipe carries nothing: unlike `&`, it lets Ctrl-C end both.
+compile_and_fetch() {
+    # shellcheck disable=SC2260
+    "${python[@]}" -m support.assets "$@" >/dev/null | compile --target all
 }
 
 # Prints the comment at the top of the running script.

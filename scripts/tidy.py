@@ -1,4 +1,7 @@
-"""Runs clang-tidy on every file of a build, in parallel, leaving out those that have passed as they are."""
+"""Runs clang-tidy on every file of a build, in parallel, leaving out those that have passed as they are.
+
+Usage: tidy.py BUILD [CLANG_TIDY_OPTION...]
+"""
 
 import hashlib
 import json
@@ -26,7 +29,7 @@ def tool_version() -> bytes:
     return subprocess.check_output(["clang-tidy", "--version"])
 
 
-def fingerprint(entry: dict[str, str], build: Path) -> str:
+def fingerprint(entry: dict[str, str], build: Path, options: list[str]) -> str:
     """Covers all that the verdict depends on, but not where the checkout is."""
     command = shlex.split(entry["command"])
     del command[command.index("-o"):command.index("-o") + 2]
@@ -34,18 +37,18 @@ def fingerprint(entry: dict[str, str], build: Path) -> str:
     sources = [Path(entry["directory"], name.replace("\\ ", " "))
                for name in re.findall(r"(?:\\ |[^\s\\])+", rule)[1:]]
 
-    flags = " ".join(command).replace(str(build), "BUILD").replace(str(CHECKOUT), "CHECKOUT")
+    flags = " ".join(command + options).replace(str(build), "BUILD").replace(str(CHECKOUT), "CHECKOUT")
     total = hashlib.sha256(tool_version() + flags.encode())
     for file in [*sources, SETTINGS]:
         total.update(digest(file))
     return total.hexdigest()
 
 
-def passes(entry: dict[str, str], build: Path) -> bool:
-    record = PASSED / fingerprint(entry, build)
+def passes(entry: dict[str, str], build: Path, options: list[str]) -> bool:
+    record = PASSED / fingerprint(entry, build, options)
     if record.exists():
         return True
-    command = ["clang-tidy", "--quiet", f"--config-file={SETTINGS}", "-p", str(build), entry["file"]]
+    command = ["clang-tidy", "--quiet", f"--config-file={SETTINGS}", *options, f"-p={build}", entry["file"]]
     result = subprocess.run(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     print(os.path.relpath(entry["file"], CHECKOUT), result.stdout if result.returncode else "ok", flush=True)
     if result.returncode == 0:
@@ -53,15 +56,15 @@ def passes(entry: dict[str, str], build: Path) -> bool:
     return result.returncode == 0
 
 
-def main(build: Path) -> int:
+def main(build: Path, options: list[str]) -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     entries = {entry["file"]: entry for entry in json.loads((build / "compile_commands.json").read_text())}
     jobs = int(os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or len(os.sched_getaffinity(0)))
     with ThreadPoolExecutor(jobs) as pool:
-        verdicts = list(pool.map(lambda entry: passes(entry, build), entries.values()))
+        verdicts = list(pool.map(lambda entry: passes(entry, build, options), entries.values()))
     print(f"clang-tidy: {sum(verdicts)} of {len(verdicts)} files pass")
     return 0 if verdicts and all(verdicts) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
