@@ -38,7 +38,8 @@ profile::Wants wants_of(const Job& job, const std::optional<torch::Installation>
     if (!torch) {
         return wants;
     }
-    const torch::Needs needs = torch::needs_of(job.system(), *torch, job.program.environment(job.incoming));
+    const torch::LibraryNeeds needs =
+        torch::needs_of(job.system(), *torch, job.program.environment(job.incoming));
     const bool same_cuda = torch->build.platform.version().part(0) == profile.platform.version().part(0);
     wants.cudnn_version = same_cuda ? needs.cudnn : std::nullopt;
     // A hint narrows nothing: the script may activate another environment.

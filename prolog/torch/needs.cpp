@@ -22,7 +22,7 @@ std::string module_kind_for(std::string_view library_name) {
     return contains(compiler, stem) ? "gcc" : "";
 }
 
-Needs needs_of(loader::System& system, const Installation& torch, const Environment& environment) {
+LibraryNeeds needs_of(loader::System& system, const Installation& torch, const Environment& environment) {
     const ImportModel own = survey_own_libraries(system, torch, environment);
     Strings outside = own.process.absent();
     std::optional<Version> glibcxx;
@@ -34,7 +34,7 @@ Needs needs_of(loader::System& system, const Installation& torch, const Environm
         }
     }
 
-    Needs needs;
+    LibraryNeeds needs;
     for (const std::string_view name : outside) {
         needs.cuda = needs.cuda || module_kind_for(name) == "cuda";
         if (constexpr std::string_view cudnn = "libcudnn.so."; name.starts_with(cudnn)) {

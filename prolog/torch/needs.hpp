@@ -8,7 +8,7 @@
 
 namespace torch_env::torch {
 
-struct Needs {
+struct LibraryNeeds {
     bool cuda = false;             // CUDA libraries that it does not bring
     std::optional<Version> cudnn;  // unset if it brings its own or uses none; else the major and least minor
     std::optional<Version> glibcxx;  // unset if its own libstdc++ wins
@@ -19,6 +19,6 @@ struct Needs {
 // The kind of module that supplies a library: "cuda", "cudnn", "gcc", or empty.
 std::string module_kind_for(std::string_view library_name);
 
-Needs needs_of(loader::System& system, const Installation& torch, const Environment& environment);
+LibraryNeeds needs_of(loader::System& system, const Installation& torch, const Environment& environment);
 
 }  // namespace torch_env::torch
