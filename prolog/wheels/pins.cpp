@@ -135,12 +135,11 @@ std::string constraints_text(const Wheelhouse& house, Wanted wanted, const Pairs
 }
 
 std::string file_url(std::string_view path) {
-    constexpr std::string_view digits = "0123456789ABCDEF";
     std::string url = "file://";
     for (const char letter : path) {
         const auto byte = static_cast<unsigned char>(letter);
         const bool is_plain = std::isalnum(byte) != 0 || contains("/._-", std::string_view(&letter, 1));
-        url += is_plain ? std::to_string(letter) : fmt::format("%{}{}", digits[byte / 16], digits[byte % 16]);
+        url += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
     }
     return url;
 }
