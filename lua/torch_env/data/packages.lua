@@ -10,9 +10,11 @@ return {
             uninstall = "apex",
             remark = "then build NVIDIA's from github.com/NVIDIA/apex, or use torch.amp",
             text = [[
-`pip install apex` installs an unrelated toolkit for the Pyramid web framework. NVIDIA's apex is not on PyPI.
+`pip install apex` installs an unrelated toolkit for the Pyramid web framework. NVIDIA's apex is not on
+PyPI.
 
-Uninstall it. Mixed precision is now part of PyTorch, as `torch.amp`. If you need apex's fused kernels, build it from NVIDIA's repository.]],
+Uninstall it. Mixed precision is now part of PyTorch, as `torch.amp`. If you need apex's fused kernels,
+build it from NVIDIA's repository.]],
         },
         {
             id = "package.apex-kernels",
@@ -26,7 +28,8 @@ Uninstall it. Mixed precision is now part of PyTorch, as `torch.amp`. If you nee
             text = [[
 NVIDIA's apex is installed without its C++ and CUDA extensions.
 
-It imports, but its fused layers and optimizers fail with a missing `amp_C` or `fused_layer_norm_cuda`. If the job uses them, build apex again with the extensions switched on.]],
+It imports, but its fused layers and optimizers fail with a missing `amp_C` or `fused_layer_norm_cuda`. If
+the job uses them, build apex again with the extensions switched on.]],
         },
         {
             id = "package.numpy",
@@ -36,7 +39,8 @@ It imports, but its fused layers and optimizers fail with a missing `amp_C` or `
             text = [[
 PyTorch before 2.3 was built for NumPy 1, and NumPy 2 is installed.
 
-torch imports with a warning about `_ARRAY_API`, and then `tensor.numpy()` and `torch.from_numpy()` fail with "Numpy is not available". Install `numpy<2`, or a newer torch.]],
+torch imports with a warning about `_ARRAY_API`, and then `tensor.numpy()` and `torch.from_numpy()` fail
+with "Numpy is not available". Install `numpy<2`, or a newer torch.]],
         },
         {
             id = "package.toolkit",
@@ -51,7 +55,9 @@ torch imports with a warning about `_ARRAY_API`, and then `tensor.numpy()` and `
             text = [[
 The job imports DeepSpeed, and there is no nvcc under CUDA_HOME, on PATH or in `/usr/local/cuda`.
 
-DeepSpeed runs nvcc as it is imported on a node with a GPU, and compiles operators later. torch's wheels do not include it. Load a cuda module that has the compiler, or set CUDA_HOME. The job is refused only if importing DeepSpeed really fails for this reason.]],
+DeepSpeed runs nvcc as it is imported on a node with a GPU, and compiles operators later. torch's wheels do
+not include it. Load a cuda module that has the compiler, or set CUDA_HOME. The job is refused only if
+importing DeepSpeed really fails for this reason.]],
         },
         {
             id = "package.cuda-build",
@@ -66,7 +72,8 @@ DeepSpeed runs nvcc as it is imported on a node with a GPU, and compiles operato
             text = [[
 The job imports bitsandbytes, which has no library for the CUDA release that PyTorch was built for.
 
-bitsandbytes opens `libbitsandbytes_cuda121.so` for a cu121 PyTorch, and fails at its first use without it. Upgrade it, or set `BNB_CUDA_VERSION` to a release of the same major version that it does have.]],
+bitsandbytes opens `libbitsandbytes_cuda121.so` for a cu121 PyTorch, and fails at its first use without it.
+Upgrade it, or set `BNB_CUDA_VERSION` to a release of the same major version that it does have.]],
         },
     },
 

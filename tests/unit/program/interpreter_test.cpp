@@ -133,7 +133,8 @@ TEST_CASE("Only a job that needs torch is refused for its absence", "[program]")
     const Finding certain = job.only_finding(job.ask_script("import torch\nimport also_absent\n"));
     CHECK(certain.id == "python.no-torch");
     CHECK(certain.basis == Basis::proof);
-    CHECK(contains(certain.fixes.at(0).action.command, "torch --index-url https://download.pytorch.org/whl/cu121"));
+    CHECK(contains(certain.fixes.at(0).action.command,
+                   "torch --index-url https://download.pytorch.org/whl/cu121"));
     CHECK(job.only_finding(job.ask_script("def train():\n    import torch\n")).basis == Basis::suspicion);
     CHECK(job.only_finding(job.ask_script("import shutil\n")).basis == Basis::advice);
     CHECK(job.check(job.ask({"python3", "-S", "-m", "venv", "env"})).found.empty());
