@@ -35,6 +35,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/SharedFiles.cmake)
 include(cmake/Unity.cmake)
 
+add_subdirectory(wire)
 add_subdirectory(prolog)
 if(TORCH_ENV_PLUGIN)
     add_subdirectory(spank)

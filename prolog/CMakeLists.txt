@@ -3,7 +3,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/lua.cpp$")
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC .)
-target_link_libraries(core PUBLIC nlohmann_json::nlohmann_json tl::expected fmt_code)
+target_link_libraries(core PUBLIC wire nlohmann_json::nlohmann_json tl::expected fmt_code)
 
 file(GLOB loader_sources CONFIGURE_DEPENDS loader/*.cpp)
 add_library(loader STATIC ${loader_sources})

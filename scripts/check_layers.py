@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Iterator
 
 LAYERS = [
+    ["wire"],  # beside prolog/, since the plugin uses it too
     ["core"],
     ["profile", "program", "loader", "node", "slurm", "report"],
     ["torch", "wheels", "container", "toolchain", "batch", "facts"],

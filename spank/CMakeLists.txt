@@ -18,8 +18,9 @@ add_library(torch_env MODULE ${plugin_sources})
 torch_env_group_by_folder(torch_env)
 target_include_directories(torch_env SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 # Slurm's functions stay undefined: the process that loads us has them.
-target_link_libraries(torch_env PRIVATE core ${CMAKE_DL_LIBS})
+target_link_libraries(torch_env PRIVATE wire ${CMAKE_DL_LIBS})
 target_link_options(torch_env PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(torch_env PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slurm
+set_target_properties(torch_env PROPERTIES CXX_STANDARD 17 PREFIX ""
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slurm
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 install(TARGETS torch_env DESTINATION lib/slurm)

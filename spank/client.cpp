@@ -1,15 +1,19 @@
 #include "client.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
+#include <utility>
 
-#include "core/files.hpp"
-#include "core/printable.hpp"
 #include "helper.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::spank {
 namespace {
@@ -82,38 +86,65 @@ std::string script_on_input() {
     return pread(STDIN_FILENO, text.data(), text.size(), 0) == status.st_size ? text : "";
 }
 
-Strings command_line() {
-    Strings words = split(read_file("/proc/self/cmdline").value_or(""), '\0', Empty::keep);
-    words.resize(words.empty() ? 0 : words.size() - 1);
+// A NUL ends each word.
+std::string command_line() {
+    const Descriptor file(open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC));
+    std::string line;
+    std::array<char, 4096> buffer;
+    for (ssize_t count = 0; (count = read(file.get(), buffer.data(), buffer.size())) > 0;) {
+        line.append(buffer.data(), static_cast<std::size_t>(count));
+    }
+    return line;
+}
+
+Strings words_of(const std::string& line) {
+    Strings words = split(line, '\0', Empty::keep);
+    words.pop_back();
     return words;
+}
+
+// In a heterogeneous job, one component's `none` takes the place of an earlier one's profile.
+bool earlier_component_has_profile() {
+    const std::string option = "--torch-env";
+    const Strings words = profile_was_given() ? words_of(command_line()) : Strings{};
+    bool has_profile = false;
+    for (std::size_t i = 1; i < words.size(); ++i) {
+        if (words[i] == ":" && has_profile) {
+            return true;
+        }
+        if (words[i - 1] == option) {
+            has_profile = is_profile(words[i]);
+        } else if (words[i].rfind(option + '=', 0) == 0) {
+            has_profile = is_profile(words[i].substr(option.size() + 1));
+        }
+    }
+    return false;
 }
 
 // SPANK has no command to give yet. The client has just parsed its line, so getopt's index is at the command.
 void describe_command(protocol::Question& question) {
-    const Strings words = command_line();
-    const std::string name = program_invocation_short_name;
-    question.job["client"] = question.occasion == "srun" ? "srun"
-                             : contains(name, "sbatch")  ? "sbatch"
-                                                         : "salloc";
-    if (contains(words, ":") || optind < 1 || static_cast<std::size_t>(optind) > words.size()) {
-        question.job["hetjob"] = join(words, std::string(1, '\0'));
+    const std::string line = command_line();
+    const Strings words = words_of(line);
+    const bool is_sbatch = std::strstr(program_invocation_short_name, "sbatch") != nullptr;
+    question.job["client"] = question.occasion == "srun" ? "srun" : is_sbatch ? "sbatch" : "salloc";
+    if (std::count(words.begin(), words.end(), ":") > 0 || optind < 1 ||
+        static_cast<std::size_t>(optind) > words.size()) {
+        question.job["hetjob"] = line;
         return;
     }
     question.command.assign(words.begin() + optind, words.end());
-    if (question.job["client"] == "sbatch" && question.command.empty() && !question.job.contains("wrap")) {
+    if (question.job["client"] == "sbatch" && question.command.empty() && question.job.count("wrap") == 0) {
         question.job["input"] = script_on_input();
     }
 }
 
 }  // namespace
 
-void vet_submission(Settings settings) {
-    // One component's `none` may have taken the place of another's profile.
-    const bool may_have_lost_profile = given_options().contains("torch-env") && contains(command_line(), ":");
-    if (!asks_for_profile(given_options()) && !may_have_lost_profile) {
+void vet_submission(PluginSettings settings) {
+    if (!asks_for_profile(given_options()) && !earlier_component_has_profile()) {
         // Given to sbatch or salloc, the other options wait for a step that names a profile.
-        if (spank_context() == S_CTX_LOCAL && given_options().contains("torch-dist") &&
-            !given_options().contains("torch-env")) {
+        if (spank_context() == S_CTX_LOCAL && given_options().count("torch-dist") > 0 &&
+            given_options().count("torch-env") == 0) {
             tell_user("torch-env: --torch-dist does nothing without --torch-env\n");
         }
         return;
@@ -127,7 +158,7 @@ void vet_submission(Settings settings) {
     if (!slurm_options.are_readable()) {
         question.job["unreadable"] = "";
     }
-    question.environment = Environment::of_this_process().entries();
+    question.environment = strings_of(environ);
     // Each step decides anew.
     const auto kills = question.job.find("kill-on-bad-exit");
     if (kills != question.job.end() && kills->second == "0") {
@@ -142,7 +173,7 @@ void vet_submission(Settings settings) {
     const bool node_will_say =
         !reply.answer && question.occasion == "srun" && !enforces(question.options, settings);
     if ((!reply.answer || !reply.answer->complete) && !node_will_say) {
-        tell_user(fmt::format("torch-env: not checked at submission: {}\n", printable(reply.trouble)));
+        tell_user("torch-env: not checked at submission: " + reply.trouble + '\n');
     }
     if (!reply.answer) {
         return;
@@ -159,7 +190,11 @@ void vet_submission(Settings settings) {
         slurm_options.set(name, value);
     }
     for (const auto& [name, value] : reply.answer->changes) {
-        value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+        if (value) {
+            setenv(name.c_str(), value->c_str(), 1);
+        } else {
+            unsetenv(name.c_str());
+        }
     }
 }
 

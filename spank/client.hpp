@@ -6,6 +6,6 @@
 namespace torch_env::spank {
 
 // Exits if the job is refused. If our side fails, the job is submitted.
-void vet_submission(Settings settings);
+void vet_submission(PluginSettings settings);
 
 }  // namespace torch_env::spank

@@ -1,13 +1,16 @@
 #include "helper.hpp"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <climits>
 #include <csignal>
+#include <cstdlib>
+#include <system_error>
 
-#include "core/colour.hpp"
-#include "core/files.hpp"
-#include "core/process.hpp"
+#include "wire/child.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::spank {
 namespace {
@@ -19,57 +22,67 @@ constexpr std::chrono::seconds grace{3};
 std::string helper_path() {
     Dl_info self{};
     dladdr(reinterpret_cast<void*>(&helper_path), &self);
-    const std::string loaded = self.dli_fname == nullptr ? "" : self.dli_fname;
-    const std::string plugin = real_path(loaded).value_or(loaded);
-    return join_path(parent_path(parent_path(parent_path(plugin))), "bin/torch-env");
+    std::string path = self.dli_fname == nullptr ? "" : self.dli_fname;
+    if (std::array<char, PATH_MAX> real{}; realpath(path.c_str(), real.data()) != nullptr) {
+        path = real.data();
+    }
+    for (int level = 0; level < 3; ++level) {
+        path.resize(std::min(path.rfind('/'), path.size()));
+    }
+    return path + "/bin/torch-env";
+}
+
+std::string why_no_answer(const ProcessOutcome& run) {
+    if (run.start_error != 0) {
+        return ": " + std::generic_category().message(run.start_error);
+    }
+    const std::string_view errors = trim(run.errors);
+    const std::string last_line(errors.substr(errors.rfind('\n') + 1));
+    return ' ' + (run.succeeded() ? "gave no answer" : run.ending()) + (errors.empty() ? "" : ": ") +
+           last_line;
 }
 
 }  // namespace
 
-Reply ask_helper(protocol::Question question, const Settings& settings, int board) {
-    if (!settings.rejected.empty()) {
-        question.mistake = fmt::format(
-            "plugstack.conf gives torch_env.so the argument '{}'; it takes mode=enforce|warn|off, "
-            "config=/ABSOLUTE/PATH and deadline=SECONDS",
-            settings.rejected.front());
+Strings strings_of(char** array) {
+    Strings copies;
+    for (; array != nullptr && *array != nullptr; ++array) {
+        copies.emplace_back(*array);
     }
+    return copies;
+}
+
+Reply ask_helper(protocol::Question question, const PluginSettings& settings, int board) {
     question.mode = settings.mode;
     question.config = settings.config;
     question.seconds = static_cast<int>(settings.deadline.count());
+    question.rejected = settings.rejected;
+    question.terminal = isatty(STDERR_FILENO) != 0;
     // The job's environment is part of the question: its LD_PRELOAD and library path must not reach the
     // helper.
-    ProcessRequest request;
-    request.arguments = {helper_path(), "plugin"};
-    request.input = protocol::encode(question);
-    request.shared_descriptor = board;
-    const Result<ProcessOutcome> run = run_process(request, Deadline::in(settings.deadline + grace));
-    if (!run) {
-        return {{}, run.error().message};
-    }
+    const std::string input = protocol::encode(question);
+    const std::string helper = helper_path();
+    const ProcessOutcome run =
+        run_child({{helper, "plugin"}, {}, "", input, board}, Deadline::in(settings.deadline + grace));
     Reply reply;
-    for (const std::string& line : split(run->output, '\n')) {
+    for (const std::string& line : split(run.output, '\n')) {
         if (auto answer = protocol::decode_answer(line)) {
             reply.answer = std::move(answer);
         }
     }
     if (!reply.answer || !reply.answer->complete) {
-        const Strings errors = split_lines(trim(run->errors));
-        reply.trouble =
-            fmt::format("{} {}{}", request.arguments[0], run->succeeded() ? "gave no answer" : run->ending(),
-                        errors.empty() ? "" : ": " + errors.back());
+        reply.trouble = helper + why_no_answer(run);
     }
     return reply;
 }
 
-void tell_user(const std::string& text, const Environment& viewer) {
-    if (!text.empty()) {
-        struct sigaction ignore {};
-        struct sigaction before {};
-        ignore.sa_handler = SIG_IGN;
-        sigaction(SIGPIPE, &ignore, &before);
-        write_all(STDERR_FILENO, coloured_for(STDERR_FILENO, viewer, text));
-        sigaction(SIGPIPE, &before, nullptr);
-    }
+void tell_user(const std::string& text) {
+    struct sigaction ignore {};
+    struct sigaction before {};
+    ignore.sa_handler = SIG_IGN;
+    sigaction(SIGPIPE, &ignore, &before);
+    write_all(STDERR_FILENO, text);
+    sigaction(SIGPIPE, &before, nullptr);
 }
 
 }  // namespace torch_env::spank

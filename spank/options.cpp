@@ -1,9 +1,9 @@
 #include "options.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
-
-#include "core/verdict.hpp"
+#include <cstring>
 
 namespace torch_env::spank {
 namespace {
@@ -24,6 +24,8 @@ constexpr std::array<Option, 5> our_options = {{
     {"torch-dist", nullptr, "set MASTER_ADDR, RANK and the other variables of torch.distributed"},
 }};
 
+bool any_profile_given = false;
+
 protocol::Options& given() {
     static protocol::Options values;
     return values;
@@ -33,38 +35,27 @@ protocol::Options& given() {
 int remember(int index, const char* value, int /*remote*/) noexcept {
     const Option& option = our_options.at(static_cast<std::size_t>(index));
     given()[option.name] = option.argument == nullptr || value == nullptr ? "" : value;
+    any_profile_given = any_profile_given || asks_for_profile(given());
     return 0;
 }
 
 // The name under which sbatch and salloc leave an option for the commands inside the job.
-std::string inherited_variable(std::string_view option) {
-    return "SLURM_SPANK__SLURM_SPANK_OPTION_torch_env_" + replace_all(option, "-", "_");
+std::string inherited_variable(std::string option) {
+    std::replace(option.begin(), option.end(), '-', '_');
+    return "SLURM_SPANK__SLURM_SPANK_OPTION_torch_env_" + option;
 }
 
 }  // namespace
 
-Settings read_settings(int count, char** arguments) {
-    Settings settings;
-    for (int i = 0; i < count; ++i) {
-        const std::string_view argument = trim(arguments[i]);
-        const std::string key = to_lower(argument.substr(0, argument.find('=')));
-        const std::string_view value = argument.substr(std::min(key.size() + 1, argument.size()));
-        const long seconds = parse_integer(value).value_or(0);
-        if (key == "config" && value.starts_with('/')) {
-            settings.config = value;
-        } else if (key == "mode") {
-            // A slip of the pen must not start the refusals.
-            settings.mode = parse_mode(value) ? value : "warn";
-            if (!parse_mode(value)) {
-                settings.rejected.emplace_back(argument);
-            }
-        } else if (key == "deadline" && seconds > 0 && seconds <= protocol::longest_deadline) {
-            settings.deadline = std::chrono::seconds(seconds);
-        } else if (!argument.empty()) {
-            settings.rejected.emplace_back(argument);
+// Not spank_getenv, which needs to know the value's length beforehand.
+const char* job_variable(spank_t handle, const std::string& name) {
+    char** entry = nullptr;
+    for (spank_get_item(handle, S_JOB_ENV, &entry); entry != nullptr && *entry != nullptr; ++entry) {
+        if (std::strncmp(*entry, name.c_str(), name.size()) == 0 && (*entry)[name.size()] == '=') {
+            return *entry + name.size() + 1;
         }
     }
-    return settings;
+    return nullptr;
 }
 
 void register_options(spank_t handle) {
@@ -84,11 +75,15 @@ const protocol::Options& given_options() {
     return given();
 }
 
-protocol::Options step_options(const Environment& environment) {
+bool profile_was_given() {
+    return any_profile_given;
+}
+
+protocol::Options step_options(spank_t handle) {
     protocol::Options all = given();
     for (const Option& option : our_options) {
-        if (const auto inherited = environment.find(inherited_variable(option.name))) {
-            all.emplace(option.name, *inherited);
+        if (const char* inherited = job_variable(handle, inherited_variable(option.name))) {
+            all.emplace(option.name, inherited);
         }
     }
     return all;
@@ -109,23 +104,27 @@ void forget_inherited_options() {
 }
 
 void forget_inherited_threads() {
-    const Environment environment = Environment::of_this_process();
-    if (const auto ours = environment.find(protocol::own_threads_variable);
-        ours && ours == environment.find("OMP_NUM_THREADS")) {
+    const char* ours = std::getenv(protocol::own_threads_variable);
+    const char* threads = std::getenv("OMP_NUM_THREADS");
+    if (ours != nullptr && threads != nullptr && std::strcmp(ours, threads) == 0) {
         unsetenv("OMP_NUM_THREADS");
     }
     unsetenv(protocol::own_threads_variable);
 }
 
-bool enforces(const protocol::Options& chosen, const Settings& settings) {
+bool enforces(const protocol::Options& chosen, const PluginSettings& settings) {
     const auto check = chosen.find("torch-check");
     return parse_mode(trim(check != chosen.end() ? check->second : settings.mode)).value_or(Mode::enforce) ==
            Mode::enforce;
 }
 
+bool is_profile(std::string_view value) {
+    return to_lower(trim(value)) != "none";
+}
+
 bool asks_for_profile(const protocol::Options& chosen) {
     const auto profile = chosen.find("torch-env");
-    return profile != chosen.end() && to_lower(trim(profile->second)) != "none";
+    return profile != chosen.end() && is_profile(profile->second);
 }
 
 }  // namespace torch_env::spank

@@ -1,30 +1,25 @@
-// The user's options and the plugstack.conf line.
+// The user's options, and how a job passes them on.
 #pragma once
 
-#include <chrono>
-#include <string>
-
-#include "core/protocol.hpp"
 #include "slurm_api.hpp"
+#include "wire/protocol.hpp"
+#include "wire/settings.hpp"
 
 namespace torch_env::spank {
 
-struct Settings {
-    std::string mode;  // the site's, as far as the plugin can know it
-    std::string config;
-    std::chrono::seconds deadline{180};  // for all that is done before a task starts
-    Strings rejected;                    // arguments that we do not understand
-};
-
-Settings read_settings(int count, char** arguments);
+// As getenv, in the environment of the job that slurmstepd is starting.
+const char* job_variable(spank_t handle, const std::string& name);
 
 void register_options(spank_t handle);
 
 // Those given so far, by long name. The last value counts.
 const protocol::Options& given_options();
 
+// Whether any of them named a profile, even if `none` came after.
+bool profile_was_given();
+
 // With the options of the enclosing job added: `sbatch --export=NONE` delivers them no other way.
-protocol::Options step_options(const Environment& environment);
+protocol::Options step_options(spank_t handle);
 
 // The variables through which an srun inside the task inherits these options.
 Patch inheritance(const protocol::Options& options);
@@ -35,8 +30,9 @@ void forget_inherited_options();
 void forget_inherited_threads();
 
 // Whether a job is refused for a failure on our side, when no helper is there to say.
-bool enforces(const protocol::Options& options, const Settings& settings);
+bool enforces(const protocol::Options& options, const PluginSettings& settings);
 
+bool is_profile(std::string_view value);
 bool asks_for_profile(const protocol::Options& options);
 
 }  // namespace torch_env::spank

@@ -9,6 +9,7 @@
 
 namespace {
 
+using namespace torch_env;
 using namespace torch_env::spank;
 
 template <class Work>
@@ -43,7 +44,7 @@ int slurm_spank_init(spank_t handle, int /*count*/, char** /*arguments*/) {
 int slurm_spank_init_post_opt(spank_t handle, int count, char** arguments) {
     return guarded([&] {
         if (in_client()) {
-            vet_submission(read_settings(count, arguments));
+            vet_submission(read_settings(Strings(arguments, arguments + count)));
         } else if (spank_context() == S_CTX_REMOTE) {
             open_step(handle);
         }
@@ -51,7 +52,7 @@ int slurm_spank_init_post_opt(spank_t handle, int count, char** arguments) {
 }
 
 int slurm_spank_task_init(spank_t handle, int count, char** arguments) {
-    return guarded([&] { start_task(handle, read_settings(count, arguments)); });
+    return guarded([&] { start_task(handle, read_settings(Strings(arguments, arguments + count))); });
 }
 
 int slurm_spank_exit(spank_t handle, int /*count*/, char** /*arguments*/) {

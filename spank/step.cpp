@@ -10,10 +10,9 @@
 #include <atomic>
 #include <new>
 
-#include "core/exit_code.hpp"
-#include "core/printable.hpp"
 #include "helper.hpp"
 #include "step_kill.hpp"
+#include "wire/exit_code.hpp"
 
 namespace torch_env::spank {
 namespace {
@@ -37,12 +36,6 @@ std::uint32_t number(spank_t handle, spank_item_t item) {
     return value;
 }
 
-Environment job_environment(spank_t handle) {
-    char** entries = nullptr;
-    spank_get_item(handle, S_JOB_ENV, &entries);
-    return Environment::from_array(entries);
-}
-
 protocol::Question describe_task(spank_t handle) {
     protocol::Question question;
     const std::uint32_t step = number(handle, S_JOB_STEPID);
@@ -52,24 +45,22 @@ protocol::Question describe_task(spank_t handle) {
     if (spank_get_item(handle, S_JOB_ARGV, &count, &arguments) == ESPANK_SUCCESS && arguments != nullptr) {
         question.command.assign(arguments, arguments + count);
     }
+    char** entries = nullptr;
+    spank_get_item(handle, S_JOB_ENV, &entries);
+    question.environment = strings_of(entries);
     question.local_rank = static_cast<int>(number(handle, S_TASK_ID));
     question.local_tasks = static_cast<int>(number(handle, S_JOB_LOCAL_TASK_COUNT));
     return question;
 }
 
-// Returns a variable that could not be set. Slurm reports success for one that is too long, and drops it.
-std::optional<std::string> set_variables(spank_t handle, const Patch& changes) {
-    constexpr std::size_t longest_entry = 131072 - 2;
-    std::optional<std::string> lost;
+void set_variables(spank_t handle, const Patch& changes) {
     for (const auto& [name, value] : changes) {
-        if (!value) {
+        if (value) {
+            spank_setenv(handle, name.c_str(), value->c_str(), 1);
+        } else {
             spank_unsetenv(handle, name.c_str());
-        } else if (name.size() + value->size() >= longest_entry ||
-                   spank_setenv(handle, name.c_str(), value->c_str(), 1) != ESPANK_SUCCESS) {
-            lost = name;
         }
     }
-    return lost;
 }
 
 void bind(const std::vector<int>& cpus) {
@@ -107,7 +98,7 @@ void become_killable() {
 }  // namespace
 
 void open_step(spank_t handle) {
-    if (!asks_for_profile(step_options(job_environment(handle)))) {
+    if (!asks_for_profile(step_options(handle))) {
         return;
     }
     root_of_node = root_folder();
@@ -116,9 +107,8 @@ void open_step(spank_t handle) {
     flags = page == MAP_FAILED ? nullptr : new (page) Flags{};
 }
 
-void start_task(spank_t handle, const Settings& settings) {
-    const Environment environment = job_environment(handle);
-    const protocol::Options options = step_options(environment);
+void start_task(spank_t handle, const PluginSettings& settings) {
+    const protocol::Options options = step_options(handle);
     set_variables(handle, inheritance(options));
     if (!asks_for_profile(options)) {
         return;
@@ -126,32 +116,29 @@ void start_task(spank_t handle, const Settings& settings) {
     become_killable();
     protocol::Question question = describe_task(handle);
     question.options = options;
-    question.environment = environment.entries();
 
     const bool in_container = root_of_node && root_of_node != root_folder();
     Reply reply = ask_helper(question, settings, board);
     reply = in_container ? reply_in_container(std::move(reply)) : std::move(reply);
     // A helper that never answered has loaded no modules.
-    const protocol::Answer answer = reply.answer.value_or(protocol::Answer{
-        .exit_code = enforces(options, settings) ? exit_code::our_failure : exit_code::may_run});
+    const protocol::Answer answer = reply.answer.value_or(
+        protocol::Answer{false, enforces(options, settings) ? exit_code::our_failure : exit_code::may_run});
 
-    tell_user(answer.report, environment);
+    tell_user(answer.report);
     // Once for the node, whichever task's helper it was.
     if (!answer.complete && (flags == nullptr || !flags->trouble_was_told.exchange(true))) {
         const bool lacks_modules = answer.changes.empty() && !in_container;
-        tell_user(fmt::format(
-            "torch-env: {}{}\n",
-            lacks_modules ? "the modules could not be set up: " : "not checked: ", printable(reply.trouble)));
+        tell_user(
+            (lacks_modules ? "torch-env: the modules could not be set up: " : "torch-env: not checked: ") +
+            reply.trouble + '\n');
     }
     if (answer.exit_code != exit_code::may_run) {
-        if (flags != nullptr && !environment.has(protocol::independent_tasks_variable)) {
+        if (flags != nullptr && job_variable(handle, protocol::independent_tasks_variable) == nullptr) {
             flags->a_task_was_stopped = true;
         }
         _exit(answer.exit_code);  // not exit(): the handlers are slurmstepd's
     }
-    if (const auto lost = set_variables(handle, answer.changes); lost && question.local_rank == 0) {
-        tell_user(fmt::format("torch-env: Slurm would not set {}, which is too long\n", printable(*lost)));
-    }
+    set_variables(handle, answer.changes);
     bind(answer.cpus);
 }
 
@@ -163,7 +150,7 @@ void close_step(spank_t handle) {
     const bool has_other_nodes =
         number(handle, S_JOB_TOTAL_TASK_COUNT) > number(handle, S_JOB_LOCAL_TASK_COUNT);
     // Those counts leave out the step's other components.
-    const bool heterogeneous = job_environment(handle).has("SLURM_HET_SIZE");
+    const bool heterogeneous = job_variable(handle, "SLURM_HET_SIZE") != nullptr;
     if ((has_other_nodes || heterogeneous) && step < interactive_step) {
         end_step_elsewhere(number(handle, S_JOB_ID), step, heterogeneous);
     }

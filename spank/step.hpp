@@ -9,7 +9,7 @@ namespace torch_env::spank {
 void open_step(spank_t handle);
 
 // In the task, as the user: applies the helper's answer, or prints the refusal and exits.
-void start_task(spank_t handle, const Settings& settings);
+void start_task(spank_t handle, const PluginSettings& settings);
 
 // After this node's tasks have ended: if they were refused, ends the step on the other nodes.
 void close_step(spank_t handle);

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <csignal>
 #include <thread>
+#include <type_traits>
 
 // Looked up, not linked: the plugin must also load into processes that lack these functions.
 #define SLURM_FUNCTION(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_DEFAULT, #name))

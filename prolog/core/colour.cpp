@@ -4,10 +4,9 @@
 
 namespace torch_env {
 
-std::string coloured_for(int descriptor, const Environment& environment, std::string_view report) {
+std::string coloured(std::string_view report, const Environment& environment) {
     const std::string terminal = environment.get("TERM");
-    if (terminal.empty() || terminal == "dumb" || !environment.get("NO_COLOR").empty() ||
-        isatty(descriptor) == 0) {
+    if (terminal.empty() || terminal == "dumb" || !environment.get("NO_COLOR").empty()) {
         return std::string(report);
     }
     Strings lines = split(report, '\n', Empty::keep);
@@ -19,6 +18,10 @@ std::string coloured_for(int descriptor, const Environment& environment, std::st
         }
     }
     return join(lines, "\n");
+}
+
+std::string coloured_for(int descriptor, const Environment& environment, std::string_view report) {
+    return isatty(descriptor) == 0 ? std::string(report) : coloured(report, environment);
 }
 
 }  // namespace torch_env

@@ -8,8 +8,10 @@
 
 namespace torch_env {
 
-// The report as it should be written to `descriptor`: with each `error[id]` and `warning[id]` that starts a
-// line in colour if that is a terminal and neither NO_COLOR nor TERM objects.
+// With each `error[id]` and `warning[id]` that starts a line in colour, unless NO_COLOR or TERM objects.
+std::string coloured(std::string_view report, const Environment& environment);
+
+// The same if `descriptor` is a terminal, and else the report as it is.
 std::string coloured_for(int descriptor, const Environment& environment, std::string_view report);
 
 }  // namespace torch_env

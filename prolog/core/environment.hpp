@@ -7,11 +7,9 @@
 #include <string_view>
 
 #include "core/text.hpp"
+#include "wire/protocol.hpp"
 
 namespace torch_env {
-
-// Variables to set; no value means unset.
-using Patch = std::map<std::string, std::optional<std::string>>;
 
 // What a job that has no PATH searches.
 inline constexpr std::string_view default_path = "/usr/local/bin:/usr/bin:/bin";

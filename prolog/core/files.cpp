@@ -11,8 +11,6 @@
 #include <cstdlib>
 #include <memory>
 
-#include "core/descriptor.hpp"
-
 namespace torch_env {
 namespace {
 
@@ -129,18 +127,6 @@ Result<std::string> read_descriptor(int descriptor, std::size_t limit) {
         }
     }
     return content;
-}
-
-bool write_all(int descriptor, std::string_view bytes) {
-    while (!bytes.empty()) {
-        const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-        if (count >= 0) {
-            bytes.remove_prefix(static_cast<std::size_t>(count));
-        } else if (errno != EINTR) {
-            return false;
-        }
-    }
-    return true;
 }
 
 Result<std::vector<DirectoryEntry>> list_directory(const std::string& path) {

@@ -9,6 +9,7 @@
 
 #include "core/environment.hpp"
 #include "core/result.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env {
 
@@ -32,7 +33,6 @@ std::string working_directory();
 // At most the first `limit` bytes. Never waits on a FIFO.
 Result<std::string> read_file(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
 Result<std::string> read_descriptor(int descriptor, std::size_t limit);
-bool write_all(int descriptor, std::string_view bytes);
 
 struct DirectoryEntry {
     enum class Type { file, directory, unknown };  // unknown: a link, or the file system does not say

@@ -1,75 +1,48 @@
 #include "core/protocol.hpp"
 
-#include <nlohmann/json.hpp>
-
-#include "core/wire.hpp"
+#include "core/colour.hpp"
+#include "core/files.hpp"
+#include "core/printable.hpp"
+#include "wire/exit_code.hpp"
 
 namespace torch_env::protocol {
 namespace {
 
-template <class Message, class Reader>
-std::optional<Message> decode(const std::string& line, const char* required_field, const Reader& read) {
-    const std::optional<Json> object = wire::decode(line);
-    if (!object || !object->contains(required_field)) {
-        return std::nullopt;
-    }
-    try {
-        return read(*object);
-    } catch (const Json::exception&) {
-        return std::nullopt;
-    }
-}
+constexpr std::size_t longest_question = std::size_t{64} << 20U;
+// Slurm reports success for a variable that is longer, and drops it.
+constexpr std::size_t longest_variable = 131072 - 3;
 
 }  // namespace
 
-std::string encode(const Question& question) {
-    return wire::encode({{"occasion", question.occasion},
-                         {"options", question.options},
-                         {"job", question.job},
-                         {"config", question.config},
-                         {"seconds", question.seconds},
-                         {"command", question.command},
-                         {"environment", question.environment},
-                         {"local_rank", question.local_rank},
-                         {"local_tasks", question.local_tasks},
-                         {"mode", question.mode},
-                         {"mistake", question.mistake}});
+std::optional<Question> read_question() {
+    auto question = decode_question(read_descriptor(STDIN_FILENO, longest_question).value_or(""));
+    if (question && !question->rejected.empty()) {
+        question->mistake = fmt::format(
+            "plugstack.conf gives torch_env.so the argument '{}'; it takes mode=enforce|warn|off, "
+            "config=/ABSOLUTE/PATH and deadline=SECONDS",
+            question->rejected);
+    }
+    return question;
 }
 
-std::string encode(const Answer& answer) {
-    return wire::encode({{"complete", answer.complete},
-                         {"exit_code", answer.exit_code},
-                         {"report", answer.report},
-                         {"changes", wire::from_patch(answer.changes)},
-                         {"cpus", answer.cpus},
-                         {"job", answer.job}});
-}
-
-std::optional<Question> decode_question(const std::string& line) {
-    return decode<Question>(line, "occasion", [](const Json& object) {
-        return Question{object.value("occasion", ""),
-                        object.value("options", Options{}),
-                        object.value("job", Options{}),
-                        object.value("config", ""),
-                        object.value("seconds", 0),
-                        object.value("command", Strings{}),
-                        object.value("environment", Strings{}),
-                        object.value("local_rank", 0),
-                        object.value("local_tasks", 1),
-                        object.value("mode", ""),
-                        object.value("mistake", "")};
-    });
-}
-
-std::optional<Answer> decode_answer(const std::string& line) {
-    return decode<Answer>(line, "complete", [](const Json& object) {
-        return Answer{object.value("complete", false),
-                      object.value("exit_code", 0),
-                      object.value("report", ""),
-                      wire::to_patch(object.value("changes", Json::object())),
-                      object.value("cpus", std::vector<int>{}),
-                      object.value("job", Options{})};
-    });
+std::string reply_to(const Question& question, Answer answer) {
+    if (question.occasion != "srun" && question.occasion != "allocation") {
+        std::string lost;
+        std::erase_if(answer.changes, [&lost](const auto& change) {
+            const bool too_long =
+                change.second && change.first.size() + change.second->size() > longest_variable;
+            lost = too_long ? change.first : lost;
+            return too_long;
+        });
+        if (!lost.empty() && question.local_rank == 0 && answer.exit_code == exit_code::may_run) {
+            answer.report +=
+                fmt::format("torch-env: Slurm would not set {}, which is too long\n", printable(lost));
+        }
+    }
+    if (question.terminal) {
+        answer.report = coloured(answer.report, Environment::from_entries(question.environment));
+    }
+    return encode(answer) + '\n';
 }
 
 }  // namespace torch_env::protocol

@@ -1,54 +1,15 @@
-// What the plugin asks `torch-env plugin` on its standard input, and the answers that come back, one a line.
-// A running slurmstepd may be older than the program, so fields are only ever added.
+// The program's end of wire/protocol.hpp. The plugin prints what it is given, so the words are made here.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "core/environment.hpp"
+#include "wire/protocol.hpp"
 
 namespace torch_env::protocol {
 
-// In seconds: the most that the plugin's `deadline=` may be.
-inline constexpr long longest_deadline = 86400;
+// From standard input, with its `mistake` put into words.
+std::optional<Question> read_question();
 
-// Equal to OMP_NUM_THREADS where we set that for a task, so that the jobs that it submits can go without.
-inline constexpr const char* own_threads_variable = "_TORCH_ENV_THREADS";
-
-// Set by srun for a step with --kill-on-bad-exit=0. Only names that start with SLURM survive --export=NONE.
-inline constexpr const char* independent_tasks_variable = "SLURM_TORCH_ENV_INDEPENDENT";
-
-using Options = std::map<std::string, std::string>;
-
-struct Question {
-    std::string occasion;  // "srun" or "allocation" at submission; "batch", "interactive" or "step" in a task
-    Options options;       // ours, as typed: torch-env, torch-check...
-    Options job;           // at submission, Slurm's own by long name: partition, gres...
-    std::string config;    // from plugstack.conf
-    int seconds = 0;       // how long the plugin will wait
-    Strings command;
-    Strings environment;
-    int local_rank = 0;
-    int local_tasks = 1;
-    std::string mode;     // from plugstack.conf
-    std::string mistake;  // a clause, if that line has one
-};
-
-// Each answer replaces the one before, and says what to do should no other follow.
-struct Answer {
-    bool complete = false;
-    int exit_code = 0;   // 0: go on
-    std::string report;  // for standard error
-    Patch changes;
-    std::vector<int> cpus;  // empty: leave the affinity alone
-    Options job;            // Slurm options to set, at submission
-};
-
-std::string encode(const Question& question);
-std::string encode(const Answer& answer);
-std::optional<Question> decode_question(const std::string& line);
-std::optional<Answer> decode_answer(const std::string& line);
+// The line that gives this answer to the plugin that asked.
+std::string reply_to(const Question& question, Answer answer);
 
 }  // namespace torch_env::protocol

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <numeric>
 
 #include "core/printable.hpp"
@@ -26,41 +25,12 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-Strings split(std::string_view text, char separator, Empty empty) {
-    Strings parts;
-    for (std::size_t start = 0; start <= text.size();) {
-        const std::size_t end = std::min(text.find(separator, start), text.size());
-        if (end > start || empty == Empty::keep) {
-            parts.emplace_back(text.substr(start, end - start));
-        }
-        start = end + 1;
-    }
-    return parts;
-}
-
 std::string join(const Strings& parts, std::string_view separator) {
     std::string text;
     for (std::size_t i = 0; i < parts.size(); ++i) {
         text.append(i == 0 ? "" : separator).append(parts[i]);
     }
     return text;
-}
-
-std::string_view trim(std::string_view text) {
-    constexpr std::string_view blanks = " \t\r\n\f\v";
-    const std::size_t first = text.find_first_not_of(blanks);
-    if (first == std::string_view::npos) {
-        return {};
-    }
-    return text.substr(first, text.find_last_not_of(blanks) - first + 1);
-}
-
-std::string to_lower(std::string_view text) {
-    std::string lower(text);
-    for (char& letter : lower) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    return lower;
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
@@ -82,15 +52,6 @@ bool is_one_of(std::string_view word, std::string_view words) {
 
 bool contains(const Strings& list, std::string_view item) {
     return std::find(list.begin(), list.end(), item) != list.end();
-}
-
-std::optional<long> parse_integer(std::string_view text, int base) {
-    long number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
-    if (error != std::errc{} || end != text.data() + text.size()) {
-        return std::nullopt;
-    }
-    return number;
 }
 
 Strings split_lines(std::string_view text) {

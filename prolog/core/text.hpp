@@ -3,29 +3,16 @@
 
 #include <fmt/core.h>
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "wire/text.hpp"
 
 namespace torch_env {
 
-using Strings = std::vector<std::string>;
-
-enum class Empty { drop, keep };
-
-Strings split(std::string_view text, char separator, Empty empty = Empty::drop);
 std::string join(const Strings& parts, std::string_view separator);
-std::string_view trim(std::string_view text);
-std::string to_lower(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 bool contains(std::string_view text, std::string_view part);
 bool contains(const Strings& list, std::string_view item);
 // `words` has spaces between them.
 bool is_one_of(std::string_view word, std::string_view words);
-
-// The whole of the text as a number.
-std::optional<long> parse_integer(std::string_view text, int base = 10);
 
 // Lines of a file as editors save it: a byte order mark is dropped, and CRLF ends a line.
 Strings split_lines(std::string_view text);

@@ -22,17 +22,6 @@ std::optional<Severity> own_severity(const Finding& finding, const Policy& polic
 
 }  // namespace
 
-std::optional<Mode> parse_mode(std::string_view word) {
-    const std::string lower = to_lower(word);
-    if (lower == "enforce") {
-        return Mode::enforce;
-    }
-    if (lower == "warn") {
-        return Mode::warn;
-    }
-    return lower == "off" ? std::optional(Mode::off) : std::nullopt;
-}
-
 std::string_view severity_name(Severity severity) {
     return severity == Severity::error ? "error" : severity == Severity::warning ? "warning" : "note";
 }

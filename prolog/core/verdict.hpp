@@ -9,12 +9,9 @@
 #include "core/check.hpp"
 #include "core/exit_code.hpp"
 #include "core/text.hpp"
+#include "wire/settings.hpp"
 
 namespace torch_env {
-
-enum class Mode { enforce, warn, off };
-
-std::optional<Mode> parse_mode(std::string_view word);
 
 enum class Severity { note, warning, error };
 

@@ -2,62 +2,50 @@
 
 #include <nlohmann/json.hpp>
 
+#include "wire/json.hpp"
+
 namespace torch_env::wire {
 namespace {
 
-constexpr int depth_limit = 32;
-
-std::string widen(const std::string& bytes) {
-    std::string text;
-    for (const unsigned char byte : bytes) {
-        if (byte >= 0x80U) {
-            text += static_cast<char>(0xC0U | (byte >> 6U));
-        }
-        text += static_cast<char>(byte & (byte >= 0x80U ? 0xBFU : 0xFFU));
+Value value_of(const Json& json) {
+    if (!json.is_structured()) {
+        return json.is_string() ? Value{Value::Kind::string, json.get<std::string>()}
+                                : Value{Value::Kind::literal, json.dump()};
     }
-    return text;
-}
-
-std::string narrow(const std::string& text) {
-    std::string bytes;
-    unsigned high_bits = 0;
-    for (const unsigned char byte : text) {
-        if (byte >= 0xC0U) {
-            high_bits = (byte & 0x03U) << 6U;
-        } else {
-            bytes += static_cast<char>(byte >= 0x80U ? high_bits | (byte & 0x3FU) : byte);
+    Value value{json.is_object() ? Value::Kind::object : Value::Kind::array};
+    for (auto item = json.begin(); item != json.end(); ++item) {
+        value.items.push_back(value_of(*item));
+        if (json.is_object()) {
+            value.keys.push_back(item.key());
         }
     }
-    return bytes;
+    return value;
 }
 
-Json convert_strings(const Json& value, std::string (*convert)(const std::string&), int depth = 0) {
-    if (value.is_string()) {
-        return convert(value.get_ref<const std::string&>());
+// Throws for a literal that JSON does not have.
+Json json_of(const Value& value) {
+    if (value.kind == Value::Kind::string || value.kind == Value::Kind::literal) {
+        return value.kind == Value::Kind::string ? Json(value.text) : Json::parse(value.text);
     }
-    if (!value.is_structured()) {
-        return value;
+    Json json = value.kind == Value::Kind::object ? Json::object() : Json::array();
+    for (std::size_t i = 0; i < value.items.size(); ++i) {
+        Json& slot = json.is_object() ? json[value.keys[i]] : json[i];
+        slot = json_of(value.items[i]);
     }
-    Json converted(value.type());
-    for (auto item = value.begin(); item != value.end() && depth < depth_limit; ++item) {
-        Json& slot = value.is_array() ? converted[converted.size()] : converted[convert(item.key())];
-        slot = convert_strings(*item, convert, depth + 1);
-    }
-    return converted;
+    return json;
 }
 
 }  // namespace
 
 std::string encode(const Json& value) {
-    return convert_strings(value, widen).dump(-1, ' ', true);
+    return to_text(value_of(value));
 }
 
-std::optional<Json> decode(std::string_view text) {
-    const Json value = Json::parse(text, nullptr, false);
-    if (value.is_discarded()) {
-        return std::nullopt;
-    }
-    return std::make_optional(convert_strings(value, narrow));
+std::optional<Json> decode(std::string_view text) try {
+    const std::optional<Value> value = from_text(text);
+    return value ? std::make_optional(json_of(*value)) : std::nullopt;
+} catch (const Json::exception&) {
+    return std::nullopt;
 }
 
 Json from_patch(const Patch& patch) {

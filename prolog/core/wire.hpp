@@ -1,5 +1,4 @@
-// JSON between our own processes. JSON text must be UTF-8 while paths and variables are any bytes, so each
-// byte travels as the code point of the same number.
+// The JSON of wire/json.hpp, whose strings hold any bytes, to and from the program's own type.
 #pragma once
 
 #include <optional>

@@ -2,13 +2,13 @@
 
 #include <glob.h>
 
+#include <map>
+
 #include "core/files.hpp"
 #include "slurm/node_config.hpp"
 
 namespace torch_env::slurm {
 namespace {
-
-constexpr int deepest_plugstack = 8;
 
 Strings files_matching(const std::string& pattern) {
     glob_t found{};
@@ -20,7 +20,12 @@ Strings files_matching(const std::string& pattern) {
     return paths;
 }
 
-Result<void> add_plugin_lines(const std::string& path, int depth, std::vector<PluginLine>& lines) {
+Result<void> add_plugin_lines(const std::string& path, std::map<std::string, int>& readings,
+                              std::vector<PluginLine>& lines) {
+    // Twice shows that its lines are doubled. Files that include each other would be read for ever.
+    if (++readings[real_path(path).value_or(path)] > 2) {
+        return {};
+    }
     const Result<std::string> text = read_file(path);
     if (!text) {
         return failure(text.error());
@@ -29,9 +34,9 @@ Result<void> add_plugin_lines(const std::string& path, int depth, std::vector<Pl
         const Strings words = split(replace_all(line.substr(0, line.find('#')), "\t", " "), ' ');
         if (words.size() > 1 && words[0] != "include") {
             lines.push_back({path, words[0] == "required", words[1], {words.begin() + 2, words.end()}});
-        } else if (words.size() > 1 && depth < deepest_plugstack) {
+        } else if (words.size() > 1) {
             for (const std::string& included : files_matching(join_path(parent_path(path), words[1]))) {
-                if (auto added = add_plugin_lines(included, depth + 1, lines); !added) {
+                if (auto added = add_plugin_lines(included, readings, lines); !added) {
                     return added;
                 }
             }
@@ -46,27 +51,18 @@ bool PluginLine::is_ours() const {
     return file_name(plugin) == "torch_env.so";
 }
 
-std::string PluginLine::config() const {
-    std::string path;
-    for (const std::string& argument : arguments) {
-        path = to_lower(argument).starts_with("config=/") ? argument.substr(argument.find('/')) : path;
-    }
-    return path;
-}
-
-std::optional<Mode> PluginLine::mode() const {
-    std::optional<Mode> given;
-    for (const std::string& argument : arguments) {
-        if (to_lower(argument).starts_with("mode=")) {
-            given = parse_mode(argument.substr(argument.find('=') + 1)).value_or(Mode::warn);
-        }
-    }
-    return given;
+std::string PluginLine::mistake() const {
+    const std::string rejected = read_settings(arguments).rejected;
+    return rejected.empty()
+               ? ""
+               : fmt::format("{} has '{}', not mode=enforce|warn|off, config=/PATH or deadline=SECONDS", file,
+                             rejected);
 }
 
 Result<std::vector<PluginLine>> read_plugstack(const std::string& path) {
     std::vector<PluginLine> lines;
-    return add_plugin_lines(path, 0, lines).map([&lines] { return lines; });
+    std::map<std::string, int> readings;
+    return add_plugin_lines(path, readings, lines).map([&lines] { return lines; });
 }
 
 PluginLine line_of_plugin(const Environment& environment) {

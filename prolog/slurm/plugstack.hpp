@@ -6,7 +6,7 @@
 
 #include "core/environment.hpp"
 #include "core/result.hpp"
-#include "core/verdict.hpp"
+#include "wire/settings.hpp"
 
 namespace torch_env::slurm {
 
@@ -17,8 +17,10 @@ struct PluginLine {
     Strings arguments;
 
     bool is_ours() const;
-    std::string config() const;  // the path after config=, if any
-    std::optional<Mode> mode() const;
+    std::string config() const { return read_settings(arguments).config; }
+    std::optional<Mode> mode() const { return parse_mode(read_settings(arguments).mode); }
+    // A clause about the first argument that the plugin would not understand; empty if there is none.
+    std::string mistake() const;
 };
 
 // Follows `include`.

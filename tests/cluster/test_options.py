@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from support import paths
+from support.faults import helper_replaced
 from support.files import write
 from support.jobs import (ENVIRONMENT_LINE, PRINT_ENVIRONMENT, STANDARD, environment_of, environments_of,
                           libraries, loaded)
@@ -206,6 +207,25 @@ def test_a_job_without_the_option_is_untouched_by_a_broken_site(cluster):
     without = cluster.srun(*PRINT_ENVIRONMENT)
     assert with_plugin.stderr == ""
     assert environment_of(with_plugin).keys() == environment_of(without).keys()
+
+
+NONE = "--torch-env=none"
+
+
+@pytest.mark.parametrize("line", [
+    ("srun", NONE, "-w", "node1", "true", ":", NONE, "-w", "node2", "true"),
+    ("sbatch", "--wait", NONE, "job.sh", ":"),
+    ("sbatch", "--wait", "--torch-env=cu121", "--torch-env", "none", "job.sh", ":"),
+    ("salloc", NONE, "echo", "--torch-env=cu121", ":"),
+])
+def test_a_job_that_opts_out_starts_no_helper_though_its_line_has_a_colon(cluster, line):
+    cluster.slurm_conf("SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1")
+    cluster.write("job.sh", "#!/bin/sh\n#SBATCH --torch-env=cu121\ntrue\n")
+    cluster.site("base = {")
+    with helper_replaced(f'touch {cluster.work}/asked; exec $real "$@"'):
+        job = cluster.run(*line)
+    assert job.code == 0 and "torch-env:" not in job.stderr, job
+    assert not (cluster.work / "asked").exists()
 
 
 def test_without_the_option_the_plugin_starts_no_process_and_reads_no_file(cluster):

@@ -1,0 +1,43 @@
+// Runs a child process to its end or to a deadline.
+#pragma once
+
+#include <functional>
+
+#include "wire/deadline.hpp"
+#include "wire/text.hpp"
+
+namespace torch_env {
+
+// Where a child finds its shared descriptor.
+inline constexpr int child_shared_descriptor = 3;
+
+struct Child {
+    Strings arguments;  // the first is the path of the program; PATH is not searched
+    Strings environment;
+    std::string directory;  // empty: ours
+    std::string_view input;
+    int shared_descriptor = -1;
+    std::function<void()> meanwhile;  // work to do while the child runs; it is not charged to the deadline
+};
+
+struct ProcessOutcome {
+    std::string output;
+    std::string errors;
+    int exit_code = -1;  // -1 unless it exited by itself
+    int signal = 0;
+    bool timed_out = false;
+    int start_error = 0;  // errno, if the program could not be started
+
+    bool succeeded() const { return exit_code == 0; }
+    // "exited with 3", "was killed by signal 4 (Illegal instruction)", "did not finish in time"
+    std::string ending() const;
+};
+
+// The child gets no other descriptor, default signal handling and a process group of its own, which is killed
+// afterwards. It also dies if the calling thread does. Output past 16 MiB is dropped.
+ProcessOutcome run_child(const Child& request, Deadline deadline);
+
+// As execve takes them.
+std::vector<char*> c_array(const Strings& strings);
+
+}  // namespace torch_env
