@@ -1,4 +1,4 @@
-// torch-env plugin: answers the SPANK plugin. See core/protocol.hpp.
+// torch-env plugin: answers the SPANK plugin. See wire/protocol.hpp.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -13,10 +13,13 @@
 namespace torch_env::cli {
 namespace {
 
-constexpr std::size_t longest_question = std::size_t{64} << 20U;
+const std::optional<protocol::Question>& the_question() {
+    static const auto question = protocol::read_question();
+    return question;
+}
 
 void send(const protocol::Answer& answer) {
-    print_output(protocol::encode(answer) + '\n');
+    print_output(protocol::reply_to(the_question().value(), answer));
 }
 
 std::string slurm_spelling(const std::string& option) {
@@ -84,8 +87,7 @@ void answer_task(const protocol::Question& question, Request request) {
 }
 
 int answer_plugin(const Arguments& /*arguments*/) {
-    const auto question =
-        protocol::decode_question(read_descriptor(STDIN_FILENO, longest_question).value_or(""));
+    const auto& question = the_question();
     if (!question) {
         return usage_error("this command is for the Slurm plugin");
     }
