@@ -4,7 +4,8 @@
 
 #include "core/files.hpp"
 #include "core/process.hpp"
-#include "slurm/node_config.hpp"
+#include "slurm/host_list.hpp"
+#include "slurm/request.hpp"
 
 namespace torch_env::slurm {
 

@@ -83,7 +83,11 @@ std::map<std::string, std::size_t> only_on_sound(const std::vector<NodeGroup>& g
         const bool fails =
             std::ranges::any_of(group.nodes, [&](const std::string& node) { return failing.contains(node); });
         for (const std::string& key : keys_of(group)) {
-            fails ? void(tainted.insert(key)) : void(counts[key] += group.nodes.size());
+            if (fails) {
+                tainted.insert(key);
+            } else {
+                counts[key] += group.nodes.size();
+            }
         }
     }
     std::erase_if(counts, [&](const auto& entry) { return tainted.contains(entry.first); });

@@ -1,51 +1,19 @@
 #include "slurm/node_config.hpp"
 
-#include <algorithm>
-#include <functional>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <utility>
 
 #include "core/files.hpp"
+#include "slurm/host_list.hpp"
 
 namespace torch_env::slurm {
 namespace {
 
 // Files that include each other twice over would be read for ever.
 constexpr int most_includes = 1000;
-constexpr long device_limit = 1024;
-
-// "01-16" has 07 but not 7.
-bool ranges_have(std::string_view ranges, std::string_view digits) {
-    const long number = parse_integer(digits).value_or(-1);
-    for (const std::string& range : split(ranges, ',')) {
-        const Strings ends = split(range, '-', Empty::keep);
-        if (number >= parse_integer(ends.front()).value_or(0) &&
-            number <= parse_integer(ends.back()).value_or(-1) &&
-            digits.size() == std::max(ends.front().size(), std::to_string(number).size())) {
-            return true;
-        }
-    }
-    return false;
-}
-
-bool pattern_has(std::string_view pattern, std::string_view name) {
-    const auto open = pattern.find('[');
-    const auto close = pattern.find(']', open);
-    if (close == std::string_view::npos) {
-        return pattern == name;
-    }
-    if (!name.starts_with(pattern.substr(0, open))) {
-        return false;
-    }
-    name.remove_prefix(open);
-    for (std::size_t length = 1; length <= name.size(); ++length) {
-        if (ranges_have(pattern.substr(open + 1, close - open - 1), name.substr(0, length)) &&
-            pattern_has(pattern.substr(close + 1), name.substr(length))) {
-            return true;
-        }
-    }
-    return false;
-}
+constexpr std::size_t most_device_files = 1024;
 
 // Without comments, with continued lines joined, as words.
 std::vector<Strings> statements(const std::string& text) {
@@ -74,68 +42,59 @@ std::optional<std::string> value_of(const Strings& words, std::string_view key) 
     return std::nullopt;
 }
 
-// One of Slurm's files, with all that it includes.
+// The statements of a file and of all that it includes. An error stands where a file was passed over.
+using Config = std::vector<Result<Strings>>;
+
+std::mutex configs_mutex;
+std::map<std::string, Config> configs;
+
 class ConfigReader {
   public:
-    // Returns true to end the reading.
-    using Take = std::function<bool(const Strings&)>;
+    explicit ConfigReader(std::string path) : top_(std::move(path)) { read(top_); }
 
-    explicit ConfigReader(std::string path) : top_(std::move(path)) {}
-
-    // Gives `take` each statement. Returns whether it ended the reading.
-    bool read(const Take& take) { return read_one(top_, take); }
-
-    // The latest file that was passed over. What it would have said is not known.
-    std::optional<Error> gap;
+    Config config;
 
   private:
-    bool pass_over(Error error) {
-        gap = std::move(error);
-        return false;
-    }
-
-    bool read_one(const std::string& path, const Take& take) {
+    void read(const std::string& path) {
         const auto text = read_file(path);
-        if (!text) {
-            return pass_over(text.error());
-        }
         // By content, since one file has many paths.
-        if (contains(open_, *text)) {
-            return pass_over({ErrorKind::invalid, path + " includes itself"});
+        if (!text || contains(open_, *text)) {
+            config.emplace_back(text ? failure(ErrorKind::invalid, "{} includes itself", path)
+                                     : failure(text.error()));
+            return;
         }
         open_.push_back(*text);
-        const bool ended = std::ranges::any_of(statements(*text), [&](const Strings& words) {
+        for (Strings& words : statements(*text)) {
             if (words.size() > 1 && to_lower(words[0]) == "include") {
-                return include(words[1], path, take);
+                include(words[1], path);
+            } else if (!words.empty()) {
+                cluster_ = to_lower(value_of(words, "clustername=").value_or(cluster_));
+                config.emplace_back(std::move(words));
             }
-            cluster_ = to_lower(value_of(words, "clustername=").value_or(cluster_));
-            return !words.empty() && take(words);
-        });
+        }
         open_.pop_back();
-        return ended;
     }
 
-    bool include(const std::string& written, const std::string& from, const Take& take) {
+    void include(const std::string& written, const std::string& from) {
         // Slurm expands no wildcard, and skips the line.
         if (contains(written, "*")) {
-            return false;
-        }
-        if (++includes_ > most_includes) {
-            return pass_over(
-                {ErrorKind::invalid, fmt::format("{} includes more than {} files", top_, most_includes)});
+            return;
         }
         const std::string name = cluster_.empty() ? written : replace_all(written, "%c", cluster_);
         // Slurm looks beside slurm.conf since 23.02, and before that beside the file that has the line.
         const std::string newer = join_path(parent_path(top_), name);
         const std::string older = join_path(parent_path(from), name);
-        if (older == newer || !exists(older)) {
-            return read_one(newer, take);
+        if (++includes_ > most_includes) {
+            config.emplace_back(
+                failure(ErrorKind::invalid, "{} includes more than {} files", top_, most_includes));
+        } else if (older == newer || !exists(older)) {
+            read(newer);
+        } else if (exists(newer) && read_file(newer).value_or("") != read_file(older).value_or("")) {
+            config.emplace_back(
+                failure(ErrorKind::other, "releases of Slurm differ on which {} {} includes", name, from));
+        } else {
+            read(older);
         }
-        if (exists(newer) && read_file(newer).value_or("") != read_file(older).value_or("")) {
-            return pass_over({ErrorKind::other,
-                              fmt::format("releases of Slurm differ on which {} {} includes", name, from)});
-        }
-        return read_one(older, take);
     }
 
     std::string top_;
@@ -144,38 +103,18 @@ class ConfigReader {
     int includes_ = 0;
 };
 
-// At the commas that are outside brackets.
-Strings patterns_in(std::string_view list) {
-    Strings patterns(1);
-    bool in_brackets = false;
-    for (const char letter : list) {
-        in_brackets = letter == '[' || (in_brackets && letter != ']');
-        if (letter == ',' && !in_brackets) {
-            patterns.emplace_back();
-        } else {
-            patterns.back() += letter;
-        }
-    }
-    return patterns;
-}
-
-// "/dev/davinci[0-1,4],/dev/other"
-Strings expand_files(std::string_view list) {
-    Strings files;
-    for (const std::string& pattern : patterns_in(list)) {
-        const auto open = pattern.find('[');
-        if (open == std::string::npos) {
-            files.push_back(pattern);
-            continue;
-        }
-        for (const int number : expand_ranges(pattern.substr(open + 1, pattern.find(']') - open - 1))) {
-            files.push_back(fmt::format("{}{}", pattern.substr(0, open), number));
-        }
-    }
-    return files;
+const Config& config_at(const std::string& path) {
+    const std::scoped_lock lock(configs_mutex);
+    const auto found = configs.find(path);
+    return found != configs.end() ? found->second : configs[path] = ConfigReader(path).config;
 }
 
 }  // namespace
+
+void forget_configuration() {
+    const std::scoped_lock lock(configs_mutex);
+    configs.clear();
+}
 
 std::string find_slurm_conf(const Environment& environment) {
     if (std::string named = environment.get("SLURM_CONF"); !named.empty()) {
@@ -191,78 +130,60 @@ std::string find_slurm_conf(const Environment& environment) {
 }
 
 std::optional<std::string> configured_value(const std::string& slurm_conf, std::string_view key) {
-    std::optional<std::string> value;
     // Of a key that is set twice, Slurm takes the later.
-    ConfigReader(slurm_conf).read([&](const Strings& words) {
-        if (auto set = value_of(words, key)) {
-            value = std::move(set);
+    const Config& config = config_at(slurm_conf);
+    for (auto words = config.rbegin(); words != config.rend(); ++words) {
+        if (auto value = *words ? value_of(**words, key) : std::nullopt) {
+            return value;
         }
-        return false;
-    });
-    return value;
+    }
+    return std::nullopt;
 }
 
 Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const std::string& node) {
-    ConfigReader reader(slurm_conf);
     Result<std::string> gres = "";
-    std::optional<Error> gap;
-    const bool found = reader.read([&](const Strings& words) {
-        // A file that was passed over may have set another default.
-        if (reader.gap) {
-            gap = std::exchange(reader.gap, std::nullopt);
-            gres = failure(gap.value_or(Error{}));
+    Error why_not{ErrorKind::missing, fmt::format("{} has no NodeName line for {}", slurm_conf, node)};
+    for (const Result<Strings>& words : config_at(slurm_conf)) {
+        // A file that was passed over may have named the node, or set another default.
+        if (!words) {
+            why_not = words.error();
+            gres = failure(why_not);
+            continue;
         }
-        const std::string names = value_of({words[0]}, "nodename=").value_or("");
-        const bool is_ours = !names.empty() && host_list_has(names, node);
-        if (const auto set = value_of(words, "gres="); set && (is_ours || to_lower(names) == "default")) {
+        const std::string names = value_of({words->front()}, "nodename=").value_or("");
+        const bool is_ours = host_list_has(names, node);
+        if (const auto set = value_of(*words, "gres="); set && (is_ours || to_lower(names) == "default")) {
             gres = *set;
         }
-        return is_ours;
-    });
-    if (!found) {
-        return failure(reader.gap.value_or(gap.value_or(
-            Error{ErrorKind::missing, fmt::format("{} has no NodeName line for {}", slurm_conf, node)})));
+        if (is_ours) {
+            return gres.map([](const std::string& list) { return parse_gres(list); });
+        }
     }
-    return gres.map([](const std::string& list) { return parse_gres(list); });
+    return failure(why_not);
 }
 
 std::vector<Strings> gres_files(const std::string& gres_conf, const std::string& node,
                                 std::string_view name) {
     std::vector<Strings> all;
-    ConfigReader reader(gres_conf);
-    reader.read([&](const Strings& words) {
-        if (to_lower(value_of(words, "name=").value_or("")) != name ||
-            !host_list_has(value_of(words, "nodename=").value_or(node), node)) {
-            return false;
+    for (const Result<Strings>& words : config_at(gres_conf)) {
+        // A line that we missed would shift the indexes.
+        if (!words) {
+            return {};
         }
-        if (const auto together = value_of(words, "multiplefiles=")) {
-            all.push_back(expand_files(*together));
-        } else if (const auto apart = value_of(words, "file=")) {
-            for (const std::string& file : expand_files(*apart)) {
+        const auto nodes = value_of(*words, "nodename=");
+        if (to_lower(value_of(*words, "name=").value_or("")) != name ||
+            (nodes && !host_list_has(*nodes, node))) {
+            continue;
+        }
+        if (const auto together = value_of(*words, "multiplefiles=")) {
+            all.push_back(expand_hosts(*together, most_device_files));
+        } else if (const auto apart = value_of(*words, "file=")) {
+            for (const std::string& file : expand_hosts(*apart, most_device_files)) {
                 all.push_back({file});
             }
         }
-        return false;
-    });
-    // A line that we missed would shift the indexes.
-    return reader.gap ? std::vector<Strings>{} : all;
-}
-
-std::vector<int> expand_ranges(std::string_view ranges) {
-    std::vector<int> numbers;
-    for (const std::string& range : split(ranges, ',')) {
-        const Strings ends = split(range, '-', Empty::keep);
-        const long last = std::min(parse_integer(ends.back()).value_or(-1), device_limit);
-        for (long number = parse_integer(ends.front()).value_or(0); number <= last; ++number) {
-            numbers.push_back(static_cast<int>(number));
-        }
     }
-    return numbers;
-}
-
-bool host_list_has(std::string_view list, std::string_view name) {
-    return std::ranges::any_of(patterns_in(list),
-                               [name](const std::string& pattern) { return pattern_has(pattern, name); });
+    return all;
 }
 
 long count_of(const std::vector<Gres>& all, std::string_view name) {

@@ -12,6 +12,9 @@
 
 namespace torch_env::slurm {
 
+// Each file is read once a process, or again after this.
+void forget_configuration();
+
 // SLURM_CONF, else the first of the usual places that has the file.
 std::string find_slurm_conf(const Environment& environment);
 // `key` is in lower case, with its "=".
@@ -25,12 +28,6 @@ Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const s
 // The device files behind each of the node's GRES of that name, in the order of Slurm's indexes. Empty if
 // gres.conf cannot be read or names none.
 std::vector<Strings> gres_files(const std::string& gres_conf, const std::string& node, std::string_view name);
-
-// The device numbers in "0,2-3".
-std::vector<int> expand_ranges(std::string_view ranges);
-
-// Whether a list such as "gpu[01-16,20],r[1-2]n[1-4]" has the name.
-bool host_list_has(std::string_view list, std::string_view name);
 
 long count_of(const std::vector<Gres>& all, std::string_view name);
 

@@ -1,5 +1,7 @@
 #include "slurm/rendezvous.hpp"
 
+#include "slurm/host_list.hpp"
+
 namespace torch_env::slurm {
 namespace {
 
@@ -10,21 +12,6 @@ constexpr long ports = 9001;
 constexpr long ports_per_job = 16;
 
 }  // namespace
-
-std::string first_host(std::string_view hostlist) {
-    std::string host;
-    while (!hostlist.empty() && hostlist.front() != ',') {
-        std::size_t used = 1;
-        if (hostlist.front() == '[') {
-            host += hostlist.substr(1, hostlist.find_first_of("-,]") - 1);
-            used = std::min(hostlist.find(']'), hostlist.size() - 1) + 1;
-        } else {
-            host += hostlist.front();
-        }
-        hostlist.remove_prefix(used);
-    }
-    return host;
-}
 
 Rendezvous rendezvous_of_step(const Environment& environment) {
     const auto number = [&environment](const char* name) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "core/environment.hpp"
 
@@ -14,8 +13,5 @@ struct Rendezvous {
 };
 
 Rendezvous rendezvous_of_step(const Environment& environment);
-
-// "gpu[07-09,12],cpu1" gives gpu07.
-std::string first_host(std::string_view hostlist);
 
 }  // namespace torch_env::slurm

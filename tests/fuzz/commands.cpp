@@ -3,6 +3,7 @@
 #include "program/command.hpp"
 #include "program/python_line.hpp"
 #include "program/shebang.hpp"
+#include "slurm/host_list.hpp"
 #include "slurm/node_config.hpp"
 #include "slurm/rendezvous.hpp"
 #include "slurm/request.hpp"
@@ -46,6 +47,9 @@ const Target notations(
         slurm::accelerators_asked({{"gres", input}, {"gpus", input}, {"tres-per-task", input}});
         slurm::with_default_gres(input, "gpu:1");
         slurm::first_host(input);
+        for (const std::string& name : slurm::expand_hosts(input, 3)) {
+            require(slurm::host_list_has(input, name));
+        }
         slurm::expand_ranges(input);
         slurm::host_list_has(input, "gpu08");
         Environment job;
@@ -68,6 +72,7 @@ const Target slurm_conf(
             "Name=npu File=/dev/davinci[0-3,6]\n"};
     },
     [](const std::string& input) {
+        slurm::forget_configuration();
         static_cast<void>(slurm::configured_gres(scratch().write("slurm.conf", input), "n1"));
         slurm::gres_files(scratch() / "slurm.conf", "n1", "npu");
     });

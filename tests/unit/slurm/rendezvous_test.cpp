@@ -1,11 +1,13 @@
 #include "slurm/rendezvous.hpp"
 
+#include "slurm/host_list.hpp"
 #include "support/catch.hpp"
 
 using namespace torch_env;
 
 TEST_CASE("the first host of a list") {
     CHECK(slurm::first_host("gpu[07-09,12],cpu1") == "gpu07");
+    CHECK(slurm::first_host("n[1-99999999999]x[0-99999999999]") == "n1x0");
     CHECK(slurm::first_host("a,b") == "a");
     CHECK(slurm::first_host("r[2,4]n[01-08]-ib") == "r2n01-ib");
 }

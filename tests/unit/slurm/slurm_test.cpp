@@ -1,5 +1,7 @@
 #include "slurm/allocation.hpp"
+#include "slurm/host_list.hpp"
 #include "slurm/node_config.hpp"
+#include "slurm/plugstack.hpp"
 #include "slurm/request.hpp"
 #include "slurm/task.hpp"
 #include "support/catch.hpp"
@@ -75,6 +77,42 @@ TEST_CASE("host lists are matched without expanding them", "[slurm]") {
     for (const char* name : {"", "gpu", "gpu1", "gpu001", "gpu17", "r3n8-ib", "r1n8", "log", "gpu0x"}) {
         CHECK_FALSE(host_list_has(list, name));
     }
+}
+
+TEST_CASE("host lists are expanded, and compressed again", "[slurm]") {
+    const Strings names{"gpu09", "gpu10", "r1n1", "r2n1", "login"};
+    CHECK(expand_hosts("gpu[09-10],r[1,2]n[1] login") == names);
+    CHECK(compress_hosts(names) == "login,gpu[09-10],r1n1,r2n1");
+    CHECK(expand_hosts("a[0-99999999999]b[2-1],c[0-9223372036854775807],d", 2) == Strings{"c0", "c1"});
+    CHECK(expand_ranges("1023-99999999999,2") == std::vector{1023, 1024, 2});
+}
+
+TEST_CASE("the plugin's arguments", "[slurm]") {
+    const PluginLine sound{"p.conf", false, "torch_env.so", {"MODE=Off", "config=/a", "deadline=5"}};
+    CHECK((sound.mode() == Mode::off && sound.config() == "/a" && sound.mistake().empty()));
+    CHECK(read_settings(sound.arguments).deadline == std::chrono::seconds(5));
+    CHECK_FALSE(PluginLine{}.mode());
+    CHECK(PluginLine{.arguments = {"mode=wran"}}.mode() == Mode::warn);
+    for (const char* argument :
+         {"mode=wran", "mode", "config=a", "deadline=0", "deadline=86401", "colour=blue"}) {
+        const PluginLine line{"p.conf", false, "torch_env.so", {argument, "later"}};
+        CHECK(line.mistake().starts_with(fmt::format("p.conf has '{}'", argument)));
+    }
+}
+
+TEST_CASE("a plugstack.conf that includes itself is read twice and no more", "[slurm]") {
+    const test::TempDir folder;
+    for (int number = 0; number < 20; ++number) {
+        folder.write(fmt::format("{}.conf", number), "include ./*.conf\n");
+    }
+    const std::string conf = folder.write("plugstack.conf", "include *.conf\noptional torch_env.so\n");
+    CHECK(read_plugstack(conf).value().size() == 2);
+}
+
+TEST_CASE("slurm.conf is read once", "[slurm]") {
+    const test::TempDir folder;
+    CHECK(configured_value(folder.write("slurm.conf", "TaskProlog=/a\n"), "taskprolog=") == "/a");
+    CHECK(configured_value(folder.write("slurm.conf", "TaskProlog=/b\n"), "taskprolog=") == "/a");
 }
 
 TEST_CASE("a node's GRES comes from slurm.conf as administrators write it", "[slurm]") {
