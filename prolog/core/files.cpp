@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 
@@ -127,6 +128,19 @@ Result<std::string> read_descriptor(int descriptor, std::size_t limit) {
         }
     }
     return content;
+}
+
+bool replace_file(const std::string& path, std::string_view bytes, mode_t mode) {
+    std::string draft = join_path(parent_path(path), ".new-XXXXXX");
+    const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
+    const bool replaced = file && write_all(file.get(), bytes) && fchmod(file.get(), mode) == 0 &&
+                          (bytes.empty() || fsync(file.get()) == 0) &&
+                          std::rename(draft.c_str(), path.c_str()) == 0;
+    if (const int reason = errno; file && !replaced) {
+        unlink(draft.c_str());
+        errno = reason;
+    }
+    return replaced;
 }
 
 Result<std::vector<DirectoryEntry>> list_directory(const std::string& path) {

@@ -2,6 +2,8 @@
 // otherwise, since lookups are what a shared file system charges for.
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,6 +35,8 @@ std::string working_directory();
 // At most the first `limit` bytes. Never waits on a FIFO.
 Result<std::string> read_file(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
 Result<std::string> read_descriptor(int descriptor, std::size_t limit);
+// A reader sees the old file or the new one, never a part. On failure, errno says why.
+bool replace_file(const std::string& path, std::string_view bytes, mode_t mode);
 
 struct DirectoryEntry {
     enum class Type { file, directory, unknown };  // unknown: a link, or the file system does not say
