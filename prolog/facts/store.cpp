@@ -1,16 +1,12 @@
 #include "facts/store.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/descriptor.hpp"
 #include "core/files.hpp"
 #include "facts/digest.hpp"
 
@@ -43,22 +39,9 @@ Result<void> make_folder(const std::string& path) {
     return {};
 }
 
-// A reader sees the old file or the new one, never a part.
-Result<void> replace_file(const std::string& path, std::string_view bytes) {
-    if (auto made = make_folder(parent_path(path)); !made) {
-        return made;
-    }
-    std::string temporary = join_path(parent_path(path), ".new-XXXXXX");
-    const Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
-    if (file && write_all(file.get(), bytes) && fchmod(file.get(), file_mode) == 0 &&
-        (bytes.empty() || fsync(file.get()) == 0) && rename(temporary.c_str(), path.c_str()) == 0) {
-        return {};
-    }
-    const int error = errno;
-    if (file) {
-        unlink(temporary.c_str());
-    }
-    return system_failure(path, error);
+Result<void> publish(const std::string& path, std::string_view bytes) {
+    Result<void> made = make_folder(parent_path(path));
+    return !made || replace_file(path, bytes, file_mode) ? made : system_failure(path, errno);
 }
 
 std::optional<std::pair<std::string, Entry>> parse_entry(const std::string& name) {
@@ -130,9 +113,8 @@ Result<std::string> Store::write(const std::string& subfolder, const Json& conte
     const std::string text = stamped.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
     const std::string id = digest(text);
     const std::string path = fmt::format("{}/{}/{}.json", folder_, subfolder, id);
-    return read_file(path).value_or("") == text
-               ? id
-               : replace_file(path, text).map([&id] { return std::string(id); });
+    return read_file(path).value_or("") == text ? id
+                                                : publish(path, text).map([&id] { return std::string(id); });
 }
 
 Result<void> Store::save(const std::string& node, const Json& document) try {
@@ -167,7 +149,7 @@ Result<void> Store::save(const std::string& node, const Json& document) try {
         return {};
     }
     const std::string name = fmt::format("{}@{}@{}", node, *id, document.at("time").get<long>());
-    Result<void> written = replace_file(join_path(folder, name), "");
+    Result<void> written = publish(join_path(folder, name), "");
     for (auto file = first; written && file != end; ++file) {
         if (file->second != name) {
             unlink(join_path(folder, file->second).c_str());

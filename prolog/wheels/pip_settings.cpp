@@ -1,13 +1,11 @@
 #include "wheels/pip_settings.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <map>
 
-#include "core/descriptor.hpp"
 #include "core/files.hpp"
 #include "wheels/pins.hpp"
 
@@ -43,16 +41,8 @@ Result<std::string> save_in(const std::string& folder, const std::string& text) 
     if (struct stat status{}; lstat(folder.c_str(), &status) == 0 && status.st_uid != geteuid()) {
         return failure(ErrorKind::denied, "{} belongs to another user", folder);
     }
-    if (read_file(path) == text) {
-        return path;
-    }
-    std::string draft = path + ".XXXXXX";
-    const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
-    if (!file || !write_all(file.get(), text) || fsync(file.get()) != 0 ||
-        std::rename(draft.c_str(), path.c_str()) != 0) {
-        const int reason = errno;
-        unlink(draft.c_str());
-        return system_failure(folder, reason);
+    if (read_file(path) != text && !replace_file(path, text, S_IRUSR | S_IWUSR)) {
+        return system_failure(folder, errno);
     }
     return path;
 }
