@@ -146,6 +146,10 @@ Lua::Lua() : state_(lua_newstate(allocate, &used_bytes_), lua_close) {
     lua_setfield(state, LUA_REGISTRYINDEX, dispatcher);
     lua_sethook(state, stop_if_late, LUA_MASKCOUNT, instructions_between_looks);
     provide("account", account_variables);
+    provide("from_utf16", [](const Json& arguments) {
+        const auto text = from_utf16(arguments.at(0));
+        return text ? Json(*text) : Json();
+    });
 }
 
 Result<Json> Lua::call(const std::string& module, const std::string& function, const Json& arguments) {

@@ -1,5 +1,7 @@
 #include "core/text.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <cctype>
 #include <numeric>
@@ -69,6 +71,18 @@ Strings split_lines(std::string_view text) {
         }
     }
     return lines;
+}
+
+std::optional<std::string> from_utf16(std::string bytes) {
+    std::string text(2 * bytes.size(), '\0');
+    char* from = bytes.data();
+    char* to = text.data();
+    std::size_t unread = bytes.size();
+    std::size_t room = text.size();
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+    return unread == 0 ? std::optional(text.substr(0, text.size() - room)) : std::nullopt;
 }
 
 std::string shell_quote(std::string_view word) {

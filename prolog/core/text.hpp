@@ -17,6 +17,9 @@ bool is_one_of(std::string_view word, std::string_view words);
 // Lines of a file as editors save it: a byte order mark is dropped, and CRLF ends a line.
 Strings split_lines(std::string_view text);
 
+// UTF-16 that starts with its byte order mark, as UTF-8. None if it is damaged.
+std::optional<std::string> from_utf16(std::string bytes);
+
 // One word of a shell command that the user can paste.
 std::string shell_quote(std::string_view word);
 

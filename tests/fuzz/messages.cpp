@@ -52,7 +52,8 @@ const Target site_text(
         static Lua lua;
         const Json decoded = lua.call("torch_env.site.source", "decode", Json::array({input})).value();
         const Json keys = Json::array({"profiles", "cu121", "modules"});
-        require(lua.call("torch_env.site.source", "line_of", Json::array({decoded, keys})).value() >= 1);
+        require(decoded.is_null() ||
+                lua.call("torch_env.site.source", "line_of", Json::array({decoded, keys})).value() >= 1);
     });
 
 const Target module_names(

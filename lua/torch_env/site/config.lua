@@ -89,7 +89,7 @@ function config.load(file)
     if not bytes then
         return code == ENOENT and {} or error(problem, 0)
     end
-    text = source.decode(bytes)
+    text = source.decode(bytes) or error(path .. ": its UTF-16 is damaged; save it as UTF-8", 0)
     variables.fix()
     local ok, result = pcall(evaluate)
     -- A file that cannot do without another variable works for whoever has it.

@@ -1,23 +1,12 @@
 -- The text of site.lua: decoding it as editors save it, and finding the line that sets a key.
 local source = {}
 
-local function from_utf16(bytes, unit)
-    local characters = {}
-    for at = 3, #bytes - 1, 2 do
-        local code = unit:unpack(bytes, at)
-        if code >= 0xDC00 and code <= 0xDFFF and #characters > 0 then
-            local high = utf8.codepoint(table.remove(characters), 1, 1, true)
-            code = 0x10000 + (high & 0x3FF) * 0x400 + (code & 0x3FF)
-        end
-        characters[#characters + 1] = utf8.char(code)
+-- Returns nil for UTF-16 that is damaged.
+function source.decode(text)
+    if text:find("^\xFF\xFE") or text:find("^\xFE\xFF") then
+        text = host.from_utf16(text)
     end
-    return table.concat(characters)
-end
-
-function source.decode(bytes)
-    local unit = ({ ["\xFF\xFE"] = "<I2", ["\xFE\xFF"] = ">I2" })[bytes:sub(1, 2)]
-    local text = unit and from_utf16(bytes, unit) or bytes
-    return (text:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n"):gsub("^#![^\n]*", ""))
+    return text and (text:gsub("^\xEF\xBB\xBF", ""):gsub("\r\n?", "\n"):gsub("^#![^\n]*", ""))
 end
 
 local function without_comments(text)

@@ -59,6 +59,16 @@ TEST_CASE("printable text can neither start a line nor steer a terminal") {
     CHECK(printable("a\nb\x1b[2J") == "a\\x0ab\\x1b[2J");
     CHECK(printable("\xff/\xc2\x9b") == "\\xff/\\xc2\\x9b");
     CHECK(printable("/home/李/tôrch") == "/home/李/tôrch");
+    // A surrogate, an overlong slash, a code beyond Unicode, and a character cut short.
+    CHECK(printable("\xed\xa0\x80\xc0\xaf😀\xf4\x90\x80\x80\xe6\x9d") ==
+          "\\xed\\xa0\\x80\\xc0\\xaf😀\\xf4\\x90\\x80\\x80\\xe6\\x9d");
+}
+
+TEST_CASE("UTF-16 is read in either byte order") {
+    using namespace std::string_literals;
+    CHECK(from_utf16("\xFF\xFE\xE9\0\x3D\xD8\0\xDE"s) == "é😀");
+    CHECK(from_utf16("\xFE\xFF\0\xE9\xD8\x3D\xDE\0"s) == "é😀");
+    CHECK_FALSE(from_utf16("\xFF\xFEx\0y"s));
 }
 
 TEST_CASE("any bytes cross the wire, on one line") {
@@ -76,6 +86,31 @@ TEST_CASE("an answer survives the trip to the plugin, and rubbish is no answer")
     for (const char* line : {"", "rubbish", "[]", "{}", R"({"complete": "yes"})"}) {
         CHECK_FALSE(protocol::decode_answer(line));
     }
+}
+
+TEST_CASE("the wire's JSON is that of a JSON library") {
+    const Json value = Json::parse(R"({"a": [1, -2.5, true, null, {}, []], "b\n": {"c": "\"\\/\t\u0001"}})");
+    CHECK(wire::encode(value) == value.dump());
+    CHECK(wire::decode(value.dump(2)) == value);
+    for (const std::string& text : Strings{"", "[1,]", "[,1]", "[1 2]", "{\"a\"}", "{\"a\":}", "\"a", "\"\\",
+                                           "\"\\u00\"", "nul", "1 2", std::string(100000, '[')}) {
+        CHECK_FALSE(wire::decode(text));
+    }
+}
+
+TEST_CASE("the plugin of release 0.2.0 is understood, and words and colours for itself") {
+    const protocol::Question question =
+        protocol::decode_question(
+            R"({"command":["caf\u00c3\u00a9"],"config":"/s.lua","environment":["TERM=xterm"],"job":{},"local_rank":1,)"
+            R"("local_tasks":2,"mistake":"a clause","mode":"warn","occasion":"step","options":{"torch-env":"cpu"},)"
+            R"("seconds":180,"of_a_later_release":[{"a":0.5}]})")
+            .value();
+    CHECK((question.command == Strings{"café"} && question.options.at("torch-env") == "cpu"));
+    CHECK((question.local_rank == 1 && question.seconds == 180 && question.mistake == "a clause"));
+    CHECK(Json::parse(
+              protocol::reply_to(question, {true, 78, "error[a.b]: c\n", {{"A", std::nullopt}}, {3}})) ==
+          Json::parse(R"({"changes":{"A":null},"complete":true,"cpus":[3],"exit_code":78,"job":{},)"
+                      R"("report":"error[a.b]: c\n"})"));
 }
 
 TEST_CASE("an environment's changes turn it into the later one") {
