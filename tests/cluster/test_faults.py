@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from support import paths
 from support.cluster import Job, wait_until
-from support.faults import dead_file_system, helper_replaced, unusable_tmp
+from support.faults import dead_file_system, helper_replaced, needs_fuse, unusable_tmp
 from support.files import write
 from support.jobs import (ENVIRONMENT_LINE, PRINT_ENVIRONMENT, STANDARD, environment_of, environments_of,
                           loaded)
@@ -15,7 +15,6 @@ from support.leftovers import processes_of_the_user
 
 CU121 = ("--torch-env=cu121", "--gres=gpu:1")
 SHORT_DEADLINE = f"config={paths.SITE_LUA} deadline=4"
-needs_fuse = pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="a dead file system needs /dev/fuse")
 
 
 @pytest.fixture(autouse=True)

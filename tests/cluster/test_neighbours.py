@@ -60,11 +60,19 @@ def test_independent_tasks_outlive_a_refused_one(cluster, node2_refuses, options
     assert (job.code, job.stdout) == (78, "saved\n"), job
 
 
-def test_other_tasks_get_term_and_time_to_save(cluster, node2_refuses):
-    job = cluster.srun(*CU121, "-N2", "bash", "-c", "trap 'sleep 1; echo saved; exit' TERM; sleep 100 & wait")
+def refused_once_node1_has_a_trap(cluster, modules, action):
+    """Slurm signals a task's children before the task, so the script must not end when its `sleep` does."""
+    modules.cuda("12.1.1", body='if mode() == "load" and os.getenv("SLURMD_NODENAME") == "node2" then '
+                 f'os.execute("until [ -e {cluster.work}/trapped ]; do sleep 0.1; done") end')
+    script = f"trap '{action}' TERM; touch trapped; for i in {{1..100}}; do sleep 1; done; echo finished"
+    return cluster.srun(*CU121, "-N2", "bash", "-c", script)
+
+
+def test_other_tasks_get_term_and_time_to_save(cluster, modules, node2_refuses):
+    job = refused_once_node1_has_a_trap(cluster, modules, "sleep 1; echo saved; exit")
     assert job.stdout == "saved\n", job
 
 
-def test_and_kill_if_they_ignore_it(cluster, node2_refuses):
-    job = cluster.srun(*CU121, "-N2", "bash", "-c", "trap '' TERM; sleep 100; echo finished")
+def test_and_kill_if_they_ignore_it(cluster, modules, node2_refuses):
+    job = refused_once_node1_has_a_trap(cluster, modules, "")
     assert (job.code, job.stdout) == (137, ""), job

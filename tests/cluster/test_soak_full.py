@@ -16,7 +16,7 @@ from support import paths
 from support.cluster import admin, wait_until
 from support.faults import dead_file_system, helper_replaced, unusable_tmp
 from support.files import write
-from support.leftovers import files_of_the_user, processes_of_the_user
+from support.leftovers import files_of_the_user, own_tmp, processes_of_the_user
 
 JOBS = int(os.environ.get("TORCH_ENV_SOAK_JOBS") or 1000)
 DEADLINE = 12
@@ -110,6 +110,7 @@ def run_job(cluster, number, kind, batch):
     return None if right else f"job {job_id} {command}: {state}, printed {printed!r}, said {said!r}"
 
 
+@own_tmp()
 def test_soak(cluster, modules):
     modules.standard()
     modules.add("hang", 'if mode() == "load" then os.execute("touch $SOAK_MARK; sleep 600") end')

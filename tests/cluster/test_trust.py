@@ -7,7 +7,7 @@ import pytest
 from support import paths
 from support.files import write
 from support.jobs import PRINT_ENVIRONMENT, PYTHON, STANDARD, environment_of, loaded
-from support.leftovers import files_of_the_user, processes_of_the_user
+from support.leftovers import files_of_the_user, own_tmp, processes_of_the_user
 
 CU121 = ("--torch-env=cu121", "--gres=gpu:1")
 ODD = "a b'\"\\$(touch made)`touch made`;\x1b[2J\n\udcff"
@@ -106,12 +106,13 @@ def test_an_odd_module_name_stays_text(cluster, modules):
     assert not (cluster.work / "made").exists()
 
 
+@own_tmp()
 def test_the_program_inherits_no_descriptor_child_or_signal_mask(cluster, modules):
     modules.gcc("11.3.0")
     modules.cuda("12.1.1", body='if mode() == "load" then os.execute("sleep 600 >/dev/null 2>&1 &") end')
     show = ("sh", "-c",
             "ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/$$/status; grep -c memfd /proc/$$/maps; "
-            "pgrep -l -u $(id -u) 'sleep|torch-env|lua'; true")
+            "pgrep -l -u $(id -u) 'sleep|torch|lua'; true")
     before = files_of_the_user()
     job = cluster.srun(*CU121, "-n2", "--label", *show)
     assert sorted(job.stdout.splitlines()) == sorted(cluster.srun("-n2", "--label",

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from support import paths
-from support.faults import dead_file_system, helper_replaced
+from support.faults import dead_file_system, helper_replaced, needs_fuse
 from support.jobs import STANDARD
 
 CU121 = ("--torch-env=cu121", "--gres=gpu:1")
@@ -111,6 +111,7 @@ def test_the_readmes_line_and_the_example_start_a_site_in_warn_mode(cluster):
         assert job.stdout == "started\n", job
 
 
+@needs_fuse
 @pytest.mark.parametrize("tasks", [1, 2])
 def test_a_hang_while_reading_torch_is_not_checked_and_the_job_gets_its_modules(cluster, tasks):
     cluster.plugstack("optional", f"config={paths.SITE_LUA} deadline=6")

@@ -6,8 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
+import pytest
+
 from . import paths
 from .files import call, write
+
+needs_fuse = pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="a dead file system needs /dev/fuse")
 
 
 @contextmanager

@@ -1,10 +1,26 @@
 """What a job may leave behind on the cluster."""
 
 import subprocess
+from contextlib import contextmanager
+from typing import Iterator
 
 from . import paths
+from .files import call
 
 OWN_FOLDERS = (paths.HOME, paths.APPS, paths.PREFIX, paths.NODES)
+HOSTS_FOLDERS = ("/tmp", "/dev/shm")
+
+
+@contextmanager
+def own_tmp() -> Iterator[None]:
+    """Covers the host's temporary folders, to which other clusters' users write under the same uid."""
+    for folder in HOSTS_FOLDERS:
+        call("mount", "-t", "tmpfs", "-o", "mode=1777", "own", folder)
+    try:
+        yield
+    finally:
+        for folder in HOSTS_FOLDERS:
+            call("umount", "--lazy", folder)
 
 
 def processes_of_the_user() -> list[str]:
@@ -14,9 +30,6 @@ def processes_of_the_user() -> list[str]:
 
 
 def files_of_the_user() -> list[str]:
-    def find(*arguments: object) -> list[str]:
-        command = ["find", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
-
-    return sorted(find(*OWN_FOLDERS, "-user", paths.USER)
-                  + find("/tmp", "/dev/shm", "-maxdepth", 1, "-user", paths.USER, "-name", "*torch*"))
+    """Call it under `own_tmp`."""
+    command = ["find", *map(str, OWN_FOLDERS), *HOSTS_FOLDERS, "-user", paths.USER]
+    return sorted(subprocess.run(command, capture_output=True, text=True).stdout.splitlines())
