@@ -1,4 +1,4 @@
-# The plugin links core alone, so Lua stays out of it.
+# lua.cpp is not worth the time that optimising takes.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/lua.cpp$")
 add_library(core STATIC ${core_sources})

@@ -5,7 +5,7 @@
 
 #include "admin/doctor.hpp"
 #include "core/files.hpp"
-#include "core/protocol.hpp"
+
 #include "core/version.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/plugstack.hpp"
@@ -47,17 +47,8 @@ Examination examine_release(const std::string& plugin, bool may_load, const std:
 
 Examination examine_line(const slurm::PluginLine& line, const std::string& plugin,
                          const std::string& config) {
-    for (const std::string& argument : line.arguments) {
-        const long seconds = parse_integer(argument.substr(argument.find('=') + 1)).value_or(0);
-        const bool is_deadline = to_lower(argument).starts_with("deadline=") && seconds > 0 &&
-                                 seconds <= protocol::longest_deadline;
-        const bool is_mode =
-            to_lower(argument).starts_with("mode=") && parse_mode(argument.substr(argument.find('=') + 1));
-        if (!to_lower(argument).starts_with("config=/") && !is_deadline && !is_mode) {
-            return {"plugstack", Health::failed,
-                    fmt::format("{} has '{}', not mode=enforce|warn|off, config=/PATH or deadline=SECONDS",
-                                line.file, argument)};
-        }
+    if (const std::string mistake = line.mistake(); !mistake.empty()) {
+        return {"plugstack", Health::failed, mistake};
     }
     const auto real = real_path(plugin);
     if (!real) {

@@ -8,9 +8,9 @@
 #include <system_error>
 
 #include "core/colour.hpp"
-#include "core/exit_code.hpp"
 #include "core/files.hpp"
 #include "core/printable.hpp"
+#include "wire/exit_code.hpp"
 
 namespace torch_env::cli {
 namespace {

@@ -27,17 +27,31 @@ Environment Environment::of_this_process() {
     return from_array(environ);
 }
 
+const Environment::Variables& Environment::variables() const {
+    static const Variables none;
+    return variables_ ? *variables_ : none;
+}
+
+Environment::Variables& Environment::own_variables() {
+    if (variables_.use_count() != 1) {
+        variables_ = std::make_shared<Variables>(variables());
+    }
+    return *variables_;
+}
+
 std::optional<std::string> Environment::find(std::string_view name) const {
-    const auto found = variables_.find(name);
-    return found == variables_.end() ? std::nullopt : std::optional(found->second);
+    const auto found = variables().find(name);
+    return found == variables().end() ? std::nullopt : std::optional(found->second);
 }
 
 void Environment::set(std::string_view name, std::string_view value) {
-    variables_.insert_or_assign(std::string(name), std::string(value));
+    own_variables().insert_or_assign(std::string(name), std::string(value));
 }
 
 void Environment::unset(std::string_view name) {
-    variables_.erase(std::string(name));
+    if (has(name)) {
+        own_variables().erase(std::string(name));
+    }
 }
 
 void Environment::prepend(std::string_view name, const std::string& entry) {
@@ -76,12 +90,12 @@ void Environment::apply(const Patch& patch) {
 
 Patch Environment::changes_to(const Environment& later) const {
     Patch patch;
-    for (const auto& [name, value] : variables_) {
+    for (const auto& [name, value] : variables()) {
         if (!later.has(name)) {
             patch[name] = std::nullopt;
         }
     }
-    for (const auto& [name, value] : later.variables_) {
+    for (const auto& [name, value] : later.variables()) {
         if (find(name) != value) {
             patch[name] = value;
         }
@@ -91,8 +105,8 @@ Patch Environment::changes_to(const Environment& later) const {
 
 Strings Environment::entries() const {
     Strings entries;
-    entries.reserve(variables_.size());
-    for (const auto& [name, value] : variables_) {
+
+    for (const auto& [name, value] : variables()) {
         entries.push_back(fmt::format("{}={}", name, value));
     }
     return entries;

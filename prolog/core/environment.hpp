@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,19 +15,21 @@ namespace torch_env {
 // What a job that has no PATH searches.
 inline constexpr std::string_view default_path = "/usr/local/bin:/usr/bin:/bin";
 
+// Copies share their variables until one of them changes.
 class Environment {
   public:
     using Variables = std::map<std::string, std::string, std::less<>>;
 
     Environment() = default;
-    explicit Environment(Variables variables) : variables_(std::move(variables)) {}
+    explicit Environment(Variables variables)
+        : variables_(std::make_shared<Variables>(std::move(variables))) {}
 
     // From NAME=VALUE strings. As with getenv, the first of a repeated name counts.
     static Environment from_entries(const Strings& entries);
     static Environment from_array(const char* const* entries);
     static Environment of_this_process();
 
-    bool has(std::string_view name) const { return variables_.contains(name); }
+    bool has(std::string_view name) const { return variables().contains(name); }
     std::optional<std::string> find(std::string_view name) const;
     std::string get(std::string_view name) const { return find(name).value_or(""); }
     // The non-empty entries of a colon-separated variable.
@@ -42,13 +45,17 @@ class Environment {
     void apply(const Patch& patch);
     Patch changes_to(const Environment& later) const;
 
-    const Variables& variables() const { return variables_; }
+    const Variables& variables() const;
     Strings entries() const;
 
-    bool operator==(const Environment&) const = default;
+    bool operator==(const Environment& other) const {
+        return variables_ == other.variables_ || variables() == other.variables();
+    }
 
   private:
-    Variables variables_;
+    Variables& own_variables();
+
+    std::shared_ptr<Variables> variables_;
 };
 
 }  // namespace torch_env

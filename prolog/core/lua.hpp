@@ -6,9 +6,9 @@
 #include <memory>
 #include <string>
 
-#include "core/deadline.hpp"
 #include "core/json.hpp"
 #include "core/result.hpp"
+#include "wire/deadline.hpp"
 
 struct lua_Debug;
 struct lua_State;

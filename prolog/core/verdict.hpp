@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/check.hpp"
-#include "core/exit_code.hpp"
 #include "core/text.hpp"
+#include "wire/exit_code.hpp"
 #include "wire/settings.hpp"
 
 namespace torch_env {

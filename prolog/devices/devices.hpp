@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "core/deadline.hpp"
 #include "core/finding.hpp"
 #include "core/json.hpp"
 #include "core/lua.hpp"
@@ -15,6 +14,7 @@
 #include "program/interpreter.hpp"
 #include "slurm/task.hpp"
 #include "torch/build.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::devices {
 

@@ -1,11 +1,11 @@
 // What is asked of the pipeline, by the plugin or by a person.
 #pragma once
 
-#include "core/deadline.hpp"
 #include "core/environment.hpp"
 #include "core/verdict.hpp"
 #include "node/source.hpp"
 #include "slurm/task.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/descriptor.hpp"
 #include "loader/symbol_table.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::loader {
 namespace {

@@ -9,9 +9,9 @@
 #include <climits>
 #include <map>
 
-#include "core/descriptor.hpp"
 #include "loader/host.hpp"
 #include "loader/symbol_table.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::loader {
 namespace {

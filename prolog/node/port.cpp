@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstdint>
 
-#include "core/descriptor.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::node {
 

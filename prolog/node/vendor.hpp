@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/deadline.hpp"
 #include "node/visibility.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env {
 class Lua;

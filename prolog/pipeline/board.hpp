@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "core/deadline.hpp"
 #include "core/json.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::pipeline {
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "core/deadline.hpp"
 #include "core/environment.hpp"
 #include "core/result.hpp"
 #include "profile/site.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::profile {
 

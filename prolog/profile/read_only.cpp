@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <future>
 
-#include "core/descriptor.hpp"
 #include "core/files.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::profile {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "core/deadline.hpp"
 #include "core/environment.hpp"
 #include "core/result.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::profile {
 

@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/deadline.hpp"
 #include "core/process.hpp"
 #include "core/version.hpp"
 #include "program/command.hpp"
 #include "program/script.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::program {
 

@@ -7,8 +7,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/descriptor.hpp"
 #include "report/json.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::report {
 

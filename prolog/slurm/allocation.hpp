@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/deadline.hpp"
 #include "core/result.hpp"
 #include "slurm/task.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::slurm {
 

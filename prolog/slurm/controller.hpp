@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/deadline.hpp"
 #include "core/environment.hpp"
 #include "core/process.hpp"
 #include "core/result.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::slurm {
 

@@ -1,8 +1,8 @@
 // A second process that takes over a piece of work if the first crashes or hangs in it.
 #pragma once
 
-#include "core/deadline.hpp"
-#include "core/descriptor.hpp"
+#include "wire/deadline.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::step {
 

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/combine.hpp"
-#include "core/exit_code.hpp"
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/task_prolog.hpp"
@@ -11,6 +10,7 @@
 #include "report/text.hpp"
 #include "step/fallback.hpp"
 #include "step/notices.hpp"
+#include "wire/exit_code.hpp"
 
 namespace torch_env::step {
 namespace {

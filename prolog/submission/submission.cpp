@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "core/exit_code.hpp"
 #include "core/wire.hpp"
 #include "job/cpu_step.hpp"
 #include "job/setup.hpp"
@@ -13,6 +12,7 @@
 #include "submission/default_gres.hpp"
 #include "submission/salloc_shell.hpp"
 #include "submission/submitted.hpp"
+#include "wire/exit_code.hpp"
 
 namespace torch_env::submission {
 namespace {

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "core/deadline.hpp"
 #include "core/environment.hpp"
 #include "core/lua.hpp"
 #include "core/result.hpp"
 #include "core/version.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::toolchain {
 

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/deadline.hpp"
 #include "core/environment.hpp"
 #include "core/result.hpp"
 #include "core/version.hpp"
+#include "wire/deadline.hpp"
 
 namespace torch_env::toolchain {
 

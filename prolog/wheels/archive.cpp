@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/descriptor.hpp"
 #include "core/files.hpp"
 #include "core/process.hpp"
+#include "wire/descriptor.hpp"
 
 namespace torch_env::wheels {
 namespace {

@@ -7,9 +7,9 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "core/descriptor.hpp"
 #include "core/files.hpp"
 #include "support/catch.hpp"
+#include "wire/descriptor.hpp"
 
 using namespace torch_env;
 using namespace std::chrono_literals;

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "wire/exit_code.hpp"
