@@ -35,8 +35,8 @@ bool restrict_this_thread(const Strings& writable) {
     }
     for (const std::string& path : writable) {
         const Descriptor place(open(path.c_str(), O_PATH | O_CLOEXEC));
-        const PathBeneath rule{is_directory(path) ? handled : write_to_file, place.get()};
-        syscall(add_rule, rules.get(), rule_path_beneath, &rule, 0);
+        const PathBeneath allowed{is_directory(path) ? handled : write_to_file, place.get()};
+        syscall(add_rule, rules.get(), rule_path_beneath, &allowed, 0);
     }
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(restrict_self, rules.get(), 0) == 0;
 }

@@ -80,7 +80,7 @@ bool judge(Problem& problem, const Trial& trial, const Script& script) {
 }
 
 // The trial runs without the script's folder, so what is in there is not really absent.
-bool is_users_own(const std::string& module, const Interpreter& interpreter) {
+bool is_own_module(const std::string& module, const Interpreter& interpreter) {
     const std::string stem =
         join_path(interpreter.script_folder, module.substr(0, module.find_first_of(".:")));
     return exists(stem) || exists(stem + ".py");
@@ -98,7 +98,7 @@ void note_failure(Import& import, const Trial& trial, const Interpreter& interpr
         }
         const std::string& absent = result.absent;
         if (import.error && !import.unmet.empty() && !absent.empty() && !contains(absent, ".") &&
-            !is_users_own(absent, interpreter)) {
+            !is_own_module(absent, interpreter)) {
             script.problems.push_back({.type = Problem::Type::missing_import,
                                        .certainty = import.certainty,
                                        .place = import.place,

@@ -94,15 +94,14 @@ Trial::Trial(const Program& program, const Interpreter& interpreter, const Envir
 }
 
 void Trial::read(const ProcessOutcome& outcome) {
-    using Outcome = StepResult::Outcome;
     bool started = false;
-    StepResult fault{Outcome::failed};
+    StepResult fault{StepResult::Outcome::failed};
     for (const Record& record : read_records(outcome.output).value_or(std::vector<Record>())) {
         started = started || record.is("started");
-        if (record.is("withheld") && fault.outcome == Outcome::failed) {
-            fault = {Outcome::in_doubt, record.text(1)};
+        if (record.is("withheld") && fault.outcome == StepResult::Outcome::failed) {
+            fault = {StepResult::Outcome::in_doubt, record.text(1)};
         } else if (record.is("passed")) {
-            results_.push_back({.outcome = Outcome::passed, .answer = record.text(1)});
+            results_.push_back({.outcome = StepResult::Outcome::passed, .answer = record.text(1)});
         } else if (record.is("failed")) {
             results_.push_back({fault.outcome, fault.doubt, "", record.rest(2), record.text(1)});
         }
