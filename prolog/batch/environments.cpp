@@ -78,6 +78,12 @@ Outcome Shell::module(const Strings& words) {
         return stop(has_module_ ? "the modules are known only when the script runs"
                                 : "this shell has no `module`");
     }
+    // Other users can read the arguments of the module command.
+    if (std::ranges::any_of(words, [this](const std::string& word) {
+            return contains(word, "=") && !contains(literals_, word);
+        })) {
+        return stop("a module is given a variable's value, which may be a secret");
+    }
     Strings arguments(words.begin() + 1, words.end());
     const Strings verbs =
         split("load add try-load unload rm del swap switch sw purge reset restore use unuse", ' ');

@@ -42,6 +42,7 @@ LINES = [
     "conda run --key $HF_TOKEN python3 train.py",
     "conda activate $HF_TOKEN\npython3 train.py",
     "module help $HF_TOKEN\npython3 train.py",
+    "module load cuda token=$HF_TOKEN\npython3 train.py",
     "cd $HF_TOKEN\npython3 train.py",
     "source keys.sh $HF_TOKEN\npython3 train.py $KEY",
     "echo $HF_TOKEN >$HF_TOKEN.py\npython3 train.py",
