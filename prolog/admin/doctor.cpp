@@ -97,10 +97,13 @@ Examination examine_facts(const profile::Site& site, const slurm::Controller& co
 }
 
 // What a site would not refuse is still its own to mend.
-Examination result_of(const std::string& profile, const Findings& findings, const Strings& modules) {
+Examination result_of(const std::string& profile, const Findings& findings, const Job& job) {
+    if (job.withheld.may_change_variables()) {
+        return {profile, Condition::not_checked, job.withheld.reason()};
+    }
     const Verdict verdict = decide(findings, {});
     if (!verdict.has(Severity::error) && !verdict.has(Severity::warning)) {
-        return {profile, Condition::ok, join(modules, " ")};
+        return {profile, Condition::ok, join(job.modules, " ")};
     }
     const Finding& gravest = verdict.findings.front().finding;
     return {profile, verdict.has(Severity::error) ? Condition::failed : Condition::warning,
@@ -132,7 +135,7 @@ void examine_profiles(Session& session, Request request, const facts::Kind* kind
         const Job job = pipeline::prepare(session, machine, request);
         Findings findings = pipeline::evaluate(job);
         findings.add(kind != nullptr ? pipeline::evaluate_hardware(job, findings) : Findings{});
-        results.push_back({place.partition, place.nodes, result_of(name, findings, job.modules)});
+        results.push_back({place.partition, place.nodes, result_of(name, findings, job)});
     }
 }
 
@@ -181,6 +184,9 @@ DoctorsReport examine_cluster(Request request, bool config_is_named, const Progr
             profiles.push_back(
                 {"", "-", {name, Condition::not_checked, "no node with facts has its kind of accelerator"}});
         }
+    }
+    if (const std::string& unseen = here.chooser().offers_unseen(); !unseen.empty()) {
+        tests.push_back({"other profiles", Condition::not_checked, unseen});
     }
     return report;
 }

@@ -67,6 +67,7 @@ void Shell::apply(const Effect& effect) {
         }
     }
     if (effect.is_unknown) {
+        progress_->reading.stopped_at_preview = true;
         stop(effect.why_unknown);
     } else if (!effect.lines.empty()) {
         run_text(effect.lines, "");

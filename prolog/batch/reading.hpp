@@ -30,8 +30,9 @@ struct Reading {
     std::string stop;               // a clause, if the script was not followed to its end
     program::Place stopped_at;
     Environment environment_at_stop;
-    bool more_work = false;  // what was not followed may run programs
-    Strings places;          // the files and folders whose content or absence the reading rests on
+    bool stopped_at_preview = false;  // by an Effect that is unknown
+    bool more_work = false;           // what was not followed may run programs
+    Strings places;                   // the files and folders whose content or absence the reading rests on
 
     bool is_complete() const { return stop.empty() || !more_work; }
 };

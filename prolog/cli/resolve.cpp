@@ -31,8 +31,12 @@ int resolve(const Arguments& arguments) {
         notes.push_back(finding.summary);
     }
     if (!job.withheld.unseen.empty()) {
-        notes.push_back("cannot tell which modules a job would get: " + job.withheld.unseen);
-    } else if (job.profile && !job.has_toolkit) {
+        return our_failure(
+            fmt::format("cannot tell which modules a job would get: {}; to have it evaluated, name its "
+                        "folder in TORCH_ENV_SITE_ROOT",
+                        job.withheld.unseen));
+    }
+    if (job.profile && !job.has_toolkit) {
         return stop_for(no_toolkit(*job.profile, job.offered_profiles()), arguments);
     }
     if (arguments.has("json")) {

@@ -80,7 +80,9 @@ class Builder {
         if (may_set) {
             choose_architectures(std::move(gpus));
             profile::amend(job_.environment, environment_);
-            list_settings();
+            if (!job_.withheld.may_change_variables()) {
+                list_settings();
+            }
         }
     }
 

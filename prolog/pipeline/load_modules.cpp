@@ -99,12 +99,14 @@ void load(Job& job, bool for_real) {
         return give_up(job, site_mistake(choice.error().message));
     }
     job.environment = with_settings(job, profile, *choice);
-    job.modules = choice->modules;
+    // With code left unseen, the job may get other modules than the choice has.
+    const bool is_known = job.request.runs || choice->withheld.unseen.empty();
+    job.modules = is_known ? choice->modules : Strings{};
     job.has_toolkit = choice->has_toolkit;
     job.is_pinned = choice->is_pinned;
     job.withheld = choice->withheld;
-    job.loaded = choice->modules;
-    job.loaded.insert(job.loaded.end(), choice->scripts.begin(), choice->scripts.end());
+    job.loaded = job.modules;
+    std::ranges::copy(is_known ? choice->scripts : Strings{}, std::back_inserter(job.loaded));
     std::erase_if(job.loaded, [&](const std::string& name) {
         return contains(job.incoming.list("LOADEDMODULES"), name) ||
                (contains(choice->scripts, name) && contains(job.earlier.modules, name));

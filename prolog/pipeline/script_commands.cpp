@@ -31,16 +31,28 @@ Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, bo
                          withheld.reason()};
 }
 
-batch::Tools real_tools(const Job& job) {
+// A reading for the verdict stops at what a preview cannot show. One that only looks for the torch of a job
+// that is starting goes on, through the user's own modulefiles too.
+enum class Aim { verdict, torch };
+
+batch::Tools real_tools(const Job& job, Aim aim) {
     const Deadline deadline = job.request.deadline.capped(job.request.deadline.left() / 2);
-    const auto module = [&job, deadline](const Strings& arguments, const Environment& environment) {
+    const auto for_aim = [aim](batch::Effect effect) {
+        effect.is_unknown = effect.is_unknown && aim == Aim::verdict;
+        return effect;
+    };
+    const auto module = [=, &job](const Strings& arguments, const Environment& environment) {
+        const profile::Purpose purpose =
+            aim == Aim::torch ? profile::Purpose::job : profile::Purpose::looking;
         return job.chooser().system().command.and_then([&](const std::string& command) {
-            return effect_of(profile::preview_module_command(command, arguments, environment, deadline),
-                             true);
+            return effect_of(
+                       profile::preview_module_command(command, arguments, environment, deadline, purpose),
+                       true)
+                .map(for_aim);
         });
     };
-    const auto source = [deadline](const std::string& path, const Environment& environment) {
-        return effect_of(profile::preview_script(path, environment, deadline), false);
+    const auto source = [=](const std::string& path, const Environment& environment) {
+        return effect_of(profile::preview_script(path, environment, deadline), false).map(for_aim);
     };
     return {module, source};
 }
@@ -89,18 +101,7 @@ Job job_of_line(const Job& script, const batch::Command& line) {
     return job;
 }
 
-}  // namespace
-
-bool is_shell_script(const Job& job) {
-    if (!job.usable || job.program.kind != program::Kind::unknown || job.program.interactive) {
-        return false;
-    }
-    const std::optional<BatchScript> script = batch_script_of(job.request);
-    return script ? batch::may_lead_to_python(script->text)
-                  : job.program.name.ends_with("sh") || program::has_shebang(job.program.path);
-}
-
-void read_commands(Job& job) {
+void read(Job& job, Aim aim) {
     const Request& request = job.request;
     const std::optional<BatchScript> script = batch_script_of(request);
     const batch::Start start{script ? script->command : request.command,
@@ -111,7 +112,7 @@ void read_commands(Job& job) {
         place.file = script && place.file == start.command.front() ? "" : place.file;
         return place;
     };
-    batch::Reading& reading = job.reading.emplace(batch::follow(start, real_tools(job)));
+    batch::Reading& reading = job.reading.emplace(batch::follow(start, real_tools(job, aim)));
     reading.stopped_at = unnamed(reading.stopped_at);
     for (batch::Command line : reading.commands) {
         line.place = unnamed(line.place);
@@ -133,7 +134,7 @@ void read_commands(Job& job) {
     }
 }
 
-std::optional<Job> likeliest_python(const Job& job) {
+std::optional<Job> python_with_torch(const Job& job) {
     if (!job.request.profile || !job.reading) {
         return std::nullopt;
     }
@@ -149,6 +150,31 @@ std::optional<Job> likeliest_python(const Job& job) {
     }
     Job active = job_of_line(job, {{"python", "--version"}, at_stop, job.request.directory});
     return active.own_platform() ? std::optional(std::move(active)) : std::nullopt;
+}
+
+}  // namespace
+
+bool is_shell_script(const Job& job) {
+    if (!job.usable || job.program.kind != program::Kind::unknown || job.program.interactive) {
+        return false;
+    }
+    const std::optional<BatchScript> script = batch_script_of(job.request);
+    return script ? batch::may_lead_to_python(script->text)
+                  : job.program.name.ends_with("sh") || program::has_shebang(job.program.path);
+}
+
+void read_commands(Job& job) {
+    read(job, Aim::verdict);
+}
+
+std::optional<Job> likeliest_python(const Job& job) {
+    if (!job.request.runs || !job.reading || !job.reading->stopped_at_preview) {
+        return python_with_torch(job);
+    }
+    Job further = job;
+    further.commands.clear();
+    read(further, Aim::torch);
+    return python_with_torch(further);
 }
 
 }  // namespace torch_env::pipeline

@@ -234,3 +234,15 @@ def test_own_compilers_and_slurm_commands(cluster, modules):
     python, _ = venv(cluster)
     cluster.assert_not_submitted(cluster.sbatch(f"{python} -c 'import absent'", *CU121), "script.import")
     assert not LOG.exists()
+
+
+def test_what_depends_on_own_code_is_not_stated_as_fact(cluster, modules):
+    modules.standard()
+    modules.cuda("12.1.1", body='LmodError("no licence")')
+    cluster.write(str(paths.HOME / ".modulerc"), "#%Module\n")
+    rows = json.loads(cluster.torch_env("doctor", "--json").stdout)["profiles"]
+    assert [row["result"] for row in rows if row["profile"] == "cu121"] == ["not checked"]
+    resolved = cluster.torch_env("resolve", "cu121")
+    assert (resolved.code, resolved.stdout) == (70, "") and OWN in resolved.stderr
+    report = json.loads(cluster.torch_env("check", "--json", "--env=cu121", "--build", "true").stdout)
+    assert report["modules"] == [] and "build.settings" not in str(report["findings"])

@@ -1,5 +1,7 @@
 """conda-forge's torch 2.5.1 less its libcudart and libstdc++ runs with the option alone."""
 
+from pathlib import Path
+
 import pytest
 
 from support import demo, facts, main_job, paths, story
@@ -36,6 +38,25 @@ def test_one_line_names_the_modules(cluster):
 def test_a_script_that_chooses_the_environment_itself(cluster, environment, lines):
     script = f"export PATH={environment}/bin:$PATH\n{lines}\n"
     job = cluster.sbatch(script, *OPTIONS, env={"PATH": "/usr/bin:/bin", "CONDA_PREFIX": None})
+    assert job.code == 0 and story.SCRIPT_RAN in job.stdout, job
+
+
+@pytest.mark.parametrize("profile, file, text, script", [
+    ("cu121", paths.HOME / ".modulerc", "#%Module\n", "#!/bin/bash\nmodule purge\nexport PATH={bin}:$PATH"),
+    ("auto", paths.HOME / "mf/mine/1.lua", 'prepend_path("PATH", "{bin}")',
+     "#!/bin/bash\nmodule use ~/mf\nmodule load mine"),
+    ("cu121", Path("/etc/profile.d/zz.sh"), "date >>$HOME/.logins\n",
+     "#!/bin/bash -l\nexport PATH={bin}:$PATH"),
+], ids=["own-modulerc", "own-modulefile", "login-file-writes"])
+def test_its_torch_is_found_behind_what_looking_leaves_unseen(cluster, environment, profile, file, text,
+                                                              script):
+    write(file, text.format(bin=environment / "bin"))
+    try:
+        job = cluster.sbatch(script.format(bin=environment / "bin") + "\npython x.py\n",
+                             f"--torch-env={profile}", "--gres=gpu:1",
+                             env={"PATH": "/usr/bin:/bin", "CONDA_PREFIX": None})
+    finally:
+        file.unlink()
     assert job.code == 0 and story.SCRIPT_RAN in job.stdout, job
 
 
