@@ -9,8 +9,7 @@ namespace torch_env::batch {
 namespace {
 
 bool declares(const std::string& name) {
-    return name == "export" || name == "declare" || name == "readonly" || name == "local" ||
-           name == "typeset";
+    return is_one_of(name, "export declare readonly local typeset");
 }
 
 // As `cd` does it: by the text, without following links.
@@ -109,19 +108,16 @@ void Shell::assign(const std::string& assignment, bool exports) {
 Outcome Shell::declare(const Strings& words) {
     bool exports = words[0] == "export";
     for (auto word = words.begin() + 1; word != words.end(); ++word) {
-        if (*word == "-x") {
-            exports = true;
-        } else if (word->starts_with('-') && *word != "-r" && *word != "-a" && *word != "-A" &&
-                   *word != "-v") {
-            return stop(fmt::format("`{}` has an option that is not followed", words[0]));
-        } else if (words[0] == "unset" && !is_known(*word)) {
-            return stop("the line unsets variables that it does not name");
+        if (is_one_of(*word, "-x -r -a -A -v")) {
+            exports = exports || *word == "-x";
         } else if (word->starts_with('-')) {
-            continue;
-        } else if (words[0] == "unset") {
+            return stop(fmt::format("`{}` has an option that is not followed", words[0]));
+        } else if (words[0] != "unset") {
+            assign(*word, exports);
+        } else if (is_known(*word)) {
             variables_.unset(*word);
         } else {
-            assign(*word, exports);
+            return stop("the line unsets variables that it does not name");
         }
     }
     return {};
@@ -183,11 +179,10 @@ Outcome Shell::run_words(const Strings& words) {
         return source(words);
     }
     if (name == "eval") {
-        const std::string text = join({words.begin() + 1, words.end()}, " ");
-        return run_text(text, "");
+        return run_text(join({words.begin() + 1, words.end()}, " "), "");
     }
     if (name == "exec") {
-        Outcome outcome = words.size() > 1 ? run_program({words.begin() + 1, words.end()}, false) : Outcome{};
+        Outcome outcome = words.size() > 1 ? run_program({words.begin() + 1, words.end()}) : Outcome{};
         flow_ = words.size() > 1 ? Flow::exited : flow_;
         return outcome;
     }
@@ -207,9 +202,8 @@ Outcome Shell::run_words(const Strings& words) {
     if (name == "module" || name == "ml") {
         return module(words);
     }
-    const bool is_conda = name == "conda" || name == "mamba" || name == "micromamba";
-    return is_conda || name == "deactivate" || name.starts_with("@conda") ? conda(words)
-                                                                          : run_program(words, false);
+    const bool is_conda = is_one_of(name, "conda mamba micromamba deactivate") || name.starts_with("@conda");
+    return is_conda ? conda(words) : run_program(words);
 }
 
 Outcome Shell::run_simple(const Statement& statement) {

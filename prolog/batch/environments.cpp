@@ -86,12 +86,11 @@ Outcome Shell::module(const Strings& words) {
         return stop("a module is given a variable's value, which may be a secret");
     }
     Strings arguments(words.begin() + 1, words.end());
-    const Strings verbs =
-        split("load add try-load unload rm del swap switch sw purge reset restore use unuse", ' ');
-    const auto verb =
-        std::ranges::find_if(arguments, [](const std::string& word) { return !word.starts_with('-'); });
-    const bool has_verb = verb != arguments.end() && contains(verbs, *verb);
+    constexpr std::string_view verbs =
+        "load add try-load unload rm del swap switch sw purge reset restore use unuse";
     const auto is_plain = [](const std::string& word) { return !word.starts_with('-'); };
+    const auto verb = std::ranges::find_if(arguments, is_plain);
+    const bool has_verb = verb != arguments.end() && is_one_of(*verb, verbs);
     // Other verbs may write files or run the user's scripts.
     if (!has_verb && words[0] == "ml" && std::ranges::all_of(arguments, is_plain)) {
         arguments.insert(arguments.begin(), "load");
@@ -127,8 +126,7 @@ Outcome Shell::activate(const Result<Activation>& activation) {
 
 std::string Shell::conda_output(const Strings& words) {
     const std::string name = file_name(words[0]);
-    if ((name != "conda" && name != "mamba" && name != "micromamba") ||
-        !std::ranges::all_of(words, is_known)) {
+    if (!is_one_of(name, "conda mamba micromamba") || !std::ranges::all_of(words, is_known)) {
         return "";
     }
     const Environment& environment = variables_.exported;

@@ -6,7 +6,6 @@
 #include "core/files.hpp"
 #include "program/prefix.hpp"
 #include "program/python_line.hpp"
-#include "program/shebang.hpp"
 #include "slurm/client_line.hpp"
 
 namespace torch_env::batch {
@@ -24,8 +23,7 @@ bool may_install(const program::Target& target) {
         return contains(target.text, "install");
     }
     const auto starts_it = [&name](const std::string& start) { return name.starts_with(start); };
-    return name == "pip" || name == "uv" || name == "build" || name == "venv" ||
-           target.type == program::Target::Type::standard_input ||
+    return is_one_of(name, "pip uv build venv") || target.type == program::Target::Type::standard_input ||
            std::ranges::any_of(split("pip3 setup install virtualenv ensurepip conda poetry", ' '), starts_it);
 }
 
@@ -49,7 +47,7 @@ bool is_settled(const program::Program& program, const Strings& written) {
 
 }  // namespace
 
-Outcome Shell::note_command(const Strings& words, bool through_srun) {
+Outcome Shell::note_command(const Strings& words) {
     const program::Program program = program::identify(words, variables_.exported, directory_);
     const bool is_absent_python = program.kind == program::Kind::not_found && names_python(words[0]);
     if (program.kind != program::Kind::python && !is_absent_python) {
@@ -72,17 +70,17 @@ Outcome Shell::note_command(const Strings& words, bool through_srun) {
                         .environment = variables_.exported,
                         .directory = directory_,
                         .place = place_,
-                        .through_srun = through_srun || in_step_,
+                        .through_srun = in_step_,
                         .without_devices = without_devices_,
                         .remark = progress_->remark});
     return {true, {commands.size() - 1}, {commands.size() - 1}};
 }
 
 // `words` start a shell. `text` is the content of the script that they name, if the caller has it.
-Outcome Shell::run_shell(const Strings& words, const std::optional<std::string>& text, bool through_srun) {
-    Shell child(*progress_, variables_.for_child(through_srun), directory_);
+Outcome Shell::run_shell(const Strings& words, const std::optional<std::string>& text) {
+    Shell child(*progress_, variables_.for_child(in_step_), directory_);
     child.place_ = place_;
-    child.in_step_ = in_step_ || through_srun;
+    child.in_step_ = in_step_;
     child.without_devices_ = without_devices_;
     child.python_is_uncertain_ = python_is_uncertain_;
     const std::string shell = find_program(words[0], variables_.exported, directory_).value_or(words[0]);
@@ -125,20 +123,17 @@ Outcome Shell::run_shell(const Strings& words, const std::optional<std::string>&
     return {outcome.failing.empty() ? std::nullopt : std::optional(true), outcome.failing, outcome.failing};
 }
 
-Outcome Shell::run_script(const Strings& words, const std::string& text, bool through_srun) {
-    Strings interpreter = program::shebang_words(text, words[0]);
-    program::Program ignored;
-    interpreter =
-        interpreter.empty() ? interpreter : program::strip_prefix(interpreter, ignored).value_or(interpreter);
+Outcome Shell::run_script(const Strings& words, const std::string& text) {
+    Strings interpreter = interpreter_of(text, words[0]);
     if (interpreter.empty() || !is_shell(interpreter[0])) {
         progress_->reading.more_work = true;
         return stop("the script is not for bash or sh");
     }
     interpreter.insert(interpreter.end(), words.begin(), words.end());
-    return run_shell(interpreter, text, through_srun);
+    return run_shell(interpreter, text);
 }
 
-Outcome Shell::run_program(Strings words, bool through_srun) {
+Outcome Shell::run_program(Strings words) {
     Shell launcher(*this);
     program::Program prefix{.directory = directory_};
     if (auto rest = program::strip_prefix(words, prefix)) {
@@ -149,7 +144,7 @@ Outcome Shell::run_program(Strings words, bool through_srun) {
         });
         return hides_something || !is_known(prefix.directory)
                    ? stop("the command's variables are known only when the script runs")
-                   : launcher.run_program(std::move(*rest), through_srun);
+                   : launcher.run_program(std::move(*rest));
     }
     if (file_name(words[0]) == "srun") {
         const Result<slurm::StepLine> step = slurm::read_step(words);
@@ -160,7 +155,8 @@ Outcome Shell::run_program(Strings words, bool through_srun) {
             return stop("srun does not pass the script's variables on");
         }
         launcher.without_devices_ = slurm::accelerators_asked(step->options) == slurm::Asked::zero;
-        return launcher.run_program(step->command, true);
+        launcher.in_step_ = true;
+        return launcher.run_program(step->command);
     }
     if (!is_known(words[0])) {
         return stop("the command is known only when the script runs");
@@ -169,28 +165,25 @@ Outcome Shell::run_program(Strings words, bool through_srun) {
         return {std::nullopt};
     }
     if (is_shell(words[0])) {
-        return run_shell(words, std::nullopt, through_srun);
+        return run_shell(words, std::nullopt);
     }
     // A script among the programs on PATH is the site's or a package's, and may be a wrapper of any kind.
     const auto path = contains(words[0], "/") && !names_python(words[0])
                           ? find_program(words[0], variables_.exported, directory_)
                           : std::nullopt;
-    if (Strings shell = path ? program::shebang_words(read_file(*path, 256).value_or(""), *path) : Strings{};
-        !shell.empty()) {
-        shell = program::strip_prefix(shell, prefix).value_or(shell);
-        if (is_shell(shell[0])) {
-            shell.insert(shell.end(), words.begin(), words.end());
-            return run_shell(shell, std::nullopt, through_srun);
-        }
+    Strings shell = path ? interpreter_of(read_file(*path, 256).value_or(""), *path) : Strings{};
+    if (!shell.empty() && is_shell(shell[0])) {
+        shell.insert(shell.end(), words.begin(), words.end());
+        return run_shell(shell, std::nullopt);
     }
-    return note_command(words, through_srun);
+    return note_command(words);
 }
 
 Reading follow(const Start& start, const Tools& tools) {
     Progress progress{tools};
     Shell shell(progress, Variables(start.environment, start.on_node), start.directory);
-    const Outcome outcome = start.text ? shell.run_script(start.command, *start.text, false)
-                                       : shell.run_program(start.command, false);
+    const Outcome outcome =
+        start.text ? shell.run_script(start.command, *start.text) : shell.run_program(start.command);
     Reading reading = std::move(progress.reading);
     for (const std::size_t index : outcome.failing) {
         reading.commands[index].ends_job = true;

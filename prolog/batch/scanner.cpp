@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/text.hpp"
-
 namespace torch_env::batch {
 namespace {
 
@@ -56,16 +54,12 @@ std::string Word::assigned_name() const {
 }
 
 Scanner::Nested::Nested(Scanner& scanner) : scanner_(scanner) {
-    if (scanner_.depth_ >= deepest_brackets) {
-        throw SyntaxError();
-    }
+    require(scanner_.depth_ < deepest_brackets);
     ++scanner_.depth_;
 }
 
 char Scanner::next() {
-    if (at_end()) {
-        throw SyntaxError();
-    }
+    require(!at_end());
     line_ += text_[position_] == '\n' ? 1 : 0;
     return text_[position_++];
 }
@@ -155,9 +149,7 @@ Part Scanner::read_braces(bool quoted) {
 
 Part Scanner::read_substitution(bool quoted) {
     Part part{.type = Part::Type::command, .quoted = quoted, .commands = {read_commands_()}};
-    if (!take(")")) {
-        throw SyntaxError();
-    }
+    require(take(")"));
     return part;
 }
 
@@ -207,9 +199,7 @@ void Scanner::read_piece(std::vector<Part>& parts, bool quoted) {
 }
 
 Word Scanner::word() {
-    if (!at_word()) {
-        throw SyntaxError();
-    }
+    require(at_word());
     Word word;
     while (at_word()) {
         if (take("<(") || take(">(")) {

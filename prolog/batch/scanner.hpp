@@ -12,6 +12,12 @@ namespace torch_env::batch {
 
 struct SyntaxError : std::exception {};
 
+inline void require(bool found) {
+    if (!found) {
+        throw SyntaxError();
+    }
+}
+
 class Scanner {
   public:
     // Reads what follows "$(", up to the ")".

@@ -34,8 +34,8 @@ class Shell {
     Shell(Progress& progress, Variables variables, std::string directory)
         : progress_(&progress), variables_(std::move(variables)), directory_(std::move(directory)) {}
 
-    Outcome run_program(Strings words, bool through_srun);
-    Outcome run_script(const Strings& words, const std::string& text, bool through_srun);
+    Outcome run_program(Strings words);
+    Outcome run_script(const Strings& words, const std::string& text);
 
   private:
     enum class Flow { on, returned, exited };
@@ -84,8 +84,8 @@ class Shell {
     void read_startup_files(bool is_login);
 
     // programs.cpp
-    Outcome run_shell(const Strings& words, const std::optional<std::string>& text, bool through_srun);
-    Outcome note_command(const Strings& words, bool through_srun);
+    Outcome run_shell(const Strings& words, const std::optional<std::string>& text);
+    Outcome note_command(const Strings& words);
 
     Progress* progress_;
     Variables variables_;

@@ -66,12 +66,6 @@ class Parser {
         return in_.take(text);
     }
 
-    static void require(bool found) {
-        if (!found) {
-            throw SyntaxError();
-        }
-    }
-
     bool at_closer() const {
         return in_.at_end() || in_.at(")") || in_.at(";;") ||
                std::ranges::any_of(closers, [this](const char* word) { return in_.at_keyword(word); });

@@ -6,8 +6,6 @@
 #include "batch/utilities.hpp"
 #include "batch/variables.hpp"
 #include "core/files.hpp"
-#include "program/prefix.hpp"
-#include "program/shebang.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -25,67 +23,55 @@ std::string spelling(const Word& word) {
     return text;
 }
 
-class PrologReader {
-  public:
-    explicit PrologReader(const std::string& text) : text_(text) {}
+// Each adds the variables to `names`, and returns whether it knows all that Slurm could be told.
+bool read_output(const std::string& output, Strings& names) {
+    return std::ranges::all_of(split(output, '\n'), [&names](const std::string& line) {
+        const Strings words = split(replace_all(trim(line), "=", " "), ' ');
+        if (words.empty() || !is_one_of(words[0], "export unset")) {
+            return words.empty() || contains(line.substr(0, line.find(unknown)), "=") || is_known(words[0]);
+        }
+        names.push_back(words.size() > 1 ? words[1] : "");
+        return is_name(names.back());
+    });
+}
 
-    Strings names;
-
-    // Each returns whether it knows all that Slurm could be told. Every branch counts as taken.
-    bool read(const Statement& statement) {
-        if (statement.type == Statement::Type::unreadable ||
-            std::ranges::any_of(statement.outputs, may_be_code, spelling)) {
-            return false;
-        }
-        const auto command = std::ranges::find(statement.words, "", &Word::assigned_name);
-        if (statement.type != Statement::Type::simple || command == statement.words.end()) {
-            return std::ranges::all_of(statement.parts, [this](const Statement& part) { return read(part); });
-        }
-        const std::string name = file_name(spelling(*command));
-        Strings arguments;
-        std::transform(command + 1, statement.words.end(), std::back_inserter(arguments), spelling);
-        if (name == "echo" || name == "printf") {
-            std::erase_if(arguments,
-                          [](const std::string& word) { return is_one_of(word, "-e -n -en -ne --"); });
-            const std::string printed = name == "echo" || arguments.empty()
-                                            ? join(arguments, " ")
-                                            : replace_all(arguments[0], "%", unknown);
-            return read_output(replace_all(printed, "\\n", "\n"));
-        }
-        // The parser keeps no here-document, so any line of the file may be in this one.
-        if (name == "cat" && arguments.empty() && !statement.inputs.empty() && contains(text_, "<<") &&
-            !contains(text_, "<<<")) {
-            return read_output(replace_all(replace_all(text_, "$", unknown), "`", unknown));
-        }
-        return is_one_of(name, quiet_commands);
+// Every branch counts as taken. `text` is the whole file.
+bool read_statement(const Statement& statement, const std::string& text, Strings& names) {
+    if (statement.type == Statement::Type::unreadable ||
+        std::ranges::any_of(statement.outputs, may_be_code, spelling)) {
+        return false;
     }
-
-  private:
-    bool read_output(const std::string& output) {
-        return std::ranges::all_of(split(output, '\n'), [this](const std::string& line) {
-            const Strings words = split(replace_all(trim(line), "=", " "), ' ');
-            if (words.empty() || !is_one_of(words[0], "export unset")) {
-                return words.empty() || contains(line.substr(0, line.find(unknown)), "=") ||
-                       is_known(words[0]);
-            }
-            names.push_back(words.size() > 1 ? words[1] : "");
-            return is_name(names.back());
-        });
+    const auto command = std::ranges::find(statement.words, "", &Word::assigned_name);
+    if (statement.type != Statement::Type::simple || command == statement.words.end()) {
+        return std::ranges::all_of(statement.parts,
+                                   [&](const Statement& part) { return read_statement(part, text, names); });
     }
-
-    const std::string& text_;
-};
+    const std::string name = file_name(spelling(*command));
+    Strings arguments;
+    std::transform(command + 1, statement.words.end(), std::back_inserter(arguments), spelling);
+    if (name == "echo" || name == "printf") {
+        std::erase_if(arguments, [](const std::string& word) { return is_one_of(word, "-e -n -en -ne --"); });
+        const std::string printed = name == "echo" || arguments.empty()
+                                        ? join(arguments, " ")
+                                        : replace_all(arguments[0], "%", unknown);
+        return read_output(replace_all(printed, "\\n", "\n"), names);
+    }
+    // The parser keeps no here-document, so any line of the file may be in this one.
+    if (name == "cat" && arguments.empty() && !statement.inputs.empty() && contains(text, "<<") &&
+        !contains(text, "<<<")) {
+        return read_output(replace_all(replace_all(text, "$", unknown), "`", unknown), names);
+    }
+    return is_one_of(name, quiet_commands);
+}
 
 }  // namespace
 
 std::optional<Strings> variables_of_prolog(const std::string& text) {
-    Strings shell = program::shebang_words(text, "");
-    program::Program ignored;
-    shell = shell.empty() ? shell : program::strip_prefix(shell, ignored).value_or(shell);
-    PrologReader reader(text);
-    const bool is_understood =
-        !shell.empty() && is_one_of(file_name(shell[0]), "sh bash dash") && reader.read(parse(text));
-    return is_understood ? std::optional(reader.names) : std::nullopt;
+    const Strings shell = interpreter_of(text, "");
+    Strings names;
+    const bool is_understood = !shell.empty() && is_one_of(file_name(shell[0]), "sh bash dash") &&
+                               read_statement(parse(text), text, names);
+    return is_understood ? std::optional(names) : std::nullopt;
 }
 
 }  // namespace torch_env::batch

@@ -6,6 +6,8 @@
 
 #include "batch/variables.hpp"
 #include "core/files.hpp"
+#include "program/prefix.hpp"
+#include "program/shebang.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -61,6 +63,12 @@ std::optional<bool> test_file(const std::string& sign, const std::string& path) 
 Result<std::string> read_script(const std::string& path, std::size_t limit) {
     return is_plain_file(path) || !exists(path) ? read_file(path, limit)
                                                 : failure(ErrorKind::other, "{} is not a plain file", path);
+}
+
+Strings interpreter_of(std::string_view head, const std::string& path) {
+    const Strings words = program::shebang_words(head, path);
+    program::Program ignored;
+    return words.empty() ? words : program::strip_prefix(words, ignored).value_or(words);
 }
 
 bool may_be_code(const std::string& path) {

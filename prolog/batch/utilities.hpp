@@ -13,6 +13,9 @@ namespace torch_env::batch {
 // Leaves a pipe unread.
 Result<std::string> read_script(const std::string& path, std::size_t limit);
 
+// The words of a script's #! line, past `env` and the like; empty if it has none.
+Strings interpreter_of(std::string_view head, const std::string& path);
+
 // Whether a file of this name could be imported, loaded or sourced.
 bool may_be_code(const std::string& path);
 

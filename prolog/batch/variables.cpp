@@ -44,7 +44,10 @@ class Expander {
         }
     }
 
-    void append_unquoted(std::string_view text, bool is_literal) {
+    void append_value(std::string_view text, bool quoted, bool is_literal = false) {
+        if (quoted) {
+            return append(text);
+        }
         for (std::size_t at = 0; at < text.size(); ++at) {
             const char letter = text[at];
             // In an assignment also after `=` and `:`, but the operator `=~` is no assignment.
@@ -62,14 +65,6 @@ class Expander {
                 append(splits_ && (letter == '*' || letter == '?' || opens_pattern) ? unknown
                                                                                     : text.substr(at, 1));
             }
-        }
-    }
-
-    void append_value(std::string_view value, bool quoted) {
-        if (quoted) {
-            append(value);
-        } else {
-            append_unquoted(value, false);
         }
     }
 
@@ -97,7 +92,7 @@ class Expander {
     void add(const Part& part) {
         switch (part.type) {
             case Part::Type::text:
-                return part.quoted ? append(part.text) : append_unquoted(part.text, true);
+                return append_value(part.text, part.quoted, true);
             case Part::Type::variable:
                 return add_variable(part);
             case Part::Type::command:
@@ -124,7 +119,7 @@ bool is_known(std::string_view text) {
 
 bool steers_python(std::string_view name) {
     const auto starts_it = [name](const std::string& start) { return name.starts_with(start); };
-    return contains(split("PATH HOME IFS CDPATH BASH_ENV VIRTUAL_ENV SLURM_EXPORT_ENV", ' '), name) ||
+    return is_one_of(name, "PATH HOME IFS CDPATH BASH_ENV VIRTUAL_ENV SLURM_EXPORT_ENV") ||
            std::ranges::any_of(
                split("LD_ PYTHON EBPYTHON PYENV CONDA MAMBA MODULE LMOD HSA_OVERRIDE GLIBC_", ' '),
                starts_it);
