@@ -28,8 +28,8 @@ class Reader {
     void read(int machine) {
         if (read_headers(machine) && !entries_.empty() && map_tables()) {
             read_names();
-            read_version_needs();
-            read_version_definitions();
+            read_version_needs(version_needs_);
+            read_version_definitions(version_definitions_);
         }
         file_.symbols = std::make_shared<SymbolTable>(std::move(tables_));
     }
@@ -102,7 +102,7 @@ class Reader {
                     return reject(Defect::broken, fmt::format("is cut short, at {} bytes", file_.size));
                 }
                 file_.segments.push_back(
-                    {segment.p_vaddr, segment.p_offset, segment.p_filesz, segment.p_memsz, segment.p_flags});
+                    {segment.p_vaddr, segment.p_offset, segment.p_filesz, segment.p_memsz});
             } else if (segment.p_type == PT_GNU_STACK) {
                 file_.executable_stack = (segment.p_flags & PF_X) != 0;
             } else if (segment.p_type == PT_INTERP) {
@@ -162,8 +162,7 @@ class Reader {
             locate(DT_JMPREL, DT_PLTRELSZ, tables_.call_relocations),
         };
         std::erase_if(ranges, [](const Range& range) { return range.begin == range.end; });
-        std::sort(ranges.begin(), ranges.end(),
-                  [](const Range& a, const Range& b) { return a.begin < b.begin; });
+        std::ranges::sort(ranges, {}, &Range::begin);
         const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
         for (auto first = ranges.begin(); first != ranges.end();) {
             const std::uint64_t begin = first->begin / page * page;
@@ -221,8 +220,7 @@ class Reader {
         tables_.versions[index] = name;
     }
 
-    void read_version_needs() {
-        const std::string_view table = version_needs_;
+    void read_version_needs(std::string_view table) {
         for (std::uint64_t at = 0; at < table.size();) {
             const auto library = read_at<Elf64_Verneed>(table, at);
             for (std::uint64_t item = at + library.vn_aux;
@@ -238,8 +236,7 @@ class Reader {
         }
     }
 
-    void read_version_definitions() {
-        const std::string_view table = version_definitions_;
+    void read_version_definitions(std::string_view table) {
         for (std::uint64_t at = 0; at < table.size() && file_.versions.size() < most_versions;) {
             const auto definition = read_at<Elf64_Verdef>(table, at);
             const std::string_view name =

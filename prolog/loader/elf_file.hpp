@@ -32,7 +32,6 @@ struct Segment {
     std::uint64_t offset = 0;
     std::uint64_t file_size = 0;
     std::uint64_t memory_size = 0;
-    std::uint32_t flags = 0;  // PF_R, PF_W, PF_X
 };
 
 struct VersionNeed {

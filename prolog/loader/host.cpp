@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/files.hpp"
 
@@ -79,21 +80,16 @@ bool is_path(std::string_view text) {
            std::all_of(text.begin(), text.end(), [](char letter) { return letter > ' ' && letter <= '~'; });
 }
 
-// The string that ends at `end` in a binary, if it is a path.
-std::string path_ending_at(std::string_view bytes, std::size_t end) {
-    const std::size_t begin = bytes.rfind('\0', end - 1) + 1;
-    const std::string_view text = bytes.substr(begin, end - begin);
-    return is_path(text) ? std::string(text) : "";
-}
-
+// Those of the strings in a binary that are paths.
 Strings paths_ending_with(std::string_view bytes, std::string_view ending) {
     const std::string terminated = fmt::format("{}{}", ending, '\0');
     Strings paths;
     for (std::size_t at = bytes.find(terminated); at != std::string_view::npos;
          at = bytes.find(terminated, at + 1)) {
-        const std::string path = path_ending_at(bytes, at + ending.size());
-        if (!path.empty() && !contains(paths, path)) {
-            paths.push_back(path);
+        const std::size_t begin = bytes.rfind('\0', at) + 1;
+        const std::string_view path = bytes.substr(begin, at + ending.size() - begin);
+        if (is_path(path) && !contains(paths, path)) {
+            paths.emplace_back(path);
         }
     }
     return paths;
@@ -143,10 +139,7 @@ Host Host::with_loader(const std::string& path) const {
     for (const std::string& file : paths_ending_with(bytes, "/ld.so.preload")) {
         host.preload_file = file;
     }
-    constexpr std::string_view banner = "release version ";
-    if (const std::size_t at = bytes.find(banner); at != std::string::npos) {
-        host.glibc = Version::parse(std::string_view(bytes).substr(at + banner.size())).value_or(glibc);
-    }
+    host.glibc = Version::after(bytes, "release version ").value_or(glibc);
     return host;
 }
 
@@ -164,22 +157,10 @@ Strings Host::subfolders() const {
 }
 
 std::string machine_name(int machine) {
-    switch (machine) {
-        case EM_X86_64:
-            return "x86_64";
-        case EM_AARCH64:
-            return "aarch64";
-        case EM_PPC64:
-            return "ppc64le";
-        case EM_RISCV:
-            return "riscv64";
-        case EM_386:
-            return "32-bit x86";
-        case EM_ARM:
-            return "32-bit Arm";
-        default:
-            return fmt::format("ELF machine {}", machine);
-    }
+    const std::map<int, std::string> names = {{EM_X86_64, "x86_64"},  {EM_AARCH64, "aarch64"},
+                                              {EM_PPC64, "ppc64le"},  {EM_RISCV, "riscv64"},
+                                              {EM_386, "32-bit x86"}, {EM_ARM, "32-bit Arm"}};
+    return names.contains(machine) ? names.at(machine) : fmt::format("ELF machine {}", machine);
 }
 
 }  // namespace torch_env::loader

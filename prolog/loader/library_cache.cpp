@@ -49,8 +49,7 @@ LibraryCache::LibraryCache(const Host& host) : bytes_(read_file(host.cache_file)
             entries_.push_back({string_at(table, stored.name), path, *rank});
         }
     }
-    std::stable_sort(entries_.begin(), entries_.end(),
-                     [](const Entry& a, const Entry& b) { return a.rank < b.rank; });
+    std::ranges::stable_sort(entries_, {}, &Entry::rank);
 }
 
 LibraryCache::LibraryCache(const std::map<std::string, std::string>& paths) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
-#include "loader/binding.hpp"
+#include "loader/symbol_table.hpp"
 
 namespace torch_env::loader {
 namespace {
@@ -31,6 +31,47 @@ void visit_dependencies_first(const std::vector<Object>& objects, std::size_t in
         }
         order.push_back(index);
     }
+}
+
+// The first reference that ld.so would fail on while loading `file`. Any provider in `scope` will do, so its
+// order affects only the time taken.
+std::optional<SymbolReference> first_unbound(System& system, const ElfFile& file,
+                                             std::vector<const ElfFile*> scope, bool lazy) {
+    std::vector<const ElfFile*>& known = system.providers_of(file);
+    const auto in_scope = [&scope](const ElfFile* provider) {
+        return std::find(scope.begin(), scope.end(), provider) != scope.end();
+    };
+    if (!known.empty() && std::all_of(known.begin(), known.end(), in_scope)) {
+        return std::nullopt;
+    }
+
+    // Each provider moves to the front when it is first used, since a few of them define nearly everything.
+    auto providers_end = scope.begin();
+    std::vector<SymbolReference> unbound;
+    for (const SymbolReference& reference : file.symbols->references()) {
+        const auto provider = std::ranges::find_if(
+            scope, [&reference](const ElfFile* candidate) { return candidate->symbols->defines(reference); });
+        if (provider == scope.end()) {
+            unbound.push_back(reference);
+        } else if (provider >= providers_end) {
+            std::rotate(providers_end++, provider, provider + 1);
+        }
+    }
+    if (unbound.empty()) {
+        known.assign(scope.begin(), providers_end);
+        return std::nullopt;
+    }
+
+    using Use = SymbolTable::Use;
+    const std::vector<Use> uses = file.symbols->uses();
+    for (const Use fatal : {Use::at_load, Use::on_call}) {
+        for (const SymbolReference& reference : unbound) {
+            if (uses[reference.index] == fatal && (fatal == Use::at_load || !lazy || file.binds_now)) {
+                return reference;
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 }  // namespace
@@ -98,7 +139,7 @@ std::optional<Kind> Process::mapping_fault(const ElfFile& file) const {
     const auto misplaced = [this](const Segment& segment) {
         return (segment.address - segment.offset) % host_->page_size != 0;
     };
-    if (std::any_of(file.segments.begin(), file.segments.end(), misplaced)) {
+    if (std::ranges::any_of(file.segments, misplaced)) {
         return Kind::alignment;
     }
     if (file.on_noexec_mount) {
@@ -110,8 +151,7 @@ std::optional<Kind> Process::mapping_fault(const ElfFile& file) const {
     // From 2.41 the stack can be made executable only while the program starts.
     if (file.executable_stack && !global_scope_.empty() && host_->glibc >= Version{{2, 41}} &&
         !contains(environment_.get("GLIBC_TUNABLES"), "glibc.rtld.execstack=2") &&
-        std::none_of(objects_.begin(), objects_.end(),
-                     [](const Object& object) { return object.file->executable_stack; })) {
+        std::ranges::none_of(objects_, [](const Object& object) { return object.file->executable_stack; })) {
         return Kind::executable_stack;
     }
     return std::nullopt;

@@ -54,7 +54,6 @@ struct OpenMode {
 // How closely a Process looks.
 enum class Scrutiny {
     symbols,   // all that ld.so checks
-    files,     // files and versions: far cheaper
     tolerant,  // files, and nothing fails: what is not found is listed in absent()
 };
 

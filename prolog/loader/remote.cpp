@@ -1,7 +1,5 @@
 #include "loader/remote.hpp"
 
-#include <elf.h>
-
 #include "core/files.hpp"
 #include "loader/library_cache.hpp"
 #include "loader/symbol_table.hpp"
@@ -39,16 +37,13 @@ ElfFile Remote::file(const std::string& path) const {
     if (library == nullptr) {
         return {.defect = Defect::absent, .problem = "does not exist"};
     }
-    ElfFile file;
-    file.machine = host.machine;
-    file.inode = std::hash<std::string>()(library->real_path);
-    file.soname = library->soname;
-    file.needed = library->needed;
-    if (!library->search_path.empty()) {
-        file.runpath = library->search_path;
-    }
-    file.segments = {{.flags = PF_R}};
-    file.versions = library->versions;
+    ElfFile file{.machine = host.machine,
+                 .inode = std::hash<std::string>()(library->real_path),
+                 .soname = library->soname,
+                 .needed = library->needed,
+                 .runpath = library->search_path.empty() ? std::nullopt : std::optional(library->search_path),
+                 .segments = {Segment{}},
+                 .versions = library->versions};
     // Its symbols are not described, so it has the benefit of the doubt for any that could be its own.
     const bool is_cxx = library->soname == "libstdc++.so.6" || contains(library->needed, "libstdc++.so.6");
     file.symbols = std::make_shared<const SymbolTable>(

@@ -28,8 +28,7 @@ std::size_t token_length(std::string_view text, std::string_view name) {
 std::string without_dots(std::string_view path) {
     Strings parts = split(path, '/');
     std::erase(parts, ".");
-    return fmt::format("{}{}", path.starts_with('/') ? "/" : "",
-                       parts.empty() && !path.starts_with('/') ? "." : join(parts, "/"));
+    return path.starts_with('/') ? '/' + join(parts, "/") : parts.empty() ? "." : join(parts, "/");
 }
 
 class Search {
@@ -66,11 +65,9 @@ class Search {
             }
             // ld.so takes one entry, and has no second try if that is stale.
             const auto holds_it = [&path](const std::string& folder) { return is_inside(path, folder); };
-            if (skip_default_folders &&
-                std::any_of(host_.default_folders.begin(), host_.default_folders.end(), holds_it)) {
-                return false;
-            }
-            return try_file(path, {parent_path(path), Rule::cache});
+            const bool is_skipped =
+                skip_default_folders && std::ranges::any_of(host_.default_folders, holds_it);
+            return !is_skipped && try_file(path, {parent_path(path), Rule::cache});
         }
         return false;
     }

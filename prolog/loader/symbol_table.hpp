@@ -7,8 +7,6 @@
 #include <cstring>
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
