@@ -51,6 +51,8 @@ node::Inventory inventory_from(const Json& all, Stack stack) {
 
 }  // namespace
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mount, point, type, source)
+
 std::string own_os() {
     std::map<std::string, std::string> values;
     for (const std::string& line : split_lines(read_file("/etc/os-release").value_or(""))) {
@@ -109,15 +111,11 @@ Json kind_json(const Kind& kind) {
     for (const node::Inventory* inventory : all.present()) {
         stacks[stack_name(inventory->stack)] = inventory_json(*inventory);
     }
-    Json mounts = Json::array();
-    for (const Mount& mount : kind.mounts) {
-        mounts.push_back({{"point", mount.point}, {"type", mount.type}, {"source", mount.source}});
-    }
     return {{"os", kind.os},
             {"accelerators", stacks},
             {"accelerators_understood", all.complete && all.unusual_platform.empty() && all.unknown.empty()},
             {"confines_devices", kind.confines_devices},
-            {"mounts", mounts},
+            {"mounts", kind.mounts},
             {"login", kind.login.variables()},
             {"local_modules", kind.local_modules}};
 }
@@ -130,9 +128,7 @@ Kind kind_from(const Json& json, std::shared_ptr<const loader::Remote> system) {
     }
     kind.accelerators.complete = json.at("accelerators_understood");
     kind.confines_devices = json.at("confines_devices");
-    for (const Json& mount : json.at("mounts")) {
-        kind.mounts.push_back({mount.at("point"), mount.at("type"), mount.at("source")});
-    }
+    json.at("mounts").get_to(kind.mounts);
     kind.login = Environment(json.at("login").get<Environment::Variables>());
     kind.local_modules = json.at("local_modules");
     return kind;

@@ -13,7 +13,7 @@ bool is_network(const Mount& mount) {
     constexpr std::string_view types =
         "nfs nfs4 lustre gpfs beegfs ceph panfs wekafs dvs cifs smb3 afs pvfs2 fuse.glusterfs fuse.ceph-fuse "
         "fuse.quobyte fuse.daos fuse.juicefs";
-    return contains(split(types, ' '), mount.type);
+    return is_one_of(mount.type, types);
 }
 
 bool lies_in(const std::string& path, const std::string& folder) {

@@ -9,20 +9,13 @@
 
 #include "core/files.hpp"
 #include "facts/digest.hpp"
+#include "node/kernel_files.hpp"
 
 namespace torch_env::facts {
 namespace {
 
 constexpr mode_t folder_mode = 0755;
 constexpr mode_t file_mode = 0644;
-
-Strings names_in(const std::string& folder) {
-    Strings names;
-    for (DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
-        names.push_back(std::move(entry.name));
-    }
-    return names;
-}
 
 // Every user's sbatch must be able to read it, whatever our umask.
 Result<void> make_folder(const std::string& path) {
@@ -55,7 +48,8 @@ std::optional<std::pair<std::string, Entry>> parse_entry(const std::string& name
 
 std::unordered_map<std::string, Entry> Store::entries() const {
     std::unordered_map<std::string, Entry> entries;
-    for (const std::string& name : folder_.empty() ? Strings{} : names_in(join_path(folder_, "nodes"))) {
+    for (const std::string& name :
+         folder_.empty() ? Strings{} : node::names_in(join_path(folder_, "nodes"))) {
         if (const auto parsed = parse_entry(name)) {
             // For a moment a node has its old entry too.
             Entry& entry = entries[parsed->first];
@@ -137,7 +131,7 @@ Result<void> Store::save(const std::string& node, const Json& document) try {
     const std::string folder = join_path(folder_, "nodes");
     if (!files_) {
         files_.emplace();
-        for (const std::string& name : names_in(folder)) {
+        for (const std::string& name : node::names_in(folder)) {
             files_->emplace(name.substr(0, name.find('@')), name);
         }
     }
@@ -169,7 +163,7 @@ void Store::prune() {
         }
     }
     for (const std::string subfolder : {"kinds", "systems"}) {
-        for (const std::string& name : names_in(join_path(folder_, subfolder))) {
+        for (const std::string& name : node::names_in(join_path(folder_, subfolder))) {
             // Only names of our own making: sixteen digits and the extension.
             if (name.find_first_not_of("0123456789abcdef") == 16 && name.ends_with(".json") &&
                 !used.contains(name)) {

@@ -103,10 +103,8 @@ Options read_directives(const Strings& words) {
             const bool needs_value = option != known.end()
                                          ? option->needs_value
                                          : next < words.size() && !words[next].starts_with('-');
-            options[option != known.end() ? option->name : name] = contains(word, "=")
-                                                                       ? word.substr(name.size() + 3)
-                                                                   : needs_value ? following()
-                                                                                 : "";
+            std::string& value = options[option != known.end() ? option->name : name];
+            value = contains(word, "=") ? word.substr(name.size() + 3) : needs_value ? following() : "";
             continue;
         }
         for (std::size_t at = 1; word.starts_with('-') && at < word.size(); ++at) {
