@@ -101,6 +101,7 @@ Move the environment to a file system that allows programs to run.)",
 namespace {
 
 using loader::Defect;
+using torch::Fault;
 using Kind = loader::LoadFailure::Kind;
 
 std::string stem_of(const std::string& name) {
@@ -111,11 +112,9 @@ std::string stem_of(const std::string& name) {
 std::string places_text(const std::vector<loader::Place>& places) {
     Strings parts;
     for (const loader::Rule rule : {loader::Rule::rpath, loader::Rule::library_path, loader::Rule::runpath}) {
-        const auto count = std::count_if(places.begin(), places.end(),
-                                         [rule](const loader::Place& place) { return place.rule == rule; });
+        const auto count = std::ranges::count(places, rule, &loader::Place::rule);
         if (count > 0) {
-            parts.push_back(
-                fmt::format("{}{}{}", count, count == 1 ? " folder of " : " folders of ", rule_name(rule)));
+            parts.push_back(fmt::format("{} folder{} of {}", count, count == 1 ? "" : "s", rule_name(rule)));
         } else if (rule == loader::Rule::library_path) {
             parts.emplace_back("no LD_LIBRARY_PATH");
         }
@@ -123,13 +122,13 @@ std::string places_text(const std::vector<loader::Place>& places) {
     return join(parts, ", ") + ", ld.so.cache and the system's folders";
 }
 
-Finding unusable(const LoadFault& fault, const loader::Library& library) {
+Finding unusable(const Fault& fault, const loader::Library& library, const loader::Host& host) {
     const loader::ElfFile& file = *library.file;
-    const std::string need = fmt::format("{} needs {}", fault.subject, file_name(fault.failure.name));
+    const std::string need = fmt::format("{} needs {}", subject_of(fault), file_name(fault.failure.name));
     if (file.defect == Defect::foreign) {
         return {.id = library_architecture,
                 .summary = fmt::format("{}, and the file {}, but this node is {}", need, file.problem,
-                                       loader::machine_name(fault.host.machine)),
+                                       loader::machine_name(host.machine)),
                 .cause = {Cause::Kind::other_machine}};
     }
     return {
@@ -137,31 +136,33 @@ Finding unusable(const LoadFault& fault, const loader::Library& library) {
         .summary = fmt::format("{}, and the file {}", need, file.usable() ? "is a program" : file.problem)};
 }
 
-Finding missing(const LoadFault& fault, const DescribeLibrary& describe) {
+// `names` are all the libraries that are not found.
+Finding missing(const Job& job, const Fault& fault, Strings names) {
     const loader::LoadFailure& failure = fault.failure;
     for (const loader::Library& library : failure.passed_over) {
         if (library.file->defect != Defect::absent || library.place.rule != loader::Rule::path) {
-            Finding finding = unusable(fault, library);
-            finding.evidence.push_back({"file", describe(library)});
+            Finding finding = unusable(fault, library, job.system().host());
+            finding.evidence.push_back({"file", describe_library(job, library)});
             finding.cause.file = library.path;
             return finding;
         }
     }
     if (contains(failure.name, "/")) {
         return {.id = library_missing,
-                .summary = fmt::format("{} needs {}, which is gone from its own folder", fault.subject,
+                .summary = fmt::format("{} needs {}, which is gone from its own folder", subject_of(fault),
                                        file_name(failure.name)),
-                .evidence = {{"file", failure.name}}};
+                .evidence = {{"file", failure.name}},
+                .cause = {Cause::Kind::no_library}};
     }
     // The first that ld.so misses is chance. libcudart says at once that the whole toolkit is absent.
-    Strings names = fault.all_missing;
     std::erase(names, failure.name);
     names.insert(names.begin(), failure.name);
     std::stable_partition(names.begin(), names.end(),
                           [](const std::string& name) { return name.starts_with("libcudart."); });
-    Finding finding{.id = library_missing,
-                    .summary = fmt::format("{} needs {}, which is not found", fault.subject, names.front()),
-                    .cause = {.needs = names.front()}};
+    Finding finding{
+        .id = library_missing,
+        .summary = fmt::format("{} needs {}, which is not found", subject_of(fault), names.front()),
+        .cause = {.kind = Cause::Kind::no_library, .needs = names.front()}};
     if (names.size() > 1) {
         finding.evidence.push_back({"also_missing", join({names.begin() + 1, names.end()}, " ")});
     }
@@ -169,32 +170,34 @@ Finding missing(const LoadFault& fault, const DescribeLibrary& describe) {
     return finding;
 }
 
-Finding old_version(const LoadFault& fault) {
+Finding old_version(const Fault& fault) {
     const loader::LoadFailure& failure = fault.failure;
     const std::string family = failure.version.substr(0, failure.version.rfind('_'));
     const auto highest = failure.library ? failure.library->file->highest_version(family) : std::nullopt;
     return {.id = library_symbol_version,
-            .summary = fmt::format("{} needs {}, and the {} it would load {}", fault.subject, failure.version,
-                                   stem_of(failure.name),
-                                   highest ? "stops at " + highest->str() : "does not define it")};
+            .summary = fmt::format("{} needs {}, and the {} it would load {}", subject_of(fault),
+                                   failure.version, stem_of(failure.name),
+                                   highest ? "stops at " + highest->str() : "does not define it"),
+            .cause = {.kind = Cause::Kind::old_library, .needs = failure.version}};
 }
 
-Finding undefined_symbol(const LoadFault& fault) {
+Finding undefined_symbol(const Fault& fault) {
     const loader::LoadFailure& failure = fault.failure;
     const std::string symbol = symbol_text(failure.symbol);
     Finding finding{.id = library_symbol,
                     .summary = failure.library
                                    ? fmt::format("{} needs {}, which the {} it would load lacks",
-                                                 fault.subject, symbol, stem_of(failure.library->path))
+                                                 subject_of(fault), symbol, stem_of(failure.library->path))
                                    : fmt::format("{} needs {}, which none of its libraries defines",
-                                                 fault.subject, symbol)};
+                                                 subject_of(fault), symbol),
+                    .cause = {.kind = Cause::Kind::no_symbol, .needs = failure.symbol}};
     if (symbol != failure.symbol) {
         finding.evidence.push_back({"symbol", failure.symbol});
     }
     return finding;
 }
 
-Finding unmappable(const LoadFault& fault) {
+Finding unmappable(const Fault& fault, const loader::Host& host) {
     constexpr unsigned mebibyte_bits = 20;
     const loader::LoadFailure& failure = fault.failure;
     const std::string name = file_name(failure.name);
@@ -202,17 +205,17 @@ Finding unmappable(const LoadFault& fault) {
         case Kind::executable_stack:
             return {.id = library_executable_stack,
                     .summary = fmt::format("{} asks for an executable stack, which glibc {} refuses", name,
-                                           fault.host.glibc.str())};
+                                           host.glibc.str())};
         case Kind::alignment:
             return {.id = library_page_size,
                     .summary = fmt::format("{} is laid out for smaller pages than this node's {} KiB", name,
-                                           fault.host.page_size / 1024)};
+                                           host.page_size / 1024)};
         case Kind::address_space:
             return {.id = library_address_space,
                     .summary = fmt::format(
                         "{}'s libraries take over {} MiB of address space, and ulimit -v allows {} MiB",
-                        fault.subject, failure.bytes >> mebibyte_bits,
-                        fault.host.address_limit.value_or(0) >> mebibyte_bits),
+                        subject_of(fault), failure.bytes >> mebibyte_bits,
+                        host.address_limit.value_or(0) >> mebibyte_bits),
                     .cause = {Cause::Kind::resource_limit}};
         default:
             return {.id = library_noexec,
@@ -220,40 +223,31 @@ Finding unmappable(const LoadFault& fault) {
     }
 }
 
-Cause cause_of(const LoadFault& fault, const Finding& finding) {
-    const loader::LoadFailure& failure = fault.failure;
-    const std::string file = failure.library ? failure.library->path : "";
-    if (failure.kind == Kind::version) {
-        return {Cause::Kind::old_library, fault.package, failure.version, file};
-    }
-    if (failure.kind == Kind::symbol) {
-        return {Cause::Kind::no_symbol, fault.package, failure.symbol, file};
-    }
-    return {finding.id == library_missing ? Cause::Kind::no_library : finding.cause.kind, fault.package,
-            finding.cause.needs.empty() ? file_name(failure.name) : finding.cause.needs,
-            finding.cause.file.empty() ? file : finding.cause.file};
-}
-
 }  // namespace
 
-DescribeLibrary library_describer(const Job& job) {
-    return [&job](const loader::Library& library) {
-        std::string path = job.system().tidy(library.path);
-        if (library.place.rule == loader::Rule::path) {
-            return path;
-        }
-        std::string origin(rule_name(library.place.rule));
-        if (library.place.rule == loader::Rule::rpath || library.place.rule == loader::Rule::runpath) {
-            origin += " of " + file_name(library.place.source);
-        }
-        if (const auto package =
-                job.interpreter ? torch::owner_of(job.system(), *job.interpreter, path) : std::nullopt) {
-            origin += ", from " + package->str();
-        } else if (const auto module = library.from_system() ? std::nullopt : module_of(job, path)) {
-            origin += ", from module " + *module;
-        }
-        return fmt::format("{}  ({})", path, origin);
-    };
+std::string describe_library(const Job& job, const loader::Library& library) {
+    std::string path = job.system().tidy(library.path);
+    if (library.place.rule == loader::Rule::path) {
+        return path;
+    }
+    std::string origin(rule_name(library.place.rule));
+    if (library.place.rule == loader::Rule::rpath || library.place.rule == loader::Rule::runpath) {
+        origin += " of " + file_name(library.place.source);
+    }
+    if (const auto package =
+            job.interpreter ? torch::owner_of(job.system(), *job.interpreter, path) : std::nullopt) {
+        origin += ", from " + package->str();
+    } else if (const auto module = library.from_system() ? std::nullopt : module_of(job, path)) {
+        origin += ", from module " + *module;
+    }
+    return fmt::format("{}  ({})", path, origin);
+}
+
+std::string subject_of(const Fault& fault) {
+    if (fault.package != nullptr) {
+        return fault.package->name;
+    }
+    return fault.stage == Fault::Stage::cudnn ? "cuDNN" : "PyTorch";
 }
 
 std::string symbol_text(const std::string& symbol) {
@@ -266,32 +260,38 @@ std::string symbol_text(const std::string& symbol) {
     return text.size() > longest ? text.substr(0, longest) + "..." : text;
 }
 
-Finding load_finding(const LoadFault& fault, const DescribeLibrary& describe) {
+Finding load_finding(const Job& job, const torch::Diagnosis& diagnosis) {
+    const Fault& fault = diagnosis.fault;
     const loader::LoadFailure& failure = fault.failure;
     Finding finding;
     if (failure.kind == Kind::missing) {
-        finding = missing(fault, describe);
+        finding = missing(job, fault, diagnosis.all_missing);
     } else if (failure.kind == Kind::broken && failure.library) {
-        finding = unusable(fault, *failure.library);
+        finding = unusable(fault, *failure.library, job.system().host());
     } else if (failure.kind == Kind::version) {
         finding = old_version(fault);
     } else {
-        finding = failure.kind == Kind::symbol ? undefined_symbol(fault) : unmappable(fault);
+        finding =
+            failure.kind == Kind::symbol ? undefined_symbol(fault) : unmappable(fault, job.system().host());
     }
-    finding.cause = cause_of(fault, finding);
+    finding.cause.package = fault.package != nullptr ? fault.package->name : "torch";
+    if (finding.cause.needs.empty()) {
+        finding.cause.needs = file_name(failure.name);
+    }
     // What Python opens by its path is asked for by the interpreter, which tells the user nothing.
     if (failure.needed_by && !contains(failure.name, "/")) {
         loader::Library user = *failure.needed_by;
         if (user.place.rule != loader::Rule::library_path && user.place.rule != loader::Rule::preload) {
             user.place.rule = loader::Rule::path;
         }
-        finding.evidence.insert(finding.evidence.begin(), {"needed_by", describe(user)});
+        finding.evidence.insert(finding.evidence.begin(), {"needed_by", describe_library(job, user)});
     }
     if (failure.library) {
-        finding.evidence.push_back({"would_load", describe(*failure.library)});
+        finding.cause.file = finding.cause.file.empty() ? failure.library->path : finding.cause.file;
+        finding.evidence.push_back({"would_load", describe_library(job, *failure.library)});
     }
-    if (fault.hidden) {
-        finding.evidence.push_back({"hides", describe(*fault.hidden)});
+    if (diagnosis.hidden) {
+        finding.evidence.push_back({"hides", describe_library(job, *diagnosis.hidden)});
     }
     return finding;
 }

@@ -50,27 +50,27 @@ class Protector {
           start_(environment),
           ours_(environment.list(added_record)) {}
 
-    Protection protect() {
+    Environment protect() {
         if (ours_.empty()) {
-            return {start_};
+            return start_;
         }
         read_wanted();
         if (displacements(start_).empty() && loads(start_)) {
-            return {start_};
+            return start_;
         }
         // The gentlest first. Without our folders at all, a job that worked before works again.
-        const Protection first = put_own_first();
-        for (const Protection& candidate : {first, drop_displacing()}) {
-            if (displacements(candidate.environment).empty() && loads(candidate.environment)) {
+        const Environment first = put_own_first();
+        for (const Environment& candidate : {first, drop_displacing()}) {
+            if (displacements(candidate).empty() && loads(candidate)) {
                 return candidate;
             }
         }
-        for (const Protection& candidate : {altered({}, ours_), first}) {
-            if (loads(candidate.environment)) {
+        for (const Environment& candidate : {altered({}, ours_), first}) {
+            if (loads(candidate)) {
                 return candidate;
             }
         }
-        return loads(start_) ? Protection{start_} : first;
+        return loads(start_) ? start_ : first;
     }
 
   private:
@@ -79,8 +79,8 @@ class Protector {
         Library wanted;
     };
 
-    torch::ImportModel survey(const Environment& environment) const {
-        return torch::survey_import(system_, torch_, program_.environment(environment));
+    std::vector<Library> survey(const Environment& environment) const {
+        return libraries_of(torch::survey_import(system_, torch_, program_.environment(environment)));
     }
 
     torch::Forecast forecast(const Environment& environment) const {
@@ -105,9 +105,8 @@ class Protector {
                 wanted_.emplace(library.file->soname, library);
             }
         }
-        const Environment users = altered({}, ours_).environment;
-        for (const Library& library :
-             users.has(library_path) ? libraries_of(survey(users)) : std::vector<Library>{}) {
+        const Environment users = altered({}, ours_);
+        for (const Library& library : users.has(library_path) ? survey(users) : std::vector<Library>{}) {
             const auto own = wanted_.find(library.file->soname);
             if (own != wanted_.end() && !own->second.same_file(library) && loads(users)) {
                 own->second = library;
@@ -117,7 +116,7 @@ class Protector {
 
     std::vector<Displacement> displacements(const Environment& environment) const {
         std::vector<Displacement> found;
-        for (const Library& library : libraries_of(survey(environment))) {
+        for (const Library& library : survey(environment)) {
             const auto wanted = wanted_.find(library.file->soname);
             const auto folder = our_folder_of(library);
             if (folder && wanted != wanted_.end() && !wanted->second.same_file(library)) {
@@ -127,19 +126,19 @@ class Protector {
         return found;
     }
 
-    Protection altered(const Strings& first, const Strings& dropped) const {
-        Protection result{start_, first, dropped};
+    Environment altered(const Strings& first, const Strings& dropped) const {
+        Environment result = start_;
         for (const std::string& folder : dropped) {
-            result.environment.remove_entry(library_path, folder);
+            result.remove_entry(library_path, folder);
         }
         if (!first.empty()) {
             // Just ahead of ours, so that what the user has ahead of those still wins.
-            Strings entries = split(result.environment.get(library_path), ':', Empty::keep);
+            Strings entries = split(result.get(library_path), ':', Empty::keep);
             entries.insert(std::ranges::find_first_of(entries, ours_), first.begin(), first.end());
-            result.environment.set(library_path, join(entries, ":"));
+            result.set(library_path, join(entries, ":"));
         }
-        record(result.environment, first_record, first);
-        record(result.environment, dropped_record, dropped);
+        record(result, first_record, first);
+        record(result, dropped_record, dropped);
         return result;
     }
 
@@ -152,11 +151,11 @@ class Protector {
     }
 
     // Each library that is restored may need others that were not looked for before.
-    Protection put_own_first() const {
+    Environment put_own_first() const {
         Strings first;
         for (std::size_t before = SIZE_MAX; before != first.size();) {
             before = first.size();
-            for (const Displacement& displacement : displacements(altered(first, {}).environment)) {
+            for (const Displacement& displacement : displacements(altered(first, {}))) {
                 const std::string& folder = system_.real(parent_path(displacement.wanted.path));
                 if (is_private(folder) && !contains(first, folder)) {
                     first.push_back(folder);
@@ -180,10 +179,10 @@ class Protector {
         return std::nullopt;
     }
 
-    Protection drop_displacing() const {
+    Environment drop_displacing() const {
         Strings dropped;
         for (auto folder = folder_at_fault(start_); folder && !contains(dropped, *folder);
-             folder = folder_at_fault(altered({}, dropped).environment)) {
+             folder = folder_at_fault(altered({}, dropped))) {
             dropped.push_back(*folder);
         }
         return altered({}, dropped);
@@ -203,16 +202,14 @@ void put_own_libraries_first(Job& job) {
     const Environment before = job.unadjusted();
     const Environment noted = note_module_folders(job, before);
     const auto torch = torch_at_hand(job);
-    Protection protection =
-        torch ? protect_own_libraries(job.system(), job.program, *torch, noted) : Protection{noted};
+    job.environment = torch ? protect_own_libraries(job.system(), job.program, *torch, noted) : noted;
+    job.adjustment = {before, job.environment.list(first_record), job.environment.list(dropped_record)};
 
-    Strings first = protection.environment.list(library_path);
+    Strings first = job.environment.list(library_path);
     std::erase_if(first, [earlier = before.list(library_path)](const std::string& folder) {
         return contains(earlier, folder);
     });
-    profile::purge_guard::keep_first(protection.environment, first);
-    job.environment = std::move(protection.environment);
-    job.adjustment = {before, std::move(protection.put_first), std::move(protection.dropped)};
+    profile::purge_guard::keep_first(job.environment, first);
 }
 
 Findings tell_of_adjustment(const Job& job) {
@@ -258,8 +255,8 @@ void forget_module_folders(Environment& environment) {
     }
 }
 
-Protection protect_own_libraries(loader::System& system, const program::Program& program,
-                                 const torch::Installation& torch, const Environment& environment) {
+Environment protect_own_libraries(loader::System& system, const program::Program& program,
+                                  const torch::Installation& torch, const Environment& environment) {
     return Protector(system, program, torch, environment).protect();
 }
 

@@ -18,14 +18,8 @@ Environment note_module_folders(const Job& job, Environment environment);
 // Drops that record, so that an environment that we can no longer change is judged as it stands.
 void forget_module_folders(Environment& environment);
 
-struct Protection {
-    Environment environment;
-    Strings put_first;
-    Strings dropped;
-};
-
 // `environment` comes from note_module_folders. What the user put on the path is left as it is.
-Protection protect_own_libraries(loader::System& system, const program::Program& program,
-                                 const torch::Installation& torch, const Environment& environment);
+Environment protect_own_libraries(loader::System& system, const program::Program& program,
+                                  const torch::Installation& torch, const Environment& environment);
 
 }  // namespace torch_env::libraries

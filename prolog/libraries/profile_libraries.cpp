@@ -90,8 +90,7 @@ Findings check_profile_libraries(const Job& job) {
         }
         if (const auto& found = runtime.libstdcxx; found && finding->cause.file == found->path) {
             finding->evidence.push_back(
-                {"would_load",
-                 library_describer(job)({.path = found->path, .place = {.rule = found->rule}})});
+                {"would_load", describe_library(job, {.path = found->path, .place = {.rule = found->rule}})});
         }
         const loader::LoadFailure failure{
             .name = promise.library, .library = loader::find_library(job.system(), failing, promise.library)};

@@ -1,11 +1,14 @@
 #include "libraries/torch_check.hpp"
 
+#include <csignal>
+
+#include "core/files.hpp"
 #include "job/cpu_step.hpp"
-#include "libraries/confirmation.hpp"
+#include "libraries/load_finding.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
-#include "libraries/torch_findings.hpp"
 #include "libraries/torch_model.hpp"
+#include "program/trial.hpp"
 #include "torch/fit.hpp"
 #include "torch/needs.hpp"
 #include "torch/remedies.hpp"
@@ -14,6 +17,8 @@ namespace torch_env::libraries {
 namespace {
 
 using program::Certainty;
+using program::Step;
+using program::StepResult;
 using torch::Fault;
 using Stage = Fault::Stage;
 
@@ -25,6 +30,54 @@ const Check torch_import({
 
 The report quotes Python's own message. Run `python -c 'import torch'` in the same environment for the whole traceback.)",
 });
+
+// Torch, after what the script imports before it, and then whatever the faults are about.
+std::vector<Step> confirming_steps(const program::Script& script, const std::vector<Fault>& faults) {
+    std::vector<Step> steps;
+    for (const program::Import& import : script.imports) {
+        if (import.name == "torch") {
+            break;
+        }
+        for (const std::string& module :
+             import.certainty == Certainty::guarded ? Strings{} : import.modules) {
+            steps.push_back(Step::import_module(module));
+        }
+    }
+    steps.push_back(Step::import_module("torch"));
+    for (const Fault& fault : faults) {
+        if (fault.package != nullptr) {
+            for (const std::string& module : fault.package->modules) {
+                steps.push_back(Step::import_module(module));
+            }
+            steps.push_back(Step::load_library(fault.file));
+        }
+    }
+    // Last, because cuDNN aborts the process when a part does not load.
+    if (std::ranges::find(faults, Stage::cudnn, &Fault::stage) != faults.end()) {
+        steps.push_back(Step::cudnn_version());
+    }
+    return steps;
+}
+
+// Whether this is the failure that the model predicts.
+bool shows(const StepResult& result, const loader::LoadFailure& failure) {
+    using Kind = loader::LoadFailure::Kind;
+    const std::string text = join(result.errors, "\n");
+    // ld.so may trip over another symptom of the same cause first: the next symbol, or the next library.
+    switch (failure.kind) {
+        case Kind::symbol:
+            return contains(text, "undefined symbol");
+        case Kind::version:
+            return contains(text, "' not found");
+        case Kind::missing:
+            return contains(text, "cannot open shared object") || contains(text, file_name(failure.name));
+        case Kind::broken:
+            return result.signal == SIGBUS || result.signal == SIGSEGV ||
+                   contains(text, file_name(failure.name));
+        default:
+            return result.failed();
+    }
+}
 
 std::string first_words(const StepResult& result) {
     constexpr std::size_t longest = 400;
@@ -53,9 +106,12 @@ class TorchCheck {
         if (job_.request.confirm && (gap || !forecast.faults.empty()) &&
             !(policy.skips_check("library") && policy.skips_check("torch"))) {
             const Deadline& deadline = job_.request.deadline;
-            confirmation_.emplace(job_.program, interpreter_, job_.environment, forecast.faults,
-                                  deadline.capped(deadline.left() * 3 / 4));
+            trial_.emplace(job_.program, interpreter_, job_.environment,
+                           confirming_steps(interpreter_.script, forecast.faults),
+                           deadline.capped(deadline.left() * 3 / 4));
         }
+        const StepResult import = import_of({"torch"});
+        outcome_.loads = import.finished() && !import.failed();
         // A fault in the first library is met before a missing requirement, and after the other gaps.
         if (gap && (gap->kind != torch::Gap::Kind::no_requirement || !forecast.model.failure)) {
             check_gap(*gap);
@@ -109,7 +165,7 @@ class TorchCheck {
             if (has_cudnn_fault_ && contains(pair.kept.path, "libcudnn")) {
                 continue;
             }
-            Finding finding = mixed_finding(pair, library_describer(job_));
+            Finding finding = mixed_finding(job_, pair);
             const auto attempt = [&](const Environment& environment) {
                 const torch::Forecast again = model_.forecast(environment);
                 const bool is_cured = again.faults.size() <= forecast.faults.size() && !again.model.failure &&
@@ -125,13 +181,27 @@ class TorchCheck {
         }
     }
 
+    // Unfinished if there was no trial, or it did not get that far.
+    StepResult result_of(const Step& step) const { return trial_ ? trial_->result(step) : StepResult{}; }
+
+    // The first to fail, else the last.
+    StepResult import_of(const Strings& modules) const {
+        StepResult result;
+        for (const std::string& module : modules) {
+            result = result_of(Step::import_module(module));
+            if (!result.finished() || result.failed()) {
+                break;
+            }
+        }
+        return result;
+    }
+
     // Whether the job itself is sure to meet a failure of `import torch`.
     bool surely_imports_torch(const loader::LoadFailure* failure) const {
         const auto brings_torch = [&](const program::Import& import) {
-            const auto result =
-                confirmation_ && failure != nullptr ? confirmation_->import_of(import.modules) : std::nullopt;
-            return import.certainty == Certainty::certain &&
-                   (import.name == "torch" || (result && result->shows(*failure)));
+            const StepResult result = import_of(import.modules);
+            const bool meets_it = failure != nullptr && result.finished() && shows(result, *failure);
+            return import.certainty == Certainty::certain && (import.name == "torch" || meets_it);
         };
         const auto needs_torch = [](const torch::CompiledPackage& package) {
             return package.certain && package.links_to_torch && !package.place.empty();
@@ -147,33 +217,27 @@ class TorchCheck {
         return profile_ ? Basis::policy : Basis::suspicion;
     }
 
-    // Whether a prediction may be reported, given what really happened.
-    bool stands(const Confirmation& trial, const std::optional<StepResult>& result, Finding& finding) {
-        if (!result) {
-            outcome_.findings.not_checked.push_back(
-                {finding.id,
-                 fmt::format("{}; the suspicion was that {}", trial.why_unfinished(), finding.summary),
-                 false});
-        } else if (!result->doubt.empty()) {
-            finding.cast_doubt(result->doubt);
-        } else if (result->failed()) {
-            finding.confirm(first_words(*result));
-        }
-        return result && result->failed();
-    }
-
-    bool import_failure_stands(Finding& finding) {
-        if (!confirmation_) {
+    // Whether a prediction may be reported, given what really happened. Without a trial, any may.
+    bool stands(const StepResult& result, Finding& finding) {
+        if (!trial_) {
             return true;
         }
-        const auto result = confirmation_->import_of({"torch"});
-        outcome_.loads = result && !result->failed();
-        return stands(*confirmation_, result, finding);
+        if (!result.finished()) {
+            outcome_.findings.not_checked.push_back(
+                {finding.id,
+                 fmt::format("{}; the suspicion was that {}", trial_->why_unfinished(), finding.summary),
+                 false});
+        } else if (!result.doubt.empty()) {
+            finding.cast_doubt(result.doubt);
+        } else if (result.failed()) {
+            finding.confirm(first_words(result));
+        }
+        return result.failed();
     }
 
     void check_gap(const torch::Gap& gap) {
         Finding finding = gap_finding(gap, torch_.build, interpreter_.version, system_.host());
-        if (import_failure_stands(finding)) {
+        if (stands(import_of({"torch"}), finding)) {
             finding.fixes.push_back(torch::mend_gap(system_, interpreter_, torch_.build, gap));
             add(std::move(finding), import_basis(nullptr));
         }
@@ -182,22 +246,22 @@ class TorchCheck {
     std::pair<torch::Diagnosis, Finding> predict(const Fault& fault) const {
         const torch::Diagnosis diagnosis =
             torch::diagnose(system_, torch_, job_.program.environment(job_.environment), fault);
-        return {diagnosis, fault_finding(diagnosis, torch_.build, system_.host(), library_describer(job_))};
+        return {diagnosis, fault_finding(job_, diagnosis, torch_.build)};
     }
 
     void check_import(const Fault& fault) {
         auto [diagnosis, finding] = predict(fault);
-        if (!import_failure_stands(finding)) {
+        const StepResult result = import_of({"torch"});
+        if (!stands(result, finding)) {
             return;
         }
-        const auto result = confirmation_ ? confirmation_->import_of({"torch"}) : std::nullopt;
-        if (result && result->doubt.empty() && !result->shows(fault.failure)) {
+        if (result.failed() && result.doubt.empty() && !shows(result, fault.failure)) {
             const std::string suspected = finding.summary;
             finding = {torch_import,
                        Basis::suspicion,
                        fmt::format("PyTorch {} cannot be imported", torch_.build.version),
                        {{"torch", torch_.build.folder}}};
-            finding.confirm(first_words(*result));
+            finding.confirm(first_words(result));
             finding.evidence.push_back({"suspected", suspected});
         } else {
             find_fixes(finding, diagnosis);
@@ -207,10 +271,10 @@ class TorchCheck {
 
     void check_cudnn(const Fault& fault) {
         auto [diagnosis, finding] = predict(fault);
-        const auto result = confirmation_ ? confirmation_->cudnn() : std::nullopt;
-        const bool fails = !confirmation_ || stands(*confirmation_, result, finding);
+        const StepResult result = result_of(Step::cudnn_version());
+        const bool fails = stands(result, finding);
         // Its version comes from one part. The others load at the first convolution, if there is one.
-        if (!fails && (!result || fault.old_cudnn)) {
+        if (!fails && (!result.finished() || fault.old_cudnn)) {
             return;
         }
         has_cudnn_fault_ = true;
@@ -225,13 +289,13 @@ class TorchCheck {
         const torch::CompiledPackage& package = *fault.package;
         auto [diagnosis, finding] = predict(fault);
         bool is_fatal = package.links_to_torch && !fault.by_label;
-        if (confirmation_) {
-            const auto import = confirmation_->import_of(package.modules);
-            const auto file = confirmation_->loading(fault.file);
-            is_fatal = stands(*confirmation_, import, finding);
+        if (trial_) {
+            const StepResult import = import_of(package.modules);
+            const StepResult file = result_of(Step::load_library(fault.file));
+            is_fatal = stands(import, finding);
             // Some packages go on without their compiled part, and fail only when it is used.
-            const bool file_loads = file && !file->failed();
-            if (!import || (fault.by_label ? !is_fatal : file_loads) ||
+            const bool file_loads = file.finished() && !file.failed();
+            if (!import.finished() || (fault.by_label ? !is_fatal : file_loads) ||
                 (!is_fatal && !package.links_to_torch)) {
                 return;
             }
@@ -278,7 +342,7 @@ class TorchCheck {
     const torch::Installation& torch_;
     std::optional<Platform> profile_;  // unset: the environment is judged as it stands
     TorchModel model_;
-    std::optional<Confirmation> confirmation_;
+    std::optional<program::Trial> trial_;
     bool has_cudnn_fault_ = false;
     TorchOutcome outcome_;
 };

@@ -1,5 +1,4 @@
-#include "libraries/torch_findings.hpp"
-
+// Findings about the installed torch itself, and the packages that are compiled against it.
 #include "core/check.hpp"
 #include "core/files.hpp"
 #include "libraries/load_finding.hpp"
@@ -80,7 +79,8 @@ using torch::Diagnosis;
 using torch::Fault;
 using torch::Gap;
 
-Finding mismatch_finding(const Diagnosis& diagnosis, const std::string& package, const torch::Build& build) {
+Finding mismatch_finding(const Diagnosis& diagnosis, const torch::Build& build) {
+    const std::string package = subject_of(diagnosis.fault);
     const loader::LoadFailure& failure = diagnosis.fault.failure;
     Finding finding{
         .id = torch_extension,
@@ -133,17 +133,10 @@ Finding gap_finding(const Gap& gap, const torch::Build& build, const Version& py
     }
 }
 
-Finding fault_finding(const Diagnosis& diagnosis, const torch::Build& build, const loader::Host& host,
-                      const DescribeLibrary& describe) {
+Finding fault_finding(const Job& job, const Diagnosis& diagnosis, const torch::Build& build) {
     const Fault& fault = diagnosis.fault;
-    const std::string subject = fault.package != nullptr             ? fault.package->name
-                                : fault.stage == Fault::Stage::cudnn ? "cuDNN"
-                                                                     : "PyTorch";
-    Finding finding = diagnosis.mismatch != Diagnosis::Mismatch::none
-                          ? mismatch_finding(diagnosis, subject, build)
-                          : load_finding({subject, fault.failure, diagnosis.all_missing, diagnosis.hidden,
-                                          host, fault.package != nullptr ? fault.package->name : "torch"},
-                                         describe);
+    Finding finding = diagnosis.mismatch != Diagnosis::Mismatch::none ? mismatch_finding(diagnosis, build)
+                                                                      : load_finding(job, diagnosis);
     if (fault.stage == Fault::Stage::cudnn) {
         finding.id = library_cudnn;
     }
@@ -157,12 +150,13 @@ Finding fault_finding(const Diagnosis& diagnosis, const torch::Build& build, con
     return finding;
 }
 
-Finding mixed_finding(const torch::MixedPair& pair, const DescribeLibrary& describe) {
+Finding mixed_finding(const Job& job, const torch::MixedPair& pair) {
     return {.id = library_mixed,
             .basis = Basis::suspicion,
             .summary = fmt::format("{} would work with the {} of another release", file_name(pair.kept.path),
                                    file_name(pair.stranger.path)),
-            .evidence = {{"needed_by", describe(pair.kept)}, {"would_load", describe(pair.stranger)}}};
+            .evidence = {{"needed_by", describe_library(job, pair.kept)},
+                         {"would_load", describe_library(job, pair.stranger)}}};
 }
 
 }  // namespace torch_env::libraries

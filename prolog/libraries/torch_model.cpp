@@ -36,7 +36,7 @@ torch::Forecast TorchModel::forecast(const Environment& environment) const {
 }
 
 std::vector<torch::Fault> TorchModel::faults_once_adjusted(const Environment& environment) const {
-    return forecast(protect_own_libraries(job_.system(), python_, torch_, environment).environment).faults;
+    return forecast(protect_own_libraries(job_.system(), python_, torch_, environment)).faults;
 }
 
 std::optional<loader::LoadFailure> TorchModel::left_of(const torch::Fault& fault,
