@@ -3,7 +3,6 @@
 #include "job/job.hpp"
 #include "packages/program_groups.hpp"
 #include "program/confirm.hpp"
-#include "torch/installation.hpp"
 
 namespace torch_env::packages {
 namespace {
@@ -68,26 +67,11 @@ Findings check_program(const ProgramFacts& facts, Lua& lua) {
         return check_start(facts.program, interpreter);
     }
     const Result<PackageData> data = read_package_data(lua);
-    Findings findings = Inspection<PythonFacts>::run_all({facts, data.value_or(PackageData())});
+    Findings findings = Inspection<PythonFacts>::run_all({facts, interpreter, data.value_or(PackageData())});
     if (!data) {
         findings.not_checked.push_back({"package", data.error().message, false});
     }
     return findings;
-}
-
-Strings suspect_packages(const ProgramFacts& facts, Lua& lua) {
-    if (facts.interpreter == nullptr || facts.interpreter->script.imports.empty()) {
-        return {};
-    }
-    const PackageData data = read_package_data(lua).value_or(PackageData());
-    Strings suspects = packages_to_try(facts, *facts.interpreter, data);
-    for (const program::Problem& problem : facts.interpreter->script.problems) {
-        if (problem.type == program::Problem::Type::shadowed_module &&
-            contains(data.needed_by_torch, problem.subject)) {
-            suspects.push_back(problem.subject);
-        }
-    }
-    return suspects;
 }
 
 }  // namespace torch_env::packages

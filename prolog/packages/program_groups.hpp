@@ -8,13 +8,12 @@ namespace torch_env::packages {
 
 // What an Inspection gets for an interpreter that has answered.
 struct PythonFacts : ProgramFacts {
+    const program::Interpreter& python;
     const PackageData& data;
 };
 
 Findings check_command(const ProgramFacts& facts, Lua& lua);
 Findings check_start(const program::Program& program, const program::Interpreter& interpreter);
-Strings packages_to_try(const ProgramFacts& facts, const program::Interpreter& interpreter,
-                        const PackageData& data);
 
 Basis basis_of(program::Certainty certainty);
 Evidence interpreter_evidence(const program::Interpreter& interpreter);

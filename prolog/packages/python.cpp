@@ -10,7 +10,6 @@
 #include "program/install.hpp"
 #include "program/pasting.hpp"
 #include "program/python_line.hpp"
-#include "program/surroundings.hpp"
 
 namespace torch_env::packages {
 
@@ -90,19 +89,10 @@ Finding no_torch(const ProgramFacts& facts, const Interpreter& interpreter) {
     return finding;
 }
 
-// The environment's own copy of a package, if the one in ~/.local is taken instead.
-std::optional<std::string> copy_hidden_by_user_site(const Interpreter& interpreter,
-                                                    const std::string& location, const Strings& hidden) {
-    const auto own =
-        std::ranges::find_if(hidden, [&](const auto& copy) { return is_inside(copy, interpreter.prefix); });
-    return is_inside(location, interpreter.user_site) && own != hidden.end() ? std::optional(*own)
-                                                                             : std::nullopt;
-}
-
-std::optional<Finding> user_site_shadowing(const Interpreter& interpreter) {
+Findings user_site_shadowing(const Interpreter& interpreter) {
     // With a system Python, ~/.local is where one's own packages belong.
     if (interpreter.kind == program::EnvironmentKind::system) {
-        return std::nullopt;
+        return {};
     }
     std::vector<program::Package> packages;
     if (interpreter.torch) {
@@ -111,26 +101,28 @@ std::optional<Finding> user_site_shadowing(const Interpreter& interpreter) {
     for (const program::Import& import : interpreter.script.imports) {
         packages.push_back({import.name, import.location, import.hidden});
     }
+    const auto is_own = [&](const std::string& copy) { return is_inside(copy, interpreter.prefix); };
     for (const program::Package& package : packages) {
-        if (const auto own = copy_hidden_by_user_site(interpreter, package.folder, package.hidden)) {
-            return Finding{python_user_site,
-                           Basis::suspicion,
-                           fmt::format("the {} in your user site hides the environment's own", package.name),
-                           {{"would_load", package.folder}, {"hidden", *own}},
-                           {{"export PYTHONNOUSERSITE=1"}}};
+        const auto own = std::ranges::find_if(package.hidden, is_own);
+        if (is_inside(package.folder, interpreter.user_site) && own != package.hidden.end()) {
+            return {{{python_user_site,
+                      Basis::suspicion,
+                      fmt::format("the {} in your user site hides the environment's own", package.name),
+                      {{"would_load", package.folder}, {"hidden", *own}},
+                      {{"export PYTHONNOUSERSITE=1"}}}}};
         }
     }
-    return std::nullopt;
+    return {};
 }
 
-std::optional<Finding> foreign_launcher(const ProgramFacts& facts, const Interpreter& interpreter) {
+Findings foreign_launcher(const ProgramFacts& facts, const Interpreter& interpreter) {
     const program::Program& program = facts.program;
     // A launcher given by its path was chosen on purpose. A missing import names the other environment
     // itself.
     if (!program.launcher || program.target.type != program::Target::Type::script ||
         contains(program.name, "/") ||
         std::ranges::count(interpreter.script.problems, Problem::Type::missing_import, &Problem::type) > 0) {
-        return std::nullopt;
+        return {};
     }
     Finding finding{
         python_launcher,
@@ -139,8 +131,24 @@ std::optional<Finding> foreign_launcher(const ProgramFacts& facts, const Interpr
                     program.name),
         {{"launcher", program.path}, interpreter_evidence(interpreter)}};
     suggest_active_environment(facts, finding);
-    return finding.fixes.empty() ? std::nullopt : std::optional(finding);
+    return finding.fixes.empty() ? Findings{} : Findings{{finding}};
 }
+
+Findings check_python(const PythonFacts& facts) {
+    const Interpreter& interpreter = facts.python;
+    Findings findings;
+    const bool is_shadowed = std::ranges::any_of(interpreter.script.problems, [](const Problem& problem) {
+        return problem.type == Problem::Type::shadowed_module && problem.subject == "torch";
+    });
+    if (!interpreter.torch && !is_shadowed && !interpreter.script.manages_packages) {
+        findings.add(no_torch(facts, interpreter));
+    }
+    findings.add(user_site_shadowing(interpreter));
+    findings.add(foreign_launcher(facts, interpreter));
+    return findings;
+}
+
+const Inspection<PythonFacts> of_python(python_no_torch, check_python);
 
 }  // namespace
 
@@ -178,26 +186,4 @@ void suggest_environment_at_hand(const ProgramFacts& facts, const Strings& modul
                                       is_by_path ? "; then start the job with its python" : "")});
 }
 
-namespace {
-
-Findings check_python(const PythonFacts& facts) {
-    const Interpreter& interpreter = *facts.interpreter;
-    Findings findings;
-    const bool is_shadowed = std::ranges::any_of(interpreter.script.problems, [](const Problem& problem) {
-        return problem.type == Problem::Type::shadowed_module && problem.subject == "torch";
-    });
-    if (!interpreter.torch && !is_shadowed && !interpreter.script.manages_packages) {
-        findings.add(no_torch(facts, interpreter));
-    }
-    for (auto finding : {user_site_shadowing(interpreter), foreign_launcher(facts, interpreter)}) {
-        if (finding) {
-            findings.add(*std::move(finding));
-        }
-    }
-    return findings;
-}
-
-const Inspection<PythonFacts> of_python(python_no_torch, check_python);
-
-}  // namespace
 }  // namespace torch_env::packages

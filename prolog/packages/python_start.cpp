@@ -77,43 +77,32 @@ A file saved on Windows has a carriage return at the end of that line, which the
 
 namespace {
 
+using program::Fault;
 using Failure = program::StartFailure::Type;
 
 Finding fault_finding(const program::Program& program) {
     const std::string path = program::path_word(program.path);
     const Fix through_python{"python " + path};
-    switch (program.fault) {
-        case program::Fault::carriage_return: {
-            const program::Rewriting rewriting = program::rewrite_command(program.path, R"(sed 's/\r$//')");
-            return {script_shebang,
-                    Basis::proof,
-                    program.reason,
-                    {},
-                    {{rewriting.command, false, "the original is kept as " + rewriting.original}}};
-        }
-        case program::Fault::no_interpreter:
-            return {
-                script_shebang,
-                Basis::proof,
-                program.reason,
-                {},
-                {{"head -1 " + path, false, "correct this line, or name the interpreter in the command"}}};
-        case program::Fault::no_shebang:
-            return {script_shebang, Basis::suspicion, program.reason, {}, {through_python}};
-        case program::Fault::not_executable:
-            return {python_not_found,
-                    Basis::proof,
-                    program.reason,
-                    {},
-                    {program.path.ends_with(".py") ? through_python : Fix{"chmod +x " + path}}};
-        default:
-            return {python_not_found,
-                    Basis::proof,
-                    program.reason,
-                    {{"working_directory", program.directory}},
-                    {{"source ENVIRONMENT/bin/activate", false,
-                      "or conda activate, or module load, or give the program's full path"}}};
+    Finding finding{script_shebang, Basis::proof, program.reason};
+    if (program.fault == Fault::carriage_return) {
+        const program::Rewriting rewriting = program::rewrite_command(program.path, R"(sed 's/\r$//')");
+        finding.fixes = {{rewriting.command, false, "the original is kept as " + rewriting.original}};
+    } else if (program.fault == Fault::no_interpreter) {
+        finding.fixes = {
+            {"head -1 " + path, false, "correct this line, or name the interpreter in the command"}};
+    } else if (program.fault == Fault::no_shebang) {
+        finding.basis = Basis::suspicion;
+        finding.fixes = {through_python};
+    } else if (program.fault == Fault::not_executable) {
+        finding.id = python_not_found;
+        finding.fixes = {program.path.ends_with(".py") ? through_python : Fix{"chmod +x " + path}};
+    } else {
+        finding.id = python_not_found;
+        finding.evidence = {{"working_directory", program.directory}};
+        finding.fixes = {{"source ENVIRONMENT/bin/activate", false,
+                          "or conda activate, or module load, or give the program's full path"}};
     }
+    return finding;
 }
 
 // The line of standard error that names the cause. Python follows it with a dump of its state.
@@ -181,11 +170,11 @@ Finding start_finding(const program::Program& program, const program::StartFailu
 
 Findings check_command(const ProgramFacts& facts, Lua& lua) {
     const program::Program& program = facts.program;
-    if (program.fault == program::Fault::none) {
+    if (program.fault == Fault::none) {
         return {{}, {{"python", program.reason}}};
     }
     Finding finding = fault_finding(program);
-    if (program.fault == program::Fault::missing || program.fault == program::Fault::no_interpreter) {
+    if (program.fault == Fault::missing || program.fault == Fault::no_interpreter) {
         const PackageData data = read_package_data(lua).value_or(PackageData());
         Strings modules = program::modules_named(program);
         std::erase_if(modules, [&](const std::string& module) { return data.is_standard_name(module); });

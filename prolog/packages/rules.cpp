@@ -3,9 +3,9 @@
 
 #include "core/files.hpp"
 #include "packages/program_groups.hpp"
+#include "program/at_hand.hpp"
 #include "program/install.hpp"
 #include "program/mentions.hpp"
-#include "program/surroundings.hpp"
 
 namespace torch_env::packages {
 namespace {
@@ -36,15 +36,16 @@ bool lacks_library(const PackageRule& rule, const ProgramFacts& facts, const pro
     return !contains(import.extensions, join_path(import.location, name));
 }
 
-bool is_lifted(const PackageRule& rule, const ProgramFacts& facts, const Interpreter& interpreter) {
+bool is_lifted(const PackageRule& rule, const PythonFacts& facts) {
     const auto is_set = [&facts](const std::string& name) {
         return facts.program.environment(facts.environment).has(name);
     };
     return std::ranges::any_of(rule.unless_set, is_set) ||
-           program::mention_of(facts.program, interpreter.script, rule.unless_mentioned);
+           program::mention_of(facts.program, facts.python.script, rule.unless_mentioned);
 }
 
-bool applies(const PackageRule& rule, const ProgramFacts& facts, const Interpreter& interpreter) {
+bool applies(const PackageRule& rule, const PythonFacts& facts) {
+    const Interpreter& interpreter = facts.python;
     const program::Import* import = interpreter.script.import_of(rule.imports);
     const bool is_imported = import != nullptr && import->certainty != program::Certainty::guarded;
     return !interpreter.script.manages_packages && (rule.imports.empty() || is_imported) &&
@@ -54,7 +55,7 @@ bool applies(const PackageRule& rule, const ProgramFacts& facts, const Interpret
            (!rule.without_extensions || (is_imported && import->extensions.empty())) &&
            (rule.without_library.empty() || (is_imported && lacks_library(rule, facts, *import))) &&
            (!rule.without_nvcc || !program::finds_nvcc(facts.program.environment(facts.environment))) &&
-           !is_lifted(rule, facts, interpreter);
+           !is_lifted(rule, facts);
 }
 
 Finding rule_finding(const PackageRule& rule, const Interpreter& interpreter) {
@@ -94,8 +95,8 @@ Finding rule_finding(const PackageRule& rule, const Interpreter& interpreter) {
 Findings check_packages(const PythonFacts& facts) {
     Findings findings;
     for (const PackageRule& rule : facts.data.rules) {
-        if (applies(rule, facts, *facts.interpreter)) {
-            findings.add(rule_finding(rule, *facts.interpreter));
+        if (applies(rule, facts)) {
+            findings.add(rule_finding(rule, facts.python));
         }
     }
     return findings;
@@ -105,14 +106,24 @@ const Inspection<PythonFacts> of_rules(package_dependency, check_packages);
 
 }  // namespace
 
-Strings packages_to_try(const ProgramFacts& facts, const Interpreter& interpreter, const PackageData& data) {
-    Strings names;
+Strings suspect_packages(const ProgramFacts& facts, Lua& lua) {
+    if (facts.interpreter == nullptr || facts.interpreter->script.imports.empty()) {
+        return {};
+    }
+    const PackageData data = read_package_data(lua).value_or(PackageData());
+    Strings suspects;
     for (const PackageRule& rule : data.rules) {
-        if (!rule.symptoms.empty() && applies(rule, facts, interpreter)) {
-            names.push_back(rule.imports);
+        if (!rule.symptoms.empty() && applies(rule, {facts, *facts.interpreter, data})) {
+            suspects.push_back(rule.imports);
         }
     }
-    return names;
+    for (const program::Problem& problem : facts.interpreter->script.problems) {
+        if (problem.type == program::Problem::Type::shadowed_module &&
+            contains(data.needed_by_torch, problem.subject)) {
+            suspects.push_back(problem.subject);
+        }
+    }
+    return suspects;
 }
 
 }  // namespace torch_env::packages

@@ -108,15 +108,15 @@ std::string short_name(const Problem& problem) {
 }
 
 Finding missing_target(const Problem& problem, const program::Program& program) {
-    const bool has_values = problem.misquoted;
     return {
         script_missing,
         Basis::proof,
         fmt::format("Python cannot open {}", problem.subject),
         {{"error", problem.message}, {"working_directory", program.directory}},
-        {{has_values ? "python SCRIPT ARGUMENTS" : "ls -ld " + program::path_word(problem.place.file), false,
-          has_values ? "the script's name must be the first word, and a word of its own"
-                     : "correct the path, or give --chdir"}}};
+        {{problem.misquoted ? "python SCRIPT ARGUMENTS" : "ls -ld " + program::path_word(problem.place.file),
+          false,
+          problem.misquoted ? "the script's name must be the first word, and a word of its own"
+                            : "correct the path, or give --chdir"}}};
 }
 
 Finding syntax_error(const Problem& problem, const Interpreter& interpreter) {
@@ -158,10 +158,7 @@ Finding annotation_error(const Problem& problem, const Interpreter& interpreter)
     return finding;
 }
 
-std::optional<Finding> shadowing(const Problem& problem, const PackageData& data) {
-    if (!problem.subject.starts_with("torch") && !contains(data.needed_by_torch, problem.subject)) {
-        return std::nullopt;
-    }
+Finding shadowing(const Problem& problem) {
     const std::string& file = problem.place.file;
     std::vector<Evidence> evidence = {{"would_load", file}};
     if (problem.confirmed) {
@@ -169,13 +166,12 @@ std::optional<Finding> shadowing(const Problem& problem, const PackageData& data
     }
     const std::string renamed = program::free_path(join_path(parent_path(file), "my_" + problem.subject),
                                                    file_name(file).substr(problem.subject.size()));
-    return Finding{
-        script_shadow,
-        basis_of(problem.certainty),
-        fmt::format("your own {} takes the place of the module {}{}", file_name(file), problem.subject,
-                    problem.subject.starts_with("torch") ? "" : ", which PyTorch needs"),
-        evidence,
-        {{fmt::format("mv -nT {} {}", program::path_word(file), program::path_word(renamed))}}};
+    return {script_shadow,
+            basis_of(problem.certainty),
+            fmt::format("your own {} takes the place of the module {}{}", file_name(file), problem.subject,
+                        problem.subject.starts_with("torch") ? "" : ", which PyTorch needs"),
+            evidence,
+            {{fmt::format("mv -nT {} {}", program::path_word(file), program::path_word(renamed))}}};
 }
 
 // What to install for a missing module, if installing something is the cure.
@@ -215,17 +211,15 @@ void explain_absence(const Problem& problem, const Interpreter& interpreter, con
 }
 
 // One finding for all that are equally sure: they usually have one cause, and one command cures them.
-Finding missing_imports(const std::vector<Problem>& problems, const ProgramFacts& facts,
-                        const PackageData& data) {
-    const Interpreter& interpreter = *facts.interpreter;
+Finding missing_imports(const std::vector<Problem>& problems, const PythonFacts& facts) {
+    const Interpreter& interpreter = facts.python;
     const Problem& first = problems.front();
-    Finding finding =
-        first.required_by.empty()
-            ? start_finding(script_import, "an import fails: " + first.message, first, interpreter)
-            : start_finding(
-                  package_dependency,
-                  fmt::format("{} needs {}, which is not installed", first.required_by, first.subject), first,
-                  interpreter);
+    Finding finding = start_finding(script_import, "an import fails: " + first.message, first, interpreter);
+    if (!first.required_by.empty()) {
+        finding.id = package_dependency;
+        finding.summary =
+            fmt::format("{} needs {}, which is not installed", first.required_by, first.subject);
+    }
     finding.cause = {Cause::Kind::no_module, first.required_by, first.subject};
     Strings others;
     Strings requirements;
@@ -233,7 +227,7 @@ Finding missing_imports(const std::vector<Problem>& problems, const ProgramFacts
         if (problem.subject != first.subject && !contains(others, problem.subject)) {
             others.push_back(problem.subject);
         }
-        if (const auto provider = provider_of(problem, data);
+        if (const auto provider = provider_of(problem, facts.data);
             provider && !contains(requirements, *provider)) {
             requirements.push_back(*provider);
         }
@@ -241,7 +235,7 @@ Finding missing_imports(const std::vector<Problem>& problems, const ProgramFacts
     if (!others.empty()) {
         finding.evidence.push_back({"also_missing", replace_all(join(others, ", "), ":", ".")});
     }
-    explain_absence(first, interpreter, data, finding);
+    explain_absence(first, interpreter, facts.data, finding);
     suggest_active_environment(facts, finding);
     suggest_environment_at_hand(facts, program::modules_needed(interpreter), finding);
     if (!requirements.empty()) {
@@ -251,10 +245,10 @@ Finding missing_imports(const std::vector<Problem>& problems, const ProgramFacts
     return finding;
 }
 
-void check_imports(const ProgramFacts& facts, const PackageData& data, Findings& findings) {
+void check_imports(const PythonFacts& facts, Findings& findings) {
     std::map<Certainty, std::vector<Problem>> missing;
     std::set<std::string> unchecked;
-    for (const Problem& problem : facts.interpreter->script.problems) {
+    for (const Problem& problem : facts.python.script.problems) {
         if (problem.type != Problem::Type::missing_import) {
             continue;
         }
@@ -275,14 +269,13 @@ void check_imports(const ProgramFacts& facts, const PackageData& data, Findings&
         }
     }
     if (!missing.empty()) {
-        std::vector<Problem>& surest = missing.rbegin()->second;
-        findings.add(missing_imports(surest, facts, data));
+        const std::vector<Problem>& surest = missing.rbegin()->second;
+        findings.add(missing_imports(surest, facts));
     }
 }
 
 Findings check_script(const PythonFacts& facts) {
-    const Interpreter& interpreter = *facts.interpreter;
-    const PackageData& data = facts.data;
+    const Interpreter& interpreter = facts.python;
     Findings findings;
     bool has_annotation_error = false;
     for (const Problem& problem : interpreter.script.problems) {
@@ -300,13 +293,13 @@ Findings check_script(const PythonFacts& facts) {
                 });
             findings.add(annotation_error(*surest, interpreter));
             has_annotation_error = true;
-        } else if (problem.type == Problem::Type::shadowed_module) {
-            if (auto finding = shadowing(problem, data)) {
-                findings.add(*std::move(finding));
-            }
+        } else if (problem.type == Problem::Type::shadowed_module &&
+                   (problem.subject.starts_with("torch") ||
+                    contains(facts.data.needed_by_torch, problem.subject))) {
+            findings.add(shadowing(problem));
         }
     }
-    check_imports(facts, data, findings);
+    check_imports(facts, findings);
     if (!interpreter.script.not_read.empty()) {
         findings.not_checked.push_back({"script", interpreter.script.not_read});
     }

@@ -1,4 +1,4 @@
-// The user's other Python environments, known from their files alone. Ask only on the way to a finding.
+// The user's other Python environments and tools, known from their files. Ask only on the way to a finding.
 #pragma once
 
 #include <optional>
@@ -7,6 +7,19 @@
 #include "program/interpreter.hpp"
 
 namespace torch_env::program {
+
+struct ActiveEnvironment {
+    std::string variable;  // VIRTUAL_ENV or CONDA_PREFIX
+    std::string prefix;
+    std::string python;
+};
+
+// The environment that the user activated, if it has a Python and this interpreter is not that one.
+std::optional<ActiveEnvironment> other_active_environment(const Interpreter& interpreter,
+                                                          const Environment& environment);
+
+// Looks where torch.utils.cpp_extension looks.
+bool finds_nvcc(const Environment& environment);
 
 struct EnvironmentAtHand {
     std::string prefix;

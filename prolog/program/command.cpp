@@ -1,7 +1,5 @@
 #include "program/command.hpp"
 
-#include <algorithm>
-
 #include "core/files.hpp"
 #include "program/prefix.hpp"
 #include "program/python_line.hpp"

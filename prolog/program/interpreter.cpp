@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/files.hpp"
 #include "core/ownership.hpp"
@@ -16,18 +17,8 @@ namespace {
 using Failure = StartFailure::Type;
 
 std::string type_name(const Target& target) {
-    switch (target.type) {
-        case Target::Type::script:
-            return "script";
-        case Target::Type::module:
-            return "module";
-        case Target::Type::code:
-            return "code";
-        case Target::Type::standard_input:
-            return "input";
-        default:
-            return "nothing";
-    }
+    constexpr std::array in_order_of_type{"script", "module", "code", "input", "nothing"};
+    return in_order_of_type.at(static_cast<std::size_t>(target.type));
 }
 
 // As argparse would see it, which takes -vh and --he too.
@@ -135,29 +126,8 @@ void add_package(const Record& record, Interpreter& interpreter) {
     }
 }
 
-void read_script_record(const Record& record, Script& script) {
-    if (record.is("import")) {
-        add_import(record, script);
-    } else if (record.is("source")) {
-        script.files.push_back(record.text(1));
-    } else if (record.is("earlier")) {
-        script.import_order.push_back(record.text(1));
-    } else if (record.is("problem")) {
-        script.problems.push_back(read_problem(record));
-    } else if (record.is("shadow")) {
-        add_shadow(record.text(1), record.text(2), script);
-    } else if (record.is("unread")) {
-        script.not_read = record.text(1);
-    } else if (record.is("unfollowed")) {
-        script.has_unread_modules = true;
-    } else if (record.is("unrun")) {
-        script.start_up_doubt = record.text(1);
-    } else if (record.is("crash")) {
-        script.not_read = "reading it failed with " + record.text(1);
-    }
-}
-
 void read_record(const Record& record, Interpreter& interpreter) {
+    Script& script = interpreter.script;
     if (record.is("version")) {
         interpreter.version = Version::parse(record.text(1)).value_or(Version{});
     } else if (record.is("python")) {
@@ -181,8 +151,24 @@ void read_record(const Record& record, Interpreter& interpreter) {
         add_package(record, interpreter);
     } else if (record.is("contained")) {
         interpreter.failure = {Failure::contained, "the interpreter runs in the container " + record.text(1)};
-    } else {
-        read_script_record(record, interpreter.script);
+    } else if (record.is("import")) {
+        add_import(record, script);
+    } else if (record.is("source")) {
+        script.files.push_back(record.text(1));
+    } else if (record.is("earlier")) {
+        script.import_order.push_back(record.text(1));
+    } else if (record.is("problem")) {
+        script.problems.push_back(read_problem(record));
+    } else if (record.is("shadow")) {
+        add_shadow(record.text(1), record.text(2), script);
+    } else if (record.is("unread")) {
+        script.not_read = record.text(1);
+    } else if (record.is("unfollowed")) {
+        script.has_unread_modules = true;
+    } else if (record.is("unrun")) {
+        script.start_up_doubt = record.text(1);
+    } else if (record.is("crash")) {
+        script.not_read = "reading it failed with " + record.text(1);
     }
 }
 

@@ -31,8 +31,6 @@ Strings from(const Strings& words, std::size_t first) {
 }
 
 std::optional<Strings> after_options(const Strings& words, const Prefix& prefix) {
-    const Strings switches = split(prefix.switches, ' ');
-    const Strings valued = split(prefix.options_with_value, ' ');
     std::size_t next = 1;
     while (next < words.size() && words[next].starts_with('-')) {
         const std::string& word = words[next++];
@@ -40,9 +38,9 @@ std::optional<Strings> after_options(const Strings& words, const Prefix& prefix)
             break;
         }
         const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
-        if (contains(valued, word)) {
+        if (is_one_of(word, prefix.options_with_value)) {
             ++next;
-        } else if (!contains(valued, name) && !contains(switches, word)) {
+        } else if (!is_one_of(name, prefix.options_with_value) && !is_one_of(word, prefix.switches)) {
             return std::nullopt;
         }
     }
