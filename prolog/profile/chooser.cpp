@@ -7,8 +7,6 @@
 namespace torch_env::profile {
 namespace {
 
-constexpr const char* rule = "torch_env.modules.choose";
-
 Json version_or_nil(const std::optional<Version>& version) {
     return version ? Json(version->str()) : Json();
 }
@@ -29,7 +27,7 @@ Chooser::Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline dead
 
 Result<Json> Chooser::ask_rule(const std::string& function, const Json& arguments) {
     trials_.serve(lua_);
-    return lua_.call(rule, function, arguments);
+    return lua_.call("torch_env.modules.choose", function, arguments);
 }
 
 Json Chooser::request(const Profile& profile, const Wants& wants, const Environment& start) {

@@ -15,15 +15,6 @@ constexpr std::array usual_commands = {
     "/usr/local/Modules/libexec/modulecmd.tcl", "/usr/bin/modulecmd",
 };
 
-std::optional<std::string> first_executable(const Strings& candidates) {
-    for (const std::string& candidate : candidates) {
-        if (!candidate.empty() && is_executable_file(candidate)) {
-            return candidate;
-        }
-    }
-    return std::nullopt;
-}
-
 Result<std::string> find_command(const ModuleSettings& settings, const Environment& job,
                                  const Environment& fallback) {
     if (!settings.command.empty()) {
@@ -36,8 +27,10 @@ Result<std::string> find_command(const ModuleSettings& settings, const Environme
     Strings candidates = {job.get("LMOD_CMD"), job.get("MODULES_CMD"), fallback.get("LMOD_CMD"),
                           fallback.get("MODULES_CMD")};
     candidates.insert(candidates.end(), usual_commands.begin(), usual_commands.end());
-    if (auto command = first_executable(candidates)) {
-        return *command;
+    for (const std::string& candidate : candidates) {
+        if (!candidate.empty() && is_executable_file(candidate)) {
+            return candidate;
+        }
     }
     return failure(ErrorKind::missing,
                    "neither Lmod nor Environment Modules was found; site.lua can name a module_command");
@@ -74,9 +67,7 @@ bool ModuleSystem::is_lmod() const {
 Environment module_variables(const Environment& environment) {
     Environment chosen;
     for (const char* name : {"MODULEPATH", "LMOD_CMD", "MODULES_CMD"}) {
-        if (const auto value = environment.find(name)) {
-            chosen.set(name, *value);
-        }
+        chosen.apply({{name, environment.find(name)}});
     }
     return chosen;
 }

@@ -32,17 +32,13 @@ done >&9
 
 constexpr std::string_view newline_stand_in = "@torch-env-newline@";
 
-std::string bash_path() {
-    return find_program("bash", Environment(), "/").value_or("/bin/bash");
-}
-
 Result<ShellOutcome> run_bash(const std::string& command, const std::string& script, const Strings& arguments,
                               const Environment& environment, Deadline deadline) {
-    ProcessRequest request;
-    request.arguments = {bash_path(), "--noprofile", "--norc", "-c", std::string(bash_program),
-                         "bash",      command,       script};
+    const std::string bash = find_program("bash", Environment(), "/").value_or("/bin/bash");
+    ProcessRequest request{
+        {bash, "--noprofile", "--norc", "-c", std::string(bash_program), "bash", command, script},
+        for_module_system(environment)};
     request.arguments.insert(request.arguments.end(), arguments.begin(), arguments.end());
-    request.environment = for_module_system(environment);
     const Result<ProcessOutcome> run = run_process(request, deadline);
     if (!run) {
         return failure(run.error());
