@@ -65,7 +65,7 @@ function profiles.list(modules, partition)
     for _, name in ipairs(util.sorted_keys(site_profiles())) do
         add(name)
     end
-    for _, stack in ipairs({ "cuda", "rocm", "cann" }) do
+    for _, stack in ipairs(platforms.stacks) do
         local toolkits = util.rank(names.of_kind(modules, stack), function(module)
             return util.then_newest({ module.version[1] or 0, module.version[2] or 0 }, module.version)
         end)

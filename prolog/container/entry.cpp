@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "core/files.hpp"
 #include "node/vendor.hpp"
@@ -18,10 +19,18 @@ constexpr std::string_view names_variable = "_TORCH_ENV_FORWARD";
 constexpr std::string_view program_variable = "_TORCH_ENV_PROGRAM";
 
 // They describe the allocation, so an image's defaults must not replace them. So do all that start with PET_.
-constexpr std::string_view of_the_job =
-    "CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES GPU_DEVICE_ORDINAL "
-    "ASCEND_RT_VISIBLE_DEVICES RANK LOCAL_RANK WORLD_SIZE LOCAL_WORLD_SIZE MASTER_ADDR MASTER_PORT "
-    "OMP_NUM_THREADS MKL_NUM_THREADS TORCH_CUDA_ARCH_LIST PYTORCH_ROCM_ARCH";
+Strings variables_of_the_job() {
+    Strings names = split(
+        "CUDA_DEVICE_ORDER RANK LOCAL_RANK WORLD_SIZE LOCAL_WORLD_SIZE MASTER_ADDR MASTER_PORT "
+        "OMP_NUM_THREADS MKL_NUM_THREADS",
+        ' ');
+    for (const node::Vendor* vendor : node::all_vendors()) {
+        std::ranges::move(split(vendor->variables, ' '), std::back_inserter(names));
+        std::ranges::move(split(toolkit_of(vendor->stack).architectures_variable, ' '),
+                          std::back_inserter(names));
+    }
+    return names;
+}
 
 // They name the host's Python, libraries and compilers. The runtimes drop PATH and LD_LIBRARY_PATH
 // themselves.
@@ -113,7 +122,7 @@ std::string former_packages_folder(const std::string& home, const std::string& i
 }
 
 ProcessRequest entering(const Entry& entry, const Strings& command, Environment environment) {
-    Strings carried = split(of_the_job, ' ');
+    Strings carried = variables_of_the_job();
     carried.insert(carried.end(), entry.variables.begin(), entry.variables.end());
     const Environment outer = environment;
     keep_host_packages_out(environment, entry.image);

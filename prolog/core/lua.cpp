@@ -9,6 +9,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "core/platform.hpp"
+#include "core/text.hpp"
 
 namespace torch_env {
 namespace {
@@ -117,6 +119,17 @@ Json account_variables(const Json& /*arguments*/) {
                : Json{{"USER", user->pw_name}, {"LOGNAME", user->pw_name}, {"HOME", user->pw_dir}};
 }
 
+Json declared_toolkits(const Json& /*arguments*/) {
+    Json toolkits = Json::array();
+    for (const Toolkit* toolkit : all_toolkits()) {
+        toolkits.push_back({{"stack", stack_name(toolkit->stack)},
+                            {"releases", split(toolkit->releases, ' ')},
+                            {"has_one_index", toolkit->has_one_index},
+                            {"modules", split(toolkit->modules, ' ')}});
+    }
+    return toolkits;
+}
+
 // Standard output belongs to the job, and a script must not end the process.
 constexpr const char* prelude = R"lua(
     package.path, package.cpath = ... .. "/?.lua", ""
@@ -146,6 +159,7 @@ Lua::Lua() : state_(lua_newstate(allocate, &used_bytes_), lua_close) {
     lua_setfield(state, LUA_REGISTRYINDEX, dispatcher);
     lua_sethook(state, stop_if_late, LUA_MASKCOUNT, instructions_between_looks);
     provide("account", account_variables);
+    provide("toolkits", declared_toolkits);
     provide("from_utf16", [](const Json& arguments) {
         const auto text = from_utf16(arguments.at(0));
         return text ? Json(*text) : Json();

@@ -25,9 +25,16 @@ Lists the variables that `torch-env run --build` gives the build. One that you h
 
 namespace {
 
-constexpr std::string_view build_variables =
-    "CUDA_HOME CUDNN_HOME CUDNN_ROOT CC CXX CUDAHOSTCXX NVCC_CCBIN TORCH_CUDA_ARCH_LIST PYTORCH_ROCM_ARCH "
-    "FORCE_CUDA";
+Strings build_variables() {
+    Strings names = split("CUDA_HOME CUDNN_HOME CUDNN_ROOT CC CXX CUDAHOSTCXX NVCC_CCBIN", ' ');
+    for (const Toolkit* toolkit : all_toolkits()) {
+        if (!toolkit->architectures_variable.empty()) {
+            names.emplace_back(toolkit->architectures_variable);
+        }
+    }
+    names.emplace_back("FORCE_CUDA");
+    return names;
+}
 
 // What to look for where no torch says: the oldest that any PyTorch since 2.2 accepts.
 constexpr int usual_oldest_gcc = 9;
@@ -105,7 +112,7 @@ class Builder {
                 return is_inside(value, parent_path(folder)) && !contains(environment_.list("PATH"), folder);
             });
         };
-        for (const std::string& name : split(build_variables, ' ')) {
+        for (const std::string& name : build_variables()) {
             const std::string value = job_.incoming.get(name);
             const bool is_toolkits = name == "CUDA_HOME" || name.starts_with("CUDNN_");
             if (!value.empty() && (all_stayed || (!is_toolkits && !has_gone(value)))) {
@@ -244,13 +251,12 @@ class Builder {
     }
 
     void choose_architectures(Strings gpus) {
-        if (platform_.stack != Stack::cuda && platform_.stack != Stack::rocm) {
-            return;
-        }
         // torchvision and many others otherwise leave out their kernels where they see no GPU.
-        offer("FORCE_CUDA", "1");
-        const char* variable = platform_.stack == Stack::cuda ? "TORCH_CUDA_ARCH_LIST" : "PYTORCH_ROCM_ARCH";
-        if (!environment_.get(variable).empty()) {
+        if (platform_.stack == Stack::cuda || platform_.stack == Stack::rocm) {
+            offer("FORCE_CUDA", "1");
+        }
+        const std::string variable(toolkit_of(platform_.stack).architectures_variable);
+        if (variable.empty() || !environment_.get(variable).empty()) {
             return;
         }
         const bool are_known = !gpus.empty();
@@ -272,7 +278,7 @@ class Builder {
 
     void list_settings() {
         Finding finding{build_settings, Basis::advice, "`torch-env run --build` builds with these settings"};
-        for (const std::string& name : split(build_variables, ' ')) {
+        for (const std::string& name : build_variables()) {
             if (environment_.has(name)) {
                 finding.evidence.push_back(
                     {to_lower(name), fmt::format("{}={}", name, environment_.get(name))});

@@ -24,8 +24,8 @@ std::optional<wheels::Installed> installed_torch(const Job& job, const wheels::W
         return std::nullopt;
     }
     const auto build = torch::build_of(&*python);
-    const bool suits =
-        build && (build->platform.stack == wanted.torch_stack() || wanted.platform.stack == Stack::cpu);
+    const bool suits = build && (build->platform.stack == wanted.platform.torch_stack() ||
+                                 wanted.platform.stack == Stack::cpu);
     return wheels::Installed{
         {{python->version.part(0), python->version.part(1)}}, python->distribution("torch")->version, suits};
 }

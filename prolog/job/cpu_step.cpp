@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "node/visibility.hpp"
+#include "node/vendor.hpp"
 
 namespace torch_env {
 
@@ -13,10 +13,13 @@ bool turns_devices_off(const Environment& environment, Stack stack) {
     });
 }
 
-void forget_device_choice(Environment& environment) {
-    for (const char* name :
-         {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
-        environment.unset(name);
+void forget_device_choice(Environment& environment, Stack also) {
+    for (const node::Vendor* vendor : node::all_vendors()) {
+        if (vendor->has_slurm_plugin || vendor->stack == also) {
+            for (const std::string& name : split(vendor->variables, ' ')) {
+                environment.unset(name);
+            }
+        }
     }
 }
 

@@ -13,7 +13,7 @@ bool script_turns_devices_off(const Job& job);
 
 bool is_meant_for_cpu(const Job& job);
 
-// Unsets the variables by which Slurm will choose the job's devices.
-void forget_device_choice(Environment& environment);
+// Unsets the variables by which Slurm will choose the job's devices, and those of one more stack.
+void forget_device_choice(Environment& environment, Stack also = Stack::cpu);
 
 }  // namespace torch_env

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "core/platform.hpp"
 #include "torch/runtime.hpp"
 
 namespace torch_env {
@@ -13,13 +14,12 @@ Json or_nil(const std::optional<T>& value) {
     return value ? Json(*value) : Json();
 }
 
-// `library` lies in ROOT/lib or ROOT/lib64, and some file under ROOT has a line of `key` and the release.
-Json toolkit(loader::System& system, const std::string& library, const Strings& files, std::string_view key) {
-    for (const std::string& file : files) {
+Json describe(loader::System& system, const Toolkit& toolkit, const std::string& library) {
+    for (const std::string& file : split(toolkit.release_files, ' ')) {
         for (const std::string& line :
              split_lines(system.text(join_path(parent_path(parent_path(library)), file)))) {
-            if (line.starts_with(key)) {
-                return {{"path", library}, {"release", trim(line.substr(key.size()))}};
+            if (line.starts_with(toolkit.release_key)) {
+                return {{"path", library}, {"release", trim(line.substr(toolkit.release_key.size()))}};
             }
         }
     }
@@ -49,15 +49,17 @@ Json provided_runtimes(loader::System& system, const Environment& environment) {
                                  {"glibcxx", cxx->glibcxx.str()},
                                  {"from_system", cxx->rule != loader::Rule::library_path}};
     }
-    if (runtime.hip) {
-        provided["rocm"] = toolkit(system, *runtime.hip, {".info/version"}, "");
-    }
-    if (runtime.ascend) {
-        provided["cann"] =
-            toolkit(system, *runtime.ascend,
-                    {"ascend_toolkit_install.info", "aarch64-linux/ascend_toolkit_install.info",
-                     "x86_64-linux/ascend_toolkit_install.info"},
-                    "version=");
+    for (const Toolkit* toolkit : all_toolkits()) {
+        if (toolkit->runtime_library.empty()) {
+            continue;
+        }
+        for (const loader::Library& library :
+             loader::find_libraries(system, environment, toolkit->runtime_library)) {
+            if (library.file->usable()) {
+                provided[stack_name(toolkit->stack)] = describe(system, *toolkit, library.path);
+                break;
+            }
+        }
     }
     return provided;
 }

@@ -8,7 +8,7 @@
 namespace torch_env {
 
 // { cuda = [{path, major, release, newest_gcc, from_system}], cudnn = [{path, version, cuda, from_system}],
-//   libstdcxx = {path, glibcxx, from_system}, rocm = {path, release}, cann = {path, release} }
+//   libstdcxx = {path, glibcxx, from_system}, and for each other stack, rocm = {path, release} }
 Json provided_runtimes(loader::System& system, const Environment& environment);
 
 }  // namespace torch_env

@@ -49,13 +49,9 @@ using program::Interpreter;
 using program::Problem;
 
 std::string torch_index(const std::optional<Platform>& platform) {
-    const bool has_own = platform && (platform->stack == Stack::cpu || !platform->release.empty());
-    if (!has_own) {
-        return "";
-    }
-    // torch_npu works on top of the CPU build.
-    return "https://download.pytorch.org/whl/" +
-           (platform->stack == Stack::cann ? "cpu" : platform->profile_name());
+    const bool has_own = platform && (platform->stack == Stack::cpu || !platform->release.empty() ||
+                                      toolkit_of(platform->stack).has_one_index);
+    return has_own ? "https://download.pytorch.org/whl/" + platform->wheel_label() : "";
 }
 
 Finding no_torch(const ProgramFacts& facts, const Interpreter& interpreter) {

@@ -87,8 +87,7 @@ Findings evaluate_hardware(const Job& job, const Findings& earlier) {
     request.bind = false;
     if (job.machine->kind != nullptr) {
         // Which of its node's devices the job will get is not known.
-        forget_device_choice(request.environment);
-        request.environment.unset(node::filters_of(stack, request.environment).front());
+        forget_device_choice(request.environment, stack);
     }
     Board nobody;
     return settle(job, request, survey_of(job, nobody), Json()).findings;

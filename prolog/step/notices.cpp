@@ -15,7 +15,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, basis, summary, evidence, fixes,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NotChecked, what, reason, expected)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, found, not_checked)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Version, parts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Platform, stack, release)
 
 namespace program {
 
@@ -50,7 +49,8 @@ Json job_notice(const Job& job) {
         notice["profile"] = job.profile->name;
     }
     if (job.platform) {
-        notice["platform"] = *job.platform;
+        notice["stack"] = stack_name(job.platform->stack);
+        notice["release"] = job.platform->release;
     }
     if (const program::Interpreter* interpreter = job.own_interpreter();
         interpreter != nullptr && interpreter->torch) {
@@ -73,8 +73,9 @@ Job job_from(Session& session, const Request& request, const Json& notice) {
     if (notice.contains("profile")) {
         job.profile = profile::Profile{notice["profile"]};
     }
-    if (notice.contains("platform")) {
-        job.platform = notice["platform"].get<Platform>();
+    if (notice.contains("stack")) {
+        job.platform = Platform{parse_stack(notice["stack"].get<std::string>()).value_or(Stack::cpu),
+                                notice.at("release")};
     }
     if (notice.contains("interpreter")) {
         job.interpreter.emplace(notice["interpreter"].get<program::Interpreter>()).torch =

@@ -7,6 +7,7 @@
 #include "job/cpu_step.hpp"
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
+#include "node/vendor.hpp"
 #include "report/text.hpp"
 #include "slurm/candidates.hpp"
 #include "submission/default_gres.hpp"
@@ -58,11 +59,13 @@ std::string memo_text(const Memo& memo) {
 }
 
 Memo make_memo(const Environment& environment, const protocol::Options& job, bool inside_allocation) {
+    const auto is_turned_off = [&](const node::Vendor* vendor) {
+        return vendor->has_slurm_plugin && turns_devices_off(environment, vendor->stack);
+    };
     Memo memo = inside_allocation ? read_memo(environment) : Memo{};
     if (const slurm::Asked asked = slurm::accelerators_asked(job); asked != slurm::Asked::nothing) {
         memo.asked_for_zero = asked == slurm::Asked::zero;
-    } else if (inside_allocation &&
-               (turns_devices_off(environment, Stack::cuda) || turns_devices_off(environment, Stack::rocm))) {
+    } else if (inside_allocation && std::ranges::any_of(node::all_vendors(), is_turned_off)) {
         memo.asked_for_zero = true;  // Slurm is about to replace what the script has set
     }
     memo.task_prolog = slurm::option_of(job, "task-prolog");

@@ -1,7 +1,6 @@
 #include "torch/build.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "core/files.hpp"
 #include "loader/symbol_table.hpp"
@@ -11,8 +10,8 @@ namespace torch_env::torch {
 namespace {
 
 // `name = 'value'` and `name: Type = value`, with None left out.
-std::map<std::string, std::string> read_assignments(std::string_view source) {
-    std::map<std::string, std::string> values;
+TorchVersion read_assignments(std::string_view source) {
+    TorchVersion values;
     for (const std::string_view line : split_lines(source)) {
         const std::size_t equals = line.find('=');
         if (equals == std::string_view::npos) {
@@ -76,10 +75,14 @@ Result<Build> read_build(const std::string& folder) {
     if (build.version.empty()) {
         return failure(ErrorKind::invalid, "{} does not set __version__", path);
     }
-    if (values.contains("hip")) {
-        build.platform = {Stack::rocm, major_minor(values[values.contains("rocm") ? "rocm" : "hip"])};
-    } else if (values.contains("cuda")) {
-        build.platform = {Stack::cuda, major_minor(values["cuda"])};
+    // The last wins: a build that borrows CUDA's interface may set its key too.
+    for (const Toolkit* toolkit : all_toolkits()) {
+        const auto value = values.find(std::string(toolkit->version_key));
+        if (!toolkit->version_key.empty() && value != values.end()) {
+            build.platform = {
+                toolkit->stack,
+                major_minor(toolkit->built_with != nullptr ? toolkit->built_with(values) : value->second)};
+        }
     }
     return build;
 }

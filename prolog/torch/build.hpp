@@ -15,8 +15,8 @@ enum class Installer { pip, conda, other };
 struct Build {
     std::string folder;   // .../site-packages/torch
     std::string version;  // "2.3.0+cu121"
-    Platform platform;    // cpu, cuda or rocm
-    bool xpu = false;
+    Platform platform;    // never of a stack that has a companion
+    bool xpu = false;     // so not CPU-only, though no vendor may claim it
     bool debug = false;
 
     Version release() const { return Version::parse(version).value_or(Version{}); }

@@ -35,27 +35,23 @@ PyTorch was built for another major release of CUDA or ROCm than the profile's.
 It runs on its own libraries, so this is only advice. Compiling an extension against it with the profile's toolkit would fail. `--torch-env=auto` loads the matching one.)",
 });
 
-std::string platform_text(const Platform& platform) {
-    const std::string name = platform.stack == Stack::cuda ? "CUDA" : "ROCm";
-    return platform.release.empty() ? name : fmt::format("{} {}", name, platform.release);
-}
-
 }  // namespace
 
 std::optional<Finding> check_fit(const Build& build, const Platform& profile) {
-    if (profile.stack != Stack::cuda && profile.stack != Stack::rocm) {
+    if (profile.torch_stack() == Stack::cpu) {
         return std::nullopt;
     }
     Finding finding{.basis = Basis::policy, .evidence = {{"torch", build.folder}}};
-    const std::string asked = fmt::format(", and the profile is for {}", platform_text(profile));
+    const std::string asked = fmt::format(", and the profile is for {}", profile.title());
     if (build.platform.stack == Stack::cpu && !build.xpu) {
         finding.id = torch_cpu_only;
         finding.fixes = {{"--torch-env=cpu", false, "if this step is meant to run on CPUs"}};
         finding.summary = fmt::format("PyTorch {} is a CPU-only build{}", build.version, asked);
         return finding;
     }
-    finding.summary = fmt::format("PyTorch {} is built for {}{}", build.version,
-                                  build.xpu ? "Intel GPUs" : platform_text(build.platform), asked);
+    finding.summary =
+        fmt::format("PyTorch {} is built for {}{}", build.version,
+                    build.platform.stack == Stack::cpu ? "Intel GPUs" : build.platform.title(), asked);
     if (build.platform.stack != profile.stack) {
         finding.id = torch_platform;
         return finding;

@@ -98,11 +98,10 @@ std::optional<Fault> old_cudnn(loader::System& system, const Installation& torch
 }  // namespace
 
 bool is_torch_library(std::string_view name) {
-    static const Strings names = {"libc10.so",           "libc10_cuda.so",       "libc10_hip.so",
-                                  "libtorch.so",         "libtorch_cpu.so",      "libtorch_cuda.so",
-                                  "libtorch_cuda_cu.so", "libtorch_cuda_cpp.so", "libtorch_hip.so",
-                                  "libtorch_python.so"};
-    return contains(names, name);
+    return is_one_of(name, "libc10.so libtorch.so libtorch_cpu.so libtorch_python.so") ||
+           std::ranges::any_of(all_toolkits(), [name](const Toolkit* toolkit) {
+               return is_one_of(name, toolkit->torch_libraries);
+           });
 }
 
 std::vector<CompiledPackage> compiled_packages(loader::System& system,

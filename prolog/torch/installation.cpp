@@ -13,9 +13,13 @@ std::optional<Platform> platform_of(const program::Interpreter* interpreter) {
     if (!build) {
         return std::nullopt;
     }
-    const bool has_npu =
-        build->platform.stack == Stack::cpu && interpreter->distribution("torch-npu") != nullptr;
-    return has_npu ? Platform{Stack::cann, ""} : build->platform;
+    for (const Toolkit* toolkit : all_toolkits()) {
+        if (build->platform.stack == Stack::cpu && !toolkit->companion.empty() &&
+            interpreter->distribution(toolkit->companion) != nullptr) {
+            return Platform{toolkit->stack, ""};
+        }
+    }
+    return build->platform;
 }
 
 Result<Installation> installation_of(const program::Program& program,

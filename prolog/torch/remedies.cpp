@@ -27,8 +27,12 @@ std::string installed_version(const Interpreter& interpreter, const Build& build
 
 std::string index_of(const std::string& version) {
     const std::string local = version.substr(std::min(version.find('+'), version.size()));
-    const bool official = local == "+cpu" || local.starts_with("+rocm") ||
-                          (local.starts_with("+cu") && parse_integer(local.substr(3)));
+    const auto labels_it = [&local](const Toolkit* toolkit) {
+        return toolkit->stack != Stack::cuda && toolkit->companion.empty() &&
+               local.starts_with(fmt::format("+{}", stack_name(toolkit->stack)));
+    };
+    const bool official = local == "+cpu" || (local.starts_with("+cu") && parse_integer(local.substr(3))) ||
+                          std::ranges::any_of(all_toolkits(), labels_it);
     return official ? fmt::format("{}{}", official_index, local.substr(1)) : "";
 }
 
@@ -184,7 +188,7 @@ Fix replace_torch(loader::System& system, Lua& lua, const Interpreter& interpret
     }
     return {program::pip_install_command(
         interpreter,
-        {packages, table.value("url", std::string(official_index)) + index.platform.profile_name(), true})};
+        {packages, table.value("url", std::string(official_index)) + index.platform.wheel_label(), true})};
 }
 
 Fix mend_gap(loader::System& system, const Interpreter& interpreter, const Build& build, const Gap& gap) {

@@ -86,16 +86,6 @@ std::vector<loader::Library> by_soname(loader::System& system, const Environment
     return libraries;
 }
 
-std::optional<std::string> any_of_name(loader::System& system, const Environment& environment,
-                                       std::string_view prefix) {
-    for (const loader::Library& library : loader::find_libraries(system, environment, prefix)) {
-        if (library.file->usable()) {
-            return library.path;
-        }
-    }
-    return std::nullopt;
-}
-
 }  // namespace
 
 const CudaRuntime* Runtime::cuda_of(int major) const {
@@ -139,8 +129,6 @@ Runtime inspect_runtime(loader::System& system, const Environment& environment) 
         runtime.libstdcxx = {library->path, library->file->highest_version("GLIBCXX").value_or(Version{}),
                              library->place.rule};
     }
-    runtime.hip = any_of_name(system, environment, "libamdhip64.so");
-    runtime.ascend = any_of_name(system, environment, "libascendcl.so");
     return runtime;
 }
 

@@ -1,4 +1,4 @@
-// The accelerator and C++ runtimes that a plain library search yields under an environment.
+// The CUDA and C++ runtimes that a plain library search yields under an environment.
 #pragma once
 
 #include <optional>
@@ -36,8 +36,6 @@ struct Runtime {
     std::vector<CudaRuntime> cuda;  // the winner for each soname, in the order of the search
     std::vector<Cudnn> cudnn;       // likewise
     std::optional<CxxRuntime> libstdcxx;
-    std::optional<std::string> hip;     // libamdhip64
-    std::optional<std::string> ascend;  // libascendcl
 
     const CudaRuntime* cuda_of(int major) const;
 };

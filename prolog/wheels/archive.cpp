@@ -87,9 +87,14 @@ std::string inflated(const std::string& stream, std::string_view entry) {
 
 Result<Stack> stack_in_archive(const std::string& path) {
     return list_of_files(open_archive(path)).map([](const std::string& list) {
-        return contains(list, "torch/lib/libtorch_hip.so")    ? Stack::rocm
-               : contains(list, "torch/lib/libtorch_cuda.so") ? Stack::cuda
-                                                              : Stack::cpu;
+        Stack stack = Stack::cpu;
+        for (const Toolkit* toolkit : all_toolkits()) {
+            const Strings libraries = split(toolkit->torch_libraries, ' ');
+            if (!libraries.empty() && contains(list, join_path("torch/lib", libraries.front()))) {
+                stack = toolkit->stack;
+            }
+        }
+        return stack;
     });
 }
 

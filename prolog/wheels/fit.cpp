@@ -75,11 +75,7 @@ std::string system_misfit(const std::string& tag, const Wanted& wanted) {
 }
 
 std::string build_name(const Platform& platform) {
-    if (platform.stack == Stack::cpu) {
-        return "CPU-only";
-    }
-    const char* stack = platform.stack == Stack::cuda ? "CUDA" : "ROCm";
-    return std::string(trim(fmt::format("{} {}", stack, platform.release)));
+    return platform.stack == Stack::cpu ? "CPU-only" : platform.title();
 }
 
 }  // namespace
@@ -102,12 +98,14 @@ std::string build_misfit(const Platform& build, const Wanted& wanted) {
     // A build runs on a later toolkit of its own major, but not always on an earlier one.
     const bool release_fits = build.release.empty() || wanted.platform.release.empty() ||
                               (own.part(0) == profile.part(0) && own <= profile);
-    if (build.stack != wanted.torch_stack() || !release_fits) {
-        return fmt::format("is a {} build, and {}", build_name(build),
-                           wanted.platform.stack == Stack::cann ? "torch_npu goes with a CPU build"
-                           : wanted.platform.stack == Stack::cpu
-                               ? "the profile is for the CPU"
-                               : "the profile is for " + build_name(wanted.platform));
+    if (build.stack != wanted.platform.torch_stack() || !release_fits) {
+        if (const std::string_view companion = toolkit_of(wanted.platform.stack).companion;
+            !companion.empty()) {
+            return fmt::format("is a {} build, and {} goes with a CPU build", build_name(build),
+                               replace_all(companion, "-", "_"));
+        }
+        return fmt::format("is a {} build, and the profile is for {}", build_name(build),
+                           wanted.platform.stack == Stack::cpu ? "the CPU" : wanted.platform.title());
     }
     if (build.stack == Stack::cuda && !wanted.driver.empty() &&
         Version::parse(wanted.driver) < Version::parse(wanted.oldest_driver)) {

@@ -16,9 +16,6 @@ struct Wanted {
     std::string driver;            // the nodes' NVIDIA driver; empty if not known
     std::string oldest_driver;     // that runs the profile's CUDA
     std::optional<Version> torch;  // 2.3 or 2.3.1, where the user names one
-
-    // torch_npu goes with a CPU build.
-    Stack torch_stack() const { return platform.stack == Stack::cann ? Stack::cpu : platform.stack; }
 };
 
 std::string tags_misfit(const Wheel& wheel, const Wanted& wanted);

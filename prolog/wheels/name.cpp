@@ -75,14 +75,19 @@ std::optional<Platform> Wheel::platform() const {
         if (rest.starts_with("cpu")) {
             return Platform{};
         }
-        if (const auto rocm = number_after("rocm")) {
-            return Platform{Stack::rocm, rocm->str()};
-        }
         // cu121 and cuda121 are 12.1, as is cuda12.1.
         if (const auto cuda = rest.starts_with("cuda") ? number_after("cuda") : number_after("cu")) {
             const int first = cuda->part(0);
             return Platform{Stack::cuda, first >= 80 ? fmt::format("{}.{}", first / 10, first % 10)
                                                      : fmt::format("{}.{}", first, cuda->part(1))};
+        }
+        for (const Toolkit* toolkit : all_toolkits()) {
+            const std::string_view name = stack_name(toolkit->stack);
+            const auto number = number_after(name);
+            if (toolkit->companion.empty() &&
+                (number || (toolkit->has_one_index && rest.starts_with(name)))) {
+                return Platform{toolkit->stack, number ? number->str() : ""};
+            }
         }
     }
     return std::nullopt;

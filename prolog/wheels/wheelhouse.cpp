@@ -36,7 +36,7 @@ void rank(Wheels& wheels, const Wanted& wanted) {
     std::vector<std::pair<std::tuple<Version, Version, int>, const Wheel*>> keyed;
     for (const Wheel* wheel : wheels) {
         const Version build = wheel->platform().value_or(Platform{}).version();
-        const Version toolkit = wanted.torch_stack() == Stack::cpu ? Version{} : build;
+        const Version toolkit = wanted.platform.torch_stack() == Stack::cpu ? Version{} : build;
         keyed.push_back({{{{toolkit.part(0), toolkit.part(1)}}, wheel->release, wheel->stage}, wheel});
     }
     std::ranges::stable_sort(keyed,
@@ -80,7 +80,7 @@ std::string Wheelhouse::contents_misfit(const Wheel& torch, const Wanted& wanted
     if (stack) {
         return build_misfit({*stack, ""}, wanted);
     }
-    return wanted.torch_stack() == Stack::cpu
+    return wanted.platform.torch_stack() == Stack::cpu
                ? ""
                : "does not name its build (no +cu or +rocm), and " + stack.error().message;
 }

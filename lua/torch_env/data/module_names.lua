@@ -1,13 +1,17 @@
 -- How sites name modules. Letter case is ignored.
+local platforms = require("torch_env.platforms")
+
+local stems = {
+    cudnn = { "cudnn", "nvidia-cudnn" },
+    gcc = { "gcc", "gcccore", "gcc-native", "gcc-toolset", "gcc-libs", "gcc-runtime", "gnu" },
+}
+for _, toolkit in ipairs(platforms.toolkits) do
+    stems[toolkit.stack] = toolkit.modules
+end
+
 return {
-    -- The names that each kind of module goes by.
-    stems = {
-        cuda = { "cuda", "cudatoolkit", "cuda-toolkit", "cuda_toolkit", "nvidia-cuda", "cudacore" },
-        cudnn = { "cudnn", "nvidia-cudnn" },
-        gcc = { "gcc", "gcccore", "gcc-native", "gcc-toolset", "gcc-libs", "gcc-runtime", "gnu" },
-        rocm = { "rocm", "amd-mixed" },
-        cann = { "cann", "cann-toolkit", "ascend-toolkit", "ascend-cann-toolkit" },
-    },
+    -- The names that each kind of module goes by: cudnn, gcc, and each vendor's stack, such as cuda or rocm.
+    stems = stems,
     -- Folders that only group modules, as in compilers/gcc/11.3.0. Under any other folder the module may be
     -- something built with gcc, as fftw/gcc/3.3.10 is, and it has to prove itself.
     categories = {

@@ -1,11 +1,12 @@
 -- What a module's name says about it.
+local platforms = require("torch_env.platforms")
 local tables = require("torch_env.tables")
 local util = require("torch_env.util")
 
 local names = {}
 
 -- cudnn comes first because its names mention cuda, and gcc last because all of them may mention gcc.
-local KINDS = { "cudnn", "cuda", "rocm", "cann", "gcc" }
+local KINDS = util.append(util.append({ "cudnn" }, platforms.stacks), { "gcc" })
 
 -- What follows the stem in one part of a name: "" for cuda, "12.1" for cuda12.1 and cuda-12.1; else nil.
 local function after_stem(part, kind)

@@ -52,7 +52,7 @@ function Session:available(kind, state)
     return names.of_kind(host.available(state or self.state, names.all_stems()), kind)
 end
 
--- What a library search finds: { cuda = {...}, cudnn = {...}, libstdcxx, rocm, cann }.
+-- What a library search finds: { cuda = {...}, cudnn = {...}, libstdcxx }, and each other stack by name.
 function Session:provides(trial)
     trial = trial or {}
     local dirs = util.append(util.append({}, trial.library_dirs or {}), self.library_dirs)

@@ -1,4 +1,4 @@
--- The cuda, rocm or cann module: the profile's release, else the nearest newer one of the same major.
+-- The module of a vendor's toolkit: the profile's release, else the nearest newer one of the same major.
 local compiler = require("torch_env.modules.compiler")
 local util = require("torch_env.util")
 
@@ -10,7 +10,7 @@ local EXACT, UNSETTLED, NEWER, OLDER, OTHER = 1, 2, 3, 4, 5
 local function fit(platform, version)
     local wanted = util.version(platform.release)
     if #wanted == 0 then
-        return EXACT -- auto, for a torch_npu, which does not say what it was built for
+        return EXACT -- any will do, as under auto for a torch_npu, which does not say what it was built for
     elseif version[1] and version[1] ~= wanted[1] then
         return OTHER
     elseif not version[2] then

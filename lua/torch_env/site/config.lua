@@ -53,10 +53,12 @@ local function check_platforms(site)
     for _, name in ipairs(util.sorted_keys(site.profiles or {})) do
         local stated = platforms.stated_in(site.profiles[name])
         if #stated > 1 then
-            schema.reject({ "profiles", name }, "states more than one of cuda, rocm, cann and cpu")
-        elseif #stated == 0 and not platforms.implied_by(name) then
             schema.reject({ "profiles", name },
-                'must state its platform: cuda = "12.1", rocm, cann or cpu = true')
+                ("states more than one of %s and cpu"):format(table.concat(platforms.stacks, ", ")))
+        elseif #stated == 0 and not platforms.implied_by(name) then
+            local others = table.concat(platforms.stacks, ", ", 2)
+            schema.reject({ "profiles", name },
+                ('must state its platform: cuda = "12.1", %s or cpu = true'):format(others))
         end
     end
     return site

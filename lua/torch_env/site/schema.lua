@@ -1,5 +1,6 @@
 -- What site.lua may hold. Each checker takes a value and its path of keys, and returns the value in its
 -- plain form or raises { path, message }.
+local platforms = require("torch_env.platforms")
 local util = require("torch_env.util")
 
 local function reject(path, message)
@@ -131,13 +132,13 @@ local function profile_fields(extra)
     return record(extra)
 end
 
-local profile = profile_fields({
-    cuda = release,
-    rocm = release,
-    cann = release,
+local profile_keys = {
     cpu = function(value, path) return value == true or reject(path, "must be true") end,
     partitions = map_of(text, profile_fields({})),
-})
+}
+for _, stack in ipairs(platforms.stacks) do
+    profile_keys[stack] = release
+end
 
 local site = record({
     mode = one_of({ "enforce", "warn", "off" }),
@@ -145,7 +146,7 @@ local site = record({
     modulepath = list_of(absolute_path),
     base = module_list,
     partitions = map_of(text, record({ base = module_list, modulepath = list_of(absolute_path) })),
-    profiles = map_of(profile_name, profile),
+    profiles = map_of(profile_name, profile_fields(profile_keys)),
     choose = callback,
     glibcxx = glibcxx,
     master_addr = callback,

@@ -37,6 +37,20 @@ Result<Findings> judge_amd(const DriverFacts& driver, const node::Source& /*sour
 
 constexpr TaskHooks amd_hooks{.judge = judge_amd};
 
+const Toolkit rocm_toolkit({
+    .stack = Stack::rocm,
+    .title = "ROCm",
+    .releases = "%d%d?%.%d%d? %d%d?%.%d%d?%.%d%d?",
+    .modules = "rocm amd-mixed",
+    .runtime_library = "libamdhip64.so",
+    .release_files = ".info/version",
+    .version_key = "hip",
+    .built_with =
+        [](const TorchVersion& values) { return values.at(values.contains("rocm") ? "rocm" : "hip"); },
+    .torch_libraries = "libtorch_hip.so libc10_hip.so",
+    .architectures_variable = "PYTORCH_ROCM_ARCH",
+});
+
 // It has no driver_library: ROCm's wheels bring the whole of its user space.
 const node::Vendor amd({
     .stack = Stack::rocm,

@@ -137,6 +137,18 @@ void add_npu_fixes(Findings& libraries, const program::Interpreter& interpreter,
 constexpr TaskHooks ascend_hooks{
     .judge = judge_ascend, .find_grant = find_granted_npus, .add_fixes = add_npu_fixes};
 
+const Toolkit cann_toolkit({
+    .stack = Stack::cann,
+    .title = "CANN",
+    .releases = "%d%d?%.%d%d? %d%d?%.%d%d?%.%w[%w.]*",
+    .modules = "cann cann-toolkit ascend-toolkit ascend-cann-toolkit",
+    .runtime_library = "libascendcl.so",
+    .release_files = "ascend_toolkit_install.info aarch64-linux/ascend_toolkit_install.info "
+                     "x86_64-linux/ascend_toolkit_install.info",
+    .release_key = "version=",
+    .companion = "torch-npu",
+});
+
 const node::Vendor ascend({
     .stack = Stack::cann,
     .name = "ascend",

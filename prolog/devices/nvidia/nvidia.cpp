@@ -108,6 +108,17 @@ Result<Findings> judge_nvidia(const DriverFacts& driver, const node::Source& sou
 
 constexpr TaskHooks nvidia_hooks{.judge = judge_nvidia, .describe_library = describe_libcuda};
 
+// Its profile names (cu121) and its runtime, of which a job may need two majors, have rules of their own.
+const Toolkit cuda_toolkit({
+    .stack = Stack::cuda,
+    .title = "CUDA",
+    .releases = "",
+    .modules = "cuda cudatoolkit cuda-toolkit cuda_toolkit nvidia-cuda cudacore",
+    .version_key = "cuda",
+    .torch_libraries = "libtorch_cuda.so libtorch_cuda_cu.so libtorch_cuda_cpp.so libc10_cuda.so",
+    .architectures_variable = "TORCH_CUDA_ARCH_LIST",
+});
+
 const node::Vendor nvidia({
     .stack = Stack::cuda,
     .name = "nvidia",

@@ -139,11 +139,12 @@ TEST_CASE("the causes are told apart under a device cgroup", "[node]") {
 }
 
 TEST_CASE("every stack but the CPU has one whole vendor", "[node]") {
-    REQUIRE(all_vendors().size() == stack_names.size() - 1);
+    REQUIRE(all_vendors().size() == all_toolkits().size());
     for (std::size_t index = 0; index < all_vendors().size(); ++index) {
         const Vendor& vendor = *all_vendors()[index];
         CAPTURE(vendor.name);
-        CHECK(vendor.stack == static_cast<Stack>(index + 1));
+        CHECK(vendor.stack == all_toolkits()[index]->stack);
+        CHECK(toolkit_of(vendor.stack).version_key.empty() != toolkit_of(vendor.stack).companion.empty());
         REQUIRE((vendor.is_accelerator && vendor.read_inventory && vendor.filters && vendor.select &&
                  vendor.hooks));
         CHECK(vendor.hooks->judge != nullptr);
