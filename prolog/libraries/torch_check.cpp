@@ -61,17 +61,17 @@ std::vector<Step> confirming_steps(const program::Script& script, const std::vec
 
 // Whether this is the failure that the model predicts.
 bool shows(const StepResult& result, const loader::LoadFailure& failure) {
-    using Kind = loader::LoadFailure::Kind;
+    using Failure = loader::LoadFailure::Kind;
     const std::string text = join(result.errors, "\n");
     // ld.so may trip over another symptom of the same cause first: the next symbol, or the next library.
     switch (failure.kind) {
-        case Kind::symbol:
+        case Failure::symbol:
             return contains(text, "undefined symbol");
-        case Kind::version:
+        case Failure::version:
             return contains(text, "' not found");
-        case Kind::missing:
+        case Failure::missing:
             return contains(text, "cannot open shared object") || contains(text, file_name(failure.name));
-        case Kind::broken:
+        case Failure::broken:
             return result.signal == SIGBUS || result.signal == SIGSEGV ||
                    contains(text, file_name(failure.name));
         default:
