@@ -21,6 +21,7 @@ class Stack {
     static const Stack cpu, cuda, rocm, cann;
 
     friend std::string_view stack_name(Stack stack) { return stack.name_; }
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 takes the comparison with 0 for a pointer
     std::strong_ordering operator<=>(const Stack&) const = default;
 
   private:

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 
 namespace {
 
-struct Job {
+struct Project {
     test::TempDir root;
     std::string site = root.make_directory("site-packages");
     Environment environment{{{"PATH", "/usr/bin:/bin"}, {"PYTHONPATH", site}}};
@@ -54,7 +54,7 @@ struct Job {
 }  // namespace
 
 TEST_CASE("Packages are located without being imported", "[program]") {
-    Job job;
+    Project job;
     const std::string trap = "open('imported', 'w')";
     job.install("torch", "2.3.0+cu121", trap);
     job.install("flash_attn", "2.5.8", trap);
@@ -82,7 +82,7 @@ TEST_CASE("Packages are located without being imported", "[program]") {
 }
 
 TEST_CASE("A compiled package is found behind the one that requires it", "[program]") {
-    Job job;
+    Project job;
     for (const char* name : {"torch", "timm", "torchvision"}) {
         job.install(name, "1");
     }
@@ -97,7 +97,7 @@ TEST_CASE("A compiled package is found behind the one that requires it", "[progr
 }
 
 TEST_CASE("Start-up hooks and files named like standard modules do not derail the probe", "[program]") {
-    Job job;
+    Project job;
     job.root.write("site-packages/sitecustomize.py",
                    "import atexit\nprint('1', end='', flush=True)\natexit.register(print, 2)");
     job.root.write("site-packages/hook-1.dist-info/RECORD", "sitecustomize.py,,\n");
@@ -111,7 +111,7 @@ TEST_CASE("Start-up hooks and files named like standard modules do not derail th
 }
 
 TEST_CASE("An interpreter that fails is told apart from one that we could not ask", "[program]") {
-    Job job;
+    Project job;
     const auto shim = [&job](const std::string& body, std::chrono::milliseconds time = 60s) {
         return job.ask({job.root.write("shims/python", "#!/bin/sh\n# pyenv\n" + body, 0755), "x.py"}, time);
     };
@@ -129,7 +129,7 @@ TEST_CASE("An interpreter that fails is told apart from one that we could not as
 }
 
 TEST_CASE("Only a job that needs torch is refused for its absence", "[program]") {
-    Job job;
+    Project job;
     const Finding certain = job.only_finding(job.ask_script("import torch\nimport also_absent\n"));
     CHECK(certain.id == "python.no-torch");
     CHECK(certain.basis == Basis::proof);
@@ -141,7 +141,7 @@ TEST_CASE("Only a job that needs torch is refused for its absence", "[program]")
 }
 
 TEST_CASE("Confirming imports installed packages, and never the user's files", "[program]") {
-    Job job;
+    Project job;
     job.install("torch", "2.3.0", "try:\n    import optional\nexcept ImportError:\n    pass\n");
     job.root.write("job/optional.py", "open('imported', 'w')");
     const Finding finding = job.only_finding(job.ask_script("import torch, cv2, yaml\n"));
@@ -157,7 +157,7 @@ TEST_CASE("Confirming imports installed packages, and never the user's files", "
 }
 
 TEST_CASE("A trial neither starts an installed program nor joins the job's MPI ranks", "[program]") {
-    Job job;
+    Project job;
     job.install("torch", "2.3.0");
     job.install("trainer", "1", "import os\nraise Exception(os.getenv('PMIX_RANK', 'alone'))\n");
     job.root.write("site-packages/trainer/__main__.py", "");
@@ -169,7 +169,7 @@ TEST_CASE("A trial neither starts an installed program nor joins the job's MPI r
 }
 
 TEST_CASE("A script that is too large or too deep to read is not checked", "[program]") {
-    Job job;
+    Project job;
     job.install("torch", "2.3.0");
     for (const std::string& text : {std::string(3'000'000, '#'), "a = " + std::string(100'000, '-') + "1"}) {
         const Findings findings = job.check(job.ask_script(text));
@@ -179,7 +179,7 @@ TEST_CASE("A script that is too large or too deep to read is not checked", "[pro
 }
 
 TEST_CASE("A package rule refuses only when the import shows its symptom", "[program]") {
-    Job job;
+    Project job;
     job.install("torch", "2.3.0");
     job.environment.set("CUDA_HOME", job.root / "cuda");
     job.install("deepspeed", "0.14.0");
@@ -195,7 +195,7 @@ TEST_CASE("A package rule refuses only when the import shows its symptom", "[pro
 }
 
 TEST_CASE("bitsandbytes needs the library for torch's CUDA release", "[program]") {
-    Job job;
+    Project job;
     job.install("torch", "2.3.0");
     job.install("bitsandbytes", "0.43.1");
     job.root.write("site-packages/bitsandbytes/libbitsandbytes_cuda120.so", "");
@@ -211,7 +211,7 @@ TEST_CASE("bitsandbytes needs the library for torch's CUDA release", "[program]"
 
 TEST_CASE("A file that hides a standard module refuses the job only if torch cannot do without it",
           "[program]") {
-    Job job;
+    Project job;
     job.install("torch", "2.3.0", "from queue import Queue");
     const auto basis_with = [&job](const std::string& text) {
         job.root.write("job/queue.py", text + "open('imported', 'w')\n");
@@ -224,7 +224,7 @@ TEST_CASE("A file that hides a standard module refuses the job only if torch can
 }
 
 TEST_CASE("A site can add package rules, and a malformed one refuses nothing", "[program]") {
-    Job job;
+    Project job;
     job.install("torch", "2.2.2");
     job.install("numpy", "2.0.0rc1");
     CHECK(job.only_finding(job.ask_script("import torch\n")).id == "package.numpy");
