@@ -20,17 +20,12 @@ namespace {
 constexpr std::size_t nodes_at_once = 32;
 constexpr std::chrono::seconds time_for_a_node{120};
 
-struct Target {
-    std::string node;
-    std::string partition;
-};
-
 // Root can start a task beside the running jobs. Anyone else needs a free CPU, and does not wait long for
 // one.
-Result<Json> ask_node(const Job& job, const Target& target) {
+Result<Json> ask_node(const Job& job, const std::string& node, const std::string& partition) {
     const auto run = [&](Strings command) {
         command.insert(command.end(),
-                       {"--nodelist=" + target.node, "--nodes=1", "--ntasks=1", "--job-name=torch-env-facts",
+                       {"--nodelist=" + node, "--nodes=1", "--ntasks=1", "--job-name=torch-env-facts",
                         join_path(installation_prefix(), "bin/torch-env"), "node", "--json"});
         if (!job.request.config.empty()) {
             command.push_back("--config=" + job.request.config);
@@ -40,7 +35,7 @@ Result<Json> ask_node(const Job& job, const Target& target) {
     Result<std::string> output =
         geteuid() == 0 ? run({"srun", "--quiet", "--no-allocate"}) : failure(Error{});
     if (!output) {
-        output = run({"srun", "--quiet", "--partition=" + target.partition, "--time=2", "--immediate=60"});
+        output = run({"srun", "--quiet", "--partition=" + partition, "--time=2", "--immediate=60"});
     }
     // A TaskProlog may print too.
     return output.map([](const std::string& text) {
@@ -86,11 +81,11 @@ Result<Collected> collect_facts(const Job& job, const std::string& partition,
                        partition.empty() ? "Slurm shows no nodes"
                                          : fmt::format("there is no partition '{}' with nodes", partition));
     }
-    std::vector<Target> targets;
+    Strings targets;
     Collected collected;
     for (const auto& [node, its_partition] : partitions) {
         if (boots->contains(node)) {
-            targets.push_back({node, its_partition});
+            targets.push_back(node);
         } else {
             collected.failures["not booted, as far as Slurm knows"].push_back(node);
         }
@@ -103,8 +98,8 @@ Result<Collected> collect_facts(const Job& job, const std::string& partition,
     std::mutex lock;
     const auto work = [&] {
         for (std::size_t index = next++; index < targets.size(); index = next++) {
-            const std::string& node = targets[index].node;
-            const Result<Json> document = ask_node(job, targets[index]);
+            const std::string& node = targets[index];
+            const Result<Json> document = ask_node(job, node, partitions.at(node));
             const std::scoped_lock held(lock);
             const Result<void> result =
                 document.and_then([&](const Json& json) { return store.save(node, json); });

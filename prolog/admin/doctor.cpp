@@ -83,9 +83,12 @@ Examination examine_facts(const profile::Site& site, const slurm::Controller& co
     for (const slurm::NodeGroup& group : *groups) {
         for (const std::string& node : group.nodes) {
             const auto entry = entries.find(node);
-            const bool is_usable = entry != entries.end() && boots->contains(node) &&
-                                   entry->second.time >= boots->at(node) && store.kind(entry->second.kind);
-            (is_usable ? usable[{group.partition, entry->second.kind}] : lacking).push_back(node);
+            if (entry != entries.end() && boots->contains(node) && entry->second.time >= boots->at(node) &&
+                store.kind(entry->second.kind)) {
+                usable[{group.partition, entry->second.kind}].push_back(node);
+            } else {
+                lacking.push_back(node);
+            }
         }
     }
     if (lacking.empty()) {

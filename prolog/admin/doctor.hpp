@@ -1,11 +1,10 @@
 // An administrator's test of the installation, and of every profile on every kind of node.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
-
-#include <functional>
 
 #include "core/result.hpp"
 #include "job/request.hpp"
@@ -39,8 +38,7 @@ DoctorsReport examine_cluster(Request request, bool config_is_named, const Progr
 
 struct PluginSetup {
     std::vector<Examination> results;
-    std::string plugin;  // its path, if a line names one
-    std::string config;  // that line's
+    std::string config;  // that the plugin's line names
     Strings files;       // that root's daemons read for it
 };
 

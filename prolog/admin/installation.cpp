@@ -1,12 +1,12 @@
 #include <dlfcn.h>
 #include <sys/stat.h>
 
-#include <algorithm>
+#include <set>
 
 #include "admin/doctor.hpp"
 #include "core/files.hpp"
-
 #include "core/version.hpp"
+#include "node/kernel_files.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/plugstack.hpp"
 
@@ -33,8 +33,8 @@ Examination examine_release(const std::string& plugin, bool may_load, const std:
     if (built && slurm && (built->part(0) != slurm->part(0) || built->part(1) != slurm->part(1))) {
         return {"plugin", Health::failed,
                 fmt::format(
-                    "built for Slurm {}{}{}, and {} is running: build it again with this release's headers",
-                    built->part(0), built->part(1) < 10 ? ".0" : ".", built->part(1), running)};
+                    "built for Slurm {}.{:02}, and {} is running: build it again with this release's headers",
+                    built->part(0), built->part(1), running)};
     }
     if (!srun_help || !contains(*srun_help, "--torch-env")) {
         return {
@@ -87,13 +87,12 @@ std::string access_fault(const std::string& path, bool is_above, const std::stri
     return (status.st_mode & needed) == needed ? "" : fmt::format("users cannot read {}", path);
 }
 
-void add_faults_below(const std::string& path, int depth, const std::string& trusted_user, Strings& faults) {
+void add_faults_below(const std::string& path, int depth, const std::string& trusted_user,
+                      std::set<std::string>& faults) {
     constexpr int deepest = 6;
-    faults.push_back(access_fault(path, false, trusted_user));
-    for (const DirectoryEntry& entry : depth < deepest
-                                           ? list_directory(path).value_or(std::vector<DirectoryEntry>{})
-                                           : std::vector<DirectoryEntry>{}) {
-        add_faults_below(join_path(path, entry.name), depth + 1, trusted_user, faults);
+    faults.insert(access_fault(path, false, trusted_user));
+    for (const std::string& name : depth < deepest ? node::names_in(path) : Strings{}) {
+        add_faults_below(join_path(path, name), depth + 1, trusted_user, faults);
     }
 }
 
@@ -119,16 +118,15 @@ PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& set
                         : lines.error().message + wanted}}};
     }
     const slurm::PluginLine& line = lines->front();
-    PluginSetup setup{.plugin = line.plugin};
+    std::string plugin = line.plugin;
     for (const std::string& folder : split(setting("PluginDir"), ':')) {
-        setup.plugin = exists(join_path(folder, line.plugin)) ? join_path(folder, line.plugin) : setup.plugin;
+        plugin = exists(join_path(folder, line.plugin)) ? join_path(folder, line.plugin) : plugin;
     }
-    setup.config = line.config();
-    setup.files = {file, line.file, setup.plugin};
+    PluginSetup setup{.config = line.config(), .files = {file, line.file, plugin}};
     // Loading it runs its code, as whoever we are.
-    const bool may_load = examine_ownership({setup.plugin}, setting("SlurmUser")).state == Health::ok;
-    setup.results = {examine_line(line, setup.plugin, setup.config),
-                     examine_release(setup.plugin, may_load, setting("SLURM_VERSION"), srun_help)};
+    const bool may_load = examine_ownership({plugin}, setting("SlurmUser")).state == Health::ok;
+    setup.results = {examine_line(line, plugin, setup.config),
+                     examine_release(plugin, may_load, setting("SLURM_VERSION"), srun_help)};
     // Slurm drains every node whose Prolog cannot be run.
     for (const auto& [key, path] : settings.value_or(std::map<std::string, std::string>{})) {
         if ((key.starts_with("Prolog") || key == "HealthCheckProgram") && file_name(path) == "node-health" &&
@@ -142,24 +140,22 @@ PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& set
 }
 
 Examination examine_ownership(const Strings& paths, const std::string& trusted_user) {
-    Strings faults;
+    std::set<std::string> faults;
     for (const std::string& path : paths) {
         add_faults_below(path, 0, trusted_user, faults);
         for (std::string folder : {path, real_path(path).value_or(path)}) {
             while (folder.starts_with('/') && folder != "/") {
                 folder = parent_path(folder);
-                faults.push_back(access_fault(folder, true, trusted_user));
+                faults.insert(access_fault(folder, true, trusted_user));
             }
         }
     }
-    std::ranges::sort(faults);
-    faults.erase(std::unique(faults.begin(), faults.end()), faults.end());
-    std::erase(faults, "");
+    faults.erase("");
     if (faults.empty()) {
         return {"ownership", Health::ok, "only the administrators can change what Slurm loads"};
     }
     return {"ownership", Health::failed,
-            faults.front() + (faults.size() > 1 ? fmt::format(", and {} more", faults.size() - 1) : "")};
+            *faults.begin() + (faults.size() > 1 ? fmt::format(", and {} more", faults.size() - 1) : "")};
 }
 
 }  // namespace torch_env::admin

@@ -5,9 +5,7 @@
 #include "cli/exec_command.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
-#include "core/printable.hpp"
-#include "devices/device_binding.hpp"
-#include "job/job.hpp"
+#include "devices/devices.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
@@ -63,23 +61,19 @@ int start_worker(const Request& request, const Result<Tasks>& plan, int tasks) {
     const auto bound =
         plan.and_then([&](const Tasks& planned) { return node::bind_to(planned[*rank].cpus); });
     if (!bound && (plan || *rank == 0)) {
-        print_report(fmt::format("torch-env: not bound: {}\n", printable(bound.error().message)));
+        print_report(own_line("not bound: " + bound.error().message));
     }
     return exec_command(request, environment);
 }
 
-int bind(const Arguments& arguments) {
-    Result<Request> request = make_request(arguments);
-    if (!request) {
-        return usage_error(request.error().message);
-    }
-    Session session(*request);
-    const Job job(session, session.here, std::move(*request));
+int bind(const Arguments& arguments, Request request) {
+    Session session(request);
+    const Job job(session, session.here, std::move(request));
     const Environment& environment = job.request.environment;
     const node::Source source = job.machine->source;
     const auto topology = node::load_topology(source);
     if (!topology && !arguments.words.empty() && !arguments.has("topology")) {
-        print_report(fmt::format("torch-env: not bound: {}\n", printable(topology.error().message)));
+        print_report(own_line("not bound: " + topology.error().message));
         return exec_command(job.request, environment);
     }
     if (!topology) {
@@ -106,14 +100,12 @@ int bind(const Arguments& arguments) {
 }  // namespace
 
 Subcommand bind_command() {
-    std::vector<Option> options = {
+    const std::vector<Option> options = {
         {"tasks", "N", "how many tasks (default: LOCAL_WORLD_SIZE with a command, else one for each device)"},
         {"cpus", "LIST", "the CPUs to share out, such as 0-15,64-79 (default: ours)"}};
-    for (Option& option : shared_options({"config", "topology", "sysroot", "json"})) {
-        options.push_back(std::move(option));
-    }
     return {"bind", "Show which cores each task would get, or bind a worker by its LOCAL_RANK and run it",
-            options, "COMMAND", bind};
+            shared_options({"config", "topology", "sysroot", "json"}, options), "COMMAND",
+            with_request(bind)};
 }
 
 }  // namespace torch_env::cli

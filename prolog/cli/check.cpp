@@ -16,35 +16,28 @@ int check_partition(Session& session, const Request& request, const submission::
     report::Setting setting = command_setting(request);
     setting.node = "the partition " + request.task.partition;
     setting.help_desk = session.help_desk();
-    if (as_json) {
-        // Each kind of node may get other modules.
-        print_json(*verdict, to_lower(trim(request.profile.value_or(""))), {});
-    } else {
-        print_report(report::full_report(*verdict, setting));
-    }
+    setting.profile = to_lower(trim(request.profile.value_or("")));
+    print_verdict(*verdict, setting, {}, as_json,
+                  report::full_report);  // each kind of node may get other modules
     return verdict->exit_code();
 }
 
-int check(const Arguments& arguments) {
-    Result<Request> request = make_request(arguments);
-    if (!request) {
-        return usage_error(request.error().message);
-    }
-    if (request->command.empty() && !request->profile && !request->build) {
+int check(const Arguments& arguments, Request request) {
+    if (request.command.empty() && !request.profile && !request.build) {
         return usage_error("check needs a command, as in: torch-env check -- python train.py");
     }
-    request->confirm = !arguments.has("static");
-    request->with_advice = true;
+    request.confirm = !arguments.has("static");
+    request.with_advice = true;
     const auto submitted =
-        submission::read_job_script(*request, {arguments.has("env"), arguments.has("partition")});
+        submission::read_job_script(request, {arguments.has("env"), arguments.has("partition")});
     if (!submitted) {
         return usage_error(submitted.error().message);
     }
-    Session session(*request);
+    Session session(request);
     if (arguments.has("partition") && !arguments.has("build")) {
-        return check_partition(session, *request, *submitted, arguments.has("json"));
+        return check_partition(session, request, *submitted, arguments.has("json"));
     }
-    const pipeline::Outcome outcome = pipeline::run_alone(session, *request);
+    const pipeline::Outcome outcome = pipeline::run_alone(session, request);
     print_outcome(outcome, arguments.has("json"), report::full_report);
     return outcome.verdict.exit_code();
 }
@@ -57,7 +50,8 @@ Subcommand check_command() {
     options.push_back({"partition", "NAME", "judge it for that partition's nodes, from their facts"});
     options.push_back(
         {"static", "", "trust the model of ld.so: do not confirm a failure by importing torch"});
-    return {"check", "Say whether a command can work, without running it", options, "COMMAND", check};
+    return {"check", "Say whether a command can work, without running it", options, "COMMAND",
+            with_request(check)};
 }
 
 }  // namespace torch_env::cli

@@ -53,11 +53,6 @@ std::size_t command_start(const Strings& arguments, const Subcommand& subcommand
     return arguments.size();
 }
 
-int report(int code, const std::string& message) {
-    print_report(fmt::format("torch-env: {}\n", printable(message)));
-    return code;
-}
-
 }  // namespace
 
 int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommands,
@@ -109,12 +104,18 @@ int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommand
     return chosen->run(typed);
 }
 
+std::string own_line(const std::string& message) {
+    return fmt::format("torch-env: {}\n", printable(message));
+}
+
 int usage_error(const std::string& message) {
-    return report(exit_code::usage, message);
+    print_report(own_line(message));
+    return exit_code::usage;
 }
 
 int our_failure(const std::string& message) {
-    return report(exit_code::our_failure, message);
+    print_report(own_line(message));
+    return exit_code::our_failure;
 }
 
 void print_output(const std::string& text) {

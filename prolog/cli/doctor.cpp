@@ -52,13 +52,9 @@ int print_results(const std::vector<Examination>& installation, const std::vecto
     return failed ? exit_code::refused : exit_code::may_run;
 }
 
-int doctor(const Arguments& arguments) {
-    const Result<Request> request = make_request(arguments);
-    if (!request) {
-        return usage_error(request.error().message);
-    }
+int doctor(const Arguments& arguments, Request request) {
     const auto [installation, profiles] = admin::examine_cluster(
-        *request, arguments.has("config"),
+        std::move(request), arguments.has("config"),
         [](const std::string& part) { print_report(printable("testing " + part) + '\n'); });
     return print_results(installation, profiles, arguments.has("json"));
 }
@@ -67,7 +63,7 @@ int doctor(const Arguments& arguments) {
 
 Subcommand doctor_command() {
     return {"doctor", "Test the installation, and every profile on every kind of node",
-            shared_options({"config", "json"}), "", doctor};
+            shared_options({"config", "json"}), "", with_request(doctor)};
 }
 
 }  // namespace torch_env::cli

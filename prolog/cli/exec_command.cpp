@@ -2,7 +2,6 @@
 
 #include "cli/command_line.hpp"
 #include "core/files.hpp"
-#include "core/printable.hpp"
 #include "core/process.hpp"
 
 namespace torch_env::cli {
@@ -14,7 +13,7 @@ int exec_command(const Request& request, const Environment& environment) {
     const auto path = contains(name, "/") ? name : find_program(name, environment, request.directory);
     const Error error = path ? exec_program(*path, request.command, environment)
                              : Error{ErrorKind::missing, name + ": command not found"};
-    print_report(fmt::format("torch-env: {}\n", printable(error.message)));
+    print_report(own_line(error.message));
     return error.kind == ErrorKind::missing ? not_found : cannot_execute;
 }
 

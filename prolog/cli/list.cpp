@@ -21,38 +21,31 @@ std::string source_of(const profile::Profile& profile, const profile::Offer& off
     return offer.toolkit.empty() ? "chosen when the job starts" : offer.toolkit + " and what it needs";
 }
 
-std::string padded(const std::string& text, std::size_t width) {
-    return text + std::string(width > text.size() ? width - text.size() : 1, ' ');
+std::string list_row(const std::string& profile, const std::string& platform, const std::string& modules) {
+    return printable(fmt::format("{:15} {:15} {}", profile, platform, modules)) + '\n';
 }
 
-int list(const Arguments& arguments) {
-    Result<Request> request = make_request(arguments);
-    if (!request) {
-        return usage_error(request.error().message);
-    }
-    Session session(*request);
-    const Job job(session, session.here, std::move(*request));
+int list(const Arguments& arguments, Request request) {
+    Session session(request);
+    const Job job(session, session.here, std::move(request));
     if (!job.site()) {
         return stop_for(site_mistake(job.site().error().message), arguments);
     }
-    constexpr std::size_t column = 16;
-    std::string table = padded("PROFILE", column) + padded("PLATFORM", column) + "MODULES\n";
+    std::string table = list_row("PROFILE", "PLATFORM", "MODULES");
     Json profiles = Json::array();
     for (const profile::Offer& offer : job.chooser().offers()) {
         const auto profile = profile::find_profile(job.lua(), offer.profile, job.request.task.partition)
                                  .value_or(profile::Profile{});
         const auto& [stack, release] = profile.platform;
-        table += printable(padded(profile.name, column) +
-                           padded(fmt::format("{} {}", stack_name(stack), release), column) +
-                           source_of(profile, offer)) +
-                 '\n';
+        table += list_row(profile.name, fmt::format("{} {}", stack_name(stack), release),
+                          source_of(profile, offer));
         profiles.push_back({{"name", profile.name},
                             {"platform", stack_name(stack)},
                             {"release", release},
                             {"modules", profile.modules ? Json(*profile.modules) : Json()}});
     }
     if (const std::string& unseen = job.chooser().offers_unseen(); !unseen.empty()) {
-        print_report(fmt::format("torch-env: cannot tell whether there are more: {}\n", printable(unseen)));
+        print_report(own_line("cannot tell whether there are more: " + unseen));
     }
     print_output(arguments.has("json") ? report::json_text({{"profiles", profiles}}) : table);
     return exit_code::may_run;
@@ -62,7 +55,7 @@ int list(const Arguments& arguments) {
 
 Subcommand list_command() {
     return {"list", "Show the profiles that this site offers",
-            shared_options({"partition", "config", "json"}), "", list};
+            shared_options({"partition", "config", "json"}), "", with_request(list)};
 }
 
 }  // namespace torch_env::cli

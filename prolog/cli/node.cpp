@@ -26,8 +26,7 @@ Result<std::vector<slurm::Gres>> expected_gres(const Arguments& arguments, const
 int check_health(const Arguments& arguments, const Job& job, const node::Accelerators& accelerators) {
     const Request& request = job.request;
     const Findings findings = devices::judge_node(
-        {accelerators, expected_gres(arguments, request), request.environment.has("SLURMD_NODENAME")},
-        job.machine->source, job.system());
+        {accelerators, expected_gres(arguments, request), request.environment.has("SLURMD_NODENAME")}, job);
     const Verdict verdict = decide(findings, job.policy());
     if (arguments.has("json")) {
         print_output(report::json_text(report::verdict_json(verdict)));
@@ -38,15 +37,14 @@ int check_health(const Arguments& arguments, const Job& job, const node::Acceler
         print_report(report::full_report(verdict, setting));
     } else if (verdict.has(Severity::error)) {
         const Finding& first = verdict.findings.front().finding;
-        print_output(fmt::format("torch-env: {} [{}]\n", printable(first.summary), first.id));
+        print_output(own_line(fmt::format("{} [{}]", first.summary, first.id)));
     }
     return verdict.exit_code();
 }
 
 int show_facts(const Arguments& arguments, const Job& job, const node::Topology& topology,
                node::Accelerators accelerators) {
-    const Result<void> learned = devices::learn_drivers(accelerators, job.machine->source,
-                                                        job.request.environment, job.system(), job.lua());
+    const Result<void> learned = devices::learn_drivers(accelerators, job);
     if (!learned) {
         return our_failure(learned.error().message);
     }
@@ -84,11 +82,7 @@ int collect(const Job& job, const std::string& partition) {
     return collected->saved > 0 ? exit_code::may_run : exit_code::our_failure;  // some nodes are always down
 }
 
-int describe_node(const Arguments& arguments) {
-    Result<Request> request = make_request(arguments);
-    if (!request) {
-        return usage_error(request.error().message);
-    }
+int describe_node(const Arguments& arguments, Request request) {
     for (const std::string option : {"gres", "reason", "skip"}) {
         if (arguments.has(option) && !arguments.has("check")) {
             return usage_error(fmt::format("--{} goes with --check", option));
@@ -101,9 +95,9 @@ int describe_node(const Arguments& arguments) {
         return usage_error(arguments.has("collect") ? "--collect takes only --config and --partition"
                                                     : "--save takes only --config");
     }
-    request->task.node = request->environment.find("SLURMD_NODENAME").value_or(request->task.node);
-    Session session(*request);
-    const Job job(session, session.here, std::move(*request));
+    request.task.node = request.environment.find("SLURMD_NODENAME").value_or(request.task.node);
+    Session session(request);
+    const Job job(session, session.here, std::move(request));
     // Its mode, or the hardware that it names, might have cleared the node.
     if (!job.site()) {
         return our_failure(job.site().error().message);
@@ -129,18 +123,16 @@ int describe_node(const Arguments& arguments) {
 }  // namespace
 
 Subcommand node_command() {
-    std::vector<Option> options = {
+    const std::vector<Option> options = {
         {"check", "", "exit with 78 if the node is broken: for Prolog and HealthCheckProgram"},
         {"gres", "LIST", "what the node should have, such as gpu:4 (default: its Gres= in slurm.conf)"},
         {"reason", "", "print only a one-line reason to drain the node, if there is one"},
         {"save", "", "keep this node's facts in the site's node_facts folder"},
         {"collect", "", "do that for every node, through Slurm"},
         {"partition", "NAME", "with --collect: only that partition's nodes"}};
-    for (Option& option : shared_options({"skip", "config", "topology", "sysroot", "json"})) {
-        options.push_back(std::move(option));
-    }
-    return {"node", "Show this node's cores, accelerators and drivers, or check its health", options, "",
-            describe_node};
+    return {"node", "Show this node's cores, accelerators and drivers, or check its health",
+            shared_options({"skip", "config", "topology", "sysroot", "json"}, options), "",
+            with_request(describe_node)};
 }
 
 }  // namespace torch_env::cli

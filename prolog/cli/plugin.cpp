@@ -5,7 +5,6 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/files.hpp"
-#include "core/printable.hpp"
 #include "core/process.hpp"
 #include "step/step.hpp"
 #include "submission/submission.hpp"
@@ -76,7 +75,7 @@ void answer_task(const protocol::Question& question, Request request) {
     const int board = fcntl(child_shared_descriptor, F_GETFD) >= 0 ? child_shared_descriptor : -1;
     Session session(request);
     const bool speaks = !question.mistake.empty() && question.local_rank == 0 && request.task.node_rank == 0;
-    const std::string line = speaks ? fmt::format("torch-env: {}\n", printable(question.mistake)) : "";
+    const std::string line = speaks ? own_line(question.mistake) : "";
     if (!question.mistake.empty() && session.policy(request).mode == Mode::enforce) {
         return send({true, exit_code::our_failure, line});
     }
@@ -93,16 +92,14 @@ int answer_plugin(const Arguments& /*arguments*/) {
     }
     Result<Request> request = request_of(*question);
     if (!request) {
-        const std::string message = fmt::format("torch-env: {}\n", printable(request.error().message));
-        send({true, exit_code::usage, question->local_rank == 0 ? message : ""});
+        send({true, exit_code::usage, question->local_rank == 0 ? own_line(request.error().message) : ""});
     } else if (question->occasion != "srun" && question->occasion != "allocation") {
         answer_task(*question, std::move(*request));
     } else if (question->mistake.empty()) {
         answer_client(*question, std::move(*request));
     } else {
         // The configuration may not be the one that was meant. srun shows what the node says of it.
-        const std::string line =
-            fmt::format("torch-env: not checked at submission: {}\n", printable(question->mistake));
+        const std::string line = own_line("not checked at submission: " + question->mistake);
         send({true, exit_code::may_run, question->occasion == "srun" ? "" : line});
     }
     return exit_code::may_run;

@@ -11,18 +11,14 @@
 namespace torch_env::cli {
 namespace {
 
-int resolve(const Arguments& arguments) {
-    Result<Request> request = make_request(arguments);
-    if (!request) {
-        return usage_error(request.error().message);
-    }
+int resolve(const Arguments& arguments, Request request) {
     if (arguments.words.size() != 1) {
         return usage_error("resolve needs one profile, as in: torch-env resolve cu121");
     }
-    request->profile = arguments.words.front();
-    request->command.clear();
-    Session session(*request);
-    const Job job = pipeline::load_modules(session, session.here, std::move(*request));
+    request.profile = arguments.words.front();
+    request.command.clear();
+    Session session(request);
+    const Job job = pipeline::load_modules(session, session.here, std::move(request));
     Strings notes;
     for (const Finding& finding : job.findings.found) {
         if (finding.basis != Basis::note) {
@@ -44,7 +40,7 @@ int resolve(const Arguments& arguments) {
         return exit_code::may_run;
     }
     for (const std::string& note : notes) {
-        print_report(fmt::format("torch-env: {}\n", printable(note)));
+        print_report(own_line(note));
     }
     for (const std::string& module : job.modules) {
         print_output(printable(module) + '\n');
@@ -56,7 +52,7 @@ int resolve(const Arguments& arguments) {
 
 Subcommand resolve_command() {
     return {"resolve", "Show the modules that a profile loads, given those loaded now",
-            shared_options({"partition", "config", "sysroot", "json"}), "NAME", resolve};
+            shared_options({"partition", "config", "sysroot", "json"}), "NAME", with_request(resolve)};
 }
 
 }  // namespace torch_env::cli

@@ -29,53 +29,6 @@ Result<std::string> existing_path(const Arguments& arguments, const std::string&
     return path.empty() ? path : join_path(working_directory(), path);
 }
 
-}  // namespace
-
-std::vector<Option> shared_options(const Strings& names) {
-    const std::vector<Option> all = {
-        {"env", "NAME", "the profile: cu121, cpu, auto... (see `torch-env list`)"},
-        {"mode", "enforce|warn|off", "refuse, only report, or check nothing (default: the site's)"},
-        {"skip", "LIST", "leave out these checks, by id or by group"},
-        {"bind", "auto|off", "bind to cores near the accelerator"},
-        {"dist", "", "in an srun step, set the variables of torch.distributed"},
-        {"build", "", "for compiling against torch: choose the compilers and the GPU architectures"},
-        {"partition", "NAME", "use the site's settings for this partition"},
-        {"config", "FILE", "the site's configuration"},
-        {"topology", "FILE.xml", "another node's hwloc topology"},
-        {"sysroot", "DIR", "a copy of another node's /dev, /proc, /sys and driver files"},
-        {"json", "", "print JSON on standard output"},
-    };
-    std::vector<Option> chosen;
-    std::copy_if(all.begin(), all.end(), std::back_inserter(chosen),
-                 [&names](const Option& option) { return contains(names, option.name); });
-    return chosen;
-}
-
-Result<void> read_job_options(const Arguments& arguments, Request& request,
-                              const std::function<std::string(const std::string&)>& spell) {
-    if (arguments.has("env") && to_lower(trim(arguments.get("env"))) != "none") {
-        request.profile = arguments.get("env");
-    }
-    request.mode = parse_mode(trim(arguments.get("mode")));
-    if (arguments.has("mode") && !request.mode) {
-        return failure(ErrorKind::invalid, "{} takes enforce, warn or off, not '{}'", spell("mode"),
-                       arguments.get("mode"));
-    }
-    const std::string bind = arguments.has("bind") ? to_lower(trim(arguments.get("bind"))) : "auto";
-    if (bind != "auto" && bind != "off") {
-        return failure(ErrorKind::invalid, "{} takes auto or off, not '{}'", spell("bind"),
-                       arguments.get("bind"));
-    }
-    request.bind = bind == "auto";
-    request.distributed = arguments.has("dist");
-    const Result<Strings> skips = report::parse_skips(arguments.get("skip"));
-    if (!skips) {
-        return failure(ErrorKind::invalid, "{}: {}", spell("skip"), skips.error().message);
-    }
-    request.skips = *skips;
-    return {};
-}
-
 Result<Request> make_request(const Arguments& arguments) {
     Request request;
     const Result<void> read =
@@ -111,6 +64,59 @@ Result<Request> make_request(const Arguments& arguments) {
         request.task.partition = arguments.get("partition");
     }
     return request;
+}
+
+}  // namespace
+
+std::vector<Option> shared_options(const Strings& names, std::vector<Option> own) {
+    const std::vector<Option> all = {
+        {"env", "NAME", "the profile: cu121, cpu, auto... (see `torch-env list`)"},
+        {"mode", "enforce|warn|off", "refuse, only report, or check nothing (default: the site's)"},
+        {"skip", "LIST", "leave out these checks, by id or by group"},
+        {"bind", "auto|off", "bind to cores near the accelerator"},
+        {"dist", "", "in an srun step, set the variables of torch.distributed"},
+        {"build", "", "for compiling against torch: choose the compilers and the GPU architectures"},
+        {"partition", "NAME", "use the site's settings for this partition"},
+        {"config", "FILE", "the site's configuration"},
+        {"topology", "FILE.xml", "another node's hwloc topology"},
+        {"sysroot", "DIR", "a copy of another node's /dev, /proc, /sys and driver files"},
+        {"json", "", "print JSON on standard output"},
+    };
+    std::ranges::copy_if(all, std::back_inserter(own),
+                         [&names](const Option& option) { return contains(names, option.name); });
+    return own;
+}
+
+Result<void> read_job_options(const Arguments& arguments, Request& request,
+                              const std::function<std::string(const std::string&)>& spell) {
+    if (arguments.has("env") && to_lower(trim(arguments.get("env"))) != "none") {
+        request.profile = arguments.get("env");
+    }
+    request.mode = parse_mode(trim(arguments.get("mode")));
+    if (arguments.has("mode") && !request.mode) {
+        return failure(ErrorKind::invalid, "{} takes enforce, warn or off, not '{}'", spell("mode"),
+                       arguments.get("mode"));
+    }
+    const std::string bind = arguments.has("bind") ? to_lower(trim(arguments.get("bind"))) : "auto";
+    if (bind != "auto" && bind != "off") {
+        return failure(ErrorKind::invalid, "{} takes auto or off, not '{}'", spell("bind"),
+                       arguments.get("bind"));
+    }
+    request.bind = bind == "auto";
+    request.distributed = arguments.has("dist");
+    const Result<Strings> skips = report::parse_skips(arguments.get("skip"));
+    if (!skips) {
+        return failure(ErrorKind::invalid, "{}: {}", spell("skip"), skips.error().message);
+    }
+    request.skips = *skips;
+    return {};
+}
+
+std::function<int(const Arguments&)> with_request(int (*run)(const Arguments&, Request)) {
+    return [run](const Arguments& arguments) {
+        Result<Request> request = make_request(arguments);
+        return request ? run(arguments, std::move(*request)) : usage_error(request.error().message);
+    };
 }
 
 report::Setting command_setting(const Request& request) {

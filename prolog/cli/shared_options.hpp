@@ -8,11 +8,12 @@
 
 namespace torch_env::cli {
 
-// Of: env, config, json, skip, mode, bind, dist, build, partition, topology, sysroot.
-std::vector<Option> shared_options(const Strings& names);
+// Of: env, config, json, skip, mode, bind, dist, build, partition, topology, sysroot. They follow `own`.
+std::vector<Option> shared_options(const Strings& names, std::vector<Option> own = {});
 
-// From the options, and this process's environment and folder. An error is wrong usage.
-Result<Request> make_request(const Arguments& arguments);
+// Gives `run` the request that the options and this process's environment and folder make, unless the usage
+// is wrong.
+std::function<int(const Arguments&)> with_request(int (*run)(const Arguments&, Request));
 
 // Reads --mode, --skip, --bind, --dist and --env; `spell` gives an option's name as the user typed it.
 Result<void> read_job_options(const Arguments& arguments, Request& request,

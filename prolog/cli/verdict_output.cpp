@@ -7,9 +7,13 @@
 
 namespace torch_env::cli {
 
-void print_json(const Verdict& verdict, const std::string& profile, const Strings& modules) {
+void print_verdict(const Verdict& verdict, const report::Setting& setting, const Strings& modules,
+                   bool as_json, Reporter reporter) {
+    if (!as_json) {
+        return print_report(reporter(verdict, setting));
+    }
     Json document = report::verdict_json(verdict);
-    document["profile"] = profile.empty() ? Json() : Json(profile);
+    document["profile"] = setting.profile.empty() ? Json() : Json(setting.profile);
     document["modules"] = modules;
     print_output(report::json_text(document));
 }
@@ -20,11 +24,7 @@ void print_outcome(const pipeline::Outcome& outcome, bool as_json, Reporter repo
     setting.profile = job.profile ? job.profile->name : "";
     setting.loaded = job.loaded;
     setting.help_desk = job.session->help_desk();
-    if (as_json) {
-        print_json(outcome.verdict, setting.profile, job.modules);
-    } else {
-        print_report(reporter(outcome.verdict, setting));
-    }
+    print_verdict(outcome.verdict, setting, job.modules, as_json, reporter);
 }
 
 }  // namespace torch_env::cli

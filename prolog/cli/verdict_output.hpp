@@ -8,10 +8,9 @@ namespace torch_env::cli {
 
 using Reporter = std::string (*)(const Verdict&, const report::Setting&);
 
-// `profile` may be empty.
-void print_json(const Verdict& verdict, const std::string& profile, const Strings& modules);
-
 // As JSON on standard output, or else through `reporter` on standard error.
+void print_verdict(const Verdict& verdict, const report::Setting& setting, const Strings& modules,
+                   bool as_json, Reporter reporter);
 void print_outcome(const pipeline::Outcome& outcome, bool as_json, Reporter reporter);
 
 }  // namespace torch_env::cli

@@ -48,15 +48,14 @@ std::string section(const std::string& title, const std::vector<Row>& rows, cons
     std::string text;
     for (const Row& row : rows) {
         if (row.status == status && (all || (row.is_torchs && ++counts[row.reason] <= most_shown))) {
-            text += printable(fmt::format("  {}{}{}", row.file, row.reason.empty() ? "" : "  ", row.reason)) +
-                    '\n';
+            text += fmt::format("  {}{}{}\n", printable(row.file), row.reason.empty() ? "" : "  ",
+                                printable(row.reason));
         }
     }
     for (const auto& [reason, count] : counts) {
         if (count > most_shown) {
-            text += printable(fmt::format("  and {} more{}{}", count - most_shown,
-                                          reason.empty() ? "" : ": each ", reason)) +
-                    '\n';
+            text += fmt::format("  and {} more{}{}\n", count - most_shown, reason.empty() ? "" : ": each ",
+                                printable(reason));
         }
     }
     return text.empty() ? "" : fmt::format("\n{}:\n{}", title, text);
@@ -119,15 +118,14 @@ Result<install::WheelQuestion> question_of(const Arguments& arguments) {
                                   torch};
 }
 
-int list_wheels(const Arguments& arguments) {
-    Result<Request> request = make_request(arguments);
+int list_wheels(const Arguments& arguments, Request request) {
     auto question = question_of(arguments);
-    if (!request || !question) {
-        return usage_error((request ? question.error() : request.error()).message);
+    if (!question) {
+        return usage_error(question.error().message);
     }
-    request->command.clear();
-    Session session(*request);
-    const Job job(session, session.here, std::move(*request));
+    request.command.clear();
+    Session session(request);
+    const Job job(session, session.here, std::move(request));
     question->with_modules = [&] {
         return pipeline::load_modules(session, session.here, job.request).environment;
     };
@@ -156,7 +154,8 @@ Subcommand wheels_command() {
          {"machine", "aarch64|x86_64", "the nodes' architecture, where the site has no node facts"},
          {"torch", "RELEASE", "this release of torch, and not the newest"},
          {"all", "", "list every file, also those of other packages"}});
-    return {"wheels", "Pick the PyTorch wheels in a folder that fit a profile", options, "DIR", list_wheels};
+    return {"wheels", "Pick the PyTorch wheels in a folder that fit a profile", options, "DIR",
+            with_request(list_wheels)};
 }
 
 }  // namespace torch_env::cli

@@ -15,7 +15,9 @@ struct Version {
 
     // The numbers that the text starts with: "2.3.0+cu121" gives 2.3.0.
     static std::optional<Version> parse(std::string_view text);
-    // The same for what follows the first `marker`, past blanks.
+    // With no parts, if it starts with none.
+    static Version of(std::string_view text) { return parse(text).value_or(Version{}); }
+    // As `parse`, for what follows the first `marker`, past blanks.
     static std::optional<Version> after(std::string_view text, std::string_view marker);
 
     int part(std::size_t index) const { return index < parts.size() ? parts[index] : 0; }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/check.hpp"
-#include "devices/device_common.hpp"
 #include "node/pci.hpp"
 
 namespace torch_env::devices {
@@ -88,11 +86,9 @@ namespace {
 using node::Access;
 using node::DeviceFile;
 
-Evidence on_bus(const std::vector<node::PciDevice>& devices) {
-    const node::PciDevice& first = devices.front();
-    return {"on_the_bus",
-            fmt::format("{} [{}]{}", first.address, node::pci_id(first),
-                        devices.size() > 1 ? fmt::format(" and {} more", devices.size() - 1) : "")};
+std::string on_bus(const std::vector<node::PciDevice>& devices) {
+    return fmt::format("{} [{}]{}", devices.front().address, node::pci_id(devices.front()),
+                       devices.size() > 1 ? fmt::format(" and {} more", devices.size() - 1) : "");
 }
 
 Evidence granted(const slurm::Task& task) {
@@ -168,20 +164,17 @@ bool grant_is_lost(const DeviceFacts& facts) {
 }
 
 Finding none_on_node(const DeviceFacts& facts) {
-    const auto others = facts.all.present();
-    const auto other = std::ranges::find_if(others, [](const node::Inventory* inventory) {
-        return inventory->driver.state != node::Driver::State::absent;
-    });
-    if (other != others.end()) {
-        const Stack stack = (*other)->stack;
-        return {device_wrong_vendor,
-                Basis::policy,
-                fmt::format("the profile is for {}s, and this node has {}s", facts.vendor().noun,
-                            (*other)->vendor().noun),
-                {{"this_node", "has " + count_devices((*other)->devices.size(), stack)}},
-                {{"torch-env list", false,
-                  fmt::format("choose a {} profile, or a partition that has {}s", stack_name(stack),
-                              facts.vendor().noun)}}};
+    for (const node::Inventory* other : facts.all.present()) {
+        if (other->driver.state != node::Driver::State::absent) {
+            return {device_wrong_vendor,
+                    Basis::policy,
+                    fmt::format("the profile is for {}s, and this node has {}s", facts.vendor().noun,
+                                other->vendor().noun),
+                    {{"this_node", "has " + count_devices(other->devices.size(), other->stack)}},
+                    {{"torch-env list", false,
+                      fmt::format("choose a {} profile, or a partition that has {}s",
+                                  stack_name(other->stack), facts.vendor().noun)}}};
+        }
     }
     if (facts.task.was_given_gpus() || !facts.grant.missing.empty()) {
         return lost(facts, "none on the PCI bus or in /dev");
@@ -201,7 +194,8 @@ Finding no_driver(const DeviceFacts& facts) {
     return {device_no_driver,
             Basis::policy,
             fmt::format("the node's {}s have no driver", facts.vendor().noun),
-            {on_bus(facts.inventory.on_bus), {"missing", std::string(facts.vendor().driver_file)}},
+            {{"on_the_bus", on_bus(facts.inventory.on_bus)},
+             {"missing", std::string(facts.vendor().driver_file)}},
             {avoid_node(facts.task)},
             Culprit::node};
 }
@@ -238,7 +232,7 @@ Finding none_openable(const DeviceFacts& facts) {
 
 Finding hidden(const DeviceFacts& facts) {
     const node::Visibility& visibility = facts.visibility;
-    const std::string& variable = visibility.hidden_by;
+    const std::string& variable = visibility.filters.back();
     const std::string value = facts.environment.get(variable);
     const std::string from_slurm = index_list(facts.task.gpus);
     if (value == "NoDevFiles" && facts.task.in_job() && !facts.task.was_given_gpus()) {
@@ -292,8 +286,8 @@ std::optional<std::string> doubt(const DeviceFacts& facts) {
         return fmt::format("{} reaches its GPU in a way of its own", facts.all.unusual_platform);
     }
     if (facts.inventory.empty() && !facts.all.unknown.empty()) {
-        const Evidence first = on_bus(facts.all.unknown);
-        return "the node has accelerators of a kind that torch-env does not know: " + first.value;
+        return "the node has accelerators of a kind that torch-env does not know: " +
+               on_bus(facts.all.unknown);
     }
     if (facts.inventory.empty() && !facts.all.complete) {
         return "neither the node's PCI bus nor its /dev can be seen";
@@ -302,6 +296,30 @@ std::optional<std::string> doubt(const DeviceFacts& facts) {
 }
 
 }  // namespace
+
+std::string count_devices(std::size_t count, Stack stack) {
+    return fmt::format("{} {}{}", count, node::vendor_of(stack).noun, count == 1 ? "" : "s");
+}
+
+std::string index_list(const std::vector<int>& indexes) {
+    std::string list;
+    for (const int index : indexes) {
+        list += fmt::format("{}{}", list.empty() ? "" : ",", index);
+    }
+    return list;
+}
+
+Fix avoid_node(const slurm::Task& task) {
+    if (!task.in_job() || task.node.empty()) {
+        return {"torch-env node", false, "send what it prints to the machine's administrators"};
+    }
+    return {"--exclude=" + shell_quote(task.node), false,
+            "submit again with this, and tell the administrators"};
+}
+
+std::string gres_option(Stack stack, long count) {
+    return fmt::format("--gres={}:{}", node::vendor_of(stack).gres, count);
+}
 
 bool goes_without_device(const slurm::Task& task, const node::Visibility& visibility) {
     return task.job_has_gpus && !task.was_given_gpus() && visibility.visible.empty();

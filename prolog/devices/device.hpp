@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/check.hpp"
-#include "core/finding.hpp"
 #include "node/vendor.hpp"
 #include "program/command.hpp"
 #include "slurm/task.hpp"
@@ -13,8 +12,6 @@
 namespace torch_env::devices {
 
 extern const Check device_not_requested;
-extern const Check device_wrong_vendor;
-extern const Check device_hidden;
 extern const Check device_lost;
 
 // The devices that Slurm gave the job on this node, where it has no plugin to say so.
@@ -59,5 +56,19 @@ Findings check_devices(const DeviceFacts& facts);
 
 // A step that may well not be meant to use an accelerator.
 bool goes_without_device(const slurm::Task& task, const node::Visibility& visibility);
+
+// Wording that the device and driver checks share.
+
+// "1 NVIDIA GPU", "8 Ascend NPUs"
+std::string count_devices(std::size_t count, Stack stack);
+
+// "0,2"
+std::string index_list(const std::vector<int>& indexes);
+
+// What a user can do about a broken node.
+Fix avoid_node(const slurm::Task& task);
+
+// The option that asks for devices.
+std::string gres_option(Stack stack, long count = 1);
 
 }  // namespace torch_env::devices

@@ -1,11 +1,10 @@
-#include "devices/device_binding.hpp"
-
+// The binding half of the device stage.
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "binding/threads.hpp"
 #include "core/protocol.hpp"
-#include "devices/program_text.hpp"
+#include "devices/devices.hpp"
 
 namespace torch_env::devices {
 namespace {
@@ -56,8 +55,7 @@ std::optional<std::string> obstacle(const TaskSurvey& survey, const Tasks& tasks
     return std::nullopt;
 }
 
-void redistribute(const TaskSurvey& survey, const Environment& environment, Tasks& tasks,
-                  DeviceOutcome& outcome) {
+void redistribute(const TaskSurvey& survey, Tasks& tasks, DeviceOutcome& outcome) {
     if (const auto reason = obstacle(survey, tasks)) {
         outcome.findings.not_checked.push_back({"binding", *reason});
         return;
@@ -68,17 +66,18 @@ void redistribute(const TaskSurvey& survey, const Environment& environment, Task
     } else if (!std::ranges::equal(tasks, *planned, {}, &binding::Task::cpus, &binding::Task::cpus)) {
         tasks = *planned;
         outcome.cpus = tasks[survey.task.local_rank].cpus;
-        outcome.changes.merge(binding::describe_binding(tasks, environment));
+        outcome.changes.merge(binding::describe_binding(tasks, survey.environment));
     }
 }
 
 // Whatever the task starts inherits the count, and would otherwise choose its own. One thread suits any
 // worker.
-bool may_start_workers(const DeviceRequest& request, const slurm::Task& task, int threads) {
-    return task.step != slurm::Step::srun ||
-           (threads > 1 && (task.local_tasks == 1 || request.program.launcher || is_script(request, task) ||
-                            request.program.kind == program::Kind::container ||
-                            may_set_variable(request, task, "OMP_NUM_THREADS")));
+bool may_start_workers(const TaskSurvey& survey, int threads) {
+    const program::Program& program = survey.job.program;
+    return survey.task.step != slurm::Step::srun ||
+           (threads > 1 &&
+            (survey.task.local_tasks == 1 || program.launcher || survey.is_script() ||
+             program.kind == program::Kind::container || survey.may_set_variable("OMP_NUM_THREADS")));
 }
 
 // The visible devices as the plan sees them.
@@ -120,35 +119,31 @@ Json task_posting(const TaskSurvey& survey, const Environment& environment) {
     return posting;
 }
 
-void settle_binding(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
-                    DeviceOutcome& outcome) {
+void settle_binding(const TaskSurvey& survey, const Json& postings, DeviceOutcome& outcome) {
     const slurm::Task& task = survey.task;
-    const Stack stack = request.platform.value_or(Platform{}).stack;
-    const Environment environment = request.program.environment(request.environment);
+    const Stack stack = survey.stack();
+    const Environment environment = survey.job.program.environment(survey.environment);
     const bool alone = task.local_tasks == 1 && postings.size() <= 1;
     Tasks tasks =
         read_postings(alone ? Json::array({task_posting(survey, environment)}) : postings, stack, task);
 
-    const int visible = std::max(outcome.visible_devices.value_or(task.local_tasks), 1);
+    const int visible = outcome.visible_devices > 0 ? outcome.visible_devices : std::max(task.local_tasks, 1);
     outcome.device_index =
         (tasks.empty() || stack == Stack::cpu ? task.local_rank
                                               : binding::own_device_index(tasks, task.local_rank)) %
         visible;
     tasks = binding::with_own_devices(std::move(tasks));
 
-    if (request.bind && !alone && !task.explicit_cpu_bind && stack != Stack::cpu) {
-        redistribute(survey, request.environment, tasks, outcome);
+    if (survey.bind && !alone && !task.explicit_cpu_bind && stack != Stack::cpu) {
+        redistribute(survey, tasks, outcome);
     }
     const node::CpuSet& cpus = outcome.cpus ? *outcome.cpus : survey.cpus;
-    if (request.bind && survey.topology && !environment.has("OMP_NUM_THREADS")) {
+    if (survey.bind && survey.topology && !environment.has("OMP_NUM_THREADS")) {
         const auto threads = binding::thread_count(*survey.topology, cpus, tasks, task);
-        if (threads && !may_start_workers(request, task, *threads)) {
+        if (threads && !may_start_workers(survey, *threads)) {
             outcome.changes["OMP_NUM_THREADS"] = outcome.changes[protocol::own_threads_variable] =
                 std::to_string(*threads);
         }
-    }
-    if (request.check && !cpus.empty()) {
-        outcome.findings.add(binding::check_threads(cpus, task, environment));
     }
 }
 

@@ -1,7 +1,7 @@
 // Warnings for a task that has a device: it is not the job's own, or the ranks and the devices do not fit.
 #include <algorithm>
 
-#include "devices/device_common.hpp"
+#include "devices/device.hpp"
 
 namespace torch_env::devices {
 
@@ -73,14 +73,12 @@ const Inspection of_trespass(device_not_requested, check_trespass);
 // Slurm's index follows gres.conf, which lists devices by address or by file name; either will do.
 bool is_granted(const Accelerator& device, const DeviceFacts& facts) {
     const auto& devices = facts.inventory.devices;
-    const auto position =
-        std::ranges::find_if(devices,
-                             [&](const Accelerator& other) {
-                                 return other.address == device.address && other.number == device.number;
-                             }) -
-        devices.begin();
-    return std::ranges::any_of(facts.task.gpus,
-                               [&](int index) { return index == position || index == device.number; });
+    const auto same = std::ranges::find_if(devices, [&](const Accelerator& other) {
+        return other.address == device.address && other.number == device.number;
+    });
+    return std::ranges::any_of(facts.task.gpus, [&](int index) {
+        return index == same - devices.begin() || index == device.number;
+    });
 }
 
 Finding outside_allocation(const DeviceFacts& facts, const Accelerator& stray,
@@ -156,8 +154,8 @@ void check_workers(const DeviceFacts& facts, Findings& findings) {
     const std::size_t visible = facts.visibility.visible.size();
     const Stack stack = facts.inventory.stack;
     if (const auto& launcher = facts.program.launcher) {
-        if (launcher->workers_per_node.value_or(0) > static_cast<long>(visible)) {
-            const long workers = launcher->workers_per_node.value_or(0);
+        if (const long workers = launcher->workers_per_node.value_or(0);
+            workers > static_cast<long>(visible)) {
             findings.add({device_too_few,
                           Basis::suspicion,
                           fmt::format("{} starts {} workers, and they have {}", launcher->name, workers,

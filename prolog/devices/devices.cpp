@@ -1,10 +1,8 @@
 #include "devices/devices.hpp"
 
-#include "devices/device_binding.hpp"
-#include "devices/device_common.hpp"
-#include "devices/driver_facts.hpp"
+#include "binding/threads.hpp"
 #include "devices/hooks.hpp"
-#include "devices/program_text.hpp"
+#include "job/cpu_step.hpp"
 #include "slurm/node_config.hpp"
 
 namespace torch_env::devices {
@@ -33,16 +31,8 @@ bool holds_whole_node(const TaskSurvey& survey) {
            held >= survey.topology->cpus().size();
 }
 
-TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topology, const slurm::Task& task) {
-    TaskSurvey survey{source, task, std::move(topology)};
-    survey.accelerators =
-        node::find_accelerators(survey.topology ? *survey.topology : node::Topology{}, source);
-    survey.cpus = node::current_cpus().value_or(node::CpuSet{});
-    return survey;
-}
-
-void learn_allocation(TaskSurvey& survey, const std::optional<Platform>& platform, const OncePerNode& once) {
-    const TaskHooks* const hooks = node::vendor_of(platform.value_or(Platform{}).stack).hooks;
+void learn_allocation(TaskSurvey& survey, const OncePerNode& once) {
+    const TaskHooks* const hooks = node::vendor_of(survey.stack()).hooks;
     if (hooks != nullptr && hooks->find_grant != nullptr && survey.task.in_job()) {
         survey.grant = hooks->find_grant(survey, once);
     }
@@ -56,50 +46,51 @@ Environment with_granted_devices(const TaskSurvey& survey, Environment environme
     return environment;
 }
 
-DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
-                          loader::System& system, Lua& lua) {
+DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const Findings& earlier) {
+    const Job& job = survey.job;
+    const bool check = job.policy().mode != Mode::off && !is_meant_for_cpu(job);
     DeviceOutcome outcome;
-    const Stack stack = request.platform.value_or(Platform{}).stack;
-    if (stack != Stack::cpu) {
-        const Environment given = with_granted_devices(survey, request.environment);
-        outcome.changes = request.environment.changes_to(given);
-        const Environment environment = request.program.environment(given);
-        const node::Inventory& inventory = survey.accelerators.of(stack);
+    if (survey.stack() != Stack::cpu) {
+        const Environment given = with_granted_devices(survey, survey.environment);
+        outcome.changes = survey.environment.changes_to(given);
+        const Environment environment = job.program.environment(given);
+        const node::Inventory& inventory = survey.accelerators.of(survey.stack());
         const node::Visibility visibility = node::visible_devices(inventory, environment);
-        if (!visibility.visible.empty()) {
-            outcome.visible_devices = static_cast<int>(visibility.visible.size());
-        }
-        if (request.check && !survey.topology) {
+        outcome.visible_devices = static_cast<int>(visibility.visible.size());
+        if (check && !survey.topology) {
             outcome.findings.not_checked.push_back({"device", survey.topology.error().message, false});
-        } else if (request.check) {
-            const DeviceFacts facts{
-                survey.accelerators,
-                inventory,
-                visibility,
-                survey.task,
-                environment,
-                request.program,
-                is_script(request, survey.task),
-                request.distributed || environment.has("MASTER_ADDR"),
-                trespasses(survey, inventory),
-                survey.grant.value_or(Grant{}),
-                [&](const std::string& name) { return may_set_variable(request, survey.task, name); }};
+        } else if (check) {
+            const DeviceFacts facts{survey.accelerators,
+                                    inventory,
+                                    visibility,
+                                    survey.task,
+                                    environment,
+                                    job.program,
+                                    survey.is_script(),
+                                    job.request.distributed || environment.has("MASTER_ADDR"),
+                                    trespasses(survey, inventory),
+                                    survey.grant.value_or(Grant{}),
+                                    [&](const std::string& name) { return survey.may_set_variable(name); }};
             outcome.findings = check_devices(facts);
             if (!goes_without_device(survey.task, visibility) &&
                 survey.accelerators.unusual_platform.empty()) {
-                outcome.findings.add(judge_driver(facts, survey.source, request, system, lua));
-                drop_explained(outcome.findings, request.earlier);
+                outcome.findings.add(judge_driver(facts, survey));
+                drop_explained(outcome.findings, earlier);
             }
         }
     }
-    settle_binding(survey, postings, request, outcome);
+    settle_binding(survey, postings, outcome);
+    if (const node::CpuSet& cpus = outcome.cpus ? *outcome.cpus : survey.cpus; check && !cpus.empty()) {
+        outcome.findings.add(
+            binding::check_threads(cpus, survey.task, job.program.environment(survey.environment)));
+    }
     return outcome;
 }
 
-void add_vendor_fixes(Findings& libraries, const std::optional<program::Interpreter>& interpreter, Lua& lua) {
+void add_vendor_fixes(Findings& libraries, const program::Interpreter& interpreter, Lua& lua) {
     for (const node::Vendor* vendor : node::all_vendors()) {
-        if (interpreter && !libraries.found.empty() && vendor->hooks->add_fixes != nullptr) {
-            vendor->hooks->add_fixes(libraries, *interpreter, lua);
+        if (!libraries.found.empty() && vendor->hooks->add_fixes != nullptr) {
+            vendor->hooks->add_fixes(libraries, interpreter, lua);
         }
     }
 }

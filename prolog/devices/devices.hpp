@@ -1,41 +1,44 @@
 // The last stage, run by every task: its devices, their driver, and the cores near them.
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <vector>
-
-#include "core/finding.hpp"
-#include "core/json.hpp"
-#include "core/lua.hpp"
+#include "binding/plan.hpp"
 #include "devices/device.hpp"
-#include "loader/system.hpp"
-#include "node/accelerators.hpp"
-#include "program/interpreter.hpp"
-#include "slurm/task.hpp"
-#include "torch/build.hpp"
-#include "wire/deadline.hpp"
+#include "job/job.hpp"
+#include "torch/installation.hpp"
 
 namespace torch_env::devices {
 
+// One task of a job, and the node that it is on.
 struct TaskSurvey {
+    const Job& job;
     node::Source source;
-    slurm::Task task;
     Result<node::Topology> topology;
     node::Accelerators accelerators;
     node::CpuSet cpus;           // the task's present mask
     std::optional<Grant> grant;  // where that can be known
-};
 
-// First call, before any waiting. `topology` is node::load_topology's answer, which tasks can share.
-TaskSurvey survey_task(const node::Source& source, Result<node::Topology> topology, const slurm::Task& task);
+    // These differ from the job's where it is only judged, and not placed.
+    slurm::Task task = job.request.task;
+    Environment environment = job.environment;
+    bool bind = job.request.bind;
+
+    // Only where the program itself is Python and has a torch, not for a mere hint from PATH.
+    std::optional<torch::Build> torch = torch::build_of(job.own_interpreter());
+
+    Stack stack() const { return job.platform.value_or(Platform{}).stack; }
+    // Torch is left alone where the job only installs packages: the user may be mending it.
+    bool uses_torch() const { return torch && !job.own_interpreter()->script.manages_packages; }
+
+    // Whether the program is a shell or a script for one, which may change variables and start anything.
+    bool is_script() const;
+    bool may_set_variable(const std::string& name) const;
+};
 
 // Gives what `find` gives, perhaps from another task of the node that has already called it.
 using OncePerNode = std::function<Json(const std::function<Json()>& find)>;
 
 // Fills in `survey.grant`, for a vendor that Slurm has no plugin for.
-void learn_allocation(TaskSurvey& survey, const std::optional<Platform>& platform,
-                      const OncePerNode& once = {});
+void learn_allocation(TaskSurvey& survey, const OncePerNode& once);
 
 // The environment with the grant's filter set, unless the user has set it.
 Environment with_granted_devices(const TaskSurvey& survey, Environment environment);
@@ -46,42 +49,31 @@ bool holds_whole_node(const TaskSurvey& survey);
 // What the task tells the others on its node. It does not depend on the profile.
 Json task_posting(const TaskSurvey& survey, const Environment& environment);
 
-struct DeviceRequest {
-    Environment environment;           // final, and without the variables that we set in an outer step
-    std::optional<Platform> platform;  // none, or cpu: no accelerator is expected
-    program::Program program;
-    Strings command;
-    bool has_toolkit = true;
-    Findings earlier;  // of the stages before, so that one cause is reported once
-    // Only where the program itself is Python and has a torch, not for a mere hint from PATH.
-    const program::Interpreter* interpreter = nullptr;
-    std::optional<torch::Build> torch;
-    bool distributed = false;  // --torch-dist
-    bool bind = true;          // --torch-bind=auto
-    bool check = true;         // false for --torch-check=off
-    Strings skips;             // only to save work: the verdict applies them
-    Deadline deadline = Deadline::in(std::chrono::seconds(5));
-
-    // Torch is left alone where the job only installs packages: the user may be mending it.
-    bool uses_torch() const {
-        return torch && interpreter != nullptr && !interpreter->script.manages_packages;
-    }
-};
-
 struct DeviceOutcome {
     Findings findings;
     Patch changes;
-    std::optional<node::CpuSet> cpus;    // none: the task stays where it is
-    std::optional<int> visible_devices;  // how many the program will count, if known
-    int device_index = 0;                // the task's own among those: a valid LOCAL_RANK
+    std::optional<node::CpuSet> cpus;  // none: the task stays where it is
+    int visible_devices = 0;           // how many the program will count; 0 if that is not known
+    int device_index = 0;              // the task's own among those: a valid LOCAL_RANK
 };
 
-// Second call. `postings` is an array of every local task's posting, by local rank, or null if they did not
-// all arrive; a task that is alone on its node needs none.
-DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const DeviceRequest& request,
-                          loader::System& system, Lua& lua);
+// `postings` is an array of every local task's posting, by local rank, or null if they did not all arrive; a
+// task that is alone on its node needs none. With the `earlier` stages' findings, one cause is reported once.
+DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const Findings& earlier);
+
+// Two parts of that. The second adds the task's CPUs, its own device and what follows from them to `outcome`.
+Findings judge_driver(const DeviceFacts& device, const TaskSurvey& survey);
+void settle_binding(const TaskSurvey& survey, const Json& postings, DeviceOutcome& outcome);
+
+// The visible devices of the vendor that has the most here.
+std::vector<binding::Device> devices_in_sight(const node::Accelerators& accelerators,
+                                              const Environment& environment);
+
+// In srun steps only, and never over the user's values. Also looks at the rendezvous port, with or without
+// --torch-dist.
+Findings set_up_distributed(const Job& job, const DeviceOutcome& devices, Environment& environment);
 
 // Gives the findings about libraries the fixes that a vendor's own packages call for.
-void add_vendor_fixes(Findings& libraries, const std::optional<program::Interpreter>& interpreter, Lua& lua);
+void add_vendor_fixes(Findings& libraries, const program::Interpreter& interpreter, Lua& lua);
 
 }  // namespace torch_env::devices

@@ -1,12 +1,52 @@
-#include "devices/distributed.hpp"
-
-#include "devices/rendezvous.hpp"
+// --torch-dist: the variables by which torch.distributed and torchrun find their peers.
+#include "devices/devices.hpp"
 #include "job/setup.hpp"
 #include "node/port.hpp"
 #include "slurm/rendezvous.hpp"
 
 namespace torch_env::devices {
+
+const Check dist_port_in_use({
+    .id = "dist.port-in-use",
+    .needs = Needs::task,
+    .text = R"(
+Something on the first node already listens on the port where rank 0 will wait for the other ranks, so PyTorch will
+probably fail with `Address already in use`. The usual cause is two jobs on one node that both use torchrun's
+default of 29500. It is only a warning, since the port may be free again in a moment.
+
+Let `--torch-dist` pick a port for the step, or give a port of your own. On a single node, `torchrun --standalone`
+picks a free one.)",
+});
+
+const Check dist_master({
+    .id = "dist.master",
+    .needs = Needs::task,
+    .text = R"(
+`--torch-dist` sets `MASTER_ADDR` to the step's first node, but `--distribution=arbitrary` has put rank 0 on another.
+Slurm does not tell the other nodes which, so they will wait at the wrong address. Set `MASTER_ADDR` yourself.)",
+});
+
 namespace {
+
+// Only a suspicion: the listener may be gone in a moment, or be this job's own store.
+Finding port_in_use(long port, bool for_launcher) {
+    return {
+        dist_port_in_use,
+        Basis::suspicion,
+        fmt::format("port {}, where rank 0 will wait for the others, is already in use on this node", port),
+        {{"port", std::to_string(port)}},
+        {for_launcher ? Fix{"srun --torch-dist ...", false, "and give the launcher no port; or name another"}
+                      : Fix{"export MASTER_PORT=$((20000 + RANDOM % 9000))", false, "before srun"}}};
+}
+
+Finding master_elsewhere(const std::string& first_node, const std::string& node_of_rank_0) {
+    return {dist_master,
+            Basis::suspicion,
+            fmt::format("rank 0 runs on {}, and the other ranks will look for it on {}", node_of_rank_0,
+                        first_node),
+            {},
+            {{"export MASTER_ADDR=" + shell_quote(node_of_rank_0)}}};
+}
 
 void set_unless_set(Environment& environment, std::string_view name, const std::string& value) {
     if (environment.get(name).empty()) {
@@ -19,11 +59,10 @@ bool has_option(const program::Program& program, const char* option) {
 }
 
 void describe_worker(Environment& environment, const slurm::Task& task, const DeviceOutcome& devices) {
-    const bool has_devices = devices.visible_devices.value_or(0) > 0;
     set_unless_set(environment, "RANK", std::to_string(task.rank));
     set_unless_set(environment, "WORLD_SIZE", std::to_string(task.tasks));
     set_unless_set(environment, "LOCAL_RANK",
-                   std::to_string(has_devices ? devices.device_index : task.local_rank));
+                   std::to_string(devices.visible_devices > 0 ? devices.device_index : task.local_rank));
     set_unless_set(environment, "LOCAL_WORLD_SIZE", std::to_string(task.local_tasks));
 }
 
@@ -33,9 +72,8 @@ void describe_launcher(Environment& environment, const slurm::Task& task, const 
     set_unless_set(environment, "PET_NODE_RANK", std::to_string(task.rank));
     set_unless_set(environment, "PET_MASTER_ADDR", environment.get("MASTER_ADDR"));
     set_unless_set(environment, "PET_MASTER_PORT", environment.get("MASTER_PORT"));
-    if (task.local_tasks == 1 && devices.visible_devices.value_or(0) > 0) {
-        set_unless_set(environment, "PET_NPROC_PER_NODE",
-                       std::to_string(devices.visible_devices.value_or(0)));
+    if (task.local_tasks == 1 && devices.visible_devices > 0) {
+        set_unless_set(environment, "PET_NPROC_PER_NODE", std::to_string(devices.visible_devices));
     }
 }
 

@@ -1,7 +1,6 @@
 #include "devices/driver.hpp"
 
 #include "core/files.hpp"
-#include "devices/device_common.hpp"
 
 namespace torch_env::devices {
 

@@ -1,10 +1,11 @@
 // Whether the node's driver, and the library that the program would reach it through, can serve its torch.
 #pragma once
 
+#include <array>
 #include <string>
 
-#include "core/check.hpp"
 #include "devices/device.hpp"
+#include "loader/system.hpp"
 #include "torch/build.hpp"
 
 namespace torch_env::devices {
@@ -23,6 +24,18 @@ struct DriverLibrary {
     bool compat = false;  // of a package that lets a newer library serve an older driver
 };
 
+inline constexpr std::array system_folders{"/usr/lib64",
+                                           "/usr/lib/x86_64-linux-gnu",
+                                           "/usr/lib/aarch64-linux-gnu",
+                                           "/usr/lib/powerpc64le-linux-gnu",
+                                           "/lib64",
+                                           "/usr/lib"};
+
+// The file that a program gets for a driver library's name. For a node that is not this machine, only the
+// environment's own folders are searched here, and the system's under its sysroot.
+Result<DriverLibrary> find_driver_library(Stack stack, const std::string& name, const node::Source& source,
+                                          const Environment& environment, loader::System& system);
+
 struct DriverFacts {
     const DeviceFacts& device;
     const Platform& platform;
@@ -33,6 +46,8 @@ struct DriverFacts {
     const torch::Build* torch = nullptr;
     Result<Strings> architectures;  // that torch has code for
     node::Devices gpus;             // that the program may get, each with its architecture if known
+
+    Deadline deadline = Deadline::in(std::chrono::seconds(5));  // for the vendor's tools
 };
 
 // A script can still mend its search path before it starts torch.

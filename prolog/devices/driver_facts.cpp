@@ -1,5 +1,4 @@
-#include "devices/driver_facts.hpp"
-
+// Gathers what the driver checks judge.
 #include <algorithm>
 
 #include "core/files.hpp"
@@ -62,24 +61,25 @@ Result<DriverLibrary> find_driver_library(Stack stack, const std::string& name, 
     return failure(ErrorKind::other, "the copy of the node's files has no {}", name);
 }
 
-Findings judge_driver(const DeviceFacts& device, const node::Source& source, const DeviceRequest& request,
-                      loader::System& system, Lua& lua) {
-    const Platform platform = request.platform.value_or(Platform{});
+Findings judge_driver(const DeviceFacts& device, const TaskSurvey& survey) {
+    const Job& job = survey.job;
+    const Platform platform = job.platform.value_or(Platform{});
     const node::Visibility& visibility = device.visibility;
     DriverFacts facts{.device = device,
                       .platform = platform,
                       .gpus = visibility.exact ? visibility.visible : visibility.openable};
+    facts.deadline = job.request.deadline.capped(facts.deadline.left());
     if (const std::string library(device.vendor().driver_library); !library.empty()) {
-        facts.library =
-            device.program.kind == program::Kind::container
-                ? failure(ErrorKind::other, "a container has its own search path")
-                : find_driver_library(platform.stack, library, source, device.environment, system);
+        facts.library = device.program.kind == program::Kind::container
+                            ? failure(ErrorKind::other, "a container has its own search path")
+                            : find_driver_library(platform.stack, library, survey.source, device.environment,
+                                                  job.system());
     }
-    if (request.torch && request.uses_torch() && request.torch->platform.stack == platform.stack) {
-        facts.torch = &*request.torch;
-        if (!facts.gpus.empty() && !contains(request.skips, "driver") &&
-            !contains(request.skips, driver_architecture.id)) {
-            facts.architectures = torch::gpu_architectures(system, *request.torch);
+    if (survey.torch && survey.uses_torch() && survey.torch->platform.stack == platform.stack) {
+        facts.torch = &*survey.torch;
+        if (!facts.gpus.empty() && !contains(job.request.skips, "driver") &&
+            !contains(job.request.skips, driver_architecture.id)) {
+            facts.architectures = torch::gpu_architectures(job.system(), *survey.torch);
         } else {
             facts.architectures = failure(ErrorKind::other, "it was skipped");
         }
@@ -87,7 +87,7 @@ Findings judge_driver(const DeviceFacts& device, const node::Source& source, con
         facts.architectures = failure(ErrorKind::other, "the program's torch is not known");
     }
 
-    const Result<Findings> own = device.vendor().hooks->judge(facts, source, request, system, lua);
+    const Result<Findings> own = device.vendor().hooks->judge(facts, survey);
     if (!own) {
         return {.not_checked = {{"driver", own.error().message, false}}};
     }

@@ -8,8 +8,7 @@ namespace torch_env::devices {
 
 struct TaskHooks {
     // Gathers the vendor's own facts, and runs its Inspections of them.
-    Result<Findings> (*judge)(const DriverFacts&, const node::Source&, const DeviceRequest&, loader::System&,
-                              Lua&) = nullptr;
+    Result<Findings> (*judge)(const DriverFacts&, const TaskSurvey&) = nullptr;
     // Adds what the name and contents of a file tell. `real` is where its links lead.
     void (*describe_library)(DriverLibrary&, const std::string& real, loader::System&) = nullptr;
     // For a task in a job, where Slurm has no plugin. Nothing if it cannot be known.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "devices/device_common.hpp"
 #include "node/pci.hpp"
 #include "slurm/node_config.hpp"
 

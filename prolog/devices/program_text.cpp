@@ -1,8 +1,9 @@
-#include "devices/program_text.hpp"
-
+// What a task's own script may do before it reaches a device, as far as its text shows. Nothing is parsed, so
+// each answer errs towards "it may".
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "devices/devices.hpp"
 
 namespace torch_env::devices {
 namespace {
@@ -13,8 +14,7 @@ using program::Target;
 constexpr std::size_t size_limit = std::size_t{1} << 20U;
 
 bool is_shell(const Program& program) {
-    return contains(Strings{"sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish"},
-                    file_name(program.name));
+    return is_one_of(file_name(program.name), "sh bash dash zsh ksh csh tcsh fish");
 }
 
 std::string text_of(const std::string& directory, const std::string& path) {
@@ -23,14 +23,13 @@ std::string text_of(const std::string& directory, const std::string& path) {
 }
 
 // A shell's words are its code or name its script; which, we need not know.
-std::string shell_text(const DeviceRequest& request) {
-    const Program& program = request.program;
+std::string shell_text(const Program& program, const Strings& command) {
     if (!is_shell(program)) {
         return text_of(program.directory, program.path);
     }
     std::string text;
-    const auto shell = std::ranges::find(request.command, program.name);
-    for (auto word = shell; word != request.command.end() && ++word != request.command.end();) {
+    const auto shell = std::ranges::find(command, program.name);
+    for (auto word = shell; word != command.end() && ++word != command.end();) {
         const std::string file = text_of(program.directory, *word);
         text += fmt::format("{}\n", file.empty() ? *word : file);
     }
@@ -65,18 +64,17 @@ bool python_sets(const std::string& text, const std::string& name) {
 
 }  // namespace
 
-bool is_script(const DeviceRequest& request, const slurm::Task& task) {
-    const Program& program = request.program;
+bool TaskSurvey::is_script() const {
+    const Program& program = job.program;
     return program.kind == program::Kind::unknown && (task.step == slurm::Step::batch || is_shell(program) ||
                                                       read_file(program.path, 2).value_or("") == "#!");
 }
 
-bool may_set_variable(const DeviceRequest& request, const slurm::Task& task, const std::string& name) {
-    if (!is_script(request, task)) {
-        return request.program.kind == program::Kind::python &&
-               python_sets(python_text(request.program), name);
+bool TaskSurvey::may_set_variable(const std::string& name) const {
+    if (!is_script()) {
+        return job.program.kind == program::Kind::python && python_sets(python_text(job.program), name);
     }
-    const std::string text = '\n' + shell_text(request);
+    const std::string text = '\n' + shell_text(job.program, job.request.command);
     // Or it hands over to code that has not been read; an inner srun sets the variable afresh.
     return trim(text).empty() ||
            has_any(text, {name + '=', "unset", "-u ", "source", "\n. ", " . ", ";. ", "./", "module",

@@ -1,17 +1,16 @@
 #include "devices/whole_node.hpp"
 
-#include "devices/driver_facts.hpp"
-
 namespace torch_env::devices {
 namespace {
 
 // With an empty environment: a job's search path says nothing of the node.
 std::map<Stack, Result<DriverLibrary>> system_libraries(const node::Accelerators& accelerators,
-                                                        const node::Source& source, loader::System& system) {
+                                                        const Job& job) {
     std::map<Stack, Result<DriverLibrary>> libraries;
     for (const node::Inventory* inventory : accelerators.present()) {
         if (const std::string name(inventory->vendor().driver_library); !name.empty()) {
-            libraries[inventory->stack] = find_driver_library(inventory->stack, name, source, {}, system);
+            libraries[inventory->stack] =
+                find_driver_library(inventory->stack, name, job.machine->source, {}, job.system());
         }
     }
     return libraries;
@@ -19,19 +18,19 @@ std::map<Stack, Result<DriverLibrary>> system_libraries(const node::Accelerators
 
 }  // namespace
 
-Result<void> learn_drivers(node::Accelerators& accelerators, const node::Source& source,
-                           const Environment& environment, loader::System& system, Lua& lua) {
-    auto libraries = system_libraries(accelerators, source, system);
+Result<void> learn_drivers(node::Accelerators& accelerators, const Job& job) {
+    auto libraries = system_libraries(accelerators, job);
     for (node::Inventory& inventory : accelerators.inventories) {
         if (inventory.empty()) {
             continue;
         }
-        if (auto looked_up = inventory.vendor().look_up_architectures(lua, inventory.devices); !looked_up) {
+        if (auto looked_up = inventory.vendor().look_up_architectures(job.lua(), inventory.devices);
+            !looked_up) {
             return looked_up;
         }
-        if (source.is_this_machine()) {
+        if (job.machine->source.is_this_machine()) {
             // With no answer they stay unknown.
-            static_cast<void>(inventory.vendor().ask_architectures(inventory.devices, environment,
+            static_cast<void>(inventory.vendor().ask_architectures(inventory.devices, job.request.environment,
                                                                    Deadline::in(std::chrono::minutes(1))));
         }
         inventory.driver.library_version = libraries[inventory.stack].value_or(DriverLibrary{}).version;
@@ -39,11 +38,11 @@ Result<void> learn_drivers(node::Accelerators& accelerators, const node::Source&
     return {};
 }
 
-Findings judge_node(HealthFacts facts, const node::Source& source, loader::System& system) {
+Findings judge_node(HealthFacts facts, const Job& job) {
     if (const std::string& platform = facts.accelerators.unusual_platform; !platform.empty()) {
         return {.not_checked = {{"node", platform + " reaches its GPU in a way of its own"}}};
     }
-    facts.libraries = system_libraries(facts.accelerators, source, system);
+    facts.libraries = system_libraries(facts.accelerators, job);
     return inspect(facts);
 }
 

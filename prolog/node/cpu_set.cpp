@@ -4,11 +4,11 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cerrno>
 #include <memory>
 #include <tuple>
-#include <vector>
 
 namespace torch_env::node {
 namespace {
@@ -16,12 +16,7 @@ namespace {
 // Linux's largest NR_CPUS. One cpu_set_t holds only 1024.
 constexpr int cpu_limit = 8192;
 
-struct KernelMask {
-    std::vector<cpu_set_t> words = std::vector<cpu_set_t>(cpu_limit / CPU_SETSIZE);
-
-    std::size_t bytes() const { return words.size() * sizeof(cpu_set_t); }
-};
-
+using KernelMask = std::array<cpu_set_t, cpu_limit / CPU_SETSIZE>;
 using Bitmap = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)>;
 
 Bitmap bitmap_of(const CpuSet& cpus) {
@@ -96,14 +91,14 @@ CpuSet intersection(const CpuSet& first, const CpuSet& second) {
 }
 
 Result<CpuSet> current_cpus() {
-    KernelMask mask;
-    if (sched_getaffinity(0, mask.bytes(), mask.words.data()) != 0) {
+    KernelMask mask{};
+    if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) {
         return system_failure("sched_getaffinity", errno);
     }
     CpuSet cpus;
-    const auto count = static_cast<std::size_t>(CPU_COUNT_S(mask.bytes(), mask.words.data()));
+    const auto count = static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
     for (int cpu = 0; cpus.size() < count; ++cpu) {
-        if (CPU_ISSET_S(cpu, mask.bytes(), mask.words.data())) {
+        if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) {
             cpus.insert(cpus.end(), cpu);
         }
     }
@@ -111,11 +106,11 @@ Result<CpuSet> current_cpus() {
 }
 
 Result<void> bind_to(const CpuSet& cpus) {
-    KernelMask mask;
+    KernelMask mask{};
     for (const int cpu : cpus) {
-        CPU_SET_S(cpu, mask.bytes(), mask.words.data());
+        CPU_SET_S(cpu, sizeof mask, mask.data());
     }
-    if (sched_setaffinity(0, mask.bytes(), mask.words.data()) != 0) {
+    if (sched_setaffinity(0, sizeof mask, mask.data()) != 0) {
         const int error_number = errno;
         return system_failure(fmt::format("cannot bind to CPUs {}", cpu_list(cpus)), error_number);
     }

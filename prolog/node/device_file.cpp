@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 
 #include "core/files.hpp"
@@ -31,7 +32,7 @@ void describe_permissions(const Source& source, DeviceFile& file) {
         return;
     }
     const unsigned mode = status.st_mode;
-    file.mode = fmt::format("0{}{}{}", (mode >> 6U) & 7U, (mode >> 3U) & 7U, mode & 7U);
+    file.mode = fmt::format("{:04o}", mode & 0777U);
     if ((mode & S_IRGRP) != 0 && (mode & S_IWGRP) != 0) {
         file.group = group_name(source, status.st_gid);
     }
@@ -59,19 +60,9 @@ DeviceFile probe_device_file(const Source& source, const std::string& path) {
 }
 
 std::string_view access_name(Access access) {
-    switch (access) {
-        case Access::granted:
-            return "usable";
-        case Access::denied:
-            return "permission denied";
-        case Access::confined:
-            return "outside this cgroup";
-        case Access::missing:
-            return "missing";
-        case Access::unknown:
-            break;
-    }
-    return "not checked";
+    constexpr std::array names = {"usable", "permission denied", "outside this cgroup", "missing",
+                                  "not checked"};
+    return names.at(static_cast<std::size_t>(access));
 }
 
 }  // namespace torch_env::node

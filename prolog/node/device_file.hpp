@@ -7,6 +7,7 @@
 
 namespace torch_env::node {
 
+// In the order of the names in access_name.
 enum class Access {
     granted,
     denied,    // by the file's owner, group and mode

@@ -27,10 +27,8 @@ Fields read_fields(const std::string& path, char separator) {
 
 Strings names_in(const std::string& folder) {
     Strings names;
-    if (const auto entries = list_directory(folder)) {
-        for (const DirectoryEntry& entry : *entries) {
-            names.push_back(entry.name);
-        }
+    for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
+        names.push_back(entry.name);
     }
     return names;
 }

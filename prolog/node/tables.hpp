@@ -10,7 +10,7 @@
 namespace torch_env::node {
 
 inline Version version_in(const Json& text) {
-    return Version::parse(text.get<std::string>()).value_or(Version{});
+    return Version::of(text.get<std::string>());
 }
 
 // A site's additions can have any shape.

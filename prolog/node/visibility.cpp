@@ -41,7 +41,6 @@ void apply_filter(const std::string& name, const Environment& environment, const
     visibility.exact = visibility.exact && selection.exact;
     visibility.filters.push_back(name);
     if (visibility.visible.empty()) {
-        visibility.hidden_by = name;
         visibility.why = selection.why;
     }
 }

@@ -15,9 +15,8 @@ struct Visibility {
     // False when the variable selects in a way that only the driver can resolve (a slice, or an index
     // among unlike GPUs). The program then gets some of `openable`, and `visible` is a guess.
     bool exact = true;
-    Strings filters;        // the variables that applied, in order
-    std::string hidden_by;  // the one that left nothing
-    std::string why;        // a clause: "it is empty"
+    Strings filters;  // the variables that applied, in order
+    std::string why;  // the last of them left nothing, as a clause: "it is empty"
 };
 
 // The variables that the stack's runtime reads, in order.

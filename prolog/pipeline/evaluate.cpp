@@ -17,7 +17,7 @@ libraries::TorchOutcome check_libraries(const Job& job) {
                                ? libraries::torch_at_hand(job)
                                : std::nullopt) {
         libraries::TorchOutcome outcome = libraries::check_torch(job, *torch);
-        devices::add_vendor_fixes(outcome.findings, job.interpreter, job.lua());
+        devices::add_vendor_fixes(outcome.findings, *python, job.lua());
         return outcome;
     }
     // What the profile owes to an unknown program does not matter once its script has been read to the end.

@@ -20,8 +20,10 @@ std::string log_line(const LogEntry& entry, const Findings& findings, const Poli
     Json errors = Json::array();
     Json warnings = Json::array();
     for (const Judged& judged : decide(findings, enforcing).findings) {
-        if (judged.severity != Severity::note) {
-            (judged.severity == Severity::error ? errors : warnings).push_back(judged.finding.id);
+        if (judged.severity == Severity::error) {
+            errors.push_back(judged.finding.id);
+        } else if (judged.severity == Severity::warning) {
+            warnings.push_back(judged.finding.id);
         }
     }
     Strings gaps;

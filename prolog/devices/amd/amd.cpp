@@ -23,8 +23,7 @@ Findings check_gfx(const AmdFacts& facts) {
 }
 const Inspection of_gfx(driver_architecture, check_gfx);
 
-Result<Findings> judge_amd(const DriverFacts& driver, const node::Source& /*source*/,
-                           const DeviceRequest& /*request*/, loader::System& /*system*/, Lua& /*lua*/) {
+Result<Findings> judge_amd(const DriverFacts& driver, const TaskSurvey& /*survey*/) {
     AmdFacts facts{driver, driver.torch != nullptr && driver.device.may_set(gfx_override)};
     if (const std::string forced = overridden_gfx(driver.device.environment.get(gfx_override));
         !forced.empty()) {
@@ -88,7 +87,7 @@ std::string gfx_name(unsigned major, unsigned minor, unsigned step) {
 }
 
 std::string overridden_gfx(const std::string& version) {
-    const Version parts = Version::parse(trim(version)).value_or(Version{});
+    const Version parts = Version::of(trim(version));
     return parts.parts.size() == 3 ? gfx_name(parts.part(0), parts.part(1), parts.part(2)) : "";
 }
 

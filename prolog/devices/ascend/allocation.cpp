@@ -39,11 +39,10 @@ Indexes granted_indexes(const TaskSurvey& survey, const std::string& gres, const
     if (task.nodes > few_nodes && holds_whole_node(survey)) {
         return std::nullopt;
     }
-    const auto ask = [&] {
+    const Json answer = once([&] {
         const auto indexes = slurm::ask_gres_indexes(task, gres, Deadline::in(controller_limit));
         return indexes ? Json(*indexes) : Json();
-    };
-    const Json answer = once ? once(ask) : ask();
+    });
     return answer.is_array() ? Indexes(answer.get<std::vector<int>>()) : std::nullopt;
 }
 
@@ -61,7 +60,7 @@ std::vector<Strings> files_by_index(const TaskSurvey& survey, const std::string&
     if (!all.empty() && std::ranges::none_of(all, &Strings::empty)) {
         return all;
     }
-    const std::vector<node::Accelerator>& npus = survey.accelerators.of(Stack::cann).devices;
+    const node::Devices& npus = survey.accelerators.of(Stack::cann).devices;
     all.clear();
     for (std::size_t index = 0; std::ssize(npus) == gres.count && index < npus.size(); ++index) {
         all.push_back({npus[index].file.path});
@@ -70,7 +69,7 @@ std::vector<Strings> files_by_index(const TaskSurvey& survey, const std::string&
 }
 
 Grant place(const std::vector<int>& indexes, const std::vector<Strings>& files,
-            const std::vector<node::Accelerator>& openable) {
+            const node::Devices& openable) {
     Grant grant{ascend_filter};
     for (const int index : indexes) {
         for (const std::string& file : files[index]) {
@@ -100,7 +99,7 @@ std::optional<Grant> find_granted_npus(const TaskSurvey& survey, const OncePerNo
     if (npus.driver.state == node::Driver::State::unknown) {
         return std::nullopt;
     }
-    const std::vector<node::Accelerator> openable = node::visible_devices(npus, {}).openable;
+    const node::Devices openable = node::visible_devices(npus, {}).openable;
     if (is_confined(npus)) {
         Grant grant{ascend_filter};
         for (int position = 0; position < std::ssize(openable); ++position) {

@@ -84,41 +84,42 @@ std::string cpu_index(Lua& lua) {
     return url.is_string() ? url.get<std::string>() + "cpu" : "";
 }
 
-Result<Findings> judge_ascend(const DriverFacts& driver, const node::Source& source,
-                              const DeviceRequest& request, loader::System& system, Lua& lua) {
+Result<Findings> judge_ascend(const DriverFacts& driver, const TaskSurvey& survey) {
+    const Job& job = survey.job;
     const DeviceFacts& device = driver.device;
     const bool may_have_driver =
-        source.has_files() && device.inventory.driver.state != node::Driver::State::absent;
+        survey.source.has_files() && device.inventory.driver.state != node::Driver::State::absent;
     Cann cann = read_cann(device.environment);
     if (cann.version.empty()) {
         cann.version = driver.platform.release;
     }
     Findings findings = Inspection<AscendFacts>::run_all(
-        {driver, may_have_driver ? read_npu_driver(source) : NpuDriver{}, cann, request.has_toolkit});
-    if (!request.torch || !request.uses_torch()) {
+        {driver, may_have_driver ? read_npu_driver(survey.source) : NpuDriver{}, cann, job.has_toolkit});
+    if (!survey.torch || !survey.uses_torch()) {
         return findings;
     }
-    const auto tables = read_ascend_tables(lua);
-    const auto backend = torch::find_npu_backend(system, request.interpreter->path);
+    const program::Interpreter& python = *job.own_interpreter();
+    const auto tables = read_ascend_tables(job.lua());
+    const auto backend = torch::find_npu_backend(job.system(), python.path);
     if (!tables) {
         findings.not_checked.push_back({"ascend", tables.error().message, false});
     } else if (!backend && backend.error().kind != ErrorKind::missing) {
         findings.not_checked.push_back({"ascend", backend.error().message});
-    } else if (!backend && request.interpreter->distribution("torch-npu") != nullptr) {
+    } else if (!backend && python.distribution("torch-npu") != nullptr) {
         findings.not_checked.push_back({"ascend", "torch_npu is installed, but not in a folder of sys.path"});
     } else {
-        const Stack built_for = request.torch->platform.stack;
+        const Stack built_for = survey.torch->platform.stack;
         const bool finds_gpu =
             built_for != Stack::cpu &&
             !node::visible_devices(device.all.of(built_for), device.environment).visible.empty();
         const bool finds_compiler =
             cann.has_python_compiler &&
-            std::ranges::any_of(request.interpreter->path,
-                                [](const std::string& entry) { return exists(entry + "/tbe"); });
-        findings.add(Inspection<AscendPackages>::run_all(
-            {*request.interpreter, *request.torch, cann, device.environment, *tables,
-             torch::uses_cxx11_abi(system, *request.torch), backend ? std::optional(*backend) : std::nullopt,
-             cpu_index(lua), finds_compiler, finds_gpu}));
+            std::ranges::any_of(python.path, [](const std::string& entry) { return exists(entry + "/tbe"); });
+        findings.add(
+            Inspection<AscendPackages>::run_all({python, *survey.torch, cann, device.environment, *tables,
+                                                 torch::uses_cxx11_abi(job.system(), *survey.torch),
+                                                 backend ? std::optional(*backend) : std::nullopt,
+                                                 cpu_index(job.lua()), finds_compiler, finds_gpu}));
     }
     return findings;
 }

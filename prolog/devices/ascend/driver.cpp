@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "devices/ascend/ascend.hpp"
-#include "devices/device_common.hpp"
 
 namespace torch_env::devices {
 

@@ -46,13 +46,6 @@ AddressById read_ids(const node::Source& source, const node::Inventory& inventor
     return addresses;
 }
 
-void read_installation(const node::Source& source, node::Driver& driver) {
-    const NpuDriver installed = read_npu_driver(source);
-    driver.version = installed.version;
-    driver.firmware = installed.firmware;
-    driver.library_path = fmt::format("{0}/lib64/driver:{0}/lib64/common", installed.folder);
-}
-
 }  // namespace
 
 NpuDriver read_npu_driver(const node::Source& source) {
@@ -75,17 +68,20 @@ NpuDriver read_npu_driver(const node::Source& source) {
 void read_ascend(const node::Source& source, node::Inventory& inventory) {
     node::Driver& driver = inventory.driver;
     const std::vector<int> numbers = node::numbered_names(source.path("/dev"), "davinci");
-    if (numbers.empty() && !exists(source.path("/dev/davinci_manager"))) {
-        driver.state =
-            is_directory(source.path("/dev")) ? node::Driver::State::absent : node::Driver::State::unknown;
-        if (driver.state == node::Driver::State::unknown) {
-            read_installation(source, driver);
-            inventory.devices = node::in_bus_order(inventory);
-        }
+    const bool loaded = !numbers.empty() || exists(source.path("/dev/davinci_manager"));
+    if (!loaded && is_directory(source.path("/dev"))) {
+        driver.state = node::Driver::State::absent;
         return;
     }
-    driver.state = node::Driver::State::loaded;
-    read_installation(source, driver);
+    const NpuDriver installed = read_npu_driver(source);
+    driver = {.state = loaded ? node::Driver::State::loaded : node::Driver::State::unknown,
+              .version = installed.version,
+              .firmware = installed.firmware,
+              .library_path = fmt::format("{0}/lib64/driver:{0}/lib64/common", installed.folder)};
+    if (!loaded) {
+        inventory.devices = node::in_bus_order(inventory);
+        return;
+    }
     for (const char* path : {"/dev/davinci_manager", "/dev/devmm_svm", "/dev/hisi_hdc"}) {
         // Which of them exist varies with the chip and the driver.
         if (node::DeviceFile file = node::probe_device_file(source, path);

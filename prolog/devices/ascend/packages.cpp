@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "devices/ascend/ascend.hpp"
-#include "devices/device_common.hpp"
 #include "program/install.hpp"
 
 namespace torch_env::devices {
@@ -88,10 +87,6 @@ std::string plain(const std::string& version) {
     return replace_all(to_lower(version.substr(0, version.find('+'))), ".rc", "rc");
 }
 
-Version release_of(const std::string& version) {
-    return Version::parse(version).value_or(Version{});
-}
-
 // A patch or a preview of a release, 8.0.RC2.2 or 8.0.RC3.alpha003, goes with what the release does.
 const Strings* matched_with(const std::string& cann, const AscendTables& tables) {
     const Strings* matched = nullptr;
@@ -107,7 +102,7 @@ const Strings* matched_with(const std::string& cann, const AscendTables& tables)
 std::optional<std::string> partner_of(const Version& torch, const Strings* matched) {
     std::optional<std::string> partner;
     for (const std::string& version : matched == nullptr ? Strings{} : *matched) {
-        if (release_of(version) == torch) {
+        if (Version::of(version) == torch) {
             partner = version;
         }
     }
@@ -135,7 +130,7 @@ std::string cann_of(const std::string& torch_npu, const AscendTables& tables) {
     std::string newest;
     for (const auto& [cann, versions] : tables.torch_npu_by_cann) {
         if (std::ranges::count(versions, plain(torch_npu), plain) > 0 &&
-            (newest.empty() || release_of(cann) > release_of(newest))) {
+            (newest.empty() || Version::of(cann) > Version::of(newest))) {
             newest = cann;
         }
     }
@@ -160,7 +155,7 @@ Finding no_backend(const AscendPackages& packages, const Strings* matched) {
         finding.fixes = {install_backend(packages, partner.value_or(release.str() + ".*"))};
     } else {
         finding.fixes = {
-            {after(install_cpu_torch(packages.interpreter, packages.cpu_index, release_of(matched->back()))
+            {after(install_cpu_torch(packages.interpreter, packages.cpu_index, Version::of(matched->back()))
                        .action.command,
                    install_backend(packages, matched->back()).action),
              false, "the newest pair for this CANN"}};
@@ -171,7 +166,7 @@ Finding no_backend(const AscendPackages& packages, const Strings* matched) {
 // At most one finding, since one reinstall of torch mends them all.
 std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBackend& npu) {
     const torch::Build& torch = packages.torch;
-    const Version wanted = release_of(npu.version);
+    const Version wanted = Version::of(npu.version);
     const Version present = torch.release();
     const auto finding = [&](const Check& id, Basis basis, std::string summary) {
         return Finding{id,
@@ -243,7 +238,7 @@ void check_cann_pairing(const AscendPackages& packages, const NpuBackend& npu, F
         fmt::format("torch_npu {} was released for CANN {}, not {}", npu.version, own, cann.version),
         {},
         {choose_cann(own)}};
-    if (const auto partner = partner_of(release_of(npu.version), matched)) {
+    if (const auto partner = partner_of(Version::of(npu.version), matched)) {
         finding.fixes.push_back(install_backend(packages, *partner));
     }
     findings.add(std::move(finding));
@@ -276,7 +271,7 @@ void mend_npu_load(Finding& finding, const program::Interpreter& interpreter, co
         return;
     }
     if (is_npu_mismatch(finding)) {
-        finding.fixes = {install_cpu_torch(interpreter, cpu_index, release_of(npu->version))};
+        finding.fixes = {install_cpu_torch(interpreter, cpu_index, Version::of(npu->version))};
     } else if (finding.fixes.empty() && finding.cause.needs.starts_with("libascend_hal")) {
         finding.fixes = {
             {gres_option(Stack::cann), false, "it comes with the driver, on a node that has NPUs"}};

@@ -86,9 +86,9 @@ void check_compiler(const AscendPackages& packages, Findings& findings) {
         return;
     }
     const program::Distribution* numpy = packages.interpreter.distribution("numpy");
-    const Version release = Version::parse(cann.version).value_or(Version{});
+    const Version release = Version::of(cann.version);
     // An older torch needs NumPy 1 itself, and package.numpy says so.
-    if (numpy != nullptr && Version::parse(numpy->version).value_or(Version{}).part(0) >= 2 &&
+    if (numpy != nullptr && Version::of(numpy->version).part(0) >= 2 &&
         packages.torch.release() >= Version{{2, 3}} && !release.parts.empty() &&
         Version{{release.part(0), release.part(1)}} <= packages.tables.last_without_numpy2) {
         findings.add({ascend_numpy,

@@ -35,13 +35,9 @@ namespace {
 
 using Wheel = NvidiaTables::Wheel;
 
-Version version_of(const std::string& text) {
-    return Version::parse(text).value_or(Version{});
-}
-
 // The number in sm_90a or compute_120.
 int level_of(const std::string& name) {
-    return Version::parse(name.substr(name.find('_') + 1)).value_or(Version{}).part(0);
+    return Version::of(name.substr(name.find('_') + 1)).part(0);
 }
 
 // A newer libcuda from cuda-compat is what counts, not the kernel's module.
@@ -52,7 +48,7 @@ std::string driver_version(const NvidiaFacts& facts) {
 
 // Whatever is unknown counts as new enough.
 bool is_older(const std::string& driver, const std::string& wanted) {
-    return !driver.empty() && !wanted.empty() && version_of(driver) < version_of(wanted);
+    return !driver.empty() && !wanted.empty() && Version::of(driver) < Version::of(wanted);
 }
 
 // The official build that runs here and is the least change from the user's torch.
@@ -66,7 +62,7 @@ std::optional<Fix> other_build(const NvidiaFacts& facts) {
     const Wheel* best = nullptr;
     for (const Wheel& wheel : facts.tables.wheels) {
         const bool runs =
-            !is_older(driver_version(facts), facts.tables.oldest_driver(version_of(wheel.cuda))) &&
+            !is_older(driver_version(facts), facts.tables.oldest_driver(Version::of(wheel.cuda))) &&
             count_gpus(nvidia_support, facts.gpus, wheel.architectures, Support::none) == 0;
         if (runs && (best == nullptr || distance(wheel) <= distance(*best))) {
             best = &wheel;
@@ -84,8 +80,7 @@ std::optional<Fix> other_build(const NvidiaFacts& facts) {
                fmt::format("then use {}; no module can mend this", option)};
 }
 
-std::optional<Finding> check_age(const NvidiaFacts& facts) {
-    const Platform& built_for = facts.torch == nullptr ? facts.platform : facts.torch->platform;
+std::optional<Finding> check_age(const NvidiaFacts& facts, const Platform& built_for) {
     const std::string driver = driver_version(facts);
     const std::string subject =
         fmt::format("{} CUDA {}", facts.torch == nullptr ? "the profile is for" : "PyTorch is built for",
@@ -136,7 +131,7 @@ Findings check_build(const NvidiaFacts& facts) {
         findings.not_checked.push_back({driver_too_old, "the driver's version cannot be seen"});
     } else if (facts.tables.oldest_driver(built_for.version()).empty()) {
         findings.not_checked.push_back({driver_too_old, "no driver is listed for CUDA " + built_for.release});
-    } else if (auto finding = check_age(facts)) {
+    } else if (auto finding = check_age(facts, built_for)) {
         findings.add(std::move(*finding));
     }
     // The suggested build would mend both.

@@ -1,7 +1,6 @@
 // Whether the program reaches the kernel's driver, through the right libcuda.
 #include <algorithm>
 
-#include "devices/device_common.hpp"
 #include "devices/nvidia/nvidia.hpp"
 
 namespace torch_env::devices {

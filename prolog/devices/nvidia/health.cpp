@@ -45,16 +45,14 @@ Findings check_system_libcuda(const ForVendor<HealthFacts>& facts) {
              libcuda ? libcuda->path + " has no version in its name" : libcuda.error().message});
         return findings;
     }
-    const DriverLibrary& library = *libcuda;
-    const auto order =
-        Version::parse(library.version).value_or(Version{}) <=> Version::parse(kernel).value_or(Version{});
-    if (std::is_lt(order) || (std::is_gt(order) && !library.compat)) {
+    const auto order = Version::of(libcuda->version) <=> Version::of(kernel);
+    if (std::is_lt(order) || (std::is_gt(order) && !libcuda->compat)) {
         findings.add({node_driver_mismatch,
                       hands_out_nvidia(facts) ? Basis::proof : Basis::suspicion,
-                      fmt::format("NVIDIA kernel module {} but libcuda {}; {}", kernel, library.version,
+                      fmt::format("NVIDIA kernel module {} but libcuda {}; {}", kernel, libcuda->version,
                                   std::is_gt(order) ? "reboot or reload the module"
                                                     : "install the driver's own libraries"),
-                      {{"library", library.path}},
+                      {{"library", libcuda->path}},
                       {},
                       Culprit::node});
     }

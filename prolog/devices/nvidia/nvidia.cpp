@@ -5,7 +5,6 @@
 
 #include "core/files.hpp"
 #include "core/process.hpp"
-#include "devices/driver_facts.hpp"
 #include "devices/hooks.hpp"
 #include "node/pci.hpp"
 #include "torch/remedies.hpp"
@@ -77,29 +76,30 @@ void describe_libcuda(DriverLibrary& library, const std::string& real, loader::S
     library.compat = !library.version.empty() && is_compat(real, library.version);
 }
 
-Result<Findings> judge_nvidia(const DriverFacts& driver, const node::Source& source,
-                              const DeviceRequest& request, loader::System& system, Lua& lua) {
-    const auto tables = read_nvidia_tables(lua);
+Result<Findings> judge_nvidia(const DriverFacts& driver, const TaskSurvey& survey) {
+    const Job& job = survey.job;
+    const auto tables = read_nvidia_tables(job.lua());
     if (!tables) {
         return failure(tables.error());
     }
     NvidiaFacts facts{driver, *tables};
     const Environment& environment = driver.device.environment;
     if (driver.device.program.kind != program::Kind::container) {
-        const auto short_name = find_driver_library(Stack::cuda, "libcuda.so", source, environment, system);
+        const auto short_name =
+            find_driver_library(Stack::cuda, "libcuda.so", survey.source, environment, job.system());
         if (short_name && short_name->stub && !short_name->variable.empty()) {
             facts.link_stub = *short_name;
         }
     }
-    facts.unified_memory = probe_nvidia_file(source, "/dev/nvidia-uvm");
+    facts.unified_memory = probe_nvidia_file(survey.source, "/dev/nvidia-uvm");
     facts.replace_torch = [&](const Platform& platform, const Version& release) {
-        torch::Build wanted = request.torch.value_or(torch::Build{});
+        torch::Build wanted = survey.torch.value_or(torch::Build{});
         wanted.version = release.str();
-        return torch::replace_torch(system, lua, *request.interpreter, wanted, platform);
+        return torch::replace_torch(job.system(), job.lua(), *job.own_interpreter(), wanted, platform);
     };
     tables->name_architectures(facts.gpus);
-    if (facts.architectures && source.is_this_machine()) {
-        if (const auto asked = ask_nvidia_smi(facts.gpus, environment, request.deadline); !asked) {
+    if (facts.architectures && survey.source.is_this_machine()) {
+        if (const auto asked = ask_nvidia_smi(facts.gpus, environment, facts.deadline); !asked) {
             facts.architectures = failure(asked.error());
         }
     }

@@ -28,8 +28,7 @@ const Toolkit toolkit({
     .version_key = "acme",
 });
 
-constexpr devices::TaskHooks hooks{
-    .judge = [](auto&, auto&, auto&, auto&, auto&) { return Result<Findings>(); }};
+constexpr devices::TaskHooks hooks{.judge = [](auto&, auto&) { return Result<Findings>(); }};
 
 const node::Vendor vendor({
     .stack = acme,
