@@ -82,6 +82,13 @@ const Result<ShellOutcome>& Trials::outcome_of(const Environment& start, const S
     } else if (is_new) {
         Environment searched = start;
         if (contains(arguments, purge_guard::module_name)) {
+            // Lmod takes the first MODULEPATH that it sees for the system's, and restores no collection that
+            // was saved under another.
+            if (system_.is_lmod() && !start.has("_ModuleTable001_")) {
+                searched = outcome_of(start, {"use", "--append", purge_guard::folder()}, false)
+                               .value_or(ShellOutcome{start})
+                               .environment;
+            }
             searched.append("MODULEPATH", purge_guard::folder());
         }
         known->second = system_.command.and_then([&](const std::string& command) {

@@ -199,3 +199,11 @@ def test_the_example_modulefiles_make_a_working_site(cluster, modules):
     assert loaded(env) == ["gcc/11.3.0", "cuda/12.1.1", "cudnn/8.9.7_cuda12"]
     job = cluster.torch_env("run", "--env=cann8.0.rc1", "--mode=off", "--", "printenv", "ASCEND_OPP_PATH")
     assert job.stdout == "/usr/local/Ascend/ascend-toolkit/8.0.RC1/opp\n"
+
+
+def test_a_job_can_restore_a_collection_that_was_saved_without_us(cluster, modules):
+    modules.standard()
+    modules.add("other/1")
+    assert cluster.shell("module load other; module save mine").code == 0
+    job = cluster.sbatch("module restore mine; printenv LOADEDMODULES", "--torch-env=cu121", "--gres=gpu:1")
+    assert "other/1" in job.stdout and "rebuild" not in job.stderr, job
