@@ -16,6 +16,15 @@ Purpose purpose_of(const Strings& arguments, bool is_looking) {
 
 }  // namespace
 
+namespace {
+
+bool may_have_collections(const Environment& environment) {
+    const std::string home = environment.get("HOME");
+    return is_directory(home + "/.lmod.d") || is_directory(home + "/.config/lmod");
+}
+
+}  // namespace
+
 void prepend_library_folders(Environment& environment, const Strings& folders) {
     for (auto folder = folders.rbegin(); folder != folders.rend(); ++folder) {
         environment.prepend("LD_LIBRARY_PATH", *folder);
@@ -84,7 +93,7 @@ const Result<ShellOutcome>& Trials::outcome_of(const Environment& start, const S
         if (contains(arguments, purge_guard::module_name)) {
             // Lmod takes the first MODULEPATH that it sees for the system's, and restores no collection that
             // was saved under another.
-            if (system_.is_lmod() && !start.has("_ModuleTable001_")) {
+            if (system_.is_lmod() && !start.has("_ModuleTable001_") && may_have_collections(start)) {
                 searched = outcome_of(start, {"use", "--append", purge_guard::folder()}, false)
                                .value_or(ShellOutcome{start})
                                .environment;

@@ -54,6 +54,6 @@ def test_the_man_page_of_site_lua_has_every_key(cluster):
     schema = (paths.CHECKOUT / "lua/torch_env/site/schema.lua").read_text()
     keys = re.findall(r"^    (?:extra\.)?([a-z_]+) = ", schema[schema.index("function profile_fields"):],
                       re.MULTILINE)
-    assert {"mode", "default_gres", "cuda"} <= set(keys)
+    assert {"mode", "default_gres"} <= set(keys)
     page = man_page("torch-env-site.lua")
-    assert [key for key in keys if key not in page] == []
+    assert [key for key in (*keys, "cuda", "rocm", "cann") if key not in page] == []

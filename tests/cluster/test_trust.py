@@ -110,8 +110,10 @@ def test_an_odd_module_name_stays_text(cluster, modules):
 def test_the_program_inherits_no_descriptor_child_or_signal_mask(cluster, modules):
     modules.gcc("11.3.0")
     modules.cuda("12.1.1", body='if mode() == "load" then os.execute("sleep 600 >/dev/null 2>&1 &") end')
+    # The shell reads its own mask, since it blocks every signal while it starts a program.
     show = ("sh", "-c",
-            "ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/$$/status; grep -c memfd /proc/$$/maps; "
+            "while read -r line; do case $line in SigBlk*|SigIgn*) echo $line; esac; done </proc/$$/status; "
+            "ls /proc/$$/fd; grep -c memfd /proc/$$/maps; "
             "pgrep -l -u $(id -u) 'sleep|torch|lua'; true")
     before = files_of_the_user()
     job = cluster.srun(*CU121, "-n2", "--label", *show)

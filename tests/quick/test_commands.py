@@ -68,7 +68,7 @@ def test_it_runs_under_the_environments_it_diagnoses(host, modules, spoil):
         host.write(f"lib/{name}", "not a library")
     command = {"old libraries first": ("env", f"LD_LIBRARY_PATH={host.work}/lib"),
                "broken preload": ("env", f"LD_PRELOAD={host.work}/lib/libstdc++.so.6"),
-               "nothing at all": ("env", "-i", f"TORCH_ENV_SITE_ROOT={host.env['TORCH_ENV_SITE_ROOT']}")}[spoil]
+               "nothing at all": ("env", "-i", f"TORCH_ENV_SITE_ROOT={host.apps}")}[spoil]
     job = host.run(*command, host.program, "resolve", "--config", host.site_lua, "cu121")
     assert job.code == 0 and "cuda/12.1.1" in job.stdout.split(), job
 
