@@ -66,7 +66,7 @@ TEST_CASE("a new vendor has profiles, by name and in site.lua", "[vendor]") {
     CHECK(names == Strings{"ours", "acme4.0", "acme4.2", "cpu"});
 }
 
-TEST_CASE("a new vendor's runtime is found, with its release", "[vendor]") {
+TEST_CASE("a new vendor's runtime is found, with its release", "[vendor][native]") {
     const TempDir root;
     const std::string library = elf_builder().build(root / "lib/libacme.so.4", {});
     root.write("RELEASE", "name: Acme\nrelease: 4.2.1\n");
