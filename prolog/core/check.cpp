@@ -50,7 +50,7 @@ const std::vector<Group>& all_groups() {
         {"site", "The site's configuration"},
         {"profile", "Profiles"},
         {"module", "Modules",
-         "Only the first of these can stop a job. The others are notes, and share the one line that a "
+         "Only `module.load-failed` can stop a job. The others are notes, and share the one line that a "
          "healthy job prints."},
         {"build", "Building against PyTorch", "These checks run only with `--build`."},
         {"wheelhouse", "The site's wheels"},
