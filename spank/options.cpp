@@ -17,7 +17,7 @@ struct Option {
 constexpr std::array<Option, 5> our_options = {{
     {"torch-env", "NAME",
      "load the modules for a PyTorch profile (cu121, rocm6.2, cann8.0.rc1, cpu, auto, none; "
-     "see `torch-env list`) and refuse the job if it cannot work"},
+     "see `torch-env list`), or activate a venv or conda environment, and refuse the job if it cannot work"},
     {"torch-check", "enforce|warn|off", "refuse a job that cannot work, only report, or check nothing"},
     {"torch-skip", "LIST", "leave out these checks, by id or by group (see `torch-env explain`)"},
     {"torch-bind", "auto|off", "bind each task to cores near its accelerator"},

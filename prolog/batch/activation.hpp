@@ -16,6 +16,14 @@ struct Activation {
     std::string added;  // lines that the user has added to a venv's script
 };
 
+struct VenvScript {
+    std::string made_at;  // which leads elsewhere once the venv is copied or moved; empty if it does not say
+    std::string added;    // as above
+    bool is_edited = false;  // within its own functions or branches
+};
+
+VenvScript read_venv_script(const std::string& script);
+
 bool is_venv_script(const std::string& path);
 Result<Activation> activate_venv(const std::string& script, const Environment& environment);
 

@@ -7,6 +7,7 @@
 #include "batch/shell.hpp"
 #include "batch/utilities.hpp"
 #include "core/files.hpp"
+#include "program/runner.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -145,6 +146,15 @@ std::string Shell::conda_output(const Strings& words) {
 }
 
 Outcome Shell::conda(const Strings& words) {
+    if (program::names_runner(words)) {
+        Strings line = words;
+        // conda's shell function calls the program of its own installation.
+        line[0] =
+            has_conda_ && line[0] == "conda" && exists(conda_root_ + "/bin/conda") && !conda_root_.empty()
+                ? conda_root_ + "/bin/conda"
+                : line[0];
+        return run_program(line);
+    }
     if (words[0] == conda_hook && words.size() == 3) {
         has_conda_ = true;
         conda_root_ = words[2] == "conda" || conda_root_.empty() ? words[1] : conda_root_;

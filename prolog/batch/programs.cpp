@@ -50,6 +50,9 @@ bool is_settled(const program::Program& program, const Strings& written) {
 Outcome Shell::note_command(const Strings& words) {
     const program::Program program = program::identify(words, variables_.exported, directory_);
     const bool is_absent_python = program.kind == program::Kind::not_found && names_python(words[0]);
+    if (program.runner && program.runner->prefix.empty()) {
+        return stop(program.reason);
+    }
     if (program.kind != program::Kind::python && !is_absent_python) {
         return stop(named(words[0]) + (program.kind == program::Kind::container ? " runs in a container"
                                        : program.path.empty()                   ? " is not found"
@@ -196,7 +199,7 @@ bool may_lead_to_python(std::string_view text) {
     // Any path, and any shell that is started, may be a script. The #! line names the job's own.
     text.remove_prefix(text.starts_with("#!") ? std::min(text.find('\n'), text.size()) : 0);
     const auto mentions = [text](const std::string& word) { return contains(text, word); };
-    return std::ranges::any_of(split("python|.py|source|$|/|sh |.sh|. ", '|'), mentions) ||
+    return std::ranges::any_of(split("python|.py| run |source|$|/|sh |.sh|. ", '|'), mentions) ||
            std::ranges::any_of(program::launcher_scripts(), mentions);
 }
 

@@ -2,6 +2,7 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/verdict_output.hpp"
+#include "job/named_environment.hpp"
 #include "submission/by_hand.hpp"
 
 namespace torch_env::cli {
@@ -16,7 +17,7 @@ int check_partition(Session& session, const Request& request, const submission::
     report::Setting setting = command_setting(request);
     setting.node = "the partition " + request.task.partition;
     setting.help_desk = session.help_desk();
-    setting.profile = to_lower(trim(request.profile.value_or("")));
+    setting.profile = canonical_name(request.profile.value_or(""));
     print_verdict(*verdict, setting, {}, as_json,
                   report::full_report);  // each kind of node may get other modules
     return verdict->exit_code();

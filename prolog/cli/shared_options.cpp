@@ -70,7 +70,7 @@ Result<Request> make_request(const Arguments& arguments) {
 
 std::vector<Option> shared_options(const Strings& names, std::vector<Option> own) {
     const std::vector<Option> all = {
-        {"env", "NAME", "the profile: cu121, cpu, auto... (see `torch-env list`)"},
+        {"env", "NAME", "the profile: cu121, cpu, auto... (see `torch-env list`), or an environment"},
         {"mode", "enforce|warn|off", "refuse, only report, or check nothing (default: the site's)"},
         {"skip", "LIST", "leave out these checks, by id or by group"},
         {"bind", "auto|off", "bind to cores near the accelerator"},

@@ -2,8 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "job/named_environment.hpp"
 #include "job/provided.hpp"
 #include "job/setup.hpp"
+#include "job/unknown_name.hpp"
 #include "torch/installation.hpp"
 
 namespace torch_env {
@@ -17,6 +19,7 @@ Job::Job(Session& its_session, Machine& its_machine, Request asked)
       chooser_(std::make_shared<std::optional<profile::Chooser>>()) {
     earlier.undo_edits(incoming);
     earlier.restore_folders(incoming);
+    take_named_environment(*this);
     environment = incoming;
 }
 
@@ -43,6 +46,9 @@ tl::expected<profile::Profile, Finding> Job::find_profile(const std::string& nam
     if (!site()) {
         return tl::unexpected(site_mistake(site().error().message));
     }
+    if (is_path(name)) {
+        return tl::unexpected(unknown_name(name, request, {}, {}));
+    }
     const auto found = profile::find_profile(lua(), std::string(trim(name)), request.task.partition);
     if (found && found->known) {
         return *found;
@@ -51,7 +57,7 @@ tl::expected<profile::Profile, Finding> Job::find_profile(const std::string& nam
     if (found && contains(offered, found->name)) {
         return *found;
     }
-    return tl::unexpected(unknown_profile(name, offered, chooser().standard_names()));
+    return tl::unexpected(unknown_name(name, request, offered, chooser().standard_names()));
 }
 
 Strings Job::offered_profiles() const {

@@ -26,7 +26,8 @@ struct Job {
     Machine* machine;
     Request request;
     profile::Record earlier;  // what an outer step did
-    Environment incoming;     // the request's, less that step's own edits
+    Environment incoming;  // the request's, less that step's own edits, and with a named environment active
+    Findings of_activation;
 
     Environment environment;  // that the command gets
     std::optional<Adjustment> adjustment;

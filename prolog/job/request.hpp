@@ -17,6 +17,7 @@ struct BatchScript {
 
 struct Request {
     std::optional<std::string> profile;  // as typed; unset: the environment is judged as it stands
+    std::string named_environment;       // its folder, once a Job has put "auto" in the place of its name
     std::optional<Mode> mode;            // unset: the site's
     Mode default_mode = Mode::enforce;   // plugstack.conf's, for when site.lua does not say or cannot be read
     Strings skips;

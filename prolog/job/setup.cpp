@@ -17,18 +17,6 @@ leave the option out, or add `--torch-check=warn` to run with no modules loaded 
 `plugstack.conf` has `mode=warn`, that is what happens anyway.)",
 });
 
-const Check profile_unknown({
-    .id = "profile.unknown",
-    .needs = Needs::profile,
-    .way_around = WayAround::none,
-    .text = R"(
-The name given to `--torch-env` is neither one of the site's profiles nor a name that implies a platform: `cu121`
-for CUDA 12.1, `rocm6.2`, `cann8.0.rc1`, `cpu` or `auto`. A name such as `cu999`, of a CUDA release that does not
-exist and that no module here provides, is unknown too. Letter case does not matter.
-
-Run `torch-env list` to see the profiles that this site offers.)",
-});
-
 const Check profile_heterogeneous({
     .id = "profile.heterogeneous",
     .needs = Needs::profile,
@@ -158,22 +146,6 @@ Finding site_mistake(const std::string& message) {
             {{"mistake", message}},
             {},
             Culprit::site};
-}
-
-Finding unknown_profile(const std::string& name, const Strings& offered, const Strings& standard) {
-    constexpr std::size_t longest_shown = 80;
-    Strings candidates = offered;
-    if (offered.size() < 2) {  // cpu alone: the modules may be visible only on the compute nodes
-        candidates.insert(candidates.end(), standard.begin(), standard.end());
-    }
-    candidates.insert(candidates.end(), {"auto", "none"});
-    const std::string shown = name.substr(0, longest_shown);
-    const Strings nearest = nearest_names(shown, candidates, 3);
-    return {profile_unknown,
-            Basis::proof,
-            fmt::format("there is no profile '{}{}", shown, shown == name ? "'" : "...'"),
-            {{"nearest", join(nearest, ", ")}},
-            {{"--torch-env=" + nearest.front()}, {"torch-env list", false, "shows them all"}}};
 }
 
 Finding several_profiles(const Strings& names) {

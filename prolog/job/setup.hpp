@@ -12,9 +12,6 @@ extern const Check module_load_failed;
 // `message` begins with the file and the line.
 Finding site_mistake(const std::string& message);
 
-// `offered` are the site's profiles, and `standard` the names that are right anywhere.
-Finding unknown_profile(const std::string& name, const Strings& offered, const Strings& standard);
-
 Finding several_profiles(const Strings& names);
 
 Finding gres_was_added(const std::string& gres);

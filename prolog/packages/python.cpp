@@ -172,7 +172,8 @@ void suggest_environment_at_hand(const ProgramFacts& facts, const Strings& modul
     const auto found =
         program::environment_with(modules, facts.program, facts.environment,
                                   facts.interpreter != nullptr ? facts.interpreter->prefix : "");
-    if (!found) {
+    // A runner chooses its environment whichever is active.
+    if (!found || facts.program.runner) {
         return;
     }
     const bool is_by_path = contains(facts.program.name, "/");

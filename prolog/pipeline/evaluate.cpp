@@ -1,6 +1,7 @@
 #include "devices/devices.hpp"
 #include "install/wheelhouse.hpp"
 #include "job/site_rules.hpp"
+#include "job/unsure.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_check.hpp"
 #include "libraries/torch_model.hpp"
@@ -52,6 +53,7 @@ Findings evaluate_program(const Job& job) {
     findings.add(Inspection<Job>::run_all(job));
     findings.add(libraries.findings);
     drop_explained(findings);
+    withdraw_if_unsure(job, findings);
     install::point_to_wheelhouse(job, findings);
     return findings;
 }

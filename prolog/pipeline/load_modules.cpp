@@ -1,6 +1,7 @@
 #include "pipeline/load_modules.hpp"
 
 #include "install/container.hpp"
+#include "job/named_environment.hpp"
 #include "job/setup.hpp"
 #include "libraries/torch_model.hpp"
 #include "pipeline/flow.hpp"
@@ -154,6 +155,7 @@ void suit_torch(Job& job, PythonFinder& finder, std::optional<std::string>& chos
 
 Job load_modules(Session& session, Machine& machine, Request request, Look look) {
     Job job(session, machine, std::move(request));
+    finish_activation(job);
     if (!session.site || (job.request.profile && !job.request.is_auto())) {
         const auto named = job.find_profile(job.request.profile.value_or(""));
         if (named) {

@@ -4,6 +4,7 @@
 #include "install/build.hpp"
 #include "install/wheelhouse.hpp"
 #include "job/cpu_step.hpp"
+#include "job/unsure.hpp"
 #include "pipeline/flow.hpp"
 
 namespace torch_env::pipeline {
@@ -57,6 +58,7 @@ devices::DeviceOutcome settle(const devices::TaskSurvey& survey, const Json& pos
             finding.cast_doubt("the job's code does not import torch");
         }
     }
+    withdraw_if_unsure(job, outcome.findings);
     install::point_to_wheelhouse(job, outcome.findings);
     return outcome;
 }

@@ -3,6 +3,7 @@
 #include "install/wheelhouse.hpp"
 #include "job/command_text.hpp"
 #include "job/cpu_step.hpp"
+#include "job/named_environment.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
@@ -14,6 +15,7 @@ namespace torch_env::pipeline {
 namespace {
 
 void apply_settings(Job& job) {
+    keep_named_environment_first(job);
     if (job.usable) {
         install::set_up_build(job);
         install::pin_to_wheelhouse(job);

@@ -1,5 +1,6 @@
 #include "pipeline/python_finder.hpp"
 
+#include "job/named_environment.hpp"
 #include "program/from_folders.hpp"
 #include "program/shebang.hpp"
 #include "torch/forecast.hpp"
@@ -12,6 +13,13 @@ bool python_settings_differ(const Environment& before, const Environment& after)
         return change.first.starts_with("PYTHON") || change.first.starts_with("PYENV") ||
                change.first.starts_with("EBPYTHON");
     });
+}
+
+// A runner's PATH has the modules' folders in it, and so changes with every load.
+bool is_same_python(program::Program one, program::Program other) {
+    one.environment_changes.erase("PATH");
+    other.environment_changes.erase("PATH");
+    return one == other;
 }
 
 std::optional<program::Interpreter> from_folders(const Job& job, const program::Program& python) {
@@ -56,6 +64,7 @@ bool may_run_shell_commands(const Job& job) {
 
 void PythonFinder::look(Job& job) {
     const Request& request = job.request;
+    keep_named_environment_first(job);
     job.program = program::identify(request.command, job.environment, request.directory);
     if (job.has_image() && !job.environment.has("TORCH_ENV_IMAGE")) {
         return;  // the shims are about to take the host's Python out of the picture
@@ -63,10 +72,14 @@ void PythonFinder::look(Job& job) {
     const bool is_hint =
         request.profile && (request.command.empty() ? request.is_auto() : may_run_shell_commands(job));
     const program::Program python =
-        is_hint ? program::python_on_path(job.environment, request.directory) : job.program;
+        is_hint ? program::python_on_path(
+                      job.program.runner ? job.program.environment(job.environment) : job.environment,
+                      request.directory)
+                : job.program;
     if (python.kind != program::Kind::python || !asks_python_) {
         job.interpreter.reset();
-    } else if (!job.interpreter || python != python_ || python_settings_differ(asked_in_, job.environment) ||
+    } else if (!job.interpreter || !is_same_python(python, python_) ||
+               python_settings_differ(asked_in_, job.environment) ||
                (job.interpreter->failure && asked_in_ != job.environment)) {
         job.interpreter = ask(job, python, is_hint);
         asked_in_ = job.environment;

@@ -4,6 +4,7 @@
 #include "libraries/own_libraries.hpp"
 #include "pipeline/flow.hpp"
 #include "profile/preview.hpp"
+#include "program/runner.hpp"
 #include "program/shebang.hpp"
 
 namespace torch_env::pipeline {
@@ -70,6 +71,14 @@ bool is_same_command(const batch::Command& earlier, const batch::Command& comman
 }
 
 bool may_install(const Job& command) {
+    if (const auto& runner = command.program.runner;
+        runner && !runner->manifest.empty() &&
+        !program::why_environment_may_change(
+             *runner, command.environment,
+             command.request.deadline.capped(command.request.deadline.left() / 4))
+             .empty()) {
+        return true;
+    }
     return command.interpreter && command.interpreter->script.manages_packages &&
            command.program.target.type != program::Target::Type::nothing;
 }

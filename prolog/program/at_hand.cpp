@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "program/activation.hpp"
 #include "program/packages.hpp"
 #include "program/pasting.hpp"
 
@@ -17,17 +18,6 @@ std::string script_folder_of(const Program& program) {
     const Target& target = program.python_code();
     return target.type == Target::Type::script ? parent_path(join_path(program.directory, target.text))
                                                : program.directory;
-}
-
-Strings listed_by_conda(const Environment& environment) {
-    Strings prefixes;
-    const std::string list = environment.get("HOME") + "/.conda/environments.txt";
-    for (const std::string& line : split_lines(read_file(list).value_or(""))) {
-        if (trim(line).starts_with('/')) {
-            prefixes.emplace_back(trim(line));
-        }
-    }
-    return prefixes;
 }
 
 // An editable install shows only as its metadata.

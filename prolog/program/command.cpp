@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "program/prefix.hpp"
 #include "program/python_line.hpp"
+#include "program/runner.hpp"
 #include "program/shebang.hpp"
 
 namespace torch_env::program {
@@ -236,6 +237,11 @@ Program identify(const Strings& command, const Environment& environment, const s
         if (script.empty()) {
             program.name = word;
             program.path = path.value_or("");
+        }
+        if (names_runner(*words)) {
+            words = through_runner(*words, path.value_or(""), inner, program);
+            script.clear();
+            continue;
         }
         if (!path) {
             set_not_found(program, word, script);

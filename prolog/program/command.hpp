@@ -1,4 +1,5 @@
-// What a command line will run, worked out from its words and a few small reads. Nothing is started.
+// What a command line will run, worked out from its words and a few small reads. Nothing is started, but for
+// the short questions of program/runner.hpp.
 #pragma once
 
 #include <optional>
@@ -76,6 +77,19 @@ struct Container {
     bool operator==(const Container&) const = default;
 };
 
+// A tool that runs the rest of its line in an environment that it manages: a row of the table in runner.cpp.
+struct Runner {
+    std::string name;    // "uv run"
+    std::string path;    // of the tool
+    std::string prefix;  // the environment; empty if it is not known, or does not exist yet
+    std::string doubt;   // a clause, if the command may get something else than that environment as it stands
+    // Where the tool first brings the environment up to date: from which file, and with which of its options.
+    std::string manifest;
+    Strings options;
+
+    bool operator==(const Runner&) const = default;
+};
+
 struct Program {
     Kind kind = Kind::unknown;
     std::string name;    // the command word, after `env`, `nice` and the like
@@ -85,7 +99,7 @@ struct Program {
     // A shell, a Python prompt or a notebook server. Such a job is warned, never refused.
     bool interactive = false;
 
-    // What `env` does on the way.
+    // What `env`, or a runner, does on the way.
     bool clears_environment = false;
     Patch environment_changes;
     std::string directory;  // where it runs
@@ -96,6 +110,7 @@ struct Program {
     Target target;            // also of a Python or a launcher that is not found
     std::optional<Launcher> launcher;
     std::optional<Container> container;
+    std::optional<Runner> runner;
 
     // The environment that the program starts with, when the command is given `outer`.
     Environment environment(const Environment& outer) const;

@@ -12,25 +12,6 @@ std::string_view without_blanks(std::string_view text) {
     return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-// Splits on blanks outside quotes, and drops the quotes.
-Strings shell_words(std::string_view text) {
-    Strings words(1);
-    char quote = 0;
-    for (const char character : text) {
-        if (quote == 0 && (character == '"' || character == '\'')) {
-            quote = character;
-        } else if (character == quote) {
-            quote = 0;
-        } else if (quote == 0 && character == ' ') {
-            words.emplace_back();
-        } else {
-            words.back() += character;
-        }
-    }
-    std::erase(words, "");
-    return words;
-}
-
 // '''exec' "/long/path/python" "$0" "$@"
 Strings trampoline_words(std::string_view line, const std::string& path) {
     constexpr std::string_view opening = "'''exec' ";
@@ -54,6 +35,24 @@ Strings trampoline_words(std::string_view line, const std::string& path) {
 }
 
 }  // namespace
+
+Strings shell_words(std::string_view text) {
+    Strings words(1);
+    char quote = 0;
+    for (const char character : text) {
+        if (quote == 0 && (character == '"' || character == '\'')) {
+            quote = character;
+        } else if (character == quote) {
+            quote = 0;
+        } else if (quote == 0 && character == ' ') {
+            words.emplace_back();
+        } else {
+            words.back() += character;
+        }
+    }
+    std::erase(words, "");
+    return words;
+}
 
 bool has_shebang(const std::string& path) {
     return read_file(path, 2) == "#!";

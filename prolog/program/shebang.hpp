@@ -7,6 +7,9 @@
 
 namespace torch_env::program {
 
+// Splits on blanks outside quotes, and drops the quotes.
+Strings shell_words(std::string_view text);
+
 bool has_shebang(const std::string& path);
 
 // The words that run a file which starts with `head`, less the file's own path; empty if it has no #! line.

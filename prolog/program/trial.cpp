@@ -4,25 +4,15 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 
 #include "core/files.hpp"
 #include "program/probe.hpp"
+#include "program/scratch.hpp"
 
 namespace torch_env::program {
 namespace {
 
 // TMPDIR comes last, since it is often inside the user's own folders.
-Result<std::string> make_scratch_folder(const Environment& environment) {
-    for (const std::string& parent :
-         Strings{"/tmp", "/dev/shm", environment.find("TMPDIR").value_or("/tmp")}) {
-        if (std::string folder = parent + "/torch-env-trial.XXXXXX"; mkdtemp(folder.data()) != nullptr) {
-            return folder;
-        }
-    }
-    return system_failure("a temporary folder for the trial", errno);
-}
-
 // ld.so counts these from the working directory, which the trial leaves.
 void anchor_library_path(Environment& environment, const std::string& directory) {
     const std::string value = environment.get("LD_LIBRARY_PATH");
@@ -49,9 +39,9 @@ void leave_ranks(Environment& environment) {
 Result<ProcessOutcome> take_steps(const Program& program, const Interpreter& interpreter,
                                   const Environment& environment, const std::vector<Step>& steps,
                                   Deadline deadline) {
-    const Result<std::string> scratch = make_scratch_folder(environment);
-    if (!scratch) {
-        return failure(scratch.error());
+    const Scratch scratch(environment);
+    if (scratch.path().empty()) {
+        return system_failure("a temporary folder for the trial", errno);
     }
     Strings words;
     const auto add_list = [&words](const Strings& list) {
@@ -60,7 +50,7 @@ Result<ProcessOutcome> take_steps(const Program& program, const Interpreter& int
     };
     const std::string torch = interpreter.torch ? interpreter.torch->folder : "";
     const Target& target = program.python_code();
-    add_list({*scratch, torch,
+    add_list({scratch.path(), torch,
               join_path(program.directory, target.type == Target::Type::script ? target.text : "-c")});
     Strings path = interpreter.path;
     if (torch.empty() || parent_path(torch) != interpreter.script_folder) {
@@ -74,10 +64,7 @@ Result<ProcessOutcome> take_steps(const Program& program, const Interpreter& int
         probe_request(program, environment, "torch_env_probe.trial", "take_steps", words);
     anchor_library_path(request.environment, program.directory);
     leave_ranks(request.environment);
-    Result<ProcessOutcome> outcome = run_process(request, deadline);
-    std::error_code ignored;
-    std::filesystem::remove_all(*scratch, ignored);
-    return outcome;
+    return run_process(request, deadline);
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ void send_to(Request& request, const Destination& destination) {
 std::optional<program::Interpreter> foreign_python(const Job& command, const Job& here,
                                                    const SharedFiles& shared, int nodes) {
     const std::string& python = command.program.interpreter;
-    const int own = command.program.kind == program::Kind::python
+    const int own = command.program.kind == program::Kind::python && !command.program.runner
                         ? here.system().file(here.system().real(python)).machine
                         : 0;
     if (own == 0 || own == nodes || !shared.shares(python)) {

@@ -5,8 +5,10 @@
 
 #include "core/wire.hpp"
 #include "job/cpu_step.hpp"
+#include "job/named_environment.hpp"
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
+#include "job/unknown_name.hpp"
 #include "node/vendor.hpp"
 #include "report/text.hpp"
 #include "slurm/candidates.hpp"
@@ -85,7 +87,8 @@ Findings evaluate_profile(const Job& here, slurm::Options& job, bool inside_allo
     }
     const auto profile = here.find_profile(here.request.profile.value_or(""));
     if (!profile) {
-        return {{profile.error()}};
+        const bool waits = job.contains("dependency") || job.contains("hold") || job.contains("begin");
+        return {{allow_for_nodes(profile.error(), here.request, waits)}};
     }
     return inside_allocation ? Findings{} : add_default_gres(here, *profile, job);
 }
@@ -106,6 +109,7 @@ void vet_submission(Session& session, Request request, const protocol::Options& 
         memo.added_gres = is_srun ? gres : "";  // srun leaves its one line to the node
     }
     answer.changes[std::string(memo_variable)] = memo_text(memo);
+    answer.changes.merge(memo_of_name(as_given, here));
 
     Findings news;  // that the node could not tell, or only after the wait
     if (const Strings profiles = profiles_of_components(submitted); profiles.size() > 1) {

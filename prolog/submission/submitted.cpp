@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "job/named_environment.hpp"
 #include "program/shebang.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/client_line.hpp"
@@ -110,7 +111,7 @@ Strings profiles_of_components(const Submitted& job) {
     }
     Strings profiles;
     for (const slurm::Options& options : components) {
-        const std::string name = to_lower(trim(slurm::option_of(options, "torch-env")));
+        const std::string name = canonical_name(slurm::option_of(options, "torch-env"));
         if (!name.empty() && !contains(profiles, name)) {
             profiles.push_back(name);
         }

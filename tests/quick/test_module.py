@@ -62,7 +62,7 @@ OWN_CHECK = ('checks = { NAME = function(job) '
 
 test_site = cases(
     with_site,
-    Case("error profile.unknown", {"words": "check --json --env=cpx true"}, fix="--torch-env=cpu"),
+    Case("error profile.unknown", {"words": "check --json --env=cpx true"}, fix="--torch-env=auto"),
     Case("error site.config", {"site": "mdoe = 'warn'"}, {"site": "mode = 'enforce'", "refusal": 70},
          shows="site.lua:2"),
     Case("error local.name", {"words": "check --json --env=cpu false"}, {"site": OWN_CHECK},

@@ -107,7 +107,7 @@ SCRIPTS = {
     "node-local copy": Script("export TMPDIR=$(mktemp -d -p .)\ncp train.py $TMPDIR\n"
                               "E=$PWD/{env}\ncd $TMPDIR\n"
                               "$E/bin/python train.py\n", False),
-    "conda run": Script("{conda}/bin/conda run -n {name} python train.py\n", False),
+    "conda run": Script("{conda}/bin/conda run -n {name} python train.py\n"),
 }
 
 # Each has a command that really fails, or seems to, in a job that does its work all the same.
