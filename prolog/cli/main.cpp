@@ -18,6 +18,7 @@ int main(int count, char** words) {
                             explain_command(),
                             doctor_command(),
                             plugin_command(),
+                            preloads_command(),
                         },
                         TORCH_ENV_VERSION);
     } catch (const std::exception& error) {

@@ -16,5 +16,6 @@ Subcommand enter_command();
 Subcommand explain_command();
 Subcommand doctor_command();
 Subcommand plugin_command();
+Subcommand preloads_command();
 
 }  // namespace torch_env::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "program/python_line.hpp"
 
 namespace torch_env {
 
@@ -16,6 +17,13 @@ std::string command_text(const Request& request) {
         text += content.find('\0') == std::string::npos ? '\n' + content : "";
     }
     return text;
+}
+
+bool mentions_python(const Strings& command) {
+    return std::ranges::any_of(command, [](const std::string& word) {
+        return contains(word, "python") || word.ends_with(".py") ||
+               contains(program::launcher_scripts(), word);
+    });
 }
 
 }  // namespace torch_env

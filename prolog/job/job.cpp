@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "job/command_text.hpp"
 #include "job/named_environment.hpp"
 #include "job/provided.hpp"
 #include "job/setup.hpp"
@@ -18,6 +19,7 @@ Job::Job(Session& its_session, Machine& its_machine, Request asked)
       incoming(request.environment),
       chooser_(std::make_shared<std::optional<profile::Chooser>>()) {
     earlier.undo_edits(incoming);
+    earlier.loan.take_back(incoming);
     earlier.restore_folders(incoming);
     take_named_environment(*this);
     environment = incoming;
@@ -25,7 +27,9 @@ Job::Job(Session& its_session, Machine& its_machine, Request asked)
 
 Policy Job::policy() const {
     Policy policy = session->policy(request);
-    policy.interactive = policy.interactive || program.interactive;
+    // A binary may be a wrapper, whose Python needs the devices.
+    const bool is_spared = is_bystander() && !mentions_python(request.command);
+    policy.interactive = policy.interactive || program.interactive || is_spared;
     return policy;
 }
 

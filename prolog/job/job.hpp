@@ -47,7 +47,10 @@ struct Job {
     program::Program program;
     // The program's; for a script, that of the python on its PATH, as a hint.
     std::optional<program::Interpreter> interpreter;
-    bool leaves_torch_alone = false;  // its Python has one, and its code certainly does not import that
+    bool leaves_torch_alone = false;     // its Python has one, and its code certainly does not import that
+    bool needs_nothing = false;          // a binary that starts as it is, or a script that runs no program
+    bool module_line_failed = false;     // when the script was read
+    bool counts_on_our_modules = false;  // its `module` lines work only if ours count as loaded
 
     // A shell script is the Python commands that it reaches, each different one once.
     std::optional<batch::Reading> reading;
@@ -72,6 +75,10 @@ struct Job {
     // What the program's own torch is built for.
     std::optional<Platform> own_platform() const;
     const Environment& unadjusted() const { return adjustment ? adjustment->before : environment; }
+    // Such as `srun hostname` in a job. It is never refused.
+    bool is_bystander() const {
+        return needs_nothing && request.task.step == slurm::Step::srun && !earlier.profile.empty();
+    }
     bool has_image() const { return profile && !profile->image.empty(); }
 
     // The same command and modules, to be judged for another machine.

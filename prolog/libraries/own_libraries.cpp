@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "libraries/profile_libraries.hpp"
 #include "libraries/torch_model.hpp"
-#include "profile/purge_guard.hpp"
 #include "torch/forecast.hpp"
 
 namespace torch_env::libraries {
@@ -34,10 +34,27 @@ void record(Environment& environment, std::string_view name, const Strings& fold
     }
 }
 
-std::vector<Library> libraries_of(const torch::ImportModel& model) {
-    std::vector<Library> libraries(model.process.objects().begin(), model.process.objects().end());
-    libraries.insert(libraries.end(), model.cudnn_parts.begin(), model.cudnn_parts.end());
-    return libraries;
+// A folder that one of the job's own modules has added too is the job's.
+Strings noted_folders(const Environment& environment) {
+    Strings folders = environment.list(added_record);
+    std::erase_if(folders, [&](const std::string& folder) {
+        return profile::is_shared_entry(environment, std::string(library_path), folder);
+    });
+    return folders;
+}
+
+// A binary finds its own libraries by RUNPATH too.
+Environment protect_binary(const Job& job, const Environment& environment) {
+    const Strings ours = environment.list(added_record);
+    if (ours.empty() || !is_binary(job) || binary_starts(job, environment)) {
+        return environment;
+    }
+    Environment without = environment;
+    for (const std::string& folder : ours) {
+        without.remove_entry(library_path, folder);
+    }
+    record(without, dropped_record, ours);
+    return binary_starts(job, without) ? without : environment;
 }
 
 class Protector {
@@ -198,18 +215,19 @@ class Protector {
 
 }  // namespace
 
+std::vector<Library> libraries_of(const torch::ImportModel& model) {
+    std::vector<Library> libraries(model.process.objects().begin(), model.process.objects().end());
+    libraries.insert(libraries.end(), model.cudnn_parts.begin(), model.cudnn_parts.end());
+    return libraries;
+}
+
 void put_own_libraries_first(Job& job) {
     const Environment before = job.unadjusted();
     const Environment noted = note_module_folders(job, before);
     const auto torch = torch_at_hand(job);
-    job.environment = torch ? protect_own_libraries(job.system(), job.program, *torch, noted) : noted;
+    job.environment =
+        torch ? protect_own_libraries(job.system(), job.program, *torch, noted) : protect_binary(job, noted);
     job.adjustment = {before, job.environment.list(first_record), job.environment.list(dropped_record)};
-
-    Strings first = job.environment.list(library_path);
-    std::erase_if(first, [earlier = before.list(library_path)](const std::string& folder) {
-        return contains(earlier, folder);
-    });
-    profile::purge_guard::keep_first(job.environment, first);
 }
 
 Findings tell_of_adjustment(const Job& job) {
@@ -240,7 +258,7 @@ Environment note_module_folders(const Job& job, Environment environment) {
     environment.unset(dropped_record);
 
     const Strings before = job.incoming.list(library_path);
-    const Strings earlier = job.incoming.list(added_record);
+    const Strings earlier = noted_folders(job.request.environment);
     Strings added = environment.list(library_path);
     std::erase_if(added, [&](const std::string& folder) {
         return contains(before, folder) && !contains(earlier, folder);
@@ -249,15 +267,34 @@ Environment note_module_folders(const Job& job, Environment environment) {
     return environment;
 }
 
-void forget_module_folders(Environment& environment) {
-    for (const std::string_view name : {added_record, first_record, dropped_record}) {
-        environment.unset(name);
+void note_as_ours(Environment& environment, const Strings& folders) {
+    for (const std::string& folder : folders) {
+        environment.append(added_record, folder);
     }
+}
+
+bool has_module_folders(const Environment& environment) {
+    const Strings path = environment.list(library_path);
+    return environment.has(first_record) ||
+           std::ranges::find_first_of(path, environment.list(added_record)) != path.end();
+}
+
+void freeze_module_folders(Environment& environment) {
+    record(environment, added_record, noted_folders(environment));
+    note_as_ours(environment, environment.list(first_record));
+    environment.unset(first_record);
+    environment.unset(dropped_record);
 }
 
 Environment protect_own_libraries(loader::System& system, const program::Program& program,
                                   const torch::Installation& torch, const Environment& environment) {
     return Protector(system, program, torch, environment).protect();
+}
+
+bool torch_loads(const Job& job, const torch::Installation& torch, const Environment& environment) {
+    const Environment adjusted =
+        protect_own_libraries(job.system(), job.program, torch, note_module_folders(job, environment));
+    return torch::forecast(job.system(), torch, {}, job.program.environment(adjusted)).faults.empty();
 }
 
 }  // namespace torch_env::libraries

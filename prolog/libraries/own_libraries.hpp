@@ -3,7 +3,7 @@
 #pragma once
 
 #include "job/job.hpp"
-#include "torch/installation.hpp"
+#include "torch/import_model.hpp"
 
 namespace torch_env::libraries {
 
@@ -15,11 +15,20 @@ Findings tell_of_adjustment(const Job& job);
 // of which folders our loads added, here or in that step.
 Environment note_module_folders(const Job& job, Environment environment);
 
-// Drops that record, so that an environment that we can no longer change is judged as it stands.
-void forget_module_folders(Environment& environment);
+void note_as_ours(Environment& environment, const Strings& folders);
+bool has_module_folders(const Environment& environment);
+
+// For an environment that a job has already: what we put first for one torch is just more of ours to another.
+void freeze_module_folders(Environment& environment);
 
 // `environment` comes from note_module_folders. What the user put on the path is left as it is.
 Environment protect_own_libraries(loader::System& system, const program::Program& program,
                                   const torch::Installation& torch, const Environment& environment);
+
+// Whether the model loads `torch` in `environment`, once that is adjusted.
+bool torch_loads(const Job& job, const torch::Installation& torch, const Environment& environment);
+
+// With cuDNN's parts.
+std::vector<loader::Library> libraries_of(const torch::ImportModel& model);
 
 }  // namespace torch_env::libraries

@@ -55,11 +55,22 @@ constexpr std::array<Promise, 2> promises{
 
 }  // namespace
 
+bool is_binary(const Job& job) {
+    return job.program.kind == program::Kind::unknown && !job.program.path.empty() &&
+           job.system().file(job.program.path).usable();
+}
+
+bool binary_starts(const Job& job, const Environment& environment) {
+    return !loader::Process(job.system(), job.program.environment(environment), job.program.directory)
+                .start(job.program.path);
+}
+
 bool profile_falls_short(const Job& job) {
     const Policy policy = job.policy();
     // What an image provides cannot be seen from the host, and make or cmake loads no torch.
     if (job.platform.value_or(Platform{}).stack != Stack::cuda ||
         job.program.kind != program::Kind::unknown || job.has_image() || job.request.build ||
+        job.is_bystander() ||
         (policy.skips_check(library_missing.id) && policy.skips_check(library_symbol_version.id))) {
         return false;
     }
@@ -101,6 +112,9 @@ Findings check_profile_libraries(const Job& job) {
         finding->fixes = {
             FixSearch{job, failing, attempt, "the search finds the right library"}.find(failure).value_or(
                 Fix{"torch-env list", false, "shows the profiles that this site provides"})};
+        if (job.needs_nothing) {
+            finding->basis = Basis::suspicion;
+        }
         findings.add(*std::move(finding));
     }
     return findings;

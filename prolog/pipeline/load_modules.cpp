@@ -6,7 +6,6 @@
 #include "libraries/torch_model.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/python_finder.hpp"
-#include "profile/purge_guard.hpp"
 #include "torch/needs.hpp"
 
 namespace torch_env::pipeline {
@@ -35,7 +34,7 @@ std::optional<Version> glibcxx_of_imports(loader::System& system, const program:
 
 profile::Wants wants_of(const Job& job, const std::optional<torch::Installation>& torch) {
     const profile::Profile& profile = *job.profile;
-    profile::Wants wants{profile.glibcxx, true, std::nullopt, may_run_shell_commands(job)};
+    profile::Wants wants{profile.glibcxx, true};
     if (!torch) {
         return wants;
     }
@@ -58,10 +57,7 @@ profile::Wants wants_of(const Job& job, const std::optional<torch::Installation>
 // The variables that the profile sets outside its modules. The user's own values stay.
 Environment with_settings(const Job& job, const profile::Profile& profile, const profile::Choice& choice) {
     Environment environment = choice.environment;
-    // A module that a script loaded after a purge may count on folders that only the guard had put back.
-    if (profile::purge_guard::is_active(job.incoming)) {
-        job.earlier.restore_folders(environment);
-    }
+    job.earlier.loan.keep_behind(job.request.environment, environment);
     profile::prepend_library_folders(environment, choice.library_folders);
     for (const auto& [name, value] : profile.variables) {
         if (!job.incoming.has(name)) {
@@ -110,6 +106,7 @@ void load(Job& job, bool for_real) {
     std::ranges::copy(is_known ? choice->scripts : Strings{}, std::back_inserter(job.loaded));
     std::erase_if(job.loaded, [&](const std::string& name) {
         return contains(job.incoming.list("LOADEDMODULES"), name) ||
+               contains(job.earlier.loan.modules, name) ||
                (contains(choice->scripts, name) && contains(job.earlier.modules, name));
     });
     job.findings = check_modules(*choice, job.site()->file);

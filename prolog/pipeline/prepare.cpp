@@ -4,11 +4,14 @@
 #include "job/command_text.hpp"
 #include "job/cpu_step.hpp"
 #include "job/named_environment.hpp"
+#include "libraries/later_torch.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "pipeline/flow.hpp"
+#include "pipeline/give_way.hpp"
 #include "pipeline/load_modules.hpp"
+#include "pipeline/python_finder.hpp"
 #include "pipeline/script_commands.hpp"
 
 namespace torch_env::pipeline {
@@ -19,8 +22,12 @@ void apply_settings(Job& job) {
     if (job.usable) {
         install::set_up_build(job);
         install::pin_to_wheelhouse(job);
+        spare_own_modules(job);
         libraries::put_own_libraries_first(job);
         job.leaves_torch_alone = libraries::leaves_torch_alone(job);
+        if (lend_modules(job)) {
+            hold_serving_modules(job);
+        }
     }
 }
 
@@ -28,10 +35,27 @@ std::string torch_folder(const Job& job) {
     return job.interpreter && job.interpreter->torch ? job.interpreter->torch->folder : "";
 }
 
+// A script that has dropped its `module load cuda` may go on to load what needs that as a prerequisite, or
+// lies behind it in a hierarchy.
+void read_with_modules_it_counts_on(Job& job, Job& loaded) {
+    read_commands(job);
+    if (!job.module_line_failed || profile::Record::read(job.environment).loan.modules.empty()) {
+        return;
+    }
+    Job counting = loaded;
+    counting.counts_on_our_modules = true;
+    apply_settings(counting);
+    read_commands(counting);
+    if (!counting.module_line_failed) {
+        loaded.counts_on_our_modules = true;
+        job = std::move(counting);
+    }
+}
+
 // A script is read under the prepared environment, and the torch found there can change that: it is this
 // torch whose libraries our modules must not displace. `loaded` is the job before its settings.
 void follow_script(Job& job, Job loaded) {
-    read_commands(job);
+    read_with_modules_it_counts_on(job, loaded);
     if (const std::optional<Job> hint = likeliest_python(job);
         hint && torch_folder(*hint) != torch_folder(job)) {
         suit_command(loaded, *hint);
@@ -45,11 +69,12 @@ void follow_script(Job& job, Job loaded) {
         job = std::move(loaded);
     }
     job.is_cpu_script = script_turns_devices_off(job);
+    job.needs_nothing = job.reading && job.reading->stop.empty() && job.reading->commands.empty();
 }
 
 // The tasks of a step share one verdict, and their scripts may go separate ways by rank. So a step's script
 // is not judged, but a torch that it activates may excuse a gap in the profile, and a variable that it sets
-// may excuse the want of a device.
+// may excuse the want of a device. The same goes for a batch script with no sign of Python.
 void glance_at_script(Job& job, Job loaded) {
     const bool has_gap =
         job.policy().mode != Mode::off && !job.findings.has_grave() && libraries::profile_falls_short(job);
@@ -61,6 +86,7 @@ void glance_at_script(Job& job, Job loaded) {
     Job followed = job;
     follow_script(followed, std::move(loaded));
     job.is_cpu_script = followed.is_cpu_script;
+    job.needs_nothing = followed.needs_nothing;
     if (has_gap) {
         job = std::move(followed);
         job.reading.reset();
@@ -68,15 +94,10 @@ void glance_at_script(Job& job, Job loaded) {
     }
 }
 
-}  // namespace
-
-void finish_preparing(Job& job) {
-    if (!is_shell_script(job)) {
-        return apply_settings(job);
-    }
+void prepare_script(Job& job) {
     Job loaded = job;
     apply_settings(job);
-    if (job.request.starts_task && job.request.task.step == slurm::Step::srun) {
+    if (!is_shell_script(job) || (job.request.starts_task && job.request.task.step == slurm::Step::srun)) {
         return glance_at_script(job, std::move(loaded));
     }
     follow_script(job, std::move(loaded));
@@ -85,6 +106,20 @@ void finish_preparing(Job& job) {
         // Under `auto` its steps choose for themselves, but the lines that were not read may have none.
         gap.expected = gap.expected && (job.profile || !job.reading || job.reading->is_complete());
     }
+}
+
+}  // namespace
+
+void finish_preparing(Job& job) {
+    keep_earlier_loan(job);
+    if (is_shell_script(job) || (job.usable && may_run_shell_commands(job) && !job.program.interactive)) {
+        prepare_script(job);
+    } else {
+        apply_settings(job);
+        job.needs_nothing = !may_run_shell_commands(job) && libraries::is_binary(job) &&
+                            libraries::binary_starts(job, job.environment);
+    }
+    libraries::watch_for_later_torch(job);
 }
 
 }  // namespace torch_env::pipeline

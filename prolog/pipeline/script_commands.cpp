@@ -36,7 +36,7 @@ Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, bo
 // that is starting goes on, through the user's own modulefiles too.
 enum class Aim { verdict, torch };
 
-batch::Tools real_tools(const Job& job, Aim aim) {
+batch::Tools real_tools(Job& job, Aim aim) {
     const Deadline deadline = job.request.deadline.capped(job.request.deadline.left() / 2);
     const auto for_aim = [aim](batch::Effect effect) {
         effect.is_unknown = effect.is_unknown && aim == Aim::verdict;
@@ -45,12 +45,14 @@ batch::Tools real_tools(const Job& job, Aim aim) {
     const auto module = [=, &job](const Strings& arguments, const Environment& environment) {
         const profile::Purpose purpose =
             aim == Aim::torch ? profile::Purpose::job : profile::Purpose::looking;
-        return job.chooser().system().command.and_then([&](const std::string& command) {
+        auto effect = job.chooser().system().command.and_then([&](const std::string& command) {
             return effect_of(
                        profile::preview_module_command(command, arguments, environment, deadline, purpose),
                        true)
                 .map(for_aim);
         });
+        job.module_line_failed = job.module_line_failed || !effect;
+        return effect;
     };
     const auto source = [=](const std::string& path, const Environment& environment) {
         return effect_of(profile::preview_script(path, environment, deadline), false).map(for_aim);
@@ -94,7 +96,7 @@ Job job_of_line(const Job& script, const batch::Command& line) {
     request.task.asked_for_zero = request.task.asked_for_zero || line.without_devices;
     if (!line.through_srun) {
         request.profile.reset();
-        libraries::forget_module_folders(request.environment);
+        libraries::freeze_module_folders(request.environment);
     }
     Job job = load_modules(*script.session, *script.machine, std::move(request));
     job.line = line;

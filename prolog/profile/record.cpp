@@ -10,6 +10,45 @@ namespace {
 
 constexpr std::string_view record_variable = "_TORCH_ENV_RECORD";
 
+std::map<std::string, Strings> read_lists(const Json& stored) {
+    std::map<std::string, Strings> lists;
+    for (const auto& [name, list] : wire::to_patch(stored)) {
+        lists[name] = split(list.value_or(""), ':');
+    }
+    return lists;
+}
+
+Json stored_lists(const std::map<std::string, Strings>& lists) {
+    Patch joined;
+    for (const auto& [name, list] : lists) {
+        joined[name] = join(list, ":");
+    }
+    return wire::from_patch(joined);
+}
+
+Loan read_loan(const Json& stored) {
+    if (stored.is_null()) {
+        return {};
+    }
+    return {true,
+            stored.at("modules"),
+            stored.at("theirs"),
+            read_lists(stored.at("entries")),
+            wire::to_patch(stored.at("before")),
+            wire::to_patch(stored.at("after"))};
+}
+
+Json stored_loan(const Loan& loan) {
+    if (!loan.is_made) {
+        return {};
+    }
+    return {{"modules", loan.modules},
+            {"theirs", loan.theirs},
+            {"entries", stored_lists(loan.entries)},
+            {"before", wire::from_patch(loan.before)},
+            {"after", wire::from_patch(loan.after)}};
+}
+
 }  // namespace
 
 Record Record::read(const Environment& environment) {
@@ -20,9 +59,8 @@ Record Record::read(const Environment& environment) {
             record.profile = stored.at("profile");
             record.modules = stored.at("modules");
             record.on_submit_host = stored.value("on_submit_host", false);
-            for (const auto& [name, list] : wire::to_patch(stored.value("folders", Json()))) {
-                record.folders[name] = split(list.value_or(""), ':');
-            }
+            record.folders = read_lists(stored.value("folders", Json()));
+            record.loan = read_loan(stored.value("loan", Json()));
             Patch before = wire::to_patch(stored.at("before"));
             for (const auto& [name, after] : wire::to_patch(stored.at("after"))) {
                 record.edits[name] = {before[name], after};
@@ -41,14 +79,11 @@ void Record::write(Environment& environment) const {
         before[name] = edit.before;
         after[name] = edit.after;
     }
-    Patch lists;
-    for (const auto& [name, list] : folders) {
-        lists[name] = join(list, ":");
-    }
     environment.set(record_variable, wire::encode({{"profile", profile},
                                                    {"modules", modules},
                                                    {"on_submit_host", on_submit_host},
-                                                   {"folders", wire::from_patch(lists)},
+                                                   {"folders", stored_lists(folders)},
+                                                   {"loan", stored_loan(loan)},
                                                    {"before", wire::from_patch(before)},
                                                    {"after", wire::from_patch(after)}}));
 }
@@ -92,14 +127,12 @@ void Record::restore_folders(Environment& environment) const {
     if (!std::ranges::all_of(modules, [&](const std::string& name) { return contains(loaded, name); })) {
         return;
     }
-    const Strings of_system = {"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"};
     for (const auto& [name, ours] : folders) {
         Strings list = environment.list(name);
         Strings lost = ours;
         std::erase_if(lost, [&list](const std::string& folder) { return contains(list, folder); });
         if (!lost.empty()) {
-            // Behind the user's own folders.
-            list.insert(std::ranges::find_first_of(list, of_system), lost.begin(), lost.end());
+            list.insert(first_system_folder(list), lost.begin(), lost.end());
             environment.set(name, join(list, ":"));
         }
     }

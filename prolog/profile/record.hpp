@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/environment.hpp"
+#include "profile/loan.hpp"
 
 namespace torch_env::profile {
 
@@ -22,6 +23,7 @@ struct Record {
 
     std::map<std::string, Strings> folders;  // that those modules put on PATH and LD_LIBRARY_PATH
     bool on_submit_host = false;             // for salloc's shell: a node may have other modules
+    Loan loan;                               // its modules are not among those above
 
     // Empty if there is none, or if it is damaged.
     static Record read(const Environment& environment);

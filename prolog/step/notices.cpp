@@ -43,6 +43,7 @@ Json job_notice(const Job& job) {
                    {"findings", job.findings},
                    {"usable", job.usable},
                    {"leaves_torch_alone", job.leaves_torch_alone},
+                   {"needs_nothing", job.needs_nothing},
                    {"cpu_script", job.is_cpu_script},
                    {"loaded", job.loaded}};
     if (job.profile) {
@@ -68,6 +69,7 @@ Job job_from(Session& session, const Request& request, const Json& notice) {
     job.environment.apply(wire::to_patch(notice.at("changes")));
     job.loaded = notice.at("loaded");
     job.leaves_torch_alone = notice.at("leaves_torch_alone");
+    job.needs_nothing = notice.at("needs_nothing");
     job.is_cpu_script = notice.at("cpu_script");
     job.program = program::identify(request.command, job.environment, request.directory);
     if (notice.contains("profile")) {

@@ -7,6 +7,7 @@
 #include "job/site_rules.hpp"
 #include "job/task_prolog.hpp"
 #include "pipeline/flow.hpp"
+#include "pipeline/give_way.hpp"
 #include "report/text.hpp"
 #include "step/fallback.hpp"
 #include "step/notices.hpp"
@@ -36,7 +37,8 @@ std::string node_report(const Job& job, const Findings& of_tasks, const Verdict&
 }
 
 // If nothing follows this answer, the job runs with its modules, unchecked.
-protocol::Answer provisional_answer(const Job& job) {
+protocol::Answer provisional_answer(Job job) {
+    pipeline::lend_modules(job);
     const Verdict verdict = decide(job.findings, job.policy());
     const bool speaks = verdict.has(Severity::error) && job.request.task.local_rank == 0;
     return {.exit_code = verdict.exit_code(),
@@ -45,6 +47,7 @@ protocol::Answer provisional_answer(const Job& job) {
 }
 
 Job unchecked(Job job, const std::string& why) {
+    pipeline::lend_modules(job);
     job.findings.not_checked.push_back({"library", why, false});
     return job;
 }

@@ -7,6 +7,7 @@ from .search import STANDARD_FOLDER, SYSTEM_FOLDERS, PathFinder
 
 # Nearly every environment has one of these, so they are known without a look at its records.
 INSTALLERS_HOOKS = ("/distutils-precedence.pth", "/_virtualenv.pth")
+LATER_TORCH = "/torch-env/python/later_torch"
 
 has_run = False
 unrun = []  # type: list[tuple[str, str | None]]  # a file, and its line if not all of it is code
@@ -57,4 +58,8 @@ def start_up() -> None:
     if sys.version_info >= (3, 15):
         from .start_files import guard_start_files
         guard_start_files(is_own_hook, unrun)
+    # The hook in python/later_torch would hand over to the user's sitecustomize. What else it does stays.
+    sys.path[:] = [entry for entry in sys.path if not os.path.normpath(entry).endswith(LATER_TORCH)]
     site.main()
+    if LATER_TORCH + "/." in os.environ.get("PYTHONPATH", "") and ":" in os.environ["PYTHONPATH"]:
+        sys.path.append(os.getcwd())

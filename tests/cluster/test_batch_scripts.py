@@ -124,7 +124,7 @@ def test_auto_takes_ascend_from_the_torch_that_the_script_runs(cluster, modules)
     stand_in_torch_npu(stand_in_torch(site, "2.1.0"), "2.1.0.post3")
     for name, version in (("torch", "2.1.0"), ("torch_npu", "2.1.0.post3")):
         write(site / f"{name}-{version}.dist-info/METADATA", f"Name: {name}\nVersion: {version}\n")
-    show = cluster.write("show.py", "import os, torch\nprint(os.environ.get('LOADEDMODULES'))\n")
+    show = cluster.write("show.py", "import os, torch\nprint(*os.environ.values())\n")
     options = ("--torch-env=auto", "--gres=npu:1", "--torch-check=warn")
     assert "cann/8.0.RC1" in cluster.srun(*options, python, show).stdout
     job = cluster.sbatch("source env/bin/activate\npython show.py", *options)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from support import paths
-from support.jobs import PRINT_ENVIRONMENT, STANDARD, environment_of, loaded
+from support.jobs import PRINT_ENVIRONMENT, STANDARD, environment_of, loaded, unread_script
 
 
 @pytest.fixture(autouse=True)
@@ -19,7 +19,7 @@ def on_a_node(cluster, *arguments, **options):
 def test_check_gives_the_verdict_and_runs_nothing(cluster):
     job = on_a_node(cluster, "check", "--env", "cu121", "--", "touch", "started")
     assert (job.code, job.stdout) == (0, "") and "may run" in job.stderr, job
-    job = on_a_node(cluster, "check", "--env", "cu118", "--", "touch", "started")
+    job = on_a_node(cluster, "check", "--env", "cu118", "--", unread_script(cluster), "touch", "started")
     assert (job.code, job.stdout) == (78, "") and "--skip=library.missing" in job.stderr, job
     assert not (cluster.work / "started").exists()
 
@@ -34,7 +34,8 @@ def test_run_loads_the_modules_and_becomes_the_command(cluster):
 
 
 def test_run_refuses_like_the_plugin(cluster):
-    cluster.assert_refused(on_a_node(cluster, "run", "--env=cu118", "touch", "started"), "library.missing")
+    job = on_a_node(cluster, "run", "--env=cu118", unread_script(cluster), "touch", "started")
+    cluster.assert_refused(job, "library.missing")
     assert not (cluster.work / "started").exists()
 
 

@@ -31,11 +31,11 @@ def job_after(cluster, lines):
     return job, environment_of(job)
 
 
-def test_module_list_tells_the_truth(cluster, modules, either_system):
+def test_a_script_is_lent_the_modules_and_a_step_has_them_loaded(cluster, modules, either_system):
     modules.standard()
-    job = cluster.sbatch("module -t list 2>&1\nmodule unload cuda\necho \"$LD_LIBRARY_PATH\"", *CU121.split())
-    assert [line for line in job.stdout.splitlines() if line in STANDARD] == STANDARD, job
-    assert job.stdout.splitlines()[-1] == "/apps/cudnn/8.9.7/lib:/apps/gcc/11.3.0/lib64"
+    job = cluster.sbatch("module -t list >&2; echo $TORCH_ENV_LENT; srun printenv LOADEDMODULES",
+                         *CU121.split())
+    assert job.stdout.splitlines() == [":".join(STANDARD)] * 2 and job.stderr.count("cuda/") == 1, job
 
 
 def test_modules_of_the_users_that_suffice_stay(cluster, modules, either_system, either_profile):
@@ -112,10 +112,8 @@ def test_the_profile_survives_module_purge(cluster, modules, either_system, load
         assert sorted(libraries(env)) == ["/apps/cuda/12.1.1/lib64", "/apps/cudnn/8.9.7/lib",
                                           "/apps/gcc/11.3.0/lib64"]
         assert "/apps/cuda/12.1.1/bin" in env["PATH"].split(":") and "MINE" not in env
-    # Environment Modules unloads the user's earlier modules after the guard, and unsets their variables.
-    lost = loaded_before and modules.syntax == "tcl"
-    assert once.get("CUDA_HOME") == (None if lost else "/apps/cuda/12.1.1")
-    assert loaded(once) == [] and {"cuda/12.1.1", "cudnn/8.9.7"} <= set(loaded(step))
+    assert once.get("CUDA_HOME") == (None if loaded_before else "/apps/cuda/12.1.1")
+    assert not once.get("LOADEDMODULES") and {"cuda/12.1.1", "cudnn/8.9.7"} <= set(loaded(step))
 
 
 def test_after_a_purge_the_scripts_own_loads_succeed_and_win(cluster, modules, either_system):
@@ -128,7 +126,7 @@ def test_after_a_purge_the_scripts_own_loads_succeed_and_win(cluster, modules, e
                          f"srun {ENVIRONMENT_LINE}", *CU121.split(),
                          env={"LMOD_AUTO_SWAP": "no", "LMOD_DISABLE_SAME_NAME_AUTOSWAP": "yes"})
     for env in environments_of(job):
-        assert loaded(env) == ["intel/2023", "cuda/12.4.0"]
+        assert env["LOADEDMODULES"] == "intel/2023:cuda/12.4.0"
         assert [folder for folder in libraries(env) if "cuda" in folder][0] == "/apps/cuda/12.4.0/lib64"
         assert "/apps/gcc/11.3.0/lib64" in libraries(env)
 

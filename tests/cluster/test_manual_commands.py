@@ -114,10 +114,10 @@ def test_a_nested_sbatch_with_a_profile_recomputes_the_rank(cluster):
     assert (cluster.work / "out").read_text().splitlines()[-1] == "none"
 
 
-def test_force_purge_removes_the_profile(cluster, modules):
+def test_force_purge_leaves_the_profile(cluster, modules):
     modules.standard()
-    job = cluster.sbatch('module --force purge; echo "[$LOADEDMODULES$LD_LIBRARY_PATH]"', CU121, GPU)
-    assert job.stdout == "[]\n", job
+    job = cluster.sbatch('module --force purge; echo "[$LOADEDMODULES]$CUDA_HOME"', CU121, GPU)
+    assert job.stdout == "[]/apps/cuda/12.1.1\n", job
 
 
 def test_the_login_module_can_be_linked_under_another_name(cluster, modules):

@@ -52,7 +52,7 @@ def test_applying_the_profile_again_changes_nothing(cluster):
     job = cluster.sbatch(f"{ENVIRONMENT_LINE}\nsrun {ENVIRONMENT_LINE}", *CU121)
     outer, inner = environments_of(job)
     for name in outer:
-        if not name.startswith(("SLURM", "_TORCH_ENV_RECORD")) and name not in ("_", "SHLVL"):
+        if not name.startswith(("SLURM", "_TORCH_ENV_RECORD", "TORCH_ENV_L")) and name not in ("_", "SHLVL"):
             assert inner[name] == outer[name], name
     assert outer["NCCL_SOCKET_IFNAME"] == "ib0"
     assert job.stderr.count("torch-env:") == 1
@@ -76,7 +76,7 @@ def test_a_step_inside_an_overriding_step_inherits_the_override(cluster):
 def test_none_cancels_the_profile_and_unloads_nothing(cluster):
     job = cluster.sbatch(f"srun --torch-env=none {ENVIRONMENT_LINE}\n"
                          f"module --force purge\nsrun --torch-env=none {ENVIRONMENT_LINE}", *CU121)
-    assert [loaded(env) for env in environments_of(job)] == [STANDARD, []]
+    assert [loaded(env) for env in environments_of(job)] == [STANDARD, STANDARD]
 
 
 @pytest.mark.parametrize("export", ["NONE", "HOME"])
@@ -100,7 +100,7 @@ def test_with_no_module_path_anywhere_the_login_scripts_give_it(cluster):
 @pytest.mark.parametrize("line, expected", [("#SBATCH --torch-env=cu118 --gres=gpu:1", "cuda/11.8.0"),
                                             ("", "cuda/12.1.1")])
 def test_a_nested_sbatch_obeys_its_own_lines(cluster, line, expected):
-    cluster.write("inner.sh", f"#!/bin/bash\n{line}\necho $LOADEDMODULES\nenv | grep -c OPTION_torch_env\n")
+    cluster.write("inner.sh", f"#!/bin/bash\n{line}\necho $TORCH_ENV_LENT\nenv | grep -c OPTION_torch_env\n")
     job = cluster.sbatch("sbatch --parsable --output=inner.out inner.sh", *CU121)
     cluster.final_state(int(job.stdout))
     modules, options = (cluster.work / "inner.out").read_text().splitlines()[-2:]

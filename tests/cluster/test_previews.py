@@ -71,7 +71,8 @@ def test_no_unload_hook_runs_for_a_job_that_unloads_nothing(cluster, modules, ac
     modules.cuda(theirs, body=hook)
     modules.add("scratch/1", hook)
     facts.collect(cluster)
-    cluster.write("job.sh", "#!/bin/bash\npython3 -c 'import os'\necho $LOADEDMODULES >modules\n")
+    cluster.write("job.sh", "#!/bin/bash\npython3 -c 'import os'\n"
+                            "echo $LOADEDMODULES:$TORCH_ENV_LENT >modules\n")
     job = cluster.shell(f"module load cuda/{theirs} scratch; sbatch --wait {' '.join(CU121)} job.sh")
     assert job.state == "COMPLETED", job
     assert {"cuda/12.1.1", "scratch/1"} <= set((cluster.work / "modules").read_text().strip().split(":"))
@@ -120,7 +121,7 @@ def test_a_sites_hooks_act_only_for_the_jobs_own_loads(cluster, modules, run):
     assert cluster.run("sbatch", "--test-only", *CU121, "job.sh").code in (0, 78)
     assert logged() == []
     assert cluster.sbatch("sleep 0.2", *CU121).code == 0
-    assert logged() == ["load-cudnn/8.9.7", "load-gcc/11.3.0", "load-torch-env-profile"]
+    assert logged() == ["load-cudnn/8.9.7", "load-gcc/11.3.0"]
 
 
 def test_a_hook_that_admits_only_the_sites_modules(cluster, modules):

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support import paths
 from support.hardware import Machine, NvidiaDriver
-from support.jobs import ENVIRONMENT_LINE, environments_of
+from support.jobs import ENVIRONMENT_LINE, environments_of, unread_script
 
 TWO_NODES = ("--torch-env=cu121", "--gres=gpu:2", "-N2")
 # Stands for a rank that waits in a rendezvous. A test that waited for it would pass its time limit.
@@ -43,14 +43,16 @@ def test_one_refused_rank_ends_the_step(cluster, cuda, broken, healthy, slow):
 
 def test_the_allocation_outlives_a_refused_step(cluster):
     break_node(cluster, "node2")
-    job = cluster.sbatch("srun sleep 600 || echo refused\nsrun -N1 -n1 -w node1 echo healthy", *TWO_NODES)
+    job = cluster.sbatch(f"srun {unread_script(cluster)} sleep 600 || echo refused\n"
+                         "srun -N1 -n1 -w node1 echo healthy", *TWO_NODES)
     assert (job.state, job.stdout) == ("COMPLETED", "refused\nhealthy\n"), job
 
 
 def test_a_step_beside_a_refused_one_goes_on(cluster):
     break_node(cluster, "node2")
     job = cluster.sbatch("srun --overlap -N1 -n1 -w node1 sh -c 'until [ -e ended ]; do sleep 0.1; done' &\n"
-                         "srun --overlap sleep 600; touch ended; wait $! && echo survived", *TWO_NODES)
+                         f"srun --overlap {unread_script(cluster)} sleep 600\n"
+                         "touch ended; wait $! && echo survived", *TWO_NODES)
     assert job.stdout == "survived\n", job
 
 
@@ -62,7 +64,8 @@ def test_a_healthy_node_does_not_wait_for_a_slow_one(cluster, cuda):
 
 
 def test_when_all_refuse_the_first_node_speaks_in_full_and_the_other_in_two_lines(cluster):
-    job = cluster.srun("--torch-env=cu118", "--gres=gpu:2", "-N2", "-n4", "--label", "touch", "started")
+    job = cluster.srun("--torch-env=cu118", "--gres=gpu:2", "-N2", "-n4", "--label",
+                       unread_script(cluster))
     cluster.assert_refused(job, "library.missing")
     ours = [line for line in job.stderr.splitlines() if not line.startswith("srun:")]
     by_rank = {rank: [line for line in ours if line.startswith(f"{rank}: ")] for rank in range(4)}

@@ -2,7 +2,7 @@
 
 import pytest
 from support import paths
-from support.jobs import PRINT_ENVIRONMENT, environment_of, loaded
+from support.jobs import PRINT_ENVIRONMENT, environment_of, loaded, unread_script
 
 GPU = "--gres=gpu:1"
 
@@ -50,7 +50,8 @@ def test_a_profile_without_libcudart_is_refused_before_the_program_starts(cluste
     modules.standard()
     cluster.plugstack(plugstack)
     options = ("--torch-env=cu118", GPU)
-    job = cluster.sbatch("touch started", *options) if batch else cluster.srun(*options, "touch", "started")
+    line = f"{unread_script(cluster)} touch started"
+    job = cluster.sbatch(line, *options) if batch else cluster.srun(*options, *line.split())
     cluster.assert_refused(job, "library.missing")
     assert "libcudart.so.11" in job.stderr
     assert not (cluster.work / "started").exists()
@@ -61,7 +62,7 @@ def test_a_refusal_has_the_cause_the_evidence_a_fix_and_the_way_round(cluster, m
     modules.standard()
     modules.gcc("9.5.0")
     cluster.site('profiles = { cu121 = { modules = { "gcc/9.5.0", "cuda/12.1.1" } } }')
-    job = cluster.srun("--torch-env=cu121", GPU, "-w", "node1", "true")
+    job = cluster.srun("--torch-env=cu121", GPU, "-w", "node1", unread_script(cluster))
     cluster.assert_refused(job, "library.symbol-version")
     for part in (f"torch-env: job {job.id} cannot start on node1\n", "GLIBCXX_3.4.29", "3.4.28",
                  "/apps/gcc/9.5.0/lib64/libstdc++.so.6", "from module gcc/9.5.0",
@@ -73,9 +74,10 @@ def test_a_refusal_has_the_cause_the_evidence_a_fix_and_the_way_round(cluster, m
 
 def test_the_site_can_drop_the_glibcxx_policy(cluster, modules):
     modules.cuda("12.1.1")
-    cluster.assert_refused(cluster.srun("--torch-env=cu121", GPU, "true"), "library.symbol-version")
+    command = ("--torch-env=cu121", GPU, unread_script(cluster))
+    cluster.assert_refused(cluster.srun(*command), "library.symbol-version")
     cluster.site("glibcxx = false")
-    assert cluster.srun("--torch-env=cu121", GPU, "true").code == 0
+    assert cluster.srun(*command).code == 0
 
 
 @pytest.mark.parametrize("option, warns", [("--torch-check=warn", True), ("--torch-check=off", False),
@@ -83,14 +85,14 @@ def test_the_site_can_drop_the_glibcxx_policy(cluster, modules):
                                            ("--torch-skip=device,library.missing", False)])
 def test_the_user_can_run_anyway(cluster, modules, option, warns):
     modules.standard()
-    job = cluster.srun("--torch-env=cu118", GPU, option, "echo", "started")
+    job = cluster.srun("--torch-env=cu118", GPU, option, unread_script(cluster), "echo", "started")
     assert (job.code, job.stdout) == (0, "started\n"), job
     assert ("warning[library.missing]" in job.stderr) == warns
 
 
 def test_the_sites_mode_takes_effect_at_once(cluster, modules):
     modules.standard()
-    command = ("--torch-env=cu118", GPU, "true")
+    command = ("--torch-env=cu118", GPU, unread_script(cluster))
     cluster.assert_refused(cluster.srun(*command), "library.missing")
     cluster.site('mode = "warn"')
     job = cluster.srun(*command)

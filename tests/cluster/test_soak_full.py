@@ -41,7 +41,7 @@ esac
 printf %s "$question" | $real "$@"
 """
 
-SHOW = ("sh", "-c", 'echo "ran ${CUDA_HOME-bare}"')
+SHOW = ("sh", "-c", 'perl -e1; echo "ran ${CUDA_HOME-bare}"')  # perl makes it a script that cannot be read
 WITH_MODULES, BARE = "ran /apps/cuda/12.1.1", "ran bare"
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from real.setups import parts
 from support import story
+from support.jobs import unread_script
 from support.scoreboard import Setup
 
 WHAT_LOADED = """\
@@ -99,7 +100,7 @@ def test_an_unknown_program_under_a_profile_with_no_cure_is_shown_the_profiles(c
     modules.gcc("11.3.0")
     modules.add("cuda/12.1.1")
     cluster.site('profiles = { cu121 = { modules = { "gcc/11.3.0", "cuda/12.1.1" } } },')
-    job = cluster.srun("--gres=gpu:1", "--torch-env=cu121", "true")
+    job = cluster.srun("--gres=gpu:1", "--torch-env=cu121", unread_script(cluster))
     assert job.code == 78 and "error[library.missing]" in job.stderr and "torch-env list" in job.stderr, job
 
 
@@ -121,3 +122,14 @@ def test_a_torch_that_a_script_activates_excuses_a_site_without_cuda(cluster, se
 def test_auto_says_so_when_it_cannot_find_the_scripts_torch(cluster, setup):
     job = cluster.sbatch("tar cf /dev/null train.py\npython3 -c pass", "--torch-env=auto")
     assert job.code == 0 and "auto found no torch" in job.stderr, job
+
+
+def test_nor_does_it_in_a_shell_where_the_wheel_is_chosen_later(cluster, setup):
+    parts.toolkit_with_old_nvjitlink(setup)
+    wheel = setup.asset("pypi-cu121")
+    lines = f". {wheel}/bin/activate; python train.py\n"
+    by_hand = cluster.shell("module load cuda; srun --gres=gpu:1 bash", input=lines)
+    assert "undefined symbol: __nvJitLink" in by_hand.stderr, by_hand
+    job = cluster.srun("--gres=gpu:1", "--torch-env=cu121", "bash", input=lines)
+    assert job.code == 0 and f"CUDA_HOME {cluster.work}/cuda" in job.stdout, job
+    assert all(path.startswith(str(wheel)) for path in job.stdout.splitlines()[-1].split()), job

@@ -4,10 +4,9 @@ import json
 import shlex
 from pathlib import Path
 
-from .cluster import Job
+from .user import Job, User
 
 PYTHON = "/usr/bin/python3"
-GUARD = "torch-env-profile"
 STANDARD = ["gcc/11.3.0", "cuda/12.1.1", "cudnn/8.9.7"]
 
 # A binary, so that it is judged like any program that we know nothing of.
@@ -17,6 +16,11 @@ PRINT_ENVIRONMENT = ("/usr/bin/env", "-0")
 ENVIRONMENT_LINE = shlex.join(["/usr/bin/perl", "-MJSON::PP", "-MCwd", "-e",
                                '$name = getcwd . "/env-$$"; open(OUT, ">", $name) or die; '
                                'print OUT encode_json(\\%ENV); print "$name\\n"'])
+
+
+def unread_script(user: User) -> Path:
+    """Runs its arguments. torch-env cannot read it, so it holds the profile to providing CUDA's libraries."""
+    return user.write("unread", "#!/usr/bin/perl\nexec @ARGV if @ARGV;\n", 0o755)
 
 
 def environment_of(job: Job) -> dict[str, str]:
@@ -32,7 +36,9 @@ def environments_of(job: Job) -> list[dict[str, str]]:
 
 
 def loaded(environment: dict[str, str]) -> list[str]:
-    return [name for name in environment.get("LOADEDMODULES", "").split(":") if name not in ("", GUARD)]
+    """Those that the module system counts, and then those that the job was lent."""
+    return [name for variable in ("LOADEDMODULES", "TORCH_ENV_LENT")
+            for name in environment.get(variable, "").split(":") if name]
 
 
 def libraries(environment: dict[str, str]) -> list[str]:

@@ -20,7 +20,8 @@ import os
 import torch
 
 print("torch", torch.__version__, "CUDA", torch.version.cuda, "cuDNN", torch.backends.cudnn.version())
-print("modules:", *sorted(os.environ.get("LOADEDMODULES", "").split(":")))
+modules = os.environ.get("TORCH_ENV_LENT") or os.environ.get("LOADEDMODULES", "")
+print("modules:", *sorted(modules.split(":")))
 print("GPUs allocated:", os.environ.get("CUDA_VISIBLE_DEVICES"))
 x = torch.arange(4.0, requires_grad=True)
 (x * x).sum().backward()

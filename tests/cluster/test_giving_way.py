@@ -1,0 +1,90 @@
+"""Our modules give way to a job's own, under each module system."""
+
+import pytest
+
+from support import facts, rivals
+from support.drawn_jobs import SYSTEMS, hold_the_invariant, use_system
+from support.jobs import ENVIRONMENT_LINE, environments_of, libraries, loaded
+from support.manual import CU121, GPU
+
+
+@pytest.fixture(params=SYSTEMS)
+def system(request, cluster, modules):
+    use_system(cluster, modules, request.param)
+    modules.gcc("11.3.0")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_what_runs_without_the_option_runs_with_it(cluster, seed):
+    hold_the_invariant(cluster, seed)
+
+
+def test_a_script_gets_the_cuda_and_pytorch_that_it_loads(cluster, modules, system):
+    rivals.toolkit(modules, "cuda/12.1.1", family="cuda")
+    same_name = rivals.toolkit(modules, "cuda/12.4.1")
+    other_name = rivals.toolkit(modules, "cudatoolkit/12.4.1", family="cuda")
+    other_name.command("conflict", "cuda")
+    older = rivals.toolkit(modules, "cuda/11.8.0")
+    pytorch = modules.add("pytorch/2.4", prefix=rivals.torch_for(cluster, "env", "11.8.0").parent)
+    rivals.load_if_absent(pytorch, older.name)
+    job = cluster.sbatch(f"""set -e
+        for name in {same_name.name} {other_name.name}; do module load $name; nvcc; module unload $name; done
+        module load pytorch; python train.py; srun python train.py; srun printenv LOADEDMODULES CUDA_HOME
+        """, CU121, GPU, env={"LMOD_DISABLE_SAME_NAME_AUTOSWAP": "yes", "LMOD_AUTO_SWAP": "no"})
+    assert job.stdout.count("release 12.4") == 2, job
+    assert job.stdout.splitlines()[2:] == [f"torch on {older.prefix}/lib64"] * 2 + [
+        "cuda/11.8.0:pytorch/2.4", str(older.prefix)], job
+
+
+def test_the_torch_of_a_pytorch_module_is_checked_as_any_other(cluster, modules):
+    modules.gcc("11.3.0")
+    cuda = rivals.toolkit(modules, "cuda/12.1.1")
+    (cuda.prefix / "lib64/libnvJitLink.so.12").unlink()
+    pytorch = modules.add("pytorch/2.4", prefix=rivals.torch_for(cluster, "env", "12.1.1").parent)
+    pytorch.command("conflict", "cuda")
+    pytorch.command("prepend_path", "LD_LIBRARY_PATH", cuda.prefix / "lib64")
+    in_step = cluster.sbatch("perl -e1\nmodule load pytorch\nsrun python train.py", CU121, GPU)
+    cluster.assert_refused(in_step, "libnvJitLink.so.12")
+    facts.collect(cluster)
+    cluster.assert_not_submitted(cluster.sbatch("module load pytorch\npython train.py", CU121, GPU),
+                                 "library.missing")
+
+
+def test_a_script_may_count_on_ours_as_prerequisites_and_gateways(cluster, modules):
+    gcc = modules.gcc("11.3.0")
+    modules.cuda("12.1.1")
+    modules.add("mpi/1", under=gcc, env={"MPI": "here"}).command("prereq", "cuda")
+    job = cluster.sbatch("set -e\nmodule load mpi\npython3 -c pass\nsrun printenv MPI", CU121, GPU)
+    assert job.stdout == "here\n", job
+
+
+def test_a_step_keeps_what_the_script_put_first_or_loaded_too(cluster, modules, system):
+    modules.cuda("12.1.1")
+    job = cluster.sbatch(f"export PATH=/mine:$PATH CUDA_HOME=/my/cuda; srun {ENVIRONMENT_LINE}\n"
+                         f"module load cuda/12.1.1; srun {ENVIRONMENT_LINE}", CU121, GPU)
+    changed, loaded_too = environments_of(job)
+    assert changed["PATH"].startswith("/mine:") and changed["CUDA_HOME"] == "/my/cuda"
+    assert loaded_too["CUDA_HOME"] == "/apps/cuda/12.1.1"
+    for env in (changed, loaded_too):
+        assert sorted(loaded(env)) == ["cuda/12.1.1", "gcc/11.3.0"]
+        assert sorted(libraries(env)) == ["/apps/cuda/12.1.1/lib64", "/apps/gcc/11.3.0/lib64"]
+    assert job.stderr.count("torch-env") == 1
+
+
+def test_a_step_that_needs_nothing_is_never_refused(cluster):
+    folder = rivals.torch_for(cluster, "env", "12.4.1", self_contained=True)
+    job = cluster.sbatch(f"set -e\n{folder}/python train.py\nsrun hostname\nsrun bash -c 'echo $HOME'\n"
+                         "CUDA_VISIBLE_DEVICES=7 srun --gres=none hostname", CU121, GPU, "-w", "node1")
+    assert (job.code, job.stdout.count("node1\n")) == (0, 2) and "library." not in job.stderr, job
+    alone = cluster.srun(CU121, GPU, "hostname")
+    assert alone.code == 0 and "warning[library.missing]" in alone.stderr, alone
+
+
+def test_a_wheel_keeps_its_libraries_in_a_terminal_and_after_unset(cluster, modules):
+    modules.gcc("11.3.0")
+    rivals.toolkit(modules, "cuda/12.1.1")
+    folder = rivals.torch_for(cluster, "env", "12.4.1", self_contained=True)
+    shell = cluster.srun(CU121, GPU, "--pty", "bash", input=f"{folder}/python train.py; exit\n")
+    script = cluster.sbatch(f"unset LD_LIBRARY_PATH\necho train.py | srun xargs {folder}/python", CU121, GPU)
+    for job in (shell, script):
+        assert f"torch on {folder.parent}" in job.stdout and "/apps/cuda" not in job.stdout, job

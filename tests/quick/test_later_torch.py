@@ -1,0 +1,89 @@
+"""A torch that is chosen after the job has started, and a binary, load their own libraries."""
+
+import pytest
+
+from support import rivals
+from support.files import call
+from support.manual import check, venv
+
+RUN = ("run", "--env=cu121", "--skip=device,driver", "--")
+
+
+@pytest.fixture
+def cuda(modules):
+    modules.gcc("11.3.0")
+    return rivals.toolkit(modules, "cuda/12.1.1")
+
+
+def in_shell(host, lines, **options):
+    job = host.torch_env(*RUN, "bash", input=lines, **options)
+    assert job.code == 0, job
+    return job.stdout.splitlines()
+
+
+def test_each_torch_of_a_shell_gets_the_libraries_that_suit_it(host, cuda):
+    wheel = rivals.torch_for(host, "wheel", "12.4.1", self_contained=True)
+    newer = rivals.toolkit(host.modules, "cuda/12.4.1").prefix / "lib64"
+    spack = rivals.torch_for(host, "spack", "12.4.1", runpath=newer)
+    site = rivals.torch_for(host, "site", "12.1.1")
+    by_hand = host.shell(f"module load {cuda.name}; {wheel}/python train.py")
+    assert "undefined symbol" in by_hand.stderr, by_hand
+    assert in_shell(host, "".join(f"{folder}/python train.py\n" for folder in (wheel, spack, site))) == [
+        f"torch on {next(wheel.parent.glob('lib/*/site-packages/nvidia/all/lib'))}", f"torch on {newer}",
+        f"torch on {cuda.prefix}/lib64"]
+
+
+@pytest.mark.parametrize("command", [("jupyter-lab",), ("bash", "two.sh")])
+def test_one_wheels_libraries_do_not_displace_anothers(host, cuda, command):
+    first = rivals.torch_for(host, "first", "12.2.0", self_contained=True)
+    second = rivals.torch_for(host, "second", "12.4.1", self_contained=True)
+    host.write("first/bin/jupyter-lab", f"#!{first}/python\nimport subprocess\n"
+               f"subprocess.run(['{second}/python', 'train.py'], check=True)\n", 0o755)
+    host.write("two.sh", f"set -e\npython train.py\n{second}/python train.py\n")
+    job = host.torch_env(*RUN, *command, env={"PATH": f"{first}:{host.env['PATH']}"})
+    assert job.code == 0 and job.stdout.splitlines()[-1].startswith(f"torch on {second.parent}"), job
+
+
+def test_python_starts_as_it_would_have(host, cuda):
+    python, _ = venv(host)
+    host.write("hooks/sitecustomize.py", "open('ran', 'a').write('once')\nMINE = True\n")
+    show = f"{python} -c 'import sys, sitecustomize; print(sitecustomize.MINE, sys.path)'"
+    env = {"PYTHONPATH": host.work / "hooks"}
+    assert in_shell(host, show, env=env) == host.shell(show, env=env).stdout.splitlines()
+    assert (host.work / "ran").read_text() == "once" * 2
+    in_shell(host, f"torch-env check {python} -c pass", env=env)
+    assert (host.work / "ran").read_text() == "once" * 2
+
+
+def test_a_folder_joined_to_an_empty_pythonpath_still_brings_the_working_directory(host, cuda):
+    python, _ = venv(host)
+    host.write("beside.py", "print('found')\n")
+    host.write("tools/train.py", "import beside\n")
+    command = f"{python} tools/train.py"
+    assert in_shell(host, f"{command} || echo absent; export PYTHONPATH=$PYTHONPATH:/x\n"
+                          f"{command}; torch-env {' '.join(RUN)} {command}") == ["absent", "found", "found"]
+
+
+def test_a_job_whose_torch_is_known_gets_no_hook(host, cuda):
+    wheel = rivals.torch_for(host, "wheel", "12.4.1", self_contained=True)
+    host.write("train.py", "import os, torch\nprint(os.environ.get('PYTHONPATH'))\n")
+    for command in ((wheel / "python", "train.py"), ("bash", "-c", f"{wheel}/python train.py")):
+        assert host.torch_env(*RUN, *command).stdout == "None\n"
+
+
+def test_a_binary_keeps_the_libraries_of_its_runpath(host, cuda):
+    rivals.sparse_libraries(host.work / "own", "12.4.1")
+    source = host.write("main.c", "void sparse_4(void); int main(void) { sparse_4(); }")
+    call("gcc", source, "-o", host.work / "main", host.work / "own/libcusparse.so.12",
+         f"-Wl,-z,now,--enable-new-dtags,-rpath,{host.work}/own")
+    assert host.shell(f"module load {cuda.name}; ./main").code == 127
+    assert host.torch_env(*RUN, "./main").code == 0
+
+
+@pytest.mark.parametrize("way, said", [("cudart", "error"), ("-pie", "warning"), ("-static", "warning")])
+def test_only_a_binary_that_cannot_start_is_refused_for_the_profiles_libraries(host, way, said):
+    cudart = host.modules.cuda("11.8.0").prefix / "lib64/libcudart.so"
+    call("gcc", host.write("main.c", "int main(void) {}"), "-o", host.work / "main", "-Wl,--no-as-needed",
+         cudart if way == "cudart" else way)
+    host.site('profiles = { cu118 = { modules = {} } }')
+    assert check(host, "--env=cu118", "--skip=device,driver", "./main").said == f"{said} library.missing"
