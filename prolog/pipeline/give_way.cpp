@@ -61,8 +61,12 @@ bool is_better_spared(const Job& job, const Environment& spared, bool is_step) {
 
 void keep_earlier_loan(Job& job) {
     if (job.earlier.loan.is_made && (!job.profile || !job.usable)) {
-        job.environment = job.request.environment;
-        job.earlier.undo_edits(job.environment);
+        Environment lent = job.request.environment;
+        job.earlier.undo_edits(lent);
+        Environment without = lent;
+        job.earlier.loan.take_back(without);
+        lent.apply(without.changes_to(job.environment));
+        job.environment = lent;
     }
 }
 

@@ -58,22 +58,14 @@ class References {
     std::map<std::string, long> counts_;
 };
 
-// The user's entries, all of them and in their order, with ours on the side where the modules put them.
-Strings lend_entries(const Strings& users, const Strings& loaded, Strings& ours) {
-    Strings front;
-    Strings back;
-    bool is_behind = false;
-    for (const std::string& entry : loaded) {
-        if (contains(users, entry)) {
-            is_behind = true;
-        } else {
-            (is_behind ? back : front).push_back(entry);
-            ours.push_back(entry);
-        }
+// Each entry of the user's that a swap took away returns, just ahead of the one that followed it.
+Strings with_users_entries(const Strings& users, Strings loaded) {
+    auto next = loaded.end();
+    for (auto entry = users.rbegin(); entry != users.rend(); ++entry) {
+        const auto present = std::ranges::find(loaded, *entry);
+        next = present != loaded.end() ? present : loaded.insert(next, *entry);
     }
-    front.insert(front.end(), users.begin(), users.end());
-    front.insert(front.end(), back.begin(), back.end());
-    return front;
+    return loaded;
 }
 
 }  // namespace
@@ -104,9 +96,11 @@ Loan Loan::make(const Environment& users, Environment& environment) {
         if (!value || is_module_state(name)) {
             environment.apply({{name, users.find(name)}});
         } else if (is_path_list(name, users.get(name), *value)) {
-            set_entries(
-                environment, name,
-                lend_entries(entries_of(users, name), entries_of(environment, name), loan.entries[name]));
+            const Strings theirs = entries_of(users, name);
+            const Strings all = with_users_entries(theirs, entries_of(environment, name));
+            std::ranges::copy_if(all, std::back_inserter(loan.entries[name]),
+                                 [&](const std::string& entry) { return !contains(theirs, entry); });
+            set_entries(environment, name, all);
         } else {
             loan.before[name] = users.find(name);
             loan.after[name] = value;

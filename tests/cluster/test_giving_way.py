@@ -60,15 +60,22 @@ def test_a_script_may_count_on_ours_as_prerequisites_and_gateways(cluster, modul
 
 def test_a_step_keeps_what_the_script_put_first_or_loaded_too(cluster, modules, system):
     modules.cuda("12.1.1")
-    job = cluster.sbatch(f"export PATH=/mine:$PATH CUDA_HOME=/my/cuda; srun {ENVIRONMENT_LINE}\n"
+    cluster.write("show.sh", ENVIRONMENT_LINE)
+    job = cluster.sbatch("export PATH=/mine:$PATH CUDA_HOME=/my/cuda; srun bash show.sh\n"
                          f"module load cuda/12.1.1; srun {ENVIRONMENT_LINE}", CU121, GPU)
     changed, loaded_too = environments_of(job)
-    assert changed["PATH"].startswith("/mine:") and changed["CUDA_HOME"] == "/my/cuda"
+    assert changed["PATH"].startswith("/mine:/apps/") and changed["CUDA_HOME"] == "/my/cuda"
     assert loaded_too["CUDA_HOME"] == "/apps/cuda/12.1.1"
     for env in (changed, loaded_too):
         assert sorted(loaded(env)) == ["cuda/12.1.1", "gcc/11.3.0"]
         assert sorted(libraries(env)) == ["/apps/cuda/12.1.1/lib64", "/apps/gcc/11.3.0/lib64"]
     assert job.stderr.count("torch-env") == 1
+
+
+def test_a_step_that_finds_no_torch_under_auto_keeps_the_jobs_modules(cluster, modules):
+    modules.standard()
+    job = cluster.sbatch("srun --torch-env=auto printenv CUDA_HOME", CU121, GPU)
+    assert job.stdout == "/apps/cuda/12.1.1\n", job
 
 
 def test_a_step_that_needs_nothing_is_never_refused(cluster):
