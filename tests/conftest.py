@@ -3,7 +3,9 @@
 import pytest
 
 pytest.register_assert_rewrite("support.cases", "support.cluster", "support.nodes",
-                               "support.scoreboard", "support.script_trial", "support.submission")
+                               "support.scoreboard", "support.script_trial", "support.site_trees",
+                               "support.sites", "support.small_site", "support.submission",
+                               "support.tree_board")
 
 from support import assets, paths  # noqa: E402
 from support.cluster import Cluster  # noqa: E402

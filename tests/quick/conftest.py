@@ -8,6 +8,7 @@ import pytest
 
 from support import paths
 from support.host import Host, copy_of_the_build
+from support.small_site import SmallSite
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +31,8 @@ def host(program):
 @pytest.fixture
 def modules(host):
     return host.modules
+
+
+@pytest.fixture
+def small_site(host):
+    return SmallSite(host)

@@ -24,9 +24,9 @@ def copy_of_the_build(prefix: Path) -> Path:
 
 
 @cache
-def lmod_variables() -> dict[str, str]:
+def lmod_variables(home: Path = paths.LMOD.parents[1]) -> dict[str, str]:
     """What Lmod adds to a login shell, the function `module` among them."""
-    listing = output("env", "-i", "bash", "-c", f". {paths.LMOD.parents[1]}/init/bash; env -0")
+    listing = output("env", "-i", "bash", "-c", f". {home}/init/bash; env -0")
     variables = dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
     return {name: value for name, value in variables.items() if name.startswith(("LMOD_", "BASH_FUNC_"))}
 
