@@ -53,7 +53,7 @@ function profiles.find(name, partition)
     return profile
 end
 
--- { name, modules } for the site's profiles, then for each toolkit among `modules` that has none.
+-- { name, modules } for the site's profiles, then for each toolkit among the names `modules` that has none.
 function profiles.list(modules, partition)
     local list, seen = {}, {}
     local function add(name, source)
@@ -66,8 +66,9 @@ function profiles.list(modules, partition)
         add(name)
     end
     for _, stack in ipairs(platforms.stacks) do
-        local toolkits = util.rank(names.of_kind(modules, stack), function(module)
-            return util.then_newest({ module.version[1] or 0, module.version[2] or 0 }, module.version)
+        local toolkits = util.rank(names.of_kind(util.map(modules, names.parse), stack), function(module)
+            local key = util.then_newest({ module.version[1] or 0, module.version[2] or 0 }, module.version)
+            return util.append(key, { #module.name })
         end)
         for _, module in ipairs(toolkits) do
             add(not module.doubtful and platforms.profile_for(module), module.name)

@@ -20,8 +20,54 @@ function util.filter(list, keep)
     return kept
 end
 
+-- The first that passes.
+function util.find(list, test)
+    for _, item in ipairs(list) do
+        if test(item) then
+            return item
+        end
+    end
+    return nil
+end
+
+function util.any(list, test)
+    return util.find(list, test) ~= nil
+end
+
 function util.append(list, more)
     return table.move(more, 1, #more, #list + 1, list)
+end
+
+-- Appends what is not in the list yet, and says whether it did.
+function util.add(list, item)
+    local is_new = not util.contains(list, item)
+    list[#list + 1] = is_new and item or nil
+    return is_new
+end
+
+function util.map(list, change)
+    local changed = {}
+    for index, item in ipairs(list) do
+        changed[index] = change(item)
+    end
+    return changed
+end
+
+function util.copy(original)
+    local copy = {}
+    for key, value in pairs(original) do
+        copy[key] = value
+    end
+    return copy
+end
+
+-- Of a search path, which may be nil.
+function util.entries(path)
+    local entries = {}
+    for entry in (path or ""):gmatch("[^:]+") do
+        entries[#entries + 1] = entry
+    end
+    return entries
 end
 
 function util.sorted_keys(map)
@@ -56,18 +102,15 @@ function util.compare(a, b, length)
     return 0
 end
 
--- Sorts modules by the list of numbers that `key` gives for each, lowest first, and then by name.
+-- Sorts modules by the list of numbers that `key` gives for each, lowest first. Equals keep their order.
 function util.rank(modules, key)
-    local keys = {}
-    for _, module in ipairs(modules) do
-        keys[module] = key(module)
+    local keys, places = {}, {}
+    for place, module in ipairs(modules) do
+        keys[module], places[module] = key(module), place
     end
     table.sort(modules, function(a, b)
         local order = util.compare(keys[a], keys[b])
-        if order == 0 then
-            order = #a.name - #b.name
-        end
-        return order < 0 or (order == 0 and a.name < b.name)
+        return order < 0 or (order == 0 and places[a] < places[b])
     end)
     return modules
 end

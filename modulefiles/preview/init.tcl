@@ -41,11 +41,23 @@ namespace eval ::torch_env {
         return 0
     }
 
+    # An rc file that only names defaults, aliases and hidden versions is data.
+    proc is_plain_rc {file} {
+        if {![regexp {(/\.version|modulerc[^/]*)$} $file] || [catch {real_open $file} stream]} {
+            return 0
+        }
+        set text [chan read $stream]
+        chan close $stream
+        set plain {^\s*(#.*|(module-(version|alias|hide)|hide-\w+|set\s+ModulesVersion)\s[-\w\s/.+"]*)?$}
+        expr {[lsearch -regexp -not [split $text \n] $plain] < 0}
+    }
+
     # Whether a file of code must not be evaluated. Whoever installed Tcl, Lmod or torch-env did not write it.
     proc skips {file} {
         set ours [real_file dirname $::env(TCL_LIBRARY)]
         if {[string first $ours/ $file] == 0 || [string first $::tcl_library/ $file] == 0
-            || ([info exists ::env(_TORCH_ENV_FOR_JOB)] && $::env(_TORCH_ENV_FOR_JOB)) || ![is_own $file]} {
+            || ([info exists ::env(_TORCH_ENV_FOR_JOB)] && $::env(_TORCH_ENV_FOR_JOB)) || ![is_own $file]
+            || [is_plain_rc $file]} {
             return 0
         }
         withhold own $file

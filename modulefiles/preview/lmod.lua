@@ -31,6 +31,33 @@ end
 -- Whoever installed Lmod, or torch-env, did not write it.
 local lmod_folder, our_folder = "", debug.getinfo(1, "S").source:match("^@(.*/)preview/")
 
+-- Less their quoted strings.
+local WORDS = "%s[%w%s/._+-]*"
+local PLAIN_LINES = {
+    "", "module_%l+%s*%([%s,]*%)", "hide_%l+%s*%(%s*%)",
+    "module%-version" .. WORDS, "module%-alias" .. WORDS, "hide%-%l+" .. WORDS, "set ModulesVersion" .. WORDS,
+}
+
+-- An rc file that only names defaults, aliases and hidden versions is data. init.tcl has the same for Tcl.
+local function is_plain_rc(file)
+    local stream = open(file)
+    local text = stream and stream:read("*a")
+    if stream then
+        stream:close()
+    end
+    for line in (text or "("):gmatch("[^\r\n]+") do
+        local rest = line:gsub('"[^"\\%[$]*"', ""):gsub("'[^'\\%[$]*'", "")
+        local is_plain = line:match("^%s*#") or line:match("^%s*%-%-[^%[]*$")
+        for _, pattern in ipairs(PLAIN_LINES) do
+            is_plain = is_plain or rest:match("^%s*" .. pattern .. "%s*$")
+        end
+        if not is_plain then
+            return false
+        end
+    end
+    return true
+end
+
 -- Whether a file of code must be taken for empty. Lmod also goes through loaded modules to check or to show
 -- them, which changes no variable and so leaves nothing unknown.
 local function skips(file)
@@ -41,7 +68,9 @@ local function skips(file)
     end
     local known, doing = pcall(function() return mode() end)
     local is_rc = file:match("/%.version$") or file:match("modulerc[^/]*$")
-    if known and not is_rc and (" dependencyCk show spider "):find(" " .. doing .. " ", 1, true) then
+    if is_rc and is_plain_rc(file) then
+        return false
+    elseif known and not is_rc and (" dependencyCk show spider "):find(" " .. doing .. " ", 1, true) then
         return true
     elseif os.getenv("_TORCH_ENV_FOR_JOB") == "1" then
         return false

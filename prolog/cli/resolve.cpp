@@ -12,11 +12,13 @@ namespace torch_env::cli {
 namespace {
 
 int resolve(const Arguments& arguments, Request request) {
-    if (arguments.words.size() != 1) {
+    if (arguments.words.empty()) {
         return usage_error("resolve needs one profile, as in: torch-env resolve cu121");
     }
     request.profile = arguments.words.front();
-    request.command.clear();
+    request.command.assign(arguments.words.begin() + 1, arguments.words.end());
+    // Only a search has reasons to give.
+    request.environment.unset(profile::plans_variable);
     Session session(request);
     const Job job = pipeline::load_modules(session, session.here, std::move(request));
     Strings notes;
@@ -36,8 +38,17 @@ int resolve(const Arguments& arguments, Request request) {
         return stop_for(no_toolkit(*job.profile, job.offered_profiles()), arguments);
     }
     if (arguments.has("json")) {
-        print_output(report::json_text({{"modules", job.modules}, {"notes", notes}}));
+        Json reasons = Json::array();
+        for (const auto& [module, taken, why] : job.reasons) {
+            reasons.push_back({{"module", module}, {"taken", taken}, {"why", why}});
+        }
+        print_output(report::json_text({{"modules", job.modules}, {"notes", notes}, {"reasons", reasons}}));
         return exit_code::may_run;
+    }
+    // modulefiles/profiles asks for a login shell, which wants no essay.
+    for (const auto& [module, taken, why] :
+         job.incoming.has("_TORCH_ENV_WILL_LOAD") ? std::vector<profile::Reason>{} : job.reasons) {
+        print_report(printable(fmt::format("{} {}: {}", taken ? "took" : "passed over", module, why)) + '\n');
     }
     for (const std::string& note : notes) {
         print_report(own_line(note));
@@ -51,8 +62,9 @@ int resolve(const Arguments& arguments, Request request) {
 }  // namespace
 
 Subcommand resolve_command() {
-    return {"resolve", "Show the modules that a profile loads, given those loaded now",
-            shared_options({"partition", "config", "sysroot", "json"}), "NAME", with_request(resolve)};
+    return {"resolve", "Show the modules that a profile loads, given those loaded now, and why",
+            shared_options({"partition", "config", "sysroot", "json"}), "NAME [-- COMMAND...]",
+            with_request(resolve)};
 }
 
 }  // namespace torch_env::cli

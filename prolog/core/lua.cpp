@@ -125,6 +125,7 @@ Json declared_toolkits(const Json& /*arguments*/) {
         toolkits.push_back({{"stack", stack_name(toolkit->stack)},
                             {"releases", split(toolkit->releases, ' ')},
                             {"has_one_index", toolkit->has_one_index},
+                            {"runtime_library", toolkit->runtime_library},
                             {"modules", split(toolkit->modules, ' ')}});
     }
     return toolkits;
@@ -158,6 +159,14 @@ Lua::Lua() : state_(lua_newstate(allocate, &used_bytes_), lua_close) {
     lua_call(state, 1, 1);
     lua_setfield(state, LUA_REGISTRYINDEX, dispatcher);
     lua_sethook(state, stop_if_late, LUA_MASKCOUNT, instructions_between_looks);
+    // Our own rules call this as they go from file to file: the limit is for a loop, not for a large site.
+    lua_getglobal(state, "host");
+    lua_pushcfunction(state, [](lua_State* running) {
+        owner(running).deadline_ = Deadline::in(time_limit);
+        return 0;
+    });
+    lua_setfield(state, -2, "note_progress");
+    lua_pop(state, 1);
     provide("account", account_variables);
     provide("toolkits", declared_toolkits);
     provide("from_utf16", [](const Json& arguments) {

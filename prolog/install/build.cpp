@@ -167,23 +167,19 @@ class Builder {
 
     // A job loads a gcc module only for its libstdc++, which a torch from PyPI does without.
     std::string load_gcc_module() {
-        std::string gxx;
-        const auto has_gxx = [&](const Environment& tried) {
-            gxx = find_gxx(tried);
-            return gxx.empty() ? std::optional<std::string>("") : std::nullopt;
+        const auto lacks = [this](const Environment& tried) {
+            return find_gxx(tried).empty() ? std::vector{profile::Need{.id = "g++", .kind = "gcc"}}
+                                           : std::vector<profile::Need>{};
         };
-        const auto found = search_modules(job_, "gcc", has_gxx);
-        const auto loaded =
-            found ? job_.chooser().load_as_user(found->modules, job_.environment, job_.request.runs)
-                  : std::nullopt;
-        if (!found || !loaded) {
+        const auto found = search_modules(job_, lacks, job_.request.runs);
+        if (!found) {
             return "";
         }
-        environment_.apply(job_.environment.changes_to(loaded->first));
-        job_.environment = loaded->first;
-        job_.loaded.push_back(found->modules.front());
-        job_.modules.push_back(found->modules.front());
-        return gxx;
+        environment_.apply(job_.environment.changes_to(found->environment));
+        job_.environment = found->environment;
+        std::ranges::copy(found->modules, std::back_inserter(job_.loaded));
+        std::ranges::copy(found->modules, std::back_inserter(job_.modules));
+        return find_gxx(found->environment);
     }
 
     void choose_compilers() {

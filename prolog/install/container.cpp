@@ -78,20 +78,21 @@ const Inspection<Job> of_container(container_image, check_container);
 }  // namespace
 
 Strings modules_for_image(const Job& job) {
-    const Strings names = split("apptainer Apptainer singularity Singularity singularityce", ' ');
+    const Strings names = {"apptainer", "singularity", "singularityce"};
     // What an outer step loaded is on PATH only for as long as the profile asks for it.
     for (const std::string& module : job.earlier.modules) {
-        if (contains(names, module.substr(0, module.find('/')))) {
+        if (contains(names, to_lower(module.substr(0, module.find('/'))))) {
             return {module};
         }
     }
     if (container::find_runtime(job.incoming)) {
         return {};
     }
-    const auto has_runtime = [](const Environment& tried) {
-        return container::find_runtime(tried) ? std::nullopt : std::optional<std::string>("");
+    const auto lacks = [&names](const Environment& tried) {
+        return container::find_runtime(tried) ? std::vector<profile::Need>{}
+                                              : std::vector{profile::Need{.id = "apptainer", .names = names}};
     };
-    return search_modules(job, "container", has_runtime, names).value_or(FoundModules{}).modules;
+    return search_modules(job, lacks).value_or(profile::FoundModules{}).modules;
 }
 
 void put_shims_on_path(const profile::Profile& profile, Environment& environment) {

@@ -40,10 +40,13 @@ profile::Chooser& Job::chooser() const {
     // A module command that hangs must leave time to say so.
     const Deadline deadline = request.deadline.capped(request.deadline.left() * 2 / 3);
     const profile::ModuleSettings settings = profile::module_settings(lua(), request.task.partition);
+    Machine& where = *machine;
+    const profile::Inspector inspector{
+        [&where](const Environment& tried) { return provided_runtimes(where.system, tried); },
+        [&where, &tables = lua()] { return gpu_architectures(where, tables); }};
     return chooser_->emplace(
-        lua(), profile::find_module_system(settings, incoming, request.submitter, deadline),
-        [&files = system()](const Environment& tried) { return provided_runtimes(files, tried); }, deadline,
-        request.task.partition, machine->source.sysroot, request.runs);
+        lua(), profile::find_module_system(settings, incoming, request.submitter, deadline), inspector,
+        deadline, request.task.partition, machine->source.sysroot, request.runs);
 }
 
 tl::expected<profile::Profile, Finding> Job::find_profile(const std::string& name) const {

@@ -36,11 +36,11 @@ struct Job {
 
     std::optional<profile::Profile> profile;
     profile::Wants wants;
-    Strings modules;             // the profile's
-    Strings loaded;              // those of them that this step loaded
-    bool has_toolkit = true;     // false when the rule found no cuda, rocm or cann
-    bool is_pinned = false;      // the site has named the modules
-    profile::Withheld withheld;  // what they would have done, had they been really loaded
+    Strings modules;                       // the profile's
+    Strings loaded;                        // those of them that this step loaded
+    bool has_toolkit = true;               // false when the rule found no cuda, rocm or cann
+    std::vector<profile::Reason> reasons;  // for those, and against their rivals
+    profile::Withheld withheld;            // what they would have done, had they been really loaded
     // What the job is held to. Under `auto`, only a torch that the program itself imports commits it.
     std::optional<Platform> platform;
 

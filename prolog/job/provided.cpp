@@ -4,6 +4,7 @@
 
 #include "core/files.hpp"
 #include "core/platform.hpp"
+#include "node/vendor.hpp"
 #include "torch/runtime.hpp"
 
 namespace torch_env {
@@ -62,6 +63,21 @@ Json provided_runtimes(loader::System& system, const Environment& environment) {
         }
     }
     return provided;
+}
+
+Strings gpu_architectures(Machine& machine, Lua& lua) {
+    node::Devices gpus;
+    if (machine.kind != nullptr) {
+        gpus = machine.kind->accelerators.of(Stack::cuda).devices;
+    } else {
+        const node::Topology topology = node::load_topology(machine.source).value_or(node::Topology{});
+        gpus = node::find_accelerators(topology, machine.source).of(Stack::cuda).devices;
+        // With no answer they stay unknown.
+        static_cast<void>(node::vendor_of(Stack::cuda).look_up_architectures(lua, gpus));
+    }
+    Strings architectures;
+    std::ranges::transform(gpus, std::back_inserter(architectures), &node::Accelerator::architecture);
+    return architectures;
 }
 
 }  // namespace torch_env

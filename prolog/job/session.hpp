@@ -8,6 +8,7 @@
 #include "job/request.hpp"
 #include "loader/system.hpp"
 #include "node/topology.hpp"
+#include "profile/plans.hpp"
 #include "profile/site.hpp"
 
 namespace torch_env {
@@ -27,6 +28,7 @@ class Session {
     Lua lua;
     const Result<profile::Site> site;
     Machine here;
+    profile::Plans plans;  // those made in this process
 
     // Each call gives a new one, whose system has yet to search any folder.
     Machine& machine_like(const facts::Kind& kind, const std::string& node);

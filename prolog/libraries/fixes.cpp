@@ -1,6 +1,8 @@
 #include "libraries/fixes.hpp"
 
 #include "core/files.hpp"
+#include "node/vendor.hpp"
+#include "torch/forecast.hpp"
 #include "torch/needs.hpp"
 
 namespace torch_env::libraries {
@@ -14,22 +16,66 @@ std::string assignment(const std::string& name, const std::string& value) {
     return value.empty() ? "unset " + name : fmt::format("export {}={}", name, shell_quote(value));
 }
 
-// Empty if no module could take the place of the library at fault.
-std::string module_kind_for(const LoadFailure& failure) {
-    const std::optional<Library>& library = failure.library;
-    const bool is_beyond_reach = library && !library->from_system() &&
-                                 library->place.rule != Rule::library_path &&
-                                 library->place.rule != Rule::runpath;
-    return is_beyond_reach ? "" : torch::module_kind_for(file_name(library ? library->path : failure.name));
+// Whether a folder on LD_LIBRARY_PATH would be searched before the one that it came from.
+bool can_be_displaced(const Library& library) {
+    return library.from_system() || library.place.rule == Rule::library_path ||
+           library.place.rule == Rule::runpath;
+}
+
+// Another glibc breaks every program, a driver's library must match the kernel's, and torch's match torch.
+bool may_come_from_module(const std::string& name) {
+    const std::string stem = name.substr(0, name.find(".so"));
+    return name.starts_with("lib") && !torch::is_torch_library(name) && !name.starts_with("libnvidia-") &&
+           !is_one_of(stem, "libc libm libdl librt libpthread libutil libresolv libmvec libshm") &&
+           std::ranges::none_of(node::all_vendors(), [&](const node::Vendor* vendor) {
+               return vendor->driver_library.starts_with(stem + ".so");
+           });
+}
+
+std::optional<profile::Need> need_of_library(const LoadFailure& failure, const std::string& who) {
+    using Kind = LoadFailure::Kind;
+    profile::Need need;
+    const std::vector<Library> at_fault = failure.library ? std::vector{*failure.library} : failure.suspects;
+    for (const Library& library : at_fault) {
+        need.files.push_back(library.path);
+        if (can_be_displaced(library)) {
+            need.libraries.push_back(file_name(library.path));
+        }
+    }
+    if (at_fault.empty() && !contains(failure.name, "/")) {
+        need.libraries.push_back(failure.name);
+    }
+    std::erase_if(need.libraries, std::not_fn(may_come_from_module));
+    if (need.libraries.empty() || failure.kind == Kind::address_space) {
+        return std::nullopt;
+    }
+    if (failure.needed_by) {
+        need.files.push_back(failure.needed_by->path);
+    }
+    const std::string libraries = join(need.libraries, " or ");
+    const std::string part = failure.kind == Kind::symbol ? failure.symbol : failure.version;
+    need.id = part.empty() ? libraries : fmt::format("{} of {}", part, libraries);
+    need.why = fmt::format("{} needs {}", who, need.id);
+    need.kind = need.libraries.size() == 1 ? torch::module_kind_for(libraries) : "";
+    return need;
 }
 
 }  // namespace
 
-std::optional<FoundModules> find_modules(const Job& job, const Attempt& attempt, const LoadFailure& failure) {
-    return search_modules(job, module_kind_for(failure), [&attempt](const Environment& tried) {
-        const std::optional<LoadFailure> left = attempt(tried);
-        return left ? std::optional(module_kind_for(*left)) : std::nullopt;
-    });
+std::vector<profile::Need> needs_behind(const LoadFailure& failure, const std::string& who) {
+    std::vector<profile::Need> needs;
+    if (auto need = need_of_library(failure, who)) {
+        needs.push_back(*std::move(need));
+    }
+    // Failing that, another build of the system's library that asks for it may do without.
+    if (const auto& asker = failure.needed_by; asker && asker->from_system()) {
+        if (auto need = need_of_library({.name = file_name(asker->path)}, who)) {
+            need->id = fmt::format("another {} than the system's", need->id);
+            need->why = fmt::format("{} needs {}", who, need->id);
+            needs.push_back(*std::move(need));
+        }
+    }
+    return needs;
 }
 
 std::optional<Fix> FixSearch::find(const LoadFailure& failure) const {
@@ -43,7 +89,12 @@ std::optional<Fix> FixSearch::find(const LoadFailure& failure) const {
     if (failure.version.starts_with("GLIBC_") && failure.library && failure.library->from_system()) {
         return std::nullopt;
     }
-    if (const auto found = find_modules(job, attempt, failure)) {
+    const auto lacks = [this](const Environment& tried) -> std::vector<profile::Need> {
+        const std::optional<LoadFailure> left = attempt(tried);
+        const auto needs = left ? needs_behind(*left, "the job") : std::vector<profile::Need>{};
+        return left && needs.empty() ? std::vector{profile::Need{.id = "what no module gives"}} : needs;
+    };
+    if (const auto found = needs_behind(failure, "").empty() ? std::nullopt : search_modules(job, lacks)) {
         return checked(found->by_hand);
     }
     std::vector<Library> involved = failure.suspects;

@@ -9,8 +9,8 @@ namespace torch_env::libraries {
 // What still fails under another environment.
 using Attempt = std::function<std::optional<loader::LoadFailure>(const Environment&)>;
 
-std::optional<FoundModules> find_modules(const Job& job, const Attempt& attempt,
-                                         const loader::LoadFailure& failure);
+// What a module would have to give to cure a failure of `who`: any one of these. None, if no module could.
+std::vector<profile::Need> needs_behind(const loader::LoadFailure& failure, const std::string& who);
 
 struct FixSearch {
     const Job& job;

@@ -50,26 +50,20 @@ std::optional<loader::LoadFailure> TorchModel::left_of(const torch::Fault& fault
     return std::nullopt;
 }
 
-Strings curing_modules(const Job& job, const program::Program& python, const torch::Installation& torch) {
-    const program::Interpreter* const own = job.own_interpreter();
-    if (job.withheld.may_change_variables() || (own != nullptr && own->script.manages_packages)) {
-        return {};
-    }
-    const TorchModel model(job, python, torch);
-    if (model.forecast(job.environment).faults.empty()) {
-        return {};
-    }
-    const std::vector<torch::Fault> faults =
-        model.faults_once_adjusted(note_module_folders(job, job.environment));
-    for (const torch::Fault& fault : faults) {
-        const auto attempt = [&](const Environment& tried) {
-            return model.left_of(fault, note_module_folders(job, tried));
-        };
-        if (const auto found = find_modules(job, attempt, fault.failure)) {
-            return found->modules;
+profile::Lacks lacks_of(const Job& job, const program::Program& python, const torch::Installation& torch) {
+    return [&job, model = TorchModel(job, python, torch)](const Environment& tried) {
+        std::vector<profile::Need> needs;
+        if (model.forecast(tried).faults.empty()) {
+            return needs;
         }
-    }
-    return !faults.empty() && job.chooser().settle_doubts() ? curing_modules(job, python, torch) : Strings{};
+        for (const torch::Fault& fault : model.faults_once_adjusted(note_module_folders(job, tried))) {
+            const std::string who = fault.package != nullptr ? fault.package->name : "PyTorch";
+            if (!fault.by_label) {
+                std::ranges::move(needs_behind(fault.failure, who), std::back_inserter(needs));
+            }
+        }
+        return needs;
+    };
 }
 
 }  // namespace torch_env::libraries

@@ -30,7 +30,7 @@ class TorchModel {
     std::vector<torch::CompiledPackage> packages_;
 };
 
-// The modules that cure one of the faults that `torch` has under the profile's. None for a torch that loads.
-Strings curing_modules(const Job& job, const program::Program& python, const torch::Installation& torch);
+// What modules must give so that `torch` and the job's compiled packages load. All three must outlive it.
+profile::Lacks lacks_of(const Job& job, const program::Program& python, const torch::Installation& torch);
 
 }  // namespace torch_env::libraries

@@ -47,7 +47,7 @@ Findings evaluate_program(const Job& job) {
         // A module that failed to load matters only if torch is then the worse for it.
         if (finding.is_grave() && check_of(finding).needs == Needs::profile &&
             (libraries.loads || job.policy().skips_check(finding.id))) {
-            finding.basis = Basis::suspicion;
+            finding.cast_doubt(libraries.loads ? "PyTorch loads without it" : "this check is skipped");
         }
     }
     findings.add(Inspection<Job>::run_all(job));

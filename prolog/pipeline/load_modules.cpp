@@ -21,33 +21,25 @@ profile::Profile profile_of_torch(const Job& job, const program::Interpreter& in
         .name = platform.profile_name(), .platform = platform, .base = job.find_profile("cpu").value().base};
 }
 
-// An extension needs the libstdc++ of the gcc that it was built with, which may be newer than torch's.
-std::optional<Version> glibcxx_of_imports(loader::System& system, const program::Script& script) {
-    std::optional<Version> highest;
-    for (const program::Import& import : script.imports) {
-        for (const std::string& file : import.extensions) {
-            highest = std::max(highest, system.file(file).highest_version_needed("GLIBCXX"));
-        }
-    }
-    return highest;
-}
-
 profile::Wants wants_of(const Job& job, const std::optional<torch::Installation>& torch) {
     const profile::Profile& profile = *job.profile;
-    profile::Wants wants{profile.glibcxx, true};
+    profile::Wants wants{.glibcxx = profile.glibcxx};
     if (!torch) {
+        wants.is_thorough = job.request.command.empty() || may_run_shell_commands(job);
         return wants;
     }
     const torch::LibraryNeeds needs =
         torch::needs_of(job.system(), *torch, job.program.environment(job.incoming));
     const bool same_cuda = torch->build.platform.version().part(0) == profile.platform.version().part(0);
     wants.cudnn_version = same_cuda ? needs.cudnn : std::nullopt;
+    if (torch->build.platform.stack == profile.platform.stack && !torch->build.platform.release.empty()) {
+        wants.built_for = torch->build.platform;
+    }
     // A hint narrows nothing: the script may activate another environment.
     if (job.own_interpreter() != nullptr) {
+        wants.is_torch_known = true;
         wants.cudnn = needs.cudnn.has_value();
         wants.glibcxx = needs.glibcxx;
-        const auto of_packages = glibcxx_of_imports(job.system(), job.interpreter->script);
-        wants.glibcxx_of_packages = needs.glibcxx && of_packages > needs.glibcxx ? of_packages : std::nullopt;
     } else {
         wants.glibcxx = std::max(wants.glibcxx, needs.glibcxx);
     }
@@ -86,21 +78,33 @@ void give_up(Job& job, const Finding& finding) {
     job.usable = false;
 }
 
-void load(Job& job, bool for_real) {
+// `python` is the command that would import `torch`.
+void load(Job& job, const program::Program& python, const std::optional<torch::Installation>& torch,
+          bool for_real) {
     profile::Profile& profile = *job.profile;
     if (!profile.image.empty() && !profile.modules) {
         profile.modules = install::modules_for_image(job);
     }
-    const Result<profile::Choice> choice = job.chooser().choose(profile, job.wants, job.earlier, for_real);
+    const std::string torch_folder = torch ? torch->build.folder : "";
+    profile::Plans plans(job.incoming);
+    Result<profile::Choice> choice = job.chooser().choose(
+        profile, job.wants, torch ? libraries::lacks_of(job, python, *torch) : profile::Lacks{}, job.earlier,
+        plans.find(profile.name, torch_folder), for_real);
     if (!choice) {
         return give_up(job, site_mistake(choice.error().message));
     }
     job.environment = with_settings(job, profile, *choice);
+    if (choice->plan) {
+        choice->plan->torch = torch_folder;
+        job.session->plans.add(*choice->plan);
+        plans.add(*choice->plan);
+        job.environment.apply({{profile::plans_variable, plans.text()}});
+    }
     // With code left unseen, the job may get other modules than the choice has.
     const bool is_known = job.request.runs || choice->withheld.unseen.empty();
     job.modules = is_known ? choice->modules : Strings{};
     job.has_toolkit = choice->has_toolkit;
-    job.is_pinned = choice->is_pinned;
+    job.reasons = choice->reasons;
     job.withheld = choice->withheld;
     job.loaded = job.modules;
     std::ranges::copy(is_known ? choice->scripts : Strings{}, std::back_inserter(job.loaded));
@@ -110,20 +114,6 @@ void load(Job& job, bool for_real) {
                (contains(choice->scripts, name) && contains(job.earlier.modules, name));
     });
     job.findings = check_modules(*choice, job.site()->file);
-}
-
-// No job is refused over a load that we could have made.
-void add_cures(Job& job, const program::Program& python, const torch::Installation& torch, bool for_real) {
-    constexpr int most_faults = 3;
-    for (int fault = 0; fault < most_faults && job.usable && !job.is_pinned; ++fault) {
-        Strings cures = libraries::curing_modules(job, python, torch);
-        std::erase_if(cures, [&](const std::string& name) { return contains(job.wants.cures, name); });
-        if (cures.empty()) {
-            return;
-        }
-        std::ranges::copy(cures, std::back_inserter(job.wants.cures));
-        load(job, for_real);
-    }
 }
 
 // Loads the modules that suit the torch at hand, and once more if they brought another. `chosen_for` is the
@@ -140,11 +130,8 @@ void suit_torch(Job& job, PythonFinder& finder, std::optional<std::string>& chos
         }
         chosen_for = folder;
         job.wants = wants_of(job, torch);
-        load(job, for_real);
+        load(job, finder.python(), torch, for_real);
         finder.look(job);
-    }
-    if (const auto torch = job.profile ? finder.torch(job) : std::nullopt) {
-        add_cures(job, finder.python(), *torch, for_real);
     }
 }
 
@@ -167,7 +154,7 @@ Job load_modules(Session& session, Machine& machine, Request request, Look look)
     suit_torch(job, finder, chosen_for, false);
     // Where the preview withheld nothing, it is the load.
     if (job.request.runs && job.usable && job.withheld.anything) {
-        load(job, true);
+        load(job, finder.python(), finder.torch(job), true);
         finder.look(job);
         suit_torch(job, finder, chosen_for, true);
     }
@@ -187,10 +174,9 @@ void suit_command(Job& job, const Job& command) {
     if (torch && job.request.is_auto()) {
         job.profile = profile_of_torch(job, *python);
         job.wants = wants_of(job, *torch);
-        load(job, job.request.runs);
     }
-    if (torch && job.profile) {
-        add_cures(job, command.program, *torch, job.request.runs);
+    if (torch && job.profile && job.usable) {
+        load(job, command.program, *torch, job.request.runs);
     }
 }
 

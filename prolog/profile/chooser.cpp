@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "profile/purge_guard.hpp"
-
 namespace torch_env::profile {
 namespace {
 
@@ -11,7 +9,15 @@ Json version_or_nil(const std::optional<Version>& version) {
     return version ? Json(version->str()) : Json();
 }
 
+Json platform_table(const Platform& platform) {
+    return {{"stack", stack_name(platform.stack)}, {"release", platform.release}};
+}
+
 }  // namespace
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Need, id, why, kind, libraries, names, files)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ModuleNote, id, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reason, module, taken, why)
 
 Chooser::Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline deadline, std::string partition,
                  std::string sysroot, bool job_runs)
@@ -25,40 +31,40 @@ Chooser::Chooser(Lua& lua, ModuleSystem system, Inspector inspect, Deadline dead
     }
 }
 
-Result<Json> Chooser::ask_rule(const std::string& function, const Json& arguments) {
+Result<Json> Chooser::ask_rule(const std::string& function, const Json& request, const Lacks& lacks) {
     trials_.serve(lua_);
-    return lua_.call("torch_env.modules.choose", function, arguments);
+    lua_.provide("lacks", [this, &lacks](const Json& given) {
+        return Json(lacks ? lacks(trials_.environment(given.at(0), given.at(1))) : std::vector<Need>{});
+    });
+    return lua_.call("torch_env.modules.choose", function, Json::array({request}));
 }
 
 Json Chooser::request(const Profile& profile, const Wants& wants, const Environment& start) {
-    return {
-        {"state", trials_.state_of(start)},
-        {"name", profile.name},
-        {"platform", {{"stack", stack_name(profile.platform.stack)}, {"release", profile.platform.release}}},
-        {"partition", partition_},
-        {"sysroot", sysroot_},
-        {"base", profile.base},
-        {"modules", profile.modules ? Json(*profile.modules) : Json()},
-        {"source", profile.scripts},
-        {"glibcxx", version_or_nil(wants.glibcxx)},
-        {"glibcxx_of_packages", version_or_nil(wants.glibcxx_of_packages)},
-        {"cudnn", {{"wanted", wants.cudnn}, {"version", version_or_nil(wants.cudnn_version)}}},
-        {"cures", wants.cures},
-        {"ours", Json::array()},
-        {"guard",
-         {{"name", purge_guard::module_name},
-          {"wanted", wants.purge_guard},
-          {"active", purge_guard::is_active(start) && system().is_lmod()}}}};
+    return {{"state", trials_.state_of(start)},
+            {"name", profile.name},
+            {"platform", platform_table(profile.platform)},
+            {"built_for", platform_table(wants.built_for.value_or(profile.platform))},
+            {"partition", partition_},
+            {"sysroot", sysroot_},
+            {"base", profile.base},
+            {"modules", profile.modules ? Json(*profile.modules) : Json()},
+            {"source", profile.scripts},
+            {"glibcxx", version_or_nil(wants.glibcxx)},
+            {"cudnn", {{"wanted", wants.cudnn}, {"version", version_or_nil(wants.cudnn_version)}}},
+            {"is_torch_known", wants.is_torch_known},
+            {"is_thorough", wants.is_thorough},
+            {"ours", Json::array()}};
 }
 
 LoadFailure Chooser::describe_failure(const Json& failure, const Environment& environment) {
     LoadFailure described{failure.at("module"), failure.value("file", ""), failure.value("messages", ""), {}};
     Strings names;
-    for (const auto& [name, file] : trials_.modules(environment)) {
+    for (const Modulefile& module : trials_.modules(environment)) {
+        const std::string& name = module.name;
         names.push_back(name);
         if (described.file.empty() &&
             (name == described.module || name.starts_with(described.module + '/'))) {
-            described.file = file;
+            described.file = module.file;
         }
     }
     if (described.file.empty()) {
@@ -67,28 +73,34 @@ LoadFailure Chooser::describe_failure(const Json& failure, const Environment& en
     return described;
 }
 
-Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const Record& earlier,
-                               bool for_real) {
+Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const Lacks& lacks,
+                               const Record& earlier, const Plan* inherited, bool for_real) {
     Json asked = request(profile, wants, system().environment);
     asked["retire"] = !earlier.profile.empty() && (earlier.profile != profile.name || earlier.on_submit_host);
+    asked["is_inner_step"] = earlier.profile == profile.name;
     asked["ours"] = earlier.modules;
-    const Result<Json> answer = ask_rule("run", Json::array({asked}));
+    if (inherited != nullptr) {
+        asked["plan"] = {{"theirs", inherited->theirs},
+                         {"modules", inherited->modules},
+                         {"folders", inherited->folders},
+                         {"absent", inherited->absent}};
+    }
+    const Result<Json> answer = ask_rule("run", asked, lacks);
     if (!answer) {
         return failure(answer.error());
     }
-    const bool falls_short = answer->at("has_toolkit") == false || !answer->at("failures").empty();
-    if (falls_short && settle_doubts()) {
-        return choose(profile, wants, earlier, for_real);
+    const bool falls_short = answer->at("falls_short");
+    if (falls_short && trials_.settle_doubts()) {
+        return choose(profile, wants, lacks, earlier, nullptr, for_real);
     }
 
-    Choice choice{trials_.environment(answer->at("state")),
-                  answer->at("modules"),
-                  answer->at("scripts"),
-                  answer->at("ours"),
-                  answer->at("library_dirs"),
-                  answer->at("has_toolkit"),
-                  answer->at("is_pinned"),
-                  trials_.withheld_before(answer->at("state"))};
+    Choice choice{.environment = trials_.environment(answer->at("state")),
+                  .modules = answer->at("modules"),
+                  .scripts = answer->at("scripts"),
+                  .ours = answer->at("ours"),
+                  .library_folders = answer->at("library_dirs"),
+                  .has_toolkit = answer->at("has_toolkit"),
+                  .withheld = trials_.withheld_before(answer->at("state"))};
     choice.withheld.query =
         choice.withheld.query || (falls_short && trials_.is_looking() && trials_.has_doubts());
     if (answer->contains("unseen") && trials_.is_looking()) {
@@ -100,65 +112,60 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
         const auto loaded = trials_.carry_out(answer->at("state"));
         if (loaded) {
             choice.environment = *loaded;
-        } else if (settle_doubts()) {
-            return choose(profile, wants, earlier, for_real);
+        } else if (trials_.settle_doubts()) {
+            return choose(profile, wants, lacks, earlier, nullptr, for_real);
         } else {
             const Json failed = {{"module", loaded.error().module}, {"messages", loaded.error().messages}};
             choice.failures.push_back(describe_failure(failed, choice.environment));
         }
     }
-    for (const Json& note : answer->at("notes")) {
-        choice.notes.push_back({note.at("id"), note.at("text")});
-    }
+    answer->at("notes").get_to(choice.notes);
+    answer->at("reasons").get_to(choice.reasons);
     for (const Json& failed : answer->at("failures")) {
         choice.failures.push_back(describe_failure(failed, choice.environment));
     }
-    if (answer->contains("effect")) {
-        const Json& effect = answer->at("effect");
-        const Environment after = effect.at("to") == answer->at("state")
-                                      ? choice.environment
-                                      : trials_.environment(effect.at("to"));
-        purge_guard::instruct(choice.environment, choice.modules, trials_.environment(effect.at("from")),
-                              after);
+    if (const Json plan = answer->value("plan", Json()); !plan.is_null()) {
+        choice.plan = {profile.name,     "", plan.at("theirs"), plan.at("modules"), choice.library_folders,
+                       plan.at("absent")};
     }
     return choice;
 }
 
-Strings Chooser::suggestions(const std::string& kind, const Profile& profile, const Wants& wants,
-                             const Environment& environment) {
-    return ask_rule("suggestions", Json::array({request(profile, wants, environment), kind}))
-        .value_or(Json::array());
-}
-
-std::optional<std::pair<Environment, Action>> Chooser::load_as_user(const Strings& modules,
-                                                                    const Environment& environment,
-                                                                    bool for_real) {
-    const Json answer =
-        ask_rule("load_as_user", Json::array({request({}, {}, environment), modules})).value_or(Json());
+std::optional<FoundModules> Chooser::find(const Profile& profile, const Wants& wants, const Lacks& lacks,
+                                          const Environment& start, bool for_real) {
+    const Json answer = ask_rule("by_hand", request(profile, wants, start), lacks).value_or(Json());
     if (answer.is_null() || (answer.contains("unseen") && trials_.is_looking())) {
         return std::nullopt;
-    }
-    Strings commands;
-    Strings named;
-    for (const Json& words : answer.at("commands")) {
-        std::string& command = commands.emplace_back("module");
-        for (const Json& word : words) {
-            command += ' ' + shell_quote(named.emplace_back(word));
-        }
     }
     const Json& state = answer.at("state");
     const auto loaded = for_real && trials_.withheld_before(state).anything ? trials_.carry_out(state)
                                                                             : trials_.environment(state);
-    return loaded ? std::optional(
-                        std::pair(*loaded, Action{join(commands, " && "), Action::Kind::load_modules, named}))
-                  : std::nullopt;
+    if (!loaded) {
+        return std::nullopt;
+    }
+    FoundModules found{{}, *loaded, {"", Action::Kind::load_modules}};
+    Strings commands;
+    for (const Strings& step : answer.at("steps").get<std::vector<Strings>>()) {
+        found.modules.push_back(step.back());
+        found.by_hand.names.insert(found.by_hand.names.end(), step.begin() + 1, step.end());
+        commands.push_back(
+            step.size() == 2 ? "module load " + shell_quote(step[1])
+                             : fmt::format("module swap {} {}", shell_quote(step[1]), shell_quote(step[2])));
+    }
+    if (const Strings folders = answer.at("library_dirs"); !folders.empty()) {
+        prepend_library_folders(found.environment, folders);
+        commands.push_back(fmt::format("export LD_LIBRARY_PATH={}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
+                                       shell_quote(join(folders, ":"))));
+    }
+    found.by_hand.command = join(commands, " && ");
+    return found;
 }
 
 std::vector<Offer> Chooser::offers() {
     Profile base_only;
     base_only.base = module_settings(lua_, partition_).base;
-    const Json survey = ask_rule("survey", Json::array({request(base_only, {}, system().environment)}))
-                            .value_or(Json::object());
+    const Json survey =
+        ask_rule("survey", request(base_only, {}, system().environment), {}).value_or(Json::object());
     const Json modules = survey.value("modules", Json::array());
     unseen_ = survey.value("unseen", "");
     std::vector<Offer> offers;

@@ -1,4 +1,4 @@
-// Chooses and loads a profile's modules, by the rule in lua/torch_env/modules.
+// The search among the site's modules, which is in lua/torch_env/modules: for a profile's, or for a fix.
 #pragma once
 
 #include <optional>
@@ -7,22 +7,34 @@
 
 #include "core/finding.hpp"
 #include "core/lua.hpp"
+#include "profile/plans.hpp"
 #include "profile/record.hpp"
 #include "profile/site.hpp"
 #include "profile/trials.hpp"
 
 namespace torch_env::profile {
 
-// What the job wants of its modules, beyond the profile's toolkit.
+// Something that the job lacks, and that a module might give.
+struct Need {
+    std::string id;     // the same for as long as it is unmet
+    std::string why;    // "PyTorch needs libnccl.so.2"
+    std::string kind;   // of module, where we know how such are named: cuda, cudnn, gcc
+    Strings libraries;  // the module must hold one of these
+    Strings names;      // for what is no library: words of the module's name
+    Strings files;      // that play a part in the fault, so that a module which brought one can be blamed
+};
+
+// What the job lacks under an environment, the most pressing first.
+using Lacks = std::function<std::vector<Need>(const Environment&)>;
+
+// What is known of the job beforehand.
 struct Wants {
     std::optional<Version> glibcxx;
     bool cudnn = true;
     std::optional<Version> cudnn_version;  // the major, and the least minor
-    bool purge_guard = false;
-    std::optional<Version> glibcxx_of_packages;  // newer than `glibcxx`; met only if some gcc can
-    Strings cures;  // modules to load after the rule's own, without which the torch would not load
-
-    bool operator==(const Wants&) const = default;
+    std::optional<Platform> built_for;     // of its torch
+    bool is_torch_known = false;           // if not, the profile provides what any torch may need
+    bool is_thorough = false;              // the job may be refused for want of that
 };
 
 struct ModuleNote {
@@ -37,6 +49,12 @@ struct LoadFailure {
     Strings nearest;  // if there is none
 };
 
+struct Reason {
+    std::string module;
+    bool taken = false;
+    std::string why;
+};
+
 struct Choice {
     Environment environment;
     Strings modules;  // the profile's, in load order, with those of the user's that serve it
@@ -45,10 +63,17 @@ struct Choice {
     Strings
         library_folders;  // for LD_LIBRARY_PATH, of modules that could not join the user's or do not set it
     bool has_toolkit = true;
-    bool is_pinned = false;  // the site has named the modules
-    Withheld withheld;       // nothing, once they are really loaded
+    Withheld withheld;  // nothing, once they are really loaded
     std::vector<ModuleNote> notes;
     std::vector<LoadFailure> failures;
+    std::vector<Reason> reasons;
+    std::optional<Plan> plan;  // if it is plain enough to hand on
+};
+
+struct FoundModules {
+    Strings modules;  // in the order of loading
+    Environment environment;
+    Action by_hand;  // "module swap gcc/9.5.0 gcc/11.3.0"
 };
 
 struct Offer {
@@ -64,22 +89,14 @@ class Chooser {
 
     const ModuleSystem& system() const { return trials_.system(); }
 
-    // Starts from the system's environment each time. An error is a mistake in the site's own rule.
-    // Unless `for_real`, the modules are only previewed.
-    Result<Choice> choose(const Profile& profile, const Wants& wants, const Record& earlier, bool for_real);
+    // Starts from the system's environment each time, and tries `inherited` before it searches. An error is a
+    // mistake in the site's own rule. Unless `for_real`, the modules are only previewed.
+    Result<Choice> choose(const Profile& profile, const Wants& wants, const Lacks& lacks,
+                          const Record& earlier, const Plan* inherited, bool for_real);
 
-    // The last resort of a job that would otherwise be refused: modules whose previews may have misled are
-    // really loaded when they are tried. Returns whether trying again could then give another answer.
-    bool settle_doubts() { return trials_.settle_doubts(); }
-
-    // Modules of a kind ("cuda", "cudnn", "gcc") that a fix could name, the likeliest first.
-    Strings suggestions(const std::string& kind, const Profile& profile, const Wants& wants,
-                        const Environment& environment);
-
-    // What loading them by hand would give, and the command for it.
-    std::optional<std::pair<Environment, Action>> load_as_user(const Strings& modules,
-                                                               const Environment& environment,
-                                                               bool for_real = false);
+    // The modules that a user could load on top of `start` so that nothing is lacking.
+    std::optional<FoundModules> find(const Profile& profile, const Wants& wants, const Lacks& lacks,
+                                     const Environment& start, bool for_real);
 
     // The profiles that the site defines or that its modules imply.
     std::vector<Offer> offers();
@@ -89,7 +106,7 @@ class Chooser {
     Strings standard_names();
 
   private:
-    Result<Json> ask_rule(const std::string& function, const Json& arguments);
+    Result<Json> ask_rule(const std::string& function, const Json& request, const Lacks& lacks);
     Json request(const Profile& profile, const Wants& wants, const Environment& start);
     LoadFailure describe_failure(const Json& failure, const Environment& environment);
 

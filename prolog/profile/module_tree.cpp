@@ -1,8 +1,9 @@
 #include "profile/module_tree.hpp"
 
+#include <algorithm>
 #include <set>
 
-#include "core/files.hpp"
+#include "core/version.hpp"
 
 namespace torch_env::profile {
 namespace {
@@ -10,45 +11,73 @@ namespace {
 // Deeper than any naming scheme, and shallow enough to end a loop of links.
 constexpr int depth_limit = 4;
 
+bool is_rc_file(const std::string& name) {
+    return name == ".modulerc" || name == ".modulerc.lua" || name == ".version";
+}
+
+// A dot hides a version. Other such files are the module system's, git's or an editor's.
 bool is_never_a_module(const std::string& name) {
-    return name.starts_with('.') || name.starts_with('#') || name.ends_with('~') || name == "default" ||
-           name.ends_with(".bak") || name.ends_with(".orig") || name.ends_with(".swp");
+    return (name.starts_with('.') && !Version::parse(name.substr(1))) || name.starts_with('#') ||
+           name.ends_with('~') || name == "default" || name.ends_with(".bak") || name.ends_with(".orig") ||
+           name.ends_with(".swp");
 }
 
 }  // namespace
 
-void ModuleTree::walk(const std::string& folder, const std::string& prefix, int depth,
-                      std::vector<Modulefile>& found) const {
+const std::vector<DirectoryEntry>& ModuleTree::entries(const std::string& folder) {
+    const auto [listing, is_new] = listed_.try_emplace(folder);
+    if (is_new) {
+        listing->second = list_directory(folder).value_or(std::vector<DirectoryEntry>{});
+    }
+    return listing->second;
+}
+
+void ModuleTree::walk(Modulefile folder, const NameFilter& filter, std::vector<Modulefile>& found) {
     using Type = DirectoryEntry::Type;
     constexpr std::string_view lua_suffix = ".lua";
-    for (const auto& [name, type] : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
-        const std::string path = join_path(folder, name);
-        if (is_never_a_module(name)) {
+    const std::vector<DirectoryEntry>& listing = entries(folder.file);
+    for (const DirectoryEntry& entry : listing) {
+        if (is_rc_file(entry.name)) {
+            folder.rc_files.push_back(join_path(folder.file, entry.name));
+        }
+    }
+    for (const auto& [name, type] : listing) {
+        const std::string lower = to_lower(name);
+        const bool is_wanted =
+            filter.words.empty() ||
+            std::ranges::any_of(filter.words, [&](const std::string& word) { return contains(lower, word); });
+        if (is_never_a_module(name) || (!is_wanted && !contains(filter.categories, lower))) {
             continue;
         }
-        if (name.ends_with(lua_suffix)) {
-            if (with_lua_files_) {
-                found.push_back({prefix + name.substr(0, name.size() - lua_suffix.size()), path});
+        Modulefile inner{folder.name + name, join_path(folder.file, name),
+                         folder.is_dotted || name.starts_with('.'), folder.rc_files};
+        const bool is_lua = name.ends_with(lua_suffix);
+        if (is_lua || type == Type::file || (type == Type::unknown && !is_directory(inner.file))) {
+            inner.name.resize(inner.name.size() - (is_lua ? lua_suffix.size() : 0));
+            if (is_wanted && (with_lua_files_ || !is_lua)) {
+                found.push_back(std::move(inner));
             }
-        } else if (type == Type::file || (type == Type::unknown && !is_directory(path))) {
-            found.push_back({prefix + name, path});
-        } else if (depth < depth_limit) {
-            walk(path, fmt::format("{}{}/", prefix, name), depth + 1, found);
+        } else if (std::ranges::count(inner.name, '/') < depth_limit) {
+            inner.name += '/';
+            const NameFilter everything;
+            walk(std::move(inner), is_wanted ? everything : filter, found);
         }
     }
 }
 
+std::vector<Modulefile> ModuleTree::find(const std::string& folder, const NameFilter& filter) {
+    std::vector<Modulefile> found;
+    walk({.file = folder}, filter, found);
+    return found;
+}
+
 std::vector<Modulefile> ModuleTree::modules(const Strings& modulepath) {
     std::vector<Modulefile> visible;
-    std::set<std::string_view> seen;
+    std::set<std::string> seen;
     for (const std::string& folder : modulepath) {
-        const auto [listing, is_new] = listed_.try_emplace(folder);
-        if (is_new) {
-            walk(folder, "", 0, listing->second);
-        }
-        for (const Modulefile& modulefile : listing->second) {
-            if (seen.insert(modulefile.name).second) {
-                visible.push_back(modulefile);
+        for (Modulefile& modulefile : find(folder, {})) {
+            if (!modulefile.is_dotted && seen.insert(modulefile.name).second) {
+                visible.push_back(std::move(modulefile));
             }
         }
     }

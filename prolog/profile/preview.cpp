@@ -208,9 +208,8 @@ Result<ShellOutcome> preview_module_command(const std::string& command, const St
     if (!can_preview(command, environment, deadline, purpose)) {
         return unseen(environment, is_users_own(command) ? is_yours(command) : unguarded);
     }
-    ProcessRequest request{{command, "bash"}, for_preview(for_module_system(environment), purpose)};
-    request.arguments.insert(request.arguments.end(), arguments.begin(), arguments.end());
-    const Result<ProcessOutcome> run = run_process(request, deadline);
+    const Result<ProcessOutcome> run = run_process(
+        module_request(command, arguments, for_preview(for_module_system(environment), purpose)), deadline);
     if (!run) {
         return failure(run.error());
     }

@@ -102,9 +102,36 @@ std::string with_newlines(std::string_view value) {
     return replace_all(value, newline_stand_in, "\n");
 }
 
+ProcessRequest module_request(const std::string& command, const Strings& arguments, Environment environment) {
+    constexpr const char* option = "--protected_vars";
+    ProcessRequest request{{command, "bash"}};
+    const std::string init = read_file(parent_path(parent_path(command)) + "/init/bash").value_or("");
+    if (contains(init, option)) {
+        request.arguments.emplace_back(option);
+        for (const std::string name : {"LD_LIBRARY_PATH", "LD_PRELOAD"}) {
+            // The value that Lmod was installed under.
+            const std::size_t line = init.find(fmt::format(" {}=", name));
+            const std::size_t start = line == std::string::npos ? init.size() : line + name.size() + 2;
+            environment.set("__LMOD_PROTECTED_" + name, environment.get(name));
+            environment.set(name, init.substr(start, init.find_first_of(" \n", start) - start));
+        }
+    }
+    request.arguments.insert(request.arguments.end(), arguments.begin(), arguments.end());
+    request.environment = std::move(environment);
+    return request;
+}
+
 Result<ShellOutcome> run_module_command(const std::string& command, const Strings& arguments,
                                         const Environment& environment, Deadline deadline) {
-    return run_bash(command, "", arguments, environment, deadline);
+    const ProcessRequest request = module_request(command, arguments, environment);
+    auto outcome = run_bash(command, "", {request.arguments.begin() + 2, request.arguments.end()},
+                            request.environment, deadline);
+    if (outcome) {
+        const Patch changes = request.environment.changes_to(outcome->environment);
+        outcome->environment = environment;
+        outcome->environment.apply(changes);
+    }
+    return outcome;
 }
 
 Result<ShellOutcome> source_script(const std::string& script, const Environment& environment,

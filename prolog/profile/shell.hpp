@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/environment.hpp"
+#include "core/process.hpp"
 #include "core/result.hpp"
 #include "wire/deadline.hpp"
 
@@ -35,6 +36,9 @@ struct ShellOutcome {
 // Lmod 8.6 prints a newline in a value unquoted, so it is given a stand-in, which with_newlines takes back.
 Environment for_module_system(const Environment& environment);
 std::string with_newlines(std::string_view value);
+
+// How to start a module command. Lmod 9's own `module` hides the user's library paths from Lua, and so do we.
+ProcessRequest module_request(const std::string& command, const Strings& arguments, Environment environment);
 
 // `command` is Lmod's or Environment Modules' program; `arguments` are what would follow `module`.
 Result<ShellOutcome> run_module_command(const std::string& command, const Strings& arguments,

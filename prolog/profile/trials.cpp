@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
-#include "profile/purge_guard.hpp"
 
 namespace torch_env::profile {
 namespace {
@@ -14,13 +13,12 @@ Purpose purpose_of(const Strings& arguments, bool is_looking) {
     return is_looking || arguments.back() == "purge" ? Purpose::looking : Purpose::job;
 }
 
-}  // namespace
-
-namespace {
-
-bool may_have_collections(const Environment& environment) {
-    const std::string home = environment.get("HOME");
-    return is_directory(home + "/.lmod.d") || is_directory(home + "/.config/lmod");
+Json variables_table(const Patch& patch) {
+    Json table = Json::object();
+    for (const auto& [name, value] : patch) {
+        table[name] = value.value_or("");
+    }
+    return table;
 }
 
 }  // namespace
@@ -46,31 +44,66 @@ void Trials::serve(Lua& lua) {
         const auto value = environment(given.at(0)).find(given.at(1).get<std::string>());
         return value ? Json(*value) : Json();
     });
-    lua.provide("available", [this](const Json& given) {
-        return available(given.at(0), given.size() > 1 ? given[1].get<Strings>() : Strings{""});
+    lua.provide("changes", [this](const Json& given) {
+        return variables_table(environment(given.at(0)).changes_to(environment(given.at(1))));
+    });
+    lua.provide("imagine", [this](const Json& given) {
+        Environment imagined = environment(given.at(0));
+        for (const auto& [name, value] : given.at(1).items()) {
+            imagined.set(name, value.get<std::string>());
+        }
+        states_.push_back(std::move(imagined));
+        return Json(states_.size() - 1);
     });
     lua.provide("provides", [this](const Json& given) {
-        Environment searched = environment(given.at(0));
-        prepend_library_folders(searched, given.at(1));
-        return inspect_(searched);
+        return inspect_.runtimes(environment(given.at(0), given.at(1)));
     });
-    lua.provide("list", [](const Json& given) {
+    lua.provide("gpus", [this](const Json&) { return Json(inspect_.gpu_architectures()); });
+    serve_files(lua);
+}
+
+void Trials::serve_files(Lua& lua) {
+    lua.provide("modules", [this](const Json& given) {
+        Json found = Json::array();
+        for (const Modulefile& module : system_.command ? tree_.find(given.at(0), {given.at(1), given.at(2)})
+                                                        : std::vector<Modulefile>{}) {
+            found.push_back({{"name", module.name},
+                             {"file", module.file},
+                             {"is_dotted", module.is_dotted},
+                             {"rc_files", module.rc_files}});
+        }
+        return found;
+    });
+    lua.provide("list", [this](const Json& given) {
+        const std::string start = given.size() > 1 ? given[1].get<std::string>() : "";
         Json names = Json::array();
-        for (const DirectoryEntry& entry :
-             list_directory(given.at(0)).value_or(std::vector<DirectoryEntry>{})) {
-            names.push_back(entry.name);
+        for (const DirectoryEntry& entry : tree_.entries(given.at(0))) {
+            if (entry.name.starts_with(start)) {
+                names.push_back(entry.name);
+            }
         }
         return names;
+    });
+    lua.provide("read", [](const Json& given) {
+        const auto text = read_file(given.at(0), given.at(1));
+        return text ? Json(*text) : Json();
     });
 }
 
 std::size_t Trials::state_of(const Environment& environment) {
-    const auto state =
-        static_cast<std::size_t>(std::find(states_.begin(), states_.end(), environment) - states_.begin());
-    if (state == states_.size()) {
-        states_.push_back(environment);
+    const auto known =
+        std::ranges::find_if(real_states_, [&](std::size_t state) { return states_[state] == environment; });
+    if (known != real_states_.end()) {
+        return *known;
     }
-    return state;
+    states_.push_back(environment);
+    return real_states_.emplace_back(states_.size() - 1);
+}
+
+Environment Trials::environment(const Json& state, const Strings& library_folders) const {
+    Environment searched = environment(state);
+    prepend_library_folders(searched, library_folders);
+    return searched;
 }
 
 const Environment& Trials::environment(const Json& state) const {
@@ -89,20 +122,11 @@ const Result<ShellOutcome>& Trials::outcome_of(const Environment& start, const S
         known->second = for_real ? source_script(arguments.back(), start, deadline_)
                                  : preview_script(arguments.back(), start, deadline_, purpose);
     } else if (is_new) {
-        Environment searched = start;
-        if (contains(arguments, purge_guard::module_name)) {
-            // Lmod takes the first MODULEPATH that it sees for the system's, and restores no collection that
-            // was saved under another.
-            if (system_.is_lmod() && !start.has("_ModuleTable001_") && may_have_collections(start)) {
-                searched = outcome_of(start, {"use", "--append", purge_guard::folder()}, false)
-                               .value_or(ShellOutcome{start})
-                               .environment;
-            }
-            searched.append("MODULEPATH", purge_guard::folder());
-        }
+        // One that hangs must leave time for the others.
+        const Deadline half = deadline_.capped(deadline_.left() / 2);
         known->second = system_.command.and_then([&](const std::string& command) {
-            return for_real ? run_module_command(command, arguments, searched, deadline_)
-                            : preview_module_command(command, arguments, searched, deadline_, purpose);
+            return for_real ? run_module_command(command, arguments, start, deadline_)
+                            : preview_module_command(command, arguments, start, half, purpose);
         });
     }
     return known->second;
@@ -227,21 +251,6 @@ tl::expected<Environment, FailedLoad> Trials::carry_out(const Json& state) {
         reached = loaded->environment;
     }
     return reached;
-}
-
-Json Trials::available(const Json& state, const Strings& words) {
-    Strings lower_words(words.size());
-    std::transform(words.begin(), words.end(), lower_words.begin(), to_lower);
-    Json found = Json::array();
-    for (const auto& [name, file] : modules(environment(state))) {
-        const auto in_name = [lower = to_lower(name)](const std::string& word) {
-            return contains(lower, word);
-        };
-        if (std::any_of(lower_words.begin(), lower_words.end(), in_name)) {
-            found.push_back({{"name", name}, {"file", file}});
-        }
-    }
-    return found;
 }
 
 }  // namespace torch_env::profile

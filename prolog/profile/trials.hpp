@@ -4,9 +4,14 @@
 //   host.run(state, {"load", "a"})    { state, failed, messages, unseen }; no state if it could not run
 //   host.source(state, script)        likewise
 //   host.variable(state, name)        a string or nil
-//   host.available(state, [words])    { name, file } of each visible module, or of those that contain a word
-//   host.provides(state, folders)     what the Inspector finds, with `folders` first on the library path
-//   host.list(folder)                 the names in it
+//   host.changes(before, after)       the variables that differ, with their later values
+//   host.imagine(state, variables)    a state that no module command has made, and none may start from
+//   host.provides(state, folders)     the Inspector's runtimes, with `folders` first on the library path
+//   host.lacks(state, folders)        likewise the job's needs; see Chooser
+//   host.gpus()                       the architectures of the machine's GPUs
+//   host.modules(folder, words, categories)   see ModuleTree::find
+//   host.list(folder, [start])        the names in it
+//   host.read(file, limit)            its first bytes, or nil
 #pragma once
 
 #include <deque>
@@ -20,8 +25,11 @@
 
 namespace torch_env::profile {
 
-// The runtimes that a library search finds, in the form that Session:provides describes.
-using Inspector = std::function<Json(const Environment&)>;
+struct Inspector {
+    // Those that a library search finds, in the form that Session:provides describes.
+    std::function<Json(const Environment&)> runtimes;
+    std::function<Strings()> gpu_architectures;
+};
 
 struct FailedLoad {
     std::string module;
@@ -40,6 +48,7 @@ class Trials {
     const ModuleSystem& system() const { return system_; }
     std::size_t state_of(const Environment& environment);
     const Environment& environment(const Json& state) const;
+    Environment environment(const Json& state, const Strings& library_folders) const;
     std::vector<Modulefile> modules(const Environment& environment);
 
     // A job is about to get what is chosen. Until this is called, we are only looking.
@@ -70,7 +79,7 @@ class Trials {
     Result<ShellOutcome> try_unguarded(const Environment& start, const Strings& arguments);
     std::vector<Move> moves_to(const Json& state) const;
     Json try_move(const Json& state, const Strings& arguments);
-    Json available(const Json& state, const Strings& words);
+    void serve_files(Lua& lua);
 
     ModuleSystem system_;
     Inspector inspect_;
@@ -79,7 +88,8 @@ class Trials {
     Stage stage_ = Stage::looking;
     ModuleTree tree_;
     std::deque<Environment> states_;
-    std::map<std::size_t, Move> moves_;  // by the state that each first led to
+    std::vector<std::size_t> real_states_;  // not the imagined ones
+    std::map<std::size_t, Move> moves_;     // by the state that each first led to
     std::map<std::tuple<std::size_t, Strings, bool>, Result<ShellOutcome>> outcomes_;
 };
 

@@ -118,6 +118,9 @@ void vet_submission(Session& session, Request request, const protocol::Options& 
         send(answer);
         news = evaluate_before_queue(here, submitted);
     }
+    if (!inside_allocation) {
+        answer.changes[profile::plans_variable] = session.plans.text();
+    }
     findings.add(news);
     Verdict verdict = decide(findings, here.policy());
     if (!inside_allocation || verdict.has(Severity::error)) {

@@ -103,6 +103,19 @@ def test_an_own_modulerc(cluster, modules, mine):
     assert f"{rc} {OWN}" in cluster.torch_env("list").stderr
 
 
+def test_an_own_modulerc_of_plain_lines_is_data(cluster, modules, mine):
+    modules.standard()
+    modules.cuda("12.1.0")
+    text = "#%Module\n# mine\nmodule-version cuda/12.1.0 default\nhide-version cuda/12.1.1\n"
+    if "MODULES_CMD" in cluster.env:
+        text = text.replace("hide-version", "module-hide")
+    cluster.write(str(paths.HOME / ".modulerc"), text)
+    if mine.syntax == "lua":
+        cluster.write(str(paths.HOME / ".modulerc.lua"), '-- mine\nmodule_version("cuda/12.1.0", "default")\n')
+    assert check(cluster, f"module load cuda\n{BAD}")[0] == 78
+    assert "cuda/12.1.0" in cluster.torch_env("resolve", "cu121").stdout
+
+
 @pytest.mark.parametrize("file, variable", [
     (".modulerc.lua", ""), (".lmodrc.lua", ""), (".lmod.d/saved", ""),
     ("lmod/SitePackage.lua", "LMOD_PACKAGE_PATH"), ("lmod/lmod_config.lua", "LMOD_CONFIG_DIR")])
@@ -239,7 +252,7 @@ def test_own_compilers_and_slurm_commands(cluster, modules):
 def test_what_depends_on_own_code_is_not_stated_as_fact(cluster, modules):
     modules.standard()
     modules.cuda("12.1.1", body='LmodError("no licence")')
-    cluster.write(str(paths.HOME / ".modulerc"), "#%Module\n")
+    cluster.write(str(paths.HOME / ".modulerc"), "#%Module\nputs stderr [clock seconds]\n")
     rows = json.loads(cluster.torch_env("doctor", "--json").stdout)["profiles"]
     assert [row["result"] for row in rows if row["profile"] == "cu121"] == ["not checked"]
     resolved = cluster.torch_env("resolve", "cu121")

@@ -41,7 +41,7 @@ def resolved(host, cann="8.0.RC1"):
     job = host.torch_env("resolve", "--json", "cann8.0.rc1")
     if job.code:
         return Verdict(job)
-    assert printed(job) == {"modules": [f"cann/{cann}"], "notes": []}
+    assert (printed(job)["modules"], printed(job)["notes"]) == ([f"cann/{cann}"], [])
     return check(host, "--env=cann8.0.rc1", "--skip=device,driver,ascend", "true")
 
 

@@ -131,7 +131,7 @@ def test_the_newest_cudnn_that_the_gpu_can_use(host, site, chip, version):
     host.hardware([NvidiaDriver(), NvidiaGpu(minor=0, address="0000:17:00.0", package=0, device=chip)])
     for release in ("9.10.2", "9.15.0"):
         site.module(f"cudnn/{release}", cudnn(release))
-    site.torch(CUDART, "libcudnn.so.9", version="2.5.1+cu121", architectures="sm_70 sm_80")
+    site.torch(CUDART, "libcudnn.so.9 miniature", version="2.5.1+cu121", architectures="sm_70 sm_80")
     site.assert_gets(f"cuda/12.1.1 cudnn/{version}")
 
 

@@ -20,6 +20,8 @@ from .modules import Module, ModuleTree
 from .user import Job, User
 
 SCRIPT = 'import os\n\nimport torch\n\nprint("imported with", os.environ.get("LOADEDMODULES", ""))\n'
+# For miniature torches. Outside the cluster, this machine's own libnccl.so.2 cannot be hidden.
+NCCL = "libnccl.so.99"
 _stubs = tempfile.TemporaryDirectory(prefix="torch-env-")
 
 
@@ -49,9 +51,11 @@ def cudnn(version: str = "8.9.7", for_cuda: str = "12.1") -> Part:
 def nccl(version: str = "2.20.5", for_cuda: str = "12.1") -> Part:
     """Like the real one, it has the CUDA runtime linked in, and only a string says which."""
     source = f'const char version[] = "NCCL version {version}+cuda{for_cuda}";'
-    return Part(lambda prefix: shared_library(prefix / "lib", "libnccl.so.2", source,
-                                              file_name=f"libnccl.so.{version}"),
-                real=f"nccl-{version}" if for_cuda == "12.1" else "")
+
+    def install(prefix: Path) -> None:
+        shared_library(prefix / "lib", "libnccl.so.2", source, file_name=f"libnccl.so.{version}")
+        shared_library(prefix / "lib", NCCL, source)
+    return Part(install, real=f"nccl-{version}" if for_cuda == "12.1" else "")
 
 
 def gcc(version: str) -> Part:

@@ -6,13 +6,12 @@ from typing import Any
 
 from .environments import bare_venv
 from .host import Host, lmod_variables
-from .sites import SCRIPT, Site, assert_one_true_line, by_hand, imported_with, library, linked_to
+from .sites import NCCL, SCRIPT, Site, assert_one_true_line, by_hand, imported_with, library, linked_to
 from .tiny_torch import global_deps, tiny_torch
 from .user import Job
 
 CUDART = "libcudart.so.12"
 CUDNN = "libcudnn.so.8"
-NCCL = "libnccl.so.2"
 SITE_BUILT = (CUDART, "libcublas.so.12", CUDNN, NCCL, "libstdc++.so.6 GLIBCXX_3.4.30")
 
 

@@ -40,7 +40,7 @@ def cudnn(prefix: Path, version: str, for_cuda: str) -> None:
     cuda_major, cuda_minor, _ = numbers(for_cuda)
     code = major * (1000 if major < 9 else 10000) + minor * 100 + patch
     shared_library(prefix / "lib", f"libcudnn.so.{major}",
-                   f"long cudnnGetVersion(void) {{ return {code}; }}\n"
+                   f"void miniature(void) {{}}\nlong cudnnGetVersion(void) {{ return {code}; }}\n"
                    f"long cudnnGetCudartVersion(void) {{ return {cuda_major * 1000 + cuda_minor * 10}; }}\n",
                    file_name=f"libcudnn.so.{major}.{minor}.{patch}",
                    versions=f"libcudnn.so.{major} {{ *; }};")

@@ -29,6 +29,8 @@ return {
         ["13.4"] = { cudnn = 9 },
         ["13.5"] = { cudnn = 9 },
     },
+    -- From each cuDNN release on, the oldest architecture of GPU on which PyTorch agrees to use it.
+    cudnn_floors = { ["9.11"] = 75 },
     -- The gcc release that introduced each libstdc++ symbol version.
     glibcxx = {
         ["3.4.19"] = "4.8.3", ["3.4.20"] = "4.9", ["3.4.21"] = "5.1", ["3.4.22"] = "6.1", ["3.4.23"] = "7.1",
@@ -40,4 +42,6 @@ return {
     standards = { ["202002"] = 11, ["202302"] = 14 },
     -- Folders that hold CANN installations with a set_env.sh, for sites with no module. ~ is the user's home.
     cann_roots = { "/usr/local/Ascend", "~/Ascend" },
+    -- Where CANN's installer records other such folders.
+    cann_records = { "/etc/Ascend/ascend_cann_install.info", "~/Ascend/ascend_cann_install.info" },
 }

@@ -1,13 +1,9 @@
--- The cudnn module: one built for the profile's CUDA, of the major that this torch needs.
+-- What makes a cudnn module fit: it is built for the job's CUDA, is of the major that its torch needs, and
+-- still supports the node's GPUs.
 local tables = require("torch_env.tables")
-local toolkit = require("torch_env.modules.toolkit")
 local util = require("torch_env.util")
 
 local cudnn = {}
-
-local function cuda_major(session)
-    return util.version(session.request.platform.release)[1]
-end
 
 local function needed_version(session)
     return util.version(session.request.cudnn.version)
@@ -17,85 +13,89 @@ function cudnn.is_wanted(session)
     return session.request.platform.stack == "cuda" and session.request.cudnn.wanted
 end
 
-local function contradicts(session, version, built_for)
-    local major = needed_version(session)[1]
-    return (built_for and built_for ~= cuda_major(session)) or (major and version[1] and version[1] ~= major)
+-- The start of the library's name.
+function cudnn.library(session)
+    return "libcudnn.so." .. (needed_version(session)[1] or "")
 end
 
-function cudnn.locator(session)
-    return function(provided)
-        return util.filter(provided.cudnn, function(library)
-            return not library.from_system
-                and not contradicts(session, util.version(library.version), library.cuda)
-        end)[1]
+local function outgrown_gpu(session, version)
+    for release, oldest in pairs(tables.get("toolkits").cudnn_floors) do
+        if util.compare(version, util.version(release)) >= 0 then
+            session.shared.gpus = session.shared.gpus or host.gpus()
+            for _, architecture in ipairs(session.shared.gpus) do
+                if (tonumber(architecture:match("%d+") or "") or oldest) < oldest then
+                    return ("PyTorch rejects cuDNN %s and later on %s"):format(release, architecture)
+                end
+            end
+        end
     end
+end
+
+local function objection(session, version, built_for)
+    local major, cuda = needed_version(session)[1], util.version(session.request.built_for.release)[1]
+    if built_for and cuda and built_for ~= cuda then
+        return ("it is built for CUDA %d"):format(built_for)
+    elseif major and version[1] and version[1] ~= major then
+        return ("PyTorch needs cuDNN %d"):format(major)
+    end
+    return outgrown_gpu(session, version)
+end
+
+local function objection_to(session, library)
+    return objection(session, util.version(library.version), library.cuda)
+end
+
+-- Those that a search finds outside the system's folders.
+local function libraries(session, trial)
+    return util.filter(session:provides(trial).cudnn, function(library) return not library.from_system end)
+end
+
+local function serving(session, trial)
+    return util.find(libraries(session, trial), function(one) return not objection_to(session, one) end)
 end
 
 -- What the files say decides; the name does only where there are none to ask.
-local function serves(session, module, trial)
-    local provided = session:provides(trial)
-    if #util.filter(provided.cudnn, function(library) return not library.from_system end) > 0 then
-        local library = cudnn.locator(session)(provided)
-        local name_contradicts = contradicts(session, {}, module.cuda and module.cuda[1])
-        return library and (library.cuda or not name_contradicts), library
-    end
-    return not module.doubtful and not contradicts(session, module.version, module.cuda and module.cuda[1])
-end
-
-function cudnn.in_use(session, trial)
-    return util.filter(session:loaded_of("cudnn", trial and trial.state), function(module)
-        return serves(session, module, trial)
-    end)[1]
-end
-
-function cudnn.candidates(session, cuda_version)
-    local needed = needed_version(session)
-    local usual = (tables.get("toolkits").cuda[session.request.platform.release] or {}).cudnn
-    return util.rank(util.filter(session:available("cudnn"), function(module)
-        return not contradicts(session, module.version, module.cuda and module.cuda[1])
-    end), function(module)
-        local for_another_minor = module.cuda and module.cuda[2] and module.cuda[2] ~= cuda_version[2]
-        return util.then_newest({
-            module.doubtful and 1 or 0,
-            module.version[2] and util.compare(module.version, needed, 2) < 0 and 1 or 0,
-            (needed[1] or module.version[1] == usual) and 0 or 1,
-            for_another_minor and 2 or module.cuda and 0 or 1,
-        }, module.version)
+function cudnn.in_use(session)
+    local library = serving(session)
+    return util.find(session:loaded_of("cudnn"), function(module)
+        local built_for = module.cuda and module.cuda[1]
+        if #libraries(session) > 0 then
+            return library and (library.cuda or not objection(session, {}, built_for))
+        end
+        return not objection(session, module.version, built_for)
     end)
 end
 
--- The first candidate that proves itself, else the first that nothing speaks against.
-local function best_trial(session, cuda_version)
-    local had_toolkit, unproven = toolkit.in_use(session), nil
-    for _, module in ipairs(cudnn.candidates(session, cuda_version)) do
-        local trial = not session:find_loaded(module.name) and session:try(module, cudnn.locator(session))
-        -- It may load a CUDA of its own.
-        if trial and (toolkit.in_use(session, trial) or not had_toolkit) then
-            local fits, library = serves(session, module, trial)
-            if fits and library and (library.cuda or module.cuda) then
-                return trial
-            end
-            unproven = unproven or fits and trial
-        end
-    end
-    return unproven
+function cudnn.is_at_hand(session, trial)
+    return serving(session, trial) ~= nil
+        and (trial or #session:loaded_of("cudnn") == 0 or cudnn.in_use(session))
 end
 
-function cudnn.ensure(session, cuda_version)
-    if not cudnn.is_wanted(session) then
-        return
-    end
-    local current = cudnn.in_use(session)
-    if current then
-        return session:keep(current)
-    end
-    session.replaceable.cudnn = true
-    local earlier_failures = #session.failures
-    local trial = best_trial(session, cuda_version)
-    if trial then
-        session:accept(trial)
-        session.failures = { table.unpack(session.failures, 1, earlier_failures) }
-    end
+-- For a choice that was made on another machine.
+function cudnn.is_too_new(session)
+    local library = cudnn.is_wanted(session) and libraries(session)[1]
+    return library and outgrown_gpu(session, util.version(library.version))
+end
+
+function cudnn.against(session, _, module)
+    return module.kind == "cudnn" and objection(session, module.version) or nil
+end
+
+function cudnn.drawbacks(session, _, module)
+    local needed = needed_version(session)
+    local usual = (tables.get("toolkits").cuda[session.request.platform.release] or {}).cudnn
+    return {
+        { module.version[2] and util.compare(module.version, needed, 2) < 0 and 1 or 0,
+            "it is older than the one that PyTorch was built with" },
+        { (needed[1] or module.version[1] == usual) and 0 or 1,
+            ("PyTorch for this CUDA usually takes cuDNN %s"):format(usual) },
+    }
+end
+
+function cudnn.examine(session, _, trial)
+    local library, first = serving(session, trial), libraries(session, trial)[1]
+    trial.is_unproven = not (library and library.cuda or trial.module.cuda)
+    return not library and first and objection_to(session, first) or nil
 end
 
 return cudnn

@@ -12,7 +12,9 @@ local KINDS = util.append(util.append({ "cudnn" }, platforms.stacks), { "gcc" })
 local function after_stem(part, kind)
     for _, stem in ipairs(tables.get("module_names").stems[kind]) do
         local rest = part:sub(1, #stem) == stem:lower() and part:sub(#stem + 1)
-        if rest == "" or (rest and rest:match("^[-_]?v?%d")) then
+        if rest and util.contains(tables.get("module_names").qualifiers, rest:match("^[-_](.*)")) then
+            return ""
+        elseif rest == "" or (rest and rest:match("^[-_]?v?%d")) then
             return (rest:gsub("^[-_]", ""))
         end
     end
@@ -60,8 +62,7 @@ local function describe(kind, parts, index, rest)
     return module
 end
 
--- { name, short, version }, and for a module of a kind we know { kind, release, cuda, doubtful } too.
-function names.parse(name)
+local function parse(name)
     local parts = {}
     for part in name:lower():gmatch("[^/]+") do
         parts[#parts + 1] = part:gsub("^%.", "")
@@ -78,31 +79,58 @@ function names.parse(name)
         end
     end
     module = module or { version = util.version(parts[#parts]) }
+    if not module.kind then
+        local tag = name:lower():match("cuda[-_]?v?(1%d[%d.]*)")
+            or name:lower():match("%f[%a]cu[-_]?(1%d)%d?%f[%D]")
+        module.cuda = tag and util.version(tag)
+    end
     module.name, module.short = name, name:match("^(.*)/") or name
     return module
 end
 
--- From a list of { name, file }.
+local parsed = {}
+
+-- { name, short, version, cuda }, and for a module of a kind we know { kind, release, doubtful } too. `cuda`
+-- is the release that it was built for. One name always gives the same table.
+function names.parse(name)
+    parsed[name] = parsed[name] or parse(name)
+    return parsed[name]
+end
+
+-- cuda and cuda/12.1 both ask for cuda/12.1.1.
+function names.asks_for(request, name)
+    return name == request or (name:sub(1, #request) == request
+        and name:match(request:find("/") and "^[/.-]" or "^/", #request + 1) ~= nil)
+end
+
+function names.has_word(name, words)
+    name = name:lower()
+    return util.any(words, function(word) return name:find(word, 1, true) end)
+end
+
 function names.of_kind(modules, kind)
-    local found = {}
-    for _, entry in ipairs(modules) do
-        local module = names.parse(entry.name)
-        module.file = entry.file
-        found[#found + 1] = module.kind == kind and module or nil
-    end
-    return found
+    return util.filter(modules, function(module) return module.kind == kind end)
+end
+
+function names.is_stack(kind)
+    return util.contains(platforms.stacks, kind)
+end
+
+function names.stems_of(kind)
+    return util.map(tables.get("module_names").stems[kind] or {}, string.lower)
+end
+
+-- The same, and the kits that may hold one.
+function names.words_of(kind)
+    return util.append(names.stems_of(kind), tables.get("module_names").kits[kind] or {})
 end
 
 function names.all_stems()
     local stems = {}
     for _, kind in ipairs(KINDS) do
-        util.append(stems, tables.get("module_names").stems[kind])
+        util.append(stems, names.stems_of(kind))
     end
     return stems
-end
-
-function names.kind_of(name)
-    return names.parse(name).kind
 end
 
 return names

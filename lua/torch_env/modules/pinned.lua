@@ -10,16 +10,16 @@ local pinned = {}
 local function stand_in(session, module)
     local rival = session:rival(module)
     if module.kind == session.request.platform.stack then
-        return (toolkit.in_use(session))
+        return toolkit.in_use(session) or session.request.is_inner_step and rival
     elseif module.kind == "cudnn" then
         local theirs = cudnn.in_use(session)
         local same_major = theirs and (not module.version[1] or theirs.version[1] == module.version[1])
         return theirs and (same_major or session.request.cudnn.version) and theirs or nil
     elseif module.kind == "gcc" and not module.doubtful then
-        local suffices = session.request.glibcxx and not compiler.is_needed(session)
-        return util.filter(session:loaded_of("gcc"), function(theirs)
+        local suffices = session.request.glibcxx and compiler.suffices(session)
+        return util.find(session:loaded_of("gcc"), function(theirs)
             return suffices or util.compare(theirs.version, module.version) >= 0
-        end)[1]
+        end)
     elseif rival then
         session:note("module.kept", "kept your %s in place of %s", rival.name, module.name)
     end
@@ -28,14 +28,17 @@ end
 
 local function load_one_by_one(session, modules)
     for _, module in ipairs(modules) do
-        local trial = not session:find_loaded(module.name) and session:try(module)
+        local trial, problem = session:try(module)
         if trial then
+            trial.library_dirs = trial.obstacle and trial.folders.on_path or {}
             session:accept(trial)
+        else
+            session:fail(module, problem)
         end
     end
 end
 
-function pinned.load(session, list)
+function pinned.load(session, list, why)
     local wanted, wanted_names, swaps = {}, {}, false
     for _, name in ipairs(list) do
         local module = names.parse(name)
@@ -48,11 +51,12 @@ function pinned.load(session, list)
             elseif module.kind == "cudnn" then
                 session.replaceable.cudnn = true
             end
+            session:took(name, why)
             swaps = swaps or session:rival(module)
             wanted[#wanted + 1], wanted_names[#wanted + 1] = module, name
         end
     end
-    local together = #wanted > 0 and not swaps and session:try_all("load", wanted_names)
+    local together = not swaps and session:try_steps(session:steps_for(wanted_names))
     if together then
         session:accept(together)
     else

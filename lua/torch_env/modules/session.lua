@@ -1,6 +1,9 @@
--- A search through trial loads. A state is the host's handle on one environment; trying a module makes a new
+-- A way through trial loads. A state is the host's handle on one environment; trying a module makes a new
 -- state, and only accept() moves the session on. No accepted state has lost a module of the user's.
+local folders = require("torch_env.modules.folders")
+local guess = require("torch_env.modules.guess")
 local names = require("torch_env.modules.names")
+local tree = require("torch_env.modules.tree")
 local util = require("torch_env.util")
 
 local Session = {}
@@ -10,28 +13,40 @@ function Session.new(request)
     local self = setmetatable({ request = request, state = request.state }, Session)
     self.library_dirs = {} -- to put on LD_LIBRARY_PATH although no loaded module does
     self.context = {} -- the names that we load or rely on, in order
+    self.steps = {} -- the module commands so far
     self.replaceable = {} -- kinds of module, and single names, that may be taken from the user
-    self.notes, self.failures = {}, {}
+    self.protected = {} -- by name, for each module that the search must not displace: its pick, or true
+    self.notes, self.failures, self.reasons, self.picks = {}, {}, {}, {}
     self.theirs = util.filter(self:loaded(), function(module)
         return not util.contains(request.ours, module.name)
     end)
+    self.shared = { faults = {}, provided = {} } -- by all forks
     return self
 end
 
-function Session:entries(variable, state)
-    local entries = {}
-    for entry in (host.variable(state or self.state, variable) or ""):gmatch("[^:]+") do
-        entries[#entries + 1] = entry
+-- A session that goes its own way from here. With `is_guess`, its trials are only guessed.
+function Session:fork(is_guess)
+    local fork = setmetatable(util.copy(self), Session)
+    for name in ("library_dirs context replaceable protected notes failures reasons picks"):gmatch("%S+") do
+        fork[name] = util.copy(self[name])
     end
-    return entries
+    fork.steps, fork.origin, fork.is_guess = {}, self, is_guess
+    return fork
+end
+
+function Session:entries(variable, state)
+    return util.entries(host.variable(state or self.state, variable))
+end
+
+function Session:added(variable, before, after)
+    local earlier = self:entries(variable, before)
+    return util.filter(self:entries(variable, after), function(entry)
+        return not util.contains(earlier, entry)
+    end)
 end
 
 function Session:loaded(state)
-    local modules = {}
-    for _, name in ipairs(self:entries("LOADEDMODULES", state)) do
-        modules[#modules + 1] = name ~= self.request.guard.name and names.parse(name) or nil
-    end
-    return modules
+    return util.map(self:entries("LOADEDMODULES", state), names.parse)
 end
 
 function Session:loaded_of(kind, state)
@@ -40,23 +55,33 @@ function Session:loaded_of(kind, state)
     end)
 end
 
--- The loaded module that `name` asks for: cuda and cuda/12.1 both ask for cuda/12.1.1.
 function Session:find_loaded(name, state)
-    return util.filter(self:loaded(state), function(module)
-        return module.name:sub(1, #name) == name and module.name:match("^[/.-]?", #name + 1) ~= ""
-            or module.name == name
-    end)[1]
+    return util.find(self:loaded(state), function(module) return names.asks_for(name, module.name) end)
 end
 
-function Session:available(kind, state)
-    return names.of_kind(host.available(state or self.state, names.all_stems()), kind)
+local function ask_host(session, question, answers, trial)
+    local state = trial and trial.state or session.state
+    local dirs = util.append(util.copy(trial and trial.library_dirs or {}), session.library_dirs)
+    local key = state .. ":" .. table.concat(dirs, ":")
+    answers[key] = answers[key] or question(state, dirs)
+    return answers[key]
 end
 
 -- What a library search finds: { cuda = {...}, cudnn = {...}, libstdcxx }, and each other stack by name.
 function Session:provides(trial)
-    trial = trial or {}
-    local dirs = util.append(util.append({}, trial.library_dirs or {}), self.library_dirs)
-    return host.provides(trial.state or self.state, dirs)
+    return ask_host(self, host.provides, self.shared.provided, trial)
+end
+
+-- What the model of ld.so, or whoever asks, finds lacking. See Need in prolog/profile/chooser.hpp.
+function Session:faults(trial)
+    return ask_host(self, host.lacks, self.shared.faults, trial)
+end
+
+function Session:standing(module)
+    local shared = self.shared
+    shared.rc_files = shared.rc_files
+        or tree.global_rc_files(function(name) return host.variable(self.state, name) end)
+    return tree.standing(module.entry, shared.rc_files)
 end
 
 function Session:note(id, format, ...)
@@ -65,8 +90,10 @@ end
 
 -- Runs one module command. Its exit status proves little, so `expected` must be loaded afterwards.
 function Session:run(state, command, expected)
-    local result = host.run(state, command)
-    self.unseen = self.unseen or result.unseen -- why the job may get other modules than we find
+    local result = (self.is_guess and guess.run or host.run)(state, command)
+    self.shared.unseen = self.shared.unseen or result.unseen -- why the job may get other modules than we find
+    self.was_unsure = self.was_unsure or result.is_unsure
+    util.append(self.rivals or {}, result.rivals or {})
     if not result.state then
         return nil, result.messages
     end
@@ -80,152 +107,148 @@ function Session:run(state, command, expected)
     return result.state
 end
 
-function Session:load(list, state)
-    state = state or self.state
-    local guard = self.request.guard
-    local with_guard = guard.wanted and not util.contains(self:entries("LOADEDMODULES", state), guard.name)
-    local command = util.append({ "load", with_guard and guard.name or nil }, list)
-    local loaded, problem = self:run(state, command, list)
-    if not loaded and with_guard and #list > 0 then
-        -- A site's hook may admit no module but its own.
-        loaded, problem = self:run(state, util.append({ "load" }, list), list)
-        guard.wanted = not loaded
+-- Runs steps such as { "load", NAME } and { "switch", OLD, NEW }. Loads that follow each other take one run.
+function Session:replay(steps, state)
+    local loads, problem = {}, nil
+    for index, step in ipairs(steps) do
+        if step[1] ~= "load" then
+            state, problem = self:run(state, step, { step[1] == "switch" and step[3] or nil })
+        elseif util.add(loads, step[2]) and (steps[index + 1] or {})[1] ~= "load" then
+            state, problem = self:run(state, util.append({ "load" }, loads), loads)
+            loads = {}
+        end
+        if not state then
+            return nil, problem
+        end
     end
-    return loaded, problem
+    return state
 end
 
--- A module of the user's that is inactive, gone or older in this state.
-function Session:casualty(state)
-    local now = self:loaded(state)
-    return util.filter(self.theirs, function(theirs)
-        if self.replaceable[theirs.name] or (self.replaceable[theirs.kind] and not theirs.doubtful) then
+-- The state behind a gateway, if only to list what it opens.
+function Session:look_behind(gateway)
+    local command = { "load", gateway.name }
+    local result = guess.run(gateway.view.state, command)
+    self.was_unsure = self.was_unsure or result.is_unsure
+    if result.is_unsure and not self.is_guess then
+        local route = util.append(util.copy(gateway.view.route), { gateway.name })
+        return self:replay(self:steps_for(route), self.state) or result.state
+    end
+    return result.state
+end
+
+-- A module that is inactive, gone or older in this state, and should not be.
+function Session:casualty(state, rivals)
+    local now, before = self:loaded(state), self:loaded()
+    return util.find(before, function(module)
+        if self:find_loaded(module.name, state) then
+            return false
+        elseif self.protected[module.name] then
+            return true
+        elseif not util.contains(self.theirs, module) or self.replaceable[module.name]
+            or (self.replaceable[module.kind] and not module.doubtful) then
             return false
         end
-        return #util.filter(now, function(module)
-            return module.short == theirs.short and util.compare(module.version, theirs.version) >= 0
-        end) == 0
-    end)[1]
-end
-
--- Loads or unloads in one command, if that works and costs the user nothing.
-function Session:try_all(verb, list)
-    local state
-    if verb == "load" then
-        state = self:load(list)
-    else
-        state = self:run(self.state, util.append({ "--force", verb }, list), {})
-    end
-    if state and not self:casualty(state) then
-        return { state = state, names = verb == "load" and list or {} }
-    end
-end
-
--- The state with only our own choices loaded, and the empty one before it. A purge leaves the variables of
--- the modulefiles that it may not evaluate; `cleanly` asks that none of those on the list be left.
-function Session:alone(list, cleanly)
-    local purge = host.run(self.state, { "--force", "purge" })
-    if cleanly and purge.unseen then
-        local without = host.run(self.state, util.append({ "--force", "unload" }, list))
-        purge = without.state and not without.failed and host.run(without.state, { "--force", "purge" }) or {}
-    end
-    local purged = purge.state
-    if not purged or #list == 0 then
-        return purged, purged
-    end
-    return self:run(purged, util.append({ "load" }, list), list), purged
-end
-
-function Session:added(variable, before, after)
-    local earlier = self:entries(variable, before)
-    return util.filter(self:entries(variable, after), function(entry)
-        return not util.contains(earlier, entry)
+        -- An upgrade is no loss, unless the user's other modules were built with the old one.
+        local toolchain = "-" .. module.name:gsub("/%.?", "-")
+        return self.request.is_inner_step or util.contains(rivals or {}, module.name)
+            or util.any(now, function(other) return other.name:find(toolchain, 1, true) end)
+            or not util.any(now, function(other)
+                local is_alike = other.short == module.short or (module.kind and other.kind == module.kind)
+                return is_alike and util.compare(other.version, module.version) >= 0
+            end)
     end)
 end
 
--- Spack's modules, among others, leave LD_LIBRARY_PATH alone; their other paths tell where they live.
-function Session:library_dirs_between(before, after)
-    local dirs = self:added("LD_LIBRARY_PATH", before, after)
-    util.append(dirs, self:added("LIBRARY_PATH", before, after))
-    for _, variable in ipairs({ "PATH", "CMAKE_PREFIX_PATH" }) do
-        for _, entry in ipairs(self:added(variable, before, after)) do
-            local prefix = entry:gsub("/%.?$", ""):gsub("/bin$", "")
-            util.append(dirs, { prefix .. "/lib64", prefix .. "/lib" })
-        end
-    end
-    return dirs
+-- Runs the steps, if that works and costs the user nothing.
+function Session:try_steps(steps)
+    local state = self:replay(steps, self.state)
+    return state and not self:casualty(state) and { state = state, steps = steps } or nil
 end
 
--- Gives the trial the folder of the library that `locate` looks for, if the module has it somewhere.
-function Session:lend_libraries(trial, before, after, locate)
-    local on_path = self:added("LD_LIBRARY_PATH", before, after)
-    if not locate then
-        trial.library_dirs = on_path
-        return
-    end
-    local dirs = self:library_dirs_between(before, after)
-    local library = locate(self:provides({ state = trial.state, library_dirs = dirs }))
-    local dir = library and library.path:match("^(.*)/")
-    if util.contains(dirs, dir) then
-        local prefix = dir:match("^(.*/)")
-        trial.library_dirs = util.append({ dir }, util.filter(on_path, function(other)
-            return other ~= dir and other:sub(1, #prefix) == prefix
-        end))
-    end
+function Session:try_unloading(list)
+    return self:try_steps({ util.append({ "--force", "unload" }, list) })
 end
 
 -- The loaded module that `module` would take the place of. Two compilers of different names can coexist.
 function Session:rival(module)
-    return util.filter(self:loaded(), function(other)
+    return util.find(self:loaded(), function(other)
         return other.name ~= module.name and (other.short == module.short
-            or (module.kind and module.kind ~= "gcc" and other.kind == module.kind and not other.doubtful))
-    end)[1]
+            or (module.kind and module.kind ~= "gcc" and other.kind == module.kind
+                and not other.doubtful and not module.doubtful))
+    end)
 end
 
--- Tries one module. If it cannot join the user's, the trial only borrows its library folders. `locate` picks
--- the library that it is wanted for out of provides(). Returns nil if the module does not load even alone.
-function Session:try(module, locate)
-    local before, rival = self.state, self:rival(module)
-    local after, problem
-    if rival then
-        after, problem = self:run(before, { "switch", rival.name, module.name }, { module.name })
-    else
-        after, problem = self:load({ module.name })
+function Session:steps_for(list)
+    return util.map(util.filter(list, function(name) return not self:find_loaded(name) end), function(name)
+        local rival = self:rival(names.parse(name))
+        return rival and { "switch", rival.name, name } or { "load", name }
+    end)
+end
+
+-- A load that fails here may work without the user's modules, or without our own earlier choices.
+local function try_apart(session, list, trial)
+    local function as_load(name) return { "load", name } end
+    local loads = util.map(list, as_load)
+    local alone = #session.theirs > 0 and host.run(session.state, { "--force", "purge" }).state
+    alone = alone and session:replay(util.map(session.context, as_load), alone)
+    trial.before, trial.obstacle = alone, "conflicts with your modules"
+    local after = alone and session:replay(loads, alone)
+    if not after and #session.picks > 0 then
+        trial.before, trial.blamed = session.origin.state, session.picks[#session.picks]
+        trial.obstacle = "conflicts with " .. trial.blamed.module.name
+        after = session:replay(loads, trial.before)
     end
-    local casualty = after and self:casualty(after)
-    local trial = { module = module, names = { module.name }, state = after }
-    if after and not casualty then
-        if locate and not locate(self:provides(trial)) then
-            self:lend_libraries(trial, before, after, locate)
-        end
-        return trial
+    return after
+end
+
+-- Tries one module, after those of `route`. A trial with an `obstacle` could not join the others: it keeps
+-- the session's state, and has only its `folders` to offer. Gives nil and the messages if it does not load.
+function Session:try(module, route)
+    local list = util.append(util.copy(route or {}), { module.name })
+    local trial = { module = module, steps = self:steps_for(list), before = self.state, library_dirs = {} }
+    self.rivals = {}
+    local after, problem = self:replay(trial.steps, self.state)
+    local casualty = after and self:casualty(after, self.rivals)
+    if casualty then
+        local pick = self.protected[casualty.name]
+        trial.blamed = type(pick) == "table" and pick or nil
+        local whose = util.contains(self.theirs, casualty) and "your " or ""
+        trial.obstacle = "would displace " .. whose .. casualty.name
     end
-    if not after and #self.theirs > 0 then
-        before = self:alone(self.context)
-        after = before and self:run(before, { "load", module.name }, { module.name })
-    end
+    after = after or not self.is_guess and try_apart(self, list, trial)
     if not after then
-        self.failures[#self.failures + 1] = { module = module.name, file = module.file, messages = problem }
-        return nil
+        return nil, problem
     end
-    trial.state = self.state
-    trial.obstacle = casualty and "would displace your " .. casualty.name or "conflicts with your modules"
-    self:lend_libraries(trial, before, after, locate)
+    trial.folders = folders.of(host.changes(trial.before, after), trial.before)
+    trial.state = trial.obstacle and self.state or after
     return trial
 end
 
 function Session:accept(trial)
     self.state = trial.state
-    util.append(self.context, trial.names)
-    util.append(self.library_dirs, trial.library_dirs or {})
+    self.library_dirs = util.append(util.copy(trial.library_dirs or {}), self.library_dirs)
     if trial.obstacle then
         self:note("module.borrowed", "%s %s, so %s", trial.module.name, trial.obstacle,
-            #(trial.library_dirs or {}) > 0 and "only its libraries are used" or "it is left out")
+            #trial.library_dirs > 0 and "only its libraries are used" or "it is left out")
+        return
     end
+    for _, step in ipairs(trial.steps or {}) do
+        self.steps[#self.steps + 1] = step
+        util.add(step[1] ~= "--force" and self.context or {}, step[#step])
+    end
+end
+
+function Session:took(name, why)
+    self.reasons[#self.reasons + 1] = { module = name, taken = true, why = why }
+end
+
+function Session:fail(module, messages)
+    self.failures[#self.failures + 1] = { module = module.name, file = module.file, messages = messages }
 end
 
 -- Counts a module that is already loaded as part of the profile.
 function Session:keep(module)
-    self.context[#self.context + 1] = not util.contains(self.context, module.name) and module.name or nil
+    util.add(self.context, module.name)
 end
 
 return Session

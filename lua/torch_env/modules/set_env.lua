@@ -1,4 +1,5 @@
 -- Shell scripts that stand in for modules: a profile's `source` list, and CANN's own set_env.sh.
+local names = require("torch_env.modules.names")
 local tables = require("torch_env.tables")
 local toolkit = require("torch_env.modules.toolkit")
 local util = require("torch_env.util")
@@ -7,16 +8,16 @@ local set_env = {}
 
 local function try_script(session, script)
     local result = host.source(session.state, script)
-    session.unseen = session.unseen or result.unseen
+    session.shared.unseen = session.shared.unseen or result.unseen
     if result.state and not result.failed then
-        return { state = result.state, names = {}, script = script }
+        return { state = result.state, script = script }
     end
     return nil, { module = script, file = script, messages = result.messages }
 end
 
 local function accept(session, trial)
     session:accept(trial)
-    session.scripts = util.append(session.scripts or {}, { trial.script })
+    session.scripts = util.append(util.copy(session.scripts or {}), { trial.script })
 end
 
 function set_env.source_all(session, scripts)
@@ -33,16 +34,34 @@ function set_env.source_all(session, scripts)
     end
 end
 
--- ROOT/ascend-toolkit/set_env.sh up to CANN 8.3, ROOT/cann-X.Y.Z/set_env.sh since, and side-by-side copies.
+local function cann_roots(session)
+    local known, sysroot = tables.get("toolkits"), session.request.sysroot
+    local home = host.variable(session.state, "HOME")
+    local function here(path)
+        return path:sub(1, 1) ~= "~" and sysroot .. path or (home or "/dev/null") .. path:sub(2)
+    end
+    local roots = util.map(known.cann_roots, here)
+    for _, record in ipairs(known.cann_records) do
+        -- Install_Path=, and Toolkit_InstallPath= and its like
+        for root in (util.read(here(record)) or ""):gmatch("Install_?Path=(/[^\r\n]-)/?%s*%f[\r\n\0]") do
+            util.add(roots, record:sub(1, 1) == "~" and root or sysroot .. root)
+        end
+    end
+    return roots
+end
+
+-- ROOT/ascend-toolkit/set_env.sh or ROOT/nnae/set_env.sh up to CANN 8.3, ROOT/cann-X.Y.Z/set_env.sh since,
+-- and side-by-side copies.
 local function cann_scripts(session)
-    local scripts, home = {}, host.variable(session.state, "HOME")
-    for _, root in ipairs(tables.get("toolkits").cann_roots) do
-        root = root:sub(1, 1) ~= "~" and session.request.sysroot .. root or home and home .. root:sub(2)
-        for _, folder in ipairs(root and { root, root .. "/ascend-toolkit" } or {}) do
+    local scripts = {}
+    for _, root in ipairs(cann_roots(session)) do
+        for _, folder in ipairs({ root, root .. "/ascend-toolkit", root .. "/nnae" }) do
             for _, name in ipairs(host.list(folder)) do
                 local script = ("%s/%s/set_env.sh"):format(folder, name)
-                local named_so = folder ~= root or name:lower():match("^cann") or name:match("toolkit")
-                scripts[#scripts + 1] = named_so and util.read(script) and script or nil
+                local is_named_so = folder ~= root or names.has_word(name, { "cann", "toolkit", "nnae" })
+                if is_named_so and util.read(script) then
+                    util.add(scripts, script)
+                end
             end
         end
     end

@@ -1,5 +1,9 @@
--- The module of a vendor's toolkit: the profile's release, else the nearest newer one of the same major.
-local compiler = require("torch_env.modules.compiler")
+-- What makes a module of a vendor's toolkit fit: the profile's release, else the nearest newer one of the
+-- same major.
+local folders = require("torch_env.modules.folders")
+local guess = require("torch_env.modules.guess")
+local names = require("torch_env.modules.names")
+local platforms = require("torch_env.platforms")
 local util = require("torch_env.util")
 
 local toolkit = {}
@@ -20,66 +24,77 @@ local function fit(platform, version)
     return order == 0 and EXACT or order > 0 and NEWER or OLDER
 end
 
-local function ranking_key(platform, module, version)
-    local relation = fit(platform, version)
-    local distance = relation == NEWER and version[2] or 0
-    return util.then_newest({ module.doubtful and 1 or 0, relation, distance }, version)
-end
-
--- Picks the platform's runtime library out of what a search finds.
-function toolkit.locator(platform)
-    return function(provided)
-        if platform.stack ~= "cuda" then
-            return provided[platform.stack]
-        end
-        return util.filter(provided.cuda, function(runtime)
-            return runtime.major == util.version(platform.release)[1] and not runtime.from_system
-        end)[1]
+-- The start of the name of the platform's runtime library.
+function toolkit.library(platform)
+    if platform.stack == "cuda" then
+        return "libcudart.so." .. (util.version(platform.release)[1] or "")
     end
+    local declared = util.find(platforms.toolkits, function(one) return one.stack == platform.stack end)
+    return declared.runtime_library
 end
 
+-- The runtime library that a search finds, as Session:provides describes it.
+local function runtime(session, trial, from_anywhere)
+    local platform, provided = session.request.platform, session:provides(trial)
+    if platform.stack ~= "cuda" then
+        return provided[platform.stack]
+    end
+    return util.find(provided.cuda, function(library)
+        return library.major == util.version(platform.release)[1]
+            and (from_anywhere or not library.from_system)
+    end)
+end
+
+function toolkit.has_library(session, trial)
+    return runtime(session, trial, true) ~= nil
+end
+
+-- From its name if that settles it, else from its library.
 local function release_of(session, module, trial)
-    local library = toolkit.locator(session.request.platform)(session:provides(trial))
-    if module.version[2] or not library then
-        return module.version, library
-    end
-    return util.version(library.release or session.request.platform.release), library
+    local named = module.kind == session.request.platform.stack and module.version or {}
+    local library = not named[2] and runtime(session, trial)
+    return library and util.version(library.release or session.request.platform.release) or named
 end
 
-function toolkit.candidates(session, state)
-    local platform = session.request.platform
-    return util.rank(util.filter(session:available(platform.stack, state), function(module)
-        return fit(platform, module.version) <= NEWER
-    end), function(module) return ranking_key(platform, module, module.version) end)
-end
-
-function toolkit.is_exact(session, module)
-    return not module.doubtful and fit(session.request.platform, module.version) == EXACT
-end
-
--- The loaded toolkit that serves the profile, and its release.
-function toolkit.in_use(session, trial)
-    local platform = session.request.platform
-    for _, module in ipairs(session:loaded(trial and trial.state)) do
-        local trusted = not module.doubtful or util.contains(session.context, module.name)
-        if module.kind == platform.stack and trusted then
-            local version = release_of(session, module, trial)
-            local relation = fit(platform, version)
-            if relation == EXACT or relation == NEWER then
-                return module, version, relation == EXACT
-            end
+-- The loaded toolkit that serves the profile, its release, and whether that is the profile's.
+function toolkit.in_use(session)
+    local platform, loaded = session.request.platform, session:loaded_of(session.request.platform.stack)
+    local words = names.words_of(platform.stack)
+    -- One whose name leaves a doubt counts only if we took it.
+    for _, module in ipairs(session:loaded()) do
+        local may_be_one = module.kind == platform.stack
+            or (not module.kind and names.has_word(module.name:match("^[^/]*"), words))
+        if may_be_one and util.contains(session.context, module.name) then
+            util.add(loaded, module)
         end
     end
+    for _, module in ipairs(loaded) do
+        local pick = util.find(session.picks, function(one) return one.module.name == module.name end)
+        local version = pick and pick.release or release_of(session, module)
+        local relation = fit(platform, version)
+        if relation == EXACT or relation == NEWER then
+            return module, version, relation == EXACT
+        end
+    end
+end
+
+-- Inside a job, a toolkit that the job has loaded for itself stands, whatever its release.
+function toolkit.is_settled(session)
+    local loaded = session:loaded_of(session.request.platform.stack)[1]
+    return toolkit.in_use(session) ~= nil
+        or (session.request.is_inner_step and util.contains(session.theirs, loaded))
+end
+
+function toolkit.cuda_version(session)
+    local request = session.request
+    return request.platform.stack == "cuda" and select(2, toolkit.in_use(session))
+        or util.version(request.built_for.release)
 end
 
 -- From a module, a script or the system itself.
 function toolkit.is_at_hand(session)
-    local platform, provided = session.request.platform, session:provides()
-    local on_any_path = util.filter(provided.cuda, function(runtime)
-        return platform.stack == "cuda" and runtime.major == util.version(platform.release)[1]
-    end)[1]
-    return platform.stack == "cpu"
-        or (on_any_path or toolkit.locator(platform)(provided) or toolkit.in_use(session)) ~= nil
+    return session.request.platform.stack == "cpu" or toolkit.in_use(session) ~= nil
+        or toolkit.has_library(session)
 end
 
 -- The user's toolkit may go if it does not serve, and with it a cuDNN built for another CUDA.
@@ -95,7 +110,7 @@ function toolkit.make_way(session)
         local library = session:provides().cudnn[1]
         if (cudnn.cuda and cudnn.cuda[1] or library and library.cuda) ~= major then
             session.replaceable[cudnn.name] = true
-            local trial = session:try_all("unload", { cudnn.name })
+            local trial = session:try_unloading({ cudnn.name })
             if trial then
                 session:accept(trial)
             end
@@ -103,66 +118,55 @@ function toolkit.make_way(session)
     end
 end
 
--- A trial of the best visible toolkit. One that has the library beats one that only has the name.
-local function best_trial(session)
-    local platform, best = session.request.platform, nil
-    for _, module in ipairs(toolkit.candidates(session)) do
-        local hope = util.append({ 0 }, ranking_key(platform, module, module.version))
-        local cannot_improve = best and module.version[2] and util.compare(best.key, hope) <= 0
-        if best and best.key[1] == 0 and (best.exact or cannot_improve) then
-            break
-        end
-        local trial = session:try(module, toolkit.locator(platform))
-        if trial then
-            local version, library = release_of(session, module, trial)
-            local relation = fit(platform, version)
-            trial.key = util.append({ library and 0 or 1 }, ranking_key(platform, module, version))
-            trial.exact = relation == EXACT
-            local serves = (relation == EXACT or relation == NEWER) and (library or not module.doubtful)
-            if serves and (not best or util.compare(trial.key, best.key) < 0) then
-                best = trial
-            end
-        end
-    end
-    return best
+-- A library that the job lacks must come from the release that its torch was built for.
+local function platform_for(session, need)
+    return need.is_proven and session.request.built_for or session.request.platform
 end
 
--- In a hierarchy toolkits appear, and on some flat sites they load, only after a compiler.
-local function best_behind_compiler(session, best)
-    local origin, context, after_failure = session.state, session.context, #session.failures > 0
-    for _, gcc in ipairs(compiler.gateways(session, after_failure and not best)) do
-        if best and best.exact then
-            break
-        end
-        local gateway = session:try(gcc)
-        if gateway and not gateway.obstacle then
-            session.state = gateway.state
-            session.context = util.append(util.append({}, context), { gcc.name })
-            local trial = best_trial(session)
-            session.state, session.context = origin, context
-            if trial and (not best or util.compare(trial.key, best.key) < 0) then
-                best = trial
-                table.insert(best.names, 1, gcc.name)
-            end
-        end
-    end
-    return best
+function toolkit.distance(session, version)
+    return fit(session.request.platform, version) == NEWER and 1 + version[2] or 0
 end
 
-function toolkit.ensure(session)
-    local current = toolkit.in_use(session)
-    if current then
-        return session:keep(current)
+local function misfit(session, need, version)
+    local platform = platform_for(session, need)
+    local relation = fit(platform, version)
+    if relation == OTHER or (relation == OLDER and not need.is_proven) then
+        return (relation == OLDER and "it is older than " or "its major is not that of ") .. platform.release
     end
-    local origin = session.state
-    toolkit.make_way(session)
-    local best = best_behind_compiler(session, best_trial(session))
-    if best then
-        session:accept(best)
-        session.failures = {}
-    else
-        session.state, session.replaceable = origin, {}
+end
+
+function toolkit.against(session, need, module)
+    if module.kind == platform_for(session, need).stack then
+        return misfit(session, need, module.version)
     end
+    -- An application that merely loads a toolkit, or brings a copy beside its Python, is none.
+    local own = need.is_toolkit and folders.of(guess.of_file(module.view.state, module.entry).own)
+    local is_toolkit = own and not folders.has_python(own)
+        and folders.holding(own, { toolkit.library(session.request.platform) })
+    return own and not is_toolkit and "it is no toolkit" or nil
+end
+
+function toolkit.drawbacks(session, need, module)
+    local relation = fit(platform_for(session, need), module.kind == need.kind and module.version or {})
+    local nearer = "another is nearer to the release"
+    return { { relation, nearer }, { relation == NEWER and module.version[2] or 0, nearer } }
+end
+
+-- One that has the library beats one that only has the name.
+function toolkit.examine(session, need, trial)
+    local module, platform = trial.module, session.request.platform
+    if not need.is_toolkit then
+        local library = not need.is_proven and runtime(session, trial)
+        return library and library.release and misfit(session, need, util.version(library.release))
+    end
+    local name = toolkit.library(platform)
+    local home = name ~= "" and folders.holding(trial.folders, { name })
+    trial.release = release_of(session, module, { state = trial.state, library_dirs = { home or nil } })
+    trial.is_unverified = not home
+    if not home and (module.doubtful or not module.kind or fit(platform, trial.release) == UNSETTLED) then
+        return "it has no " .. name
+    end
+    return misfit(session, need, trial.release)
 end
 
 toolkit.fit, toolkit.EXACT, toolkit.NEWER = fit, EXACT, NEWER
