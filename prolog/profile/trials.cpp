@@ -172,7 +172,8 @@ Json Trials::try_move(const Json& state, const Strings& arguments) {
         outcome = outcome_of(start, arguments, stage_ == Stage::last_resort);
     }
     if (!outcome) {
-        return {{"messages", outcome.error().message}};
+        return {{"messages", outcome.error().message},
+                {"timed_out", outcome.error().kind == ErrorKind::timeout}};
     }
     const std::size_t known = states_.size();
     std::size_t reached = state_of(outcome->environment);

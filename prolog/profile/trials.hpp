@@ -1,7 +1,7 @@
 // The host of the Lua module rule. Its trials are previews. It keeps each environment that one produces under
 // a number, a state, and gives Lua these functions:
 //
-//   host.run(state, {"load", "a"})    { state, failed, messages, unseen }; no state if it could not run
+//   host.run(state, {"load", "a"})    { state, failed, messages, unseen }, or { messages, timed_out }
 //   host.source(state, script)        likewise
 //   host.variable(state, name)        a string or nil
 //   host.changes(before, after)       the variables that differ, with their later values

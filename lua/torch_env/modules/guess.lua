@@ -109,7 +109,7 @@ function Load:load(name, depth, may_be_absent)
     self:extend("LOADEDMODULES", entry.name, true)
 end
 
--- What one modulefile does by itself, without those that it loads: { own, first, is_unsure }.
+-- What one modulefile does by itself, without those that it loads: { own, first }, and reading.read's.
 function guess.of_file(state, entry)
     local load = begin(state)
     load.is_alone = true

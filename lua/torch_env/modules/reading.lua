@@ -4,7 +4,8 @@ local util = require("torch_env.util")
 
 local reading = {}
 
-local LONGEST_FILE, MOST_STEPS = 1 << 20, 200000
+local LONGEST_FILE, MOST_STEPS = 1 << 20, 2000000
+local ENDLESS = "it has a loop that does not end"
 
 -- These leave the variables alone.
 local HARMLESS = {}
@@ -29,7 +30,7 @@ function reading.run(text, globals, steps)
         return nil, problem
     end
     local thread = coroutine.create(chunk)
-    debug.sethook(thread, function() error("it does not end", 0) end, "", steps)
+    debug.sethook(thread, function() error(ENDLESS, 0) end, "", steps)
     return coroutine.resume(thread)
 end
 
@@ -50,7 +51,8 @@ local function read_lua(text, commands, outcome)
     })
     local ended, problem = reading.run(text, globals, MOST_STEPS)
     if not ended then
-        outcome.problem = problem == "it does not end" and problem or outcome.problem
+        outcome.is_endless = problem == ENDLESS and not outcome.is_unsure
+        outcome.problem = outcome.is_endless and ENDLESS or outcome.problem
         outcome.is_unsure = outcome.is_unsure or not outcome.problem
     end
 end
@@ -84,6 +86,11 @@ end
 local CONDITIONS = { conflict = true, prereq = true }
 local TCL_MODULE = { load = "load", add = "load", ["try-load"] = "try_load" }
 
+local function never_ends(loop)
+    return util.contains({ "1", "{1}", "true", "{true}" }, loop[2])
+        and not util.any({ "break", "return", "exit", "error" }, function(way) return loop[3]:find(way) end)
+end
+
 local function read_tcl(text, commands, outcome)
     local variables = {}
     local function doubt()
@@ -110,7 +117,9 @@ local function read_tcl(text, commands, outcome)
     local function run(script, is_conditional)
         for _, words in ipairs(tcl_commands(script)) do
             local name = words[1]:gsub("%-", "_")
-            if name == "if" then
+            if name == "while" and not is_conditional and never_ends(words) then
+                outcome.is_endless, outcome.problem = true, ENDLESS
+            elseif name == "if" then
                 -- To load what is not loaded yet needs no test.
                 local is_guard = #words == 3 and words[2]:match("^{%s*!%s*%[%s*is%-loaded[^%]]*%]%s*}$")
                 outcome.is_unsure = outcome.is_unsure or not is_guard
@@ -148,7 +157,7 @@ function reading.text(file)
     return texts[file]
 end
 
--- Gives { is_unsure, problem }: whether the file has more than we can follow, and why it cannot load.
+-- Gives { is_unsure, problem, is_endless }: whether we could not follow it all, and why it cannot load.
 function reading.read(file, commands, outcome)
     local text = reading.text(file)
     outcome = outcome or {}

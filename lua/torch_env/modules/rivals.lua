@@ -114,8 +114,11 @@ local function attempt(session, need, module, route)
     if session:find_loaded(module.name) then
         trial = not session.request.by_hand and try_loaded(session, module)
     else
-        route = util.append(util.copy(route), guess.of_file(module.view.state, module.entry).first)
-        trial, problem = session:try(module, route)
+        local read = guess.of_file(module.view.state, module.entry)
+        if read.is_endless then
+            return nil, read.problem, read.problem
+        end
+        trial, problem = session:try(module, util.append(util.copy(route), read.first))
     end
     if not trial then
         return nil, problem and "it does not load" or "it is loaded already", problem
@@ -158,7 +161,8 @@ function Contest:enter(module, route)
     session.was_unsure = false
     local trial, objection, problem = attempt(session, need, module, route)
     module.objection, module.is_unsure = objection, session.was_unsure
-    self.is_doubtful = self.is_doubtful or (not trial and (session.was_unsure or need.is_hard))
+    self.is_doubtful = self.is_doubtful or (not trial and session.was_unsure)
+    self.has_tried = true
     if problem and is_named_for(need, module) and not self.failed[module] then
         self.failed[module] = true
         self.failures[#self.failures + 1] = { module = module, problem = problem }
@@ -190,7 +194,8 @@ function Contest:retry_after_compilers()
     local compilers = compiler.ranked(self.session, names.of_kind(visible, "gcc"))
     for _, failure in ipairs(self.failures) do
         for _, gcc in ipairs(compilers) do
-            if not self.best and not gcc.doubtful and not self.session:find_loaded(gcc.name) then
+            if not self.best and not self.session.shared.has_hung and not gcc.doubtful
+                and not self.session:find_loaded(gcc.name) then
                 self:enter(failure.module, { gcc.name })
             end
         end
@@ -237,7 +242,7 @@ function rivals.best(session, need, lessons)
         session:fail(failure.module, failure.problem)
     end
     contest:give_reasons()
-    local has_failed = not contest.best and #contest.failures > 0
+    local has_failed = not contest.best and (#contest.failures > 0 or (contest.has_tried and need.is_hard))
     return contest.best, contest.is_doubtful or session.was_unsure or has_failed
 end
 

@@ -92,6 +92,7 @@ end
 function Session:run(state, command, expected)
     local result = (self.is_guess and guess.run or host.run)(state, command)
     self.shared.unseen = self.shared.unseen or result.unseen -- why the job may get other modules than we find
+    self.shared.has_hung = result.timed_out
     self.was_unsure = self.was_unsure or result.is_unsure
     util.append(self.rivals or {}, result.rivals or {})
     if not result.state then
@@ -215,7 +216,7 @@ function Session:try(module, route)
         local whose = util.contains(self.theirs, casualty) and "your " or ""
         trial.obstacle = "would displace " .. whose .. casualty.name
     end
-    after = after or not self.is_guess and try_apart(self, list, trial)
+    after = after or not self.is_guess and not self.shared.has_hung and try_apart(self, list, trial)
     if not after then
         return nil, problem
     end
