@@ -30,9 +30,8 @@ Environment as_loan(const Job& job) {
     // What an outer step really loaded stays so.
     record.loan.modules = not_among(record.modules, job.earlier.modules);
     if (!record.loan.modules.empty()) {
-        // For people and their logs, since `module list` does not name them.
         const Environment unnamed = environment;
-        environment.set("TORCH_ENV_LENT", join(record.loan.modules, ":"));
+        environment.set(profile::Loan::variable, join(record.loan.modules, ":"));
         record.add_edits(unnamed, environment);
     }
     record.modules = job.earlier.modules;
@@ -68,6 +67,34 @@ void keep_earlier_loan(Job& job) {
         lent.apply(without.changes_to(job.environment));
         job.environment = lent;
     }
+}
+
+std::optional<profile::Choice> standing_loan(const Job& job, const profile::Plan* plan,
+                                             const profile::Lacks& lacks) {
+    const profile::Record& earlier = job.earlier;
+    const profile::Profile& profile = job.profile.value();
+    if (earlier.loan.modules.empty() || earlier.profile != profile.name || earlier.on_submit_host ||
+        (plan == nullptr && earlier.edits.contains("LD_LIBRARY_PATH"))) {
+        return std::nullopt;
+    }
+    profile::Choice choice{.environment = job.request.environment,
+                           .modules = earlier.loan.modules,
+                           .ours = earlier.modules,
+                           .library_folders = plan != nullptr ? plan->folders : Strings{},
+                           .is_loan = true};
+    earlier.undo_edits(choice.environment);
+    const bool is_whole = std::ranges::all_of(earlier.loan.entries, [&](const auto& lent) {
+        return not_among(lent.second, choice.environment.list(lent.first)).empty();
+    });
+    // In another partition, the site may name others.
+    Strings named = profile.modules.value_or(Strings{});
+    named.insert(named.end(), profile.base.begin(), profile.base.end());
+    const bool has_named =
+        not_among(not_among(named, choice.modules), job.incoming.list("LOADEDMODULES")).empty();
+    Environment searched = choice.environment;
+    profile::prepend_library_folders(searched, choice.library_folders);
+    const bool serves = is_whole && has_named && (!lacks || lacks(searched).empty());
+    return serves ? std::optional(choice) : std::nullopt;
 }
 
 void spare_own_modules(Job& job) {

@@ -8,6 +8,11 @@ namespace torch_env::pipeline {
 // A step that chose no modules keeps those that its job was lent.
 void keep_earlier_loan(Job& job);
 
+// What the job was lent, if that is still whole and leaves this step nothing lacking. Then no module command
+// need run, just as after a `module load` in the script. `plan` is the one that the loan was made by.
+std::optional<profile::Choice> standing_loan(const Job& job, const profile::Plan* plan,
+                                             const profile::Lacks& lacks);
+
 // Undoes a swap of a module that the job loaded for itself, or that its torch needs. Ours are lent instead.
 void spare_own_modules(Job& job);
 

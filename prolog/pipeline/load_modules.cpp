@@ -5,6 +5,7 @@
 #include "job/setup.hpp"
 #include "libraries/torch_model.hpp"
 #include "pipeline/flow.hpp"
+#include "pipeline/give_way.hpp"
 #include "pipeline/python_finder.hpp"
 #include "torch/needs.hpp"
 
@@ -49,7 +50,11 @@ profile::Wants wants_of(const Job& job, const std::optional<torch::Installation>
 // The variables that the profile sets outside its modules. The user's own values stay.
 Environment with_settings(const Job& job, const profile::Profile& profile, const profile::Choice& choice) {
     Environment environment = choice.environment;
-    job.earlier.loan.keep_behind(job.request.environment, environment);
+    if (choice.is_loan) {
+        environment.set(profile::Loan::variable, join(choice.modules, ":"));
+    } else {
+        job.earlier.loan.keep_behind(job.request.environment, environment);
+    }
     profile::prepend_library_folders(environment, choice.library_folders);
     for (const auto& [name, value] : profile.variables) {
         if (!job.incoming.has(name)) {
@@ -63,7 +68,11 @@ Environment with_settings(const Job& job, const profile::Profile& profile, const
                            .modules = choice.ours,
                            .folders = job.earlier.folders,
                            .on_submit_host = job.request.task.in_salloc_shell};
-    record.add_folders(job.incoming, choice.environment);
+    if (choice.is_loan) {
+        record.loan = job.earlier.loan;
+    } else {
+        record.add_folders(job.incoming, choice.environment);
+    }
     record.add_edits(choice.environment, environment);
     record.write(environment);
     environment.set("TORCH_ENV_PROFILE", profile.name);
@@ -87,9 +96,11 @@ void load(Job& job, const program::Program& python, const std::optional<torch::I
     }
     const std::string torch_folder = torch ? torch->build.folder : "";
     profile::Plans plans(job.incoming);
-    Result<profile::Choice> choice = job.chooser().choose(
-        profile, job.wants, torch ? libraries::lacks_of(job, python, *torch) : profile::Lacks{}, job.earlier,
-        plans.find(profile.name, torch_folder), for_real);
+    const profile::Plan* const plan = plans.find(profile.name, torch_folder);
+    const profile::Lacks lacks = torch ? libraries::lacks_of(job, python, *torch) : profile::Lacks{};
+    const auto standing = standing_loan(job, plan, lacks);
+    Result<profile::Choice> choice =
+        standing ? *standing : job.chooser().choose(profile, job.wants, lacks, job.earlier, plan, for_real);
     if (!choice) {
         return give_up(job, site_mistake(choice.error().message));
     }

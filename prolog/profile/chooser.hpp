@@ -68,6 +68,7 @@ struct Choice {
     std::vector<LoadFailure> failures;
     std::vector<Reason> reasons;
     std::optional<Plan> plan;  // if it is plain enough to hand on
+    bool is_loan = false;      // the outer step's still stands, and nothing was loaded
 };
 
 struct FoundModules {

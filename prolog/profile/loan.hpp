@@ -13,6 +13,9 @@
 namespace torch_env::profile {
 
 struct Loan {
+    // Names the modules, for people and their logs, since `module list` does not.
+    static constexpr std::string_view variable = "TORCH_ENV_LENT";
+
     bool is_made = false;
     Strings modules;                         // and scripts, whose variables these are
     Strings theirs;                          // the user's modules when the job began

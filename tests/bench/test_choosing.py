@@ -25,12 +25,11 @@ from support.bench import at_most, command, medians
 from support.cluster import admin, wait_until
 from support.files import empty, write
 from support.libraries import shared_library
-from support.sites import SCRIPT, by_hand, imported_with
+from support.sites import SCRIPT, TELL, by_hand, imported_with
 from support.tree_board import real_site
 
 MODULEFILES = 2000
-ENDS_EARLY = ('import os\nprint("imported with", os.environ.get("LOADEDMODULES", ""), flush=True)\n'
-              f"os._exit(0)\n{SCRIPT}")
+ENDS_EARLY = f"import os\n{TELL}os._exit(0)\n{SCRIPT}"
 HOLD = """import json, os, time
 json.dump(dict(os.environ), open("held.part", "w"))
 os.rename("held.part", "held.json")

@@ -31,9 +31,9 @@ def job_after(cluster, lines):
     return job, environment_of(job)
 
 
-def test_a_script_is_lent_the_modules_and_a_step_has_them_loaded(cluster, modules, either_system):
+def test_a_script_is_lent_the_modules_and_its_steps_keep_them(cluster, modules, either_system):
     modules.standard()
-    job = cluster.sbatch("module -t list >&2; echo $TORCH_ENV_LENT; srun printenv LOADEDMODULES",
+    job = cluster.sbatch("module -t list >&2; echo $TORCH_ENV_LENT; srun printenv TORCH_ENV_LENT",
                          *CU121.split())
     assert job.stdout.splitlines() == [":".join(STANDARD)] * 2 and job.stderr.count("cuda/") == 1, job
 
@@ -113,7 +113,7 @@ def test_the_profile_survives_module_purge(cluster, modules, either_system, load
                                           "/apps/gcc/11.3.0/lib64"]
         assert "/apps/cuda/12.1.1/bin" in env["PATH"].split(":") and "MINE" not in env
     assert once.get("CUDA_HOME") == (None if loaded_before else "/apps/cuda/12.1.1")
-    assert not once.get("LOADEDMODULES") and {"cuda/12.1.1", "cudnn/8.9.7"} <= set(loaded(step))
+    assert not once.get("LOADEDMODULES") and loaded(step) == loaded(once) and "cudnn/8.9.7" in loaded(step)
 
 
 def test_after_a_purge_the_scripts_own_loads_succeed_and_win(cluster, modules, either_system):

@@ -37,8 +37,9 @@ def environments_of(job: Job) -> list[dict[str, str]]:
 
 def loaded(environment: dict[str, str]) -> list[str]:
     """Those that the module system counts, and then those that the job was lent."""
-    return [name for variable in ("LOADEDMODULES", "TORCH_ENV_LENT")
-            for name in environment.get(variable, "").split(":") if name]
+    names = [name for variable in ("LOADEDMODULES", "TORCH_ENV_LENT")
+             for name in environment.get(variable, "").split(":") if name]
+    return list(dict.fromkeys(names))
 
 
 def libraries(environment: dict[str, str]) -> list[str]:

@@ -19,7 +19,9 @@ from .libraries import shared_library
 from .modules import Module, ModuleTree
 from .user import Job, User
 
-SCRIPT = 'import os\n\nimport torch\n\nprint("imported with", os.environ.get("LOADEDMODULES", ""))\n'
+TELL = ('modules = [os.environ.get(name, "") for name in ("LOADEDMODULES", "TORCH_ENV_LENT")]\n'
+        'print("imported with", ":".join(modules), flush=True)\n')
+SCRIPT = f"import os\n\nimport torch\n\n{TELL}"
 # For miniature torches. Outside the cluster, this machine's own libnccl.so.2 cannot be hidden.
 NCCL = "libnccl.so.99"
 _stubs = tempfile.TemporaryDirectory(prefix="torch-env-")
@@ -158,7 +160,7 @@ def move(source: Path, pattern: str, destination: Path) -> Path:
 
 
 def imported_with(job: Job) -> set[str]:
-    """The modules that were loaded where SCRIPT ran, but for our own."""
+    """The modules that were loaded or lent where SCRIPT ran, but for our own."""
     found = re.search(r"^imported with (.*)$", job.stdout, re.MULTILINE)
     assert job.code == 0 and found, job
     return {name for name in found[1].split(":") if name and not name.startswith("torch-env")}
