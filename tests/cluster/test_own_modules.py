@@ -111,7 +111,7 @@ def test_an_own_modulerc_of_plain_lines_is_data(cluster, modules, mine):
         text = text.replace("hide-version", "module-hide")
     cluster.write(str(paths.HOME / ".modulerc"), text)
     if mine.syntax == "lua":
-        cluster.write(str(paths.HOME / ".modulerc.lua"), '-- mine\nmodule_version("cuda/12.1.0", "default")\n')
+        cluster.write(str(paths.HOME / ".modulerc.lua"), '-- a\nmodule_version("cuda/12.1.0", "default")\n')
     assert check(cluster, f"module load cuda\n{BAD}")[0] == 78
     assert "cuda/12.1.0" in cluster.torch_env("resolve", "cu121").stdout
 

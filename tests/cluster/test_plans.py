@@ -17,7 +17,8 @@ def python(cluster, modules):
 
 def queued_while(cluster, python, change):
     """The job is judged at submission, and starts only after `change`."""
-    job = cluster.run("sbatch", "--parsable", "--hold", "--output=out", CU121, GPU, f"--wrap={python} train.py")
+    job = cluster.run("sbatch", "--parsable", "--hold", "--output=out", CU121, GPU,
+                      f"--wrap={python} train.py")
     assert job.code == 0, job
     change()
     cluster.run("scontrol", "release", job.stdout.strip())

@@ -169,3 +169,27 @@ def test_only_real_loads_reach_the_usage_log(host, site, how):
     assert log.read_text() == ""
     assert sorted(imported_with(site.run())) == right
     assert sorted(log.read_text().split()) == right
+
+
+SPACK_TCL = """#%Module1.0
+proc ModulesHelp {{ }} {{
+    puts stderr {{Name   : nccl}}
+}}
+if {{![info exists ::env(LMOD_VERSION_MAJOR)]}} {{ module load cuda/12.1.1 }} else {{
+    depends-on cuda/12.1.1 }}
+set root {{{prefix}}}
+prepend-path --delim {{:}} CMAKE_PREFIX_PATH [file join $root .]
+"""
+
+
+@pytest.mark.parametrize("text", [SPACK_TCL, 'local f = ("{prefix} "):trim()\nsetenv("NCCL_HOME", f)\n'],
+                         ids=["read", "beyond the reader"])
+def test_the_module_system_runs_once_unless_a_modulefile_is_beyond_the_reader(host, site, text):
+    site.module("cuda/12.1.1", cuda("12.1.1"))
+    site.syntax = "tcl" if text == SPACK_TCL else "lua"
+    module = site.module("nccl/2.20.5", nccl())
+    module.file.write_text(text.format(prefix=module.prefix))
+    site.torch(CUDART, NCCL)
+    job = host.shell("strace -f -e trace=execve torch-env resolve cu121 -- python x.py")
+    assert job.stdout.split() == ["cuda/12.1.1", "nccl/2.20.5"], job
+    assert (job.stderr.count(f'execve("{host.env["LMOD_CMD"]}"') == 1) == (text == SPACK_TCL), job

@@ -37,23 +37,23 @@ local function modules_in(view, words)
     return found
 end
 
--- A compiler may leave it to a hidden core that it loads.
-local function may_open(module)
+local function says_it_opens(module)
     local text = reading.text(module.file)
-    return module.kind == "gcc"
-        or text:find("MODULEPATH", 1, true) or text:find("module%s+use") or text:find("inherit")
+    return text:find("MODULEPATH", 1, true) or text:find("module%s+use") or text:find("inherit")
 end
 
 -- The views behind those of `modules` that open folders which are not in `seen`.
 local function views_behind(session, modules, seen, with_hidden)
     local gateways = util.filter(modules, function(module)
-        return not session:find_loaded(module.name, module.view.state) and may_open(module)
+        -- A compiler may leave it to a hidden core that it loads.
+        return not session:find_loaded(module.name, module.view.state)
+            and (module.kind == "gcc" or says_it_opens(module))
     end)
     local opened = {}
     for order, gateway in ipairs(compiler.ranked(session, gateways)) do
         local standing, before = session:standing(gateway), gateway.view.state
         local may_use = not standing or (with_hidden and standing == "hidden")
-        local state = may_use and session:look_behind(gateway)
+        local state = may_use and session:look_behind(gateway, says_it_opens(gateway))
         if state then
             local route = util.append(util.append({}, gateway.view.route), { gateway.name })
             opened[#opened + 1] = { state = state, route = route, order = order,
@@ -91,7 +91,7 @@ local function cached_words(session, need)
             util.add(suppliers, first_part(module.name))
         end
     end
-    return gateways, suppliers
+    return gateways, suppliers, #index.modules > 0
 end
 
 local function is_worth_trying(need, module)
@@ -131,12 +131,12 @@ function catalog.rounds(session, need, is_served)
         if is_served() then
             return
         end
-        local gateways, suppliers = cached_words(session, need)
+        local gateways, suppliers, has_cache = cached_words(session, need)
         if #suppliers > 0 then
             util.append(gateways, usual_gateways())
             go_down(suppliers, function(view) return modules_in(view, gateways) end, true)
         end
-        if is_served() then
+        if is_served() or (has_cache and not need.is_hard) then
             return
         end
         go_down({}, function(view)

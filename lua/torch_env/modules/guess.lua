@@ -87,6 +87,7 @@ function Load:commands(entry, depth)
         end,
         getenv = function(name) return self:get(name) end,
         isloaded = function(name) return self:loaded(name) ~= nil end,
+        isDir = function(folder) return #host.list(folder .. "") > 0 end,
         mode = function() return "load" end,
         myFileName = function() return entry.file end,
         myModuleFullName = function() return entry.name end,

@@ -26,12 +26,15 @@ end
 -- Runs Lua code with only `globals`, for a bounded number of steps. Gives nil and the error if it fails.
 function reading.run(text, globals, steps)
     local chunk, problem = load(text, "=file", "t", globals)
+    host.note_progress()
     if not chunk then
         return nil, problem
     end
     local thread = coroutine.create(chunk)
     debug.sethook(thread, function() error(ENDLESS, 0) end, "", steps)
-    return coroutine.resume(thread)
+    local ended, problem_of_run = coroutine.resume(thread)
+    host.note_progress()
+    return ended, problem_of_run
 end
 
 local function read_lua(text, commands, outcome)
@@ -86,6 +89,16 @@ end
 local CONDITIONS = { conflict = true, prereq = true }
 local TCL_MODULE = { load = "load", add = "load", ["try-load"] = "try_load" }
 
+local function without_options(words)
+    local arguments = {}
+    for index = 2, #words do
+        local is_option = words[index]:match("^%-%-?%a")
+            or util.contains({ "-d", "--delim" }, words[index - 1])
+        arguments[#arguments + 1] = not is_option and words[index] or nil
+    end
+    return arguments
+end
+
 local function never_ends(loop)
     return util.contains({ "1", "{1}", "true", "{true}" }, loop[2])
         and not util.any({ "break", "return", "exit", "error" }, function(way) return loop[3]:find(way) end)
@@ -125,9 +138,7 @@ local function read_tcl(text, commands, outcome)
                 outcome.is_unsure = outcome.is_unsure or not is_guard
                 run((words[words[3] == "then" and 4 or 3] or ""):sub(2, -2), not is_guard)
             elseif not HARMLESS[name] then
-                local given = util.filter(util.map({ table.unpack(words, 2) }, value), function(word)
-                    return not word:match("^%-%-?%a")
-                end)
+                local given = util.map(without_options(words), value)
                 if name == "module" and given[1] == "use" then
                     name, given[1] = "prepend_path", "MODULEPATH"
                 elseif name == "module" then

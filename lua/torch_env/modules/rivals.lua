@@ -226,9 +226,9 @@ function rivals.best(session, need, lessons)
     local function is_served()
         return contest.best and not contest.best.obstacle and not session:standing(contest.best.module)
     end
+    local may_hide_more = false -- a gateway that we could not follow
     for modules in catalog.rounds(session, need, is_served) do
-        -- A gateway that we could not follow may hide more.
-        contest.is_doubtful = contest.is_doubtful or session.was_unsure
+        may_hide_more = may_hide_more or session.was_unsure
         contest:hold(modules, lessons)
         session.was_unsure = false
         if contest:is_won() then
@@ -243,7 +243,8 @@ function rivals.best(session, need, lessons)
     end
     contest:give_reasons()
     local has_failed = not contest.best and (#contest.failures > 0 or (contest.has_tried and need.is_hard))
-    return contest.best, contest.is_doubtful or session.was_unsure or has_failed
+    may_hide_more = (may_hide_more or session.was_unsure) and not contest:is_won()
+    return contest.best, contest.is_doubtful or may_hide_more or has_failed
 end
 
 -- Whether some visible module is named for the need.

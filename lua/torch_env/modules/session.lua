@@ -125,14 +125,19 @@ function Session:replay(steps, state)
     return state
 end
 
--- The state behind a gateway, if only to list what it opens.
-function Session:look_behind(gateway)
-    local command = { "load", gateway.name }
-    local result = guess.run(gateway.view.state, command)
-    self.was_unsure = self.was_unsure or result.is_unsure
-    if result.is_unsure and not self.is_guess then
+-- The state behind a gateway, if only to list what it opens. Where it should open something and we cannot
+-- tell what, it is previewed.
+function Session:look_behind(gateway, should_open)
+    local before = gateway.view.state
+    local result = guess.run(before, { "load", gateway.name })
+    local is_unclear = should_open and result.is_unsure
+        and not util.any(self:added("MODULEPATH", before, result.state or before), function(folder)
+            return #host.list(folder) > 0
+        end)
+    self.was_unsure = self.was_unsure or is_unclear
+    if is_unclear and not self.is_guess then
         local route = util.append(util.copy(gateway.view.route), { gateway.name })
-        return self:replay(self:steps_for(route), self.state) or result.state
+        return self:replay(self:steps_for(route), self.state)
     end
     return result.state
 end
