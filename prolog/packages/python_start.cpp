@@ -2,8 +2,6 @@
 #include <csignal>
 
 #include "core/check.hpp"
-#include "loader/elf_file.hpp"
-#include "loader/host.hpp"
 #include "packages/program.hpp"
 #include "packages/program_groups.hpp"
 #include "program/at_hand.hpp"
@@ -116,24 +114,14 @@ std::string telling_line(const std::string& errors) {
     return lines.empty() ? "" : lines.front();
 }
 
-std::string why_not_executed(const std::string& interpreter) {
-    const int here = loader::Host::local().machine;
-    const loader::ElfFile file = loader::read_elf(interpreter, here);
-    if (file.defect == loader::Defect::foreign) {
-        return fmt::format("the interpreter {}, and this node is {}", file.problem,
-                           loader::machine_name(here));
-    }
-    return file.defect == loader::Defect::broken ? "the interpreter " + file.problem
-                                                 : "the interpreter cannot be executed on this node";
-}
-
 Finding start_finding(const program::Program& program, const program::StartFailure& failure) {
     const Fix rebuild{"srun --pty bash", false,
                       "and create the environment anew there, on this kind of node"};
     if (failure.type == Failure::cannot_execute) {
         return {python_cannot_execute,
                 Basis::proof,
-                why_not_executed(program.interpreter),
+                "the interpreter " +
+                    (failure.defect.empty() ? "cannot be executed on this node" : failure.defect),
                 {{"error", failure.detail}},
                 {rebuild}};
     }

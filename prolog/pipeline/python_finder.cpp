@@ -36,6 +36,15 @@ void read_ahead(const Job& job, const program::Program& python) {
     }
 }
 
+std::string defect_of(const std::string& interpreter) {
+    const int here = loader::Host::local().machine;
+    const loader::ElfFile file = loader::read_elf(interpreter, here);
+    if (file.defect == loader::Defect::foreign) {
+        return fmt::format("{}, and this node is {}", file.problem, loader::machine_name(here));
+    }
+    return file.defect == loader::Defect::broken ? file.problem : "";
+}
+
 program::Interpreter ask(const Job& job, const program::Program& python, bool is_hint) {
     const Request& request = job.request;
     // Before the queue, only the script's own commands are worth starting an interpreter for.
@@ -83,6 +92,10 @@ void PythonFinder::look(Job& job) {
                (job.interpreter->failure && asked_in_ != job.environment)) {
         job.interpreter = ask(job, python, is_hint);
         asked_in_ = job.environment;
+        if (auto& failure = job.interpreter->failure;
+            failure && failure->type == program::StartFailure::Type::cannot_execute) {
+            failure->defect = defect_of(python.interpreter);
+        }
     }
     python_ = python;
 }

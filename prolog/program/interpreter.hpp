@@ -31,6 +31,7 @@ struct StartFailure {
     std::string detail;  // a clause
     std::string errors;  // its standard error
     int signal = 0;
+    std::string defect;  // of a file that cannot be executed, as a clause, if its header shows one
 };
 
 enum class EnvironmentKind { system, venv, uv, conda };
