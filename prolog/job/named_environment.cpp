@@ -245,6 +245,10 @@ void finish_activation(Job& job) {
     }
 }
 
+bool is_in_named_environment(const Environment& environment) {
+    return program::is_same_folder(environment.get(activated_variable), active_environment(environment));
+}
+
 Strings unrun_scripts(const Environment& environment) {
     return environment.list(unrun_variable);
 }

@@ -19,6 +19,7 @@ Strings environments_called(std::string_view name, const Request& request);
 void take_named_environment(Job& job);
 // If the job really runs, so do the activation's scripts. An environment with no Python makes it unusable.
 void finish_activation(Job& job);
+bool is_in_named_environment(const Environment& environment);
 Strings unrun_scripts(const Environment& environment);
 
 // Puts it back ahead of the modules' folders, as if it had been activated after they were loaded.

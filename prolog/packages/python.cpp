@@ -4,6 +4,7 @@
 
 #include "core/check.hpp"
 #include "core/files.hpp"
+#include "job/named_environment.hpp"
 #include "packages/program.hpp"
 #include "packages/program_groups.hpp"
 #include "program/at_hand.hpp"
@@ -177,10 +178,13 @@ void suggest_environment_at_hand(const ProgramFacts& facts, const Strings& modul
         return;
     }
     const bool is_by_path = contains(facts.program.name, "/");
-    finding.fixes.insert(finding.fixes.begin(),
-                         {found->activation, false,
-                          fmt::format("it has what the script imports{}",
-                                      is_by_path ? "; then start the job with its python" : "")});
+    finding.fixes.insert(
+        finding.fixes.begin(),
+        {is_in_named_environment(facts.environment) ? "--torch-env=" + shell_quote(found->prefix)
+                                                    : found->activation,
+         false,
+         fmt::format("it has what the script imports{}",
+                     is_by_path ? "; then start the job with its python" : "")});
 }
 
 }  // namespace torch_env::packages

@@ -208,6 +208,11 @@ Result<void> confirm_pixi(const Runner& runner, ProcessRequest request, Deadline
     if (contains(manifest, "pixi-build")) {
         return failure(ErrorKind::other, "it builds packages from source");
     }
+    const std::string records = runner.prefix + "/conda-meta";
+    if (const auto made_at = read_file(records + "/pixi_env_prefix");
+        made_at && !is_same_folder(std::string(trim(*made_at)), records)) {
+        return failure(ErrorKind::other, "{}/pixi_env_prefix says that it was moved", records);
+    }
     const std::string copy = join_path(request.directory, file_name(runner.manifest));
     const std::string lock = read_file(parent_path(runner.manifest) + "/pixi.lock").value_or("");
     for (const char* name : {"PIXI_LOCKED", "PIXI_FROZEN"}) {
@@ -227,7 +232,7 @@ Result<void> confirm_pixi(const Runner& runner, ProcessRequest request, Deadline
     const auto is_there = [&runner](const json& package) { return has_installed(runner.prefix, package); };
     if (!std::all_of(packages->begin(), packages->end(), is_there) ||
         std::count_if(packages->begin(), packages->end(), is_conda) !=
-            std::ranges::count_if(names_in(runner.prefix + "/conda-meta"), is_record)) {
+            std::ranges::count_if(names_in(records), is_record)) {
         return failure(ErrorKind::other, "it has other packages than pixi.lock");
     }
     return {};

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import paths, tripwires
+from support import facts, paths, tripwires
 from support.environments import bare_venv, site_packages
 from support.manual import CU121, GPU
 from support.runners import (PYPROJECT, break_torch, describe_project, hand_over, looked_at, make_project,
@@ -89,3 +89,41 @@ def test_poetry_takes_the_projects_own_venv_or_the_active_one(cluster):
     found = looked_at(cluster, *line)
     assert not found.serious and "python" not in found.gaps, found.job
     assert succeed(cluster, *line) == cluster.env["VIRTUAL_ENV"]
+
+
+@pytest.mark.parametrize("tool", ["uv", "pixi"])
+def test_only_a_faulty_job_pays_for_the_question_and_it_uses_no_network(cluster, tool):
+    project = make_project(cluster, tool)
+
+    def traced():
+        cluster.run("strace", "--follow-forks", "--trace=execve,socket", "--output=trace", "torch-env", "run",
+                    "--env=cu121", "--skip=device,driver", "--", tool, "run", "python", "x.py")
+        return (cluster.work / "trace").read_text()
+
+    assert f'["{tool}", "run"' in (healthy := traced())
+    break_torch(project.site)
+    assert f'["{paths.HOME}/bin/{tool}"' in (faulty := traced()) and "AF_INET" not in faulty
+    assert f'["{paths.HOME}/bin/{tool}"' not in healthy
+
+
+def test_a_moved_pixi_workspace_is_not_checked(cluster):
+    break_torch(make_project(cluster, "pixi").site)
+    (cluster.work / "new").mkdir()
+    for name in ("pixi.toml", "pixi.lock", ".pixi"):
+        (cluster.work / name).rename(cluster.work / "new" / name)
+    found = looked_at(cluster, "pixi", "run", "-m", "new", "python", "x.py")
+    assert not found.serious and "pixi_env_prefix" in found.not_checked, found.job
+
+
+def test_before_the_queue(cluster):
+    make_project(cluster, "uv")
+    facts.collect(cluster)
+    cluster.write("x.py", "import torch, absent\n")
+    with tripwires.armed(cluster):
+        for option, line in ((CU121, "uv run x.py"), ("--torch-env=./.venv", "python x.py")):
+            cluster.assert_not_submitted(cluster.srun(option, GPU, *line.split()), "script.import")
+            job = cluster.submit("sbatch", option, GPU, f"--wrap=set -e; srun {line}")
+            cluster.assert_not_submitted(job, "script.import")
+    cluster.write("pyproject.toml", PYPROJECT.replace("==1.0", "==2.0"))
+    job = cluster.run("sbatch", "--test-only", CU121, GPU, "--wrap=set -e; uv run x.py")
+    assert job.code == 0 and "torch-env" not in job.stderr, job

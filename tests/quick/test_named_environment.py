@@ -93,6 +93,14 @@ def test_a_broken_torch_in_it_is_refused_through_a_scripts_own_option(host):
     assert check(host, script).serious == {"library.missing"}
 
 
+def test_the_fix_for_the_wrong_environment_is_to_name_another(host):
+    bare_venv(host.work / "empty")
+    self_contained_torch(bare_venv(host.work / ".venv"))
+    found = check(host, "--env=./empty", "--", "python", "-c", "import torch")
+    assert found.verdict == "fail" and found.fix == f"--torch-env={host.work}/.venv", found.job
+    assert run(host, found.fix.split("=")[1]).code == 0
+
+
 def test_a_moved_venv_runs_where_it_is_now(host):
     self_contained_torch(bare_venv(host.work / "old"))
     with (host.work / "old/bin/activate").open("a") as script:
