@@ -1,6 +1,7 @@
 #include "pipeline/give_way.hpp"
 
 #include "job/command_text.hpp"
+#include "job/setup.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_model.hpp"
@@ -148,6 +149,18 @@ void hold_serving_modules(Job& job) {
         record.loan.hold(job.environment, without->environment, system.is_lmod());
         record.write(job.environment);
         libraries::note_as_ours(job.environment, record.loan.entries["LD_LIBRARY_PATH"]);
+    }
+}
+
+void excuse_failed_modules(Job& job) {
+    for (Finding& finding : job.findings.found) {
+        if (finding.id != module_load_failed.id || job.program.kind != program::Kind::unknown) {
+            continue;
+        }
+        const auto torch = libraries::torch_at_hand(job);
+        if (job.is_bystander() || (torch && libraries::torch_loads(job, *torch, job.unadjusted()))) {
+            finding.basis = Basis::suspicion;
+        }
     }
 }
 

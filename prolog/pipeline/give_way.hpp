@@ -23,4 +23,8 @@ bool lend_modules(Job& job);
 // The folders of the user's own modules, where those serve the profile, outlive a purge as ours do.
 void hold_serving_modules(Job& job);
 
+// One of ours that fails to load stops no script whose torch loads without it, and no step that needs
+// nothing.
+void excuse_failed_modules(Job& job);
+
 }  // namespace torch_env::pipeline

@@ -119,6 +119,7 @@ void finish_preparing(Job& job) {
         job.needs_nothing = !may_run_shell_commands(job) && libraries::is_binary(job) &&
                             libraries::binary_starts(job, job.environment);
     }
+    excuse_failed_modules(job);
     libraries::watch_for_later_torch(job);
 }
 
