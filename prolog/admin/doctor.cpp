@@ -135,7 +135,8 @@ void examine_profiles(Session& session, Request request, const facts::Kind* kind
                              place.partition.empty() ? "" : " in " + place.partition));
         request.profile = name;
         request.deadline = Deadline::in(time_for_a_test);
-        const Job job = pipeline::prepare(session, machine, request);
+        Job job = pipeline::prepare(session, machine, request);
+        job.needs_nothing = false;  // `true` stands for any program
         Findings findings = pipeline::evaluate(job);
         findings.add(kind != nullptr ? pipeline::evaluate_hardware(job, findings) : Findings{});
         results.push_back({place.partition, place.nodes, result_of(name, findings, job)});
