@@ -4,6 +4,7 @@
 #include "batch/shell.hpp"
 #include "batch/utilities.hpp"
 #include "core/files.hpp"
+#include "program/own_run.hpp"
 #include "program/prefix.hpp"
 #include "program/python_line.hpp"
 #include "slurm/client_line.hpp"
@@ -148,6 +149,10 @@ Outcome Shell::run_program(Strings words) {
         return hides_something || !is_known(prefix.directory)
                    ? stop("the command's variables are known only when the script runs")
                    : launcher.run_program(std::move(*rest));
+    }
+    if (auto run = program::read_own_run(words); run && is_known(run->profile)) {
+        launcher.variables_.exported.set(program::profile_of_line, run->profile);
+        return launcher.run_program(std::move(run->command));
     }
     if (file_name(words[0]) == "srun") {
         const Result<slurm::StepLine> step = slurm::read_step(words);

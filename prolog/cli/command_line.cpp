@@ -68,6 +68,9 @@ int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommand
         chosen = subcommand.name == first ? &subcommand : chosen;
         names.push_back(subcommand.name);
     }
+    if (chosen != nullptr && chosen->words == "ARGUMENTS") {
+        return chosen->run({.words = {arguments.begin() + 1, arguments.end()}});
+    }
     for (const Subcommand& subcommand : subcommands) {
         // Only the help needs the others, and every task pays for what is declared here.
         if (chosen == nullptr || chosen == &subcommand) {

@@ -29,7 +29,9 @@ struct Subcommand {
     std::string name;
     std::string help;  // empty: not listed
     std::vector<Option> options;
-    std::string words;  // their placeholder in the help; empty if it takes none
+    // Their placeholder in the help; empty if it takes none. ARGUMENTS are another program's, options and
+    // all.
+    std::string words;
     std::function<int(const Arguments&)> run;
 };
 

@@ -1,14 +1,21 @@
 #include <exception>
 
 #include "cli/subcommands.hpp"
+#include "core/files.hpp"
 
 int main(int count, char** words) {
     using namespace torch_env::cli;
     try {
+        if (const std::string shared = torch_env::shared_file("lua"); !torch_env::exists(shared)) {
+            return our_failure(fmt::format(
+                "there is no {}: move the program with its whole tree, or make a symbolic link to it",
+                shared));
+        }
         return dispatch({words + 1, words + count},
                         {
                             check_command(),
                             run_command(),
+                            sbatch_command(),
                             list_command(),
                             resolve_command(),
                             node_command(),

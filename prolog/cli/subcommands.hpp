@@ -7,6 +7,7 @@ namespace torch_env::cli {
 
 Subcommand check_command();
 Subcommand run_command();
+Subcommand sbatch_command();
 Subcommand list_command();
 Subcommand resolve_command();
 Subcommand node_command();

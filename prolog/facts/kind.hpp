@@ -24,6 +24,9 @@ struct Kind {
     Mounts mounts;
     Environment login;      // the search paths that /etc/profile sets, MODULEPATH among them
     Strings local_modules;  // those whose files are on the node's own disks
+    // Set only where the submit host stands in for nodes without facts: the folders that they are taken to
+    // share with it. Their hardware is unknown, and their system a guess.
+    std::optional<Strings> presumed_shared;
 };
 
 std::string own_os();

@@ -67,7 +67,8 @@ devices::DeviceOutcome settle(const devices::TaskSurvey& survey, const Json& pos
 
 Findings evaluate_hardware(const Job& job, const Findings& earlier) {
     const Stack stack = job.platform.value_or(Platform{}).stack;
-    if (!job.usable || stack == Stack::cpu || is_meant_for_cpu(job)) {
+    const bool is_unknown = job.machine->kind != nullptr && job.machine->kind->presumed_shared;
+    if (!job.usable || stack == Stack::cpu || is_meant_for_cpu(job) || is_unknown) {
         return {};
     }
     Board nobody;

@@ -4,6 +4,7 @@
 #include "libraries/own_libraries.hpp"
 #include "pipeline/flow.hpp"
 #include "profile/preview.hpp"
+#include "program/own_run.hpp"
 #include "program/runner.hpp"
 #include "program/shebang.hpp"
 
@@ -85,9 +86,15 @@ bool may_install(const Job& command) {
            command.program.target.type != program::Target::Type::nothing;
 }
 
-// Under srun the plugin prepares the command anew. Without, it gets the script's environment as it stands.
-Job job_of_line(const Job& script, const batch::Command& line) {
+// Under srun the plugin prepares the command anew, as `torch-env run` does. Any other gets the script's
+// environment as it stands.
+Job job_of_line(const Job& script, batch::Command line) {
     Request request = script.request;
+    if (const auto profile = line.environment.find(program::profile_of_line)) {
+        request.profile = profile;
+        request.named_environment.clear();
+        line.through_srun = true;
+    }
     request.command = line.words;
     request.script.reset();
     request.environment = line.environment;

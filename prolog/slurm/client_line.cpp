@@ -85,11 +85,16 @@ std::vector<BatchOption> list_batch_options() {
     return all;
 }
 
-// As getopt_long reads them. One that we do not know, another plugin's, keeps its name.
-Options read_directives(const Strings& words) {
-    static const std::vector<BatchOption> known = list_batch_options();
-    Options options;
-    for (std::size_t next = 0; next < words.size();) {
+const std::vector<BatchOption>& batch_options() {
+    static const std::vector<BatchOption> all = list_batch_options();
+    return all;
+}
+
+// As getopt_long reads them, from `next` to the first word that is none. One that we do not know, another
+// plugin's, keeps its name.
+void read_batch_options(const Strings& words, std::size_t& next, Options& options) {
+    const std::vector<BatchOption>& known = batch_options();
+    while (next < words.size() && words[next].starts_with('-') && words[next] != "--") {
         const std::string& word = words[next++];
         const auto following = [&] { return next < words.size() ? words[next++] : ""; };
         if (word.starts_with("--") && word.size() > 2) {
@@ -119,6 +124,13 @@ Options read_directives(const Strings& words) {
                                                                                  : "";
             at = takes_rest ? word.size() : at;
         }
+    }
+}
+
+Options read_directives(const Strings& words) {
+    Options options;
+    for (std::size_t next = 0; next < words.size(); ++next) {
+        read_batch_options(words, next, options);
     }
     return options;
 }
@@ -223,6 +235,43 @@ Options script_options(std::string_view script) {
         options["hetjob"] = "";
     }
     return options;
+}
+
+SbatchLine read_sbatch_line(const Strings& arguments) {
+    SbatchLine line;
+    std::size_t next = 0;
+    read_batch_options(arguments, next, line.options);
+    while (next < arguments.size() && arguments[next] == ":") {
+        line.options["hetjob"] = "";
+        read_batch_options(arguments, ++next, line.options);
+    }
+    next += next < arguments.size() && arguments[next] == "--" ? 1 : 0;
+    line.command.assign(arguments.begin() + static_cast<std::ptrdiff_t>(next), arguments.end());
+    return line;
+}
+
+void add_other_options(Options& options, const Environment& environment, std::string_view script) {
+    // Those that bear on the verdict.
+    constexpr std::string_view in_variables =
+        "partition gres gpus gpus_per_node gpus_per_socket gpus_per_task tres_per_task constraint exclusive "
+        "reservation clusters export get_user_env container";
+    for (const auto& [name, value] : environment.variables()) {
+        const std::string option = to_lower(name.substr(name.find('_') + 1));
+        if ((name.starts_with("SBATCH_") && is_one_of(option, in_variables)) || name == "SLURM_CLUSTERS") {
+            options.emplace(replace_all(option, "_", "-"), value);
+        }
+    }
+    options.merge(script_options(script));
+}
+
+std::string foreign_option(const Options& options) {
+    for (const auto& [name, value] : options) {
+        if (std::ranges::count(batch_options(), name, &BatchOption::name) == 0 &&
+            !is_one_of(name, "hetjob client")) {
+            return "--" + name;
+        }
+    }
+    return "";
 }
 
 }  // namespace torch_env::slurm

@@ -1,9 +1,10 @@
-// The options of srun and sbatch where they are only text: in a job script.
+// The options of srun and sbatch where they are only text: in a job script, or given to `torch-env sbatch`.
 #pragma once
 
 #include <string_view>
 #include <vector>
 
+#include "core/environment.hpp"
 #include "core/result.hpp"
 #include "slurm/request.hpp"
 
@@ -24,5 +25,16 @@ std::vector<Options> script_components(std::string_view script);
 
 // Those together, a later component overriding an earlier one. With several, the key "hetjob" is set.
 Options script_options(std::string_view script);
+
+using SbatchLine = StepLine;
+
+// sbatch's arguments. The command is the script and its own; with several components, "hetjob" is set.
+SbatchLine read_sbatch_line(const Strings& arguments);
+
+// Adds to those of the command line the ones that they outrank: the variables', and then the script's.
+void add_other_options(Options& options, const Environment& environment, std::string_view script);
+
+// The first option that is neither sbatch's nor ours, as --name; empty if there is none.
+std::string foreign_option(const Options& options);
 
 }  // namespace torch_env::slurm

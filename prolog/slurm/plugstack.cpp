@@ -65,13 +65,13 @@ Result<std::vector<PluginLine>> read_plugstack(const std::string& path) {
     return add_plugin_lines(path, readings, lines).map([&lines] { return lines; });
 }
 
-PluginLine line_of_plugin(const Environment& environment) {
+PluginLine line_of_plugin(const Environment& environment, Installation whose) {
     const std::string slurm_conf = find_slurm_conf(environment);
     const std::string name = configured_value(slurm_conf, "plugstackconfig=").value_or("plugstack.conf");
     for (const PluginLine& line :
          read_plugstack(join_path(parent_path(slurm_conf), name)).value_or(std::vector<PluginLine>{})) {
         // A copy in a user's home has a configuration of its own.
-        if (line.is_ours() && (!line.plugin.starts_with('/') ||
+        if (line.is_ours() && (whose == Installation::any || !line.plugin.starts_with('/') ||
                                is_inside(real_path(line.plugin).value_or(""), installation_prefix()))) {
             return line;
         }

@@ -26,7 +26,9 @@ struct PluginLine {
 // Follows `include`.
 Result<std::vector<PluginLine>> read_plugstack(const std::string& path);
 
-// The site's line for this installation's plugin; an empty one if there is none.
-PluginLine line_of_plugin(const Environment& environment);
+enum class Installation { this_one, any };
+
+// The site's line for the plugin; an empty one if there is none.
+PluginLine line_of_plugin(const Environment& environment, Installation whose = Installation::this_one);
 
 }  // namespace torch_env::slurm

@@ -70,16 +70,6 @@ Findings with_their_nodes(const Prospects& prospects) {
     return findings;
 }
 
-std::string why_it_waits(const slurm::Options& options) {
-    const std::string begin = slurm::option_of(options, "begin");
-    if (!slurm::option_of(options, "dependency").empty()) {
-        return "the job waits for another, which may prepare what it needs";
-    }
-    return options.contains("hold") || (!begin.empty() && begin != "now")
-               ? "the job starts later, and what it needs may be ready by then"
-               : "";
-}
-
 class ClusterEvaluator {
   public:
     ClusterEvaluator(const Job& here, const Submitted& submitted)
@@ -321,6 +311,16 @@ class ClusterEvaluator {
 };
 
 }  // namespace
+
+std::string why_it_waits(const slurm::Options& options) {
+    const std::string begin = slurm::option_of(options, "begin");
+    if (!slurm::option_of(options, "dependency").empty()) {
+        return "the job waits for another, which may prepare what it needs";
+    }
+    return options.contains("hold") || (!begin.empty() && begin != "now")
+               ? "the job starts later, and what it needs may be ready by then"
+               : "";
+}
 
 Findings evaluate_before_queue(const Job& here, const Submitted& submitted) {
     // Another cluster has other facts, and one client's options do not tell the parts of a job apart.

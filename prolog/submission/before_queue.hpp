@@ -12,4 +12,7 @@ inline constexpr std::string_view no_such_partition = "partition";
 // loaded. `here` is the job as this host has it, not yet prepared, and its site must be sound.
 Findings evaluate_before_queue(const Job& here, const Submitted& submitted);
 
+// A clause, if what the job lacks now may be there when it starts.
+std::string why_it_waits(const slurm::Options& options);
+
 }  // namespace torch_env::submission

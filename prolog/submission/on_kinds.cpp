@@ -2,6 +2,7 @@
 
 #include "core/files.hpp"
 #include "job/cpu_step.hpp"
+#include "job/unknown_name.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
 #include "packages/program.hpp"
@@ -171,6 +172,12 @@ void KindEvaluator::confirm(const Job& command, Finding& finding) {
 
 Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
                                          const Destination& destination) {
+    // Its own line names a profile that there is none of.
+    if (job.usable && !prepared.usable && prepared.request.named_environment.empty() &&
+        prepared.findings.found.front().culprit == Culprit::job) {
+        return {{allow_for_nodes(prepared.findings.found.front(), prepared.request, false)}};
+    }
+    const bool is_guess = destination.kind.presumed_shared.has_value();
     const SharedFiles shared(here_, destination.kind);
     const Modelled& modelled = model(prepared, job, destination);
     Job command = move(modelled.command, destination);
@@ -178,7 +185,8 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
     const auto doubt_about_program = [&] {
         return shared.doubt_about_program(command, job.reading.value_or(batch::Reading{}));
     };
-    if (auto foreign = foreign_python(command, here_, shared, destination.kind.system->host.machine)) {
+    if (auto foreign = foreign_python(command, here_, shared, destination.kind.system->host.machine);
+        foreign && !is_guess) {
         found = packages::check_program(
             {command.program, &command.interpreter.emplace(*std::move(foreign)), command.environment},
             here_.lua());
@@ -212,7 +220,7 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
         if (doubt.empty() && !(command.interpreter && command.interpreter->failure)) {
             doubt = doubt_about(finding, command, shared, modelled.searched);
         }
-        if (!doubt.empty()) {
+        if (!doubt.empty() && !is_guess) {
             kept.not_checked.push_back({finding.id, doubt});
             continue;
         }
@@ -224,6 +232,10 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
             confirm(prepared, finding);
         } else if (needs_trial) {
             finding.cast_doubt("the job's Python cannot be tried on this host");
+        }
+        if (is_guess && (!doubt.empty() || needs == Needs::libraries)) {
+            finding.cast_doubt(needs == Needs::libraries ? "the nodes may have other libraries than this host"
+                                                         : doubt);
         }
         kept.add(std::move(finding));
     }

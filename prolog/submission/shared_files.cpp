@@ -40,6 +40,12 @@ Strings files_run(const Environment& environment, const batch::Reading& reading)
     return files;
 }
 
+Strings declared_folders(const Job& here, const facts::Kind& kind) {
+    Strings folders = kind.presumed_shared.value_or(Strings{});
+    std::ranges::copy(here.site()->shared_folders, std::back_inserter(folders));
+    return folders;
+}
+
 }  // namespace
 
 Strings unshared_modules(const Strings& module_path, const facts::Sharing& sharing) {
@@ -56,13 +62,17 @@ Strings unshared_modules(const Strings& module_path, const facts::Sharing& shari
 SharedFiles::SharedFiles(const Job& here, const facts::Kind& kind)
     : here_(here),
       kind_(kind),
-      sharing_(facts::own_mounts(), kind.mounts, here.site()->shared_folders),
+      sharing_(facts::own_mounts(), kind.mounts, declared_folders(here, kind)),
       same_architecture_(kind.system->host.machine == here.system().host().machine),
       same_os_(same_architecture_ && kind.os == facts::own_os()) {}
 
 std::string SharedFiles::first_unshared(const Strings& paths, bool trusts_os) const {
     for (const std::string& path : paths) {
         if (is_inside(path, shared_file("")) || sharing_.has(path)) {
+            continue;
+        }
+        // With no facts, the modules and tools of this host are trusted as its operating system is.
+        if (trusts_os && kind_.presumed_shared && exists(path)) {
             continue;
         }
         // A venv's python is a shared link to the system's.
@@ -113,7 +123,7 @@ std::string SharedFiles::doubt_about_program(const Job& command, const batch::Re
     const bool is_chosen_by_user = contains(program.name, "/") ||
                                    contains(here_.incoming.list("PATH"), folder) ||
                                    contains(reading.places, parent_path(folder));
-    if (!same_architecture_ && is_found && !is_chosen_by_user) {
+    if ((!same_architecture_ || kind_.presumed_shared) && is_found && !is_chosen_by_user) {
         return "a module may give another Python on the nodes' architecture";
     }
     return first_unshared(searched, is_found);
