@@ -42,6 +42,7 @@ if(TORCH_ENV_PLUGIN)
 endif()
 
 include(cmake/Manual.cmake)
+include(cmake/PluginSource.cmake)
 if(TORCH_ENV_PLUGIN)
     include(cmake/Packages.cmake)
 endif()

@@ -106,6 +106,11 @@ PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& set
     const std::string file =
         join_path(parent_path(slurm_conf),
                   setting("PlugStackConfig").empty() ? "plugstack.conf" : setting("PlugStackConfig"));
+    if (!exists(slurm_conf) && contains(setting("SlurmctldParameters"), "enable_configless")) {
+        return {{{"plugstack", Health::not_checked,
+                  "this host gets it from slurmctld and keeps no copy; run this on a node too"},
+                 examine_release("", false, setting("SLURM_VERSION"), srun_help)}};
+    }
     auto lines = slurm::read_plugstack(file);
     if (lines) {
         std::erase_if(*lines, [](const slurm::PluginLine& line) { return !line.is_ours(); });

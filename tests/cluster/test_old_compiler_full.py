@@ -3,28 +3,23 @@
 import shutil
 
 from support import paths
-from support.files import call
+from support.files import output, write
 from support.jobs import STANDARD
 
 
 def test_the_plugin_that_gcc_8_builds_loads_modules_and_refuses(cluster, modules, asset):
-    compilers = asset("gcc8") / "bin"
-    folder = paths.APPS / "plugin"
-    for part in ("spank", "wire"):
-        shutil.copytree(paths.SOURCE / part, folder / part)
-    shutil.copytree("/usr/include/slurm", folder / "include/slurm")
-    flags = ("-fPIC", "-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Werror",
-             "-isystem", folder / "include")
-    plugin = paths.PLUGIN.with_name("by_gcc8.so")
-    call(compilers / "x86_64-conda-linux-gnu-gcc", *flags, "-c", "-o", folder / "identity.o",
-         folder / "spank/identity.c")
-    call(compilers / "x86_64-conda-linux-gnu-g++", *flags, "-iquote", folder, "-std=c++17", "-shared",
-         "-static-libstdc++", "-static-libgcc", f"-Wl,--version-script={folder}/spank/exports.map",
-         "-o", plugin, folder / "identity.o", *folder.glob("*/*.cpp"), "-ldl")
+    tools = asset("gcc8") / "bin/x86_64-conda-linux-gnu"
+    tree = shutil.copytree(paths.PREFIX, paths.APPS / "tree", symlinks=True)
+    shutil.rmtree(tree / "lib/slurm")
+    shutil.copytree("/usr/include/slurm", paths.APPS / "slurm/include/slurm")
+    output("make", "-C", tree / "share/torch-env/plugin/spank", f"SLURM={paths.APPS}/slurm",
+           f"CC={tools}-gcc -Werror", f"CXX={tools}-g++ -Werror")
+    [plugin] = (tree / "lib/slurm").iterdir()
+    assert ") 8.5.0" in output("readelf", "--string-dump=.comment", plugin)
+    assert "libstdc++" not in output("readelf", "--dynamic", plugin)
 
     modules.standard()
-    stack = paths.SLURM_ETC / "plugstack.conf"
-    stack.write_text(f"required {plugin} config={paths.SITE_LUA}\n")
+    write(paths.SLURM_ETC / "plugstack.conf", f"required {plugin} config={paths.SITE_LUA}\n")
     job = cluster.srun("--torch-env=cu121", "--gres=gpu:1", "-n2", "printenv", "CUDA_HOME")
     assert job.stdout == "/apps/cuda/12.1.1\n" * 2, job
     assert job.stderr == f"torch-env: cu121: loaded {' '.join(STANDARD)}\n"

@@ -3,6 +3,7 @@
 import os
 import subprocess
 from pathlib import Path
+from typing import Sequence
 
 from .. import paths
 from ..cluster import wait_until
@@ -61,9 +62,13 @@ def start() -> None:
     daemon("slurmctld", "slurmctld", "-D", "-c", "-i")
     wait_until(lambda: ":1AA1 " in Path("/proc/net/tcp").read_text(), "slurmctld to listen on port 6817")
     for node in paths.NODE_NAMES:
-        # Slurm sees the simulated packages, whatever the host has; each node has its own host name.
-        daemon(node, "env", "HWLOC_SYNTHETIC=package:2 core:1 pu:1", "unshare", "--uts", "sh", "-c",
-               f"hostname {node} && exec /usr/sbin/slurmd -D -N {node}")
+        start_node(node)
+
+
+def start_node(node: str, under: Sequence[str] = (), options: Sequence[str] = ()) -> None:
+    # Slurm sees the simulated packages, whatever the host has; each node has its own host name.
+    daemon(node, *under, "env", "HWLOC_SYNTHETIC=package:2 core:1 pu:1", "unshare", "--uts", "sh", "-c",
+           f'hostname {node} && exec /usr/sbin/slurmd -D -N {node} "$@"', "sh", *options)
 
 
 def configure() -> None:
