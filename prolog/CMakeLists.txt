@@ -24,8 +24,10 @@ add_executable(torch-env ${cli_sources})
 target_link_libraries(torch-env PRIVATE stages CLI11::CLI11)
 target_compile_definitions(torch-env PRIVATE TORCH_ENV_VERSION="${PROJECT_VERSION}")
 # DT_RPATH outranks LD_LIBRARY_PATH: a conda environment's hwloc must not replace the one we were built for.
-string(REPLACE "${TARGET_ROOT}/" "/" hwloc_on_nodes ${HWLOC_LIBDIR})
-target_link_options(torch-env PRIVATE LINKER:--disable-new-dtags LINKER:-rpath,${hwloc_on_nodes})
+if(NOT PORTABLE_TOOLS)
+    string(REPLACE "${TARGET_ROOT}/" "/" hwloc_on_nodes ${HWLOC_LIBDIR})
+    target_link_options(torch-env PRIVATE LINKER:--disable-new-dtags LINKER:-rpath,${hwloc_on_nodes})
+endif()
 set_target_properties(torch-env PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS torch-env DESTINATION bin)
 

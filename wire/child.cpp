@@ -1,8 +1,8 @@
 #include "wire/child.hpp"
 
 #include <fcntl.h>
+#include <linux/memfd.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -43,7 +43,8 @@ struct Pipe {
 
 // A file in memory, not a pipe: writing it can neither block nor raise SIGPIPE.
 Descriptor input_file(std::string_view content) {
-    const Descriptor file(memfd_create("torch-env-input", MFD_CLOEXEC));
+    // glibc has no function for it before 2.27.
+    const Descriptor file(static_cast<int>(syscall(SYS_memfd_create, "torch-env-input", MFD_CLOEXEC)));
     const bool filled = file && write_all(file.get(), content) && lseek(file.get(), 0, SEEK_SET) == 0;
     return filled ? private_copy(file.get()) : Descriptor();
 }

@@ -126,11 +126,12 @@ end
 local LONGEST_FILE = 4 << 20
 
 function util.read(path)
-    local file <close>, problem, code = io.open(path, "rb")
+    local file, problem, code = io.open(path, "rb")
     if not file then
         return nil, problem, code
     end
     local text, failure = file:read(LONGEST_FILE + 1)
+    file:close()
     if failure or #(text or "") > LONGEST_FILE then
         return nil, path .. ": " .. (failure or "is larger than 4 MiB")
     end

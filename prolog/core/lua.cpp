@@ -148,9 +148,17 @@ constexpr const char* prelude = R"lua(
 
 constexpr const char* dispatcher = "torch-env.dispatcher";
 
+lua_State* new_state(void* used_bytes) {
+#if LUA_VERSION_NUM >= 505
+    return lua_newstate(allocate, used_bytes, luaL_makeseed(nullptr));
+#else
+    return lua_newstate(allocate, used_bytes);
+#endif
+}
+
 }  // namespace
 
-Lua::Lua() : state_(lua_newstate(allocate, &used_bytes_), lua_close) {
+Lua::Lua() : state_(new_state(&used_bytes_), lua_close) {
     lua_State* state = state_.get();
     *static_cast<Lua**>(lua_getextraspace(state)) = this;
     luaL_openlibs(state);

@@ -13,6 +13,11 @@
 #include "loader/symbol_table.hpp"
 #include "wire/descriptor.hpp"
 
+// The headers of glibc 2.17 lack it.
+#ifndef DF_1_PIE
+#define DF_1_PIE 0x08000000
+#endif
+
 namespace torch_env::loader {
 namespace {
 

@@ -12,6 +12,14 @@
 
 #include "core/files.hpp"
 
+// The headers of glibc 2.17 lack these.
+#ifndef EM_RISCV
+#define EM_RISCV 243
+#endif
+#if defined(__aarch64__) && !defined(HWCAP_ATOMICS)
+#define HWCAP_ATOMICS (1 << 8)
+#endif
+
 namespace torch_env::loader {
 namespace {
 
