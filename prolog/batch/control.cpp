@@ -1,11 +1,8 @@
-// Lists, chains, pipelines, branches and loops.
-#include <fnmatch.h>
-
+// Lists, chains, pipelines, branches and subshells.
 #include <algorithm>
 #include <utility>
 
 #include "batch/shell.hpp"
-#include "batch/utilities.hpp"
 #include "core/files.hpp"
 
 namespace torch_env::batch {
@@ -13,279 +10,355 @@ namespace {
 
 using Type = Statement::Type;
 
-constexpr int statement_limit = 5000;
-constexpr int depth_limit = 16;
-constexpr std::size_t round_limit = 32;
+constexpr long most_statements = 40'000;
+constexpr std::size_t most_bytes = std::size_t{16} << 20U;
+constexpr int deepest_scripts = 16;
+constexpr int deepest_statements = 400;
 
-void append(Outcome::Commands& commands, const Outcome::Commands& more) {
-    commands.insert(commands.end(), more.begin(), more.end());
+template <class Step>
+Shells each(Shells shells, const Step& step) {
+    Shells results;
+    for (Shell& shell : shells) {
+        append(results, step(std::move(shell)));
+    }
+    return results;
 }
 
-bool exits_with_failure(const Statement& statement) {
-    if (statement.type == Type::list && !statement.parts.empty()) {
-        return exits_with_failure(statement.parts.back());
+// Moves out those that do not go on.
+void set_aside(Shells& shells, Shells& ended) {
+    if (!std::ranges::all_of(shells, &Shell::goes_on)) {
+        for (Shell& shell : std::exchange(shells, {})) {
+            (shell.goes_on() ? shells : ended).push_back(std::move(shell));
+        }
+        ended = settle(std::move(ended));
     }
-    return statement.type == Type::simple && statement.words.size() == 2 &&
-           statement.words[0].literal() == "exit" &&
-           parse_integer(statement.words[1].literal()).value_or(0) != 0;
+}
+
+// A trap leaves the status as it was, unless it ends the shell.
+Shells run_trap(Shell shell, const Value& text) {
+    const Scope scope(*shell.progress);
+    scope.at.in_trap = true;
+    scope.at.loops = 0;
+    const Value status = shell.status;
+    return each(run_text(std::move(shell), text),
+                [&](Shell after) { return with_status(std::move(after), status); });
+}
+
+// What `set -e` and a trap on ERR make of a command's failure.
+Shells heed_status(Shell shell) {
+    const Context& at = shell.progress->at;
+    const Settings settings = shell.settings;
+    const bool is_trapped = settings.on_error.is_empty() != true && !at.in_trap &&
+                            (settings.errtrace || at.functions <= settings.depth_of_on_error);
+    if (at.is_tested || !shell.goes_on() || shell.succeeded() == true || !(settings.errexit || is_trapped)) {
+        return only(std::move(shell));
+    }
+    Sides sides = by_status(only(std::move(shell)));
+    for (Shell& failed :
+         is_trapped ? run_trap(sides.failed[0], settings.on_error) : std::move(sides.failed)) {
+        if (failed.goes_on() && failed.settings.errexit) {
+            end_shell(failed, failed.status);
+        }
+        sides.succeeded.push_back(std::move(failed));
+    }
+    return std::move(sides.succeeded);
+}
+
+Shells run_list(Shells shells, const Statement& list) {
+    Shells ended;
+    for (auto next = list.parts.begin(); next != list.parts.end() && !shells.empty(); ++next) {
+        shells = run(std::move(shells), *next);
+        set_aside(shells, ended);
+    }
+    append(shells, std::move(ended));
+    return shells;
+}
+
+Shells run_chain(Shells shells, const Statement& chain) {
+    Sides sides = by_status(run_tested(std::move(shells), chain.parts[0]));
+    const bool is_both = chain.type == Type::both;
+    Shells results = run(std::move(is_both ? sides.succeeded : sides.failed), chain.parts[1]);
+    append(results, std::move(is_both ? sides.failed : sides.succeeded));
+    append(results, std::move(sides.ended));
+    return results;
+}
+
+Shells negated(Shell shell) {
+    const std::optional<bool> succeeded = shell.succeeded();
+    if (succeeded || !shell.usually_succeeds || !shell.goes_on()) {
+        return with_outcome(std::move(shell), succeeded ? std::optional(!*succeeded) : std::nullopt);
+    }
+    Sides sides = by_status(only(std::move(shell)));
+    append(sides.succeeded, std::move(sides.failed));
+    return each(std::move(sides.succeeded), negated);
+}
+
+Shells run_condition(Shells shells, const Statement& condition) {
+    const std::vector<Statement>& parts = condition.parts;
+    Shells results;
+    for (std::size_t index = 0; index + 1 < parts.size(); index += 2) {
+        Sides sides = by_status(run_tested(std::move(shells), parts[index]));
+        append(results, run(std::move(sides.succeeded), parts[index + 1]));
+        append(results, std::move(sides.ended));
+        shells = std::move(sides.failed);
+    }
+    const auto pass = [](Shell shell) { return with_status(std::move(shell), "0"); };
+    append(results,
+           parts.size() % 2 == 1 ? run(std::move(shells), parts.back()) : each(std::move(shells), pass));
+    return results;
+}
+
+Shells run_choice(Shell shell, const Statement& choice) {
+    const Value subject = expand_text(shell, choice.words[0]);
+    Shells results;
+    for (const Statement& branch : choice.parts) {
+        std::optional<bool> is_taken = false;
+        for (auto word = branch.words.begin(); word != branch.words.end() && is_taken != true; ++word) {
+            const std::optional<bool> fits = matches(subject, expand_pattern(shell, *word));
+            is_taken = fits == false ? is_taken : fits;
+        }
+        if (is_taken != false) {
+            append(results, branch.parts.empty() ? with_status(shell, "0") : run(only(shell), branch));
+        }
+        if (is_taken == true) {
+            return results;
+        }
+    }
+    append(results, with_status(std::move(shell), "0"));
+    return results;
+}
+
+Shells run_in_subshell(const Shell& shell, const Statement& statement) {
+    const Scope scope(*shell.progress);
+    scope.at.loops = 0;
+    return after_child(shell, run(only(subshell_of(shell)), statement));
+}
+
+// Between stages, `output` is what is in the pipe.
+Shells run_pipeline(const Shell& start, const Statement& pipeline) {
+    Shells shells = with_status(start, "0");
+    for (const Statement& stage : pipeline.parts) {
+        const bool is_last = &stage == &pipeline.parts.back();
+        shells = settle(each(std::move(shells), [&](Shell shell) {
+            const Scope scope(*shell.progress);
+            scope.at.input = &stage == &pipeline.parts.front() ? scope.at.input : shell.output;
+            scope.at.captures = scope.at.captures || !is_last;
+            shell.output = is_last ? start.output : Value();
+            const Value earlier = std::exchange(shell.status, start.status);
+            Shells results = run_in_subshell(shell, stage);
+            for (Shell& result : results) {
+                if (start.settings.pipefail && earlier.raw() != "0" && result.succeeded() != false) {
+                    const bool has_failed = earlier.is_known() || earlier.hint() == Value::Hint::positive;
+                    result.status = result.succeeded() || !has_failed ? earlier : some_failure();
+                }
+            }
+            return results;
+        }));
+    }
+    return shells;
+}
+
+Shells run_arithmetic(Shell shell, const Statement& statement) {
+    const std::optional<long> number = calculate(shell, expand_text(shell, statement.words[0]));
+    return with_outcome(std::move(shell), number ? std::optional(*number != 0) : std::nullopt);
+}
+
+Shells run_unreadable(Shell shell) {
+    if (!shell.progress->grammar.is_past_limit) {
+        return lost(std::move(shell), Reason::bad_script, "its shell syntax is wrong, or is not understood");
+    }
+    return lost(std::move(shell), Reason::limit,
+                fmt::format("the script has more than {} levels of nesting or {} words",
+                            Grammar::deepest_nesting, Grammar::most_pieces));
+}
+
+Shells run_one(Shell shell, const Statement& statement) {
+    switch (statement.type) {
+        case Type::simple:
+            return each(run_simple(std::move(shell), statement), heed_status);
+        case Type::pipeline:
+            return each(run_pipeline(shell, statement), heed_status);
+        case Type::subshell:
+            return each(run_in_subshell(shell, statement.parts[0]), heed_status);
+        case Type::arithmetic:
+            return each(run_arithmetic(std::move(shell), statement), heed_status);
+        case Type::brackets:
+            return each(run_tested(only(std::move(shell)), statement.parts[0]), heed_status);
+        case Type::comparison:
+            return run_comparison(std::move(shell), statement);
+        case Type::background:
+            return each(run_in_subshell(shell, statement.parts[0]), [](Shell after) {
+                print(after, Value::unknown());
+                return with_status(std::move(after), "0");
+            });
+        case Type::choice:
+            return run_choice(std::move(shell), statement);
+        case Type::for_each:
+            return run_for_each(std::move(shell), statement);
+        case Type::function:
+            define(shell, statement.words[0].literal(), statement.parts.data());
+            return with_status(std::move(shell), "0");
+        default:
+            return run_unreadable(std::move(shell));
+    }
+}
+
+std::string limit_passed(const Progress& progress, int depth) {
+    if (progress.statements > most_statements) {
+        return fmt::format("the script takes more than {} statements to follow", most_statements);
+    }
+    if (progress.bytes > most_bytes) {
+        return fmt::format("the script's values come to more than {} MB", most_bytes >> 20U);
+    }
+    if (progress.at.nesting > deepest_scripts || depth > deepest_statements) {
+        return fmt::format("functions and scripts are nested more than {} deep", deepest_scripts);
+    }
+    return "";
 }
 
 }  // namespace
 
-Outcome Shell::stop(const std::string& why) {
-    if (Reading& reading = progress_->reading; reading.stop.empty()) {
-        reading.stop = why;
-        reading.stopped_at = place_;
-        reading.environment_at_stop = variables_.exported;
-    }
-    return {std::nullopt};
-}
-
-std::string Shell::named(const std::string& command) const {
-    return contains(literals_, command) ? fmt::format("`{}`", command) : "the command";
-}
-
-Outcome Shell::run(const Statement& statement) {
-    // Text from a variable or a command line has the line of the statement that runs it.
-    place_.line = statement.line > 0 ? statement.line : place_.line;
-    if (statement.line > 0) {
-        literals_.clear();
-        std::ranges::transform(statement.words, std::back_inserter(literals_), &Word::literal);
-    }
-    if (++progress_->statements > statement_limit) {
-        return stop("the script is too long to follow");
-    }
-    note_redirections(statement);
-    switch (goes_on() ? statement.type : Type::function) {
-        case Type::simple:
-            return run_simple(statement);
-        case Type::pipeline:
-            return run_pipeline(statement);
+Shells run_plain(Shells shells, const Statement& statement) {
+    switch (statement.type) {
+        case Type::list:
+            return run_list(std::move(shells), statement);
         case Type::both:
         case Type::either:
-            return run_chain(statement);
-        case Type::negation: {
-            const Outcome inner = run_tested(statement.parts[0]);
-            return inner.failing.empty() && inner.succeeded ? Outcome{!*inner.succeeded}
-                                                            : Outcome{std::nullopt};
-        }
-        case Type::list:
-            return run_list(statement);
-        case Type::subshell:
-            return Shell(*this).run_whole(statement.parts[0]);
-        case Type::background:
-            Shell(*this).run_whole(statement.parts[0]);
-            return {};
+            return run_chain(std::move(shells), statement);
+        case Type::negation:
+            return each(run_tested(std::move(shells), statement.parts[0]), negated);
         case Type::condition:
-            return run_condition(statement);
-        case Type::choice:
-            return run_choice(statement);
-        case Type::for_each:
-            return run_for_each(statement);
+            return run_condition(std::move(shells), statement);
         case Type::loop:
-            return pass_over(statement);
-        case Type::function:
-            functions_.insert(statement.words.empty() ? "" : statement.words[0].literal());
-            return {};
+            return run_loop(std::move(shells), statement);
         default:
-            return stop("its shell syntax is not understood");
+            return each(std::move(shells), [&](Shell shell) { return run_one(std::move(shell), statement); });
     }
 }
 
-// As a process of its own.
-Outcome Shell::run_whole(const Statement& statement) {
-    fatal_.clear();
-    Outcome outcome = run(statement);
-    append(outcome.failing, fatal_);
-    return {outcome.succeeded, outcome.failing, outcome.failing};
+Shells run(Shells shells, const Statement& statement) {
+    Shells ended;
+    set_aside(shells, ended);
+    if (shells.empty()) {
+        return ended;
+    }
+    Progress& progress = *shells[0].progress;
+    const Scope scope(progress);
+    scope.at.place.line = statement.line;
+    scope.at.statement = scope.at.in_expanded_text ? scope.at.statement : &statement;
+    progress.statements += statement.type == Type::list ? 0 : static_cast<long>(shells.size());
+    if (const std::string limit = limit_passed(progress, ++scope.at.depth); !limit.empty()) {
+        Shell last = merged(std::move(shells));
+        lose(last, Reason::limit, limit);
+        end_shell(last, Value::of({}));
+        ended.push_back(std::move(last));
+        return ended;
+    }
+    Shells outer = std::exchange(progress.fallen, {});
+    shells = statement.redirections.empty() ? run_plain(std::move(shells), statement)
+                                            : each(std::move(shells), [&](Shell shell) {
+                                                  return run_redirected(std::move(shell), statement);
+                                              });
+    append(shells, std::exchange(progress.fallen, std::move(outer)));
+    append(shells, std::move(ended));
+    return settle(std::move(shells));
 }
 
-// In this shell. With no `file`, the text belongs to the present line.
-Outcome Shell::run_text(const std::string& text, const std::string& file) {
-    if (contains(text, "\r\n")) {
-        return stop(fmt::format("{} has DOS line ends, which the shell does not take as such",
+Shells run_tested(Shells shells, const Statement& statement) {
+    if (shells.empty()) {
+        return shells;
+    }
+    const Scope scope(*shells[0].progress);
+    scope.at.is_tested = true;
+    return run(std::move(shells), statement);
+}
+
+const Statement& parsed(Progress& progress, const std::string& text, std::optional<int> line) {
+    const auto [entry, is_new] = progress.parsed.try_emplace({text, line, progress.at.is_bash});
+    if (is_new) {
+        progress.bytes += 2 * text.size();
+        progress.grammar.is_bash = progress.at.is_bash;
+        entry->second = parse(text, progress.grammar, line);
+    }
+    return entry->second;
+}
+
+Shells run_text(Shell shell, const Value& text, const std::string& file) {
+    if (contains(text.raw(), "\r\n")) {
+        return lost(std::move(shell), Reason::bad_script,
+                    fmt::format("{} has DOS line ends, which the shell does not take as such",
                                 file.empty() ? "the text" : file_name(file)));
     }
-    if (progress_->depth >= depth_limit) {
-        return stop("its scripts are nested too deeply");
+    if (text.hides_syntax) {
+        return lost(std::move(shell), Reason::unknown_value,
+                    "the text to run is known only when the script runs");
     }
-    Statement all = parse(text);
-    const std::function<void(Statement&)> forget_lines = [&forget_lines](Statement& statement) {
-        statement.line = 0;
-        std::ranges::for_each(statement.parts, forget_lines);
+    const Scope scope(*shell.progress);
+    ++scope.at.nesting;
+    scope.at.in_expanded_text = file.empty();
+    scope.at.place.file = file.empty() ? scope.at.place.file : file;
+    const Statement& all =
+        parsed(*shell.progress, text.raw(), file.empty() ? std::optional(scope.at.place.line) : std::nullopt);
+    return all.parts.empty() ? with_status(std::move(shell), "0") : run(only(std::move(shell)), all);
+}
+
+Shell subshell_of(Shell shell) {
+    shell.settings.on_exit = {};
+    shell.settings.on_error = shell.settings.errtrace ? shell.settings.on_error : Value();
+    return shell;
+}
+
+Shells after_child(const Shell& parent, Shells children) {
+    const auto finish = [](Shell child) {
+        const Value trap = std::exchange(child.settings.on_exit, {});
+        child.flow = Shell::Flow::on;
+        return trap.is_empty() == true ? only(std::move(child)) : run_trap(std::move(child), trap);
     };
-    const program::Place outer = place_;
-    if (file.empty()) {
-        forget_lines(all);
-    } else {
-        place_.file = file;
-    }
-    ++progress_->depth;
-    Outcome outcome = run(all);
-    --progress_->depth;
-    place_ = outer;
-    return outcome;
+    return settle(each(each(std::move(children), finish), [&parent](Shell child) {
+        Shell shell = parent;
+        shell.files = std::move(child.files);
+        shell.changes = std::move(child.changes);
+        shell.status = std::move(child.status);
+        shell.usually_succeeds = child.usually_succeeds;
+        shell.output = std::move(child.output);
+        shell.event = child.event;
+        return only(std::move(shell));
+    }));
 }
 
-Outcome Shell::run_list(const Statement& list) {
-    Outcome outcome;
-    for (auto next = list.parts.begin(); next != list.parts.end() && goes_on(); ++next) {
-        last_ = outcome = run(*next);
-        if (errexit_) {
-            append(fatal_, outcome.aborting);
-            if (outcome.succeeded == false && next->type == Type::simple) {
-                stop("the line fails, and `set -e` ends the script");
-            }
-        }
-        if (Reading& reading = progress_->reading; !reading.stop.empty()) {
-            reading.more_work = reading.more_work || std::any_of(next, list.parts.end(), may_do_work);
-            return {std::nullopt};
-        }
-    }
-    return outcome;
-}
-
-// Where the status is looked at, `set -e` does not act.
-Outcome Shell::run_tested(const Statement& statement) {
-    const bool errexit = std::exchange(errexit_, false);
-    Outcome outcome = run(statement);
-    errexit_ = errexit_ || errexit;
-    return outcome;
-}
-
-Outcome Shell::run_chain(const Statement& chain) {
-    const Statement& second = chain.parts[1];
-    Outcome first = run_tested(chain.parts[0]);
-    first.aborting.clear();
-    // A Python command is taken to work: if it does not, that is the finding.
-    if (!goes_on() || (first.failing.empty() && first.succeeded == (chain.type == Type::either))) {
-        return first;
-    }
-    if (chain.type == Type::either && !first.failing.empty()) {
-        for (const std::size_t index : first.failing) {
-            progress_->reading.commands[index].tolerated = !exits_with_failure(second);
-        }
-        append(fatal_, exits_with_failure(second) ? first.failing : Outcome::Commands{});
-        pass_over(second);
+Value substitute(Shell& shell, const Statement& commands) {
+    if (!shell.goes_on()) {
         return {};
     }
-    if (!first.succeeded) {
-        return pass_over(second);
+    const Scope scope(*shell.progress);
+    scope.at.captures = true;
+    scope.at.loops = 0;
+    scope.at.input.reset();
+    Shell child = subshell_of(shell);
+    child.output = {};
+    child.settings.errexit = child.settings.errexit && (child.settings.inherit_errexit || !scope.at.is_bash);
+    // $(<FILE)
+    const bool only_reads = commands.parts.size() == 1 && commands.parts[0].type == Type::simple &&
+                            commands.parts[0].words.empty();
+    print(child, only_reads ? Value::unknown() : Value());
+    Shells results = after_child(
+        shell, run(with_status(std::move(child), commands.parts.empty() ? "0" : shell.status), commands));
+    if (results.empty()) {
+        return Value::unknown();
     }
-    last_ = first;
-    Outcome outcome = run(second);
-    append(outcome.failing, first.failing);
-    return outcome;
-}
-
-Outcome Shell::run_pipeline(const Statement& pipeline) {
-    Outcome outcome;
-    for (const Statement& stage : pipeline.parts) {
-        const Outcome::Commands earlier = pipefail_ ? outcome.failing : Outcome::Commands{};
-        outcome = goes_on() ? Shell(*this).run_whole(stage) : Outcome{std::nullopt};
-        append(outcome.failing, earlier);
+    const Value outer = shell.output;
+    for (Shell& result : results) {
+        const std::string& raw = result.output.raw();
+        Value text = raw.substr(0, raw.find_last_not_of('\n') + 1);
+        text.hides_syntax = result.output.hides_syntax;
+        const bool is_one_gap = text.raw().size() == 1 && !text.is_known();
+        result.output = is_one_gap && result.output.hint() != Value::Hint::none
+                            ? Value::unknown(result.output.hint())
+                            : text;
     }
-    outcome.aborting = outcome.failing;
-    outcome.succeeded = outcome.failing.empty() ? outcome.succeeded : true;
-    return outcome;
-}
-
-Outcome Shell::run_condition(const Statement& condition) {
-    const std::vector<Statement>& parts = condition.parts;
-    for (std::size_t index = 0; index + 1 < parts.size(); index += 2) {
-        const Outcome test = run_tested(parts[index]);
-        for (const std::size_t command : test.failing) {
-            progress_->reading.commands[command].tolerated = true;
-        }
-        if (!test.succeeded || !test.failing.empty()) {
-            Statement rest{Type::list};
-            rest.parts.assign(parts.begin() + static_cast<std::ptrdiff_t>(index) + 1, parts.end());
-            return pass_over(rest);
-        }
-        if (*test.succeeded) {
-            return run(parts[index + 1]);
-        }
-    }
-    return parts.size() % 2 == 1 ? run(parts.back()) : Outcome{};
-}
-
-Outcome Shell::run_choice(const Statement& choice) {
-    const std::string subject = text_of(choice.words[0]);
-    for (const Statement& branch : choice.parts) {
-        for (const Word& word : branch.words) {
-            const std::string pattern = text_of(word);
-            if (!in_sourced_file_ || !is_known(subject + pattern)) {
-                return pass_over(choice);
-            }
-            if (fnmatch(pattern.c_str(), subject.c_str(), 0) == 0) {
-                return run(branch);
-            }
-        }
-    }
-    return {};
-}
-
-Outcome Shell::run_for_each(const Statement& loop) {
-    const Strings values = fields_of({loop.words.begin() + 1, loop.words.end()});
-    if (values.size() > round_limit || !std::ranges::all_of(values, is_known)) {
-        return pass_over(loop);
-    }
-    Outcome outcome;
-    for (const std::string& value : values) {
-        if (goes_on()) {
-            assign(fmt::format("{}={}", loop.words[0].literal(), value), false);
-            outcome = run(loop.parts[0]);
-        }
-    }
-    return outcome;
-}
-
-// For lines that may or may not run.
-Outcome Shell::pass_over(const Statement& statement) {
-    return can_pass_over(statement) ? Outcome{std::nullopt} : stop("the script branches");
-}
-
-bool Shell::can_pass_over(const Statement& statement) {
-    note_redirections(statement);
-    const auto forget = [this](const std::string& name) {
-        variables_.set(name, std::string(unknown));
-        return !steers_python(name);
-    };
-    if (statement.type == Type::unreadable ||
-        (statement.type == Type::for_each && !forget(statement.words[0].literal()))) {
-        return false;
-    }
-    if (statement.type == Type::function) {
-        functions_.insert(statement.words[0].literal());
-    }
-    if (statement.type != Type::simple) {
-        return std::ranges::all_of(statement.parts,
-                                   [this](const Statement& part) { return can_pass_over(part); });
-    }
-    const Strings words = fields_of(statement.words);
-    const auto command = std::ranges::find_if(statement.words, [](const Word& word) {
-        return word.assigned_name().empty() && word.literal() != "export";
-    });
-    if (command == statement.words.end()) {
-        return std::ranges::all_of(statement.words,
-                                   [&](const Word& word) { return forget(word.assigned_name()); });
-    }
-    // A job that gives up has failed either way.
-    return goes_on() && !words.empty() && !functions_.contains(words[0]) &&
-           (is_harmless(words) || exits_with_failure(statement));
-}
-
-void Shell::note_redirections(const Statement& statement) {
-    for (const Word& word : statement.inputs) {
-        text_of(word);
-    }
-    for (const Word& word : statement.outputs) {
-        const std::string path = text_of(word);
-        progress_->written.push_back(file_name(path));
-        if (may_be_code(path)) {
-            stop("the line writes a file that may be code");
-        }
-    }
+    shell = merged(std::move(results));
+    shell.has_substituted = true;
+    return std::exchange(shell.output, outer);
 }
 
 }  // namespace torch_env::batch

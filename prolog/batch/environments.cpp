@@ -1,25 +1,17 @@
-// The lines that set up an environment: source, module, conda and venv.
+// The lines that set up an environment: source, and the activation of a venv or of conda's.
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "batch/activation.hpp"
 #include "batch/shell.hpp"
-#include "batch/utilities.hpp"
 #include "core/files.hpp"
-#include "program/runner.hpp"
 
 namespace torch_env::batch {
 namespace {
 
 constexpr std::size_t longest_sourced_file = std::size_t{1} << 20U;
-// What conda's hook prints, for our purposes: a command that only this follower knows.
-constexpr std::string_view conda_hook = "@conda-hook";
-
-bool is_module_setup(const std::string& path) {
-    const std::string lower = to_lower(path);
-    return (contains(lower, "lmod") || contains(lower, "modules")) && file_name(parent_path(path)) == "init";
-}
 
 // Named under /etc, and really a file that only root can replace. Links from there to /usr or /opt are usual.
 bool is_system_file(const std::string& path, const std::string& home) {
@@ -38,252 +30,257 @@ bool is_system_file(const std::string& path, const std::string& home) {
 }
 
 // Unlike a command, a sourced file need not be executable.
-std::string find_sourced(const std::string& name, const Environment& environment,
-                         const std::string& directory) {
-    for (const std::string& folder : contains(name, "/") ? Strings{} : environment.list("PATH")) {
-        if (std::string path = join_path(join_path(directory, folder), name);
-            exists(path) && !is_directory(path)) {
+Value find_sourced(const Shell& shell, const Value& name) {
+    const Value search = contains(name.raw(), "/") ? Value() : shell.variables.value("PATH");
+    for (const std::string& folder : split(search.raw(), ':')) {
+        Value path = path_of(shell, join_path(folder, name.raw()));
+        if (!path.is_known() || shell.changes.touches(path.raw()) ||
+            (exists(path.raw()) && !is_directory(path.raw()))) {
             return path;
         }
     }
-    return join_path(directory, name);
+    return path_of(shell, name);
 }
 
-// P, for P/bin/conda or P/condabin/conda.
-std::string root_of_program(const std::string& name, const Environment& environment,
-                            const std::string& directory) {
-    const auto path = find_program(name, environment, directory);
-    return path ? parent_path(parent_path(real_path(*path).value_or(*path))) : "";
+Shells source_file(Shell shell, const std::string& path, const Values& words) {
+    const Result<Value> text = text_of_script(shell, path, longest_sourced_file);
+    if (!text && text.error().kind == ErrorKind::missing) {
+        if (is_supposed(shell, path)) {
+            return {};
+        }
+        const bool activates = file_name(path) == "activate";
+        note_mistake(shell, activates ? Mistake::Kind::activate_script : Mistake::Kind::sourced_file, path,
+                     words[1].raw());
+        // Only bash goes on.
+        if (!shell.progress->at.is_bash) {
+            end_shell(shell, some_failure());
+        }
+        return with_status(std::move(shell), "1");
+    }
+    if (!text) {
+        const Reason reason =
+            text.error().kind == ErrorKind::other ? Reason::changed_files : Reason::unread_lines;
+        return lost(std::move(shell), reason, "the sourced file " + text.error().message);
+    }
+    const Scope scope(*shell.progress);
+    scope.at.in_sourced_file = true;
+    scope.at.input = Value::unknown();
+    const Variable arguments = shell.variables.get("@");
+    const Variable outer = shell.variables.get("BASH_SOURCE");
+    const bool has_arguments = words.size() > 2 && scope.at.is_bash;
+    if (has_arguments) {
+        set_arguments(shell, from(words, 2));
+    }
+    const std::size_t given = shell.variables.get("@").hash();
+    const bool is_searched = !contains(words[1].raw(), "/") && path_of(shell, words[1]).raw() != path;
+    shell.variables.set("BASH_SOURCE", {{is_searched ? path : words[1]}});
+    Shells results = run_text(std::move(shell), *text, path);
+    for (Shell& result : results) {
+        result.flow = result.flow == Shell::Flow::returned ? Shell::Flow::on : result.flow;
+        result.variables.set("BASH_SOURCE", outer);
+        if (has_arguments) {
+            // Those that the file has set stay, but for inside a function.
+            const bool is_as_given = result.variables.get("@").hash() == given;
+            set_arguments(result, is_as_given ? arguments.items : Values{Value::any_words()});
+        }
+    }
+    return results;
+}
+
+// Under `set -u` any package's script may end the job. Those that cannot steer Python count only for that.
+void try_package_scripts(Shell& shell, const std::string& prefix) {
+    const std::string folder = join_path(prefix, "etc/conda/activate.d");
+    Progress& progress = *shell.progress;
+    const std::vector<Unjudged> unjudged = progress.reading.unjudged;
+    const std::size_t events = progress.reading.events.size();
+    const std::size_t mistakes = progress.reading.mistakes.size();
+    const std::size_t commands = progress.reading.commands.size();
+    const Scope scope(progress);
+    scope.at.in_package_script = true;
+    Shells trial = only(shell);
+    for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
+        const std::string path = join_path(folder, entry.name);
+        Shells next;
+        for (Shell& way : trial) {
+            const bool is_read = way.goes_on() && !way.lost && path.ends_with(".sh");
+            append(next, is_read ? source_file(std::move(way), path, {".", path}) : only(std::move(way)));
+        }
+        trial = settle(std::move(next));
+    }
+    const bool is_fatal = !trial.empty() && progress.reading.mistakes.size() > mistakes &&
+                          std::ranges::all_of(trial, [](const Shell& way) {
+                              return !way.goes_on() && way.succeeded() == false;
+                          });
+    if (is_fatal) {
+        shell = merged(std::move(trial));
+    } else if (progress.reading.commands.size() == commands) {
+        progress.reading.events.resize(events);
+        progress.reading.mistakes.resize(mistakes);
+        progress.reading.unjudged = unjudged;
+    }
+}
+
+Shells activate(Shell shell, const Environment& before, const Activation& activation) {
+    rest_on(shell, activation.prefix);
+    shell.variables.apply(before.changes_to(activation.environment));
+    shell.settings.conda = Settings::Conda::known;
+    if (shell.settings.nounset) {
+        try_package_scripts(shell, activation.prefix);
+    }
+    Shells shells = with_status(std::move(shell), "0");
+    const auto then = [&shells](const auto& step) {
+        Shells next;
+        for (Shell& way : shells) {
+            append(next, way.goes_on() ? step(std::move(way)) : only(std::move(way)));
+        }
+        shells = settle(std::move(next));
+    };
+    for (const std::string& script : activation.scripts) {
+        then([&script](Shell way) { return source_file(std::move(way), script, {".", script}); });
+    }
+    then([&activation](Shell way) { return run_text(std::move(way), activation.added); });
+    return shells;
+}
+
+Shells enter_venv(Shell shell, const std::string& script) {
+    // Activating one venv leaves another, and with it whatever was put on PATH since.
+    if (const Variable old = shell.variables.get("_OLD_VIRTUAL_PATH");
+        !old.is_presumed_unset && !old.items.empty()) {
+        assign(shell, "PATH",
+               old.items[0].spreads ? either(old.value(), shell.variables.value("PATH")) : old.value());
+    }
+    shell.variables.set("_OLD_VIRTUAL_PATH", {{shell.variables.value("PATH")}});
+    shell.functions.set("deactivate", {});
+    const Environment before = environment_of(shell.variables, *shell.progress);
+    const Result<Activation> activation = activate_venv(script, before);
+    return activation ? activate(std::move(shell), before, *activation)
+                      : lost(std::move(shell), Reason::unread_lines, activation.error().message);
 }
 
 }  // namespace
 
-void Shell::apply(const Effect& effect) {
-    variables_.exported = effect.environment;
-    for (const std::string& name : effect.functions) {
-        if (name == "conda") {
-            has_conda_ = true;
-        } else if (name != "module" && name != "ml") {
-            functions_.insert(name);
-        }
+Shells deactivate(Shell shell, const Values& /*words*/) {
+    const Variable old = shell.variables.get("_OLD_VIRTUAL_PATH");
+    if (shell.lost || old.is_presumed_unset || old.items.empty()) {
+        return with_outcome(std::move(shell), std::nullopt);
     }
-    if (effect.is_unknown) {
-        progress_->reading.stopped_at_preview = true;
-        stop(effect.why_unknown);
-    } else if (!effect.lines.empty()) {
-        run_text(effect.lines, "");
-    }
+    assign(shell, "PATH", old.value());
+    shell.variables.set("_OLD_VIRTUAL_PATH", {});
+    shell.variables.set("VIRTUAL_ENV", {});
+    return with_status(std::move(shell), "0");
 }
 
-Outcome Shell::module(const Strings& words) {
-    if (!has_module_ || !std::ranges::all_of(words, is_known)) {
-        return stop(has_module_ ? "the modules are known only when the script runs"
-                                : "this shell has no `module`");
+Shells enter_conda(Shell shell, const Value& name) {
+    const Environment before = environment_of(shell.variables, *shell.progress);
+    const Value path = path_of(shell, name);
+    const bool is_path = contains(name.raw(), "/");
+    if (!name.is_known() || (is_path && !path.is_known())) {
+        return lost(std::move(shell), Reason::module,
+                    "the conda environment is known only when the script runs");
     }
-    // Other users can read the arguments of the module command.
-    if (std::ranges::any_of(words, [this](const std::string& word) {
-            return contains(word, "=") && !contains(literals_, word);
-        })) {
-        return stop("a module is given a variable's value, which may be a secret");
+    const std::string root = root_of_conda(shell);
+    const Result<Activation> activation = activate_conda(name.raw(), root, before, shell.directory.raw());
+    const bool is_changed = shell.changes.touches(join_path(before.get("HOME"), ".condarc")) ||
+                            (activation ? shell.changes.touches(activation->prefix + "/etc")
+                                        : is_path && may_be_made(shell, path.raw()));
+    if (activation && !is_changed) {
+        return activate(std::move(shell), before, *activation);
     }
-    Strings arguments(words.begin() + 1, words.end());
-    constexpr std::string_view verbs =
-        "load add try-load unload rm del swap switch sw purge reset restore use unuse";
-    const auto is_plain = [](const std::string& word) { return !word.starts_with('-'); };
-    const auto verb = std::ranges::find_if(arguments, is_plain);
-    const bool has_verb = verb != arguments.end() && is_one_of(*verb, verbs);
-    // Other verbs may write files or run the user's scripts.
-    if (!has_verb && words[0] == "ml" && std::ranges::all_of(arguments, is_plain)) {
-        arguments.insert(arguments.begin(), "load");
-    } else if (!has_verb) {
-        return stop(fmt::format("`{}` is used in a way that is not followed", words[0]));
-    } else if (*verb == "use" || *verb == "unuse") {
-        std::transform(verb + 1, arguments.end(), verb + 1, [&](const std::string& word) {
-            return is_plain(word) ? join_path(directory_, word) : word;
-        });
+    // conda also has settings for the whole site, and lists what it has made elsewhere.
+    const std::string listed =
+        read_file(join_path(before.get("HOME"), ".conda/environments.txt")).value_or("");
+    const bool is_absent = !activation && activation.error().kind == ErrorKind::missing && !root.empty() &&
+                           (is_path ? !exists(path.raw())
+                                    : !contains(listed, "/" + name.raw() + "\n") && !exists("/etc/conda") &&
+                                          !exists(join_path(before.get("HOME"), ".config/conda")));
+    if (is_changed || !is_absent) {
+        return lost(std::move(shell), Reason::module,
+                    is_changed ? "an earlier line may make or change the conda environment"
+                               : activation.error().message);
     }
-    const Result<Effect> effect = progress_->tools.module(arguments, variables_.exported);
-    if (!effect) {
-        return stop(fmt::format("`{}` fails here", words[0]));
-    }
-    apply(*effect);
-    std::ranges::copy(variables_.exported.list("_LMFILES_"), std::back_inserter(progress_->reading.places));
-    return {};
+    rest_on(shell, is_path ? path.raw() : root);
+    note_mistake(shell, Mistake::Kind::environment, is_path ? path.raw() : name.raw(), name.raw());
+    return with_status(std::move(shell), "1");
 }
 
-Outcome Shell::activate(const Result<Activation>& activation) {
-    if (!activation) {
-        return stop(activation.error().message);
+Shells source(Shell shell, const Values& words) {
+    const Value found =
+        words.size() > 1 && words[1].is_known() ? find_sourced(shell, words[1]) : Value::unknown();
+    if (!found.is_known() || shell.lost) {
+        return lost(std::move(shell), Reason::unknown_value,
+                    "the sourced file is known only when the script runs");
     }
-    progress_->reading.places.push_back(activation->prefix);
-    variables_.exported = activation->environment;
-    python_is_uncertain_ = false;
-    for (const std::string& script : activation->scripts) {
-        source_file(script, {});
+    const std::string& path = found.raw();
+    if (shell.changes.touches(path)) {
+        return source_file(std::move(shell), path, words);
     }
-    run_text(activation->added, "");
-    return {};
-}
-
-std::string Shell::conda_output(const Strings& words) {
-    const std::string name = file_name(words[0]);
-    if (!is_one_of(name, "conda mamba micromamba") || !std::ranges::all_of(words, is_known)) {
-        return "";
-    }
-    const Environment& environment = variables_.exported;
-    std::string root = name != "conda"    ? environment.get("MAMBA_ROOT_PREFIX")
-                       : words[0] == name ? conda_root_
-                                          : "";
-    root = root.empty() && name == "conda" ? root_of_program(words[0], environment, directory_) : root;
-    if (root.empty() || (name == "conda" && !is_directory(root + "/conda-meta"))) {
-        return "";
-    }
-    progress_->reading.places.push_back(root);
-    if (words.size() == 3 && words[1] == "info" && words[2] == "--base") {
-        return root;
-    }
-    return contains(words, "hook") ? fmt::format("{} {} {}", conda_hook, shell_quote(root), name) : "";
-}
-
-Outcome Shell::conda(const Strings& words) {
-    if (program::names_runner(words)) {
-        Strings line = words;
-        // conda's shell function calls the program of its own installation.
-        line[0] =
-            has_conda_ && line[0] == "conda" && exists(conda_root_ + "/bin/conda") && !conda_root_.empty()
-                ? conda_root_ + "/bin/conda"
-                : line[0];
-        return run_program(line);
-    }
-    if (words[0] == conda_hook && words.size() == 3) {
-        has_conda_ = true;
-        conda_root_ = words[2] == "conda" || conda_root_.empty() ? words[1] : conda_root_;
-        python_is_uncertain_ = python_is_uncertain_ || words[2] == "conda";
-        return {};
-    }
-    if (words[0] == "deactivate" && path_before_venv_) {
-        variables_.set("PATH", *std::exchange(path_before_venv_, std::nullopt));
-        variables_.unset("VIRTUAL_ENV");
-        return {};
-    }
-    if (words.size() == 2 && words[1] == "deactivate") {
-        python_is_uncertain_ = true;
-        return {};
-    }
-    if (words.size() < 2 || words.size() > 3 || words[1] != "activate" || !is_known(words.back())) {
-        return stop(named(words[0]) + " is used in a way that is not followed");
-    }
-    if (!has_conda_) {
-        // No program can change its caller's variables, so the script goes on with those it has.
-        progress_->remark =
-            fmt::format("`{} activate` on line {} does nothing, since {} is not set up in this shell",
-                        words[0], place_.line, words[0]);
-        return {false};
-    }
-    const Environment& environment = variables_.exported;
-    const std::string root =
-        !conda_root_.empty()
-            ? conda_root_
-            : root_of_program(environment.find("CONDA_EXE").value_or("conda"), environment, directory_);
-    return activate(activate_conda(words.size() > 2 ? words[2] : "base", root, environment, directory_));
-}
-
-Outcome Shell::source_file(const std::string& path, const Strings& arguments) {
-    const Result<std::string> text = read_script(path, longest_sourced_file);
-    if (!text || text->size() == longest_sourced_file || contains(progress_->written, file_name(path))) {
-        return stop(text ? "the sourced file is too long, or is written by the script"
-                         : "the sourced file cannot be read");
-    }
-    const Strings outer = variables_.arguments;
-    const bool was_sourced = std::exchange(in_sourced_file_, true);
-    const std::string outer_source = variables_.find("BASH_SOURCE").value_or("");
-    if (!arguments.empty()) {
-        variables_.arguments.resize(1);
-        std::ranges::copy(arguments, std::back_inserter(variables_.arguments));
-    }
-    variables_.set("BASH_SOURCE", path);
-    Outcome outcome = run_text(*text, path);
-    variables_.set("BASH_SOURCE", outer_source);
-    variables_.arguments = outer;
-    in_sourced_file_ = was_sourced;
-    flow_ = flow_ == Flow::returned ? Flow::on : flow_;
-    return outcome;
-}
-
-Outcome Shell::source_system_file(const std::string& path) {
-    const Environment& environment = variables_.exported;
-    const Strings folders = environment.list("PATH");
-    const Result<Effect> effect = progress_->tools.source_system_file(path, environment);
-    if (!effect) {
-        return stop(path + " fails here");
-    }
-    apply(*effect);
-    if (!std::ranges::all_of(folders, [now = environment.list("PATH")](const std::string& folder) {
-            return contains(now, folder);
-        })) {
-        progress_->remark =
-            path + " resets PATH, as it does under `bash -l`; srun brings the profile's folders back";
-    }
-    has_module_ =
-        has_module_ || environment.has("BASH_FUNC_module%%") || is_module_setup(environment.get("BASH_ENV"));
-    return {};
-}
-
-Outcome Shell::source(const Strings& words) {
-    if (words.size() < 2 || !std::ranges::all_of(words, is_known)) {
-        return stop("the sourced file is known only when the script runs");
-    }
-    const Environment& environment = variables_.exported;
-    const std::string path = find_sourced(words[1], environment, directory_);
-    progress_->reading.places.push_back(path);
-    if (is_venv_script(path)) {
-        // Activating one venv leaves another, and with it whatever was put on PATH since.
-        variables_.set("PATH", path_before_venv_.value_or(environment.get("PATH")));
-        path_before_venv_ = environment.get("PATH");
-        return activate(activate_venv(path, environment));
+    rest_on(shell, path);
+    if (is_venv_script(path) && exists(path)) {
+        return enter_venv(std::move(shell), path);
     }
     if (const std::string root = conda_root_of(path); !root.empty()) {
-        has_conda_ = true;
-        conda_root_ = root;
+        shell.settings.has_conda = true;
+        shell.settings.conda_root = root;
         // With no argument of its own, bin/activate sees the script's.
-        const std::string name = words.size() > 2 ? words[2] : variables_.find("1").value_or("base");
-        return path.ends_with("activate") ? conda({"conda", "activate", name}) : Outcome{};
+        const Values names =
+            words.size() > 2 && shell.progress->at.is_bash ? from(words, 2) : shell.variables.get("@").items;
+        return !path.ends_with("activate")
+                   ? with_status(std::move(shell), "0")
+                   : enter_conda(std::move(shell), names.empty()       ? "base"
+                                                   : names.size() == 1 ? names[0]
+                                                                       : Value::unknown());
     }
     if (is_module_setup(path) && exists(path)) {
-        has_module_ = true;
-        return {};
+        shell.settings.has_module = true;
+        return with_status(std::move(shell), "0");
     }
-    if (is_bash_ && is_system_file(path, environment.get("HOME"))) {
-        return source_system_file(path);
+    if (shell.progress->at.is_bash && is_system_file(path, shell.variables.value("HOME").raw())) {
+        return source_system_file(std::move(shell), path);
     }
     if (is_inside(path, "/etc")) {
-        progress_->reading.places.push_back(real_path(path).value_or(path));
+        rest_on(shell, real_path(path).value_or(path));
+        // The nodes may have other files there.
+        if (!exists(path) && !shell.progress->start.on_node) {
+            return lost(std::move(shell), Reason::module, "the sourced file is not on this host");
+        }
     }
-    return source_file(path, {words.begin() + 2, words.end()});
+    return source_file(std::move(shell), path, words);
 }
 
-void Shell::read_startup_files(bool is_login) {
-    const Environment environment = variables_.exported;
-    for (const auto& [name, value] : environment.variables()) {
-        if (is_bash_ && name.starts_with("BASH_FUNC_")) {
-            const std::string function = name.substr(10, name.find_first_of("%(") - 10);
-            has_module_ = has_module_ || function == "module";
-            apply(Effect{environment, {function}});
+Shells read_startup_files(Shell shell, bool is_login) {
+    const Environment environment = environment_of(shell.variables, *shell.progress);
+    const bool is_bash = shell.progress->at.is_bash;
+    const Environment::Variables& all = environment.variables();
+    for (auto entry = all.lower_bound("BASH_FUNC_");
+         is_bash && entry != all.end() && entry->first.starts_with("BASH_FUNC_"); ++entry) {
+        if (const std::string name = entry->first.substr(10, entry->first.find_first_of("%(") - 10);
+            !is_function(shell, name)) {
+            import_function(shell, name, entry->second);
         }
     }
+    Shells shells = only(std::move(shell));
+    const auto read = [&shells](const std::function<std::string(const Shell&)>& file) {
+        Shells next;
+        for (Shell& way : shells) {
+            const std::string path = way.goes_on() && !way.lost ? file(way) : "";
+            append(next, exists(path) ? source(std::move(way), {".", path}) : only(std::move(way)));
+        }
+        shells = settle(std::move(next));
+    };
     if (is_login) {
-        source({".", "/etc/profile"});
-        for (const char* name : {".bash_profile", ".bash_login", ".profile"}) {
-            if (const std::string path = join_path(environment.get("HOME"), name);
-                goes_on() && exists(path)) {
-                source({".", path});
-                break;
-            }
-        }
+        read([](const Shell&) { return "/etc/profile"; });
+        read([&](const Shell&) {
+            const Strings names =
+                is_bash ? Strings{".bash_profile", ".bash_login", ".profile"} : Strings{".profile"};
+            const auto path = [&](const std::string& name) {
+                return join_path(environment.get("HOME"), name);
+            };
+            const auto first = std::ranges::find_if(names, exists, path);
+            return first == names.end() ? "" : path(*first);
+        });
     }
-    if (const std::string path = variables_.exported.get("BASH_ENV"); is_bash_ && goes_on() && exists(path)) {
-        source({".", path});
-    }
+    read([is_bash](const Shell& way) { return is_bash ? way.variables.value("BASH_ENV").raw() : ""; });
+    return shells;
 }
 
 }  // namespace torch_env::batch

@@ -1,8 +1,8 @@
-// The programs that a script starts: srun, other shells and Python.
+// The programs that a script starts: srun, other shells, and the rest.
 #include <algorithm>
 
+#include "batch/file_system.hpp"
 #include "batch/shell.hpp"
-#include "batch/utilities.hpp"
 #include "core/files.hpp"
 #include "program/own_run.hpp"
 #include "program/prefix.hpp"
@@ -14,198 +14,337 @@ namespace {
 
 constexpr std::size_t longest_script = std::size_t{4} << 20U;  // Slurm's own limit
 
-bool is_shell(const std::string& word) {
-    return file_name(word) == "bash" || file_name(word) == "sh";
-}
-
-bool may_install(const program::Target& target) {
-    const std::string name = to_lower(program::tool_name(target));
-    if (target.type == program::Target::Type::code) {
-        return contains(target.text, "install");
+// The last of `words`, which code that takes plain strings has passed on as `rest`.
+Values as_values(const Strings& rest, const Values& words) {
+    Values values = from(words, words.size() - std::min(rest.size(), words.size()));
+    if (shown(values) != rest) {
+        values.clear();
+        std::ranges::transform(rest, std::back_inserter(values), Value::from_shown);
     }
-    const auto starts_it = [&name](const std::string& start) { return name.starts_with(start); };
-    return is_one_of(name, "pip uv build venv") || target.type == program::Target::Type::standard_input ||
-           std::ranges::any_of(split("pip3 setup install virtualenv ensurepip conda poetry", ' '), starts_it);
+    return values;
 }
 
-bool names_python(const std::string& word) {
-    return program::is_python_command(file_name(word));
-}
-
-// Whether all that decides the verdict is known. The script's own arguments need not be.
-bool is_settled(const program::Program& program, const Strings& written) {
-    Strings words = program.flags;
-    words.push_back(program.target.text);
-    if (program.launcher && program.launcher->worker) {
-        words.push_back(program.launcher->worker->text);
+Shell new_shell(const Shell& parent) {
+    const bool is_bash = parent.progress->at.is_bash;
+    Shell child = parent;
+    child.variables = parent.variables.for_child();
+    child.functions = is_bash ? parent.functions.exported() : Table();
+    child.shadowed.clear();
+    child.settings = {
+        .expand_aliases = !is_bash,
+        .conda = parent.settings.conda,
+        .conda_root = parent.settings.conda == Settings::Conda::known ? "" : parent.settings.conda_root};
+    child.status = "0";
+    child.variables.set("PWD", {.items = {child.directory}, .exported = true});
+    for (const auto& [name, value] : {std::pair("IFS", " \t\n"), {"OPTIND", "1"}, {"getopts offset", "1"}}) {
+        child.variables.set(name, {{value}});
     }
-    return std::ranges::all_of(words, [&](const std::string& word) {
-        // A path through a folder that the script makes leads nowhere yet.
-        const Strings parts = contains(word, "/../") ? split(word, '/') : Strings{file_name(word)};
-        return is_known(word) && std::ranges::find_first_of(parts, written) == parts.end();
-    });
+    for (const char* name : {"PS1", "ZSH_VERSION", "BASH_VERSION", "folder stack"}) {
+        child.variables.set(name, {});
+    }
+    if (is_bash) {
+        child.variables.set("BASH_VERSION", {{Value::unknown(Value::Hint::word)}});
+    }
+    return child;
+}
+
+// Each line of the file is a range of tasks and their command. srun's status is the worst of theirs.
+Shells run_tasks(Shell shell, const Values& words) {
+    const Value path = path_of(shell, words[0]);
+    const Result<Value> text =
+        path.is_known() ? text_of_script(shell, path.raw(), longest_script) : failure(Error{});
+    if (!text || text->hides_syntax || text->raw().find_first_of("\\\"\r") != std::string::npos) {
+        return cannot_follow(shell, Reason::unread_lines, "the file of `--multi-prog` cannot be followed");
+    }
+    const Scope scope(*shell.progress);
+    scope.at.starts_step = false;
+    scope.at.place = {words[0].raw(), 0};
+    Shells shells = with_status(std::move(shell), "0");
+    for (const std::string& line : split_lines(text->raw())) {
+        ++scope.at.place.line;
+        Values command;
+        const Strings pieces = split(replace_all(line, "\t", " "), '\'', Empty::keep);
+        bool is_open = false;
+        for (std::size_t index = 0; index < pieces.size(); ++index) {
+            const std::string gap(1, Value::gap);
+            const Strings parts =
+                index % 2 == 1
+                    ? Strings{pieces[index]}
+                    : split(replace_all(replace_all(pieces[index], "%t", gap), "%o", gap), ' ', Empty::keep);
+            for (const std::string& part : parts) {
+                is_open = is_open && &part == parts.data();
+                if (!part.empty() || index % 2 == 1) {
+                    (is_open ? command.back() : command.emplace_back()) += part;
+                    is_open = true;
+                }
+            }
+        }
+        if (command.size() < 2 || command[0].raw().starts_with('#')) {
+            continue;
+        }
+        std::ranges::copy(from(words, 1), std::back_inserter(command));
+        // No task may be left for a last `*`.
+        Shells next = command[0].raw() == "*" && scope.at.place.line > 1 ? shells : Shells{};
+        for (const Shell& way : shells) {
+            for (Shell& after : after_child(way, run_program(way, from(command, 1)))) {
+                const bool has_failed = way.succeeded() == false || after.succeeded() == false;
+                after.status = has_failed ? some_failure() : way.succeeded() ? after.status : way.status;
+                next.push_back(std::move(after));
+            }
+        }
+        shells = settle(std::move(next));
+    }
+    return shells;
+}
+
+Shells run_step(const Shell& shell, const Values& words) {
+    const Result<slurm::StepLine> step = slurm::read_step(shown(words));
+    const std::string exported =
+        to_lower(shell.variables.passed_on("SLURM_EXPORT_ENV").value_or("all").raw());
+    const std::string why = !step ? "srun is used in a way that is not followed"
+                            : shell.variables.passed_on("SLURM_TASK_PROLOG") ? "srun has a task prolog"
+                            : exported != "all" && !step->options.contains("export")
+                                ? "srun does not pass the script's variables on"
+                                : "";
+    if (!why.empty()) {
+        return mentions_python(words) ? run_unjudged_python(shell, words, Reason::wrapper, why)
+                                      : run_other_program(shell, words, Reason::wrapper, why);
+    }
+    const Scope scope(*shell.progress);
+    scope.at.without_devices = slurm::accelerators_asked(step->options) == slurm::Asked::zero;
+    scope.at.in_step = scope.at.starts_step = true;
+    scope.at.captures = false;
+    Shell child = subshell_of(shell);
+    child.variables.enter_step();
+    for (const auto& [name, text] : step->options) {
+        if (name == "chdir") {
+            const Value folder = path_of(shell, Value::from_shown(text));
+            child.directory = folder.is_known() && is_directory(folder.raw()) ? folder : Value::unknown();
+        }
+        for (const std::string& entry : name == "export" ? split(text, ',') : Strings{}) {
+            if (const std::size_t sign = entry.find('='); sign != std::string::npos) {
+                child.variables.apply({{entry.substr(0, sign), entry.substr(sign + 1)}});
+            }
+        }
+    }
+    const Values command = as_values(step->command, words);
+    Shells results =
+        after_child(shell, step->options.contains("multi-prog") ? run_tasks(std::move(child), command)
+                                                                : run_program(std::move(child), command));
+    for (Shell& result : results) {
+        // Each task prints, and srun may fail by itself.
+        result.output += Value::unknown();
+        if (result.succeeded() == true &&
+            shell.progress->reading.events[result.event].kind != Event::Kind::works) {
+            result = std::move(as_usual(std::move(result))[0]);
+        }
+    }
+    return results;
+}
+
+// Both ways: conda's hook has activated its base, or has not.
+Shells run_after_hook(const Shell& shell, const Values& words) {
+    Shell child = subshell_of(shell);
+    child.settings.conda = Settings::Conda::known;
+    Shells results = run_program(child, words);
+    for (Shell& in_base : enter_conda(std::move(child), "base")) {
+        append(results,
+               in_base.goes_on() ? run_program(std::move(in_base), words) : only(std::move(in_base)));
+    }
+    return after_child(shell, std::move(results));
+}
+
+Shells run_file(Shell shell, const Values& words) {
+    const std::string& name = words[0].raw();
+    const Start& start = shell.progress->start;
+    const Found found = find_on_path(shell, name);
+    const bool has_python = mentions_python(words);
+    Strings interpreter;
+    // A script elsewhere on PATH is the site's or a package's, and is left alone unless it stands for Python.
+    if (found.path &&
+        (contains(name, "/") || program::is_python_command(name) || is_inside(*found.path, start.directory) ||
+         is_inside(*found.path, join_path(start.environment.get("HOME"), "bin")))) {
+        const Result<Value> head = found.doubt ? text_of_script(shell, *found.path, longest_script)
+                                               : Value(read_file(*found.path, 256).value_or(""));
+        interpreter = head ? interpreter_of(head->raw(), *found.path) : Strings{};
+    }
+    const bool is_script = !interpreter.empty() && is_shell(interpreter[0]);
+    if (shell.lost || (found.doubt && !is_script)) {
+        const Reason reason = found.doubt.value_or(Reason::unknown_value);
+        const std::string why =
+            fmt::format(reason == Reason::changed_files
+                            ? fmt::runtime("an earlier line may install or write {}")
+                            : fmt::runtime("where {} is found is known only when the script runs"),
+                        named(shell, words[0]));
+        return has_python ? run_unjudged_python(std::move(shell), words, reason, why)
+               : contains(name, "/") || reason == Reason::changed_files
+                   ? cannot_follow(shell, reason, why)
+                   : run_other_program(std::move(shell), words, Reason::other_program, why);
+    }
+    if (!found.path && is_supposed(shell, path_of(shell, words[0]).raw())) {
+        return {};
+    }
+    program::Program program =
+        program::identify(shown(words), environment_of(shell.variables, *shell.progress),
+                          shell.directory.is_known() ? shell.directory.raw() : start.directory);
+    if (program.runner && program.runner->prefix.empty()) {
+        note_unjudged(shell, Reason::wrapper, program.reason, has_python);
+        shell.changes.add_everything();
+        print(shell, Value::unknown());
+        return with_outcome(std::move(shell), std::nullopt);
+    }
+    const bool is_absent_python =
+        program.kind == program::Kind::not_found && (has_python || program.launcher);
+    if (!found.doubt && ((program.kind == program::Kind::python && !program.wrapped) ||
+                         program.kind == program::Kind::container || is_absent_python)) {
+        return run_python(std::move(shell), words, std::move(program));
+    }
+    if (is_script) {
+        Values line(interpreter.begin(), interpreter.end());
+        line.emplace_back(contains(name, "/") ? name : *found.path);
+        std::ranges::copy(from(words, 1), std::back_inserter(line));
+        return run_shell(shell, line, std::nullopt);
+    }
+    if (is_installer(file_name(name)) && !has_python) {
+        shell.changes.add_everything();
+    }
+    const std::string command = named(shell, words[0]);
+    if (is_one_of(file_name(name), "apptainer singularity shifter enroot podman docker")) {
+        note_unjudged(shell, Reason::container, command + " is not found", has_python);
+        shell.changes.may_change_data = shell.changes.may_add_files = shell.changes.may_add_modules = true;
+        print(shell, Value::unknown());
+        return as_usual(std::move(shell));
+    }
+    if (has_python) {
+        return run_unjudged_python(
+            std::move(shell), words, Reason::wrapper,
+            program.wrapped ? command + " is a wrapper script" : "Python is behind " + command);
+    }
+    // Without a #! line, bash takes a file for a script of its own.
+    if (found.path && contains(name, "/") &&
+        !contains(read_file(*found.path, 256).value_or(""), std::string(1, Value::gap))) {
+        return cannot_follow(shell, Reason::other_program,
+                             command + " is a script, but not for bash or Python");
+    }
+    return run_other_program(std::move(shell), words, Reason::other_program,
+                             command + (found.path ? " is not a Python command" : " is not found"));
 }
 
 }  // namespace
 
-Outcome Shell::note_command(const Strings& words) {
-    const program::Program program = program::identify(words, variables_.exported, directory_);
-    const bool is_absent_python = program.kind == program::Kind::not_found && names_python(words[0]);
-    if (program.runner && program.runner->prefix.empty()) {
-        return stop(program.reason);
-    }
-    if (program.kind != program::Kind::python && !is_absent_python) {
-        return stop(named(words[0]) + (program.kind == program::Kind::container ? " runs in a container"
-                                       : program.path.empty()                   ? " is not found"
-                                                              : " is not a Python command"));
-    }
-    if (python_is_uncertain_) {
-        return stop("which conda environment is active depends on conda's settings");
-    }
-    if (program.wrapped || (!is_absent_python && may_install(program.target))) {
-        return stop(program.wrapped ? named(words[0]) + " is a wrapper script"
-                                    : "the command may install packages");
-    }
-    if (!is_absent_python && !is_settled(program, progress_->written)) {
-        return stop("what Python runs is known only when the script does");
-    }
-    std::vector<Command>& commands = progress_->reading.commands;
-    commands.push_back({.words = words,
-                        .environment = variables_.exported,
-                        .directory = directory_,
-                        .place = place_,
-                        .through_srun = in_step_,
-                        .without_devices = without_devices_,
-                        .remark = progress_->remark});
-    return {true, {commands.size() - 1}, {commands.size() - 1}};
+bool is_shell(const std::string& word) {
+    return is_one_of(file_name(word), "bash sh dash");
 }
 
 // `words` start a shell. `text` is the content of the script that they name, if the caller has it.
-Outcome Shell::run_shell(const Strings& words, const std::optional<std::string>& text) {
-    Shell child(*progress_, variables_.for_child(in_step_), directory_);
-    child.place_ = place_;
-    child.in_step_ = in_step_;
-    child.without_devices_ = without_devices_;
-    child.python_is_uncertain_ = python_is_uncertain_;
-    const std::string shell = find_program(words[0], variables_.exported, directory_).value_or(words[0]);
-    child.is_bash_ = file_name(real_path(shell).value_or(shell)) == "bash";
-    child.variables_.set("-", "hB");
-    child.variables_.set("PWD", directory_);
-    child.variables_.unset("PS1");
-
+Shells run_shell(const Shell& parent, const Values& words, const std::optional<std::string>& text) {
+    const Scope scope(*parent.progress);
+    const std::string program = find_on_path(parent, words[0].raw()).path.value_or(words[0].raw());
+    const std::optional<Value> input = scope.at.input;
+    scope.at = {.place = scope.at.place,
+                .statement = scope.at.statement,
+                .input = Value::unknown(),
+                .is_bash = file_name(real_path(program).value_or(program)) == "bash",
+                .captures = scope.at.captures,
+                .in_step = scope.at.in_step,
+                .without_devices = scope.at.without_devices,
+                .nesting = scope.at.nesting,
+                .depth = scope.at.depth};
+    Shell child = new_shell(parent);
     std::string letters;
-    auto word = words.begin() + 1;
-    for (; word != words.end() && word->starts_with('-'); ++word) {
-        letters += *word == "--login" ? "l" : *word;
+    std::size_t next = 1;
+    for (; next < words.size() && words[next].raw().starts_with('-') && !letters.ends_with('-'); ++next) {
+        const std::string word = words[next].raw() == "--login" ? "-l" : words[next].raw();
+        for (const char letter : is_one_of(word, "--norc --noprofile") ? "" : word.substr(1)) {
+            const std::string name =
+                letter == 'o' && next + 1 < words.size() ? words[++next].raw() : std::string(1, letter);
+            letters += letter;
+            if (!contains("cls-", name) && !set_option(child.settings, name, true)) {
+                return cannot_follow(parent, Reason::unread_lines,
+                                     "the shell has options that are not followed");
+            }
+        }
     }
-    if (word == words.end() || letters.find_first_not_of("-celuvx") != std::string::npos) {
-        return stop("the shell has options that are not followed");
-    }
-    child.errexit_ = contains(letters, "e");
     const bool is_inline = contains(letters, "c");
-    const std::string path = join_path(directory_, *word);
-    const Result<std::string> script = is_inline ? *word : text ? *text : read_script(path, longest_script);
-    if (!script || (!is_inline && contains(progress_->written, file_name(path)))) {
-        return stop(script ? "an earlier line writes the shell's script"
-                           : "the shell's script cannot be read");
+    const bool is_file = !is_inline && !contains(letters, "s") && next < words.size();
+    const Value path = is_file ? path_of(parent, words[next]) : Value();
+    Result<Value> script = is_inline && next < words.size() ? words[next] : input.value_or(Value::unknown());
+    if (is_file) {
+        script = text              ? Value(*text)
+                 : path.is_known() ? text_of_script(child, path.raw(), longest_script)
+                                   : Value::unknown();
     }
-    child.variables_.arguments.assign(word + (is_inline ? 1 : 0), words.end());
+    if (!script) {
+        const Reason reason =
+            script.error().kind == ErrorKind::other ? Reason::changed_files : Reason::unread_lines;
+        return cannot_follow(parent, reason, "the shell's script " + script.error().message);
+    }
+    if (script->raw().starts_with("\xEF\xBB\xBF") || (text && !script->is_known())) {
+        return cannot_follow(parent, Reason::bad_script, "the script has a byte order mark, or is not text");
+    }
     // Slurm runs a copy of the job's script.
-    child.variables_.arguments.resize(std::max<std::size_t>(child.variables_.arguments.size(), 1));
-    child.variables_.arguments[0] = text || is_inline ? std::string(unknown) : *word;
-    child.variables_.set("BASH_SOURCE", child.variables_.arguments[0]);
-    if (!text && !is_inline) {
-        progress_->reading.places.push_back(path);
+    const Value own_name = is_file && !text                       ? words[next]
+                           : is_inline && next + 1 < words.size() ? words[next + 1]
+                                                                  : Value::unknown();
+    child.variables.set("0", {{own_name}});
+    child.variables.set("BASH_SOURCE", is_file ? Variable{{own_name}} : Variable{});
+    set_arguments(child, from(words, next + (is_inline ? 2 : is_file ? 1 : 0)));
+    Shells results;
+    for (Shell& ready : read_startup_files(
+             std::move(child), contains(letters, "l") && !contains(shown(words), "--noprofile"))) {
+        append(results, ready.goes_on()
+                            ? run_text(std::move(ready), *script, is_file ? words[next].raw() : "")
+                            : only(std::move(ready)));
     }
-    child.read_startup_files(contains(letters, "l"));
-    if (!child.goes_on()) {
-        progress_->reading.more_work = true;
-        return {std::nullopt};
-    }
-    Outcome outcome = child.run_text(*script, is_inline ? "" : *word);
-    outcome.failing.insert(outcome.failing.end(), child.fatal_.begin(), child.fatal_.end());
-    return {outcome.failing.empty() ? std::nullopt : std::optional(true), outcome.failing, outcome.failing};
+    return after_child(parent, std::move(results));
 }
 
-Outcome Shell::run_script(const Strings& words, const std::string& text) {
-    Strings interpreter = interpreter_of(text, words[0]);
-    if (interpreter.empty() || !is_shell(interpreter[0])) {
-        progress_->reading.more_work = true;
-        return stop("the script is not for bash or sh");
-    }
-    interpreter.insert(interpreter.end(), words.begin(), words.end());
-    return run_shell(interpreter, text);
+Shells cannot_follow(const Shell& shell, Reason reason, const std::string& why) {
+    return after_child(shell, lost(subshell_of(shell), reason, why));
 }
 
-Outcome Shell::run_program(Strings words) {
-    Shell launcher(*this);
-    program::Program prefix{.directory = directory_};
-    if (auto rest = program::strip_prefix(words, prefix)) {
-        launcher.directory_ = prefix.directory;
-        launcher.variables_.exported = prefix.environment(variables_.exported);
-        const bool hides_something = std::ranges::any_of(prefix.environment_changes, [](const auto& change) {
-            return steers_python(change.first) && !is_known(change.second.value_or(""));
-        });
-        return hides_something || !is_known(prefix.directory)
-                   ? stop("the command's variables are known only when the script runs")
-                   : launcher.run_program(std::move(*rest));
+Shells run_program(Shell shell, const Values& words) {
+    const std::string name = file_name(words[0].raw());
+    const Scope scope(*shell.progress);
+    program::Program prefix;
+    if (++scope.at.depth > 2 * Grammar::deepest_nesting) {
+        return cannot_follow(shell, Reason::limit, "commands are nested too deeply");
     }
-    if (auto run = program::read_own_run(words); run && is_known(run->profile)) {
-        launcher.variables_.exported.set(program::profile_of_line, run->profile);
-        return launcher.run_program(std::move(run->command));
-    }
-    if (file_name(words[0]) == "srun") {
-        const Result<slurm::StepLine> step = slurm::read_step(words);
-        if (!step || variables_.exported.has("SLURM_TASK_PROLOG")) {
-            return stop(step ? "srun has a task prolog" : "srun is used in a way that is not followed");
+    if (const std::optional<Strings> rest = program::strip_prefix(shown(words), prefix)) {
+        Shell child = subshell_of(shell);
+        const Environment all =
+            prefix.clears_environment ? environment_of(shell.variables, *shell.progress) : Environment();
+        child.variables.apply(all.changes_to({}));
+        child.variables.apply(prefix.environment_changes);
+        child.functions = prefix.clears_environment ? Table() : child.functions;
+        if (!prefix.directory.empty()) {
+            const Value folder = path_of(shell, Value::from_shown(prefix.directory));
+            child.directory = folder.is_known() && is_directory(folder.raw()) ? folder : Value::unknown();
         }
-        if (to_lower(variables_.exported.find("SLURM_EXPORT_ENV").value_or("all")) != "all") {
-            return stop("srun does not pass the script's variables on");
-        }
-        launcher.without_devices_ = slurm::accelerators_asked(step->options) == slurm::Asked::zero;
-        launcher.in_step_ = true;
-        return launcher.run_program(step->command);
+        return after_child(shell, run_program(std::move(child), as_values(*rest, words)));
     }
-    if (!is_known(words[0])) {
-        return stop("the command is known only when the script runs");
+    if (const auto run = program::read_own_run(shown(words));
+        run && Value::from_shown(run->profile).is_known()) {
+        Shell child = subshell_of(shell);
+        child.variables.apply({{std::string(program::profile_of_line), run->profile}});
+        return after_child(shell, run_program(std::move(child), as_values(run->command, words)));
     }
-    if (is_harmless(words)) {
-        return {std::nullopt};
+    if (name == "srun") {
+        return run_step(shell, words);
     }
-    if (is_shell(words[0])) {
-        return run_shell(words, std::nullopt);
+    if (std::optional<Shells> results = run_utility(shell, words)) {
+        return *std::move(results);
     }
-    // A script among the programs on PATH is the site's or a package's, and may be a wrapper of any kind.
-    const auto path = contains(words[0], "/") && !names_python(words[0])
-                          ? find_program(words[0], variables_.exported, directory_)
-                          : std::nullopt;
-    Strings shell = path ? interpreter_of(read_file(*path, 256).value_or(""), *path) : Strings{};
-    if (!shell.empty() && is_shell(shell[0])) {
-        shell.insert(shell.end(), words.begin(), words.end());
-        return run_shell(shell, std::nullopt);
+    if (std::optional<Shells> results = ask_conda(shell, words)) {
+        return *std::move(results);
     }
-    return note_command(words);
-}
-
-Reading follow(const Start& start, const Tools& tools) {
-    Progress progress{tools};
-    Shell shell(progress, Variables(start.environment, start.on_node), start.directory);
-    const Outcome outcome =
-        start.text ? shell.run_script(start.command, *start.text) : shell.run_program(start.command);
-    Reading reading = std::move(progress.reading);
-    for (const std::size_t index : outcome.failing) {
-        reading.commands[index].ends_job = true;
+    if (is_shell(name)) {
+        return run_shell(shell, words, std::nullopt);
     }
-    reading.more_work = reading.more_work || (!reading.stop.empty() && reading.stopped_at.line == 0);
-    return reading;
-}
-
-bool may_lead_to_python(std::string_view text) {
-    // Any path, and any shell that is started, may be a script. The #! line names the job's own.
-    text.remove_prefix(text.starts_with("#!") ? std::min(text.find('\n'), text.size()) : 0);
-    const auto mentions = [text](const std::string& word) { return contains(text, word); };
-    return std::ranges::any_of(split("python|.py| run |source|$|/|sh |.sh|. ", '|'), mentions) ||
-           std::ranges::any_of(program::launcher_scripts(), mentions);
+    if (shell.settings.conda == Settings::Conda::perhaps_base && !shell.lost) {
+        return run_after_hook(shell, words);
+    }
+    return run_file(std::move(shell), words);
 }
 
 }  // namespace torch_env::batch

@@ -1,5 +1,5 @@
-// Follows a job script to its Python commands without running it. This is not a shell: it stops at the first
-// line that could change the outcome and that it cannot work out.
+// Follows a job script to its Python commands without running it. Where it is not sure what bash would do,
+// the value is unknown, or both ways are followed.
 #pragma once
 
 #include <functional>
@@ -7,34 +7,101 @@
 #include <string>
 #include <vector>
 
+#include "batch/changes.hpp"
 #include "core/environment.hpp"
 #include "core/result.hpp"
 #include "program/script.hpp"
 
 namespace torch_env::batch {
 
+// A Python command, or a container runtime's. Runs that differ only in what cannot change the verdict are one
+// command, and what differs is unknown. What is unknown has a stand-in among the words and variables.
 struct Command {
     Strings words;  // without srun, env and the like
     Environment environment;
     std::string directory;
     program::Place place;
     bool through_srun = false;
-    bool ends_job = false;         // its failure is the script's
-    bool tolerated = false;        // the script provides for its failure
-    bool without_devices = false;  // its srun asks for none
-    std::string remark;            // an earlier line that did not do what it seems to
+    bool without_devices = false;            // its srun asks for none
+    std::string remark;                      // an earlier line that did not do what it seems to
+    std::vector<std::size_t> unknown_words;  // indexes into `words`
+    Strings unknown_variables;
+    Changes changes;                 // what earlier lines may have done to files
+    bool is_tested = false;          // the script looks at its status
+    bool starts_step = false;        // it is srun's own command, and not part of a script
+    bool is_directory_known = true;  // if not, `directory` is the job's, and the command names no file in it
+    std::size_t index = 0;           // in Reading::commands
+    std::size_t follows = 0;         // how many of those, from the first, may have run before it
+};
+
+// A line that may do the job's work, and that cannot be judged.
+struct Unjudged {
+    enum class Reason {
+        unknown_value,  // the program, its script, its folder or a search path is known only in the job
+        changed_files,  // an earlier line installs or writes what it would run
+        unread_lines,   // a sourced file, an `eval`, a function or an environment could not be followed
+        module,         // what a module does could not be previewed
+        wrapper,        // Python is behind a program, or an option of srun's, that we do not see through
+        container,      // whose runtime is not here
+        other_program,  // not Python, as far as can be seen
+        bad_script,     // a syntax error, DOS line ends, another shell
+        limit,          // one of ours
+    };
+    Reason reason = Reason::other_program;
+    program::Place place;
+    program::Place cause;  // the line to change, which may be that one
+    std::string why;       // a clause, with no argument and no variable's value
+    bool is_python = false;
+};
+
+// Something that the script names, and that is not there. The reading goes on as bash would.
+struct Mistake {
+    enum class Kind {
+        module,
+        environment,  // of conda's
+        activate_script,
+        sourced_file,
+        folder,          // of `cd`
+        unset_variable,  // under `set -u`
+    };
+    Kind kind = Kind::module;
+    program::Place place;
+    std::string name;         // a file's or folder's whole path; of modules, all on the line, with spaces
+    bool is_literal = false;  // the line spells it out, so it is no secret
+    Environment environment;  // in which to look for the nearest real name
+    bool is_tested = false;   // the script looks at the line's status
+    bool ends_job = false;    // no way through the script succeeds, and this one does no more work
+};
+
+// The ways through a script form a graph of these.
+struct Event {
+    enum class Kind {
+        nothing,   // the start, or where ways meet
+        works,     // Reading::commands[index]
+        fails,     // the same
+        mistake,   // Reading::mistakes[index]
+        mishap,    // a command fails that seldom does, such as mkdir
+        chore,     // awk, cp and the like: the job's work only if Python does no more than print
+        unjudged,  // a program that may do the work
+        anything,  // lines that may do the work, and end the job well
+        success,   // the script ends, perhaps with status 0
+        failure,
+    };
+    Kind kind = Kind::nothing;
+    std::size_t index = 0;
+    std::vector<std::size_t> after;  // earlier events, any one of which leads here
 };
 
 struct Reading {
-    std::vector<Command> commands;  // in order
-    std::string stop;               // a clause, if the script was not followed to its end
-    program::Place stopped_at;
-    Environment environment_at_stop;
+    std::vector<Command> commands;  // each of these three in the order met
+    std::vector<Unjudged> unjudged;
+    std::vector<Mistake> mistakes;
+    std::vector<Event> events;
+    Environment environment_at_stop;  // at the last line that is unjudged, as far as it was known
     bool stopped_at_preview = false;  // by an Effect that is unknown
-    bool more_work = false;           // what was not followed may run programs
     Strings places;                   // the files and folders whose content or absence the reading rests on
 
-    bool is_complete() const { return stop.empty() || !more_work; }
+    bool is_complete() const { return unjudged.empty(); }
 };
 
 struct Effect {
@@ -43,6 +110,7 @@ struct Effect {
     std::string lines;        // that a modulefile gives the shell to run
     bool is_unknown = false;  // a modulefile goes by the output of a command, which was not run
     std::string why_unknown = "a modulefile has commands, which run only in the job";
+    bool fails = false;  // the module system answered, and refused
 };
 
 // The two things that only the real tool can tell. Neither runs a modulefile's commands.
@@ -58,11 +126,12 @@ struct Start {
     Environment environment;
     std::string directory;
     bool on_node = false;
+    std::size_t most_commands = 8;
 };
 
 Reading follow(const Start& start, const Tools& tools);
 
-// A cheap look at a script or a command line, to spare the others a reading.
+// Whether a script or a command line has anything but everyday commands, to spare the others a reading.
 bool may_lead_to_python(std::string_view text);
 
 }  // namespace torch_env::batch

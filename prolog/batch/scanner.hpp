@@ -2,7 +2,6 @@
 #pragma once
 
 #include <exception>
-#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,55 +17,77 @@ inline void require(bool found) {
     }
 }
 
+// -f, -n and the like, in [[ ]].
+bool is_unary_sign(const Word& word);
+
 class Scanner {
   public:
-    // Reads what follows "$(", up to the ")".
-    using ReadCommands = std::function<Statement()>;
+    Scanner(std::string_view text, Grammar& grammar, int line, bool counts_lines)
+        : grammar_(grammar), line_(line), counts_lines_(counts_lines), text_(text) {}
+    Scanner(const Scanner&) = delete;
+    Scanner& operator=(const Scanner&) = delete;
+    virtual ~Scanner() = default;
 
-    Scanner(std::string_view text, ReadCommands read_commands)
-        : text_(text), read_commands_(std::move(read_commands)) {}
+    // All of the text, as a here-document.
+    Word document();
+
+  protected:
+    // What follows "$(", up to the ")".
+    virtual Statement list() = 0;
+    virtual Statement script_of(std::string_view text) = 0;
 
     bool at_end() const { return position_ >= text_.size(); }
-    char peek() const { return at_end() ? '\0' : text_[position_]; }
-    bool at(std::string_view text) const { return text_.substr(position_).starts_with(text); }
+    char peek(std::size_t ahead = 0) const {
+        return position_ + ahead < text_.size() ? text_[position_ + ahead] : '\n';
+    }
+    bool at(std::string_view text) const {
+        return peek() == text[0] && text_.substr(position_).starts_with(text);
+    }
     bool at_word() const;
     bool at_keyword(std::string_view keyword) const;
     bool take(std::string_view text);
-    int line() const { return line_; }
+    char next();
+    // Counts one against the limit.
+    void spend();
 
     // Blanks, continued lines and a comment, but not the end of a line.
     void skip_blanks();
     std::string take_line();
-    // Up to the bracket that closes one that has just been taken.
-    void skip_balanced(char open, char close);
     Word word();
+    Word regular_expression();
+    // Up to one of `ends` outside brackets.
+    Word expression(std::string_view ends);
 
     // Bounds the recursion, whatever the script.
     class Nested {
       public:
-        explicit Nested(Scanner& scanner);
+        explicit Nested(Grammar& grammar);
         Nested(const Nested&) = delete;
         Nested& operator=(const Nested&) = delete;
-        ~Nested() { --scanner_.depth_; }
+        ~Nested() { --grammar_.depth; }
 
       private:
-        Scanner& scanner_;
+        Grammar& grammar_;
     };
 
+    Grammar& grammar_;
+    int line_;
+    bool counts_lines_;
+
   private:
-    char next();
-    void read_piece(std::vector<Part>& parts, bool quoted);
-    void read_dollar(std::vector<Part>& parts, bool quoted);
+    void add_text(Word& word, std::string_view text, bool quoted);
+    void read_piece(Word& word, bool quoted);
+    void read_dollar(Word& word, bool quoted);
+    void read_escaped(Word& word);
     Part read_braces(bool quoted);
-    Part read_substitution(bool quoted);
-    std::string read_name();
-    std::string read_until(char end, bool with_escapes);
+    Part read_substitution(Part::Type type, bool quoted);
+    Part read_backquotes(bool quoted);
+    Part read_array();
+    Word read_until(std::string_view ends, bool quoted);
+    std::string read_name(bool in_braces);
 
     std::string_view text_;
-    ReadCommands read_commands_;
     std::size_t position_ = 0;
-    int line_ = 1;
-    int depth_ = 0;
 };
 
 }  // namespace torch_env::batch

@@ -1,114 +1,315 @@
-// The follower behind batch/reading.hpp, spread over the four files named below.
+// The follower behind batch/reading.hpp. A Shell is the state on one way through the script. A statement
+// takes some and gives some: more where its outcome is unknown, and fewer where ways meet again.
 #pragma once
 
+#include <map>
 #include <set>
 
-#include "batch/activation.hpp"
 #include "batch/reading.hpp"
 #include "batch/syntax.hpp"
 #include "batch/variables.hpp"
+#include "program/command.hpp"
 
 namespace torch_env::batch {
 
+struct Progress;
+using Reason = Unjudged::Reason;
+
+// Ways that differ in these are kept apart.
+struct Settings {
+    bool errexit = false;
+    bool nounset = false;
+    bool pipefail = false;
+    bool allexport = false;
+    bool noglob = false;
+    bool errtrace = false;
+    bool xtrace = false;
+    bool nullglob = false;
+    bool other_globs = false;  // some option that changes what a pattern finds
+    bool inherit_errexit = false;
+    bool expand_aliases = false;
+    Value on_exit;
+    Value on_error;
+    int depth_of_on_error = 0;  // in functions
+
+    bool has_module = false;
+    bool has_conda = false;  // as a function: only that can activate
+    // conda's hook may activate its base, by settings of its own, and `deactivate` goes back we know not
+    // where.
+    enum class Conda { known, perhaps_base, unknown } conda = Conda::known;
+    std::string conda_root;
+
+    bool operator==(const Settings&) const = default;
+};
+
+struct Shell {
+    enum class Flow { on, next_round, left_loop, returned, exited };
+
+    Progress* progress;
+    Variables variables;  // with "@" for the arguments
+    Value directory;
+    Table functions;  // each an index into Progress::functions
+    Table files;      // the text of those that the script has written, where that is known
+    std::map<std::pair<int, std::string>, Variable> shadowed;  // by a local variable, at that depth
+    Settings settings;
+    Changes changes;
+    Value status = "0";
+    bool usually_succeeds = false;  // if the status is unknown
+    bool has_substituted = false;
+    bool has_line_to_read = false;  // for the very next command
+    Flow flow = Flow::on;
+    int loops_to_leave = 0;
+    Value output;
+    std::size_t event = 0;
+    std::shared_ptr<const Unjudged> lost;  // why nothing is known any more
+    std::shared_ptr<const std::string> remark;
+    std::string supposed;  // a missing file or folder, which a test has found on this way
+
+    bool goes_on() const { return flow == Flow::on; }
+    std::optional<bool> succeeded() const;
+};
+
+using Shells = std::vector<Shell>;
+
+// Where in the script the shells are.
+struct Context {
+    program::Place place;
+    const Statement* statement = nullptr;
+    std::optional<Value> input;
+    bool is_bash = true;
+    bool is_tested = false;  // so `set -e` does not act
+    bool captures = false;   // what is printed
+    bool in_sourced_file = false;
+    bool in_package_script = false;
+    bool in_trap = false;
+    bool in_expanded_text = false;  // of `eval` or `bash -c`, any word of which may be a secret
+    bool in_step = false;
+    bool starts_step = false;
+    bool without_devices = false;
+    int loops = 0;
+    int functions = 0;
+    int nesting = 0;  // of those, files and shells
+    int depth = 0;    // of statements
+};
+
+struct Function {
+    const Statement* body = nullptr;  // none if it cannot be read
+    std::string file;
+    Value source;  // as BASH_SOURCE has it
+};
+
 // What the shells of one script share.
 struct Progress {
+    const Start& start;
     const Tools& tools;
     Reading reading;
-    Strings written;  // the names of files that lines have written
-    std::string remark;
-    int statements = 0;
-    int depth = 0;
+    Context at;
+    Grammar grammar;
+    std::map<std::tuple<std::string, std::optional<int>, bool>, Statement> parsed;
+    std::vector<Function> functions;
+    std::map<const Statement*, long> function_numbers;
+    Shells fallen;  // that may have ended in the middle of the present statement
+
+    // The last environment that was worked out, so that the next costs only the difference.
+    Variables last_variables{start.environment, start.on_node};
+    Environment last_environment = start.environment;
+    std::optional<Variables> at_stop;
+
+    struct Seen {
+        Values words;
+        Variables variables;
+        program::Program program;
+    };
+    std::vector<Seen> seen;  // for each of Reading::commands
+
+    struct Answer {
+        Strings question;
+        Variables variables;
+        Result<Effect> effect;  // without its environment
+        Patch patch;
+    };
+    std::vector<Answer> answers;  // of the tools
+    std::set<std::string> places;
+    // Set by a test on a file that the job may see otherwise: its path, if it may come while the job waits.
+    std::optional<std::string> doubted_file;
+
+    long statements = 0;
+    long rounds = 0;
+    std::size_t bytes = 0;
 };
 
-struct Outcome {
-    using Commands = std::vector<std::size_t>;  // indexes into Reading::commands
-
-    std::optional<bool> succeeded = true;  // unset: not known
-    Commands failing;                      // those whose failure would be this statement's
-    Commands aborting;                     // those of them that `set -e` would act on
-};
-
-// A copy is a subshell.
-class Shell {
+// Puts the context back.
+class Scope {
   public:
-    Shell(Progress& progress, Variables variables, std::string directory)
-        : progress_(&progress), variables_(std::move(variables)), directory_(std::move(directory)) {}
+    explicit Scope(Progress& progress) : at(progress.at), outer_(progress.at) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { at = std::move(outer_); }
 
-    Outcome run_program(Strings words);
-    Outcome run_script(const Strings& words, const std::string& text);
+    Context& at;
 
   private:
-    enum class Flow { on, returned, exited };
-
-    // control.cpp
-    Outcome run(const Statement& statement);
-    Outcome run_whole(const Statement& statement);
-    Outcome run_text(const std::string& text, const std::string& file);
-    Outcome run_list(const Statement& list);
-    Outcome run_tested(const Statement& statement);
-    Outcome run_chain(const Statement& chain);
-    Outcome run_pipeline(const Statement& pipeline);
-    Outcome run_condition(const Statement& condition);
-    Outcome run_choice(const Statement& choice);
-    Outcome run_for_each(const Statement& loop);
-    Outcome pass_over(const Statement& statement);
-    bool can_pass_over(const Statement& statement);
-    void note_redirections(const Statement& statement);
-    // `why` goes into reports, and any expanded word may be a secret: the line's number stands for those.
-    Outcome stop(const std::string& why);
-    // How a reason may name a command: as the script itself spells it, or not at all.
-    std::string named(const std::string& command) const;
-    bool goes_on() const { return flow_ == Flow::on && progress_->reading.stop.empty(); }
-
-    // builtins.cpp
-    Outcome run_simple(const Statement& statement);
-    Outcome run_words(const Strings& words);
-    Strings fields_of(const std::vector<Word>& words);
-    std::string text_of(const Word& word);
-    std::string substitute(const Statement& commands);
-    void assign(const std::string& assignment, bool exports);
-    Outcome declare(const Strings& words);
-    Outcome set_options(const Strings& words);
-    Outcome change_directory(const Strings& words);
-    Outcome leave(const Strings& words);
-
-    // environments.cpp
-    Outcome source(const Strings& words);
-    Outcome source_file(const std::string& path, const Strings& arguments);
-    Outcome module(const Strings& words);
-    Outcome conda(const Strings& words);
-    Outcome activate(const Result<Activation>& activation);
-    Outcome source_system_file(const std::string& path);
-    void apply(const Effect& effect);
-    std::string conda_output(const Strings& words);
-    void read_startup_files(bool is_login);
-
-    // programs.cpp
-    Outcome run_shell(const Strings& words, const std::optional<std::string>& text);
-    Outcome note_command(const Strings& words);
-
-    Progress* progress_;
-    Variables variables_;
-    std::string directory_;
-    program::Place place_;
-    Strings literals_;  // the words of the present line that need no expansion
-    Flow flow_ = Flow::on;
-    Outcome last_;
-    Outcome::Commands fatal_;  // those whose failure would end this shell
-
-    bool is_bash_ = true;
-    bool errexit_ = false;
-    bool pipefail_ = false;
-    bool allexport_ = false;
-    bool in_sourced_file_ = false;
-    bool in_step_ = false;
-    bool without_devices_ = false;
-    std::set<std::string> functions_;  // that stand in for commands, and that we cannot follow
-    bool has_module_ = false;
-    bool has_conda_ = false;  // as a function: only that can activate
-    std::string conda_root_;
-    bool python_is_uncertain_ = false;  // conda's hook may have activated its base, by settings of its own
-    std::optional<std::string> path_before_venv_;
+    Context outer_;
 };
+
+// ways.cpp
+struct Sides {
+    Shells succeeded;
+    Shells failed;
+    Shells ended;
+};
+Shells only(Shell shell);
+Shells with_status(Shell shell, Value status);
+Shells with_outcome(Shell shell, std::optional<bool> succeeds);
+Shells as_usual(Shell shell);
+Value some_failure();
+void append(Shells& shells, Shells more);
+Sides by_status(Shells shells);
+void merge(Shell& shell, const Shell& other);
+Shell merged(Shells shells);
+bool is_same(const Shell& one, const Shell& other);
+// Joins those that are the same, and the closest of the rest if there are too many.
+Shells settle(Shells shells);
+void add_event(Shell& shell, Event::Kind kind, std::size_t index = 0);
+void end_shell(Shell& shell, Value status);
+void print(Shell& shell, const Value& text);
+// `why` goes into reports, and any expanded word may be a secret: the line's number stands for those.
+void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false);
+// For lines that could do anything to this shell.
+void lose(Shell& shell, Reason reason, const std::string& why);
+Shells lost(Shell shell, Reason reason, const std::string& why);
+void note_mistake(Shell& shell, Mistake::Kind kind, const std::string& name, const std::string& as_written);
+// How a reason may name a command: as the script itself spells it, or not at all.
+std::string named(const Shell& shell, const Value& command);
+bool is_spelled_out(const Shell& shell, const std::string& word);
+Environment environment_of(const Variables& variables, Progress& progress);
+
+// control.cpp
+Shells run(Shells shells, const Statement& statement);
+// Without its redirections.
+Shells run_plain(Shells shells, const Statement& statement);
+Shells run_tested(Shells shells, const Statement& statement);
+// In this shell. With no `file`, the text belongs to the present line.
+Shells run_text(Shell shell, const Value& text, const std::string& file = "");
+const Statement& parsed(Progress& progress, const std::string& text, std::optional<int> line);
+// What is left of `parent` by the ways of a child process of its own.
+Shells after_child(const Shell& parent, Shells children);
+Shell subshell_of(Shell shell);
+Value substitute(Shell& shell, const Statement& commands);
+
+// redirections.cpp
+Shells run_redirected(Shell shell, const Statement& statement);
+
+// loops.cpp
+Shells run_loop(Shells shells, const Statement& loop);
+Shells run_for_each(Shell shell, const Statement& loop);
+
+// expansion.cpp
+struct Pattern {
+    Value text;
+    std::string escaped;  // with a backslash before each quoted character that could be special
+};
+Values expand_fields(Shell& shell, const std::vector<Word>& words);
+Value expand_text(Shell& shell, const Word& word, bool is_assigned = false);
+Pattern expand_pattern(Shell& shell, const Word& word);
+
+// parameters.cpp
+struct Parameter {
+    Values items;
+    char list = 0;  // @ or *
+    std::optional<bool> is_set;
+};
+Parameter look_up(Shell& shell, const Part& part);
+// By an operation such as ${NAME%word}.
+Values edit(Shell& shell, const Part& part, const Parameter& parameter);
+
+// patterns.cpp
+std::optional<bool> matches(const Value& text, const Pattern& pattern);
+std::vector<Word> expand_braces(const Word& word);
+Values find_files(Shell& shell, const Pattern& pattern);
+
+// arithmetic.cpp
+std::optional<long> calculate(Shell& shell, const Value& expression);
+
+// conditions.cpp
+Shells run_test(Shell shell, const Values& words);
+Shells run_comparison(Shell shell, const Statement& comparison);
+
+// assignments.cpp
+void assign(Shell& shell, const std::string& name, const Value& value);
+void assign(Shell& shell, const Assignment& assignment);
+void assign_item(Shell& shell, const std::string& name, const Value& index, const Value& value);
+Shells declare(Shell shell, const std::string& command, const std::vector<Word>& words);
+Shells unset(Shell shell, const Values& words);
+
+// commands.cpp
+Shells run_simple(Shell shell, const Statement& statement);
+void define(Shell& shell, const std::string& name, const Statement* body);
+void set_arguments(Shell& shell, Values arguments);
+bool is_function(const Shell& shell, const std::string& name);
+Shells run_builtin_or_program(Shell shell, const Values& words);
+
+// builtins.cpp
+using Builtin = Shells (*)(Shell, const Values&);
+Builtin find_builtin(const std::string& name);
+bool set_option(Settings& settings, const std::string& name, bool on);
+Shells not_followed(Shell shell, const Values& words);
+std::string take_options(Values& words);
+
+// folders.cpp
+Shells cd(Shell shell, const Values& words);
+Shells pushd_or_popd(Shell shell, const Values& words);
+
+// modules.cpp
+Shells module(Shell shell, const Values& words);
+Shells source_system_file(Shell shell, const std::string& path);
+void import_function(Shell& shell, const std::string& name, const std::string& text);
+bool is_module_setup(const std::string& path);
+
+// environments.cpp and conda.cpp
+Shells source(Shell shell, const Values& words);
+Shells conda(Shell shell, const Values& words);
+std::optional<Shells> ask_conda(Shell& shell, const Values& words);
+Shells deactivate(Shell shell, const Values& words);
+Shells enter_conda(Shell shell, const Value& name);
+std::string root_of_conda(const Shell& shell);
+Shells read_startup_files(Shell shell, bool is_login);
+
+// file_system.cpp
+struct Found {
+    std::optional<std::string> path;
+    std::optional<Reason> doubt;
+};
+Value path_of(const Shell& shell, const Value& name);
+Found find_on_path(const Shell& shell, const std::string& name);
+void note_write(Shell& shell, const Value& name, bool is_one_file = false);
+Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
+// Whether the file may have come by the time that the line runs, though it is missing now.
+bool may_be_made(const Shell& shell, const std::string& path);
+std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value& name);
+// Whether what is at `path` here may be taken for what the job will see. If so, the reading rests on it.
+bool looks_at(const Shell& shell, const std::string& path);
+// Whether this way supposes that it has come. Code is taken as it is now, so such a way cannot run it.
+bool is_supposed(const Shell& shell, const std::string& path);
+void rest_on(const Shell& shell, const std::string& path);
+
+// utilities.cpp and output.cpp
+std::optional<Shells> run_utility(Shell& shell, const Values& words);
+std::optional<Shells> run_printer(Shell& shell, const Values& words);
+Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why);
+bool is_installer(const std::string& name);
+bool is_everyday(const std::string& name);
+
+// programs.cpp and python.cpp
+Shells run_program(Shell shell, const Values& words);
+bool is_shell(const std::string& word);
+Shells run_shell(const Shell& parent, const Values& words, const std::optional<std::string>& text);
+// For a child process that could do anything.
+Shells cannot_follow(const Shell& shell, Reason reason, const std::string& why);
+// Gives them their words and environments.
+void finish_commands(Progress& progress);
+bool mentions_python(const Values& words);
+Shells run_python(Shell shell, Values words, program::Program program);
+Shells run_unjudged_python(Shell shell, const Values& words, Reason reason, const std::string& why);
 
 }  // namespace torch_env::batch

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "batch/file_system.hpp"
 #include "batch/syntax.hpp"
-#include "batch/utilities.hpp"
-#include "batch/variables.hpp"
+#include "batch/value.hpp"
 #include "core/files.hpp"
 
 namespace torch_env::batch {
@@ -18,7 +18,7 @@ constexpr std::string_view quiet_commands =
 std::string spelling(const Word& word) {
     std::string text;
     for (const Part& part : word.parts) {
-        text += part.type == Part::Type::text ? part.text : std::string(unknown);
+        text += part.type == Part::Type::text ? part.text : std::string(1, Value::gap);
     }
     return text;
 }
@@ -28,23 +28,29 @@ bool read_output(const std::string& output, Strings& names) {
     return std::ranges::all_of(split(output, '\n'), [&names](const std::string& line) {
         const Strings words = split(replace_all(trim(line), "=", " "), ' ');
         if (words.empty() || !is_one_of(words[0], "export unset")) {
-            return words.empty() || contains(line.substr(0, line.find(unknown)), "=") || is_known(words[0]);
+            return words.empty() || contains(line.substr(0, line.find(Value::gap)), "=") ||
+                   Value(words[0]).is_known();
         }
         names.push_back(words.size() > 1 ? words[1] : "");
         return is_name(names.back());
     });
 }
 
-// Every branch counts as taken. `text` is the whole file.
-bool read_statement(const Statement& statement, const std::string& text, Strings& names) {
+// Every branch counts as taken.
+bool read_statement(const Statement& statement, Strings& names) {
+    const auto is_text = [](const Redirection& one) { return one.type == Redirection::Type::text; };
+    const auto writes_code = [&](const Redirection& one) {
+        return one.descriptor != 0 && may_be_code(spelling(*one.target));
+    };
     if (statement.type == Statement::Type::unreadable ||
-        std::ranges::any_of(statement.outputs, may_be_code, spelling)) {
+        std::ranges::any_of(statement.redirections, writes_code)) {
         return false;
     }
-    const auto command = std::ranges::find(statement.words, "", &Word::assigned_name);
+    const auto command =
+        std::ranges::find_if(statement.words, [](const Word& word) { return !as_assignment(word); });
     if (statement.type != Statement::Type::simple || command == statement.words.end()) {
         return std::ranges::all_of(statement.parts,
-                                   [&](const Statement& part) { return read_statement(part, text, names); });
+                                   [&](const Statement& part) { return read_statement(part, names); });
     }
     const std::string name = file_name(spelling(*command));
     Strings arguments;
@@ -53,13 +59,12 @@ bool read_statement(const Statement& statement, const std::string& text, Strings
         std::erase_if(arguments, [](const std::string& word) { return is_one_of(word, "-e -n -en -ne --"); });
         const std::string printed = name == "echo" || arguments.empty()
                                         ? join(arguments, " ")
-                                        : replace_all(arguments[0], "%", unknown);
+                                        : replace_all(arguments[0], "%", Value::unknown().raw());
         return read_output(replace_all(printed, "\\n", "\n"), names);
     }
-    // The parser keeps no here-document, so any line of the file may be in this one.
-    if (name == "cat" && arguments.empty() && !statement.inputs.empty() && contains(text, "<<") &&
-        !contains(text, "<<<")) {
-        return read_output(replace_all(replace_all(text, "$", unknown), "`", unknown), names);
+    if (const auto text = std::ranges::find_if(statement.redirections, is_text);
+        name == "cat" && arguments.empty() && text != statement.redirections.end()) {
+        return read_output(spelling(*text->target), names);
     }
     return is_one_of(name, quiet_commands);
 }
@@ -70,7 +75,7 @@ std::optional<Strings> variables_of_prolog(const std::string& text) {
     const Strings shell = interpreter_of(text, "");
     Strings names;
     const bool is_understood = !shell.empty() && is_one_of(file_name(shell[0]), "sh bash dash") &&
-                               read_statement(parse(text), text, names);
+                               read_statement(parse(text), names);
     return is_understood ? std::optional(names) : std::nullopt;
 }
 

@@ -1,157 +1,261 @@
-#include "batch/utilities.hpp"
-
-#include <unistd.h>
-
+// What programs other than Python and the shell may do to files. None can change the shell's variables.
 #include <algorithm>
 
-#include "batch/variables.hpp"
+#include "batch/file_system.hpp"
+#include "batch/shell.hpp"
 #include "core/files.hpp"
-#include "program/prefix.hpp"
-#include "program/shebang.hpp"
 
 namespace torch_env::batch {
 namespace {
 
-constexpr std::string_view dependable =
-    ": true echo printf date hostname pwd whoami id uname mkdir touch sleep wait trap ulimit umask hash "
-    "alias "
-    "unalias complete sync cp rsync tar unzip rm";
-constexpr std::string_view readers =
-    "false test [ [[ let cat ls head tail wc grep egrep cut tr sort uniq awk sed seq expr bc tee which type "
-    "whereis basename dirname realpath readlink printenv df du free nproc lscpu uptime ps ip ifconfig getent "
-    "nslookup shuf comm paste stat file ldd mktemp md5sum sha256sum nvidia-smi rocm-smi npu-smi rocminfo "
-    "scontrol squeue sinfo sacct sstat seff tput dircolors lsb_release";
-constexpr std::string_view tidying =
-    "cd pushd popd export unset set exit return mv ln gzip zip chmod mail module ml deactivate";
+// They neither write nor do a job's work.
+constexpr std::string_view reporters =
+    ": true false echo printf pwd basename dirname realpath readlink seq mktemp date hostname whoami id "
+    "groups "
+    "uname ulimit umask unalias complete sync ls tree whereis printenv df du free nproc lscpu lsblk lspci "
+    "lsmem uptime ps top ip ifconfig getent nslookup host dig ping ss netstat stat file ldd getconf locale "
+    "nvidia-smi rocm-smi amd-smi npu-smi rocminfo xpu-smi ibstat ibv_devinfo numastat scontrol squeue sinfo "
+    "sacct sstat seff scancel quota tput dircolors lsb_release expr bc tr jobs kill pkill disown dirs times "
+    "logger mail clear uuidgen tty sleep wait";
+// Their status is an answer.
+constexpr std::string_view askers = "grep egrep fgrep diff cmp pgrep ping expr kill pkill wait";
+// They work on data, and write no file but by the options that `writes_by_option` knows.
+constexpr std::string_view filters =
+    "cat zcat head tail wc grep egrep fgrep cut sort uniq awk gawk sed shuf comm paste diff cmp pgrep jq "
+    "column nl tac rev md5sum sha1sum sha256sum find";
+constexpr std::string_view writers = "cp mv ln rsync scp tar unzip rm rmdir mkdir touch tee chmod chgrp git";
+constexpr std::string_view installers =
+    "pip pip3 pipx uv uvx pixi conda mamba micromamba poetry pipenv pdm hatch virtualenv easy_install spack "
+    "eb make gmake cmake ninja meson bazel apt apt-get yum dnf svn hg pyenv";
 
-// The word after an option, or the last word.
-bool goes_to_unknown_place(const Strings& words, std::string_view option) {
-    const auto found = option.empty() ? words.end() - 2 : std::ranges::find(words, option);
-    return found < words.end() - 1 && (found + 1)->starts_with(unknown);
+bool is_option(const Value& word) {
+    return word.raw().size() > 1 && word.raw()[0] == '-';
 }
 
-bool only_reports(const std::string& name, const Strings& words) {
-    const std::string verb = words.size() > 1 ? words[1] : "";
-    return (words.size() == 2 && (verb == "--version" || verb == "-V")) ||
-           (name == "env" && words.size() == 1) || (name == "command" && verb == "-v") ||
-           (name == "git" && is_one_of(verb, "log status rev-parse describe diff show")) ||
-           (is_one_of(name, "pip pip3") && is_one_of(verb, "list freeze show check")) ||
-           (is_one_of(name, "conda mamba micromamba") && is_one_of(verb, "info list")) ||
-           (is_one_of(name, "module ml") && is_one_of(verb, "list li avail av show")) ||
-           (name == "ml" && verb.empty());
-}
-
-bool substitutes_work(const std::vector<Part>& parts) {
-    return std::ranges::any_of(parts, [](const Part& part) {
-        return std::ranges::any_of(part.commands, may_do_work) || substitutes_work(part.operand);
+bool has_option(const Values& words, char letter, std::string_view name) {
+    return std::ranges::any_of(words, [&](const Value& word) {
+        const std::string& raw = word.raw();
+        return raw.starts_with("--") ? raw.starts_with(name)
+                                     : is_option(word) && raw.find(letter) != std::string::npos;
     });
 }
 
-std::optional<bool> test_file(const std::string& sign, const std::string& path) {
-    if (sign == "-e" || sign == "-f" || sign == "-d") {
-        return exists(path) && (sign == "-e" || is_directory(path) == (sign == "-d"));
+// Of `-C FOLDER`, `-xC FOLDER`, `-CFOLDER`, `--directory FOLDER` or `--directory=FOLDER`.
+Values option_values(const Values& words, char letter, const std::string& name) {
+    Values values;
+    for (auto word = words.begin() + 1; word != words.end(); ++word) {
+        const std::string& raw = word->raw();
+        const bool is_short = is_option(*word) && raw[1] != '-';
+        if ((raw == name || (is_short && raw.ends_with(letter))) && word + 1 != words.end()) {
+            values.push_back(*++word);
+        } else if (raw.starts_with(name + "=") || (is_short && raw[1] == letter)) {
+            values.emplace_back(raw.substr(is_short ? 2 : name.size() + 1));
+        }
     }
-    if (sign == "-s") {
-        return !read_file(path, 1).value_or("").empty();
+    return values;
+}
+
+Values operands_of(const Values& words) {
+    Values operands;
+    std::ranges::remove_copy_if(from(words, 1), std::back_inserter(operands), is_option);
+    return operands;
+}
+
+bool writes_by_option(const std::string& name, const Values& words) {
+    const auto acts = [](const Value& word) {
+        return is_one_of(word.raw(), "-exec -execdir -ok -delete -fprint");
+    };
+    return (name == "sed" && has_option(words, 'i', "--in-place")) ||
+           (is_one_of(name, "sort shuf") && has_option(words, 'o', "--output")) ||
+           (is_one_of(name, "awk gawk") && has_option(words, 'i', "--include")) ||
+           (name == "uniq" && operands_of(words).size() > 1) ||
+           (name == "find" && std::ranges::any_of(words, acts));
+}
+
+void note_copy(Shell& shell, const Value& source, const Value& target, bool spills) {
+    const Value path = path_of(shell, target);
+    const std::string name = file_name(source.raw());
+    const bool is_contents = spills || is_one_of(name, ". ..");
+    const bool is_folder = target.raw().ends_with('/') || (path.is_known() && is_directory(path.raw()));
+    // Data is not copied over code.
+    const bool is_nameless = !path.is_known() && path.raw().ends_with(Value::gap) &&
+                             !may_be_code(source.raw()) && !name.ends_with(Value::gap);
+    const Value from_path = path_of(shell, source);
+    const bool may_be_tree = !from_path.is_known() || !is_plain_file(from_path.raw());
+    if (is_contents || !(is_folder || is_nameless)) {
+        note_write(shell, target);
+        return;
     }
-    return sign == "-r" || sign == "-x" ? std::optional(access(path.c_str(), sign == "-r" ? R_OK : X_OK) == 0)
-                                        : std::nullopt;
+    note_write(shell, target + "/" + name);
+    shell.changes.may_add_files =
+        shell.changes.may_add_files || (!is_folder && may_be_tree && path.hint() != Value::Hint::elsewhere);
+}
+
+void copy(Shell& shell, const std::string& name, const Values& words) {
+    Values operands = operands_of(words);
+    const bool is_remote = is_one_of(name, "rsync scp");
+    const Values folders = is_remote ? Values{} : option_values(words, 't', "--target-directory");
+    const auto first = std::find_if_not(words.begin() + 1, words.end(), is_option);
+    if (name == "ln" && operands.size() == 1) {
+        operands.emplace_back(".");
+    }
+    if (name == "mv") {
+        std::ranges::for_each(operands.begin(), operands.end() - (operands.empty() ? 0 : 1),
+                              [&shell](const Value& source) { note_write(shell, source, true); });
+    }
+    // The last word may be an option's value, or several.
+    const bool may_end_otherwise = words.size() > 2 && first < words.end() - 2 &&
+                                   is_option(words[words.size() - 2]) &&
+                                   !contains(words[words.size() - 2].raw(), "=");
+    if (!folders.empty() || operands.size() < 2 || may_end_otherwise) {
+        for (const Value& word : folders.empty() ? from(operands, operands.size() > 1 ? 1 : 0) : folders) {
+            note_write(shell, word);
+        }
+        return;
+    }
+    const bool keeps_no_name =
+        (!is_remote && has_option(words, 'T', "--no-target")) ||
+        has_option(words, is_remote ? 'R' : '\n', is_remote ? "--relative" : "--parents");
+    for (auto source = operands.begin(); source + 1 != operands.end(); ++source) {
+        note_copy(shell, *source, operands.back(),
+                  keeps_no_name || (name == "rsync" && source->raw().ends_with('/')));
+    }
+}
+
+void unpack(Shell& shell, const std::string& name, Values words) {
+    if (name == "tar" && words.size() > 1 && !is_option(words[1])) {
+        words[1] = "-" + words[1];
+    }
+    const bool is_tar = name == "tar";
+    if (is_tar && !has_option(words, 'x', "--extract") && !has_option(words, 'x', "--get") &&
+        (has_option(words, 'c', "--create") || has_option(words, 't', "--list"))) {
+        shell.changes.may_change_data = true;
+        return;
+    }
+    const Values folders = option_values(words, is_tar ? 'C' : 'd', "--directory");
+    for (const Value& folder : folders.empty() ? Values{"."} : folders) {
+        note_write(shell, folder);
+    }
+}
+
+void git(Shell& shell, const Values& words) {
+    const Values folders = option_values(words, 'C', "--work-tree");
+    const Values operands = from(operands_of(words), folders.size());
+    const std::string verb = operands.empty() ? "" : operands[0].raw();
+    if (is_one_of(verb, "log status rev-parse describe diff show branch remote config fetch ls-files tag")) {
+        return;
+    }
+    if (verb == "clone" && folders.empty()) {
+        const std::string name = file_name(replace_all(operands.back().raw(), ":", "/"));
+        note_write(shell, name.substr(0, name.rfind(".git")));
+        return note_write(shell, operands.back());
+    }
+    Value root = path_of(shell, folders.empty() ? "." : folders.back());
+    for (std::string above = root.is_known() ? root.raw() : "/"; above != "/"; above = parent_path(above)) {
+        if (exists(join_path(above, ".git"))) {
+            root = above;
+            break;
+        }
+    }
+    note_write(shell, root);
+}
+
+void write(Shell& shell, const std::string& name, const Values& words) {
+    if (is_one_of(name, "cp mv ln rsync scp")) {
+        return copy(shell, name, words);
+    }
+    if (name == "tar" || name == "unzip") {
+        return unpack(shell, name, words);
+    }
+    if (name == "git") {
+        return git(shell, words);
+    }
+    for (const Value& operand : operands_of(words)) {
+        const Value path = path_of(shell, operand);
+        if (name == "mkdir") {
+            shell.changes.add_folder(path);
+            shell.changes.may_change_data = shell.changes.may_change_data || !path.is_known();
+        } else if (!name.starts_with("ch")) {
+            note_write(shell, operand, true);
+        } else if (path.is_known() && is_plain_file(path.raw()) && !is_executable_file(path.raw())) {
+            note_write(shell, operand, true);  // it may now be run
+        }
+    }
+}
+
+bool only_reports(const std::string& name, const Values& words) {
+    const std::string verb = words.size() > 1 ? words[1].raw() : "";
+    return (words.size() == 2 && is_one_of(verb, "--version -V --help") && !mentions_python(words)) ||
+           (name == "env" && words.size() == 1) ||
+           (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }
 
 }  // namespace
 
-Result<std::string> read_script(const std::string& path, std::size_t limit) {
-    return is_plain_file(path) || !exists(path) ? read_file(path, limit)
-                                                : failure(ErrorKind::other, "{} is not a plain file", path);
+bool is_everyday(const std::string& name) {
+    return is_one_of(name, reporters) || is_one_of(name, filters) || is_one_of(name, writers);
 }
 
-Strings interpreter_of(std::string_view head, const std::string& path) {
-    const Strings words = program::shebang_words(head, path);
-    program::Program ignored;
-    return words.empty() ? words : program::strip_prefix(words, ignored).value_or(words);
+bool is_installer(const std::string& name) {
+    return is_one_of(name, installers) || name.starts_with("pip3.");
 }
 
-bool may_be_code(const std::string& path) {
-    const std::string name = file_name(path);
-    const std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
-    return is_one_of(extension, ".py .pyc .pth .so .sh .cfg .bashrc .condarc .python-version") ||
-           contains(name, ".so.") || contains(path, "site-packages");
-}
-
-bool is_harmless(const Strings& words) {
-    const std::string name = file_name(words.front());
-    const Strings arguments(words.begin() + 1, words.end());
-    if (is_one_of(name, "cp rsync tar unzip")) {
-        return !arguments.empty() && goes_to_unknown_place(words, name == "tar"     ? "-C"
-                                                                  : name == "unzip" ? "-d"
-                                                                                    : "");
-    }
-    if (name == "rm") {
-        return std::ranges::all_of(arguments, [](const std::string& word) {
-            return word.starts_with('-') || word.starts_with(unknown) || word.ends_with(".log") ||
-                   word.ends_with(".out");
-        });
-    }
-    if (is_one_of(name, "tee touch mkdir") && std::ranges::any_of(arguments, may_be_code)) {
-        return false;
-    }
-    const auto edits = [](const std::string& word) { return word.starts_with('-') && contains(word, "i"); };
-    if ((name == "sed" && std::ranges::any_of(arguments, edits)) ||
-        (name == "printf" && contains(arguments, "-v")) ||
-        (is_one_of(name, "sort shuf") && contains(arguments, "-o"))) {
-        return false;
-    }
-    // A trap may do the work after all, or turn a failure into success.
-    if (name == "trap" && !arguments.empty() &&
-        (contains(arguments[0], "python") || contains(arguments[0], "exit 0"))) {
-        return false;
-    }
-    return is_one_of(name, dependable) || is_one_of(name, readers) || only_reports(name, words);
-}
-
-bool usually_succeeds(const std::string& name) {
-    return is_one_of(file_name(name), dependable);
-}
-
-bool may_do_work(const Statement& statement) {
-    for (const std::vector<Word>* words : {&statement.words, &statement.inputs, &statement.outputs}) {
-        if (std::ranges::any_of(*words, [](const Word& word) { return substitutes_work(word.parts); })) {
-            return true;
-        }
-    }
-    const auto command = std::ranges::find(statement.words, "", &Word::assigned_name);
-    if (statement.type == Statement::Type::simple && command != statement.words.end()) {
-        const std::string name = file_name(command->literal());
-        const bool deactivates = statement.words.back().literal() == "deactivate";
-        return !deactivates && !is_one_of(name, dependable) && !is_one_of(name, readers) &&
-               !is_one_of(name, tidying);
-    }
-    return statement.type == Statement::Type::unreadable || std::ranges::any_of(statement.parts, may_do_work);
-}
-
-std::optional<bool> evaluate_test(Strings words, const std::string& directory, Strings* files) {
-    const bool takes_patterns = words.front() == "[[";
-    if (words.front() != "test" && words.size() > 1) {
-        words.pop_back();
-    }
-    const bool negated = words.size() > 2 && words[1] == "!";
-    words.erase(words.begin(), words.begin() + (negated ? 2 : 1));
-    std::optional<bool> result;
-    if (words.empty() || !std::ranges::all_of(words, is_known)) {
+std::optional<Shells> run_utility(Shell& shell, const Values& words) {
+    const std::string name = file_name(words[0].raw());
+    const bool is_usual = !contains(words[0].raw(), "/") ||
+                          is_one_of(parent_path(words[0].raw()), "/bin /usr/bin /sbin /usr/sbin");
+    if (!is_usual || !(is_everyday(name) || only_reports(name, words)) || writes_by_option(name, words)) {
         return std::nullopt;
     }
-    if (words.size() == 1 || (words.size() == 2 && (words[0] == "-n" || words[0] == "-z"))) {
-        result = words.back().empty() == (words.size() == 2 && words[0] == "-z");
-    } else if (words.size() == 2 && !words[1].empty() && files != nullptr) {
-        files->push_back(join_path(directory, words[1]));
-        result = test_file(words[0], files->back());
-    } else if (words.size() == 3 && is_one_of(words[1], "= == != -eq -ne")) {
-        result = (words[0] == words[2]) == (words[1] != "!=" && words[1] != "-ne");
-    } else if (words.size() == 3 && takes_patterns && words[1] == "=~" &&
-               words[2].find_first_of("^$*+?[\\") == std::string::npos) {
-        result = contains(words[0], words[2]);
+    if (std::optional<Shells> results = run_printer(shell, words)) {
+        return results;
     }
-    return result ? std::optional(*result != negated) : std::nullopt;
+    if (is_one_of(name, writers)) {
+        write(shell, name, words);
+    }
+    if ((is_one_of(name, filters) || is_one_of(name, writers)) &&
+        !is_one_of(name, "mkdir touch tee chmod git")) {
+        add_event(shell, Event::Kind::chore);
+    }
+    // Meanwhile other programs work.
+    shell.changes.may_change_data = shell.changes.may_change_data || is_one_of(name, "sleep wait awk gawk");
+    print(shell, Value::unknown());
+    return is_one_of(name, askers) ? with_outcome(std::move(shell), std::nullopt)
+                                   : as_usual(std::move(shell));
+}
+
+// It may change what its arguments name, and make new files. It installs nothing, unless they say so.
+Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why) {
+    note_unjudged(shell, reason, why);
+    Changes& changes = shell.changes;
+    changes.may_change_data = changes.may_add_files = true;
+    const Found found = find_on_path(shell, words[0].raw());
+    const bool is_systems =
+        !contains(words[0].raw(), "/") &&
+        (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));
+    changes.may_add_modules = changes.may_add_modules || !is_systems;
+    for (const Value& word : from(words, 1)) {
+        const std::string& raw = word.raw();
+        const bool is_address = contains(raw, "://");
+        const Value name =
+            is_address ? file_name(raw)
+            : is_option(word)
+                ? raw.substr(raw.starts_with("--") ? std::min(raw.find('='), raw.size() - 1) + 1 : 2)
+                : word;
+        const Value path = path_of(shell, name);
+        note_write(shell, name, true);
+        changes.may_add_modules = changes.may_add_modules || is_address || !path.is_known() ||
+                                  (!name.raw().empty() && (exists(path.raw()) || may_be_code(path.raw())));
+    }
+    for (const std::string& word : split(joined(words, " ").raw(), ' ')) {
+        const std::string name = file_name(word);
+        if (is_installer(name) || is_one_of(name, "sh bash zsh csh tcsh cp rsync tar ln mv") ||
+            name.ends_with(".sh")) {
+            changes.add_everything();
+        }
+    }
+    print(shell, Value::unknown());
+    return as_usual(std::move(shell));
 }
 
 }  // namespace torch_env::batch

@@ -5,186 +5,264 @@
 namespace torch_env::batch {
 namespace {
 
-constexpr std::size_t longest_value = std::size_t{1} << 17U;
-constexpr std::size_t longest_name = 256;  // what is kept of a longer one, so that NAME= survives
+constexpr int weight_of_steering = 16;
 
 // Sites' prologs set these on the node, some of them after our last look.
 bool is_set_by_node(const std::string& name) {
     const Strings words = split(name, '_');
     return contains(name, "TMP") || contains(words, "TEMP") || contains(words, "LOCAL") ||
-           contains(name, "LOCALSCRATCH") || contains(name, "LSCRATCH") || contains(name, "JOBSCRATCH") ||
-           name == "HOSTNAME";
+           contains(name, "LOCALSCRATCH") || contains(name, "LSCRATCH") || contains(name, "JOBSCRATCH");
 }
 
 bool is_set_by_slurm(const std::string& name) {
     return name.starts_with("SLURM") || name.ends_with("_VISIBLE_DEVICES");
 }
 
-class Expander {
-  public:
-    Expander(const Variables& variables, const Substitute& substitute, bool splits)
-        : variables_(variables), substitute_(substitute), splits_(splits) {}
+// The shell's own, which change by themselves or differ between machines.
+bool is_kept_by_shell(const std::string& name) {
+    return is_one_of(name,
+                     "RANDOM SRANDOM SECONDS LINENO EPOCHSECONDS EPOCHREALTIME UID EUID PPID GROUPS _ SHLVL "
+                     "PIPESTATUS FUNCNAME HOSTNAME HOSTTYPE MACHTYPE OSTYPE SHELLOPTS DIRSTACK $ !") ||
+           (name.starts_with("BASH") && !is_one_of(name, "BASH_ENV BASH_SOURCE BASH_VERSION"));
+}
 
-    Strings expand(const Word& word) {
-        for (const Part& part : word.parts) {
-            add(part);
-        }
-        return std::move(fields_);
-    }
+std::size_t mixed(std::size_t hash, std::size_t more) {
+    hash = (hash ^ more) * 0x9E3779B97F4A7C15U;
+    return hash ^ (hash >> 29U);
+}
 
-  private:
-    void append(std::string_view text) {
-        if (!is_open_) {
-            fields_.emplace_back();
-        }
-        is_open_ = true;
-        fields_.back() += text;
-        if (fields_.back().size() > longest_value) {
-            fields_.back() = fmt::format("{}{}", fields_.back().substr(0, longest_name), unknown);
-        }
-    }
-
-    void append_value(std::string_view text, bool quoted, bool is_literal = false) {
-        if (quoted) {
-            return append(text);
-        }
-        for (std::size_t at = 0; at < text.size(); ++at) {
-            const char letter = text[at];
-            // In an assignment also after `=` and `:`, but the operator `=~` is no assignment.
-            const bool starts_path =
-                !is_open_ || (!splits_ && fields_.back() != "=" &&
-                              (fields_.back().ends_with(':') || fields_.back().ends_with('=')));
-            const bool opens_pattern = (letter == '[' && contains(text.substr(at), "]")) ||
-                                       (letter == '{' && is_literal && text != "{}");
-            if (splits_ && (letter == ' ' || letter == '\t' || letter == '\n')) {
-                is_open_ = false;
-            } else if (letter == '~' && is_literal && starts_path) {
-                const bool is_own = at + 1 == text.size() || text[at + 1] == '/';
-                append(is_own ? variables_.find("HOME").value_or("") : std::string(unknown));
-            } else {
-                append(splits_ && (letter == '*' || letter == '?' || opens_pattern) ? unknown
-                                                                                    : text.substr(at, 1));
-            }
-        }
-    }
-
-    void add_variable(const Part& part) {
-        if (part.text == "@" && part.operation.empty() && splits_ && !variables_.arguments.empty()) {
-            for (std::size_t index = 1; index < variables_.arguments.size(); ++index) {
-                is_open_ = is_open_ && index == 1;
-                append_value(variables_.arguments[index], part.quoted);
-            }
-            return;
-        }
-        const auto value = variables_.find(part.text, !part.operation.empty());
-        const bool has_value = value && !(value->empty() && part.operation.starts_with(':'));
-        if (part.operation.empty() || value == unknown || (has_value && part.operation.ends_with('-'))) {
-            return append_value(value.value_or(""), part.quoted);
-        }
-        append_value("", part.quoted);
-        if (has_value == part.operation.ends_with('+')) {
-            for (const Part& inner : part.operand) {
-                add(inner);
-            }
-        }
-    }
-
-    void add(const Part& part) {
-        switch (part.type) {
-            case Part::Type::text:
-                return append_value(part.text, part.quoted, true);
-            case Part::Type::variable:
-                return add_variable(part);
-            case Part::Type::command:
-                return append_value(substitute_(part.commands.front()), part.quoted);
-            default:
-                // One that assigns is a command that we cannot read.
-                return append(part.text.empty() ? std::string(unknown)
-                                                : substitute_({Statement::Type::unreadable}));
-        }
-    }
-
-    const Variables& variables_;
-    const Substitute& substitute_;
-    bool splits_;
-    Strings fields_;
-    bool is_open_ = false;
-};
+std::size_t bucket_of(const std::string& name) {
+    return steers_python(name) ? 0 : 1 + std::hash<std::string>()(name) % (Table::width - 1);
+}
 
 }  // namespace
 
-bool is_known(std::string_view text) {
-    return !contains(text, unknown);
+bool is_set_in_job(const std::string& name) {
+    return is_set_by_node(name) || name == "HOSTNAME" ||
+           (is_set_by_slurm(name) && name != "SLURM_SUBMIT_DIR");
 }
 
-bool steers_python(std::string_view name) {
-    const auto starts_it = [name](const std::string& start) { return name.starts_with(start); };
-    return is_one_of(name, "PATH HOME IFS CDPATH BASH_ENV VIRTUAL_ENV SLURM_EXPORT_ENV") ||
-           std::ranges::any_of(
-               split("LD_ PYTHON EBPYTHON PYENV CONDA MAMBA MODULE LMOD HSA_OVERRIDE GLIBC_", ' '),
-               starts_it);
+Value Variable::value() const {
+    if (items.empty()) {
+        return {};
+    }
+    if (shape == Shape::associative || (items[0].spreads && (items.size() > 1 || !items[0].may_vanish()))) {
+        return Value::unknown();
+    }
+    Value first = items[0];
+    first.spreads = false;
+    return first;
 }
 
-std::optional<std::string> Variables::find(const std::string& name, bool has_default) const {
-    if (const auto number = parse_integer(name); number && !arguments.empty()) {
-        const auto index = static_cast<std::size_t>(*number);
-        return index < arguments.size() ? std::optional(arguments[index]) : std::nullopt;
+std::size_t Variable::hash() const {
+    std::size_t hash = 1;
+    for (const Value& item : items) {
+        hash = mixed(
+            mixed(hash, std::hash<std::string>()(item.raw())),
+            static_cast<std::size_t>(item.hint()) * 4 + (item.spreads ? 2 : 0) + (item.hides_syntax ? 1 : 0));
     }
-    if (const auto found = local_.find(name); found != local_.end()) {
-        return found->second;
+    for (const std::string& key : keys) {
+        hash = mixed(hash, std::hash<std::string>()(key));
     }
-    if (settled_.contains(name)) {
-        return exported.find(name);
-    }
-    if (is_set_by_node(name) || (!on_node_ && is_set_by_slurm(name) && name != "SLURM_SUBMIT_DIR")) {
-        return std::string(unknown);
-    }
-    // One that is unset here may be the shell's own, or come from a prolog.
-    const bool is_truly_unset =
-        is_name(name) && !name.starts_with("BASH") && (has_default || steers_python(name));
-    return exported.has(name) || is_truly_unset ? exported.find(name) : std::string(unknown);
+    hash = mixed(mixed(hash, static_cast<std::size_t>(shape)), static_cast<std::size_t>(attribute));
+    return mixed(hash, (!exported ? 4 : *exported ? 2 : 0) + (is_presumed_unset ? 1 : 0));
 }
 
-void Variables::set(const std::string& name, const std::string& text) {
-    const std::string value = text.size() > longest_value ? std::string(unknown) : text;
-    settled_.insert(name);
-    if (exported.has(name) || to_export_.contains(name)) {
-        exported.set(name, value);
+Variable either(const Variable& one, const Variable& other) {
+    const bool is_readonly =
+        one.attribute == Variable::Attribute::readonly || other.attribute == Variable::Attribute::readonly;
+    Variable common{
+        .shape = one.shape == other.shape ? one.shape : Variable::Shape::unknown,
+        .attribute = one.attribute == other.attribute ? one.attribute
+                     : is_readonly                    ? Variable::Attribute::readonly
+                                                      : Variable::Attribute::unknown,
+        .exported = one.exported == other.exported ? one.exported : std::nullopt,
+    };
+    if (one.keys == other.keys) {
+        common.keys = one.keys;
+        common.items = either(one.items, other.items);
     } else {
-        local_[name] = value;
+        common.items = {Value::any_words()};
+    }
+    return common;
+}
+
+const Table::Bucket& Table::bucket(std::size_t index) const {
+    static const Bucket none;
+    return buckets_ && (*buckets_)[index] ? *(*buckets_)[index] : none;
+}
+
+const Variable* Table::find(const std::string& name) const {
+    if (!buckets_) {
+        return nullptr;
+    }
+    const auto& entries = bucket(bucket_of(name)).entries;
+    const auto found = entries.find(name);
+    return found == entries.end() ? nullptr : &found->second->variable;
+}
+
+void Table::set(const std::string& name, Variable variable) {
+    if (buckets_.use_count() != 1) {
+        buckets_ = buckets_ ? std::make_shared<Buckets>(*buckets_) : std::make_shared<Buckets>();
+    }
+    const std::size_t index = bucket_of(name);
+    std::shared_ptr<Bucket>& own = (*buckets_)[index];
+    if (own.use_count() != 1) {
+        own = std::make_shared<Bucket>(bucket(index));
+    }
+    const std::size_t hash = mixed(variable.hash(), std::hash<std::string>()(name));
+    std::shared_ptr<const Entry>& entry = own->entries[name];
+    own->hash += hash - (entry ? entry->hash : 0);
+    entry = std::make_shared<const Entry>(Entry{std::move(variable), hash});
+}
+
+Strings Table::differences(const Table& other) const {
+    Strings names;
+    for (std::size_t index = 0; buckets_ != other.buckets_ && index < width; ++index) {
+        const Bucket& own = bucket(index);
+        const Bucket& others = other.bucket(index);
+        if (own.hash == others.hash) {
+            continue;
+        }
+        for (const auto& [name, entry] : own.entries) {
+            const auto found = others.entries.find(name);
+            if (found == others.entries.end() || found->second->hash != entry->hash) {
+                names.push_back(name);
+            }
+        }
+        for (const auto& [name, entry] : others.entries) {
+            if (!own.entries.contains(name)) {
+                names.push_back(name);
+            }
+        }
+    }
+    return names;
+}
+
+Strings Table::steering() const {
+    Strings names;
+    for (const auto& entry : bucket(0).entries) {
+        names.push_back(entry.first);
+    }
+    return names;
+}
+
+int Table::distance(const Table& other) const {
+    int sum = 0;
+    for (std::size_t index = 0; buckets_ != other.buckets_ && index < width; ++index) {
+        sum += bucket(index).hash == other.bucket(index).hash ? 0 : index == 0 ? weight_of_steering : 1;
+    }
+    return sum;
+}
+
+void Table::merge(const Table& other) {
+    for (const std::string& name : differences(other)) {
+        const Variable* const own = find(name);
+        const Variable* const others = other.find(name);
+        set(name, either(own != nullptr ? *own : Variable{}, others != nullptr ? *others : Variable{}));
     }
 }
 
-void Variables::mark_exported(const std::string& name) {
-    to_export_.insert(name);
-    if (const auto entry = local_.extract(name)) {
-        exported.set(name, entry.mapped());
-    }
-}
-
-void Variables::unset(const std::string& name) {
-    settled_.insert(name);
-    to_export_.erase(name);
-    local_.erase(name);
-    exported.unset(name);
-}
-
-Variables Variables::for_child(bool through_srun) const {
-    Variables child(exported, on_node_ && !through_srun);
-    for (const std::string& name : settled_) {
-        if (!is_set_by_slurm(name)) {
-            child.settled_.insert(name);
+Table Table::exported() const {
+    Table child;
+    for (const std::string& name : differences({})) {
+        if (const Variable& variable = *find(name); variable.exported != false) {
+            child.set(name, variable.exported ? variable : Variable::unknown());
         }
     }
     return child;
 }
 
-Strings expand_fields(const Word& word, const Variables& variables, const Substitute& substitute) {
-    return Expander(variables, substitute, true).expand(word);
+Variable Variables::get(const std::string& name) const {
+    if (is_kept_by_shell(name)) {
+        const bool is_word = is_one_of(name, "RANDOM SECONDS UID HOSTNAME $");
+        return {.items = {is_word ? Value::unknown(Value::Hint::word) : Value::any_words()},
+                .exported = base_.has(name)};
+    }
+    if (const Variable* const own = own_.find(name)) {
+        return *own;
+    }
+    const std::optional<std::string> given = base_.find(name);
+    Variable variable = Variable::unknown();
+    if (is_forgotten_) {
+        variable.exported.reset();
+    } else if (!on_node_ && is_one_of(name, "SLURM_JOB_ID SLURM_JOBID SLURM_NNODES SLURM_JOB_NUM_NODES")) {
+        variable = {.items = {Value::unknown(Value::Hint::positive)}, .exported = true};
+    } else if (is_set_by_node(name) && (!given || name == "TMPDIR")) {
+        variable.items[0] = Value::unknown(Value::Hint::elsewhere);
+        variable.items[0].spreads = true;
+        variable.exported = given.has_value();
+    } else if (is_set_by_node(name) || (!on_node_ && is_set_in_job(name))) {
+        variable.exported = given.has_value();
+    } else if (given) {
+        variable = {.items = {*given}, .exported = true};
+    } else if (steers_python(name)) {
+        variable = {};
+    } else {
+        variable.is_presumed_unset = true;
+    }
+    return variable;
 }
 
-std::string expand_text(const Word& word, const Variables& variables, const Substitute& substitute) {
-    return join(Expander(variables, substitute, false).expand(word), "");
+std::optional<Value> Variables::passed_on(const std::string& name) const {
+    const Variable* const own = own_.find(name);
+    if (own == nullptr) {
+        return base_.find(name);
+    }
+    const bool is_array = own->shape == Variable::Shape::array || own->shape == Variable::Shape::associative;
+    if (own->exported == false || own->items.empty() || own->is_presumed_unset || is_array) {
+        return std::nullopt;
+    }
+    const bool is_sure = own->exported && own->shape == Variable::Shape::scalar && !own->items[0].spreads;
+    return is_sure ? own->items[0] : Value::any_words();
+}
+
+void Variables::apply(const Patch& patch) {
+    for (const auto& [name, text] : patch) {
+        set(name, text ? Variable{.items = {Value::from_shown(*text)}, .exported = true} : Variable{});
+    }
+}
+
+void Variables::forget_all() {
+    own_ = {};
+    is_forgotten_ = true;
+}
+
+int Variables::distance(const Variables& other) const {
+    return own_.distance(other.own_) + (is_forgotten_ != other.is_forgotten_ ? weight_of_steering : 0);
+}
+
+void Variables::merge(const Variables& other) {
+    if (is_forgotten_ != other.is_forgotten_) {
+        return forget_all();
+    }
+    for (const std::string& name : differences(other)) {
+        set(name, either(get(name), other.get(name)));
+    }
+}
+
+Variables Variables::for_child() const {
+    Variables child = *this;
+    child.own_ = {};
+    for (const std::string& name : changed()) {
+        const std::optional<Value> value = passed_on(name);
+        if (value) {
+            child.set(name,
+                      {.items = {*value}, .exported = value->spreads ? std::nullopt : std::optional(true)});
+        } else if (base_.has(name)) {
+            child.set(name, {});
+        }
+    }
+    return child;
+}
+
+void Variables::enter_step() {
+    on_node_ = false;
+    for (const std::string& name : changed()) {
+        if (name.starts_with("SLURM") && !steers_python(name) && passed_on(name)) {
+            set(name, {.items = {Value::any_words()}, .exported = true});
+        }
+    }
 }
 
 }  // namespace torch_env::batch

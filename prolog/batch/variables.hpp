@@ -1,56 +1,109 @@
-// A shell's variables, as far as they can be known before it runs, and the expansion of words.
+// A shell's variables, as far as they can be known before it runs.
 #pragma once
 
-#include <functional>
+#include <array>
 #include <map>
-#include <optional>
-#include <set>
-#include <string>
+#include <memory>
 
-#include "batch/syntax.hpp"
+#include "batch/value.hpp"
 #include "core/environment.hpp"
+#include "program/activation.hpp"
 
 namespace torch_env::batch {
 
-// Stands, inside a value, for text that only running the script would tell.
-inline constexpr std::string_view unknown = "@unknown@";
+using program::steers_python;
 
-bool is_known(std::string_view text);
+// Whether Slurm or a site's prolog is expected to set it, so that no reading rests on its value.
+bool is_set_in_job(const std::string& name);
 
-// Whether a variable can decide which Python starts, or what it loads.
-bool steers_python(std::string_view name);
+struct Variable {
+    enum class Attribute : char { none, readonly, integer, unknown };
+    enum class Shape : char { scalar, array, associative, unknown };
+
+    Values items;  // none if it is unset; one that spreads if even that is not known
+    Strings keys;  // of an associative array, as far as its items do not spread
+    Shape shape = Shape::scalar;
+    Attribute attribute = Attribute::none;
+    std::optional<bool> exported = false;
+    // Not set here, though the node might set it. Where the script allows for its absence, it is unset.
+    bool is_presumed_unset = false;
+
+    static Variable unknown() { return {{Value::any_words()}}; }
+    // As $NAME gives it.
+    Value value() const;
+    std::size_t hash() const;
+};
+
+Variable either(const Variable& one, const Variable& other);
+
+// A map whose copies share what they have not changed, and are compared without reading it. Each way through
+// a script has its own.
+class Table {
+  public:
+    static constexpr std::size_t width = 64;
+
+    const Variable* find(const std::string& name) const;
+    void set(const std::string& name, Variable variable);
+
+    // Those that are not the same in both.
+    Strings differences(const Table& other) const;
+    Strings steering() const;
+    // A cheap measure of the differences, in which the ones that steer Python weigh most. Zero if there are
+    // none.
+    int distance(const Table& other) const;
+    // Leaves what both agree on.
+    void merge(const Table& other);
+    // What a shell that this one starts inherits.
+    Table exported() const;
+
+  private:
+    struct Entry {
+        Variable variable;
+        std::size_t hash = 0;
+    };
+    struct Bucket {
+        std::map<std::string, std::shared_ptr<const Entry>> entries;
+        std::size_t hash = 0;
+    };
+    using Buckets = std::array<std::shared_ptr<Bucket>, width>;
+
+    const Bucket& bucket(std::size_t index) const;
+
+    std::shared_ptr<Buckets> buckets_;
+};
 
 class Variables {
   public:
     // `on_node`: Slurm's variables are the job's own, and not the submitting shell's.
-    Variables(Environment environment, bool on_node) : exported(std::move(environment)), on_node_(on_node) {}
+    Variables(Environment environment, bool on_node) : base_(std::move(environment)), on_node_(on_node) {}
 
-    Environment exported;
-    Strings arguments;  // from $0 on
+    Variable get(const std::string& name) const;
+    Value value(const std::string& name) const { return get(name).value(); }
+    void set(const std::string& name, Variable variable) { own_.set(name, std::move(variable)); }
+    // As a program or a module changes the environment.
+    void apply(const Patch& patch);
+    void forget_all();
 
-    // Nothing if it is unset. `has_default`: the script allows for that.
-    std::optional<std::string> find(const std::string& name, bool has_default = false) const;
-    void set(const std::string& name, const std::string& text);
-    void mark_exported(const std::string& name);
-    void unset(const std::string& name);
+    int distance(const Variables& other) const;
+    void merge(const Variables& other);
+    Strings differences(const Variables& other) const { return own_.differences(other.own_); }
+    // Those that the script has touched.
+    Strings changed() const { return own_.differences({}); }
+    Strings changed_and_steering() const { return own_.steering(); }
+    // What a program gets for it.
+    std::optional<Value> passed_on(const std::string& name) const;
 
-    // What a program that this shell starts begins with. Under srun, Slurm's variables change.
-    Variables for_child(bool through_srun) const;
+    // What a shell that this one starts begins with.
+    Variables for_child() const;
+    // Under srun, Slurm's variables change.
+    void enter_step();
+    bool is_on_node() const { return on_node_; }
 
   private:
+    Environment base_;
+    Table own_;
     bool on_node_;
-    std::map<std::string, std::string> local_;
-    std::set<std::string> to_export_;  // once they have a value
-    std::set<std::string> settled_;    // set or unset by the script itself
+    bool is_forgotten_ = false;
 };
-
-// What a $(...) prints.
-using Substitute = std::function<std::string(const Statement&)>;
-
-// As an argument: split at blanks where unquoted. A pattern's matches are unknown.
-Strings expand_fields(const Word& word, const Variables& variables, const Substitute& substitute);
-
-// As the value of an assignment.
-std::string expand_text(const Word& word, const Variables& variables, const Substitute& substitute);
 
 }  // namespace torch_env::batch

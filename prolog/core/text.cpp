@@ -49,7 +49,15 @@ bool contains(std::string_view text, std::string_view part) {
 }
 
 bool is_one_of(std::string_view word, std::string_view words) {
-    return contains(split(words, ' '), word);
+    const bool is_one_word = !word.empty() && word.find(' ') == std::string_view::npos;
+    for (std::size_t at = is_one_word ? words.find(word) : std::string_view::npos;
+         at != std::string_view::npos; at = words.find(word, at + 1)) {
+        const std::size_t end = at + word.size();
+        if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) {
+            return true;
+        }
+    }
+    return false;
 }
 
 bool contains(const Strings& list, std::string_view item) {

@@ -24,7 +24,7 @@ bool bears_on(const std::string& variable, const Finding& finding, const std::st
     }
     // The reading of a script rests on its variables, but for those that it expects the node to set.
     const bool is_relied_on =
-        contains(job_text, variable) && !batch::Variables(Environment(), false).find(variable, true);
+        contains(job_text, variable) && !batch::is_set_in_job(variable);
     const auto starts_it = [&variable](const std::string& start) { return variable.starts_with(start); };
     return check_of(finding).needs != Needs::device_variables &&
            (batch::steers_python(variable) || is_relied_on ||

@@ -22,7 +22,7 @@ bool may_start_unseen_python(const Job& job) {
                !(command.adjustment->put_first.empty() && command.adjustment->dropped.empty());
     };
     return job.program.kind == program::Kind::unknown && !job.has_image() &&
-           (!job.reading || !job.reading->stop.empty() || std::ranges::any_of(job.commands, is_displaced));
+           (!job.reading || !job.reading->is_complete() || std::ranges::any_of(job.commands, is_displaced));
 }
 
 ByName libraries_by_name(loader::System& system, const torch::Installation& torch,

@@ -1,4 +1,5 @@
 // Whether a command that cannot work dooms its script.
+#include "batch/fate.hpp"
 #include "core/combine.hpp"
 #include "core/files.hpp"
 #include "pipeline/flow.hpp"
@@ -8,6 +9,8 @@ namespace torch_env::pipeline {
 namespace {
 
 using TargetType = program::Target::Type;
+using Fault = batch::Judged::Fault;
+using Work = batch::Judged::Work;
 
 // Empty for a command that is part of no script.
 std::string line_text(const program::Place& place) {
@@ -29,95 +32,158 @@ bool does_real_work(const Job& command) {
              mentions("subprocess")));
 }
 
-// Whether an earlier command could produce what is missing.
-bool may_be_made(const Finding& finding, const Job& script, const Job& command) {
-    return check_of(finding).earlier_command_may_mend &&
-           std::any_of(script.commands.data(), &command, does_real_work);
+// Whether an earlier line could produce what is missing.
+bool may_be_made(const Finding& finding, const Job& command, const std::vector<batch::Judged>& earlier) {
+    const batch::Command& line = command.line;
+    const Declaration& check = check_of(finding);
+    const auto may_write = [&](const batch::Judged& other) {
+        return &other != &earlier[line.index] && other.fault != Fault::fails && other.work != Work::none;
+    };
+    const bool after_python =
+        line.changes.after_python &&
+        std::any_of(earlier.begin(), earlier.begin() + static_cast<std::ptrdiff_t>(line.follows), may_write);
+    if (check.needs == Needs::imports || check.needs == Needs::packages) {
+        return line.changes.may_change_packages ||
+               (check.earlier_command_may_mend && (after_python || line.changes.may_add_modules));
+    }
+    // A program on PATH comes only with a package, and the reading knows of those.
+    const bool is_on_path =
+        command.program.kind == program::Kind::not_found && !contains(command.program.name, "/");
+    const bool is_module = command.program.python_code().type == TargetType::module;
+    return check.earlier_command_may_mend && !is_on_path &&
+           (after_python || line.changes.may_add_files || (is_module && line.changes.may_add_modules));
 }
 
-// What the script does with those of its commands that can work.
-struct SoundWork {
-    bool any = false;
-    bool with_torch = false;
-};
-
-SoundWork sound_work(const Job& script, const std::vector<Findings>& of_each) {
-    SoundWork work;
-    for (std::size_t index = 0; index < of_each.size(); ++index) {
-        const Job& command = script.commands[index];
-        const auto stops_it = [&](const Finding& finding) {
-            return finding.is_grave() && !may_be_made(finding, script, command);
-        };
-        if (does_real_work(command) && std::ranges::none_of(of_each[index].found, stops_it)) {
-            work.any = true;
-            work.with_torch = work.with_torch || (command.interpreter && command.interpreter->torch);
-        }
-    }
-    return work;
+// What the script does to the search for libraries may be known only in the job.
+bool has_unknown_libraries(const Finding& finding, const Job& command) {
+    const batch::Command& line = command.line;
+    const auto is_changed = [&line](const std::string& folder) {
+        return line.changes.touches_inside(join_path(line.directory, folder));
+    };
+    const Needs needs = check_of(finding).needs;
+    const bool is_of_libraries = needs == Needs::libraries || needs == Needs::installation ||
+                                 needs == Needs::toolkit || needs == Needs::driver ||
+                                 (command.interpreter && command.interpreter->failure) ||
+                                 (!finding.real_error.empty() &&
+                                  finding.cause.kind != Cause::Kind::no_module && needs != Needs::command);
+    return is_of_libraries && (contains(line.unknown_variables, "LD_LIBRARY_PATH") ||
+                               std::ranges::any_of(line.environment.list("LD_LIBRARY_PATH"), is_changed));
 }
 
-// Why the job may work all the same; empty if it cannot.
-std::string doubt_about(const Finding& finding, const Job& command, const batch::Reading& reading,
-                        SoundWork others) {
-    if (command.line.tolerated) {
-        return "the script goes on if this command fails";
-    }
-    if (command.program.interactive) {
-        return "the command is interactive";
-    }
-    // A step that breaks policy is refused. Without srun, the command merely runs on the CPU.
-    const bool really_fails = finding.basis == Basis::proof || command.line.through_srun;
-    if (really_fails && command.line.ends_job) {
-        return "";
-    }
-    if (!reading.is_complete()) {
-        return "the script goes on, in a way that is not checked";
-    }
-    return (really_fails ? others.any : others.with_torch) ? "the script's other commands may work" : "";
-}
-
-Findings as_part_of_script(Findings own, const Job& script, const Job& command, SoundWork others) {
-    Findings part{{}, std::move(own.not_checked)};
-    for (Finding& finding : own.found) {
-        const bool may_come = may_be_made(finding, script, command);
-        if (may_come && check_of(finding).needs != Needs::imports) {
-            part.not_checked.push_back(
-                {finding.id, finding.summary + ", but an earlier command may make it"});
+// Leaves among its findings only what is certain of the command as the script will run it.
+batch::Judged judge(Findings& own, const Job& command, const std::vector<batch::Judged>& earlier) {
+    batch::Judged judged{
+        .work = !does_real_work(command) ? Work::none
+                : !command.own_interpreter() || (command.interpreter->torch && !command.leaves_torch_alone)
+                    ? Work::torch
+                    : Work::plain,
+        .is_snippet = command.program.target.type == TargetType::code ||
+                      command.program.target.type == TargetType::nothing,
+        .is_launcher = command.program.launcher.has_value()};
+    for (Finding& finding : std::exchange(own.found, {})) {
+        const bool may_come = may_be_made(finding, command, earlier);
+        if (finding.is_fault() && has_unknown_libraries(finding, command)) {
+            own.not_checked.push_back(
+                {finding.id, "where libraries are found is known only when the script runs"});
             continue;
         }
-        if (const std::string line = line_text(command.line.place); !line.empty()) {
-            finding.evidence.insert(finding.evidence.begin(), {"run_at", line});
+        if (may_come &&
+            (check_of(finding).needs != Needs::imports || command.line.changes.may_change_packages)) {
+            own.not_checked.push_back({finding.id, finding.summary + ", but an earlier command may make it"});
+            continue;
         }
-        if (!command.line.remark.empty()) {
-            finding.evidence.push_back({"earlier", command.line.remark});
+        if (may_come || command.program.interactive) {
+            finding.cast_doubt(may_come ? "an earlier command may make it" : "the command is interactive");
         }
-        const std::string doubt = may_come ? "an earlier command may make it"
-                                           : doubt_about(finding, command, script.reading.value(), others);
+        // A step that breaks policy is refused. Any other command merely runs on the CPU.
+        if (finding.is_grave() && judged.fault != Fault::fails) {
+            judged.fault =
+                finding.basis == Basis::proof || command.line.starts_step ? Fault::fails : Fault::flawed;
+        }
+        own.add(std::move(finding));
+    }
+    return judged;
+}
+
+// Which faulty commands doom the job: each that is enough by itself, or without which it would be spared.
+std::vector<bool> culprits(const batch::Reading& reading, const std::vector<batch::Judged>& all) {
+    std::vector<bool> blamed(all.size());
+    const auto is_faulty = [](const batch::Judged& judged) { return judged.fault != Fault::none; };
+    if (std::ranges::none_of(all, is_faulty) || !batch::is_doomed(reading, all)) {
+        return blamed;
+    }
+    for (std::size_t index = 0; index < all.size(); ++index) {
+        std::vector<batch::Judged> without = all;
+        std::vector<batch::Judged> alone = all;
+        std::ranges::for_each(alone, [](batch::Judged& judged) { judged.fault = Fault::none; });
+        std::swap(without[index], alone[index]);
+        blamed[index] = is_faulty(all[index]) &&
+                        (batch::is_doomed(reading, alone) || !batch::is_doomed(reading, without));
+    }
+    return std::ranges::count(blamed, true) > 0 ? blamed : std::vector<bool>(all.size(), true);
+}
+
+std::string why_job_may_work(const batch::Command& line, const batch::Reading& reading) {
+    if (line.is_tested) {
+        return "the script goes on if this command fails";
+    }
+    if (batch::may_be_skipped(reading, line.index)) {
+        return "the script may take another way";
+    }
+    return reading.is_complete() ? "the script's other commands may work"
+                                 : "the script goes on, in a way that is not checked";
+}
+
+Findings as_part_of_script(Findings own, const batch::Command& line, const std::string& doubt) {
+    std::erase_if(own.found, [](const Finding& finding) { return finding.basis == Basis::note; });
+    for (Finding& finding : own.found) {
+        if (const std::string place = line_text(line.place); !place.empty()) {
+            finding.evidence.insert(finding.evidence.begin(), {"run_at", place});
+        }
+        if (!line.remark.empty()) {
+            finding.evidence.push_back({"earlier", line.remark});
+        }
         if (!doubt.empty()) {
             finding.cast_doubt(doubt);
         }
-        if (finding.basis != Basis::note) {
-            part.add(std::move(finding));
-        }
     }
-    return part;
+    return own;
 }
 
 }  // namespace
 
 Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
-    const SoundWork work = sound_work(job, of_each);
+    const batch::Reading& reading = job.reading.value();
+    std::vector<batch::Judged> judged(reading.commands.size());
+    // Each is judged first with the others at their best, and then with what that has shown of them.
+    for (const bool is_last : {false, true}) {
+        for (std::size_t index = 0; index < of_each.size(); ++index) {
+            Findings own = of_each[index];
+            judged[job.commands[index].line.index] =
+                judge(is_last ? of_each[index] : own, job.commands[index], judged);
+        }
+    }
+    const std::vector<bool> blamed = culprits(reading, judged);
     for (std::size_t index = 0; index < of_each.size(); ++index) {
-        of_each[index] = as_part_of_script(std::move(of_each[index]), job, job.commands[index], work);
+        const batch::Command& line = job.commands[index].line;
+        if (of_each[index].found.empty()) {
+            continue;
+        }
+        if (!blamed[line.index] && !batch::is_expected(reading, judged, line.index)) {
+            of_each[index].found.clear();
+        }
+        of_each[index] = as_part_of_script(std::move(of_each[index]), line,
+                                           blamed[line.index] ? "" : why_job_may_work(line, reading));
     }
     Findings all = combine(of_each, job.policy(), {.basis = false}).findings;
-    if (job.reading && !job.reading->is_complete()) {
+    if (!reading.is_complete()) {
+        const auto python = std::ranges::find_if(reading.unjudged, &batch::Unjudged::is_python);
+        const batch::Unjudged& first = python == reading.unjudged.end() ? reading.unjudged.front() : *python;
         // The folder may have come from a variable.
-        const program::Place& place = job.reading->stopped_at;
-        const std::string line = line_text({place.file.empty() ? "" : file_name(place.file), place.line});
-        all.not_checked.push_back({"batch", line.empty()
-                                                ? job.reading->stop
-                                                : fmt::format("from {} on: {}", line, job.reading->stop)});
+        const std::string line =
+            line_text({first.cause.file.empty() ? "" : file_name(first.cause.file), first.cause.line});
+        all.not_checked.push_back(
+            {"batch", line.empty() ? first.why : fmt::format("{}: {}", line, first.why)});
     }
     return all;
 }

@@ -69,7 +69,7 @@ void follow_script(Job& job, Job loaded) {
         job = std::move(loaded);
     }
     job.is_cpu_script = script_turns_devices_off(job);
-    job.needs_nothing = job.reading && job.reading->stop.empty() && job.reading->commands.empty();
+    job.needs_nothing = job.reading && job.reading->is_complete() && job.reading->commands.empty();
 }
 
 // The tasks of a step share one verdict, and their scripts may go separate ways by rank. So a step's script

@@ -11,7 +11,6 @@
 namespace torch_env::pipeline {
 namespace {
 
-constexpr std::size_t most_commands = 8;
 constexpr std::size_t longest_job_script = std::size_t{4} << 20U;
 
 std::optional<BatchScript> batch_script_of(const Request& request) {
@@ -24,13 +23,13 @@ std::optional<BatchScript> batch_script_of(const Request& request) {
 }
 
 Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, bool must_succeed) {
-    if (!outcome || (must_succeed && outcome->failed && outcome->withheld.unseen.empty())) {
+    if (!outcome) {
         return failure(Error{});
     }
     const profile::Withheld& withheld = outcome->withheld;
-    return batch::Effect{outcome->environment, outcome->functions,
-                         withheld.may_change_variables() ? withheld.shell : "", withheld.query,
-                         withheld.reason()};
+    return batch::Effect{
+        outcome->environment, outcome->functions, withheld.may_change_variables() ? withheld.shell : "",
+        withheld.query,       withheld.reason(),  must_succeed && outcome->failed && withheld.unseen.empty()};
 }
 
 // A reading for the verdict stops at what a preview cannot show. One that only looks for the torch of a job
@@ -52,25 +51,13 @@ batch::Tools real_tools(Job& job, Aim aim) {
                        true)
                 .map(for_aim);
         });
-        job.module_line_failed = job.module_line_failed || !effect;
+        job.module_line_failed = job.module_line_failed || !effect || effect->fails;
         return effect;
     };
     const auto source = [=](const std::string& path, const Environment& environment) {
         return effect_of(profile::preview_script(path, environment, deadline), false).map(for_aim);
     };
     return {module, source};
-}
-
-// A sweep runs one program with many arguments.
-bool is_same_command(const batch::Command& earlier, const batch::Command& command) {
-    program::Program one = program::identify(earlier.words, command.environment, command.directory);
-    const program::Program other = program::identify(command.words, command.environment, command.directory);
-    if (!one.launcher) {
-        one.target.arguments = other.target.arguments;
-    }
-    return one == other && earlier.environment == command.environment &&
-           earlier.directory == command.directory && earlier.through_srun == command.through_srun &&
-           earlier.without_devices == command.without_devices;
 }
 
 bool may_install(const Job& command) {
@@ -84,6 +71,41 @@ bool may_install(const Job& command) {
     }
     return command.interpreter && command.interpreter->script.manages_packages &&
            command.program.target.type != program::Target::Type::nothing;
+}
+
+// Whether an earlier line may put something where Python would find it, or looks for it in vain.
+bool rests_on_changed_files(const Job& command) {
+    const program::Interpreter* const python = command.own_interpreter();
+    if (python == nullptr) {
+        return false;
+    }
+    const batch::Changes& changes = command.line.changes;
+    const std::string& directory = command.program.directory;
+    Strings names{"torch", "sitecustomize", command.program.python_code().text};
+    std::ranges::transform(python->script.imports, std::back_inserter(names), &program::Import::name);
+    std::ranges::transform(python->script.problems, std::back_inserter(names), &program::Problem::subject);
+    Strings folders = python->path;
+    std::ranges::copy(command.line.environment.list("PYTHONPATH"), std::back_inserter(folders));
+    const auto may_hold_one = [&](const std::string& entry) {
+        const std::string folder = join_path(directory, entry);
+        return contains(folder, "-packages")
+                   ? changes.touches_inside(folder)
+                   : std::ranges::any_of(names, [&](const std::string& name) {
+                         const std::string path = join_path(folder, name.substr(0, name.find_first_of(".:")));
+                         return !name.empty() && !contains(name, "/") &&
+                                (changes.touches_inside(path) || changes.touches(path + ".py"));
+                     });
+    };
+    const auto is_changed = [&](const std::string& file) {
+        return changes.touches(join_path(directory, file));
+    };
+    const bool may_use_own_site =
+        python->kind != program::EnvironmentKind::venv && python->kind != program::EnvironmentKind::uv;
+    return !changes.is_empty() &&
+           (std::ranges::any_of(folders, may_hold_one) ||
+            std::ranges::any_of(python->script.files, is_changed) ||
+            (may_use_own_site &&
+             changes.touches_inside(join_path(command.line.environment.get("HOME"), ".local/lib"))));
 }
 
 // Under srun the plugin prepares the command anew, as `torch-env run` does. Any other gets the script's
@@ -131,25 +153,38 @@ void read(Job& job, Aim aim) {
         return place;
     };
     batch::Reading& reading = job.reading.emplace(batch::follow(start, real_tools(job, aim)));
-    reading.stopped_at = unnamed(reading.stopped_at);
-    for (batch::Command line : reading.commands) {
+    for (batch::Unjudged& line : reading.unjudged) {
         line.place = unnamed(line.place);
-        const auto same = std::ranges::find_if(
-            job.commands, [&](const Job& earlier) { return is_same_command(earlier.line, line); });
-        if (same != job.commands.end()) {
-            same->line.ends_job = same->line.ends_job || line.ends_job;
-            continue;
-        }
-        const bool may_have_installed = !job.commands.empty() && may_install(job.commands.back());
-        if (may_have_installed || job.commands.size() == most_commands || request.deadline.passed()) {
-            reading.stop = may_have_installed ? "an earlier command may install packages"
-                                              : "the script has too many Python commands";
-            reading.stopped_at = line.place;
-            reading.more_work = true;
-            break;
-        }
-        job.commands.push_back(job_of_line(job, line));
+        line.cause = unnamed(line.cause);
     }
+    for (batch::Mistake& mistake : reading.mistakes) {
+        mistake.place = unnamed(mistake.place);
+    }
+    const auto leave = [&reading](const batch::Command& line, batch::Unjudged::Reason reason,
+                                  const char* why) {
+        reading.unjudged.push_back({reason, line.place, line.place, why, true});
+    };
+    for (batch::Command& line : reading.commands) {
+        line.place = unnamed(line.place);
+        if (request.deadline.passed()) {
+            leave(line, batch::Unjudged::Reason::limit, "the time for checking ran out");
+        } else {
+            job.commands.push_back(job_of_line(job, line));
+        }
+    }
+    std::vector<Job> kept;
+    for (const Job& command : job.commands) {
+        const auto installs_first = [&command](const Job& other) {
+            return &other != &command && other.line.index < command.line.follows && may_install(other);
+        };
+        if (std::ranges::any_of(job.commands, installs_first) || rests_on_changed_files(command)) {
+            leave(command.line, batch::Unjudged::Reason::changed_files,
+                  "an earlier line may install or write what Python imports");
+        } else {
+            kept.push_back(command);
+        }
+    }
+    job.commands = std::move(kept);
 }
 
 std::optional<Job> python_with_torch(const Job& job) {

@@ -67,11 +67,11 @@ void replace_on_path(Environment& environment, const std::string& old_prefix, co
 }  // namespace
 
 bool steers_python(std::string_view name) {
-    const auto starts_it = [name](const std::string& start) { return name.starts_with(start); };
+    const auto starts_it = [name](std::string_view start) { return name.starts_with(start); };
+    static const Strings starts =
+        split("LD_ PYTHON EBPYTHON PYENV CONDA MAMBA MODULE LMOD HSA_OVERRIDE GLIBC_", ' ');
     return is_one_of(name, "PATH HOME IFS CDPATH BASH_ENV VIRTUAL_ENV SLURM_EXPORT_ENV") ||
-           std::ranges::any_of(
-               split("LD_ PYTHON EBPYTHON PYENV CONDA MAMBA MODULE LMOD HSA_OVERRIDE GLIBC_", ' '),
-               starts_it);
+           std::ranges::any_of(starts, starts_it);
 }
 
 bool may_steer(const std::string& line) {

@@ -9,7 +9,8 @@ namespace {
 constexpr std::string_view switches =
     "exact exclusive overlap overcommit oversubscribe label unbuffered kill-on-bad-exit no-kill quiet "
     "verbose "
-    "immediate spread-job contiguous preserve-env propagate quit-on-interrupt disable-status torch-dist hold";
+    "immediate spread-job contiguous preserve-env propagate quit-on-interrupt disable-status torch-dist hold "
+    "multi-prog";
 constexpr std::string_view with_value =
     "nodes ntasks ntasks-per-node tasks-per-node ntasks-per-socket ntasks-per-core ntasks-per-gpu "
     "cpus-per-task "
@@ -18,12 +19,12 @@ constexpr std::string_view with_value =
     "error "
     "input open-mode job-name time wait jobid nodelist exclude relative partition constraint account qos "
     "signal "
-    "comment export torch-bind";
+    "comment export torch-bind chdir";
 constexpr std::string_view short_names =
     "Nnodes nntasks ccpus-per-task Ggpus mdistribution ooutput eerror iinput Jjob-name ttime Wwait wnodelist "
     "xexclude rrelative ppartition Cconstraint Aaccount qqos llabel uunbuffered Kkill-on-bad-exit kno-kill "
     "Qquiet "
-    "vverbose Oovercommit soversubscribe Iimmediate Epreserve-env Hhold";
+    "vverbose Oovercommit soversubscribe Iimmediate Epreserve-env Hhold Dchdir";
 
 // Reads the option at `next`, and moves past it and its value.
 std::pair<std::string, std::string> read_option(const Strings& words, std::size_t& next) {
@@ -193,7 +194,7 @@ Result<StepLine> read_step(const Strings& words) {
         const bool is_bundle = !word.starts_with("--") && is_one_of(name, switches) &&
                                value.find_first_not_of("luvQ01") != std::string::npos;
         if ((!is_one_of(name, switches) && !is_one_of(name, with_value)) || is_bundle ||
-            (name == "export" && to_lower(value) != "all")) {
+            (name == "export" && !(to_lower(value) + ",").starts_with("all,"))) {
             // Its value may be a secret.
             return failure(ErrorKind::other, "srun's option {} is not followed",
                            word.substr(0, word.starts_with("--") ? word.find('=') : 2));

@@ -58,11 +58,10 @@ def test_module_lines_are_carried_out(host, modules, lines):
 
 
 @pytest.mark.parametrize("within, beyond", [
-    ("for x in " + "a " * 32 + "; do cd .; done", "for x in " + "a " * 33 + "; do cd .; done"),
-    ("true\n" * 4900, "true\n" * 5001),
+    ("true\n" * 5000, "true\n" * 40_001),
     ("( " * 90 + "true" + " )" * 90, "( " * 101 + "true" + " )" * 101),
     ("".join(f"python3 -c 'x={n}'\n" for n in range(7)), "".join(f"python3 -c 'x={n}'\n" for n in range(8))),
-], ids=["rounds", "statements", "brackets", "commands"])
+], ids=["statements", "brackets", "commands"])
 def test_the_limits_of_the_reading(host, within, beyond):
     found = read(host, f"{within}\n{BAD}")
     assert "script.import" in found.findings, found.not_checked
@@ -121,10 +120,10 @@ def test_what_is_certain(host, text, said):
     "module load $T", "module save $T", "conda run $T", "conda activate $T", "declare -$T", "cd $T", "$T",
     "source $T", "bash $T", "echo >$T.py", "srun --$T true", "srun --bcast=$T true", "env $T", 'eval "$T"',
     "source d/$T/setup.sh", "d/$T/tool"])
-def test_no_value_shows_in_the_reason_for_a_stop(host, line):
+def test_no_value_shows_in_what_is_said_of_a_line(host, line):
     host.write("d/s3cret/setup.sh", "make\n")
     host.write("d/s3cret/tool", "#!/absent\n", 0o755)
     host.write("job.sh", f"#!/bin/bash\n{line}\n/usr/bin/python3 -c 'import absent'\n")
     job = host.torch_env("check", "--", "job.sh", env={"T": "s3cret"})
-    assert ("not checked: batch: from" in job.stderr or "does nothing" in job.stderr), job
+    assert "not checked: batch: " in job.stderr or "[script.import]" in job.stderr, job
     assert "s3cret" not in job.stderr, job

@@ -1,6 +1,8 @@
 #include "batch/reading.hpp"
 
+#include "batch/fate.hpp"
 #include "batch/syntax.hpp"
+#include "core/files.hpp"
 #include "support/catch.hpp"
 #include "support/temp_dir.hpp"
 
@@ -11,8 +13,8 @@ using Rows = std::vector<std::pair<std::string, std::string>>;
 
 // Words as they stand, and every other statement as kind(parts).
 std::string shape(const Statement& statement) {
-    const Strings kinds =
-        split("simple pipe and or not list subshell background if case for loop function bad", ' ');
+    const Strings kinds = split(
+        "simple pipe and or not list subshell background if case for loop function sum test is bad", ' ');
     Strings inside;
     for (const Word& word : statement.words) {
         inside.push_back(word.literal().empty() ? "$" : word.literal());
@@ -40,8 +42,8 @@ TEST_CASE("a script is parsed as bash parses it") {
              {"for x in 1 2; do a; done", "for(x, 1, 2, a)"},
              {"while a; do b; done", "loop(a, b)"},
              {"case x in y|z) a;; esac", "case(x, list(y, z, a))"},
-             {"f() { a; }", "function(f)"},
-             {"[[ a &&\n b ]]; c", "list([[ a & & b ]], c)"},
+             {"f() { a; }", "function(f, a)"},
+             {"[[ a &&\n b ]]; c", "list(test(and(is(a), is(b))), c)"},
              {"a\nb 'c", "list(a, bad())"},
              {"if a; then b", "bad()"},
          }) {
@@ -53,66 +55,189 @@ TEST_CASE("a script is parsed as bash parses it") {
 // Each module sets X to its name, but for three.
 Result<Effect> stand_in_module(const Strings& arguments, const Environment& environment) {
     const std::string& name = arguments.back();
-    if (name == "absent") {
-        return failure(Error{});
-    }
     Effect effect{environment, {}, name == "executes" ? "export X=executed" : "", name == "asks"};
-    effect.environment.set("X", name);
+    effect.fails = name == "absent";
+    if (!effect.fails) {
+        effect.environment.set("X", name);
+    }
     return effect;
 }
 
-// For each Python command: its script, then X if that is exported, "srun", and "!" if its failure is the
-// job's. Last, the line at which the reading stops.
-std::string read(const std::string& lines) {
+Reading read(const std::string& lines, const std::string& first_line = "#!/bin/bash\n") {
     const test::TempDir folder;
-    folder.write("bin/python", std::string_view("\177ELF\0", 5), 0755);
+    for (const char* name : {"bin/python", "env/bin/python", "bin/apptainer"}) {
+        folder.write(name, std::string_view("\177ELF\0", 5), 0755);
+    }
     folder.write("settings.sh", "export X=${1:-sourced}\nreturn\nexport X=late\n");
+    folder.write("tasks.conf", "# two\n0 python good.py\n1-3 python 'bad.py' --rank %t\n");
+    folder.write("a.py", "");
+    folder.make_directory("code");
     const Environment environment(
         {{"PATH", folder / "bin:/usr/bin:/bin"}, {"BASH_FUNC_module%%", "() { :; }"}});
-    const Reading reading =
-        follow({{"job.sh"}, "#!/bin/bash\n" + lines, environment, folder.path()}, {stand_in_module});
+    return follow({{"job.sh"}, first_line + lines, environment, folder.path()}, {stand_in_module});
+}
+
+// For each Python command: its script, then X if that is exported, and "srun". Then each line that is not
+// judged.
+std::string commands_of(const std::string& lines) {
+    const Reading reading = read(lines);
     Strings said;
     for (const Command& command : reading.commands) {
-        said.push_back(fmt::format("{}{}{}{}{}", command.words.at(1),
-                                   command.environment.has("X") ? " X=" : "", command.environment.get("X"),
-                                   command.through_srun ? " srun" : "", command.ends_job ? "!" : ""));
+        const std::string value =
+            contains(command.unknown_variables, "X") ? "?" : command.environment.get("X");
+        said.push_back(fmt::format("{}{}{}{}", command.words.at(1), command.environment.has("X") ? " X=" : "",
+                                   value, command.through_srun ? " srun" : ""));
     }
-    if (!reading.stop.empty()) {
-        said.push_back(fmt::format("stop at {}", reading.stopped_at.line));
+    for (const Unjudged& line : reading.unjudged) {
+        said.push_back(fmt::format("{} {}", line.is_python ? "python" : "other", line.place.line));
     }
     return join(said, ", ");
 }
 
-TEST_CASE("a script is followed to its Python commands, and no further than is known") {
+TEST_CASE("a script is followed to its Python commands") {
     for (const auto& [lines, expected] : Rows{
-             {"python a.py\npython b.py", "a.py, b.py!"},
-             {"set -e\npython a.py\necho done", "a.py!"},
-             {"python a.py || exit 1\necho done", "a.py!"},
-             {"python a.py | tee log", "a.py"},
-             {"set -o pipefail\npython a.py | tee log", "a.py!"},
+             {"python a.py\npython b.py", "a.py, b.py"},
              {"exit\npython a.py", ""},
-             {"X=1\npython a.py", "a.py!"},
-             {"X=1 python a.py\npython b.py", "a.py X=1, b.py!"},
-             {"export X=1\nunset -v X\npython a.py", "a.py!"},
-             {"(export X=1)\npython ${X:-a}.py", "a.py!"},
-             {"for s in a b; do python $s.py; done", "a.py, b.py!"},
-             {"if [ a = b ]; then python a.py; else python b.py; fi", "b.py!"},
-             {"srun -n2 env X=1 python a.py", "a.py X=1 srun!"},
-             {"bash -c 'python a.py'", "a.py!"},
-             {". ./settings.sh given\npython a.py", "a.py X=given!"},
-             {"ml cuda\npython a.py", "a.py X=cuda!"},
-             {"module load executes\npython a.py", "a.py X=executed!"},
-             {"module load asks\npython a.py", "stop at 2"},
-             {"module load absent\npython a.py", "stop at 2"},
-             {"module save\npython a.py", "stop at 2"},
-             {"python a.py\npython -m pip install x\npython b.py", "a.py, stop at 3"},
-             {"echo 1 >a.py\npython a.py", "stop at 2"},
-             {"python $(hostname).py", "stop at 2"},
-             {"python() { :; }\npython a.py", "stop at 3"},
-             {"if [ -f x ]; then python a.py; fi", "stop at 2"},
+             {"X=1\npython a.py", "a.py"},
+             {"X=1 python a.py\npython b.py", "a.py X=1, b.py"},
+             {"for s in a b; do python $s.py; done", "a.py, b.py"},
+             {"for s in $(seq 100); do X=$s python a.py $s; done", "a.py X=?"},
+             {"if [ a = b ]; then python a.py; else python b.py; fi", "b.py"},
+             {"if [ $SLURM_PROCID = 0 ]; then S=a; else S=b; fi\npython $S.py", "a.py, b.py"},
+             {"srun -n2 env X=1 python a.py", "a.py X=1 srun"},
+             {"srun --export=ALL,X=2 bash -c \"python a.py $SLURM_JOB_ID\"", "a.py X=2 srun"},
+             {"srun --multi-prog tasks.conf", "good.py srun, bad.py srun"},
+             {"cat >run.sh <<END\npython a.py $RANDOM\nEND\nsrun bash run.sh", "a.py srun"},
+             {"python - <<END\nimport torch\nEND", "-c"},
+             {". ./settings.sh given\npython a.py", "a.py X=given"},
+             {"ml cuda\npython a.py", "a.py X=cuda"},
+             {"module load executes\npython a.py", "a.py X=executed"},
+             {"python() { X=f command python \"$@\"; }\npython a.py", "a.py X=f"},
+             {"apptainer exec image python a.py", "exec"},
          }) {
         CAPTURE(lines);
-        CHECK(read(lines) == expected);
+        CHECK(commands_of(lines) == expected);
+    }
+}
+
+TEST_CASE("a line that cannot be followed makes unknown only what it could change") {
+    for (const auto& [lines, expected] : Rows{
+             {"cp -r /data/set code\nrsync -a /data/ $TMPDIR\nrm -rf out\npython a.py", "a.py"},
+             {"tar xf data.tar -C $SLURM_TMPDIR\npython a.py >$LOG", "a.py"},
+             {"tar xf code.tar -C $WORKDIR\npython a.py", "python 3"},
+             {"cp other.py a.py\npython a.py\npython b.py", "b.py, python 3"},
+             {"echo 1 >a.py\npython a.py", "python 3"},
+             {"site-banner\npython a.py", "a.py, other 2"},
+             {"python -m pip install tqdm\npython a.py", "a.py"},
+             {"python a.py\npython -m pip install x\npython b.py", "a.py, python 4"},
+             {"mkdir -p $SLURM_JOB_ID; cd $SLURM_JOB_ID\npython a.py\npython /a.py", "/a.py, python 3"},
+             {"python $(hostname).py\npython a.py", "a.py, python 2"},
+             {"PYTHONPATH=$(hostname) python b.py\npython a.py", "a.py, python 2"},
+             {"module load asks\npython a.py", "python 3"},
+             {"python a.py\nmodule load asks\necho done", "a.py"},
+             {"module save\npython a.py", "python 3"},
+             {"eval \"$(hostname)\"\npython a.py", "other 2, python 3"},
+             {"python a.py\nif then", "a.py, other 3"},
+         }) {
+        CAPTURE(lines);
+        CHECK(commands_of(lines) == expected);
+    }
+}
+
+// Python fails on bad.py and on code after -c.
+bool dooms(const std::string& lines) {
+    const Reading reading = read(lines);
+    std::vector<Judged> judged;
+    for (const Command& command : reading.commands) {
+        const bool is_code = command.words.at(1) == "-c";
+        const bool fails = is_code || command.words.at(1) == "bad.py";
+        judged.push_back({fails ? Judged::Fault::fails : Judged::Fault::none, Judged::Work::torch, is_code});
+    }
+    return is_doomed(reading, judged);
+}
+
+TEST_CASE("a script is doomed only if every way through it is") {
+    for (const char* lines : {
+             "python bad.py\necho done",
+             "python good.py\npython bad.py",
+             "set -e\npython bad.py\npython good.py",
+             "python bad.py || exit 1\npython good.py",
+             "python bad.py\nstatus=$?\npython good.py\nexit $status",
+             "set -o pipefail\npython good.py\npython bad.py | tee log",
+             "python bad.py &\nwait",
+             "[ -n \"$DATA\" ] || exit 1\npython bad.py",
+             "if grep -q a b; then python bad.py a; else X=1 python bad.py; fi",
+             "for f in *.csv; do python bad.py $f; done",
+             "[ -f absent.sh ] && . absent.sh\npython bad.py",
+             "srun --multi-prog tasks.conf",
+             "python -c 'import torch'\necho done",
+         }) {
+        CAPTURE(lines);
+        CHECK(dooms(lines));
+    }
+    for (const char* lines : {
+             "python bad.py\npython good.py",
+             "python bad.py || python good.py",
+             "python bad.py\npython good.py\nexit 1",
+             "python good.py\npython bad.py | tee log",
+             "if grep -q a b; then python bad.py; else python good.py; fi",
+             "[ -f done ] && exit\npython bad.py",
+             "while read -r line; do python bad.py; done <list",
+             "python bad.py\nsimulate",
+             "trap 'python good.py; exit 0' ERR\npython bad.py",
+             "python -c 'import torch'\nif [ $? -ne 0 ]; then echo none; fi",
+             "python -c 'import torch'\nawk 1 data",
+         }) {
+        CAPTURE(lines);
+        CHECK(!dooms(lines));
+    }
+}
+
+TEST_CASE("what is missing is noted, with whether it ends the job") {
+    const auto mistakes = [](const std::string& lines) {
+        Strings said;
+        for (const Mistake& mistake : read(lines).mistakes) {
+            said.push_back(fmt::format("{} {}{}", mistake.place.line, file_name(mistake.name),
+                                       mistake.ends_job ? "!" : ""));
+        }
+        return join(said, ", ");
+    };
+    for (const auto& [lines, expected] : Rows{
+             {"module load absent\npython a.py", "2 absent"},
+             {"set -e\nmodule load absent\npython a.py", "3 absent!"},
+             {"cd coed || exit\npython a.py", "2 coed!"},
+             {"mkdir new\ncd new", ""},
+             {"source venv/bin/activate\npython a.py", "2 activate"},
+             {"set -u\nexport PYTHONPATH=$PYTHONPATH:.\npython a.py", "3 PYTHONPATH!"},
+             {"set -u\necho $SET_BY_THE_SITE\npython a.py", ""},
+         }) {
+        CAPTURE(lines);
+        CHECK(mistakes(lines) == expected);
+    }
+}
+
+TEST_CASE("a script that cannot be read says why, and a limit names itself") {
+    const auto times = [](const std::string& text, int count) {
+        std::string all;
+        for (; count > 0; --count) {
+            all += text;
+        }
+        return all;
+    };
+    for (const auto& [lines, expected] : Rows{
+             {"echo 'open\n", "syntax"},
+             {"true\r\n", "DOS line ends"},
+             {times("if true; then ", 150) + "python a.py" + times("; fi", 150), "100 levels"},
+             {"f() { f; f; }; f", "16 deep"},
+             {times("a;", 50'000), "80000 words"},
+         }) {
+        const Reading reading = read(lines);
+        REQUIRE(!reading.is_complete());
+        CHECK(contains(reading.unjudged[0].why, expected));
+        CHECK(reading.commands.empty());
+    }
+    for (const char* first_line : {"#!/bin/tcsh\n", "\xEF\xBB\xBF#!/bin/bash\n", "#!/bin/bash\r\n"}) {
+        CHECK(read("python a.py", first_line).unjudged.at(0).reason == Unjudged::Reason::bad_script);
     }
 }
 

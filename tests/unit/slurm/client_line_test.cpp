@@ -37,7 +37,7 @@ TEST_CASE("only a separator line begins another component", "[slurm]") {
 TEST_CASE("an option of srun that is not followed is named without its value", "[slurm]") {
     CHECK(read_step({"srun", "--export=TOKEN=secret", "x"}).error().message ==
           "srun's option --export is not followed");
-    CHECK(read_step({"srun", "-Dsecret", "x"}).error().message == "srun's option -D is not followed");
+    CHECK(read_step({"srun", "-Zsecret", "x"}).error().message == "srun's option -Z is not followed");
 }
 
 }  // namespace

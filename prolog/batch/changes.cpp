@@ -1,0 +1,175 @@
+#include "batch/changes.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "batch/value.hpp"
+#include "core/files.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+constexpr std::size_t most_patterns = 256;
+constexpr std::size_t longest_path = 4096;
+
+// Whether `path`, or a folder above it, fits. With `inside`, also whether something below it could.
+bool fits(std::string_view pattern, std::string_view path, bool inside) {
+    const Strings pieces = split(pattern, Value::gap, Empty::keep);
+    const std::string whole = fmt::format("{}/", path);
+    if (inside && pieces[0].starts_with(whole)) {
+        return true;
+    }
+    if (!whole.starts_with(pieces[0])) {
+        return false;
+    }
+    std::size_t at = pieces[0].size();
+    for (std::size_t index = 1; index < pieces.size() && at != std::string::npos; ++index) {
+        const std::string piece = pieces[index] + (index + 1 == pieces.size() ? "/" : "");
+        at = whole.find(piece, at);
+        at += at == std::string::npos ? 0 : piece.size();
+    }
+    return at != std::string::npos;
+}
+
+}  // namespace
+
+struct Changes::Log {
+    using Entries = std::map<std::string, std::size_t>;  // to their numbers
+    Entries trees;
+    Entries folders;
+    Entries patterns;
+    Entries folder_patterns;
+    std::size_t size = 0;
+    std::map<std::string, std::string> real;
+
+    // Without links, `.` and `..`, whether or not it exists.
+    const std::string& resolve(const std::string& path) {
+        if (const auto known = real.find(path); known != real.end()) {
+            return known->second;
+        }
+        const std::string name = file_name(path);
+        std::string found = "/";
+        if (path.starts_with('/') && !name.empty()) {
+            const std::string& parent = resolve(parent_path(path));
+            found = name == "." ? parent : name == ".." ? parent_path(parent) : join_path(parent, name);
+            found = read_link(found) ? real_path(found).value_or(found) : found;
+        }
+        return real[path] = found;
+    }
+
+    // A link may be replaced, or written through.
+    Strings names_of(const std::string& path) {
+        const std::string name = file_name(path);
+        Strings names{resolve(path)};
+        if (!is_one_of(name, ". ..") && !name.empty()) {
+            names.push_back(join_path(resolve(parent_path(path)), name));
+        }
+        names.resize(names.back() == names.front() ? 1 : 2);
+        return names;
+    }
+};
+
+Changes::Changes() : log_(std::make_shared<Log>()) {}
+
+void Changes::note(const Value& path, bool is_folder) {
+    if (path.hint() == Value::Hint::elsewhere || path.raw().size() > longest_path) {
+        return;
+    }
+    const auto enter = [this](Log::Entries& entries, const std::string& name) {
+        const auto [entry, is_new] = entries.emplace(name, log_->size);
+        log_->size += is_new ? 1 : 0;
+        seen_ = std::max(seen_, entry->second + 1);
+    };
+    if (path.is_known()) {
+        for (const std::string& name : log_->names_of(path.raw())) {
+            enter(is_folder ? log_->folders : log_->trees, name);
+        }
+        return;
+    }
+    const std::string& raw = path.raw();
+    const std::size_t slash = raw.rfind('/', raw.find(Value::gap));
+    std::string pattern = slash == std::string::npos ? "" : log_->resolve(raw.substr(0, slash + 1));
+    pattern = pattern == "/" ? "" : pattern;
+    bool is_first = slash == std::string::npos;
+    for (const std::string& part : split(raw.substr(is_first ? 0 : slash), '/')) {
+        if (part == "..") {
+            pattern = Value::gap;
+        } else if (part != ".") {
+            pattern += (is_first ? "" : "/") + part;
+        }
+        is_first = false;
+    }
+    Log::Entries& entries = is_folder ? log_->folder_patterns : log_->patterns;
+    enter(entries,
+          entries.size() < most_patterns || entries.contains(pattern) ? pattern : std::string(1, Value::gap));
+}
+
+void Changes::add(const Value& path) {
+    note(path, false);
+}
+
+void Changes::add_folder(const Value& path) {
+    note(path, true);
+}
+
+void Changes::add_everything() {
+    is_everything_ = may_change_data = may_add_files = may_add_modules = may_change_packages = true;
+}
+
+bool Changes::finds(const std::string& path, bool inside) const {
+    if (is_everything_ || seen_ == 0 || path.size() > longest_path) {
+        return is_everything_;
+    }
+    const auto is_seen = [this](const auto& entry) { return entry.second < seen_; };
+    const auto has = [&](const Log::Entries& entries, const std::string& name) {
+        const auto found = entries.find(name);
+        return found != entries.end() && is_seen(*found);
+    };
+    const auto has_below = [&](const Log::Entries& entries, const std::string& name) {
+        return std::any_of(entries.lower_bound(name + '/'), entries.lower_bound(name + '0'), is_seen);
+    };
+    // Whatever is made brings the folders above it.
+    const bool is_absent = !exists(path);
+    for (const std::string& name : log_->names_of(path)) {
+        for (std::string above = name; !above.empty(); above = above == "/" ? "" : parent_path(above)) {
+            if (has(log_->trees, above)) {
+                return true;
+            }
+        }
+        const auto fits_name = [&](const auto& entry) {
+            return is_seen(entry) && fits(entry.first, name, inside || is_absent);
+        };
+        // A folder whose name we do not know is not taken to be a program, a package or a script.
+        const auto is_above = [&](const auto& entry) {
+            return is_seen(entry) && entry.first.starts_with(name + '/');
+        };
+        if (((inside || is_absent) && has_below(log_->trees, name)) ||
+            std::ranges::any_of(log_->patterns, fits_name) ||
+            (is_absent && (has(log_->folders, name) || has_below(log_->folders, name) ||
+                           std::ranges::any_of(log_->folder_patterns, is_above)))) {
+            return true;
+        }
+    }
+    // A path through a folder that the script makes leads nowhere yet.
+    const std::size_t back = path.rfind("/../");
+    return is_absent && back != std::string::npos && back > 0 && finds(path.substr(0, back), false);
+}
+
+bool Changes::touches(const std::string& path) const {
+    return finds(path, false);
+}
+
+bool Changes::touches_inside(const std::string& folder) const {
+    return finds(folder, true);
+}
+
+void Changes::merge(const Changes& other) {
+    seen_ = std::max(seen_, other.seen_);
+    for (bool Changes::*flag :
+         {&Changes::is_everything_, &Changes::may_change_data, &Changes::may_add_files,
+          &Changes::may_add_modules, &Changes::may_change_packages, &Changes::after_python}) {
+        this->*flag = this->*flag || other.*flag;
+    }
+}
+
+}  // namespace torch_env::batch

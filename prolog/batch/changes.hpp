@@ -1,0 +1,48 @@
+// What the earlier lines of a script may have done to files.
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace torch_env::batch {
+
+class Value;
+
+// Paths are absolute, or start with what is unknown.
+class Changes {
+  public:
+    Changes();
+
+    // It, and anything below it, may be new, gone or different.
+    void add(const Value& path);
+    // It may be a new folder, with nothing in it.
+    void add_folder(const Value& path);
+    void add_everything();
+
+    bool is_empty() const { return seen_ == 0 && !is_everything_; }
+    // Whether that file or folder may be other than it is now.
+    bool touches(const std::string& path) const;
+    // The same, of anything below it too.
+    bool touches_inside(const std::string& folder) const;
+
+    void merge(const Changes& other);
+    bool operator==(const Changes&) const = default;
+
+    bool may_change_data = false;      // of any file that is not code
+    bool may_add_files = false;        // anywhere, by a program that is not Python
+    bool may_add_modules = false;      // other than torch
+    bool may_change_packages = false;  // other than torch and what it needs
+    bool after_python = false;
+
+  private:
+    struct Log;
+    void note(const Value& path, bool is_folder);
+    bool finds(const std::string& path, bool inside) const;
+
+    // All ways through the script write to one log, and each sees it up to its own last entry.
+    std::shared_ptr<Log> log_;
+    std::size_t seen_ = 0;
+    bool is_everything_ = false;
+};
+
+}  // namespace torch_env::batch

@@ -1,0 +1,113 @@
+// conda, mamba and micromamba, as shell functions and as programs.
+#include <algorithm>
+
+#include "batch/shell.hpp"
+#include "core/files.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+// For our purposes the hook prints `conda --hook ROOT NAME`, which only this follower takes.
+constexpr std::string_view hook_option = "--hook";
+
+// P, for P/bin/conda or P/condabin/conda.
+std::string root_of_program(const Shell& shell, const std::string& name) {
+    const Found found = find_on_path(shell, name);
+    return found.path && !found.doubt ? parent_path(parent_path(real_path(*found.path).value_or(*found.path)))
+                                      : "";
+}
+
+}  // namespace
+
+std::string root_of_conda(const Shell& shell) {
+    const Value program = shell.variables.value("CONDA_EXE");
+    return !shell.settings.conda_root.empty()
+               ? shell.settings.conda_root
+               : root_of_program(shell, program.raw().empty() ? "conda" : program.raw());
+}
+
+std::optional<Shells> ask_conda(Shell& shell, const Values& words) {
+    const std::string name = file_name(words[0].raw());
+    if (!is_one_of(name, "conda mamba micromamba") || words.size() < 2) {
+        return std::nullopt;
+    }
+    const Strings arguments = shown(from(words, 1));
+    const bool wants_hook = arguments[0].starts_with("shell") && contains(arguments, "hook");
+    if (wants_hook || arguments == Strings{"info", "--base"}) {
+        const bool is_own = words[0].raw() == name && !shell.settings.conda_root.empty();
+        const std::string root = name != "conda" ? shell.variables.value("MAMBA_ROOT_PREFIX").raw()
+                                 : is_own        ? shell.settings.conda_root
+                                                 : root_of_program(shell, words[0].raw());
+        const Found found = find_on_path(shell, words[0].raw());
+        if (!is_own && !shell.settings.has_conda && !found.path && !found.doubt && !shell.lost) {
+            for (const std::string& folder : split(shell.variables.value("PATH").raw(), ':')) {
+                rest_on(shell, path_of(shell, contains(words[0].raw(), "/") ? words[0] : folder).raw());
+            }
+            return with_status(std::move(shell), "127");
+        }
+        if (root.empty() || !Value(root).is_known() ||
+            (name == "conda" && !is_directory(root + "/conda-meta"))) {
+            print(shell, Value::unknown());
+            return as_usual(std::move(shell));
+        }
+        rest_on(shell, root);
+        print(shell,
+              wants_hook ? fmt::format("conda {} {} {}\n", hook_option, shell_quote(root), name) : root);
+        return with_status(std::move(shell), "0");
+    }
+    const std::string verb = arguments[0] == "env" && arguments.size() > 1 ? arguments[1] : arguments[0];
+    if (!is_one_of(verb, "info list export search clean config init activate deactivate") ||
+        (verb == "config" && arguments[0] == "env")) {
+        return std::nullopt;
+    }
+    // Of its settings, only where it keeps environments bears on us. `init` adds to a file that may have it.
+    const std::string bashrc = join_path(shell.variables.value("HOME").raw(), ".bashrc");
+    if (verb == "config" && contains(arguments, "envs_dirs")) {
+        note_write(shell, shell.variables.value("HOME") + "/.condarc");
+    } else if (verb == "init" && !contains(read_file(bashrc).value_or(""), "conda initialize")) {
+        note_write(shell, bashrc);
+    }
+    print(shell, Value::unknown());
+    return as_usual(std::move(shell));
+}
+
+Shells conda(Shell shell, const Values& words) {
+    Settings& settings = shell.settings;
+    const std::string verb = words.size() > 1 ? words[1].raw() : "";
+    if (verb == hook_option && words.size() == 4) {
+        const bool is_conda = words[3].raw() == "conda";
+        settings.has_conda = true;
+        settings.conda_root = is_conda || settings.conda_root.empty() ? words[2].raw() : settings.conda_root;
+        settings.conda = is_conda && settings.conda == Settings::Conda::known ? Settings::Conda::perhaps_base
+                                                                              : settings.conda;
+        return with_status(std::move(shell), "0");
+    }
+    if (!is_one_of(verb, "activate deactivate")) {
+        Values whole = words;
+        if (words[0].raw() == "conda" && settings.has_conda && !settings.conda_root.empty()) {
+            whole[0] = settings.conda_root + "/bin/conda";
+        }
+        return run_program(std::move(shell), whole);
+    }
+    if (shell.lost) {
+        return as_usual(std::move(shell));
+    }
+    if (!settings.has_conda) {
+        // No program can change its caller's variables, so the script goes on with those it has.
+        if (verb == "activate") {
+            shell.remark = std::make_shared<const std::string>(
+                fmt::format("`{} activate` on line {} does nothing, since {} is not set up in this shell",
+                            words[0].raw(), shell.progress->at.place.line, words[0].raw()));
+        }
+        return with_status(std::move(shell), some_failure());
+    }
+    if (verb == "deactivate") {
+        settings.conda = Settings::Conda::unknown;
+        return with_status(std::move(shell), "0");
+    }
+    return enter_conda(std::move(shell), words.size() == 2   ? "base"
+                                         : words.size() == 3 ? words[2]
+                                                             : Value::unknown());
+}
+
+}  // namespace torch_env::batch

@@ -1,0 +1,145 @@
+#include "batch/fate.hpp"
+
+#include <algorithm>
+#include <bitset>
+
+namespace torch_env::batch {
+namespace {
+
+// What a way has met so far.
+enum Met : unsigned {
+    failed_work = 1,
+    failed_banner = 2,
+    failed_question = 4,
+    failed_torch = 8,
+    did_chore = 16,
+    did_work = 32,
+    did_torch = 64,
+    impossible = 128,
+};
+constexpr unsigned any_failure = failed_work | failed_banner | failed_question | failed_torch;
+
+// Calls `visit` with each event and all that may have been met on a way to it. `adds` says what an event
+// adds to that.
+void walk(const Reading& reading, const std::function<unsigned(const Event&)>& adds,
+          const std::function<void(const Event&, unsigned)>& visit) {
+    const std::vector<Event>& events = reading.events;
+    std::vector<std::bitset<impossible>> before(events.size());
+    std::vector<std::bitset<impossible>> after(events.size());
+    // Only a loop leads back.
+    for (bool has_changed = !events.empty(); has_changed;) {
+        has_changed = false;
+        for (std::size_t index = 0; index < events.size(); ++index) {
+            std::bitset<impossible> ways = index == 0 ? 1 : 0;
+            for (const std::size_t earlier : events[index].after) {
+                ways |= after[earlier];
+            }
+            const std::bitset<impossible> added = ways & ~before[index];
+            before[index] = ways;
+            const unsigned more = added.none() ? impossible : adds(events[index]);
+            for (unsigned met = 0, left = static_cast<unsigned>(added.count()); left > 0; ++met) {
+                if (added[met]) {
+                    --left;
+                    has_changed = true;
+                    visit(events[index], met);
+                    after[index][(met | more) % impossible] =
+                        after[index][(met | more) % impossible] || more < impossible;
+                }
+            }
+        }
+    }
+}
+
+bool is_run_of(const Event& event, std::size_t index) {
+    return (event.kind == Event::Kind::works || event.kind == Event::Kind::fails) && event.index == index;
+}
+
+bool may_end_well(const Event& event) {
+    return event.kind == Event::Kind::success || event.kind == Event::Kind::anything;
+}
+
+unsigned effect_of_run(const Event& event, const Judged& judged, bool is_tested) {
+    if (judged.fault == Judged::Fault::none) {
+        return judged.work == Judged::Work::torch   ? did_torch
+               : judged.work == Judged::Work::plain ? did_work
+                                                    : 0U;
+    }
+    if (judged.fault == Judged::Fault::fails && event.kind == Event::Kind::works) {
+        return impossible;
+    }
+    if (judged.is_snippet && judged.fault == Judged::Fault::fails) {
+        return is_tested ? failed_question : failed_banner;
+    }
+    return judged.fault == Judged::Fault::flawed || judged.is_launcher ? failed_torch : failed_work;
+}
+
+bool is_in_vain(unsigned met) {
+    return ((met & failed_torch) != 0 && (met & did_torch) == 0) ||
+           ((met & failed_work) != 0 && (met & (did_torch | did_work)) == 0) ||
+           ((met & failed_banner) != 0 && (met & (did_torch | did_work | did_chore)) == 0);
+}
+
+}  // namespace
+
+bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
+    // The status of a script that always fails says nothing of its commands.
+    const bool can_succeed = std::ranges::any_of(reading.events, may_end_well);
+    bool is_spared = false;
+    bool is_lost = false;
+    const auto adds = [&](const Event& event) -> unsigned {
+        if (event.kind == Event::Kind::works || event.kind == Event::Kind::fails) {
+            return effect_of_run(event, commands[event.index], reading.commands[event.index].is_tested);
+        }
+        return event.kind == Event::Kind::unjudged ? did_torch
+               : event.kind == Event::Kind::chore  ? did_chore
+                                                   : 0U;
+    };
+    walk(reading, adds, [&](const Event& event, unsigned met) {
+        const bool has_worked = (met & (did_work | did_torch)) != 0;
+        if (event.kind == Event::Kind::anything) {
+            is_spared = true;
+        } else if (event.kind == Event::Kind::success ||
+                   (event.kind == Event::Kind::failure && !can_succeed && has_worked)) {
+            (is_in_vain(met) ? is_lost : is_spared) = true;
+        } else if (event.kind == Event::Kind::failure) {
+            is_lost = is_lost || (met & any_failure) != 0;
+        }
+    });
+    return is_lost && !is_spared;
+}
+
+bool is_expected(const Reading& reading, const std::vector<Judged>& commands, std::size_t index) {
+    bool is_met = false;
+    const auto adds = [&](const Event& event) {
+        const bool is_sound =
+            event.kind == Event::Kind::fails && commands[event.index].fault != Judged::Fault::fails;
+        return is_sound || event.kind == Event::Kind::mishap ? impossible : 0U;
+    };
+    walk(reading, adds,
+         [&](const Event& event, unsigned /*met*/) { is_met = is_met || is_run_of(event, index); });
+    return is_met;
+}
+
+bool may_be_skipped(const Reading& reading, std::size_t index) {
+    bool ends_well = false;
+    walk(
+        reading, [index](const Event& event) { return is_run_of(event, index) ? impossible : 0U; },
+        [&](const Event& event, unsigned /*met*/) { ends_well = ends_well || may_end_well(event); });
+    return ends_well;
+}
+
+bool ends_job(const Reading& reading, std::size_t mistake) {
+    bool is_spared = false;
+    bool is_met = false;
+    const auto adds = [mistake](const Event& event) {
+        return event.kind == Event::Kind::mistake && event.index == mistake ? failed_work : 0U;
+    };
+    walk(reading, adds, [&](const Event& event, unsigned met) {
+        const bool is_work = event.kind == Event::Kind::works || event.kind == Event::Kind::unjudged;
+        is_spared = is_spared || may_end_well(event) || (is_work && met != 0);
+        is_met = is_met || (event.kind == Event::Kind::failure && met != 0);
+    });
+    return is_met && !is_spared;
+}
+
+}  // namespace torch_env::batch

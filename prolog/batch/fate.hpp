@@ -1,0 +1,40 @@
+// Whether a script is doomed on every way through it, once its commands have been judged.
+#pragma once
+
+#include "batch/reading.hpp"
+
+namespace torch_env::batch {
+
+// One of Reading::commands. The default is for one that has not been judged.
+struct Judged {
+    enum class Fault {
+        none,
+        flawed,  // it runs, but not as the profile declares
+        fails,
+    };
+    // What it is there for.
+    enum class Work {
+        none,  // it only prints
+        plain,
+        torch,
+    };
+    Fault fault = Fault::none;
+    Work work = Work::torch;
+    bool is_snippet = false;   // code on the command line: a banner, or a question that the script asks
+    bool is_launcher = false;  // so only other work with torch can stand in for it
+};
+
+// A way is doomed if a faulty command is on it, and either the script fails or nothing else does the work.
+// One on which the script just gives up counts neither way.
+bool is_doomed(const Reading& reading, const std::vector<Judged>& commands);
+
+// Whether the command is run if no sound command fails, and files stay as they are.
+bool is_expected(const Reading& reading, const std::vector<Judged>& commands, std::size_t index);
+
+// Whether the script may end well without it.
+bool may_be_skipped(const Reading& reading, std::size_t index);
+
+// For Mistake::ends_job.
+bool ends_job(const Reading& reading, std::size_t mistake);
+
+}  // namespace torch_env::batch

@@ -1,0 +1,188 @@
+// Files as a line will find them: as they are now, but for what earlier lines may have done.
+#include "batch/file_system.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "batch/shell.hpp"
+#include "core/files.hpp"
+#include "program/prefix.hpp"
+#include "program/shebang.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+constexpr std::size_t most_places = 2000;
+
+std::optional<bool> holds_now(char sign, const std::string& path) {
+    struct stat status {};
+    const bool is_link = sign == 'L' || sign == 'h';
+    const bool is_there = (is_link ? lstat(path.c_str(), &status) : stat(path.c_str(), &status)) == 0;
+    switch (sign) {
+        case 'e':
+            return is_there;
+        case 'f':
+            return S_ISREG(status.st_mode);
+        case 'd':
+            return S_ISDIR(status.st_mode);
+        case 's':
+            return status.st_size > 0;
+        case 'r':
+        case 'w':
+        case 'x':
+            return access(path.c_str(), sign == 'r' ? R_OK : sign == 'w' ? W_OK : X_OK) == 0;
+        default:
+            return is_link ? std::optional(S_ISLNK(status.st_mode)) : std::nullopt;
+    }
+}
+
+bool is_in_view(const Shell& shell, const std::string& path) {
+    const Start& start = shell.progress->start;
+    const auto holds_it = [&path](const std::string& folder) {
+        return folder != "/" && is_inside(path, folder);
+    };
+    return start.on_node ? shell.variables.is_on_node() || holds_it(start.directory)
+                         : shell.progress->at.in_sourced_file || holds_it(start.directory) ||
+                               holds_it(start.environment.get("HOME"));
+}
+
+}  // namespace
+
+Strings interpreter_of(std::string_view head, const std::string& path) {
+    const Strings words = program::shebang_words(head, path);
+    program::Program ignored;
+    return words.empty() ? words : program::strip_prefix(words, ignored).value_or(words);
+}
+
+bool may_be_code(const std::string& path) {
+    const std::string name = file_name(path);
+    const std::string extension = name.substr(std::min(name.rfind('.'), name.size()));
+    return is_one_of(extension,
+                     ".py .pyc .pth .so .sh .bash .cfg .env .bashrc .bash_profile .profile .condarc "
+                     ".python-version") ||
+           contains(name, ".so.") || contains(path, "site-packages") || file_name(parent_path(path)) == "bin";
+}
+
+Value path_of(const Shell& shell, const Value& name) {
+    Value path = name.raw().starts_with('/') || name.raw().starts_with(Value::gap) ? name
+                 : shell.directory.raw().ends_with('/')                            ? shell.directory + name
+                                                        : shell.directory + "/" + name;
+    path.spreads = false;
+    return path;
+}
+
+Found find_on_path(const Shell& shell, const std::string& name) {
+    const Variable search = shell.variables.get("PATH");
+    const std::string list = search.items.empty() ? std::string(default_path) : search.value().raw();
+    for (const std::string& folder : contains(name, "/") ? Strings{""} : split(list, ':', Empty::keep)) {
+        const Value path = path_of(shell, join_path(folder, name));
+        if (!path.is_known()) {
+            return {std::nullopt, Reason::unknown_value};
+        }
+        if (shell.changes.touches(path.raw())) {
+            return {path.raw(), Reason::changed_files};
+        }
+        if (is_executable_file(path.raw())) {
+            return {path.raw()};
+        }
+    }
+    return {};
+}
+
+void note_write(Shell& shell, const Value& name, bool is_one_file) {
+    const Value path = path_of(shell, name);
+    if (name.raw().empty() || path.raw().starts_with("/dev/std") || path.raw() == "/dev/null" ||
+        path.raw().starts_with("/dev/fd/")) {
+        return;
+    }
+    // One file whose name ends we know not how is taken to be data.
+    if (is_one_file && path.raw().ends_with(Value::gap)) {
+        shell.changes.may_change_data =
+            shell.changes.may_change_data || path.hint() != Value::Hint::elsewhere;
+        return;
+    }
+    shell.changes.add(path);
+    std::optional<Changes> alone;
+    for (const std::string& written : shell.files.differences({})) {
+        if (shell.files.find(written)->value().raw() == Value::unknown().raw()) {
+            continue;
+        }
+        if (!alone) {
+            alone.emplace().add(path);
+        }
+        if (alone->touches(written)) {
+            shell.files.set(written, Variable::unknown());
+        }
+    }
+}
+
+Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit) {
+    const Variable* const written = shell.files.find(replace_all(path, "/./", "/"));
+    if (written != nullptr && written->items.size() == 1 && !written->items[0].spreads) {
+        return written->items[0];
+    }
+    if (shell.changes.touches(path) || (!exists(path) && may_be_made(shell, path))) {
+        return failure(ErrorKind::other, "may be written by an earlier line");
+    }
+    rest_on(shell, path);
+    if (!exists(path)) {
+        return failure(ErrorKind::missing, "does not exist");
+    }
+    // A pipe is left for the job.
+    const Result<std::string> text = is_plain_file(path) ? read_file(path, limit + 1) : failure(Error{});
+    if (!text || contains(*text, std::string(1, Value::gap))) {
+        return failure(ErrorKind::invalid, "cannot be read as text");
+    }
+    shell.progress->bytes += text->size() / 8;
+    if (text->size() > limit) {
+        return failure(ErrorKind::invalid, "is longer than {} MB", limit >> 20U);
+    }
+    return Value(*text);
+}
+
+bool may_be_made(const Shell& shell, const std::string& path) {
+    return shell.changes.may_add_files || shell.changes.after_python || shell.changes.touches(path);
+}
+
+std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value& name) {
+    const Value whole = path_of(shell, name);
+    const std::string& path = whole.raw();
+    if (sign.size() != 2 || sign[0] != '-' || !whole.is_known() || shell.changes.touches(path)) {
+        return std::nullopt;
+    }
+    const std::optional<bool> holds = holds_now(sign[1], name.raw().empty() ? "" : path);
+    const Changes& changes = shell.changes;
+    const bool is_code = shell.progress->at.in_sourced_file || may_be_code(path);
+    const bool is_still = !changes.may_change_data && !changes.after_python;
+    const bool may_be_added = changes.may_add_files || changes.after_python;
+    // Data, such as a checkpoint, may come while the job waits.
+    const bool is_sure = holds == true ? is_code || is_still
+                         : is_code     ? !may_be_added
+                                       : is_still && shell.progress->start.on_node;
+    if (!name.raw().empty() && (!is_sure || !looks_at(shell, path))) {
+        shell.progress->doubted_file = !exists(path) && !may_be_added && is_in_view(shell, path) ? path : "";
+    }
+    return holds;
+}
+
+bool is_supposed(const Shell& shell, const std::string& path) {
+    return is_inside(path, shell.supposed);
+}
+
+bool looks_at(const Shell& shell, const std::string& path) {
+    const bool is_seen = is_in_view(shell, path) && shell.progress->places.size() < most_places;
+    if (is_seen) {
+        rest_on(shell, path);
+    }
+    return is_seen;
+}
+
+void rest_on(const Shell& shell, const std::string& path) {
+    if (shell.progress->places.insert(path).second) {
+        shell.progress->reading.places.push_back(path);
+    }
+}
+
+}  // namespace torch_env::batch

@@ -1,0 +1,86 @@
+// cd, pushd and popd.
+#include "batch/shell.hpp"
+#include "core/files.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+// As `cd` does it: by the text, without following links.
+std::string without_dots(const std::string& path) {
+    Strings kept;
+    for (const std::string& part : split(path, '/')) {
+        if (part == ".." && !kept.empty()) {
+            kept.pop_back();
+        } else if (part != "." && part != "..") {
+            kept.push_back(part);
+        }
+    }
+    return '/' + join(kept, "/");
+}
+
+Shells enter(Shell shell, const Value& given, bool resolves_links) {
+    const Value path = path_of(shell, given);
+    const bool may_search =
+        shell.variables.value("CDPATH").is_empty() != true && !given.raw().starts_with('/');
+    const bool is_there = path.is_known() && is_directory(path.raw());
+    if (!path.is_known() || may_search ||
+        (is_there ? shell.changes.touches(path.raw())
+                  : may_be_made(shell, path.raw()) || is_supposed(shell, path.raw()))) {
+        shell.directory = path.hint() == Value::Hint::elsewhere ? path : Value::unknown();
+        assign(shell, "OLDPWD", Value::unknown());
+        assign(shell, "PWD", shell.directory);
+        return as_usual(std::move(shell));
+    }
+    if (!is_there) {
+        rest_on(shell, path.raw());
+        note_mistake(shell, Mistake::Kind::folder, without_dots(path.raw()), given.raw());
+        return with_status(std::move(shell), shell.progress->at.is_bash ? "1" : "2");
+    }
+    const std::string plain = without_dots(path.raw());
+    assign(shell, "OLDPWD", shell.variables.value("PWD"));
+    shell.directory = resolves_links || !is_directory(plain) ? real_path(path.raw()).value_or(plain) : plain;
+    assign(shell, "PWD", shell.directory);
+    return with_status(std::move(shell), "0");
+}
+
+}  // namespace
+
+Shells cd(Shell shell, const Values& words) {
+    Values operands = words;
+    const bool resolves_links = contains(take_options(operands), "P");
+    if (operands.size() > 1 && are_countable(operands)) {
+        return not_followed(std::move(shell), words);
+    }
+    Value given = operands.empty() ? shell.variables.value("HOME") : joined(operands, " ");
+    if (given.raw() == "-") {
+        given = shell.variables.value("OLDPWD");
+        print(shell, given + "\n");
+        given = given.raw().empty() ? Value::unknown() : given;
+    }
+    return enter(std::move(shell), given, resolves_links);
+}
+
+Shells pushd_or_popd(Shell shell, const Values& words) {
+    const bool pushes = words[0].raw() == "pushd";
+    if (words.size() != (pushes ? 2 : 1) || words.back().raw().find_first_of("-+") == 0) {
+        return not_followed(std::move(shell), words);
+    }
+    print(shell, Value::unknown());
+    Values stack = shell.variables.get("folder stack").items;
+    if (!pushes && stack.empty()) {
+        return with_status(std::move(shell), "1");
+    }
+    const Value target = pushes ? words[1] : stack.back();
+    if (pushes) {
+        stack.push_back(shell.directory);
+    } else if (!target.spreads) {
+        stack.pop_back();
+    }
+    Shells results = enter(std::move(shell), target, false);
+    if (const std::optional<bool> moved = results[0].succeeded(); moved != false) {
+        results[0].variables.set("folder stack", {moved ? stack : Values{Value::any_words()}});
+    }
+    return results;
+}
+
+}  // namespace torch_env::batch

@@ -1,0 +1,166 @@
+// The lines that only the real tool can follow: `module`, and the site's files under /etc.
+#include <algorithm>
+#include <utility>
+
+#include "batch/shell.hpp"
+#include "core/files.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+constexpr std::size_t most_answers = 16;
+
+// Ways through the script often ask the same, with the same environment.
+const Progress::Answer& ask(const Shell& shell, const Strings& question,
+                            const std::function<Result<Effect>(const Environment&)>& tool) {
+    std::vector<Progress::Answer>& answers = shell.progress->answers;
+    for (const Progress::Answer& answer : answers) {
+        const auto is_same = [&](const std::string& name) {
+            return answer.variables.passed_on(name) == shell.variables.passed_on(name);
+        };
+        if (answer.question == question &&
+            std::ranges::all_of(answer.variables.differences(shell.variables), is_same)) {
+            return answer;
+        }
+    }
+    answers.erase(answers.begin(), answers.begin() + (answers.size() == most_answers ? 1 : 0));
+    const Environment environment = environment_of(shell.variables, *shell.progress);
+    Progress::Answer& answer =
+        answers.emplace_back(Progress::Answer{question, shell.variables, tool(environment)});
+    if (answer.effect) {
+        answer.patch = environment.changes_to(std::exchange(answer.effect->environment, {}));
+    }
+    return answer;
+}
+
+Shells take_effect(Shell shell, const Progress::Answer& answer, const std::string& status) {
+    const Effect effect = *answer.effect;
+    shell.variables.apply(answer.patch);
+    for (const std::string& name : effect.functions) {
+        import_function(shell, name, "");
+    }
+    if (effect.is_unknown) {
+        shell.progress->reading.stopped_at_preview = true;
+        return lost(std::move(shell), Reason::module, effect.why_unknown);
+    }
+    Shells results;
+    for (Shell& after : run_text(std::move(shell), effect.lines)) {
+        append(results, with_status(std::move(after), status));
+    }
+    return results;
+}
+
+}  // namespace
+
+bool is_module_setup(const std::string& path) {
+    const std::string lower = to_lower(path);
+    return (contains(lower, "lmod") || contains(lower, "modules")) && file_name(parent_path(path)) == "init";
+}
+
+// With the text that bash gave it when it was exported, if it was.
+void import_function(Shell& shell, const std::string& name, const std::string& text) {
+    shell.settings.has_conda = shell.settings.has_conda || name == "conda";
+    shell.settings.has_module = shell.settings.has_module || name == "module";
+    if (is_one_of(name, "conda module ml which") || (text.empty() && is_everyday(name))) {
+        return;
+    }
+    const Statement& all =
+        parsed(*shell.progress, text.empty() ? "" : "f " + text, shell.progress->at.place.line);
+    const bool is_read = all.parts.size() == 1 && all.parts[0].type == Statement::Type::function;
+    define(shell, name, is_read ? all.parts[0].parts.data() : nullptr);
+}
+
+Shells source_system_file(Shell shell, const std::string& path) {
+    const Tools& tools = shell.progress->tools;
+    const Progress::Answer& answer = ask(shell, {".", path}, [&](const Environment& environment) {
+        return tools.source_system_file(path, environment);
+    });
+    if (!answer.effect) {
+        return lost(std::move(shell), Reason::module, path + " fails here");
+    }
+    const Strings before = split(shell.variables.value("PATH").raw(), ':');
+    Shells results = take_effect(std::move(shell), answer, "0");
+    for (Shell& after : results) {
+        const Strings now = split(after.variables.value("PATH").raw(), ':');
+        if (!std::ranges::all_of(before,
+                                 [&now](const std::string& folder) { return contains(now, folder); })) {
+            after.remark = std::make_shared<const std::string>(
+                path + " resets PATH, as it does under `bash -l`; srun brings the profile's folders back");
+        }
+        after.settings.has_module = after.settings.has_module ||
+                                    after.variables.passed_on("BASH_FUNC_module%%") ||
+                                    is_module_setup(after.variables.value("BASH_ENV").raw());
+    }
+    return results;
+}
+
+Shells module(Shell shell, const Values& words) {
+    constexpr std::string_view verbs =
+        "load add try-load unload rm del swap switch sw purge reset restore use unuse";
+    Strings arguments = shown(from(words, 1));
+    const auto is_plain = [](const std::string& word) { return !word.starts_with('-'); };
+    const auto verb = std::ranges::find_if(arguments, is_plain);
+    const std::string action = verb == arguments.end() ? "" : *verb;
+    if (shell.lost || (action.empty() && words.size() == 1) ||
+        is_one_of(action,
+                  "list li avail av show display spider whatis help keyword is-loaded is-avail savelist")) {
+        print(shell, Value::unknown());
+        return as_usual(std::move(shell));
+    }
+    // Other users can read the arguments of the module command.
+    const auto may_be_secret = [&shell](const std::string& word) {
+        return contains(word, "=") && !is_spelled_out(shell, word);
+    };
+    const bool is_short = !is_one_of(action, verbs) && words[0].raw() == "ml" &&
+                          std::ranges::all_of(arguments, is_plain) &&
+                          !is_one_of(action, "save s r disable update refresh");
+    const Strings folders = split(shell.variables.value("MODULEPATH").raw(), ':');
+    const auto is_unsure = [&shell](const std::string& folder) {
+        return !Value(folder).is_known() || shell.changes.touches_inside(folder);
+    };
+    // Other verbs may write files or run the user's scripts.
+    const std::string why = !shell.settings.has_module ? "this shell has no `module`"
+                            : !are_known(words) || (action.ends_with("use") && !shell.directory.is_known())
+                                ? "the modules are known only when the script runs"
+                            : std::ranges::any_of(folders, is_unsure)
+                                ? "an earlier line may change the modulefiles"
+                            : std::ranges::any_of(arguments, may_be_secret)
+                                ? "a module is given a variable's value, which may be a secret"
+                            : !is_short && !is_one_of(action, verbs)
+                                ? fmt::format("`{}` is used in a way that is not followed", words[0].raw())
+                                : "";
+    if (!why.empty()) {
+        return lost(std::move(shell), Reason::module, why);
+    }
+    Strings names;
+    std::copy_if(verb + (is_short ? 0 : 1), arguments.end(), std::back_inserter(names), is_plain);
+    if (is_short) {
+        arguments.insert(arguments.begin(), "load");
+    } else if (action.ends_with("use")) {
+        std::transform(verb + 1, arguments.end(), verb + 1, [&](const std::string& word) {
+            return is_plain(word) ? join_path(shell.directory.raw(), word) : word;
+        });
+    }
+    const Tools& tools = shell.progress->tools;
+    const Progress::Answer& answer = ask(shell, arguments, [&](const Environment& environment) {
+        return tools.module(arguments, environment);
+    });
+    const bool fails = answer.effect && answer.effect->fails && !answer.effect->is_unknown;
+    if (!answer.effect || (fails && !is_short && !is_one_of(action, "load add"))) {
+        return lost(std::move(shell), Reason::module, fmt::format("`{}` fails here", words[0].raw()));
+    }
+    if (fails) {
+        std::ranges::for_each(folders, [&shell](const std::string& folder) { rest_on(shell, folder); });
+        note_mistake(shell, Mistake::Kind::module, join(names, " "), join(names, " "));
+    }
+    Shells results = take_effect(std::move(shell), answer, fails ? "1" : "0");
+    for (const Shell& after : results) {
+        for (const std::string& file :
+             after.lost ? Strings{} : split(after.variables.value("_LMFILES_").raw(), ':')) {
+            rest_on(after, file.starts_with('/') ? file : after.progress->start.directory);
+        }
+    }
+    return results;
+}
+
+}  // namespace torch_env::batch

@@ -1,0 +1,157 @@
+// The commands whose output scripts build on, where it can be told.
+#include <algorithm>
+
+#include "batch/shell.hpp"
+#include "core/files.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+constexpr long longest_sequence = 256;
+
+using Printed = std::optional<Value>;
+
+Printed echo(const Shell& shell, Values words) {
+    std::string letters;
+    while (!words.empty() && words[0].raw().size() > 1 && words[0].raw()[0] == '-' &&
+           words[0].raw().find_first_not_of("neE", 1) == std::string::npos) {
+        letters += words[0].raw().substr(1);
+        words.erase(words.begin());
+    }
+    const Value text = joined(words, " ");
+    const bool is_bash = shell.progress->at.is_bash;
+    if (((contains(letters, "e") || !is_bash) && contains(text.raw(), "\\")) ||
+        (!is_bash && !letters.empty())) {
+        return Value::unknown();
+    }
+    return contains(letters, "n") ? text : text + "\n";
+}
+
+Printed printf_output(const Values& words) {
+    if (words.empty() || !words[0].is_known() || !are_countable(words) || words[0].raw().starts_with('-')) {
+        return std::nullopt;
+    }
+    const std::string& format = words[0].raw();
+    Value text;
+    std::size_t next = 1;
+    do {
+        for (std::size_t at = 0; at < format.size(); at += 2) {
+            const std::string pair = format.substr(at, 2);
+            if (is_one_of(pair, "%s %d")) {
+                const Value argument = next < words.size() ? words[next++] : pair == "%d" ? "0" : "";
+                if (pair == "%d" && Value::of(argument.number()) != argument) {
+                    return std::nullopt;
+                }
+                text += argument;
+            } else if (is_one_of(pair, "%% \\n \\t")) {
+                text += pair == "%%" ? "%" : pair == "\\n" ? "\n" : "\t";
+            } else if (format[at] == '%' || format[at] == '\\') {
+                return std::nullopt;
+            } else {
+                text += format.substr(at--, 1);
+            }
+        }
+    } while (next > 1 && next < words.size());
+    return text;
+}
+
+Printed seq(const Values& words) {
+    std::vector<long> numbers;
+    for (const Value& word : words) {
+        if (!word.number() || std::abs(word.number().value_or(0) >> 1) > 1L << 40U) {
+            return std::nullopt;
+        }
+        numbers.push_back(word.number().value_or(0));
+    }
+    if (numbers.empty() || numbers.size() > 3 || (numbers.size() == 3 && numbers[1] == 0)) {
+        return std::nullopt;
+    }
+    const long step = numbers.size() == 3 ? numbers[1] : 1;
+    Value text;
+    long count = 0;
+    for (long number = numbers.size() > 1 ? numbers[0] : 1;
+         step > 0 ? number <= numbers.back() : number >= numbers.back(); number += step) {
+        if (++count > longest_sequence) {
+            return text + Value::unknown();
+        }
+        text += fmt::format("{}\n", number);
+    }
+    return text;
+}
+
+Printed real_place(const Shell& shell, const Value& name) {
+    const Value path = path_of(shell, name);
+    if (name.raw().empty() || !path.is_known() || shell.changes.touches(path.raw())) {
+        return std::nullopt;
+    }
+    const Result<std::string> real = real_path(path.raw());
+    return real ? Printed(*real + "\n") : std::nullopt;
+}
+
+Printed part_of_path(const std::string& name, const Values& words) {
+    const bool has_suffix = name == "basename" && words.size() == 2;
+    if ((words.size() != 1 && !has_suffix) || !are_known(words) || words[0].raw().empty() ||
+        words[0].raw()[0] == '-' || words[0].raw().find_first_not_of('/') == std::string::npos ||
+        (has_suffix && words[1].raw().starts_with('-'))) {
+        return std::nullopt;
+    }
+    std::string part = name == "dirname" ? parent_path(words[0].raw()) : file_name(words[0].raw());
+    if (has_suffix && part != words[1].raw() && part.ends_with(words[1].raw())) {
+        part.resize(part.size() - words[1].raw().size());
+    }
+    return part + "\n";
+}
+
+Printed output_of(const Shell& shell, const std::string& name, Values words) {
+    if (name == "echo") {
+        return echo(shell, std::move(words));
+    }
+    const std::string first = words.empty() ? "" : words[0].raw();
+    const bool resolves =
+        (name == "readlink" && is_one_of(first, "-f -e -m")) || (name == "pwd" && first == "-P");
+    words = from(words, resolves || first == "--" ? 1 : 0);
+    words = from(words, resolves && !words.empty() && words[0].raw() == "--" ? 1 : 0);
+    if (name == "pwd") {
+        return resolves ? real_place(shell, ".") : shell.directory + "\n";
+    }
+    if (resolves || name == "realpath") {
+        return words.size() == 1 && !words[0].raw().starts_with('-') ? real_place(shell, words[0])
+                                                                     : std::nullopt;
+    }
+    if (name == "dirname" || name == "basename") {
+        return part_of_path(name, words);
+    }
+    if (name == "cat") {
+        return words.empty() ? shell.progress->at.input : std::nullopt;
+    }
+    return name == "printf" ? printf_output(words) : name == "seq" ? seq(words) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Shells> run_printer(Shell& shell, const Values& words) {
+    const std::string name = file_name(words[0].raw());
+    if (is_one_of(name, ": true false")) {
+        return with_status(std::move(shell), name == "false" ? "1" : "0");
+    }
+    if (name == "printf" && words.size() > 2 && words[1].raw() == "-v") {
+        if (!is_name(words[2].raw())) {
+            return lost(std::move(shell), Reason::unknown_value,
+                        "`printf` sets a variable that it does not name");
+        }
+        assign(shell, words[2].raw(), printf_output(from(words, 3)).value_or(Value::unknown()));
+        return as_usual(std::move(shell));
+    }
+    if (name == "mktemp") {
+        print(shell, Value::unknown(Value::Hint::elsewhere));
+        return as_usual(std::move(shell));
+    }
+    const Printed text = output_of(shell, name, from(words, 1));
+    if (!text) {
+        return std::nullopt;
+    }
+    print(shell, *text);
+    return with_status(std::move(shell), "0");
+}
+
+}  // namespace torch_env::batch

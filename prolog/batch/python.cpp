@@ -1,0 +1,319 @@
+// Python's command lines: those that install, those that cannot be judged, and those that are handed on.
+#include <algorithm>
+#include <array>
+
+#include "batch/shell.hpp"
+#include "core/files.hpp"
+#include "program/python_line.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+using TargetType = program::Target::Type;
+
+// What jobs often install, and that neither is torch nor needs it.
+constexpr std::string_view without_torch =
+    "pip setuptools wheel packaging ninja cython numpy scipy pandas matplotlib seaborn scikit-learn "
+    "scikit-image pillow opencv-python opencv-python-headless h5py tqdm pyyaml requests six wandb "
+    "tensorboard "
+    "tensorboardx einops omegaconf hydra-core psutil rich termcolor nltk sentencepiece tiktoken protobuf "
+    "datasets transformers tokenizers huggingface-hub safetensors gdown jupyter ipykernel pytest";
+
+void run_pip(Shell& shell, const program::Program& program) {
+    const Strings& arguments = program.target.arguments;
+    const auto is_option = [](const std::string& word) { return word.starts_with('-'); };
+    const auto verb = std::ranges::find_if_not(arguments, is_option);
+    if (verb == arguments.end() || is_one_of(*verb, "list freeze show check config cache debug index")) {
+        return;
+    }
+    const auto leaves_torch = [](const std::string& word) {
+        const std::string name = replace_all(to_lower(word.substr(0, word.find_first_of("=<>~!"))), "_", "-");
+        return is_one_of(name, without_torch) ||
+               is_one_of(word, "install -U --upgrade -q --quiet --user --no-index --no-cache-dir --no-deps");
+    };
+    Changes& changes = shell.changes;
+    changes.may_change_data = changes.may_add_modules = changes.may_change_packages = true;
+    if (*verb == "install" && std::ranges::all_of(arguments, leaves_torch)) {
+        return;
+    }
+    const std::string prefix = parent_path(parent_path(program.interpreter));
+    const auto moves_it = [](const std::string& word) {
+        return word.starts_with("-t") ||
+               is_one_of(word.substr(0, word.find('=')), "--target --prefix --root --python");
+    };
+    const auto is_setting = [&shell](const char* name) {
+        return shell.variables.passed_on(name).has_value();
+    };
+    if (program.kind != program::Kind::python || !is_directory(prefix + "/lib") ||
+        std::ranges::any_of(arguments, moves_it) ||
+        std::ranges::any_of(std::array{"PIP_TARGET", "PIP_PREFIX", "PYTHONUSERBASE"}, is_setting)) {
+        return changes.add_everything();
+    }
+    // Those of the system go elsewhere under its prefix, or to the user's own folder.
+    changes.may_add_files = true;
+    for (const char* folder : {"/lib", "/bin", "/local"}) {
+        changes.add(prefix + folder);
+    }
+    if (!exists(prefix + "/pyvenv.cfg") || contains(arguments, "--user")) {
+        changes.add(shell.variables.value("HOME") + "/.local");
+    }
+}
+
+// Returns whether the command is one that installs.
+bool installs(Shell& shell, const Values& words, const program::Program& program) {
+    const std::string tool = to_lower(program::tool_name(program.target));
+    const bool has_file =
+        program.target.type == TargetType::script || program.target.type == TargetType::module;
+    if (has_file && (tool == "pip" || tool.starts_with("pip3"))) {
+        run_pip(shell, program);
+    } else if (has_file && is_one_of(tool, "venv virtualenv")) {
+        for (const Value& word :
+             from(words, words.size() - std::min(words.size(), program.target.arguments.size()))) {
+            const Value path = path_of(shell, word);
+            note_write(shell, word.raw().starts_with('-') || is_executable_file(path.raw()) ? Value() : word);
+        }
+    } else if (has_file && (is_installer(tool) || is_one_of(tool, "build ensurepip setup.py") ||
+                            tool.starts_with("install"))) {
+        shell.changes.add_everything();
+    } else {
+        return false;
+    }
+    return true;
+}
+
+// The script that a profiler runs in its own interpreter.
+Values::const_iterator profiled_script(const Values& words, const program::Program& program) {
+    const std::string tool = program::tool_name(program.target);
+    const Strings& arguments = program.target.arguments;
+    const bool runs_it = is_one_of(tool, "kernprof cProfile profile pyinstrument scalene viztracer") ||
+                         (is_one_of(tool, "coverage memray") && !arguments.empty() && arguments[0] == "run");
+    const auto is_script = [](const Value& word) { return word.raw().ends_with(".py"); };
+    const bool is_plain = program.kind == program::Kind::python && !contains(arguments, "-m") &&
+                          std::ranges::count_if(words, is_script) == 1;
+    return runs_it && is_plain ? std::ranges::find_if(words, is_script) : words.end();
+}
+
+bool is_settled(const program::Program& program) {
+    Strings words = program.flags;
+    words.push_back(program.target.text);
+    words.push_back(program.python_code().text);
+    return std::ranges::all_of(words, &Value::is_known, Value::from_shown);
+}
+
+// Whether Python cannot be judged without knowing it. What PATH leads to has been looked at.
+bool decides_python(const std::string& name) {
+    return is_one_of(name,
+                     "HOME PYTHONPATH PYTHONHOME PYTHONUSERBASE PYTHONNOUSERSITE PYTHONSAFEPATH "
+                     "PYTHONINSPECT PYTHONPLATLIBDIR LD_PRELOAD LD_AUDIT GLIBC_TUNABLES") ||
+           name.starts_with("EBPYTHON") || name.starts_with("PYENV") || name.starts_with("HSA_OVERRIDE");
+}
+
+std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell, const Values& words,
+                                                             const program::Program& program) {
+    if (shell.settings.conda == Settings::Conda::unknown) {
+        return {{Reason::unread_lines, "which conda environment is active after `deactivate` is not known"}};
+    }
+    if (!is_settled(program) || program.target.type == TargetType::standard_input) {
+        return {{Reason::unknown_value, "what Python runs is known only when the script does"}};
+    }
+    for (const std::string& name : shell.variables.changed_and_steering()) {
+        if (decides_python(name) && !shell.variables.passed_on(name).value_or("").is_known()) {
+            return {{Reason::unknown_value,
+                     fmt::format("the value of {} is known only when the script runs", name)}};
+        }
+    }
+    const program::Target& code = program.python_code();
+    const Strings folders =
+        split(shell.variables.passed_on("PYTHONPATH").value_or("/").raw(), ':', Empty::keep);
+    const bool needs_no_folder =
+        code.type == TargetType::script && code.text.starts_with('/') &&
+        program::is_python_command(file_name(words[0].raw())) &&
+        std::ranges::all_of(folders, [](const std::string& folder) { return folder.starts_with('/'); });
+    if (!shell.directory.is_known() && !needs_no_folder && program.kind != program::Kind::container) {
+        return {{Reason::unknown_value, "its folder is known only when the script runs"}};
+    }
+    const std::string prefix = parent_path(parent_path(program.interpreter));
+    if (program.kind == program::Kind::python &&
+        (shell.changes.touches_inside(prefix + "/lib") || shell.changes.touches(program.interpreter))) {
+        return {{Reason::changed_files, "an earlier line may install packages"}};
+    }
+    if (code.type == TargetType::script && shell.changes.touches(join_path(program.directory, code.text))) {
+        return {{Reason::changed_files, "an earlier line may write what Python runs"}};
+    }
+    return std::nullopt;
+}
+
+// A sweep runs one program with many arguments and settings.
+bool is_same_run(const Progress::Seen& seen, const Command& command, const Shell& shell,
+                 const program::Program& program) {
+    const Context& at = shell.progress->at;
+    const auto is_alike = [&](const std::string& name) {
+        const std::optional<Value> one = seen.variables.passed_on(name);
+        const std::optional<Value> other = shell.variables.passed_on(name);
+        const auto hides_devices = [&name](const Value& value) {
+            return name.ends_with("_VISIBLE_DEVICES") && value.is_known() &&
+                   value.raw().find_first_of("0123456789") != 0;
+        };
+        return one == other || name == "OLDPWD" ||
+               (one && other && !steers_python(name) && !hides_devices(*one) && !hides_devices(*other));
+    };
+    return seen.program == program && command.is_directory_known == shell.directory.is_known() &&
+           command.through_srun == at.in_step && command.starts_step == at.starts_step &&
+           command.without_devices == at.without_devices &&
+           std::ranges::all_of(seen.variables.differences(shell.variables), is_alike);
+}
+
+std::optional<std::size_t> note_command(const Shell& shell, const Values& words, program::Program program) {
+    Progress& progress = *shell.progress;
+    std::vector<Command>& commands = progress.reading.commands;
+    program.target.arguments.clear();
+    if (program.launcher && program.launcher->worker) {
+        program.launcher->worker->arguments.clear();
+    }
+    std::size_t index = 0;
+    while (index < commands.size() && !is_same_run(progress.seen[index], commands[index], shell, program)) {
+        ++index;
+    }
+    const Context& at = progress.at;
+    const bool is_new = index == commands.size();
+    if (is_new && index == progress.start.most_commands) {
+        return std::nullopt;
+    }
+    if (is_new) {
+        commands.push_back(
+            {.directory = shell.directory.is_known() ? shell.directory.raw() : progress.start.directory,
+             .place = at.place,
+             .through_srun = at.in_step,
+             .without_devices = at.without_devices,
+             .remark = shell.remark ? *shell.remark : "",
+             .changes = shell.changes,
+             .starts_step = at.starts_step,
+             .is_directory_known = shell.directory.is_known(),
+             .index = index});
+        progress.seen.push_back({words, shell.variables, std::move(program)});
+    }
+    Progress::Seen& seen = progress.seen[index];
+    // Words that differ before the target would be taken for another program.
+    if (!is_new && seen.words != words) {
+        const auto target = std::ranges::find(seen.words, seen.program.python_code().text, &Value::raw);
+        const std::size_t kept = target == seen.words.end()
+                                     ? seen.words.size()
+                                     : static_cast<std::size_t>(target - seen.words.begin()) + 1;
+        const auto other = std::ranges::find(words, seen.program.python_code().text, &Value::raw);
+        const Values rest =
+            either(from(seen.words, kept), other == words.end() ? Values{} : Values(other + 1, words.end()));
+        seen.words.resize(kept);
+        std::ranges::copy(rest, std::back_inserter(seen.words));
+    }
+    seen.variables.merge(shell.variables);
+    commands[index].changes.merge(shell.changes);
+    commands[index].is_tested = commands[index].is_tested || at.is_tested;
+    commands[index].follows = commands.size();
+    return index;
+}
+
+}  // namespace
+
+bool mentions_python(const Values& words) {
+    return std::ranges::any_of(words, [](const Value& word) {
+        return std::ranges::any_of(split(word.raw(), ' '), [](const std::string& piece) {
+            return piece.ends_with(".py") || program::is_python_command(file_name(piece));
+        });
+    });
+}
+
+Shells run_unjudged_python(Shell shell, const Values& words, Reason reason, const std::string& why) {
+    const auto may_install = [](const std::string& word) {
+        const std::string name = file_name(word);
+        return is_installer(name) || is_one_of(name, "venv build ensurepip setup.py sh bash") ||
+               name.starts_with("install") || name.ends_with(".sh");
+    };
+    note_unjudged(shell, reason, why, true);
+    shell.changes.after_python = shell.changes.may_add_files = shell.changes.may_add_modules = true;
+    if (std::ranges::any_of(split(joined(words, " ").raw(), ' '), may_install)) {
+        shell.changes.add_everything();
+    }
+    print(shell, Value::unknown());
+    return with_outcome(std::move(shell), std::nullopt);
+}
+
+Shells run_python(Shell shell, Values words, program::Program program) {
+    Progress& progress = *shell.progress;
+    // A here-document is as good as code after -c.
+    if (const std::optional<Value>& input = progress.at.input;
+        program.target.type == TargetType::standard_input && input && input->is_known()) {
+        const auto dash = std::ranges::find(words, "-", &Value::raw);
+        words.insert(dash == words.end() ? dash : words.erase(dash), {"-c", *input});
+        program =
+            program::identify(shown(words), environment_of(shell.variables, progress), program.directory);
+    }
+    if (program.kind == program::Kind::container && program.container &&
+        contains(program.container->arguments, "pip")) {
+        shell.changes.add(shell.variables.value("HOME") + "/.local");
+    }
+    if (const auto script = profiled_script(words, program);
+        script != words.end() && program.environment_changes.empty()) {
+        Values direct{program.interpreter};
+        direct.insert(direct.end(), script, words.cend());
+        // Some of them add the working folder.
+        Shell child = subshell_of(shell);
+        const Value search = child.variables.passed_on("PYTHONPATH").value_or("");
+        child.variables.set(
+            "PYTHONPATH",
+            {.items = {search + (search.raw().empty() ? "" : ":") + shell.directory}, .exported = true});
+        return after_child(shell, run_program(std::move(child), direct));
+    }
+    print(shell, Value::unknown());
+    if (installs(shell, words, program)) {
+        add_event(shell, Event::Kind::chore);
+        return as_usual(std::move(shell));
+    }
+    if (const auto doubt = why_not_judged(shell, words, program)) {
+        return run_unjudged_python(std::move(shell), words, doubt->first, doubt->second);
+    }
+    const bool runs_code =
+        program.target.type != TargetType::nothing || program.kind == program::Kind::container;
+    const bool is_container = program.kind == program::Kind::container;
+    const std::optional<std::size_t> index = note_command(shell, words, std::move(program));
+    if (!index) {
+        return run_unjudged_python(std::move(shell), words, Reason::limit,
+                                   fmt::format("the script has more than {} different Python commands",
+                                               progress.start.most_commands));
+    }
+    shell.changes.after_python = shell.changes.after_python || runs_code;
+    for (const Value& word : is_container&& words.size() > 1 && is_one_of(words[1].raw(), "pull build")
+                                 ? from(words, 2)
+                                 : Values{}) {
+        note_write(shell, word, true);
+    }
+    Shell failed = shell;
+    add_event(failed, Event::Kind::fails, *index);
+    add_event(shell, Event::Kind::works, *index);
+    Shells results = with_status(std::move(shell), "0");
+    append(results, with_status(std::move(failed), some_failure()));
+    return results;
+}
+
+void finish_commands(Progress& progress) {
+    for (Command& command : progress.reading.commands) {
+        const Progress::Seen& seen = progress.seen[command.index];
+        command.words = shown(seen.words);
+        for (std::size_t index = 0; index < seen.words.size(); ++index) {
+            if (!seen.words[index].is_known()) {
+                command.unknown_words.push_back(index);
+            }
+        }
+        command.environment = environment_of(seen.variables, progress);
+        for (const std::string& name : seen.variables.changed()) {
+            if (!seen.variables.passed_on(name).value_or("").is_known()) {
+                command.unknown_variables.push_back(name);
+                // Python would not start with a stand-in for a number.
+                if (name.starts_with("PYTHON")) {
+                    command.environment.unset(name);
+                }
+            }
+        }
+    }
+}
+
+}  // namespace torch_env::batch

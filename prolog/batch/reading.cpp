@@ -1,0 +1,82 @@
+#include "batch/reading.hpp"
+
+#include <algorithm>
+
+#include "batch/fate.hpp"
+#include "batch/file_system.hpp"
+#include "batch/shell.hpp"
+#include "slurm/client_line.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+bool has_unusual_command(const Statement& statement);
+
+bool has_unusual_command(const std::vector<Word>& words) {
+    return std::ranges::any_of(words, [](const Word& word) {
+        return std::ranges::any_of(word.parts, [](const Part& part) {
+            return has_unusual_command(part.operands) ||
+                   (!part.commands.empty() && has_unusual_command(part.commands[0]));
+        });
+    });
+}
+
+bool has_unusual_command(const Statement& statement) {
+    Strings words;
+    for (const Word& word : statement.words) {
+        if (!words.empty() || !as_assignment(word)) {
+            words.push_back(word.literal());
+        }
+    }
+    if (!words.empty() && words[0] == "srun") {
+        words = slurm::read_step(words).map(&slurm::StepLine::command).value_or(words);
+    }
+    const bool is_usual = statement.type != Statement::Type::simple || words.empty() ||
+                          is_everyday(words[0]) || is_one_of(words[0], "cd export unset set exit test [") ||
+                          (words.size() == 1 && (is_shell(words[0]) || words[0] == "env"));
+    return !is_usual || statement.type == Statement::Type::unreadable ||
+           has_unusual_command(statement.words) ||
+           std::ranges::any_of(statement.parts,
+                               [](const Statement& part) { return has_unusual_command(part); });
+}
+
+}  // namespace
+
+Reading follow(const Start& start, const Tools& tools) {
+    Progress progress{start, tools};
+    progress.reading.events.emplace_back();
+    const Shell shell{&progress, Variables(start.environment, start.on_node), start.directory};
+    Values words(start.command.begin(), start.command.end());
+    Shells ends;
+    if (!start.text) {
+        ends = run_program(shell, words);
+    } else if (const Strings first = interpreter_of(*start.text, start.command[0]);
+               !first.empty() && is_shell(first[0])) {
+        words.insert(words.begin(), first.begin(), first.end());
+        ends = run_shell(shell, words, start.text);
+    } else {
+        ends = cannot_follow(shell, Reason::bad_script, "the script is not for bash or sh");
+    }
+    Sides sides = by_status(std::move(ends));
+    for (Shell& end : sides.succeeded) {
+        add_event(end, Event::Kind::success);
+    }
+    for (Shell& end : sides.failed) {
+        add_event(end, Event::Kind::failure);
+    }
+    finish_commands(progress);
+    if (progress.at_stop) {
+        progress.reading.environment_at_stop = environment_of(*progress.at_stop, progress);
+    }
+    for (std::size_t index = 0; index < progress.reading.mistakes.size(); ++index) {
+        progress.reading.mistakes[index].ends_job = ends_job(progress.reading, index);
+    }
+    return std::move(progress.reading);
+}
+
+bool may_lead_to_python(std::string_view text) {
+    const Strings first = interpreter_of(text, "");
+    return (!first.empty() && !is_shell(first[0])) || has_unusual_command(parse(text));
+}
+
+}  // namespace torch_env::batch

@@ -1,0 +1,89 @@
+// What a statement reads and writes.
+#include <utility>
+
+#include "batch/shell.hpp"
+#include "core/files.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+constexpr std::size_t most_written_files = 32;
+
+// What echo, printf or cat write to a file is kept, since that may be a script.
+bool writes_known_text(const Shell& shell, const Statement& statement, const Value& path) {
+    const std::string name = statement.type == Statement::Type::simple && !statement.words.empty()
+                                 ? statement.words[0].literal()
+                                 : "";
+    return is_one_of(name, "echo printf cat") && path.is_known() && !path.raw().starts_with("/dev/") &&
+           !path.raw().ends_with(".log") && shell.files.differences({}).size() < most_written_files;
+}
+
+bool has_first_line(const Shell& shell, const Value& name) {
+    const Value path = path_of(shell, name);
+    const Changes& changes = shell.changes;
+    return path.is_known() && !changes.may_change_data && !changes.after_python &&
+           !changes.touches(path.raw()) && is_plain_file(path.raw()) &&
+           contains(read_file(path.raw(), 4096).value_or(""), "\n") && looks_at(shell, path.raw());
+}
+
+}  // namespace
+
+Shells run_redirected(Shell shell, const Statement& statement) {
+    using Kind = Redirection::Type;
+    const Scope scope(*shell.progress);
+    std::optional<std::string> kept;
+    Value text;
+    bool may_fail = false;
+    Values written;
+    for (const Redirection& redirection : statement.redirections) {
+        // A substitution in the command's own words does not see these, but nor does it read or print here.
+        const Value target = expand_text(shell, *redirection.target);
+        const bool is_file = redirection.type == Kind::output || redirection.type == Kind::append ||
+                             (redirection.type == Kind::duplicate && target.is_known() && !target.number() &&
+                              target.raw() != "-");
+        may_fail =
+            may_fail || ((is_file || redirection.type == Kind::input) && !target.raw().starts_with("/dev/"));
+        if (redirection.descriptor == 0) {
+            scope.at.input = redirection.type == Kind::text && statement.type == Statement::Type::simple
+                                 ? target
+                                 : Value::unknown();
+            shell.has_line_to_read = redirection.type == Kind::input &&
+                                     statement.type == Statement::Type::loop && has_first_line(shell, target);
+        } else if (redirection.descriptor == 1) {
+            const Value path = path_of(shell, target);
+            const Variable* const earlier = shell.files.find(replace_all(path.raw(), "/./", "/"));
+            const bool is_whole = redirection.type == Kind::output || (is_file && earlier != nullptr);
+            kept = is_whole && writes_known_text(shell, statement, path) ? std::optional(path.raw())
+                                                                         : std::nullopt;
+            text = kept && redirection.type == Kind::append ? earlier->value() : Value();
+            print(shell, target.raw() == "1" || target.raw() == "/dev/stdout" ? Value::unknown() : Value());
+            scope.at.captures = kept.has_value();
+        } else if (target.raw() == "1" && !statement.words.empty() &&
+                   !is_everyday(statement.words[0].literal())) {
+            print(shell, Value::unknown());
+        }
+        if (is_file) {
+            written.push_back(target);
+        }
+    }
+    for (const Value& target : written) {
+        note_write(shell, target, true);
+    }
+    const Value output = kept ? std::exchange(shell.output, text) : Value();
+    Shells results = shell.goes_on() ? run_plain(only(std::move(shell)), statement) : only(std::move(shell));
+    for (Shell& result : results) {
+        result.has_line_to_read = false;
+        if (kept) {
+            result.files.set(replace_all(*kept, "/./", "/"), {{std::exchange(result.output, output)}});
+        }
+        // Python's own failure already stands for that of its redirection.
+        if (may_fail && result.goes_on() && result.status.raw() == "0" &&
+            statement.type == Statement::Type::simple &&
+            result.progress->reading.events[result.event].kind != Event::Kind::works) {
+            result = std::move(as_usual(std::move(result))[0]);
+        }
+    }
+    return results;
+}
+
+}  // namespace torch_env::batch
