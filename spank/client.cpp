@@ -24,7 +24,7 @@ constexpr std::size_t longest_script = std::size_t{4} << 20U;
 constexpr std::string_view valued_options =
     "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
     "constraint nodelist exclude nodes ntasks dependency begin chdir export wrap task-prolog "
-    "kill-on-bad-exit";
+    "kill-on-bad-exit output error";
 // Only whether these are given matters.
 constexpr std::string_view noted_options =
     "exclusive hold reservation clusters export-file get-user-env container multi-prog prolog "

@@ -41,7 +41,7 @@ Environment login_paths(const Job& job) {
         profile::preview_script("/etc/profile", Environment({{"PATH", std::string(default_path)}}),
                                 job.request.deadline.capped(std::chrono::seconds(10)));
     Environment paths;
-    for (const char* name : {"MODULEPATH", "LD_LIBRARY_PATH", "PYTHONPATH"}) {
+    for (const char* name : {"MODULEPATH", "LD_LIBRARY_PATH", "PYTHONPATH", "PATH"}) {
         paths.apply({{name, login ? login->environment.find(name) : std::nullopt}});
     }
     return paths;
@@ -60,6 +60,10 @@ Json own_facts(const Job& job, node::Accelerators accelerators) {
     const facts::Mounts mounts = facts::own_mounts();
     facts::Kind kind{
         .os = facts::own_os(), .mounts = facts::network_mounts(mounts), .login = login_paths(job)};
+    // PATH is kept only as what is on it.
+    kind.commands = facts::list_commands(kind.login.list("PATH"));
+    kind.login.unset("PATH");
+    kind.packages = facts::list_system_packages();
     kind.confines_devices = confines_devices(job, accelerators);
     kind.accelerators = std::move(accelerators);
     Strings module_path = kind.login.list("MODULEPATH");

@@ -38,7 +38,8 @@ int check(const Arguments& arguments, Request request) {
     if (arguments.has("partition") && !arguments.has("build")) {
         return check_partition(session, request, *submitted, arguments.has("json"));
     }
-    const pipeline::Outcome outcome = pipeline::run_alone(session, request);
+    pipeline::Outcome outcome = pipeline::run_alone(session, request);
+    submission::add_verdict_on_options(outcome, *submitted);
     print_outcome(outcome, arguments.has("json"), report::full_report);
     return outcome.verdict.exit_code();
 }

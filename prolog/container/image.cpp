@@ -16,9 +16,19 @@ namespace {
 // Where a SIF file's header has its fields.
 constexpr std::size_t magic_at = 32;
 constexpr std::size_t architecture_at = 45;
+constexpr std::size_t table_offset_at = 96;
+constexpr std::size_t table_size_at = 104;
 constexpr std::size_t data_offset_at = 112;
 constexpr std::size_t data_size_at = 120;
 constexpr std::size_t header_size = 128;
+
+// And an entry of its table. A partition's kind is its file system and then its role.
+constexpr std::size_t entry_size = 585;
+constexpr std::size_t entry_offset_at = 17;
+constexpr std::size_t entry_kind_at = 201;
+constexpr std::string_view partition_in_use{"\x04\x40\0\0\x01", 5};
+constexpr std::uint64_t squashfs_root = (std::uint64_t{2} << 32U) | 1U;
+constexpr std::size_t longest_table = std::size_t{1} << 20U;
 
 // Far enough to reach the binary part of a squashfs or ext3 image too.
 constexpr std::size_t head_size = 4096;
@@ -79,6 +89,27 @@ Result<std::string> image_machine(const std::string& path) {
                        head->empty() ? "is an empty file" : "is a text file, not an image");
     }
     return "";
+}
+
+std::optional<std::uint64_t> root_offset(const std::string& path) {
+    const std::string head = read_file(path, longest_table).value_or("");
+    if (head.size() < header_size || !head.substr(magic_at, header_size).starts_with("SIF_MAGIC")) {
+        const std::size_t start = head.find("hsqs");
+        return start < header_size ? std::optional(start) : std::nullopt;
+    }
+    const std::string table =
+        head.substr(std::min(number_at(head, table_offset_at), head.size()), number_at(head, table_size_at));
+    std::optional<std::uint64_t> offset;
+    for (std::size_t at = 0; at + entry_size <= table.size(); at += entry_size) {
+        if (table.compare(at, partition_in_use.size(), partition_in_use) != 0) {
+            continue;
+        }
+        if (number_at(table, at + entry_kind_at) != squashfs_root) {
+            return std::nullopt;
+        }
+        offset = number_at(table, at + entry_offset_at);
+    }
+    return offset;
 }
 
 }  // namespace torch_env::container

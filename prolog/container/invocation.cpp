@@ -20,6 +20,9 @@ constexpr std::string_view switches =
     "passphrase pid rocm sharens unsquash userns uts writable writable-tmpfs";
 constexpr std::string_view letters_with_value = "BHoSW";
 constexpr std::string_view letter_switches = "ecCfinpuw";
+constexpr std::string_view long_names =
+    "Bbind Hhome ooverlay Sscratch Wworkdir ecleanenv ccontain Ccontainall ffakeroot iipc nnet ppid uuserns "
+    "wwritable";
 
 // How many words an option takes, itself included; 0 if it is new to us.
 std::size_t length_of(const std::string& word) {
@@ -34,6 +37,27 @@ std::size_t length_of(const std::string& word) {
         return 1;
     }
     return !contains(letters_with_value, word.substr(letter, 1)) ? 0 : letter + 1 == word.size() ? 2 : 1;
+}
+
+// `next` is the word after, if that is its value.
+void add_settings(const std::string& word, const std::string& next, std::vector<Option>& settings) {
+    if (word.starts_with("--")) {
+        const std::size_t equals = std::min(word.find('='), word.size());
+        settings.push_back(
+            {word.substr(2, equals - 2), equals < word.size() ? word.substr(equals + 1) : next});
+        return;
+    }
+    for (std::size_t at = 1; at < word.size(); ++at) {
+        const Strings names = split(long_names, ' ');
+        const auto entry =
+            std::ranges::find(names, word[at], [](const std::string& name) { return name[0]; });
+        settings.push_back({entry->substr(1), ""});
+        if (contains(letters_with_value, word.substr(at, 1))) {
+            const std::string rest = word.substr(at + 1);
+            settings.back().value = rest.empty() ? next : rest.substr(rest.starts_with('=') ? 1 : 0);
+            return;
+        }
+    }
 }
 
 bool is_on(const std::string& value) {
@@ -100,9 +124,14 @@ std::optional<Invocation> read_invocation(const Strings& arguments) {
             return invocation;
         }
         invocation.options.push_back(arguments[next]);
+        add_settings(arguments[next], length == 2 && next + 1 < arguments.size() ? arguments[next + 1] : "",
+                     invocation.settings);
         next += length;
     }
-    invocation.image = next < arguments.size() ? arguments[next] : "";
+    if (next < arguments.size()) {
+        invocation.image = arguments[next];
+        invocation.command.assign(arguments.begin() + static_cast<long>(next) + 1, arguments.end());
+    }
     return invocation;
 }
 

@@ -8,11 +8,19 @@
 
 namespace torch_env::container {
 
+struct Option {
+    std::string name;  // the long one, without its dashes
+    std::string value;
+};
+
 struct Invocation {
     std::string verb;    // exec, run, shell
     Strings options;     // the runtime's own, as typed, without their values
     std::string config;  // named by --config
     std::string image;   // a path or a URI; empty where an option that we do not know may hide it
+
+    std::vector<Option> settings;  // the options again, with their values
+    Strings command;               // what follows the image
 
     bool names_a_file() const;
 };

@@ -54,6 +54,8 @@ const std::vector<Group>& all_groups() {
          "healthy job prints."},
         {"build", "Building against PyTorch", "These checks run only with `--build`."},
         {"wheelhouse", "The site's wheels"},
+        {"batch", "The job's options and its shell script",
+         "Mistakes that end a job before Python starts. The script is read, never run."},
         {"container", "Containers"},
         {"python", "The interpreter",
          "The job's own Python is started once, with the job's variables, and asked about itself. Your own "

@@ -116,6 +116,8 @@ Json kind_json(const Kind& kind) {
             {"accelerators_understood", all.complete && all.unusual_platform.empty() && all.unknown.empty()},
             {"confines_devices", kind.confines_devices},
             {"mounts", kind.mounts},
+            {"commands", kind.commands},
+            {"packages", kind.packages},
             {"login", kind.login.variables()},
             {"local_modules", kind.local_modules}};
 }
@@ -129,6 +131,8 @@ Kind kind_from(const Json& json, std::shared_ptr<const loader::Remote> system) {
     kind.accelerators.complete = json.at("accelerators_understood");
     kind.confines_devices = json.at("confines_devices");
     json.at("mounts").get_to(kind.mounts);
+    kind.commands = json.value("commands", Listings{});
+    kind.packages = json.value("packages", Listings{});
     kind.login = Environment(json.at("login").get<Environment::Variables>());
     kind.local_modules = json.at("local_modules");
     return kind;

@@ -6,6 +6,7 @@
 
 #include "core/environment.hpp"
 #include "core/json.hpp"
+#include "facts/listings.hpp"
 #include "facts/mounts.hpp"
 #include "loader/remote.hpp"
 #include "node/accelerators.hpp"
@@ -22,6 +23,8 @@ struct Kind {
     node::Accelerators accelerators;
     bool confines_devices = false;  // a job can open only those that it asked for
     Mounts mounts;
+    Listings commands;  // both are empty in the facts of earlier releases
+    Listings packages;
     Environment login;      // the search paths that /etc/profile sets, MODULEPATH among them
     Strings local_modules;  // those whose files are on the node's own disks
     // Set only where the submit host stands in for nodes without facts: the folders that they are taken to

@@ -8,10 +8,16 @@ namespace torch_env::install {
 const Check container_image({
     .id = "container.image",
     .needs = Needs::tools,
+    .earlier_command_may_mend = true,
     .text = R"(
 The image does not exist on this node, cannot be read, is cut short, or is not an image at all. A relative path
 counts from the job's working directory, and a login node's `/tmp` is not the compute node's. Pull the image again
-into a shared folder. If it is the profile's image, tell the administrators.)",
+into a shared folder. If it is the profile's image, tell the administrators.
+
+The Python inside is checked at submission, if the image is a file or folder that exists by then and the command after it
+is `python`, a launcher or another Python program. An image of your own must do no more than set variables in its
+`%environment`, and `run` needs a runscript that only hands its arguments on. Overlays, `--fakeroot` and `--app` are not
+followed.)",
 });
 
 const Check container_architecture({
@@ -62,6 +68,7 @@ new folder, or install anything with pip under the profile, and the warning ends
 
 Findings check_image(const ImageFacts& facts) {
     Finding finding{.id = container_image, .basis = Basis::proof, .culprit = facts.owner};
+    finding.cause.file = facts.path;
     const bool is_the_sites = facts.owner == Culprit::site;
     if (is_the_sites) {
         finding.fixes = {

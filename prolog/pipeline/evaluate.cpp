@@ -6,6 +6,7 @@
 #include "libraries/torch_check.hpp"
 #include "libraries/torch_model.hpp"
 #include "pipeline/flow.hpp"
+#include "pipeline/in_image.hpp"
 #include "pipeline/script_commands.hpp"
 
 namespace torch_env::pipeline {
@@ -51,6 +52,13 @@ Findings evaluate_program(const Job& job) {
         }
     }
     findings.add(Inspection<Job>::run_all(job));
+    // Submission enters an image once for all kinds of node.
+    if (const Request& request = job.request; enters_image(job.program) && !request.runs &&
+                                              !request.starts_task && job.machine->kind == nullptr &&
+                                              !findings.has_grave()) {
+        std::erase_if(findings.not_checked, [](const NotChecked& gap) { return gap.what == "python"; });
+        findings.add(evaluate_in_image(job).findings);
+    }
     findings.add(libraries.findings);
     drop_explained(findings);
     withdraw_if_unsure(job, findings);

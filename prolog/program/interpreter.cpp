@@ -229,7 +229,9 @@ Interpreter ask_interpreter(const Program& program, const Environment& environme
         return failed(early_end(*outcome, records.has_value()));
     }
     for (const Record& record : *records) {
-        read_record(record, interpreter);
+        if (!program.container || !record.is("contained")) {
+            read_record(record, interpreter);
+        }
     }
     if (interpreter.version < Version{{3, 6}}) {
         return failed({Failure::too_old, "it is Python " + interpreter.version.str()});

@@ -53,6 +53,13 @@ ProcessRequest probe_request(const Program& program, const Environment& environm
         request.arguments.end(),
         {"-c", replace_all(replace_all(bootstrap, "MODULE", module), "FUNCTION", function),
          shared_file("python"), contains(program.flags, "-S") ? "" : "site"});
+    // A Python in an image is reached by the runtime's line, which starts from a folder of this host.
+    if (program.container) {
+        const Strings& line = program.container->arguments;
+        request.arguments.insert(request.arguments.begin(), line.begin(), line.end());
+        request.arguments.insert(request.arguments.begin(), program.container->runtime);
+        request.directory = environment.get("PWD");
+    }
     for (const std::string& argument : arguments) {
         request.input.append(argument).push_back('\0');
     }

@@ -8,6 +8,8 @@
 #include "slurm/candidates.hpp"
 #include "slurm/controller.hpp"
 #include "slurm/host_list.hpp"
+#include "submission/job_options.hpp"
+#include "submission/not_judged.hpp"
 #include "submission/on_kinds.hpp"
 
 namespace torch_env::submission {
@@ -64,9 +66,7 @@ Findings with_their_nodes(const Prospects& prospects) {
         std::vector<Evidence>& evidence = findings.found[index].evidence;
         evidence.insert(evidence.begin(), {"on_nodes", nodes_text(names)});
     }
-    for (NotChecked& left : findings.not_checked) {
-        left.expected = true;  // the node will try again, so nobody need hear
-    }
+
     return findings;
 }
 
@@ -83,6 +83,8 @@ class ClusterEvaluator {
           policy_(here.policy()) {
         policy_.mode = Mode::enforce;
     }
+
+    bool has_judged() const { return !evaluated_.empty(); }
 
     Findings evaluate() {
         if (const std::string& folder = here_.site()->node_facts; entries_.empty()) {
@@ -324,13 +326,28 @@ std::string why_it_waits(const slurm::Options& options) {
 
 Findings evaluate_before_queue(const Job& here, const Submitted& submitted) {
     // Another cluster has other facts, and one client's options do not tell the parts of a job apart.
-    if (submitted.options.contains("clusters") || submitted.options.contains("hetjob")) {
-        return gap("the job is heterogeneous, or for another cluster");
-    }
+    const bool is_one_job = !submitted.options.contains("clusters") && !submitted.options.contains("hetjob");
     if (submitted.options.contains("unreadable")) {
         return gap("this release of Slurm does not show the job's options");
     }
-    return ClusterEvaluator(here, submitted).evaluate();
+    ClusterEvaluator cluster(here, submitted);
+    Findings findings =
+        is_one_job ? cluster.evaluate() : gap("the job is heterogeneous, or for another cluster");
+    if (!cluster.has_judged()) {
+        // A site that keeps no facts has chosen to have its jobs judged on the nodes. Slurm itself will speak
+        // of a partition that it lacks.
+        if (NotChecked& why = findings.not_checked.front();
+            !here.site()->node_facts.empty() && !here.request.with_advice && why.what != no_such_partition &&
+            may_run_python(here.request, submitted)) {
+            why = to_be_told(why.what, {}, why.reason, "run `torch-env check` on it");
+        }
+        if (is_one_job) {
+            findings.add(as_far_as_shared(check_job_options(here, submitted),
+                                          [](const std::string&) { return false; }));
+        }
+    }
+    tell_only_one(findings, here.policy());
+    return findings;
 }
 
 }  // namespace torch_env::submission

@@ -5,6 +5,7 @@
 #include "slurm/candidates.hpp"
 #include "slurm/client_line.hpp"
 #include "submission/before_queue.hpp"
+#include "submission/job_options.hpp"
 #include "submission/submission.hpp"
 
 namespace torch_env::submission {
@@ -80,6 +81,13 @@ Result<Submitted> read_job_script(Request& request, Given given) {
     Submitted submitted = read_submission(request, options);
     submitted.script = script;
     return submitted;
+}
+
+void add_verdict_on_options(pipeline::Outcome& outcome, const Submitted& submitted) {
+    std::vector<Judged>& all = outcome.verdict.findings;
+    std::ranges::copy(decide(check_job_options(outcome.job, submitted), outcome.job.policy()).findings,
+                      std::back_inserter(all));
+    std::ranges::stable_sort(all, std::greater{}, &Judged::severity);
 }
 
 Result<Verdict> verdict_for_partition(Session& session, Request request, Submitted submitted) {

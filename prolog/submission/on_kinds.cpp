@@ -9,8 +9,10 @@
 #include "pipeline/flow.hpp"
 #include "pipeline/script_commands.hpp"
 #include "program/from_folders.hpp"
-#include "program/shebang.hpp"
+
 #include "slurm/request.hpp"
+#include "submission/job_options.hpp"
+#include "submission/not_judged.hpp"
 
 namespace torch_env::submission {
 namespace {
@@ -34,11 +36,47 @@ bool needs_imports(const Finding& finding) {
     return check_of(finding).needs == Needs::imports;
 }
 
+// The module whose absence a finding rests on; empty if it rests on no package, and nothing if on many.
+std::optional<std::string> absent_module(const Finding& finding) {
+    if (finding.id == "python.no-torch") {
+        return "torch";
+    }
+    const bool is_missing = finding.cause.kind == Cause::Kind::no_module && needs_imports(finding);
+    return is_missing || finding.id == "script.missing" || finding.id == "script.syntax"
+               ? std::optional(finding.cause.needs)
+               : std::nullopt;
+}
+
+// A fault that this host shows, and that the nodes may not have.
+NotChecked unconfirmed(const Finding& finding, const Job& command, const std::string& doubt) {
+    return finding.is_grave() ? to_be_told(finding.id, command.line.place,
+                                           fmt::format("on this host, {}, but {}", finding.summary, doubt),
+                                           "run `torch-env check` in a short job")
+                              : NotChecked{finding.id, doubt};
+}
+
+// The node will try again, so the submitter hears only of those that leave the command unjudged.
+std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps) {
+    for (NotChecked& gap : gaps) {
+        const bool is_withheld = command.withheld.may_change_variables() && contains(gap.what, ".");
+        gap.expected = true;
+        if (gap.what == "python" || is_withheld) {
+            gap = to_be_told(gap.what, command.line.place, gap.reason,
+                             is_withheld ? "load the modules before you submit"
+                             : command.program.kind == program::Kind::container
+                                 ? "see `torch-env explain container.image`"
+                                 : "name an environment's own python by its path");
+        }
+    }
+    return gaps;
+}
+
 // Why the node may see the files that a finding rests on otherwise than this host; empty if it cannot.
 std::string doubt_about(const Finding& finding, const Job& command, const SharedFiles& shared,
                         const Strings& searched) {
-    std::string doubt = is_settled_by_facts(finding, command) ? shared.doubt_about_torch(command)
-                                                              : shared.doubt_about_imports(command);
+    std::string doubt = is_settled_by_facts(finding, command)
+                            ? shared.doubt_about_torch(command)
+                            : shared.doubt_about_imports(command, absent_module(finding));
     if (doubt.empty() && check_of(finding).needs == Needs::driver) {
         // A folder of the node's own may hold a newer libcuda.
         return shared.doubt_about_libraries(command, command.unadjusted().list("LD_LIBRARY_PATH"));
@@ -93,15 +131,9 @@ const Job& KindEvaluator::prepare(const Destination& destination) {
     Job& job =
         prepared_.emplace_back(session, session.machine_like(destination.kind, destination.node), request);
     job.program = program::identify(request.command, job.incoming, request.directory);
-    const bool is_shell_file = !request.script && job.program.kind == program::Kind::unknown &&
-                               program::has_shebang(job.program.path);
-    const bool may_be_python =
-        job.program.kind == program::Kind::python || is_shell_file ||
-        batch::may_lead_to_python(request.script ? request.script->text : join(request.command, " "));
-    if (submitted_.unexamined.empty() && may_be_python && job.program.kind != program::Kind::container) {
+    if (submitted_.unexamined.empty() && may_run_python(request, submitted_)) {
         job = pipeline::prepare(session, *job.machine, request);
-        if (!job.reading && job.program.kind != program::Kind::unknown &&
-            job.program.kind != program::Kind::container) {
+        if (!job.reading && job.program.kind != program::Kind::unknown) {
             job.commands = {job};
         }
     } else if (const auto profile = profile::find_profile(
@@ -170,6 +202,53 @@ void KindEvaluator::confirm(const Job& command, Finding& finding) {
     finding.cast_doubt("the nodes' facts predict it, but Python on this host does not show it");
 }
 
+Findings KindEvaluator::evaluate_container(const Job& command, const Job& job,
+                                           const Destination& destination) {
+    if (!pipeline::enters_image(command.program)) {
+        return {{}, {to_be_told("python", command.line.place, command.program.reason, "")}};
+    }
+    const SharedFiles shared(here_, destination.kind);
+    Findings found = model(command, job, destination).findings;
+    std::erase_if(found.found, [](const Finding& finding) { return group_of(finding.id) != "container"; });
+    found.not_checked.clear();
+    Strings places;
+    for (const Finding& finding : found.found) {
+        places.push_back(finding.cause.file);
+    }
+    std::erase(places, "");
+    if (!found.has_grave() && shared.has_same_architecture()) {
+        const auto [entered, is_new] = in_image_.try_emplace(&command);
+        if (is_new) {
+            Job here = command.on(here_.session->here);
+            here.request.confirm = here_.request.confirm;
+            entered->second = pipeline::evaluate_in_image(here);
+        }
+        found.add(entered->second.findings);
+        places = entered->second.places;
+    } else if (!found.has_grave()) {
+        found.not_checked.push_back({"python", "the image is for another architecture than this host's"});
+    }
+    std::string doubt = shared.doubt_about_reading(command, job.reading.value_or(batch::Reading{}));
+    doubt = doubt.empty() ? shared.doubt_about_places(places) : doubt;
+    Findings kept{{}, gaps_of(command, found.not_checked)};
+    for (Finding& finding : found.found) {
+        if (doubt.empty()) {
+            kept.add(std::move(finding));
+        } else {
+            kept.not_checked.push_back(unconfirmed(finding, command, doubt));
+        }
+    }
+    return kept;
+}
+
+Findings KindEvaluator::evaluate_options(const Destination& destination) {
+    if (!of_options_) {
+        of_options_ = check_job_options(here_, submitted_);
+    }
+    const SharedFiles shared(here_, destination.kind);
+    return as_far_as_shared(*of_options_, [&](const std::string& path) { return shared.shares(path); });
+}
+
 Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
                                          const Destination& destination) {
     // Its own line names a profile that there is none of.
@@ -192,24 +271,32 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
             here_.lua());
     } else if (command.program.kind == program::Kind::python &&
                (!command.interpreter || command.interpreter->failure)) {
-        return {{}, {{"python", "the job's Python does not start on this host"}}};
+        const bool is_wrapper = command.interpreter &&
+                                command.interpreter->failure->type == program::StartFailure::Type::not_asked;
+        return {{},
+                {to_be_told("python", command.line.place,
+                            is_wrapper ? command.interpreter->failure->detail
+                                       : "the job's Python does not start on this host",
+                            is_wrapper ? "name an environment's own python by its path"
+                                       : "run `torch-env check` in a short job")}};
     } else {
         found.add(pipeline::evaluate_hardware_of(command, job));
     }
 
     // The node has the same script and packages, so the real import's word replaces the prediction.
-    const bool doubts_imports = std::ranges::any_of(
-        found.found, [](const Finding& finding) { return needs_imports(finding) && finding.is_fault(); });
-    if (const Findings* const real = doubts_imports && shared.has_same_architecture() &&
-                                             doubt_about_program().empty() &&
-                                             shared.doubt_about_imports(command).empty()
-                                         ? try_here(prepared)
-                                         : nullptr) {
+    const bool doubts_imports = std::ranges::any_of(found.found, [&](const Finding& finding) {
+        return needs_imports(finding) && finding.is_fault() &&
+               shared.doubt_about_imports(command, absent_module(finding)).empty();
+    });
+    if (const Findings* const real =
+            doubts_imports && shared.has_same_architecture() && doubt_about_program().empty()
+                ? try_here(prepared)
+                : nullptr) {
         std::erase_if(found.found, needs_imports);
         std::ranges::copy_if(real->found, std::back_inserter(found.found), needs_imports);
     }
 
-    Findings kept{{}, found.not_checked};
+    Findings kept{{}, gaps_of(command, found.not_checked)};
     for (Finding& finding : found.found) {
         const Needs needs = check_of(finding).needs;
         if (finding.culprit != Culprit::job || !can_be_judged_before_queue(needs) ||
@@ -221,7 +308,7 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
             doubt = doubt_about(finding, command, shared, modelled.searched);
         }
         if (!doubt.empty() && !is_guess) {
-            kept.not_checked.push_back({finding.id, doubt});
+            kept.not_checked.push_back(unconfirmed(finding, command, doubt));
             continue;
         }
         const bool needs_trial = needs_libraries(finding, command) &&
@@ -245,14 +332,19 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
 Findings KindEvaluator::evaluate_job(const Job& job, const Destination& destination) {
     std::vector<Findings> of_each;
     for (const Job& command : job.commands) {
-        of_each.push_back(evaluate_command(command, job, destination));
+        of_each.push_back(command.program.kind == program::Kind::container
+                              ? evaluate_container(command, job, destination)
+                              : evaluate_command(command, job, destination));
     }
     Findings findings;
     if (job.reading) {
         findings = pipeline::combine_commands(job, std::move(of_each));
     } else if (of_each.empty()) {
-        findings.not_checked = {
-            {"python", submitted_.unexamined.empty() ? job.program.reason : submitted_.unexamined}};
+        const bool is_hidden = !submitted_.unexamined.empty() && may_run_python(here_.request, submitted_);
+        findings.not_checked = {is_hidden ? to_be_told("python", {}, submitted_.unexamined, submitted_.remedy)
+                                          : NotChecked{"python", submitted_.unexamined.empty()
+                                                                     ? job.program.reason
+                                                                     : submitted_.unexamined}};
     } else {
         findings = std::move(of_each.front());
     }
@@ -267,11 +359,13 @@ Findings KindEvaluator::evaluate_job(const Job& job, const Destination& destinat
             findings.not_checked.push_back({finding.id, "by the nodes' facts, " + finding.summary});
         }
     }
+    findings.add(evaluate_options(destination));
     if (job.program.interactive || submitted_.interactive) {
         for (Finding& finding : findings.found) {
             finding.cast_doubt("the job is interactive");
         }
     }
+    tell_only_one(findings, here_.policy());
     return findings;
 }
 

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "pipeline/in_image.hpp"
 #include "submission/shared_files.hpp"
 #include "submission/submitted.hpp"
 
@@ -34,12 +35,16 @@ class KindEvaluator {
     const Job& prepare(const Destination& destination);
     Findings evaluate_job(const Job& job, const Destination& destination);
     Findings evaluate_command(const Job& command, const Job& job, const Destination& destination);
+    Findings evaluate_container(const Job& command, const Job& job, const Destination& destination);
+    Findings evaluate_options(const Destination& destination);
     const Modelled& model(const Job& command, const Job& job, const Destination& destination);
     const Findings* try_here(const Job& command);
     void confirm(const Job& command, Finding& finding);
 
     const Job& here_;
     const Submitted& submitted_;
+    std::optional<Findings> of_options_;
+    std::map<const Job*, pipeline::InImage> in_image_;  // by command
     std::deque<Job> prepared_;
     std::map<std::pair<const Job*, const loader::Remote*>, Modelled> modelled_;  // by command and system
     std::map<const Job*, Findings> tried_here_;                                  // by command

@@ -4,6 +4,7 @@
 
 #include "core/files.hpp"
 #include "profile/module_tree.hpp"
+#include "program/python_line.hpp"
 
 namespace torch_env::submission {
 namespace {
@@ -85,9 +86,34 @@ std::string SharedFiles::first_unshared(const Strings& paths, bool trusts_os) co
     return "";
 }
 
-std::string SharedFiles::doubt_about_program(const Job& command, const batch::Reading& reading) const {
-    const program::Program& program = command.program;
-    const Environment environment = program.environment(command.unadjusted());
+bool SharedFiles::lacks_command(const std::string& folder, const std::string& name) const {
+    const auto listing = kind_.commands.find(folder);
+    return listing != kind_.commands.end() && program::is_python_command(name) &&
+           !contains(listing->second, name);
+}
+
+// With no module named: whether the node's system has nothing that changes where Python looks.
+bool SharedFiles::system_lacks_module(const std::string& module) const {
+    return !kind_.commands.empty() && std::ranges::all_of(kind_.packages, [&](const auto& listing) {
+        return std::ranges::none_of(listing.second, [&](const std::string& name) {
+            return name == module || (facts::extends_search(name) && !exists(join_path(listing.first, name)));
+        });
+    });
+}
+
+// What counts is that this host has their files, whether or not the user's MODULEPATH leads there.
+bool SharedFiles::has_nodes_modules(const Environment& environment) const {
+    if (kind_.local_modules.empty()) {
+        return true;
+    }
+    Strings folders = environment.list("MODULEPATH");
+    std::ranges::copy(kind_.login.list("MODULEPATH"), std::back_inserter(folders));
+    std::ranges::copy(profile::module_settings(here_.lua(), "").path, std::back_inserter(folders));
+    return std::ranges::includes(unshared_modules(folders, sharing_), kind_.local_modules);
+}
+
+std::string SharedFiles::doubt_about_reading(const Job& command, const batch::Reading& reading) const {
+    const Environment environment = command.program.environment(command.unadjusted());
     const bool reads_etc =
         std::ranges::any_of(reading.places, [](const std::string& path) { return is_inside(path, "/etc"); });
     // A job keeps its submitter's search paths, unless it reads the node's own start-up files.
@@ -108,14 +134,26 @@ std::string SharedFiles::doubt_about_program(const Job& command, const batch::Re
     }
     Strings places = reading.places;
     std::ranges::copy(environment.list("_LMFILES_"), std::back_inserter(places));
-    if (std::string doubt = first_unshared(places, true); !doubt.empty()) {
+    return first_unshared(places, true);
+}
+
+std::string SharedFiles::doubt_about_program(const Job& command, const batch::Reading& reading) const {
+    if (std::string doubt = doubt_about_reading(command, reading); !doubt.empty()) {
         return doubt;
     }
+    const program::Program& program = command.program;
+    const Environment environment = program.environment(command.unadjusted());
     const bool is_found = program.kind == program::Kind::python;
     Strings searched{join_path(program.directory, parent_path(is_found ? program.path : program.name))};
     for (const std::string& folder : contains(program.name, "/") ? Strings{} : environment.list("PATH")) {
         if (is_found && is_inside(program.path, join_path(program.directory, folder))) {
             break;
+        }
+        if (lacks_command(folder, program.name)) {
+            continue;
+        }
+        if (kind_.commands.contains(folder) && program::is_python_command(program.name) && !shares(folder)) {
+            return fmt::format("the nodes have a {} that this host lacks", join_path(folder, program.name));
         }
         searched.push_back(join_path(program.directory, folder));
     }
@@ -150,15 +188,19 @@ std::string SharedFiles::doubt_about_torch(const Job& command) const {
     return doubt.empty() ? first_unshared(folders, false) : doubt;
 }
 
-std::string SharedFiles::doubt_about_imports(const Job& command) const {
+std::string SharedFiles::doubt_about_imports(const Job& command,
+                                             const std::optional<std::string>& absent) const {
     const program::Interpreter* const python = command.own_interpreter();
     if (python == nullptr) {
         return "";
     }
     const program::Program& program = command.program;
     Strings folders = python->path;
-    std::erase_if(folders,
-                  [python](const std::string& folder) { return is_standard_library(folder, *python); });
+    const bool system_agrees = absent && system_lacks_module(absent->substr(0, absent->find_first_of(".:")));
+    std::erase_if(folders, [&](const std::string& folder) {
+        return is_standard_library(folder, *python) ||
+               (system_agrees && facts::holds_system_packages(folder));
+    });
     folders.push_back(program.directory);
     // Python leaves out of its path what is not there.
     for (const std::string& folder : program.environment(command.unadjusted()).list("PYTHONPATH")) {
@@ -172,9 +214,7 @@ std::string SharedFiles::doubt_about_imports(const Job& command) const {
 }
 
 std::string SharedFiles::doubt_about_libraries(const Job& command, const Strings& searched) const {
-    const Environment& environment = command.unadjusted();
-    const Strings known = unshared_modules(environment.list("MODULEPATH"), sharing_);
-    if (!std::ranges::includes(known, kind_.local_modules)) {
+    if (!has_nodes_modules(command.unadjusted())) {
         return "the nodes have modules that this host lacks";
     }
     Strings folders;

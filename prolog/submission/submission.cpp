@@ -10,6 +10,7 @@
 #include "job/site_rules.hpp"
 #include "job/unknown_name.hpp"
 #include "node/vendor.hpp"
+#include "pipeline/in_image.hpp"
 #include "report/text.hpp"
 #include "slurm/candidates.hpp"
 #include "submission/default_gres.hpp"
@@ -128,8 +129,13 @@ void vet_submission(Session& session, Request request, const protocol::Options& 
     }
     // srun shows the node's report too, and nobody needs a warning twice.
     if (is_srun && !verdict.has(Severity::error)) {
-        std::erase_if(news.found,
-                      [](const Finding& finding) { return !finding.is_grave() && finding.doubt.empty(); });
+        const bool is_in_image = pipeline::enters_image(
+            program::identify(as_given.command, as_given.environment, as_given.directory));
+        std::erase_if(news.found, [&](const Finding& finding) {
+            const std::string_view group = group_of(finding.id);
+            return !finding.is_grave() && finding.doubt.empty() && group != "batch" &&
+                   (!is_in_image || group == "container");
+        });
         verdict = decide(news, here.policy());
     }
     answer.report = report::job_report(verdict, {.subject = inside_allocation ? "this step" : "this job",

@@ -70,6 +70,7 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     if (client == "sbatch") {
         job.script = script_given(request, options);
         job.unexamined = job.script ? "" : "a script from a pipe is checked when it starts";
+        job.remedy = "give sbatch a file";
         if (slurm::script_options(job.script ? job.script->text : "").contains("hetjob")) {
             job.options.emplace("hetjob", "");
         }
@@ -88,12 +89,29 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
         options.contains("chdir") ? join_path(request.directory, options.at("chdir")) : request.directory;
     if (!apply_export(request, options)) {
         job.unexamined = "with that --export, the job's environment is known only when it starts";
+        job.remedy = "use --export=ALL";
     } else if (const std::string why = option_that_hides(request, options); !why.empty()) {
         job.unexamined = why;
+        job.remedy = "run `torch-env check` in a short job";
     } else if (!is_directory(request.directory)) {
         job.unexamined = "this host has no folder " + request.directory;
+        job.remedy = "give --chdir a folder that it shares with the nodes";
     }
     return job;
+}
+
+bool may_run_python(const Request& request, const Submitted& job) {
+    const program::Program program =
+        program::identify(request.command, request.environment, request.directory);
+    if (program.kind == program::Kind::python || program.container) {
+        return true;
+    }
+    if (job.script) {
+        return batch::may_lead_to_python(job.script->text);
+    }
+    return slurm::option_of(job.options, "client") == "sbatch" || job.options.contains("multi-prog") ||
+           (program.kind == program::Kind::unknown && program::has_shebang(program.path)) ||
+           batch::may_lead_to_python(join(request.command, " "));
 }
 
 Strings profiles_of_components(const Submitted& job) {

@@ -11,6 +11,7 @@ struct Submitted {
     slurm::Options options;
     std::optional<BatchScript> script;
     std::string unexamined;  // a clause, if its program cannot be known here
+    std::string remedy;      // what would make it known
     bool interactive = false;
 };
 
@@ -22,6 +23,9 @@ Strings script_command(const BatchScript& script);
 // `options` are Slurm's by long name, with "client" for which of the three it is and "input" for a script on
 // its standard input. Makes the request's command, folder and environment those of the job.
 Submitted read_submission(Request& request, const slurm::Options& options);
+
+// By a cheap look at its command or its script.
+bool may_run_python(const Request& request, const Submitted& job);
 
 // The different profiles that the components of a job name. "hetjob" holds the client's words, between NULs.
 Strings profiles_of_components(const Submitted& job);

@@ -1,4 +1,4 @@
-"""The verdict at submission. A sound job and one that was not checked both hear nothing; the log tells."""
+"""The verdict at submission. A sound job hears nothing, and the log tells what was left out."""
 
 import json
 import os
@@ -49,6 +49,13 @@ def offer(cluster: Cluster, *options: str, wrap: str = "true", **more: Any) -> O
         return Offer(job.code, job.stdout, job.stderr, logged=entries(), runs_python="python" in wrap)
 
 
+def offer_step(cluster: Cluster, *words: str, **more: Any) -> Offer:
+    """The same for srun, whose `words` are options and a Python command."""
+    with system_log() as entries:
+        job = cluster.run("srun", "--test-only", "--torch-env=cu121", *words, **more)
+        return Offer(job.code, job.stdout, job.stderr, logged=entries(), runs_python=True)
+
+
 def assert_silent(job: Offer, *unchecked: str) -> None:
     """The job was judged and found sound. Only these ids and groups may have been left out."""
     said = [line for line in job.stderr.splitlines() if "torch-env" in line and "added --gres" not in line]
@@ -56,3 +63,10 @@ def assert_silent(job: Offer, *unchecked: str) -> None:
     for entry in job.logged:
         assert entry["verdict"] == "pass", entry
         assert set(entry["not_checked"]) <= {*unchecked, *([] if job.runs_python else ["python"])}, entry
+
+
+def assert_told(job: Job, what: str, *texts: str) -> None:
+    """The job was submitted, with one line to say that its Python was not judged."""
+    said = [line for line in job.stderr.splitlines() if "torch-env" in line and "added --gres" not in line]
+    assert job.code == 0 and len(said) == 1 and f"not checked: {what}" in said[0], job
+    assert all(text in said[0] for text in texts), job

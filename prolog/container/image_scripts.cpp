@@ -1,0 +1,189 @@
+#include "container/image_scripts.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <utility>
+
+#include "container/image.hpp"
+#include "core/files.hpp"
+
+namespace torch_env::container {
+namespace {
+
+constexpr std::size_t longest_image_script = std::size_t{1} << 20U;
+
+std::optional<std::string> find_unsquashfs(const std::string& runtime, const Environment& environment) {
+    const std::string prefix = parent_path(parent_path(real_path(runtime).value_or(runtime)));
+    const std::string folders =
+        fmt::format("{0}/libexec/apptainer/bin:{0}/bin:/usr/sbin:/sbin:{1}", prefix, environment.get("PATH"));
+    return find_program("unsquashfs", Environment({{"PATH", folders}}), "/");
+}
+
+// Gives the folder that stands for the image's root.
+Result<std::string> unpack_scripts(const std::string& image, const std::string& runtime,
+                                   const Environment& environment, const std::string& scratch,
+                                   Deadline deadline) {
+    const auto offset = root_offset(image);
+    const auto unsquashfs = find_unsquashfs(runtime, environment);
+    if (!offset || !unsquashfs) {
+        return failure(ErrorKind::other,
+                       offset ? "this host has no unsquashfs" : "the image is not one plain squashfs");
+    }
+    const std::string root = join_path(scratch, "root");
+    const auto outcome = run_process({{*unsquashfs, "-no-xattrs", "-processors", "1", "-o",
+                                       std::to_string(*offset), "-d", root, image, ".singularity.d"},
+                                      environment},
+                                     deadline);
+    if (!outcome || !outcome->succeeded()) {
+        return failure(ErrorKind::other, "unsquashfs cannot read the image");
+    }
+    return root;
+}
+
+// Each simple command as its words, with their quotes. Nothing if the text has any other construct.
+std::optional<std::vector<Strings>> simple_commands(std::string_view text) {
+    std::vector<Strings> commands(1);
+    std::string word;
+    char quote = 0;
+    int braces = 0;  // of ${...}, in which quotes start anew
+    const auto end_word = [&] {
+        if (!word.empty()) {
+            commands.back().push_back(std::exchange(word, ""));
+        }
+    };
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char letter = text[at];
+        const std::string_view pair = text.substr(at, 2);
+        if (quote == '\'') {
+            quote = letter == '\'' ? '\0' : quote;
+            word += letter;
+        } else if (letter == '`' || pair == "$(") {
+            return std::nullopt;
+        } else if (letter == '\\' || pair == "${") {
+            braces += letter == '$' ? 1 : 0;
+            word += pair == "\\\n" ? "" : pair;
+            ++at;
+        } else if (braces > 0) {
+            braces -= letter == '}' ? 1 : 0;
+            word += letter;
+        } else if (quote != 0 || letter == '"' || letter == '\'') {
+            quote = quote == 0 ? letter : letter == quote ? '\0' : quote;
+            word += letter;
+        } else if (letter == '#' && word.empty()) {
+            at = std::min(text.find('\n', at), text.size()) - 1;
+        } else if (letter == '\n' || letter == ';' || pair == "&&" || pair == "||") {
+            end_word();
+            commands.emplace_back();
+            at += letter == '&' || letter == '|' ? 1 : 0;
+        } else if (letter == ' ' || letter == '\t') {
+            end_word();
+        } else if (contains("<>|&()", text.substr(at, 1))) {
+            return std::nullopt;
+        } else {
+            word += letter;
+        }
+    }
+    end_word();
+    std::erase(commands, Strings{});
+    return quote == 0 && braces == 0 ? std::optional(commands) : std::nullopt;
+}
+
+bool is_setting(const std::string& word) {
+    const auto end = std::ranges::find_if_not(
+        word, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
+    return end != word.begin() && end != word.end() && *end == '=';
+}
+
+}  // namespace
+
+Result<ImageScripts> read_image_scripts(const std::string& image, const std::string& runtime,
+                                        const Environment& environment, const std::string& scratch,
+                                        Deadline deadline) {
+    const Result<std::string> root =
+        is_directory(image) ? image : unpack_scripts(image, runtime, environment, scratch, deadline);
+    if (!root) {
+        return failure(root.error());
+    }
+    const std::string folder = join_path(*root, ".singularity.d");
+    const auto entries = list_directory(folder + "/env");
+    if (!entries) {
+        return failure(ErrorKind::other, "the image has no /.singularity.d/env");
+    }
+    ImageScripts scripts{{}, read_file(folder + "/runscript", longest_image_script).value_or("")};
+    for (const DirectoryEntry& entry : *entries) {
+        // The runtime's own, which acts only under --app.
+        if (!entry.name.ends_with(".sh") || entry.name == "95-apps.sh") {
+            continue;
+        }
+        // A link leads elsewhere in the image than it does here.
+        const std::string path = fmt::format("{}/env/{}", folder, entry.name);
+        const std::string text = read_file(path, longest_image_script).value_or("");
+        if (read_link(path) || text.size() == longest_image_script ||
+            (text.empty() && !is_plain_file(path))) {
+            return failure(ErrorKind::other, "the image's {} cannot be read", entry.name);
+        }
+        scripts.environment[entry.name] = text;
+    }
+    return scripts;
+}
+
+bool only_sets_variables(std::string_view text) {
+    const auto commands = simple_commands(text);
+    return commands && std::ranges::all_of(*commands, [](const Strings& words) {
+               const auto name = std::ranges::find_if_not(words, [](const std::string& word) {
+                   return is_setting(word) || is_one_of(word, "if then elif else fi !");
+               });
+               return name == words.end() || is_one_of(*name, "export unset test [ : true");
+           });
+}
+
+std::optional<LastCommand> last_command_of(std::string_view text) {
+    const auto commands = contains(text, "||") ? std::nullopt : simple_commands(text);
+    LastCommand last;
+    for (Strings words : commands.value_or(std::vector<Strings>{})) {
+        for (std::string& word : words) {
+            const bool is_quoted = word.size() > 1 && contains("'\"", word.substr(0, 1)) &&
+                                   word.find(word[0], 1) == word.size() - 1;
+            word = is_quoted ? word.substr(1, word.size() - 2) : word;
+        }
+        if (is_one_of(words[0], "echo nvidia-smi") ||
+            (words[0] == "set" && words.size() > 1 && words[1].starts_with('-'))) {
+            continue;
+        }
+        if (!last.words.empty()) {
+            return std::nullopt;
+        }
+        if (words[0] == "cd" && words.size() == 2) {
+            last.folder = join_path(last.folder, words[1]);
+        } else {
+            last.words.assign(words.begin() + (words[0] == "exec" ? 1 : 0), words.end());
+        }
+    }
+    return last.words.empty() ? std::nullopt : std::optional(last);
+}
+
+std::optional<Strings> command_of_runscript(const std::string& text, const Strings& arguments) {
+    // The script that a Docker image gets. NVIDIA's entry point prints a banner and runs its arguments.
+    if (text.starts_with("#!/bin/sh\nOCI_ENTRYPOINT=")) {
+        const std::string line = split_lines(text)[1];
+        const bool hands_on = line.ends_with("=''") || line.ends_with("/nvidia_entrypoint.sh\"'");
+        return hands_on && !arguments.empty() ? std::optional(arguments) : std::nullopt;
+    }
+    const auto commands = simple_commands(text);
+    if (!commands || commands->size() != 1) {
+        return std::nullopt;
+    }
+    Strings command;
+    for (const std::string& word : commands->front()) {
+        if (word == "\"$@\"" || word == "$@") {
+            command.insert(command.end(), arguments.begin(), arguments.end());
+        } else if (word.find_first_of("$\"'\\*?~=") != std::string::npos) {
+            return std::nullopt;
+        } else if (word != "exec" || !command.empty()) {
+            command.push_back(word);
+        }
+    }
+    return command.empty() ? std::nullopt : std::optional(command);
+}
+
+}  // namespace torch_env::container

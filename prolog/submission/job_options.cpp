@@ -1,0 +1,197 @@
+#include "submission/job_options.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "core/files.hpp"
+#include "job/nearest_path.hpp"
+#include "program/pasting.hpp"
+#include "slurm/candidates.hpp"
+#include "slurm/client_line.hpp"
+#include "slurm/controller.hpp"
+
+namespace torch_env::submission {
+namespace {
+
+const Check batch_output({
+    .id = "batch.output",
+    .needs = Needs::command,
+    .text = R"(
+The folder of the file for `--output` or `--error` does not exist. Slurm opens both before the script's first line, so the job dies and leaves no log, and a `mkdir` in the script comes too late.
+
+Make the folder before you submit. Slurm 23.02 and later make it themselves, and there the job is warned only if you may not write to the folder above. It is also only a warning where that folder is not yours, or the missing one is named after the job, since the site's prolog may make it.)",
+});
+
+const Check batch_chdir({
+    .id = "batch.chdir",
+    .needs = Needs::command,
+    .explained_by =
+        [](const Finding& own, const Finding& other) {
+            return other.id == batch_output && other.cause.file == own.cause.file;
+        },
+    .text = R"(
+The folder of `--chdir` does not exist. Slurm then starts the job in `/tmp`, where relative paths lead nowhere.
+
+Correct the path. A `#SBATCH` line is not read by a shell, so `~` and `$HOME` in it stand for themselves.)",
+});
+
+const Check batch_late_option({
+    .id = "batch.late-option",
+    .needs = Needs::command,
+    .text = R"(
+A `#SBATCH` line comes after the script's first command. `sbatch` stops reading there, so the job gets the defaults in its place: perhaps no GPU, or a short time limit.
+
+Move the line above the first command; `set -e` and assignments count as commands. To keep it and not use it, write `##SBATCH`.)",
+});
+
+// Up to the first part that Slurm fills in.
+std::string fixed_folder_of(const std::string& file) {
+    return parent_path(file.substr(0, file.find('%')) + 'x');
+}
+
+bool is_owned(const std::string& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && status.st_uid == getuid();
+}
+
+// No, where that cannot be learned.
+bool slurm_makes_no_folders(const Request& request) {
+    const auto settings =
+        slurm::Controller(request.environment, request.deadline.capped(request.deadline.left() / 4))
+            .settings();
+    const auto version = Version::parse(settings ? slurm::option_of(*settings, "SLURM_VERSION") : "");
+    return version && *version < Version{{23, 2}};
+}
+
+void offer_nearest(const std::string& folder, Finding& finding) {
+    if (const auto nearest = nearest_path(folder); nearest && is_directory(*nearest)) {
+        finding.evidence.push_back({"nearest", *nearest});
+    }
+    if (contains(folder, "/~") || contains(folder, "/$")) {
+        finding.fixes = {{"/FULL/PATH", false, "sbatch expands neither ~ nor variables in its options"}};
+    }
+}
+
+std::optional<Finding> missing_log_folder(const Job& here, const std::string& option,
+                                          const std::string& name) {
+    const Request& request = here.request;
+    const std::string file = join_path(request.directory, name);
+    const std::string fixed = fixed_folder_of(file);
+    const std::string folder = parent_path(file);
+    const bool is_named_after_job = contains(folder, "%j") || contains(folder, "%A");
+    if (contains(name, "\\") || (exists(fixed) && !is_named_after_job)) {
+        return std::nullopt;
+    }
+    const std::string above = existing_part(fixed);
+    const bool may_write = access(above.c_str(), W_OK) == 0;
+    if (may_write && !slurm_makes_no_folders(request)) {
+        return std::nullopt;
+    }
+    Finding finding{
+        batch_output,
+        Basis::proof,
+        fmt::format("the folder for the job's {} does not exist, so the job would die with no log",
+                    option == "output" ? "output" : "errors"),
+        {{"folder", folder}},
+        {{"mkdir -p " + program::path_word(fixed), false, "before you submit"}}};
+    finding.cause.file = fixed;
+    if (is_named_after_job) {
+        finding.fixes = {
+            {fmt::format("--{}={}", option, program::path_word(fixed + "/%j." + option.substr(0, 3))), false,
+             "Slurm makes no folder for the job"}};
+    }
+    offer_nearest(fixed, finding);
+    if (is_named_after_job || !is_owned(above)) {
+        finding.cast_doubt("the site may make it when the job starts");
+    }
+    return finding;
+}
+
+Finding missing_directory(const std::string& folder) {
+    Finding finding{batch_chdir,
+                    Basis::suspicion,
+                    "the folder of --chdir does not exist, so the job would start in /tmp",
+                    {{"folder", folder}},
+                    {{"--chdir=FOLDER", false, "one that exists"}}};
+    finding.cause.file = folder;
+    if (const auto nearest = nearest_path(folder); nearest && is_directory(*nearest)) {
+        finding.fixes = {{"--chdir=" + shell_quote(*nearest), false, "the nearest name"}};
+    }
+    return finding;
+}
+
+Findings late_options(const Submitted& submitted) {
+    const std::string& text = submitted.script->text;
+    const slurm::Options early = slurm::script_options(text);
+    const Strings lines = split_lines(text);
+    std::size_t first_command = 0;
+    Strings lost;
+    std::size_t first_lost = 0;
+    // A script that writes another has that one's lines in a here-document or in quotes.
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        const std::string_view line = trim(lines[index]);
+        if (!line.empty() && !line.starts_with('#')) {
+            first_command = first_command == 0 ? index + 1 : first_command;
+            if (contains(line, "<<") || contains(line, "#!/") || std::ranges::count(line, '"') % 2 == 1) {
+                break;
+            }
+        }
+        for (const auto& option :
+             first_command == 0 ? slurm::Options{} : slurm::script_options(lines[index])) {
+            if (!early.contains(option.first) && !submitted.options.contains(option.first)) {
+                first_lost = lost.empty() ? index + 1 : first_lost;
+                lost.push_back("--" + option.first);
+            }
+        }
+    }
+    if (lost.empty()) {
+        return {};
+    }
+    return {{{batch_late_option,
+              Basis::suspicion,
+              fmt::format("sbatch ignores the #SBATCH lines from line {} on", first_lost),
+              {{"lost", join(lost, " ")}, {"first_command", fmt::format("line {}", first_command)}},
+              {{"#SBATCH ...", false, fmt::format("move them above line {}", first_command)}}}}};
+}
+
+}  // namespace
+
+Findings check_job_options(const Job& here, const Submitted& submitted) {
+    const slurm::Options& options = submitted.options;
+    Findings findings = submitted.script ? late_options(submitted) : Findings{};
+    if (submitted.script || slurm::option_of(options, "client") == "sbatch") {
+        const std::string output = options.contains("output") ? options.at("output") : "slurm-%j.out";
+        auto finding = to_lower(output) == "none" ? std::nullopt : missing_log_folder(here, "output", output);
+        if (const std::string error = slurm::option_of(options, "error");
+            !finding && !error.empty() && to_lower(error) != "none") {
+            finding = missing_log_folder(here, "error", error);
+        }
+        if (finding && finding->cause.file == here.request.directory) {
+            finding->summary = "the folder of --chdir does not exist, so the job would die with no log";
+            finding->fixes = missing_directory(here.request.directory).fixes;
+        }
+        findings.add(finding ? Findings{{*finding}} : Findings{});
+    }
+    if (options.contains("chdir") && !exists(here.request.directory)) {
+        findings.add(missing_directory(here.request.directory));
+    }
+    drop_explained(findings);
+    return findings;
+}
+
+Findings as_far_as_shared(Findings findings, const std::function<bool(const std::string&)>& is_shared) {
+    for (Finding& finding : std::exchange(findings.found, {})) {
+        const bool holds = finding.cause.file.empty() || is_shared(finding.cause.file);
+        if (holds || finding.is_grave()) {
+            findings.add(std::move(finding));
+            if (!holds) {
+                findings.found.back().cast_doubt("the nodes may have that folder");
+            }
+        }
+    }
+    return findings;
+}
+
+}  // namespace torch_env::submission

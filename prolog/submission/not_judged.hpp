@@ -1,0 +1,15 @@
+// Before the queue, silence means that the job's Python was judged. This is the one line for when it was not.
+#pragma once
+
+#include "job/job.hpp"
+
+namespace torch_env::submission {
+
+// A gap that the submitter hears of. `remedy` says how to make the job checkable, if there is a way.
+NotChecked to_be_told(std::string what, const program::Place& place, const std::string& why,
+                      std::string_view remedy);
+
+// Leaves the first such gap to be heard, and none beside a refusal.
+void tell_only_one(Findings& findings, const Policy& policy);
+
+}  // namespace torch_env::submission

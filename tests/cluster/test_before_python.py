@@ -1,0 +1,99 @@
+"""What ends a job before Python starts, what the system's Python lacks, and the line for a job not judged."""
+
+from pathlib import Path
+
+import pytest
+
+from support import facts, paths
+from support.cluster import admin
+from support.environments import bare_venv
+from support.files import write
+from support.submission import assert_silent, assert_told, offer
+
+CU121 = "--torch-env=cu121"
+
+
+@pytest.fixture
+def project(cluster, modules):
+    """A script, and a venv beside it that has what it imports and is not active."""
+    modules.standard()
+    write(bare_venv(cluster.work / ".venv") / "wanted.py", "")
+    cluster.write("x.py", "import wanted\nprint('ran')\n")
+    facts.collect(cluster)
+
+
+def slurm_makes_folders():
+    return admin("sbatch", "--version").split()[-1] >= "23.02"
+
+
+@pytest.mark.parametrize("option", ["--output=logs/%j.out", "--error=logs/%j.err", "--chdir=logs"])
+def test_a_folder_for_the_log_is_refused_where_slurm_makes_none(cluster, project, option):
+    script = cluster.write("job.sh", f"#!/bin/bash\n#SBATCH {option}\nmkdir -p logs\n")
+    said = cluster.run("sbatch", "--test-only", CU121, script)
+    really = cluster.submit("sbatch", script)
+    assert (really.state == "COMPLETED") == slurm_makes_folders(), really
+    if really.state == "COMPLETED":
+        assert said.code == 0, said
+    else:
+        cluster.assert_not_submitted(said, "batch.output")
+        assert cluster.run("mkdir", "logs").code == 0
+    assert_silent(offer(cluster, option))
+
+
+def test_a_folder_for_the_log_that_may_be_there_in_time(cluster, project):
+    assert_silent(offer(cluster, "--output=/opt/on-the-nodes/log"))
+    assert_silent(offer(cluster, "--output=/dev/null", "--error=%x-%j.err"))
+    assert offer(cluster, "--output=logs/out", "--dependency=singleton").code == 0
+    job = offer(cluster, f"--output={paths.APPS}/alice/log")
+    assert job.code == 0 and "warning[batch.output]" in job.stderr, job
+
+
+def test_a_mistyped_chdir_is_warned_of_with_the_nearest_name(cluster, project):
+    (cluster.work / "project").mkdir()
+    for job in (offer(cluster, "--chdir=porject", "--output=/dev/null"),
+                cluster.srun(CU121, "--chdir=porject", "true")):
+        assert job.code == 0 and job.stderr.count("warning[batch.chdir]") == 1, job
+        assert f"--chdir={cluster.work}/project" in job.stderr, job
+
+
+def test_options_after_the_first_command_need_no_facts(cluster):
+    cluster.write("job.sh", "#!/bin/bash\n#SBATCH -t 5\nset -e\n#SBATCH --gres=gpu:1 -t 9\ntrue\n")
+    job = cluster.run("sbatch", "--test-only", CU121, "job.sh")
+    assert job.code == 0 and "warning[batch.late-option]" in job.stderr, job
+    assert "--gres" in job.stderr and "--time" not in job.stderr and "above line 3" in job.stderr, job
+
+
+@pytest.mark.parametrize("python, id", [("python3", "script.import"), ("python", "python.not-found")])
+def test_a_forgotten_activation_is_refused_before_the_queue(cluster, project, python, id):
+    job = offer(cluster, wrap=f"{python} x.py")
+    cluster.assert_not_submitted(job, id)
+    assert ".venv/bin/activate" in job.stderr, job
+    assert_silent(offer(cluster, wrap=f". .venv/bin/activate; {python} x.py"))
+
+
+@pytest.mark.parametrize("file, python, id", [
+    ("/usr/lib/python3/dist-packages/wanted.py", "python3", "script.import"),
+    ("/usr/lib/python3/dist-packages/more.pth", "python3", "script.import"),
+    ("/usr/local/bin/python3", "python3", "script.import"),
+    ("/usr/local/bin/python", "python", "python.not-found")])
+def test_what_only_the_nodes_system_has(cluster, project, file, python, id):
+    write(Path(file), "")
+    facts.collect(cluster)
+    Path(file).unlink()
+    assert_told(offer(cluster, wrap=f"{python} x.py"), id, "line 2 of the job script")
+
+
+def test_facts_without_listings_refuse_nothing_for_the_systems_python(cluster, project):
+    facts.edit(lambda kind, system: (kind.pop("commands"), kind.pop("packages")))
+    assert_told(offer(cluster, wrap="python3 x.py"), "script.import", "the nodes may have another")
+
+
+def test_a_python_that_is_not_judged_gets_one_line(cluster, project):
+    cluster.write("bin/python", '#!/bin/sh\nexec .venv/bin/python "$@"\n', 0o755)
+    job = cluster.srun(CU121, "--gres=gpu:1", "bin/python", "x.py")
+    assert job.stdout == "ran\n" and job.stderr.count("not checked") == 1, job
+    assert "a script of your own" in job.stderr and "to have it checked" in job.stderr, job
+    assert_told(offer(cluster, "--export=NONE", wrap="python3 x.py"), "python", "--export=ALL")
+    assert_told(offer(cluster, ":", "-n1", wrap="python3 x.py"), "submission", "heterogeneous")
+    assert_silent(offer(cluster, "--export=NONE", "--torch-skip=python", wrap="python3 x.py"), "python")
+    assert_silent(offer(cluster, "--export=NONE", wrap="hostname"))

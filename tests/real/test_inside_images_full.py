@@ -1,0 +1,108 @@
+"""The Python inside a user's image, judged before the queue: real Apptainer, and real PyTorch."""
+
+import os
+import shlex
+
+import pytest
+
+from support import facts, paths
+from support.files import call, link_tree, write
+from support.submission import assert_silent, assert_told, offer_step
+
+CU121 = "--torch-env=cu121"
+PACKAGES = "usr/local/lib/python3.11/dist-packages"
+
+
+@pytest.fixture
+def image(cluster, modules, asset):
+    """A sandbox in the user's folder. Its files are hard links: replace them, and never edit them."""
+    modules.standard()
+    cluster.env["PATH"] += f":{asset('apptainer')}/bin"
+    link_tree(asset("torch-image") / "root", cluster.work / "box")
+    cluster.write("x.py", "import torch\nprint('ran')\n")
+    facts.collect(cluster)
+    return cluster.work / "box"
+
+
+def remove_torch(image):
+    for part in (image / PACKAGES).iterdir():
+        call("rm", "-r", part)
+
+
+def inside(cluster, line, **more):
+    return offer_step(cluster, "--gres=gpu:1", "apptainer", *shlex.split(line), **more)
+
+
+def test_a_sound_image_is_silent_and_leaves_nothing_behind(cluster, image):
+    assert_silent(inside(cluster, "exec --nv box python x.py"))
+    assert_silent(inside(cluster, "exec --nv -e box torchrun --nproc-per-node=1 x.py"))
+    assert not list(paths.HOME.iterdir()) and not [name for name in os.listdir("/tmp") if "torch-env" in name]
+
+
+def test_an_image_without_torch(cluster, image):
+    remove_torch(image)
+    command = ("apptainer", "exec", "--nv", "box", "python", "x.py")
+    assert "No module named 'torch'" in cluster.run(*command).stderr
+    cluster.assert_not_submitted(cluster.srun(CU121, "--gres=gpu:1", *command), "python.no-torch")
+    job = inside(cluster, "exec --nv box python x.py")
+    cluster.assert_not_submitted(job, "python.no-torch")
+    assert str(image) in job.stderr and "pip install" not in job.stderr, job
+    job = inside(cluster, "exec --nv box sh -c 'cd . && python x.py'")
+    cluster.assert_not_submitted(job, "python.no-torch")
+    cluster.assert_not_submitted(inside(cluster, "exec --nv box deepspeed x.py"), "python.not-found")
+    cluster.assert_not_submitted(inside(cluster, "exec --nv bxo python x.py"), "container.image")
+
+
+def test_binds_and_variables_count(cluster, image):
+    cluster.write("y.py", "import json, wanted\n")
+    cluster.write("lib/wanted.py", "")
+    cluster.assert_not_submitted(inside(cluster, "exec --nv box python y.py"), "script.import")
+    assert_silent(inside(cluster, "exec --nv -B lib:/mnt --env PYTHONPATH=/mnt box python y.py"))
+    assert_silent(inside(cluster, "exec --nv box python y.py",
+                         env={"APPTAINER_BIND": "lib:/mnt", "APPTAINERENV_PYTHONPATH": "/mnt"}))
+    assert_told(inside(cluster, "exec --nv -B later:/mnt --env PYTHONPATH=/mnt box python y.py"), "python")
+    cluster.assert_not_submitted(inside(cluster, "exec --nv -B later:/mnt box python y.py"), "script.import")
+    job = inside(cluster, "exec --nv --contain box python y.py")
+    assert job.code == 0 and "warning[script.missing]" in job.stderr and "--bind" in job.stderr, job
+
+
+def test_a_missing_package_is_confirmed_by_importing_torch_inside(cluster, image):
+    cluster.write("y.py", "import torch\nimport wanted\n")
+    cluster.assert_not_submitted(inside(cluster, "exec --nv box python y.py"), "script.import")
+
+
+def test_what_leaks_in_from_home_and_a_missing_switch(cluster, image):
+    write(paths.HOME / ".local/lib/python3.11/site-packages/torch/__init__.py", "")
+    job = cluster.srun(CU121, "--gres=gpu:1", "apptainer", "exec", "box", "python", "x.py")
+    assert job.code == 0 and "warning[python.user-site]" in job.stderr, job
+    assert job.stderr.count("warning[container.no-gpu]") == 1, job
+    assert_silent(inside(cluster, "exec --nv --env PYTHONNOUSERSITE=1 box python x.py"))
+
+
+def test_none_of_the_images_own_commands_is_run(cluster, image):
+    remove_torch(image)
+    trip = f"echo >{cluster.work}/tripped"
+    write(image / ".singularity.d/runscript", f'#!/bin/sh\n{trip}\nexec "$@"\n', 0o755)
+    assert_told(inside(cluster, "run --nv box python x.py"), "python", "runscript")
+    write(image / ".singularity.d/runscript", '#!/bin/sh\nexec python "$@"\n', 0o755)
+    cluster.assert_not_submitted(inside(cluster, "run --nv box x.py"), "python.no-torch")
+    cluster.write("settings", f"A=$({trip})\n")
+    assert_told(inside(cluster, "exec --nv --env-file settings box python x.py"), "python", "--env-file")
+    assert_told(inside(cluster, "exec --nv box python x.py", env={"APPTAINERENV_A": f"$({trip})"}), "python")
+    write(image / ".singularity.d/env/00-first.sh", f"{trip}\n", 0o755)
+    assert_told(inside(cluster, "exec --nv box python x.py"), "python", "00-first.sh")
+    assert not (cluster.work / "tripped").exists()
+    cluster.run("apptainer", "exec", "box", "python", "-V")
+    assert (cluster.work / "tripped").exists()
+
+
+def test_a_sif_file_has_its_scripts_read_and_is_entered(cluster, image, asset):
+    cluster.env["APPTAINER_UNSQUASH"] = "1"  # where no user may mount one
+    cluster.assert_not_submitted(inside(cluster, f"exec --nv {asset('torch-image')}/tiny.sif python x.py"),
+                                 "python.not-found")
+
+
+def test_an_image_that_the_nodes_may_not_share(cluster, image):
+    remove_torch(image)
+    facts.site(cluster, "shared_folders = {}")
+    assert_told(inside(cluster, "exec --nv box python x.py"), "python.no-torch")

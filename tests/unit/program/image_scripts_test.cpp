@@ -1,0 +1,44 @@
+#include "container/image_scripts.hpp"
+
+#include "support/catch.hpp"
+
+using namespace torch_env;
+using container::command_of_runscript;
+using container::only_sets_variables;
+
+TEST_CASE("an image's environment that only sets variables may be left to the runtime") {
+    CHECK(only_sets_variables("# it's plain\nexport PATH=/opt/bin:$PATH A='$(x)'\nB=1; unset C \\\n D\n"));
+    CHECK(only_sets_variables(R"(export NEEDS="${NEEDS:-"cuda>=12.1 brand=tesla,driver<471"}")"));
+    CHECK(only_sets_variables("if [ -z \"${A:-}\" ]; then\n A=1\nelse A=\"$A:2\"\nfi\ntest -n x && B=1"));
+}
+
+TEST_CASE("one that could run a command or write a file may not") {
+    for (const char* text : {". /opt/conda/etc/profile.d/conda.sh", "A=1 setup", "export A=\"$(id)\"",
+                             "A=`id`", "A=${B:-$(id)}", ": >file", "test -f x && ./x",
+                             "if setup; then A=1; fi", "A='open", "true | setup", "true() { setup; }"}) {
+        CAPTURE(text);
+        CHECK_FALSE(only_sets_variables(text));
+    }
+}
+
+TEST_CASE("a runscript is followed only if it hands its arguments on") {
+    const Strings given{"python", "x.py"};
+    CHECK(command_of_runscript("#!/bin/sh\n\nexec \"$@\"\n", given) == given);
+    CHECK(command_of_runscript("#!/bin/sh\npython -u \"$@\"\n", {"x.py"}) == Strings{"python", "-u", "x.py"});
+    CHECK(command_of_runscript("#!/bin/sh\nOCI_ENTRYPOINT=''\nOCI_CMD='\"bash\"'\n", given) == given);
+    CHECK_FALSE(command_of_runscript("#!/bin/sh\nOCI_ENTRYPOINT='\"/start.sh\"'\n", given));
+    CHECK_FALSE(command_of_runscript("#!/bin/sh\ncd /app\nexec \"$@\"\n", given));
+    CHECK_FALSE(command_of_runscript("#!/bin/sh\nexec $PYTHON \"$@\"\n", given));
+}
+
+TEST_CASE("a shell's text is followed to its one command") {
+    const auto last = container::last_command_of("set -e\n cd /a; cd 'b c' && python \"x.py\" $N; echo done");
+    REQUIRE(last);
+    CHECK(last->folder == "/a/b c");
+    CHECK(last->words == Strings{"python", "x.py", "$N"});
+    for (const char* text :
+         {". env.sh; python x.py", "python x.py || true", "python x.py; python y.py", "echo"}) {
+        CAPTURE(text);
+        CHECK_FALSE(container::last_command_of(text));
+    }
+}
