@@ -143,9 +143,11 @@ void describe_command(protocol::Question& question) {
 void vet_submission(PluginSettings settings) {
     if (!asks_for_profile(given_options()) && !earlier_component_has_profile()) {
         // Given to sbatch or salloc, the other options wait for a step that names a profile.
-        if (spank_context() == S_CTX_LOCAL && given_options().count("torch-dist") > 0 &&
-            given_options().count("torch-env") == 0) {
-            tell_user("torch-env: --torch-dist does nothing without --torch-env\n");
+        for (const std::string option : {"torch-dist", "torch-preflight"}) {
+            if (spank_context() == S_CTX_LOCAL && given_options().count(option) > 0 &&
+                given_options().count("torch-env") == 0) {
+                tell_user("torch-env: --" + option + " does nothing without --torch-env\n");
+            }
         }
         return;
     }

@@ -12,9 +12,10 @@ struct Option {
     const char* name;
     const char* argument;  // null for a switch
     const char* help;
+    bool argument_is_optional = false;
 };
 
-constexpr std::array<Option, 5> our_options = {{
+constexpr std::array<Option, 6> our_options = {{
     {"torch-env", "NAME",
      "load the modules for a PyTorch profile (cu121, rocm6.2, cann8.0.rc1, cpu, auto, none; "
      "see `torch-env list`), or activate a venv or conda environment, and refuse the job if it cannot work"},
@@ -22,6 +23,8 @@ constexpr std::array<Option, 5> our_options = {{
     {"torch-skip", "LIST", "leave out these checks, by id or by group (see `torch-env explain`)"},
     {"torch-bind", "auto|off", "bind each task to cores near its accelerator"},
     {"torch-dist", nullptr, "set MASTER_ADDR, RANK and the other variables of torch.distributed"},
+    {"torch-preflight", "SECONDS",
+     "first run a kernel on each task's device and one all-reduce across the step", true},
 }};
 
 bool any_profile_given = false;
@@ -64,7 +67,9 @@ void register_options(spank_t handle) {
         spank_option described{const_cast<char*>(option.name),
                                const_cast<char*>(option.argument),
                                const_cast<char*>(option.help),
-                               option.argument == nullptr ? 0 : 1,
+                               option.argument == nullptr    ? 0
+                               : option.argument_is_optional ? 2
+                                                             : 1,
                                index++,
                                remember};
         spank_option_register(handle, &described);

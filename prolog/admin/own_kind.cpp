@@ -8,12 +8,18 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "devices/whole_node.hpp"
+#include "facts/store.hpp"
+#include "node/pci.hpp"
 #include "profile/preview.hpp"
 #include "slurm/node_config.hpp"
 #include "submission/shared_files.hpp"
 
 namespace torch_env::admin {
 namespace {
+
+// Half of what the health check allows.
+constexpr std::chrono::seconds facts_runtime_limit{15};
 
 bool sets(const std::string& file, std::string_view key, std::string_view word) {
     return contains(to_lower(slurm::configured_value(file, fmt::format("{}=", key)).value_or("")), word);
@@ -47,14 +53,63 @@ Environment login_paths(const Job& job) {
     return paths;
 }
 
+// A card for the console is no part of what jobs get, if Slurm counts only the others.
+void leave_out_display_cards(const Job& job, node::Inventory& inventory) {
+    node::Devices others = inventory.devices;
+    std::erase_if(others, [&](const node::Accelerator& device) {
+        const auto pci = std::ranges::find(inventory.on_bus, device.address, &node::PciDevice::address);
+        return pci != inventory.on_bus.end() && pci->class_id == node::vga_controller;
+    });
+    if (others.empty() || others.size() == inventory.devices.size()) {
+        return;
+    }
+    const auto gres =
+        slurm::configured_gres(slurm::find_slurm_conf(job.request.environment), job.request.task.node);
+    if (gres && slurm::count_of(*gres, "gpu") == std::ssize(others)) {
+        inventory.devices = others;
+    }
+}
+
+// The health check saves facts every few minutes, beside running jobs. It opens the driver once a boot, and
+// again when the driver or the number of devices has changed.
+bool recall_runtimes(const Job& job, node::Accelerators& accelerators, std::time_t boot_time) {
+    facts::Store store(job.site()->node_facts);
+    const auto entries = store.entries();
+    const auto entry = entries.find(job.request.task.node);
+    if (entry == entries.end() || entry->second.time < boot_time || !store.kind(entry->second.kind)) {
+        return false;
+    }
+    const node::Accelerators& stored = store.kind(entry->second.kind)->accelerators;
+    return std::ranges::all_of(accelerators.inventories, [&](node::Inventory& inventory) {
+        const node::Inventory& before = stored.of(inventory.stack);
+        const bool same = before.driver.version == inventory.driver.version &&
+                          before.devices.size() == inventory.devices.size();
+        inventory.runtime_agrees = same ? before.runtime_agrees : std::nullopt;
+        return same;
+    });
+}
+
 }  // namespace
 
-Json own_facts(const Job& job, node::Accelerators accelerators) {
+Json own_facts(const Job& job, node::Accelerators accelerators, bool is_routine) {
+    struct sysinfo machine {};
+    sysinfo(&machine);
+    const std::time_t now = std::time(nullptr);
     for (node::Inventory& inventory : accelerators.inventories) {
         if (node::Driver& driver = inventory.driver;
             !driver.version.empty() &&
             Version::parse(driver.library_version) > Version::parse(driver.version)) {
             driver.version = driver.library_version;
+        }
+    }
+    node::Accelerators whole = accelerators;
+    for (node::Inventory& inventory : accelerators.inventories) {
+        leave_out_display_cards(job, inventory);
+    }
+    if (!is_routine || !recall_runtimes(job, accelerators, now - machine.uptime)) {
+        devices::compare_with_runtimes(whole, job, Deadline::in(facts_runtime_limit));
+        for (node::Inventory& inventory : accelerators.inventories) {
+            inventory.runtime_agrees = whole.of(inventory.stack).runtime_agrees;
         }
     }
     const facts::Mounts mounts = facts::own_mounts();
@@ -71,9 +126,6 @@ Json own_facts(const Job& job, node::Accelerators accelerators) {
     kind.local_modules =
         submission::unshared_modules(module_path, {mounts, kind.mounts, job.site()->shared_folders});
 
-    struct sysinfo machine {};
-    sysinfo(&machine);
-    const std::time_t now = std::time(nullptr);
     return {{"facts_format", facts::format},
             {"time", now},
             {"boot_time", now - machine.uptime},

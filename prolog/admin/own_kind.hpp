@@ -6,6 +6,7 @@
 namespace torch_env::admin {
 
 // The part of `torch-env node --json` that facts::Store keeps.
-Json own_facts(const Job& job, node::Accelerators accelerators);
+// `is_routine`: they are to replace the stored ones, as after each health check.
+Json own_facts(const Job& job, node::Accelerators accelerators, bool is_routine);
 
 }  // namespace torch_env::admin

@@ -51,7 +51,7 @@ Subcommand check_command() {
         shared_options({"env", "mode", "skip", "build", "config", "topology", "sysroot", "json"});
     options.push_back({"partition", "NAME", "judge it for that partition's nodes, from their facts"});
     options.push_back(
-        {"static", "", "trust the model of ld.so: do not confirm a failure by importing torch"});
+        {"static", "", "trust the files: do not confirm a failure by importing torch or asking the driver"});
     return {"check", "Say whether a command can work, without running it", options, "COMMAND",
             with_request(check)};
 }

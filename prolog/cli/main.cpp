@@ -26,6 +26,7 @@ int main(int count, char** words) {
                             doctor_command(),
                             plugin_command(),
                             preloads_command(),
+                            runtime_command(),
                         },
                         TORCH_ENV_VERSION);
     } catch (const std::exception& error) {

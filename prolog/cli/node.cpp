@@ -58,7 +58,7 @@ int show_facts(const Arguments& arguments, const Job& job, const node::Topology&
     Json document = facts::node_json(name, topology, accelerators);
     // Saved hardware says nothing of its node's system.
     if (job.request.source.is_this_machine()) {
-        document.update(admin::own_facts(job, accelerators));
+        document.update(admin::own_facts(job, accelerators, arguments.has("save")));
     }
     if (arguments.has("save")) {
         const Result<void> saved = facts::Store(job.site()->node_facts).save(name, document);

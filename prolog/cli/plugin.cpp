@@ -27,7 +27,7 @@ std::string slurm_spelling(const std::string& option) {
 
 Result<Request> request_of(const protocol::Question& question) {
     Arguments arguments;
-    for (const char* option : {"env", "mode", "skip", "bind", "dist"}) {
+    for (const char* option : {"env", "mode", "skip", "bind", "dist", "preflight"}) {
         if (const auto given = question.options.find(slurm_spelling(option));
             given != question.options.end()) {
             arguments.values[option] = given->second;

@@ -32,8 +32,8 @@ int run(const Arguments& arguments, Request request) {
 
 Subcommand run_command() {
     return {"run", "Load a profile, check a command and run it",
-            shared_options({"env", "mode", "skip", "bind", "dist", "build", "partition", "config", "topology",
-                            "sysroot", "json"}),
+            shared_options({"env", "mode", "skip", "bind", "dist", "preflight", "build", "partition",
+                            "config", "topology", "sysroot", "json"}),
             "COMMAND", with_request(run)};
 }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "devices/preflight.hpp"
 #include "report/catalog.hpp"
 #include "report/json.hpp"
 #include "slurm/plugstack.hpp"
@@ -75,6 +76,7 @@ std::vector<Option> shared_options(const Strings& names, std::vector<Option> own
         {"skip", "LIST", "leave out these checks, by id or by group"},
         {"bind", "auto|off", "bind to cores near the accelerator"},
         {"dist", "", "in an srun step, set the variables of torch.distributed"},
+        {"preflight", "SECONDS", "first run a kernel on the device, and one all-reduce across an srun step"},
         {"build", "", "for compiling against torch: choose the compilers and the GPU architectures"},
         {"partition", "NAME", "use the site's settings for this partition"},
         {"config", "FILE", "the site's configuration"},
@@ -104,6 +106,18 @@ Result<void> read_job_options(const Arguments& arguments, Request& request,
     }
     request.bind = bind == "auto";
     request.distributed = arguments.has("dist");
+    if (arguments.has("preflight")) {
+        // Slurm passes a missing value on as "(null)".
+        const std::string value(trim(arguments.get("preflight")));
+        const auto seconds = value.empty() || value == "(null)" ? devices::default_preflight.count()
+                                                                : parse_integer(value).value_or(-1);
+        if (seconds < 0 || seconds > protocol::longest_deadline) {
+            return failure(ErrorKind::invalid,
+                           "{} takes a number of seconds from 0, for none, to {}, not '{}'",
+                           spell("preflight"), protocol::longest_deadline, value);
+        }
+        request.preflight = std::chrono::seconds(seconds);
+    }
     const Result<Strings> skips = report::parse_skips(arguments.get("skip"));
     if (!skips) {
         return failure(ErrorKind::invalid, "{}: {}", spell("skip"), skips.error().message);

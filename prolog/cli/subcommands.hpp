@@ -18,5 +18,6 @@ Subcommand explain_command();
 Subcommand doctor_command();
 Subcommand plugin_command();
 Subcommand preloads_command();
+Subcommand runtime_command();
 
 }  // namespace torch_env::cli

@@ -77,8 +77,10 @@ const std::vector<Group>& all_groups() {
          "`--gres=none` or a count of 0, is not checked. Neither is a program whose visibility variable, "
          "such as CUDA_VISIBLE_DEVICES, is `-1` or empty."},
         {"driver", "Drivers",
-         "Whether the node's driver and GPU can serve this PyTorch. The checks read files, and create no "
-         "CUDA context. A shell script can still change its search path, so for one the findings about "
+         "Whether the node's driver and GPU can serve this PyTorch. The checks read files, and a failure "
+         "that "
+         "they predict is put to the vendor's runtime before the job is refused. "
+         "A shell script can still change its search path, so for one the findings about "
          "libraries are warnings."},
         {"ascend", "Ascend",
          "Whether torch, torch_npu, CANN, the NPU driver and its firmware belong together."},

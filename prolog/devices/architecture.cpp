@@ -11,7 +11,7 @@ const Check driver_architecture({
     .text = R"(
 This build of PyTorch has no code for the GPU. `torch.cuda.is_available()` is true, and the first kernel fails with "no kernel image is available", or on AMD with hipErrorNoBinaryForGpu.
 
-The list is read from the build's own `libtorch_python.so`. Code for sm_80 runs on sm_86 and sm_89, and PTX runs on any later GPU. On AMD the gfx target must match, and HSA_OVERRIDE_GFX_VERSION is respected. Install the build that the report names, or choose other GPUs with `--constraint`.)",
+The list is read from the build's own `libtorch_python.so`. Code for sm_80 runs on sm_86 and sm_89, and PTX runs on any later GPU. On AMD the gfx target must match, and HSA_OVERRIDE_GFX_VERSION is respected, also in its form for one GPU. Install the build that the report names, or choose other GPUs with `--constraint`.)",
 });
 
 Support support_for(SupportRule rule, const std::string& gpu, const Strings& build) {

@@ -98,7 +98,7 @@ Evidence granted(const slurm::Task& task) {
 }
 
 Finding not_requested(const DeviceFacts& facts) {
-    const bool has_some = !facts.inventory.empty();
+    const bool has_some = !facts.inventory.devices.empty() || facts.inventory.computes();
     const std::size_t count = std::max(facts.inventory.on_bus.size(), facts.inventory.devices.size());
     return {
         device_not_requested,
@@ -272,6 +272,10 @@ Finding why_none(const DeviceFacts& facts) {
         return none_on_node(facts);
     }
     if (inventory.driver.state == node::Driver::State::absent) {
+        // The console of a node that has no GPU to give.
+        if (!inventory.computes() && facts.task.in_job() && !facts.task.was_given_gpus()) {
+            return not_requested(facts);
+        }
         return no_driver(facts);
     }
     if (inventory.devices.empty()) {
@@ -337,7 +341,9 @@ Findings check_devices(const DeviceFacts& facts) {
                       {{"srun --gres=gpu:1 COMMAND", false, "if the step needs one"},
                        {"srun --gres=none COMMAND", false, "if it does not; this warning then goes away"}}});
     } else if (facts.visibility.visible.empty()) {
-        findings.add(why_none(facts));
+        if (facts.runtime == nullptr) {
+            findings.add(why_none(facts));
+        }
     } else if (facts.grant.positions.empty() && !facts.grant.missing.empty()) {
         findings.add(lost(facts, facts.grant.missing.front() + " does not exist"));
     } else {

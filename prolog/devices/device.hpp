@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/check.hpp"
+#include "devices/runtime.hpp"
 #include "node/vendor.hpp"
 #include "program/command.hpp"
 #include "slurm/task.hpp"
@@ -34,6 +35,8 @@ struct DeviceFacts {
     Grant grant;
     // Whether the program itself may give a variable another value before it reaches a device.
     std::function<bool(const std::string&)> may_set = [](const std::string&) { return false; };
+    // Set once the vendor's runtime has been asked, and can use a device. Its word outranks the files'.
+    const RuntimeAnswer* runtime = nullptr;
 
     const node::VendorDeclaration& vendor() const { return inventory.vendor(); }
 };

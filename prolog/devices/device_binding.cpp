@@ -127,7 +127,8 @@ void settle_binding(const TaskSurvey& survey, const Json& postings, DeviceOutcom
     Tasks tasks =
         read_postings(alone ? Json::array({task_posting(survey, environment)}) : postings, stack, task);
 
-    const int visible = outcome.visible_devices > 0 ? outcome.visible_devices : std::max(task.local_tasks, 1);
+    const int visible = outcome.visible_devices.empty() ? std::max(task.local_tasks, 1)
+                                                        : static_cast<int>(outcome.visible_devices.size());
     outcome.device_index =
         (tasks.empty() || stack == Stack::cpu ? task.local_rank
                                               : binding::own_device_index(tasks, task.local_rank)) %

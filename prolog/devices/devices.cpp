@@ -1,6 +1,7 @@
 #include "devices/devices.hpp"
 
 #include "binding/threads.hpp"
+#include "devices/confirm.hpp"
 #include "devices/hooks.hpp"
 #include "job/cpu_step.hpp"
 #include "slurm/node_config.hpp"
@@ -20,6 +21,22 @@ bool trespasses(const TaskSurvey& survey, const node::Inventory& inventory) {
     const auto configured =
         slurm::configured_gres(slurm::find_slurm_conf(task.client_environment), task.node);
     return configured && slurm::count_of(*configured, "gpu") > 0;
+}
+
+Findings judge_devices(const DeviceFacts& facts, const TaskSurvey& survey, const Findings& earlier) {
+    Findings findings = check_devices(facts);
+    if (!goes_without_device(survey.task, facts.visibility) && survey.accelerators.unusual_platform.empty()) {
+        findings.add(judge_driver(facts, survey));
+        drop_explained(findings, earlier);
+    }
+    for (Finding& finding : findings.found) {
+        const Needs needs = check_of(finding).needs;
+        if (survey.job.leaves_torch_alone && finding.is_grave() && finding.culprit == Culprit::job &&
+            (needs == Needs::driver || needs == Needs::toolkit)) {
+            finding.cast_doubt("the job's code does not import torch");
+        }
+    }
+    return findings;
 }
 
 }  // namespace
@@ -56,7 +73,9 @@ DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const 
         const Environment environment = job.program.environment(given);
         const node::Inventory& inventory = survey.accelerators.of(survey.stack());
         const node::Visibility visibility = node::visible_devices(inventory, environment);
-        outcome.visible_devices = static_cast<int>(visibility.visible.size());
+        for (const node::Accelerator& device : visibility.visible) {
+            outcome.visible_devices.push_back(device.name());
+        }
         if (check && !survey.topology) {
             outcome.findings.not_checked.push_back({"device", survey.topology.error().message, false});
         } else if (check) {
@@ -71,12 +90,9 @@ DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const 
                                     trespasses(survey, inventory),
                                     survey.grant.value_or(Grant{}),
                                     [&](const std::string& name) { return survey.may_set_variable(name); }};
-            outcome.findings = check_devices(facts);
-            if (!goes_without_device(survey.task, visibility) &&
-                survey.accelerators.unusual_platform.empty()) {
-                outcome.findings.add(judge_driver(facts, survey));
-                drop_explained(outcome.findings, earlier);
-            }
+            outcome.findings = judge_and_confirm(facts, survey, earlier, [&](const DeviceFacts& known) {
+                return judge_devices(known, survey, earlier);
+            });
         }
     }
     settle_binding(survey, postings, outcome);

@@ -25,6 +25,9 @@ struct TaskSurvey {
     // Only where the program itself is Python and has a torch, not for a mere hint from PATH.
     std::optional<torch::Build> torch = torch::build_of(job.own_interpreter());
 
+    // Gives what `ask` gives, perhaps from another task of the node that has the same question.
+    std::function<Json(const std::string& question, const std::function<Json()>& ask)> share_answer;
+
     Stack stack() const { return job.platform.value_or(Platform{}).stack; }
     // Torch is left alone where the job only installs packages: the user may be mending it.
     bool uses_torch() const { return torch && !job.own_interpreter()->script.manages_packages; }
@@ -53,7 +56,7 @@ struct DeviceOutcome {
     Findings findings;
     Patch changes;
     std::optional<node::CpuSet> cpus;  // none: the task stays where it is
-    int visible_devices = 0;           // how many the program will count; 0 if that is not known
+    Strings visible_devices;           // by name, as the program will count them; empty if that is not known
     int device_index = 0;              // the task's own among those: a valid LOCAL_RANK
 };
 

@@ -62,7 +62,7 @@ void describe_worker(Environment& environment, const slurm::Task& task, const De
     set_unless_set(environment, "RANK", std::to_string(task.rank));
     set_unless_set(environment, "WORLD_SIZE", std::to_string(task.tasks));
     set_unless_set(environment, "LOCAL_RANK",
-                   std::to_string(devices.visible_devices > 0 ? devices.device_index : task.local_rank));
+                   std::to_string(devices.visible_devices.empty() ? task.local_rank : devices.device_index));
     set_unless_set(environment, "LOCAL_WORLD_SIZE", std::to_string(task.local_tasks));
 }
 
@@ -72,8 +72,8 @@ void describe_launcher(Environment& environment, const slurm::Task& task, const 
     set_unless_set(environment, "PET_NODE_RANK", std::to_string(task.rank));
     set_unless_set(environment, "PET_MASTER_ADDR", environment.get("MASTER_ADDR"));
     set_unless_set(environment, "PET_MASTER_PORT", environment.get("MASTER_PORT"));
-    if (task.local_tasks == 1 && devices.visible_devices > 0) {
-        set_unless_set(environment, "PET_NPROC_PER_NODE", std::to_string(devices.visible_devices));
+    if (task.local_tasks == 1 && !devices.visible_devices.empty()) {
+        set_unless_set(environment, "PET_NPROC_PER_NODE", std::to_string(devices.visible_devices.size()));
     }
 }
 

@@ -65,6 +65,9 @@ Finding no_library(const DriverFacts& facts) {
 
 Findings check_library(const DriverFacts& facts) {
     Findings findings;
+    if (facts.device.runtime != nullptr) {
+        return findings;
+    }
     if (facts.library) {
         if (facts.library->stub) {
             findings.add(

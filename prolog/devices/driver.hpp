@@ -21,7 +21,12 @@ struct DriverLibrary {
     std::string variable;  // LD_LIBRARY_PATH or LD_PRELOAD, unless it is the system's
     std::string entry;     // of that variable
     bool stub = false;
-    bool compat = false;  // of a package that lets a newer library serve an older driver
+    bool compat = false;        // of a package that lets a newer library serve an older driver
+    std::vector<int> branches;  // of the drivers that such a package says that it serves
+
+    bool excludes_driver(const Version& driver) const {
+        return !branches.empty() && std::ranges::count(branches, driver.part(0)) == 0;
+    }
 };
 
 inline constexpr std::array system_folders{"/usr/lib64",

@@ -23,6 +23,24 @@ DriverLibrary describe(Stack stack, const std::string& path, loader::System& sys
     return library;
 }
 
+node::Devices gpus_of(const DeviceFacts& device) {
+    node::Devices gpus = device.visibility.exact ? device.visibility.visible : device.visibility.openable;
+    if (device.runtime == nullptr || device.runtime->architectures.empty()) {
+        return gpus;
+    }
+    const Strings& architectures = device.runtime->architectures;
+    if (!device.visibility.exact || gpus.size() != architectures.size()) {
+        gpus.clear();
+    }
+    for (std::size_t i = 0; i < architectures.size(); ++i) {
+        if (i == gpus.size()) {
+            gpus.push_back({.file = {fmt::format("device {}", i)}});
+        }
+        gpus[i].architecture = architectures[i];
+    }
+    return gpus;
+}
+
 }  // namespace
 
 Result<DriverLibrary> find_driver_library(Stack stack, const std::string& name, const node::Source& source,
@@ -64,10 +82,7 @@ Result<DriverLibrary> find_driver_library(Stack stack, const std::string& name, 
 Findings judge_driver(const DeviceFacts& device, const TaskSurvey& survey) {
     const Job& job = survey.job;
     const Platform platform = job.platform.value_or(Platform{});
-    const node::Visibility& visibility = device.visibility;
-    DriverFacts facts{.device = device,
-                      .platform = platform,
-                      .gpus = visibility.exact ? visibility.visible : visibility.openable};
+    DriverFacts facts{.device = device, .platform = platform, .gpus = gpus_of(device)};
     facts.deadline = job.request.deadline.capped(facts.deadline.left());
     if (const std::string library(device.vendor().driver_library); !library.empty()) {
         facts.library = device.program.kind == program::Kind::container

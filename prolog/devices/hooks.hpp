@@ -14,6 +14,16 @@ struct TaskHooks {
     // For a task in a job, where Slurm has no plugin. Nothing if it cannot be known.
     std::optional<Grant> (*find_grant)(const TaskSurvey&, const OncePerNode&) = nullptr;
     void (*add_fixes)(Findings& libraries, const program::Interpreter&, Lua&) = nullptr;
+
+    // The library that has the last word on devices, and the calls that ask it, made in a child.
+    std::string_view runtime_library;
+    std::optional<RuntimeAnswer> (*call_runtime)(void* library) = nullptr;
+
+    // For --torch-preflight: torch's names for the device and for its collectives, and how those are told
+    // which network interface to use.
+    std::string_view torch_device;
+    std::string_view collectives;
+    std::string_view interface_variable;
 };
 
 }  // namespace torch_env::devices

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "node/pci.hpp"
 #include "slurm/node_config.hpp"
 
 namespace torch_env::devices {
@@ -42,12 +41,6 @@ long working_devices(const Inventory& inventory) {
                : with_file;
 }
 
-bool computes(const Inventory& inventory) {
-    return std::ranges::any_of(inventory.on_bus, [](const node::PciDevice& device) {
-        return device.class_id != node::vga_controller;
-    });
-}
-
 namespace {
 
 Finding no_driver(const Inventory& inventory, Basis basis) {
@@ -78,7 +71,7 @@ void check_count(const HealthFacts& facts, const node::Vendor& usual, Findings& 
     }
     // Beside working devices, one with no driver may be a mere display card.
     const auto driverless = std::ranges::find_if(vendors, [&](const Inventory* vendor) {
-        return vendor->driver.state == Driver::State::absent && (found == 0 || computes(*vendor));
+        return vendor->driver.state == Driver::State::absent && (found == 0 || vendor->computes());
     });
     const node::Accelerators& all = facts.accelerators;
     const auto sliced = std::ranges::find_if(vendors, &Inventory::partitioned);
@@ -108,7 +101,7 @@ void check_undeclared(const HealthFacts& facts, Findings& findings) {
     for (const Inventory* vendor : facts.accelerators.present()) {
         const bool declared =
             facts.configured && slurm::count_of(*facts.configured, gres_of(*vendor, *facts.configured)) > 0;
-        if (!declared && computes(*vendor) && vendor->driver.state == Driver::State::absent) {
+        if (!declared && vendor->computes() && vendor->driver.state == Driver::State::absent) {
             findings.add(
                 no_driver(*vendor, facts.configured || facts.may_drain ? Basis::suspicion : Basis::proof));
         }

@@ -19,7 +19,5 @@ struct HealthFacts {
 // The GRES that a vendor's devices are declared as.
 std::string gres_of(const node::Inventory& inventory, const std::vector<slurm::Gres>& configured);
 long working_devices(const node::Inventory& inventory);
-// Whether it has more than display cards.
-bool computes(const node::Inventory& inventory);
 
 }  // namespace torch_env::devices

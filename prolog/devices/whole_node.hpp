@@ -9,6 +9,9 @@ namespace torch_env::devices {
 // Adds what the kernel's drivers do not publish: architectures, and the versions of the system's libraries.
 Result<void> learn_drivers(node::Accelerators& accelerators, const Job& job);
 
+// Fills in each inventory's `runtime_agrees`, where the system itself has the runtime. It opens the driver.
+void compare_with_runtimes(node::Accelerators& accelerators, const Job& job, Deadline deadline);
+
 // Gathers `libraries` itself.
 Findings judge_node(HealthFacts facts, const Job& job);
 

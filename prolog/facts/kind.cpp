@@ -111,7 +111,14 @@ Json kind_json(const Kind& kind) {
     for (const node::Inventory* inventory : all.present()) {
         stacks[stack_name(inventory->stack)] = inventory_json(*inventory);
     }
+    Json agreement = Json::object();
+    for (const node::Inventory& inventory : all.inventories) {
+        if (inventory.runtime_agrees) {
+            agreement[stack_name(inventory.stack)] = *inventory.runtime_agrees;
+        }
+    }
     return {{"os", kind.os},
+            {"runtime_agrees", agreement},
             {"accelerators", stacks},
             {"accelerators_understood", all.complete && all.unusual_platform.empty() && all.unknown.empty()},
             {"confines_devices", kind.confines_devices},
@@ -127,6 +134,12 @@ Kind kind_from(const Json& json, std::shared_ptr<const loader::Remote> system) {
     Kind kind{json.at("os"), std::move(system)};
     for (node::Inventory& inventory : kind.accelerators.inventories) {
         inventory = inventory_from(stacks, inventory.stack);
+        // Facts from before this was recorded lack it.
+        if (const Json agrees =
+                json.value("runtime_agrees", Json::object()).value(stack_name(inventory.stack), Json());
+            agrees.is_boolean()) {
+            inventory.runtime_agrees = agrees.get<bool>();
+        }
     }
     kind.accelerators.complete = json.at("accelerators_understood");
     kind.confines_devices = json.at("confines_devices");

@@ -24,7 +24,8 @@ struct Request {
     std::map<std::string, std::string> reasons_to_skip;  // for those that the user did not ask for
     bool bind = true;
     bool distributed = false;
-    bool independent_tasks = false;  // --kill-on-bad-exit=0: a refused task ends no other
+    std::chrono::seconds preflight{0};  // how long the ranks wait for each other in one; 0: there is none
+    bool independent_tasks = false;     // --kill-on-bad-exit=0: a refused task ends no other
     bool confirm = true;
     bool with_advice = false;
     bool build = false;        // the command compiles against torch, and needs no accelerator

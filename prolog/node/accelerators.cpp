@@ -22,6 +22,17 @@ std::string unusual_platform(const Source& source) {
     return "";
 }
 
+// Beside another maker's working accelerators, a display card with no compute driver is the console.
+void forget_consoles(std::vector<Inventory>& inventories) {
+    const bool has_accelerators = std::ranges::any_of(
+        inventories, [](const Inventory& other) { return other.computes() && !other.devices.empty(); });
+    for (Inventory& inventory : inventories) {
+        if (has_accelerators && inventory.driver.state == Driver::State::absent && !inventory.computes()) {
+            inventory.on_bus.clear();
+        }
+    }
+}
+
 }  // namespace
 
 Accelerator device_at(const Inventory& inventory, const std::string& address) {
@@ -67,6 +78,10 @@ Devices in_bus_order(const Inventory& inventory) {
     return devices;
 }
 
+bool Inventory::computes() const {
+    return std::ranges::any_of(on_bus, [](const PciDevice& pci) { return pci.class_id != vga_controller; });
+}
+
 const VendorDeclaration& Inventory::vendor() const {
     return vendor_of(stack);
 }
@@ -106,6 +121,7 @@ Accelerators find_accelerators(const Topology& topology, const Source& source) {
             inventory.devices = in_bus_order(inventory);
         }
     }
+    forget_consoles(found.inventories);
     std::ranges::copy_if(topology.devices, std::back_inserter(found.unknown), is_unknown_accelerator);
     found.unusual_platform = source.has_files() ? unusual_platform(source) : "";
     found.complete = topology.shows_pci || (source.has_files() && is_directory(source.path("/dev")));

@@ -21,7 +21,8 @@ struct Accelerator {
     DeviceFile file;
     std::string model;
     std::string uuid;
-    std::string architecture;  // gfx90a; not every driver publishes it
+    std::string architecture;     // gfx90a; not every driver publishes it
+    std::optional<int> kfd_node;  // its number in the topology of AMD's driver
 
     // The address, else the device file.
     const std::string& name() const { return address.empty() ? file.path : address; }
@@ -48,8 +49,12 @@ struct Inventory {
     Devices devices;           // in the order in which the vendor's runtime counts them
     Strings lost;              // on the bus, but the loaded driver does not offer them
     bool partitioned = false;  // Slurm counts slices, not devices
+    // Whether the vendor's runtime saw the same devices and driver, if it was asked. For stored facts.
+    std::optional<bool> runtime_agrees;
 
     bool empty() const { return on_bus.empty() && devices.empty(); }
+    // Whether it has more than cards that could be the console.
+    bool computes() const;
     const VendorDeclaration& vendor() const;
 };
 

@@ -76,13 +76,31 @@ Json Board::once(const std::string& key, int turn, Deadline deadline, const std:
     return found;
 }
 
+void Board::announce_delay(std::chrono::seconds delay) const {
+    post("delay", delay.count());
+}
+
+Json Board::once_slowly(const std::string& question, std::chrono::seconds slowest, Deadline deadline,
+                        const std::function<Json()>& ask) {
+    constexpr std::size_t turns = std::size_t{1} << 30U;
+    const std::size_t digest = std::hash<std::string>()(question);
+    return once(fmt::format("answer {}", digest), first_question_turn + static_cast<int>(digest % turns),
+                deadline, [&] {
+                    announce_delay(slowest);
+                    return ask();
+                });
+}
+
 Json Board::exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline) {
     if (count == 1) {
         return Json::array({own});
     }
     post(fmt::format("{} {}", key, rank), own);
     // Tasks start together and their own stage is short, so one that is later than this has died.
-    return gather(key, count, deadline.capped(std::chrono::seconds(10)));
+    const Json all = gather(key, count, deadline.capped(std::chrono::seconds(10)));
+    catch_up();
+    const auto delay = read("delay");
+    return delay ? gather(key, count, deadline.capped(std::chrono::seconds(delay->get<long>()))) : all;
 }
 
 Json Board::gather(const std::string& key, int count, Deadline deadline) {

@@ -12,7 +12,7 @@
 namespace torch_env::pipeline {
 
 // The work that one task does for all.
-enum Turn { topology_turn, preparation_turn, allocation_turn };
+enum Turn { topology_turn, preparation_turn, allocation_turn, first_question_turn };
 
 class Board {
   public:
@@ -27,8 +27,16 @@ class Board {
     // Posts this task's part, and gathers all of them.
     Json exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline);
 
+    // Has every task's later `exchange` wait this much longer for one that has not posted.
+    void announce_delay(std::chrono::seconds delay) const;
+
     // What `find` gives, perhaps from another task that has already called it.
     Json once(const std::string& key, int turn, Deadline deadline, const std::function<Json()>& find);
+
+    // As `once`, for a question whose answer may take as long as `slowest`. Different ones are asked side by
+    // side.
+    Json once_slowly(const std::string& question, std::chrono::seconds slowest, Deadline deadline,
+                     const std::function<Json()>& ask);
 
     // Waits for a notice that one task makes for all. Gives nothing if it is this task's turn to make it, or
     // if time is up. A turn ends with the task's process, so one that dies holds nobody up.

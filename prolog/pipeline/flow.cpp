@@ -1,5 +1,9 @@
 #include "pipeline/flow.hpp"
 
+#include <nlohmann/json.hpp>
+
+#include "devices/preflight.hpp"
+
 namespace torch_env::pipeline {
 
 Job prepare(Session& session, Machine& machine, Request request) {
@@ -14,6 +18,10 @@ Outcome run_alone(Session& session, Request request) {
     Board nobody;
     Placed task = place(job, findings, nobody);
     findings.add(task.findings);
+    if (devices::wants_preflight(job) && !decide(findings, job.policy()).has(Severity::error)) {
+        findings.add(devices::run_preflight(job, devices::preflight_python(job),
+                                            {task.environment, task.devices, task.own_device}));
+    }
     Verdict verdict = decide(findings, job.policy());
     return {std::move(job), std::move(task), std::move(verdict)};
 }

@@ -23,6 +23,8 @@ struct Placed {
     Environment environment;
     Findings findings;  // of this task's devices, cores and ports
     std::optional<node::CpuSet> cpus;
+    Strings devices;     // that its program will see
+    int own_device = 0;  // among those
 };
 
 // For each task: its devices, cores and rank. `earlier` are evaluate's findings, so that a cause is told

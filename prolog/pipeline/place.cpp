@@ -30,8 +30,13 @@ devices::TaskSurvey survey_of(const Job& job, Board& peers) {
     if (kind == nullptr) {
         const node::Source& source = job.machine->source;
         const Result<node::Topology>& topology = topology_of(job, peers);
-        return {job, source, topology, node::find_accelerators(topology.value_or(node::Topology{}), source),
-                node::current_cpus().value_or(node::CpuSet{})};
+        devices::TaskSurvey survey{job, source, topology,
+                                   node::find_accelerators(topology.value_or(node::Topology{}), source),
+                                   node::current_cpus().value_or(node::CpuSet{})};
+        survey.share_answer = [&job, &peers](const std::string& question, const std::function<Json()>& ask) {
+            return peers.once_slowly(question, devices::runtime_limit, job.request.deadline, ask);
+        };
+        return survey;
     }
     // A source with no files: nothing may be looked up on this host.
     devices::TaskSurvey survey{
@@ -51,13 +56,6 @@ devices::DeviceOutcome settle(const devices::TaskSurvey& survey, const Json& pos
                               const Findings& earlier) {
     const Job& job = survey.job;
     devices::DeviceOutcome outcome = devices::settle_task(survey, postings, earlier);
-    for (Finding& finding : outcome.findings.found) {
-        const Needs needs = check_of(finding).needs;
-        if (job.leaves_torch_alone && finding.is_grave() && finding.culprit == Culprit::job &&
-            (needs == Needs::driver || needs == Needs::toolkit)) {
-            finding.cast_doubt("the job's code does not import torch");
-        }
-    }
     withdraw_if_unsure(job, outcome.findings);
     install::point_to_wheelhouse(job, outcome.findings);
     return outcome;
@@ -96,7 +94,8 @@ Placed place(const Job& job, const Findings& earlier, Board& peers) {
     const bool are_all_there = std::none_of(postings.begin(), postings.end(), std::mem_fn(&Json::is_null));
     const devices::DeviceOutcome settled = settle(survey, are_all_there ? postings : Json(), earlier);
 
-    Placed placed{job.environment, settled.findings, settled.cpus};
+    Placed placed{job.environment, settled.findings, settled.cpus, settled.visible_devices,
+                  settled.device_index};
     placed.environment.apply(settled.changes);
     placed.findings.add(devices::set_up_distributed(job, settled, placed.environment));
     if (placed.environment != job.environment) {

@@ -16,6 +16,9 @@ struct Step {
         return {{"stand_in", module, file}};
     }
     static Step load_library(const std::string& file) { return {{"load_library", file}}; }
+    static Step preflight(const std::string& plan, const std::string& companion) {
+        return {{"preflight", plan, companion}};
+    }
     static Step cudnn_version() { return {{"cudnn_version"}}; }
 
     bool operator==(const Step&) const = default;

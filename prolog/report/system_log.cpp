@@ -19,11 +19,14 @@ std::string log_line(const LogEntry& entry, const Findings& findings, const Poli
     enforcing.mode = policy.mode == Mode::off ? Mode::off : Mode::enforce;
     Json errors = Json::array();
     Json warnings = Json::array();
+    Json notes = Json::array();
     for (const Judged& judged : decide(findings, enforcing).findings) {
         if (judged.severity == Severity::error) {
             errors.push_back(judged.finding.id);
         } else if (judged.severity == Severity::warning) {
             warnings.push_back(judged.finding.id);
+        } else {
+            notes.push_back(judged.finding.id);
         }
     }
     Strings gaps;
@@ -48,6 +51,7 @@ std::string log_line(const LogEntry& entry, const Findings& findings, const Poli
                        {"would_refuse", !errors.empty()},
                        {"errors", errors},
                        {"warnings", warnings},
+                       {"notes", notes},
                        {"not_checked", gaps}};
     return line.dump(-1, ' ', true, Json::error_handler_t::replace);
 }

@@ -10,7 +10,7 @@ constexpr std::string_view switches =
     "exact exclusive overlap overcommit oversubscribe label unbuffered kill-on-bad-exit no-kill quiet "
     "verbose "
     "immediate spread-job contiguous preserve-env propagate quit-on-interrupt disable-status torch-dist hold "
-    "multi-prog";
+    "multi-prog torch-preflight";
 constexpr std::string_view with_value =
     "nodes ntasks ntasks-per-node tasks-per-node ntasks-per-socket ntasks-per-core ntasks-per-gpu "
     "cpus-per-task "
@@ -65,7 +65,7 @@ constexpr std::string_view sbatch_options =
     "signal= "
     "sockets-per-node= spread-job switches= tasks-per-node= test-only thread-spec= threads-per-core= t,time= "
     "time-min= tmp= uid= usage use-min-nodes v,verbose V,version W,wait wait-all-nodes= wckey= wrap= "
-    "torch-env= torch-check= torch-skip= torch-bind= torch-dist "
+    "torch-env= torch-check= torch-skip= torch-bind= torch-dist torch-preflight "
     "prefer= container-id= extra= tres-bind= tres-per-task= resv-ports segment= stepmgr oom-kill-step "
     "external "
     "consolidate-segments spread-segments mem-update= resources= runtime=";

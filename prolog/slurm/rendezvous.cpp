@@ -21,4 +21,10 @@ Rendezvous rendezvous_of_step(const Environment& environment) {
             first_port + (number("SLURM_JOB_ID") * ports_per_job + number("SLURM_STEP_ID")) % ports};
 }
 
+Rendezvous rendezvous_of_preflight(const Environment& environment, long offset) {
+    Rendezvous meeting = rendezvous_of_step(environment);
+    meeting.port = first_port - ports + (meeting.port + offset) % ports;
+    return meeting;
+}
+
 }  // namespace torch_env::slurm

@@ -13,5 +13,7 @@ struct Rendezvous {
 };
 
 Rendezvous rendezvous_of_step(const Environment& environment);
+// On a port that no step's own rendezvous has: a rank may start its program while another is still here.
+Rendezvous rendezvous_of_preflight(const Environment& environment, long offset);
 
 }  // namespace torch_env::slurm

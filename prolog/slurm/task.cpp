@@ -26,19 +26,6 @@ Step step_of(const Environment& environment) {
     return id == batch_step_id ? Step::batch : id == interactive_step_id ? Step::interactive : Step::srun;
 }
 
-// One node's entry in "2(x3),1".
-int count_on_node(std::string_view list, int node_rank) {
-    long nodes = 0;
-    for (const std::string& entry : split(list, ',')) {
-        const Strings parts = split(replace_all(replace_all(entry, "(", ""), ")", ""), 'x', Empty::keep);
-        nodes += parts.size() > 1 ? parse_integer(parts[1]).value_or(1) : 1;
-        if (node_rank < nodes) {
-            return static_cast<int>(parse_integer(parts.front()).value_or(1));
-        }
-    }
-    return 1;
-}
-
 void read_ranks(const Environment& environment, Task& task) {
     task.rank = number(environment, "SLURM_PROCID").value_or(0);
     task.tasks = number(environment, "SLURM_STEP_NUM_TASKS").value_or(1);
@@ -70,6 +57,18 @@ void read_gpus(const Environment& environment, Task& task) {
 }
 
 }  // namespace
+
+int count_on_node(std::string_view list, int node_rank) {
+    long nodes = 0;
+    for (const std::string& entry : split(list, ',')) {
+        const Strings parts = split(replace_all(replace_all(entry, "(", ""), ")", ""), 'x', Empty::keep);
+        nodes += parts.size() > 1 ? parse_integer(parts[1]).value_or(1) : 1;
+        if (node_rank < nodes) {
+            return static_cast<int>(parse_integer(parts.front()).value_or(1));
+        }
+    }
+    return 1;
+}
 
 Task read_task(const Environment& environment, std::optional<Step> step) {
     Task task{.step = step.value_or(step_of(environment))};

@@ -51,6 +51,9 @@ struct Task {
     bool was_given_gpus() const { return !gpus.empty() || gpus_on_node > 0 || shares_gpu; }
 };
 
+// One node's entry in "2(x3),1".
+int count_on_node(std::string_view list, int node_rank);
+
 // A batch script submitted from inside a step inherits that step's variables, so a caller that knows the
 // kind of step says so.
 Task read_task(const Environment& environment, std::optional<Step> step = std::nullopt);

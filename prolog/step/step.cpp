@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/combine.hpp"
+#include "devices/preflight.hpp"
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/task_prolog.hpp"
@@ -86,6 +87,9 @@ Job shared_job(Session& session, const Request& request, Board& board, const Sen
     }
     Job job = prepare_and_evaluate(session, request, board, send);
     if (request.task.local_tasks > 1) {
+        if (devices::wants_preflight(job)) {
+            board.post("python", devices::preflight_python(job));
+        }
         board.post("judged", job_notice(job));
     }
     return job;
@@ -94,6 +98,27 @@ Job shared_job(Session& session, const Request& request, Board& board, const Sen
 Findings both(Findings first, const Findings& second) {
     first.add(second);
     return first;
+}
+
+Findings combined(const Json& notices, const Policy& policy) {
+    std::vector<Findings> of_each;
+    for (const Json& notice : notices) {
+        of_each.push_back(notice.is_null() ? Findings{} : findings_from(notice));
+    }
+    return combine(of_each, policy, {.summary = false}).findings;
+}
+
+// Adds this task's findings to `placed`, and gives the notices of all on the node afresh.
+Json preflight(const Job& job, pipeline::Placed& placed, Board& board) {
+    const slurm::Task& task = job.request.task;
+    const Json python =
+        task.local_tasks == 1 ? devices::preflight_python(job) : board.read("python").value_or(Json());
+    // A task that has failed at once must outwait those that are still looking for it.
+    board.announce_delay(std::chrono::ceil<std::chrono::seconds>(job.request.deadline.left()));
+    placed.findings.add(
+        devices::run_preflight(job, python, {placed.environment, placed.devices, placed.own_device}));
+    return board.exchange("preflight", findings_notice(placed.findings), task.local_rank, task.local_tasks,
+                          job.request.deadline);
 }
 
 }  // namespace
@@ -109,32 +134,33 @@ void run_task(Session& session, const Request& request, int board_descriptor, co
     allow_for_task_prologs(placed.findings, request);
 
     // Unless they are independent, one refused task stops all on the node before any program starts.
-    const Json notices = board.exchange("findings", findings_notice(placed.findings), task.local_rank,
-                                        task.local_tasks, request.deadline);
-    std::vector<Findings> of_each;
-    for (const Json& notice : notices) {
-        of_each.push_back(notice.is_null() ? Findings{} : findings_from(notice));
-    }
+    Json notices = board.exchange("findings", findings_notice(placed.findings), task.local_rank,
+                                  task.local_tasks, request.deadline);
     const Policy policy = job.policy();
-    const Findings of_tasks = combine(of_each, policy, {.summary = false}).findings;
+    protocol::Answer last{.changes = request.environment.changes_to(placed.environment)};
+    if (placed.cpus) {
+        last.cpus.assign(placed.cpus->begin(), placed.cpus->end());
+    }
+    if (devices::wants_preflight(job) &&
+        !decide(both(job.findings, combined(notices, policy)), policy).has(Severity::error)) {
+        send(last);
+        notices = preflight(job, placed, board);
+    }
+    const Findings of_tasks = combined(notices, policy);
     const Findings all = both(job.findings, of_tasks);
     const Verdict verdict = decide(all, policy);
 
-    protocol::Answer last{
-        true, (request.independent_tasks ? decide(both(job.findings, placed.findings), policy) : verdict)
-                  .exit_code()};
+    last.complete = true;
+    last.exit_code =
+        (request.independent_tasks ? decide(both(job.findings, placed.findings), policy) : verdict)
+            .exit_code();
     const auto speaker = std::find_if_not(notices.begin(), notices.end(), std::mem_fn(&Json::is_null));
     if (notices.size() == 1 || speaker - notices.begin() == task.local_rank) {
         last.report = node_report(job, of_tasks, verdict);
         // One line for a step, and one more for each other node that has findings of its own.
-        if (const Verdict own = decide(of_tasks, policy);
-            task.node_rank == 0 || own.has(Severity::warning) || own.has(Severity::error)) {
+        if (task.node_rank == 0 || !decide(of_tasks, policy).findings.empty()) {
             log_verdict(job, task.step == slurm::Step::batch ? "batch" : "step", all);
         }
-    }
-    last.changes = request.environment.changes_to(placed.environment);
-    if (placed.cpus) {
-        last.cpus.assign(placed.cpus->begin(), placed.cpus->end());
     }
     send(last);
 }

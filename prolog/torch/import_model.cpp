@@ -145,6 +145,12 @@ ImportModel model_import(loader::System& system, const Installation& torch, cons
     for (const std::string& path : earlier) {
         model.process.open(path);
     }
+    for (const std::string& path : rocm_preloads(system, torch)) {
+        model.failure = model.process.open(path, {.global = true});
+        if (model.failure) {
+            return model;
+        }
+    }
     const bool all_global = !environment.get("TORCH_USE_RTLD_GLOBAL").empty();
     if (!all_global) {
         model.failure = GlobalDependencies(system, torch, model.process).load();

@@ -34,7 +34,52 @@ std::optional<Preload> preload_in(std::string_view line) {
     return Preload{strings[0], strings[1].substr(0, strings[1].find('*')), !optional};
 }
 
+// Each wheel's package has its name, then perhaps a family of GPUs and a release.
+Strings rocm_sdk_folders(loader::System& system, const Installation& torch) {
+    Strings folders;
+    for (const std::string& entry : torch.python.search_path) {
+        for (const char* wheel : {"_rocm_sdk_core", "_rocm_sdk_libraries"}) {
+            for (const std::string& package : system.folder(entry).starting_with(wheel)) {
+                for (const char* inside : {"lib", "lib/rocm_sysdeps/lib", "lib/host-math/lib"}) {
+                    folders.push_back(fmt::format("{}/{}/{}", entry, package, inside));
+                }
+            }
+        }
+    }
+    return folders;
+}
+
+std::optional<std::string> find_rocm_library(loader::System& system, const Strings& folders,
+                                             const std::string& short_name) {
+    const std::string start = fmt::format("lib{}.so", short_name);
+    for (const std::string& folder : folders) {
+        for (const std::string& name : system.folder(folder).names) {
+            if (to_lower(name).starts_with(start)) {  // miopen is libMIOpen.so
+                return join_path(folder, name);
+            }
+        }
+    }
+    return std::nullopt;
+}
+
 }  // namespace
+
+Strings rocm_preloads(loader::System& system, const Installation& torch) {
+    if (torch.build.platform.stack != Stack::rocm) {
+        return {};
+    }
+    std::string_view source = system.text(join_path(torch.build.folder, "_rocm_init.py"));
+    source = source.substr(std::min(source.find("preload_shortnames"), source.size()));
+    const Strings short_names = quoted_strings(source.substr(0, source.find(']')));
+    const Strings folders = short_names.empty() ? Strings{} : rocm_sdk_folders(system, torch);
+    Strings files;
+    for (const std::string& short_name : short_names) {
+        if (const auto file = find_rocm_library(system, folders, short_name)) {
+            files.push_back(*file);
+        }
+    }
+    return files;
+}
 
 PreloadRules read_preload_rules(std::string_view init_source) {
     PreloadRules rules;

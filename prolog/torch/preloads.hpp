@@ -40,4 +40,7 @@ PreloadRules read_preload_rules(std::string_view init_source);
 std::optional<std::string> find_preload(loader::System& system, const Installation& torch,
                                         const PreloadRules& rules, const Preload& preload);
 
+// The files that torch's _rocm_init opens, in order, where ROCm comes as wheels of its own.
+Strings rocm_preloads(loader::System& system, const Installation& torch);
+
 }  // namespace torch_env::torch

@@ -48,6 +48,11 @@ class Steps:
         import ctypes
         ctypes.CDLL(file)
 
+    def preflight(self, plan: str, companion: str) -> object:
+        for module in filter(None, ("torch", "torch.distributed", companion)):
+            self.import_module(module)
+        return sys.modules["torch_env_probe.preflight"].take_part(plan)
+
     def cudnn_version(self) -> object:
         return sys.modules["torch"].backends.cudnn.version()
 
@@ -74,6 +79,8 @@ def lists_in(words: "tuple[str, ...]") -> "list[tuple[str, ...]]":
 def take_steps(*words: str) -> None:
     """Each result is sent at once, since the next step may kill the process."""
     (scratch, torch, script), path, *steps = lists_in(words)
+    if any(step[0] == "preflight" for step in steps):
+        __import__("torch_env_probe.preflight")  # under the guard, a copy in a home would be the user's code
     sys.path[:] = path
     sys.argv = [script]
     setattr(sys.modules["__main__"], "__file__", script)

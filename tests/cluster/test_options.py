@@ -24,7 +24,8 @@ def site(modules):
 @pytest.mark.parametrize("client", ["srun", "sbatch", "salloc"])
 def test_help_shows_the_options(cluster, client):
     shown = cluster.run(client, "--help").stdout
-    for option in ("--torch-env=", "--torch-check=", "--torch-skip=", "--torch-bind=", "--torch-dist"):
+    for option in ("--torch-env=", "--torch-check=", "--torch-skip=", "--torch-bind=", "--torch-dist",
+                   "--torch-preflight"):
         assert option in shown
 
 

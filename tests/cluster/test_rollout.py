@@ -67,7 +67,7 @@ def test_warn_mode_logs_what_would_be_refused(cluster, log):
     assert (submission["stage"], submission["job"], submission["would_refuse"]) == ("submission", None, False)
     assert step == {"schema": 1, "stage": "step", "uid": paths.UID, "job": str(job.id), "node": "node1",
                     "partition": "gpu", "profile": "cpu", "mode": "warn", "verdict": "warn",
-                    "would_refuse": True, "errors": ["script.import"], "warnings": [],
+                    "would_refuse": True, "errors": ["script.import"], "warnings": [], "notes": [],
                     "not_checked": step["not_checked"]}
 
 

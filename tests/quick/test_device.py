@@ -25,6 +25,7 @@ MIG = "MIG-4b5c6d7e-0000-5000-8000-000000000001"
 EXCLUDE = "--exclude=gpu01"
 NONE_OPEN = [NvidiaDriver(), replace(GPU0, mode=0), replace(GPU1, mode=0)]
 AMD = [AmdDriver(), *two_amd_gpus()]
+CONSOLE = replace(vendors.unclaimed_a100(), device=0x1FB2, pci_class=0x0300)
 
 
 def given(indexes, visible, **more):
@@ -66,6 +67,9 @@ test_device = cases(
     Case("error device.hidden", {"env": given("1", "1")}, CONFINED, fix="unset CUDA_VISIBLE_DEVICES"),
     Case("error device.hidden", {"env": given("1", GPU0.uuid)}, CONFINED, fix="unset CUDA_VISIBLE_DEVICES"),
     Case("error device.not-permitted", {"parts": NONE_OPEN}, CONFINED, fix=EXCLUDE),
+    Case("error device.not-requested", {"parts": [CONSOLE]}, {"env": in_step()}, fix="--gres=gpu:1"),
+    Case("error device.wrong-vendor", {"parts": [*AMD, CONSOLE]}, ONE_GPU, fix="torch-env list"),
+    Case("error device.no-driver", {"parts": [CONSOLE]}, ONE_GPU, fix=EXCLUDE),
     Case("error device.no-driver", {"parts": [vendors.unclaimed_a100()]}, ONE_GPU, fix=EXCLUDE),
     Case("error device.no-driver",
          {"parts": [replace(vendors.unclaimed_a100(), vendor=0x1002, device=0x7408)]},
@@ -87,12 +91,13 @@ test_device = cases(
 )
 
 
-def with_driver(host, driver="535.216.03", more=(), architectures="sm_80", libcuda=None, stub=None):
+def with_driver(host, driver="535.216.03", more=(), architectures="sm_80", libcuda=None, stub=None,
+                serves=""):
     """A cu121 job. `libcuda` is the release of one on its search path, and `stub` a stub's name there."""
     python, site = venv(host)
     stand_in_torch(site, "2.3.0+cu121", cuda="12.1", architectures=architectures)
     if libcuda:
-        vendors.libcuda(host.work / "lib", libcuda)
+        vendors.libcuda(host.work / "lib", libcuda, serves)
     if stub:
         symlink(host.work / "lib" / stub, shared_library(host.work / "stubs", "libcuda.so.1"))
     node = Node(host, [NvidiaDriver(driver), GPU0, GPU1, NvidiaLibraries(driver), *more])
@@ -105,6 +110,8 @@ test_driver = cases(
     Case("error driver.stub", {"stub": "libcuda.so.1"}, fix="unset LD_LIBRARY_PATH"),
     Case("warning driver.stub-on-path", {"stub": "libcuda.so"}, fix="unset LD_LIBRARY_PATH"),
     Case("error driver.mismatch", {"libcuda": "470.42.01"}, {"libcuda": "535.216.03"}, shows="error 803"),
+    Case("error driver.mismatch", {"serves": "570,580,590,595"},
+         {"libcuda": "595.45.04", "serves": "535,570,580,590,595"}, shows="does not list that branch"),
     Case("warning driver.no-uvm", {"more": [Without("dev/nvidia-uvm")]}, fix=EXCLUDE),
     Case("error driver.too-old", {"driver": "470.57.02"}, fix="/whl/cu118"),
     Case("note driver.minor-version", {"driver": "525.60.13"}),
@@ -175,6 +182,13 @@ def test_devices_are_joined_by_address_and_not_by_index(host):
     assert "driver 535.216.03" in text and "NVIDIA A100-SXM4-40GB  sm_80" in text
 
 
+@pytest.mark.parametrize("device, architecture", [
+    (0x2D04, "sm_120"), (0x2DF9, "sm_120"), (0x2E12, "sm_121"), (0x2F04, "sm_120"), (0x2F58, "sm_120")])
+def test_the_smaller_blackwell_chips_are_known(host, device, architecture):
+    facts = Node(host, [NvidiaDriver(), replace(GPU0, device=device)]).json("node")
+    assert facts["accelerators"][0]["architecture"] == architecture
+
+
 @pytest.mark.parametrize("variables, said, fix", [
     ({"ROCR_VISIBLE_DEVICES": "1", "HIP_VISIBLE_DEVICES": "0"}, "", None),
     ({"ROCR_VISIBLE_DEVICES": AMD[2].uuid}, "", None),
@@ -191,6 +205,9 @@ def test_amd_filters_twice(host, variables, said, fix):
     (90010, {}, "", ""),
     (100301, {}, "", "error driver.architecture"),
     (100301, {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}, "", ""),
+    (100301, {"HSA_OVERRIDE_GFX_VERSION_1": "10.3.0"}, "", ""),
+    (100301, {"HSA_OVERRIDE_GFX_VERSION_2": "10.3.0"}, "", "error driver.architecture"),
+    (90010, {"HSA_OVERRIDE_GFX_VERSION": "11.0.0", "HSA_OVERRIDE_GFX_VERSION_1": "9.0.10"}, "", ""),
     (100301, {}, "import os; os.environ['HSA_OVERRIDE_GFX_VERSION'] = '10.3.0'",
      "warning driver.architecture"),
 ])

@@ -13,7 +13,7 @@ from support.user import Job
 
 def test_every_id_has_a_case(host):
     tests = paths.CHECKOUT / "tests"
-    files = [file for folder in ("quick", "cluster") for file in (tests / folder).glob("test_*.py")
+    files = [file for folder in ("quick", "cluster", "real") for file in (tests / folder).glob("test_*.py")
              if "= cases(" in file.read_text() and not file.stem.endswith("_full")]
     covered = {name for file in files for key, test in runpy.run_path(str(file)).items()
                if key.startswith("test_") for name in getattr(test, "ids", ())}

@@ -116,6 +116,16 @@ def test_torch_npu_whose_libraries_resolve_may_run(cluster, python, asset):
     assert check_npu(cluster, python, wheel, variables).said == "warning ascend.torch-version"
 
 
+def test_torch_npu_with_a_cann_that_lacks_its_runtime_is_refused(cluster, python, asset):
+    wheel = asset("torch-npu") / "2.3.1.post2"
+    variables = cann_for(wheel, cluster.work / "cann")
+    (cluster.work / "cann/runtime").rmdir()
+    assert "error ascend.toolkit" in check_npu(cluster, python, wheel, variables).said
+    del variables["ASCEND_HOME_PATH"]  # without it, torch_npu does not look
+    variables["ASCEND_TOOLKIT_HOME"] = cluster.work / "cann"
+    assert "warning ascend.toolkit" in check_npu(cluster, python, wheel, variables).said
+
+
 def test_torch_npu_for_another_torch_is_refused_once(cluster, python, asset):
     wheel = asset("torch-npu") / "2.6.0"
     verdict = check_npu(cluster, python, wheel, cann_for(wheel, cluster.work / "cann", "8.2.RC1"))

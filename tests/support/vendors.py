@@ -41,9 +41,20 @@ class Without:
         (root / self.path).unlink()
 
 
-def libcuda(folder: Path, version: str) -> Path:
-    """Like the driver's, and unlike the stub, it has its version in its name and needs libc."""
-    shared_library(folder, "libcuda.so.1", file_name=f"libcuda.so.{version}", needs=["libc.so.6"])
+COMPAT_NOTE = r"""
+__attribute__((section(".note.cuda.fwd_compatibility"), aligned(4), used))
+static const struct { int owner_size, text_size, type; char owner[20], text[120]; } note = {
+    19, 120, 0, "NVIDIA Corporation", "{\"format\":1,\"CUDA version\":\"13.2\",\"driver\":[BRANCHES]}"};
+"""
+
+
+def libcuda(folder: Path, version: str, serves: str = "") -> Path:
+    """Like the driver's, and unlike the stub, it has its version in its name and needs libc.
+
+    cuda-compat's also lists the branches of the driver that it `serves`.
+    """
+    shared_library(folder, "libcuda.so.1", COMPAT_NOTE.replace("BRANCHES", serves) if serves else "",
+                   file_name=f"libcuda.so.{version}", needs=["libc.so.6"])
     return folder
 
 

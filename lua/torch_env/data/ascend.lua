@@ -20,6 +20,8 @@ return {
         ["8.5.0"] = { "2.6.0.post5", "2.7.1.post2", "2.8.0.post2", "2.9.0" },
         ["9.0.0"] = { "2.7.1.post4", "2.8.0.post4", "2.9.0.post2", "2.10.0.post2" },
         ["9.1.0"] = { "2.7.1.post8", "2.9.0.post6", "2.10.0.post4", "2.11.0", "2.12.0" },
+        ["9.2.0"] = { "2.7.1.post11", "2.9.0.post9", "2.10.0.post7", "2.11.0.post3", "2.12.0.post3", "2.13.0",
+                      "2.14.0" },
     },
 
     -- From this release on, torch_npu will not load where a CUDA or ROCm build of torch finds a GPU.

@@ -47,18 +47,25 @@ return {
         chip(0x2900, 0x29ff, "10.0"), -- GB100, GB102: B200, GB200
         chip(0x3180, 0x31ff, "10.3"), -- GB110: B300, GB300
         chip(0x2b80, 0x2c7f, "12.0"), -- GB202, GB203: RTX PRO 6000, RTX 5090
+        chip(0x2d00, 0x2dff, "12.0"), -- GB206, GB207: RTX PRO 2000, RTX 5060
+        chip(0x2e12, 0x2e12, "12.1"), -- GB10
+        chip(0x2f00, 0x2f7f, "12.0"), -- GB205: RTX 5070
     },
 
     -- Used only to suggest a build, never to judge one: CUDA release, first and last torch, architectures.
+    -- Of two that suit equally, the later is suggested: 13.0 is PyTorch's default, and needs the older driver.
     wheels = {
         wheel("x86_64", "11.8", "2.0", "2.5", "sm_37 sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"),
         wheel("x86_64", "11.8", "2.6", "2.7", "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"),
         wheel("x86_64", "12.1", "2.1", "2.5", "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"),
         wheel("x86_64", "12.6", "2.6", "2.14", "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"),
         wheel("x86_64", "12.8", "2.7", "2.11", "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120"),
+        wheel("x86_64", "13.2", "2.12", "2.14", "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120"),
         wheel("x86_64", "13.0", "2.9", "2.14", "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120"),
-        wheel("aarch64", "12.6", "2.6", "2.14", "sm_90"),
+        wheel("aarch64", "12.6", "2.6", "2.8", "sm_90"),
+        wheel("aarch64", "12.6", "2.9", "2.14", "sm_80 sm_90"),
         wheel("aarch64", "12.8", "2.7", "2.11", "sm_90 sm_100 sm_120"),
+        wheel("aarch64", "13.2", "2.12", "2.14", "sm_80 sm_90 sm_100 sm_110 sm_120"),
         wheel("aarch64", "13.0", "2.9", "2.14", "sm_80 sm_90 sm_100 sm_110 sm_120"),
     },
 }

@@ -27,5 +27,6 @@ return {
         { stack = "rocm", release = "7.0", first = "2.10", last = "2.10" },
         { stack = "rocm", release = "7.1", first = "2.10", last = "2.13" },
         { stack = "rocm", release = "7.2", first = "2.11" },
+        { stack = "rocm", release = "7.14", first = "2.14" },
     },
 }

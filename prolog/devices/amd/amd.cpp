@@ -1,6 +1,8 @@
 // AMD's GPUs: the vendor, and its checks.
 #include "devices/amd/amd.hpp"
 
+#include <algorithm>
+
 #include "devices/hooks.hpp"
 #include "node/pci.hpp"
 
@@ -23,18 +25,63 @@ Findings check_gfx(const AmdFacts& facts) {
 }
 const Inspection of_gfx(driver_architecture, check_gfx);
 
+// The variable for one GPU. ROCr numbers the nodes of the KFD topology, CPUs too, less the GPUs that it
+// cannot open.
+std::string own_override(const node::Accelerator& gpu, const node::Inventory& inventory) {
+    const auto skipped = std::ranges::count_if(inventory.devices, [&](const node::Accelerator& other) {
+        return other.kfd_node < gpu.kfd_node && !other.file.may_open();
+    });
+    return gpu.kfd_node ? fmt::format("{}_{}", gfx_override, *gpu.kfd_node - skipped) : gfx_override;
+}
+
+bool overrides_any_one(const Environment& environment) {
+    return std::ranges::any_of(environment.variables(), [](const auto& variable) {
+        return variable.first.starts_with(fmt::format("{}_", gfx_override));
+    });
+}
+
 Result<Findings> judge_amd(const DriverFacts& driver, const TaskSurvey& /*survey*/) {
-    AmdFacts facts{driver, driver.torch != nullptr && driver.device.may_set(gfx_override)};
-    if (const std::string forced = overridden_gfx(driver.device.environment.get(gfx_override));
-        !forced.empty()) {
-        for (node::Accelerator& gpu : facts.gpus) {
+    const DeviceFacts& device = driver.device;
+    const auto may_set = [&](const std::string& name) {
+        return driver.torch != nullptr && device.may_set(name);
+    };
+    AmdFacts facts{driver, may_set(gfx_override)};
+    for (node::Accelerator& gpu : facts.gpus) {
+        const std::string own = own_override(gpu, device.inventory);
+        if (const std::string forced =
+                overridden_gfx(device.environment.find(own).value_or(device.environment.get(gfx_override)));
+            !forced.empty()) {
             gpu.architecture = forced;
         }
+        // Stored facts do not say which number the job's GPU will have.
+        facts.may_pose =
+            facts.may_pose || (gpu.kfd_node ? may_set(own) : overrides_any_one(device.environment));
     }
     return Inspection<AmdFacts>::run_all(facts);
 }
 
-constexpr TaskHooks amd_hooks{.judge = judge_amd};
+// As hip_runtime_api.h declares them. hipError_t is of int's size.
+std::optional<RuntimeAnswer> call_hip(void* library) {
+    auto* const count = function_in<int(int*)>(library, "hipGetDeviceCount");  // starts the runtime too
+    auto* const name_of = function_in<const char*(int)>(library, "hipGetErrorName");
+    if (count == nullptr) {
+        return std::nullopt;
+    }
+    RuntimeAnswer answer;
+    const int code = count(&answer.devices);
+    return code == 0 ? answer
+                     : runtime_error("hipGetDeviceCount", code, name_of == nullptr ? nullptr : name_of(code));
+}
+
+// To torch, HIP and RCCL go by NVIDIA's names.
+constexpr TaskHooks amd_hooks{
+    .judge = judge_amd,
+    .runtime_library = "libamdhip64.so",
+    .call_runtime = call_hip,
+    .torch_device = "cuda",
+    .collectives = "nccl",
+    .interface_variable = "NCCL_SOCKET_IFNAME",
+};
 
 const Toolkit rocm_toolkit({
     .stack = Stack::rocm,

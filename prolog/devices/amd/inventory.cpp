@@ -72,10 +72,11 @@ void read_amd(const node::Source& source, node::Inventory& inventory) {
         const std::string path = fmt::format("{}{}/properties", folder, node);
         node::Fields properties = node::read_fields(path, ' ');
         if (number(properties, "simd_count") > 0 || number(properties, "drm_render_minor") > 0) {
-            inventory.devices.push_back(read_gpu(source, inventory, properties));
+            inventory.devices.emplace_back(read_gpu(source, inventory, properties)).kfd_node = node;
         } else if (const auto text = read_file(path); !text && text.error().kind == ErrorKind::denied) {
             // KFD tells nothing of a GPU that the device cgroup withholds.
-            inventory.devices.push_back({.file = {fmt::format("KFD node {}", node), node::Access::confined}});
+            inventory.devices.push_back(
+                {.file = {fmt::format("KFD node {}", node), node::Access::confined}, .kfd_node = node});
             all_readable = false;
         }
     }

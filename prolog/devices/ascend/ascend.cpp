@@ -79,6 +79,15 @@ Cann read_cann(const Environment& environment) {
     return cann;
 }
 
+// Whether this torch_npu raises an exception, as it is imported, for want of one of these folders of CANN.
+bool insists_on(const Strings& parts, const torch::NpuBackend& backend, loader::System& system) {
+    return std::ranges::any_of(parts, [&](const std::string& part) {
+        return contains(system.text(backend.folder + "/__init__.py"), "\n_cann_package_check()") &&
+               contains(system.text(backend.folder + "/utils/npu_intercept.py"),
+                        fmt::format("os.path.join(ascend_home_path, \"{}\")", part));
+    });
+}
+
 std::string cpu_index(Lua& lua) {
     const Json url = lua.data("torch_indexes").value_or(Json::object()).value("url", Json());
     return url.is_string() ? url.get<std::string>() + "cpu" : "";
@@ -115,11 +124,13 @@ Result<Findings> judge_ascend(const DriverFacts& driver, const TaskSurvey& surve
         const bool finds_compiler =
             cann.has_python_compiler &&
             std::ranges::any_of(python.path, [](const std::string& entry) { return exists(entry + "/tbe"); });
-        findings.add(
-            Inspection<AscendPackages>::run_all({python, *survey.torch, cann, device.environment, *tables,
-                                                 torch::uses_cxx11_abi(job.system(), *survey.torch),
-                                                 backend ? std::optional(*backend) : std::nullopt,
-                                                 cpu_index(job.lua()), finds_compiler, finds_gpu}));
+        const bool needs_missing_part = backend && device.environment.has("ASCEND_HOME_PATH") &&
+                                        insists_on(cann.missing_parts, *backend, job.system());
+        findings.add(Inspection<AscendPackages>::run_all(
+            {python, *survey.torch, cann, device.environment, *tables,
+             torch::uses_cxx11_abi(job.system(), *survey.torch),
+             backend ? std::optional(*backend) : std::nullopt, cpu_index(job.lua()), finds_compiler,
+             finds_gpu, needs_missing_part}));
     }
     return findings;
 }
@@ -135,8 +146,28 @@ void add_npu_fixes(Findings& libraries, const program::Interpreter& interpreter,
     }
 }
 
+// As acl_rt.h declares it. aclError is an int. torch_npu too counts devices before it calls aclInit.
+std::optional<RuntimeAnswer> call_ascendcl(void* library) {
+    auto* const count = function_in<int(std::uint32_t*)>(library, "aclrtGetDeviceCount");
+    if (count == nullptr) {
+        return std::nullopt;
+    }
+    std::uint32_t devices = 0;
+    const int code = count(&devices);
+    return code == 0 ? RuntimeAnswer{.devices = static_cast<int>(devices)}
+                     : runtime_error("aclrtGetDeviceCount", code, nullptr);
+}
+
 constexpr TaskHooks ascend_hooks{
-    .judge = judge_ascend, .find_grant = find_granted_npus, .add_fixes = add_npu_fixes};
+    .judge = judge_ascend,
+    .find_grant = find_granted_npus,
+    .add_fixes = add_npu_fixes,
+    .runtime_library = "libascendcl.so",
+    .call_runtime = call_ascendcl,
+    .torch_device = "npu",
+    .collectives = "hccl",
+    .interface_variable = "HCCL_SOCKET_IFNAME",
+};
 
 const Toolkit cann_toolkit({
     .stack = Stack::cann,

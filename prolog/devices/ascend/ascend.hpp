@@ -63,6 +63,7 @@ struct AscendPackages {
     std::string cpu_index;       // where PyTorch's CPU builds are
     bool finds_compiler = true;  // CANN's tbe is on sys.path
     bool torch_finds_gpu = false;
+    bool needs_missing_part = false;  // torch_npu's own code stops for one of the toolkit's missing_parts
 };
 
 // Corrects the fixes of a finding about libraries, if it is about torch_npu.

@@ -50,7 +50,9 @@ Findings check_cann_found(const AscendFacts& facts) {
 }
 const Inspection of_profile(ascend_toolkit, check_cann_found);
 
-void check_folders(const Cann& cann, const Environment& environment, Findings& findings) {
+void check_folders(const AscendPackages& packages, Findings& findings) {
+    const Cann& cann = packages.cann;
+    const Environment& environment = packages.environment;
     if (const std::string& variable = cann.broken_variable; !variable.empty()) {
         const bool home_is_sound = variable != "ASCEND_HOME_PATH";
         findings.add(
@@ -64,12 +66,11 @@ void check_folders(const Cann& cann, const Environment& environment, Findings& f
                             : Fix{"unset ASCEND_HOME_PATH", false, "the profile then sets it"}}});
     } else if (!cann.missing_parts.empty()) {
         findings.add({ascend_toolkit,
-                      Basis::suspicion,
+                      packages.needs_missing_part ? Basis::policy : Basis::suspicion,
                       fmt::format("torch_npu looks for CANN's {}, which this toolkit lacks",
                                   join(cann.missing_parts, " and ")),
                       {{"toolkit", cann.home}},
-                      {{"torch-env list", false, "choose a whole toolkit"}},
-                      Culprit::site});
+                      {{"torch-env list", false, "choose a whole toolkit"}}});
     }
 }
 
@@ -114,7 +115,7 @@ void check_compiler(const AscendPackages& packages, Findings& findings) {
 Findings check_toolkit(const AscendPackages& packages) {
     Findings findings;
     if (packages.torch_npu) {
-        check_folders(packages.cann, packages.environment, findings);
+        check_folders(packages, findings);
         if (packages.cann.has_python_compiler) {
             check_compiler(packages, findings);
         }

@@ -40,10 +40,21 @@ int level_of(const std::string& name) {
     return Version::of(name.substr(name.find('_') + 1)).part(0);
 }
 
-// A newer libcuda from cuda-compat is what counts, not the kernel's module.
+// A newer libcuda from cuda-compat is what counts, not the kernel's module. If the library itself has said
+// that it serves a later CUDA than that, it counts as that release's own driver.
 std::string driver_version(const NvidiaFacts& facts) {
-    return facts.library && !facts.library->version.empty() ? facts.library->version
-                                                            : facts.device.inventory.driver.version;
+    const std::string by_files = facts.library && !facts.library->version.empty()
+                                     ? facts.library->version
+                                     : facts.device.inventory.driver.version;
+    const RuntimeAnswer* const runtime = facts.device.runtime;
+    std::string newest = by_files;
+    for (const auto& [cuda, driver] : facts.tables.own_drivers) {
+        if (runtime != nullptr && Version::of(cuda) <= Version::of(runtime->release) &&
+            Version::of(driver).part(0) > Version::of(newest).part(0)) {
+            newest = driver;
+        }
+    }
+    return newest;
 }
 
 // Whatever is unknown counts as new enough.
@@ -92,6 +103,10 @@ std::optional<Finding> check_age(const NvidiaFacts& facts, const Platform& built
         count_gpus(nvidia_support, facts.gpus, *facts.architectures, Support::by_ptx) == facts.gpus.size();
     const std::string& needed = only_ptx && !own.empty() ? own : oldest;
 
+    const RuntimeAnswer* const runtime = facts.device.runtime;
+    if (runtime != nullptr && Version::of(runtime->release) >= built_for.version()) {
+        return std::nullopt;
+    }
     if (is_older(driver, needed)) {
         // A libcuda of the user's whose name tells no version may be cuda-compat's.
         const bool may_be_newer =

@@ -21,7 +21,7 @@ const Check driver_mismatch({
     .text = R"(
 The libcuda that would load does not suit the node's kernel driver.
 
-One that is older than the driver fails with error 803: usually a `compat` folder that outlived a driver upgrade. One that is newer is NVIDIA's forward compatibility, which is accepted, except on GeForce and TITAN cards (error 804). Take the folder out of LD_LIBRARY_PATH. If the library is the system's own, the node is at fault.)",
+One that is older than the driver fails with error 803: usually a `compat` folder that outlived a driver upgrade. One that is newer is NVIDIA's forward compatibility, which is accepted if the library lists the driver's branch, except on GeForce and TITAN cards (error 804). Take the folder out of LD_LIBRARY_PATH. If the library is the system's own, the node is at fault.)",
 });
 
 const Check driver_no_uvm({
@@ -43,7 +43,7 @@ std::optional<Finding> check_versions(const DriverFacts& facts, const DriverLibr
     const std::string& kernel = facts.device.inventory.driver.version;
     const auto ours = Version::parse(library.version);
     const auto kernels = Version::parse(kernel);
-    if (!ours || !kernels || *ours == *kernels) {
+    if (facts.device.runtime != nullptr || !ours || !kernels || *ours == *kernels) {
         return std::nullopt;
     }
     const std::string versions = fmt::format("libcuda {} is {} than the node's driver, {}", library.version,
@@ -56,6 +56,12 @@ std::optional<Finding> check_versions(const DriverFacts& facts, const DriverLibr
                        library_basis(facts),
                        versions + ", which only data-centre GPUs allow (error 804)",
                        {{"gpu", facts.gpus.front().model}}};
+    }
+    if (library.excludes_driver(*kernels)) {
+        return Finding{driver_mismatch,
+                       library_basis(facts),
+                       versions + ", and does not list that branch among those that it serves",
+                       {{"serves", index_list(library.branches)}}};
     }
     if (library.variable.empty() && !library.compat) {
         return Finding{driver_mismatch, Basis::suspicion, versions + ", as after an upgrade with no reboot"};
@@ -79,8 +85,8 @@ const Inspection of_libcuda(driver_mismatch, check_libcuda);
 
 Findings check_unified_memory(const NvidiaFacts& facts) {
     Findings findings;
-    if (!facts.unified_memory.may_open() && !facts.device.visibility.visible.empty() &&
-        !has_wrong_libcuda(facts)) {
+    if (facts.device.runtime == nullptr && !facts.unified_memory.may_open() &&
+        !facts.device.visibility.visible.empty() && !has_wrong_libcuda(facts)) {
         findings.add({driver_no_uvm,
                       Basis::suspicion,
                       "CUDA needs /dev/nvidia-uvm, and the task cannot open it",
@@ -95,7 +101,8 @@ const Inspection of_unified_memory(driver_no_uvm, check_unified_memory);
 }  // namespace
 
 bool has_wrong_libcuda(const NvidiaFacts& facts) {
-    return facts.library && (facts.library->stub || check_versions(facts, *facts.library));
+    return facts.device.runtime == nullptr && facts.library &&
+           (facts.library->stub || check_versions(facts, *facts.library));
 }
 
 }  // namespace torch_env::devices

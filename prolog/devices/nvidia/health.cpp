@@ -11,7 +11,7 @@ const Check node_driver_mismatch({
     .text = R"(
 The system's libcuda is not of the same release as NVIDIA's loaded kernel module, so every CUDA program fails.
 
-After a driver upgrade, reboot or reload the module. If the library is the older one, remove it or its entry in `/etc/ld.so.conf.d`. A newer libcuda from cuda-compat is accepted. Where the NVIDIA card is not among the devices that Slurm hands out, as with a display card, this is only a warning.)",
+After a driver upgrade, reboot or reload the module. If the library is the older one, remove it or its entry in `/etc/ld.so.conf.d`. A newer libcuda from cuda-compat is accepted, with a warning if it does not list the module's branch. Where the NVIDIA card is not among the devices that Slurm hands out, as with a display card, this is only a warning.)",
 });
 
 namespace {
@@ -20,7 +20,7 @@ namespace {
 bool hands_out_nvidia(const HealthFacts& facts) {
     const node::Accelerators& all = facts.accelerators;
     if (!facts.configured) {
-        return !facts.may_drain && computes(all.of(Stack::cuda));
+        return !facts.may_drain && all.of(Stack::cuda).computes();
     }
     long others = std::ssize(all.unknown);
     for (const node::Inventory* vendor : all.present()) {
@@ -55,6 +55,15 @@ Findings check_system_libcuda(const ForVendor<HealthFacts>& facts) {
                       {{"library", libcuda->path}},
                       {},
                       Culprit::node});
+    } else if (std::is_gt(order) && libcuda->excludes_driver(Version::of(kernel))) {
+        findings.add(
+            {node_driver_mismatch,
+             Basis::suspicion,
+             fmt::format("cuda-compat's libcuda {} does not list NVIDIA kernel module {}; install another",
+                         libcuda->version, kernel),
+             {{"library", libcuda->path}},
+             {},
+             Culprit::node});
     }
     return findings;
 }

@@ -2,10 +2,12 @@
 #include "devices/nvidia/nvidia.hpp"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
 #include "core/process.hpp"
 #include "devices/hooks.hpp"
+#include "loader/constants.hpp"
 #include "node/pci.hpp"
 #include "torch/remedies.hpp"
 
@@ -65,6 +67,21 @@ bool is_compat(const std::string& real, const std::string& version) {
     return std::ranges::none_of(system_folders, [&](const char* usual) { return folder.ends_with(usual); });
 }
 
+// The note's text is JSON: {"format":1,"CUDA version":"13.2","driver":[535,570,580,590,595],...}
+std::vector<int> served_branches(const std::string& libcuda) {
+    const Json note = Json::parse(loader::note_text(libcuda, ".note.cuda.fwd_compatibility"), nullptr, false);
+    std::vector<int> branches;
+    if (note.is_object() && note.value("format", Json()) == 1) {
+        for (const Json& branch : note.value("driver", Json())) {
+            if (!branch.is_number_integer()) {
+                return {};
+            }
+            branches.push_back(branch);
+        }
+    }
+    return branches;
+}
+
 void describe_libcuda(DriverLibrary& library, const std::string& real, loader::System& system) {
     const std::string name = file_name(real);
     const std::string suffix = name.starts_with("libcuda.so.") ? name.substr(11) : "";
@@ -74,6 +91,9 @@ void describe_libcuda(DriverLibrary& library, const std::string& real, loader::S
         name.starts_with("libcuda") && file.usable() && file.needed.empty() && file.size < stub_size_limit;
     library.stub = library.version.empty() && (hollow || library.stub);
     library.compat = !library.version.empty() && is_compat(real, library.version);
+    if (library.compat) {
+        library.branches = served_branches(library.path);
+    }
 }
 
 Result<Findings> judge_nvidia(const DriverFacts& driver, const TaskSurvey& survey) {
@@ -106,7 +126,15 @@ Result<Findings> judge_nvidia(const DriverFacts& driver, const TaskSurvey& surve
     return Inspection<NvidiaFacts>::run_all(facts);
 }
 
-constexpr TaskHooks nvidia_hooks{.judge = judge_nvidia, .describe_library = describe_libcuda};
+constexpr TaskHooks nvidia_hooks{
+    .judge = judge_nvidia,
+    .describe_library = describe_libcuda,
+    .runtime_library = "libcuda.so.1",
+    .call_runtime = call_cuda,
+    .torch_device = "cuda",
+    .collectives = "nccl",
+    .interface_variable = "NCCL_SOCKET_IFNAME",
+};
 
 // Its profile names (cu121) and its runtime, of which a job may need two majors, have rules of their own.
 const Toolkit cuda_toolkit({

@@ -31,6 +31,7 @@ struct NvidiaTables {
     std::string own_driver(const Version& cuda) const;
     std::string architecture(int device_id) const;  // sm_80
 
+    // Of those that have none yet.
     void name_architectures(node::Devices& gpus) const;
 };
 
@@ -39,6 +40,8 @@ Result<NvidiaTables> read_nvidia_tables(Lua& lua);
 void read_nvidia(const node::Source& source, node::Inventory& inventory);
 // Not missing, if libcuda can make it.
 node::DeviceFile probe_nvidia_file(const node::Source& source, const std::string& path);
+
+std::optional<RuntimeAnswer> call_cuda(void* libcuda);
 
 Support nvidia_support(const std::string& gpu, const std::string& target);
 

@@ -39,7 +39,9 @@ std::string NvidiaTables::architecture(int device_id) const {
 
 void NvidiaTables::name_architectures(node::Devices& gpus) const {
     for (node::Accelerator& gpu : gpus) {
-        gpu.architecture = architecture(gpu.device_id);
+        if (gpu.architecture.empty()) {
+            gpu.architecture = architecture(gpu.device_id);
+        }
     }
 }
 
