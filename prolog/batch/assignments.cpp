@@ -283,8 +283,9 @@ Shells unset(Shell shell, const Values& words) {
         const auto is_callers = [&](const auto& entry) {
             return entry.first.second == name && entry.first.first < shell.progress->at.functions;
         };
-        if (!Value(name).is_known() || (!of_functions && (variable.attribute == Attribute::readonly ||
-                                                          std::ranges::any_of(shell.shadowed, is_callers)))) {
+        if (contains(name, std::string(1, Value::gap)) ||
+            (!of_functions && (variable.attribute == Attribute::readonly ||
+                               std::ranges::any_of(shell.shadowed, is_callers)))) {
             return lost(std::move(shell), Reason::unknown_value, "what the line unsets is not known");
         }
         const bool is_unset = variable.items.empty() || variable.is_presumed_unset;

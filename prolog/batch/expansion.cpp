@@ -150,10 +150,10 @@ class Expander {
     bool add_alternative(const Part& part, Parameter& parameter) {
         const char sign = part.operation.back();
         const std::optional<bool> is_empty = joined(parameter.items, " ").is_empty();
-        const std::optional<bool> has_value = is_empty == false            ? true
-                                              : part.operation.size() == 1 ? parameter.is_set
-                                              : is_empty                   ? std::optional(false)
-                                                                           : std::nullopt;
+        std::optional<bool> has_value = parameter.is_set;
+        if (is_empty == false || part.operation.size() > 1) {
+            has_value = is_empty ? std::optional(!*is_empty) : std::nullopt;
+        }
         if (sign == '?') {
             may_fail(has_value ? std::optional(!*has_value) : std::nullopt);
             return false;
