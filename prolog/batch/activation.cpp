@@ -23,10 +23,6 @@ Result<std::string> find_named(const std::string& name, const std::string& root,
 
 }  // namespace
 
-bool is_venv_script(const std::string& path) {
-    return path.ends_with("/bin/activate") && program::is_venv(parent_path(parent_path(path)));
-}
-
 VenvScript read_venv_script(const std::string& script) {
     VenvScript read;
     for (const std::string& line : split_lines(read_file(script).value_or(""))) {
@@ -36,29 +32,10 @@ VenvScript read_venv_script(const std::string& script) {
         const bool is_stock = contains(line, "VIRTUAL_ENV=") || contains(line, "_OLD_VIRTUAL") ||
                               contains(line, "unset VIRTUAL_ENV") || contains(line, "unset PYTHONHOME") ||
                               line.starts_with("PATH=\"$VIRTUAL_ENV/");
-        const bool steers = !is_stock && program::may_steer(line);
-        read.is_edited = read.is_edited || (steers && (line.starts_with(' ') || line.starts_with('\t')));
-        const bool exports = !is_stock && line.starts_with("export ") && contains(line, "=");
-        read.added += steers || exports ? line + '\n' : "";
+        const bool exports = line.starts_with("export ") && contains(line, "=");
+        read.is_edited = read.is_edited || (!is_stock && (exports || program::may_steer(line)));
     }
     return read;
-}
-
-Result<Activation> activate_venv(const std::string& script, const Environment& environment) {
-    const std::string folder = parent_path(parent_path(script));
-    const VenvScript read = read_venv_script(script);
-    if (read.is_edited) {
-        return failure(ErrorKind::other, "the venv's activate script has been edited");
-    }
-    if (!read.made_at.empty() && !program::is_same_folder(read.made_at, folder)) {
-        return failure(ErrorKind::other, "the activate script is for a venv in another folder");
-    }
-    Activation activation{read.made_at.empty() ? real_path(folder).value_or(folder) : read.made_at,
-                          environment,
-                          {},
-                          read.added};
-    program::enter_venv(activation.prefix, activation.environment);
-    return activation;
 }
 
 std::string conda_root_of(const std::string& path) {
@@ -74,9 +51,9 @@ std::string conda_root_of(const std::string& path) {
 
 Result<Activation> activate_conda(const std::string& name, const std::string& root,
                                   const Environment& environment, const std::string& directory) {
-    Result<std::string> prefix = contains(name, "/") ? join_path(directory, name)
-                                 : name == "base"    ? root
-                                                     : find_named(name, root, environment);
+    Result<std::string> prefix = contains(name, "/")            ? join_path(directory, name)
+                                 : is_one_of(name, "base root") ? root
+                                                                : find_named(name, root, environment);
     if (!prefix) {
         return failure(prefix.error());
     }

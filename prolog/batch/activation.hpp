@@ -1,5 +1,4 @@
-// What activating a venv or a conda environment does to the variables, worked out without running either's
-// scripts.
+// What activating a conda environment does to the variables, worked out without running conda.
 #pragma once
 
 #include <string>
@@ -12,20 +11,16 @@ namespace torch_env::batch {
 struct Activation {
     std::string prefix;
     Environment environment;
-    Strings scripts;    // of conda packages, to be sourced next; only those that could steer Python
-    std::string added;  // lines that the user has added to a venv's script
+    Strings scripts;  // of its packages, to be sourced next; only those that could steer Python
 };
 
+// For a venv that is activated by name, with no script to read.
 struct VenvScript {
     std::string made_at;  // which leads elsewhere once the venv is copied or moved; empty if it does not say
-    std::string added;    // as above
-    bool is_edited = false;  // within its own functions or branches
+    bool is_edited = false;  // so it has to be run
 };
 
 VenvScript read_venv_script(const std::string& script);
-
-bool is_venv_script(const std::string& path);
-Result<Activation> activate_venv(const std::string& script, const Environment& environment);
 
 // The installation, if `path` is its bin/activate or its etc/profile.d/conda.sh. Otherwise empty.
 std::string conda_root_of(const std::string& path);

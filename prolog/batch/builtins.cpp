@@ -242,7 +242,7 @@ Shells look_for(Shell shell, const Values& words) {
                                                       : name == "conda" && shell.settings.has_conda);
     const Found found = name.empty() ? Found{} : find_on_path(shell, name);
     const bool is_sure =
-        !name.empty() && !shell.lost && !found.doubt &&
+        !name.empty() && !shell.lost && !found.doubt && shell.settings.conda == Settings::Conda::known &&
         (find_builtin(name) == nullptr || is_one_of(name, "conda mamba micromamba module")) &&
         (shell.variables.is_on_node() || program::is_python_command(file_name(name)) ||
          is_one_of(name, "conda mamba micromamba module uv pixi"));
@@ -363,7 +363,6 @@ Builtin find_builtin(const std::string& name) {
             {". source", source},
             {"module ml", module},
             {"conda mamba micromamba", conda},
-            {"deactivate", deactivate},
             {"enable fc bind logout", not_followed},
         };
         std::map<std::string, Builtin, std::less<>> all;

@@ -76,6 +76,7 @@ Shells run_builtin_or_program(Shell shell, const Values& words) {
             fmt::format("`{}` on line {} does nothing, since this shell is not bash", name,
                         shell.progress->at.place.line));
         rest_on(shell, "/bin/sh");
+        note_mistake(shell, Mistake::Kind::no_bash, name, name);
         return with_status(std::move(shell), "127");
     }
     if (is_one_of(name, declaring)) {

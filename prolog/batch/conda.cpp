@@ -17,6 +17,24 @@ std::string root_of_program(const Shell& shell, const std::string& name) {
                                       : "";
 }
 
+// No program can change its caller's variables, so the script goes on with those it has.
+Shells without_conda(Shell shell, const Values& words) {
+    const std::string& name = words[0].raw();
+    if (words[1].raw() != "activate") {
+        return with_outcome(std::move(shell), std::nullopt);
+    }
+    shell.remark = std::make_shared<const std::string>(
+        fmt::format("`{0} activate` on line {1} does nothing, since {0} is not set up in this shell", name,
+                    shell.progress->at.place.line));
+    note_mistake(shell, Mistake::Kind::no_conda, name, name);
+    // conda itself fails, and so does a command that is not found. A site's wrapper may not.
+    const Found found = find_on_path(shell, name);
+    const bool fails =
+        found.path ? name == "conda" && program::is_conda_prefix(root_of_program(shell, name)) : !found.doubt;
+    return fails ? with_status(std::move(shell), some_failure())
+                 : with_outcome(std::move(shell), std::nullopt);
+}
+
 }  // namespace
 
 std::string root_of_conda(const Shell& shell) {
@@ -24,6 +42,17 @@ std::string root_of_conda(const Shell& shell) {
     return !shell.settings.conda_root.empty()
                ? shell.settings.conda_root
                : root_of_program(shell, program.raw().empty() ? "conda" : program.raw());
+}
+
+// As conda.sh does.
+void set_up_conda(Shell& shell, const std::string& root) {
+    shell.settings.has_conda = true;
+    shell.settings.conda_root = root;
+    shell.variables.apply({{"CONDA_EXE", root + "/bin/conda"}, {"CONDA_PYTHON_EXE", root + "/bin/python"}});
+    if (shell.variables.get("CONDA_SHLVL").items.empty()) {
+        shell.variables.apply({{"CONDA_SHLVL", "0"}});
+        assign(shell, "PATH", Value(root + "/condabin:") + shell.variables.value("PATH"));
+    }
 }
 
 std::optional<Shells> ask_conda(Shell& shell, const Values& words) {
@@ -76,8 +105,13 @@ Shells conda(Shell shell, const Values& words) {
     const std::string verb = words.size() > 1 ? words[1].raw() : "";
     if (verb == hook_option && words.size() == 4) {
         const bool is_conda = words[3].raw() == "conda";
+        if (is_conda) {
+            set_up_conda(shell, words[2].raw());
+        } else if (shell.variables.get("MAMBA_EXE").items.empty()) {
+            shell.variables.set("MAMBA_EXE", Variable::unknown());
+        }
         settings.has_conda = true;
-        settings.conda_root = is_conda || settings.conda_root.empty() ? words[2].raw() : settings.conda_root;
+        settings.conda_root = settings.conda_root.empty() ? words[2].raw() : settings.conda_root;
         settings.conda = is_conda && settings.conda == Settings::Conda::known ? Settings::Conda::perhaps_base
                                                                               : settings.conda;
         return with_status(std::move(shell), "0");
@@ -93,13 +127,7 @@ Shells conda(Shell shell, const Values& words) {
         return as_usual(std::move(shell));
     }
     if (!settings.has_conda) {
-        // No program can change its caller's variables, so the script goes on with those it has.
-        if (verb == "activate") {
-            shell.remark = std::make_shared<const std::string>(
-                fmt::format("`{} activate` on line {} does nothing, since {} is not set up in this shell",
-                            words[0].raw(), shell.progress->at.place.line, words[0].raw()));
-        }
-        return with_status(std::move(shell), some_failure());
+        return without_conda(std::move(shell), words);
     }
     if (verb == "deactivate") {
         settings.conda = Settings::Conda::unknown;

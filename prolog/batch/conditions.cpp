@@ -35,8 +35,8 @@ Truth are_equal(const Value& one, const Value& other) {
         return one.is_known() ? Truth(one.raw() == other.raw()) : std::nullopt;
     }
     const Value& known = one.is_known() ? one : other;
-    const bool may_be_ruled_out = known.raw().empty() || known.raw() == "0";
-    return may_be_ruled_out ? matches(one.is_known() ? other : one, {known, known.raw()}) : std::nullopt;
+    const bool is_ruled_out = matches(one.is_known() ? other : one, {known, known.raw()}) == false;
+    return is_ruled_out ? Truth(false) : std::nullopt;
 }
 
 Truth test_one(Shell& shell, const Value& sign, const Value& operand) {

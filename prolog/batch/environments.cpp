@@ -1,4 +1,4 @@
-// The lines that set up an environment: source, and the activation of a venv or of conda's.
+// The lines that set up an environment: `source`, and conda's activation.
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -29,28 +29,16 @@ bool is_system_file(const std::string& path, const std::string& home) {
     return true;
 }
 
-// Unlike a command, a sourced file need not be executable.
-Value find_sourced(const Shell& shell, const Value& name) {
-    const Value search = contains(name.raw(), "/") ? Value() : shell.variables.value("PATH");
-    for (const std::string& folder : split(search.raw(), ':')) {
-        Value path = path_of(shell, join_path(folder, name.raw()));
-        if (!path.is_known() || shell.changes.touches(path.raw()) ||
-            (exists(path.raw()) && !is_directory(path.raw()))) {
-            return path;
-        }
-    }
-    return path_of(shell, name);
-}
-
 Shells source_file(Shell shell, const std::string& path, const Values& words) {
     const Result<Value> text = text_of_script(shell, path, longest_sourced_file);
     if (!text && text.error().kind == ErrorKind::missing) {
         if (is_supposed(shell, path)) {
             return {};
         }
-        const bool activates = file_name(path) == "activate";
-        note_mistake(shell, activates ? Mistake::Kind::activate_script : Mistake::Kind::sourced_file, path,
-                     words[1].raw());
+        if (shell.settings.conda != Settings::Conda::known && !contains(words[1].raw(), "/")) {
+            return lost(std::move(shell), Reason::module, "which conda environment is on PATH is not known");
+        }
+        note_mistake(shell, Mistake::Kind::sourced_file, path, words[1].raw());
         // Only bash goes on.
         if (!shell.progress->at.is_bash) {
             end_shell(shell, some_failure());
@@ -128,53 +116,41 @@ Shells activate(Shell shell, const Environment& before, const Activation& activa
         try_package_scripts(shell, activation.prefix);
     }
     Shells shells = with_status(std::move(shell), "0");
-    const auto then = [&shells](const auto& step) {
+    for (const std::string& script : activation.scripts) {
         Shells next;
         for (Shell& way : shells) {
-            append(next, way.goes_on() ? step(std::move(way)) : only(std::move(way)));
+            append(next,
+                   way.goes_on() ? source_file(std::move(way), script, {".", script}) : only(std::move(way)));
         }
         shells = settle(std::move(next));
-    };
-    for (const std::string& script : activation.scripts) {
-        then([&script](Shell way) { return source_file(std::move(way), script, {".", script}); });
     }
-    then([&activation](Shell way) { return run_text(std::move(way), activation.added); });
     return shells;
 }
 
-Shells enter_venv(Shell shell, const std::string& script) {
-    // Activating one venv leaves another, and with it whatever was put on PATH since.
-    if (const Variable old = shell.variables.get("_OLD_VIRTUAL_PATH");
-        !old.is_presumed_unset && !old.items.empty()) {
-        assign(shell, "PATH",
-               old.items[0].spreads ? either(old.value(), shell.variables.value("PATH")) : old.value());
-    }
-    shell.variables.set("_OLD_VIRTUAL_PATH", {{shell.variables.value("PATH")}});
-    shell.functions.set("deactivate", {});
-    const Environment before = environment_of(shell.variables, *shell.progress);
-    const Result<Activation> activation = activate_venv(script, before);
-    return activation ? activate(std::move(shell), before, *activation)
-                      : lost(std::move(shell), Reason::unread_lines, activation.error().message);
+// conda has more files of settings than we read, and any of them may name a folder of environments.
+bool may_know_more(const std::string& name, const std::string& root, const Environment& environment) {
+    const std::string home = environment.get("HOME");
+    const Strings settings{"/etc/conda",
+                           "/var/lib/conda",
+                           root + "/condarc",
+                           root + "/condarc.d",
+                           home + "/.conda/condarc",
+                           home + "/.conda/condarc.d",
+                           environment.find("XDG_CONFIG_HOME").value_or(home + "/.config") + "/conda"};
+    return std::ranges::any_of(settings, exists) ||
+           std::ranges::count(program::listed_by_conda(environment), name, file_name) > 0 ||
+           !program::conda_environments_named(name, program::conda_roots(environment), environment).empty();
 }
 
 }  // namespace
-
-Shells deactivate(Shell shell, const Values& /*words*/) {
-    const Variable old = shell.variables.get("_OLD_VIRTUAL_PATH");
-    if (shell.lost || old.is_presumed_unset || old.items.empty()) {
-        return with_outcome(std::move(shell), std::nullopt);
-    }
-    assign(shell, "PATH", old.value());
-    shell.variables.set("_OLD_VIRTUAL_PATH", {});
-    shell.variables.set("VIRTUAL_ENV", {});
-    return with_status(std::move(shell), "0");
-}
 
 Shells enter_conda(Shell shell, const Value& name) {
     const Environment before = environment_of(shell.variables, *shell.progress);
     const Value path = path_of(shell, name);
     const bool is_path = contains(name.raw(), "/");
-    if (!name.is_known() || (is_path && !path.is_known())) {
+    // conda expands ~ and variables by itself.
+    if (!name.is_known() || (is_path && !path.is_known()) || name.raw().empty() ||
+        name.raw().find_first_of("-~") == 0 || contains(name.raw(), "$")) {
         return lost(std::move(shell), Reason::module,
                     "the conda environment is known only when the script runs");
     }
@@ -186,19 +162,16 @@ Shells enter_conda(Shell shell, const Value& name) {
     if (activation && !is_changed) {
         return activate(std::move(shell), before, *activation);
     }
-    // conda also has settings for the whole site, and lists what it has made elsewhere.
-    const std::string listed =
-        read_file(join_path(before.get("HOME"), ".conda/environments.txt")).value_or("");
     const bool is_absent = !activation && activation.error().kind == ErrorKind::missing && !root.empty() &&
-                           (is_path ? !exists(path.raw())
-                                    : !contains(listed, "/" + name.raw() + "\n") && !exists("/etc/conda") &&
-                                          !exists(join_path(before.get("HOME"), ".config/conda")));
+                           !(is_path ? exists(path.raw()) : may_know_more(name.raw(), root, before));
     if (is_changed || !is_absent) {
         return lost(std::move(shell), Reason::module,
                     is_changed ? "an earlier line may make or change the conda environment"
                                : activation.error().message);
     }
-    rest_on(shell, is_path ? path.raw() : root);
+    for (const std::string& place : is_path ? Strings{path.raw()} : program::conda_folders({root}, before)) {
+        rest_on(shell, place);
+    }
     note_mistake(shell, Mistake::Kind::environment, is_path ? path.raw() : name.raw(), name.raw());
     return with_status(std::move(shell), "1");
 }
@@ -215,12 +188,12 @@ Shells source(Shell shell, const Values& words) {
         return source_file(std::move(shell), path, words);
     }
     rest_on(shell, path);
-    if (is_venv_script(path) && exists(path)) {
-        return enter_venv(std::move(shell), path);
+    if (const std::string prefix = parent_path(parent_path(path)); program::is_venv(prefix)) {
+        rest_on(shell, real_path(prefix).value_or(prefix));
+        rest_on(shell, program::tidy_path("", prefix));
     }
     if (const std::string root = conda_root_of(path); !root.empty()) {
-        shell.settings.has_conda = true;
-        shell.settings.conda_root = root;
+        set_up_conda(shell, root);
         // With no argument of its own, bin/activate sees the script's.
         const Values names =
             words.size() > 2 && shell.progress->at.is_bash ? from(words, 2) : shell.variables.get("@").items;
@@ -231,7 +204,7 @@ Shells source(Shell shell, const Values& words) {
                                                                        : Value::unknown());
     }
     if (is_module_setup(path) && exists(path)) {
-        shell.settings.has_module = true;
+        set_up_modules(shell);
         return with_status(std::move(shell), "0");
     }
     if (shell.progress->at.is_bash && is_system_file(path, shell.variables.value("HOME").raw())) {

@@ -58,6 +58,18 @@ bool may_end_well(const Event& event) {
     return event.kind == Event::Kind::success || event.kind == Event::Kind::anything;
 }
 
+bool is_mistake(const Event& event, std::size_t index) {
+    return event.kind == Event::Kind::mistake && event.index == index;
+}
+
+bool ends_well_without(const Reading& reading, const std::function<bool(const Event&)>& is_it) {
+    bool ends_well = false;
+    walk(
+        reading, [&is_it](const Event& event) { return is_it(event) ? impossible : 0U; },
+        [&](const Event& event, unsigned /*met*/) { ends_well = ends_well || may_end_well(event); });
+    return ends_well;
+}
+
 unsigned effect_of_run(const Event& event, const Judged& judged, bool is_tested) {
     if (judged.fault == Judged::Fault::none) {
         return judged.work == Judged::Work::torch   ? did_torch
@@ -121,25 +133,32 @@ bool is_expected(const Reading& reading, const std::vector<Judged>& commands, st
 }
 
 bool may_be_skipped(const Reading& reading, std::size_t index) {
-    bool ends_well = false;
-    walk(
-        reading, [index](const Event& event) { return is_run_of(event, index) ? impossible : 0U; },
-        [&](const Event& event, unsigned /*met*/) { ends_well = ends_well || may_end_well(event); });
-    return ends_well;
+    return ends_well_without(reading, [index](const Event& event) { return is_run_of(event, index); });
 }
 
-bool ends_job(const Reading& reading, std::size_t mistake) {
-    bool is_spared = false;
-    bool is_met = false;
-    const auto adds = [mistake](const Event& event) {
-        return event.kind == Event::Kind::mistake && event.index == mistake ? failed_work : 0U;
+bool may_be_avoided(const Reading& reading, std::size_t mistake) {
+    return ends_well_without(reading, [mistake](const Event& event) { return is_mistake(event, mistake); });
+}
+
+bool ends_job(const Reading& reading, const std::vector<Judged>& commands, std::size_t mistake) {
+    const auto spares = [&commands](const Event& event) {
+        return may_end_well(event) || event.kind == Event::Kind::unjudged ||
+               (event.kind == Event::Kind::works && commands[event.index].work != Judged::Work::none);
     };
-    walk(reading, adds, [&](const Event& event, unsigned met) {
-        const bool is_work = event.kind == Event::Kind::works || event.kind == Event::Kind::unjudged;
-        is_spared = is_spared || may_end_well(event) || (is_work && met != 0);
-        is_met = is_met || (event.kind == Event::Kind::failure && met != 0);
-    });
-    return is_met && !is_spared;
+    if (std::ranges::any_of(reading.events, spares)) {
+        return false;
+    }
+    std::vector<bool> is_last(reading.events.size());
+    for (std::size_t index = 0; index < is_last.size(); ++index) {
+        const Event& event = reading.events[index];
+        is_last[index] = event.kind == Event::Kind::mistake
+                             ? event.index == mistake
+                             : std::ranges::any_of(event.after, [&](std::size_t at) { return is_last[at]; });
+        if (is_last[index] && event.kind == Event::Kind::failure) {
+            return true;
+        }
+    }
+    return false;
 }
 
 }  // namespace torch_env::batch

@@ -34,7 +34,10 @@ bool is_expected(const Reading& reading, const std::vector<Judged>& commands, st
 // Whether the script may end well without it.
 bool may_be_skipped(const Reading& reading, std::size_t index);
 
-// For Mistake::ends_job.
-bool ends_job(const Reading& reading, std::size_t mistake);
+// Whether no way through the script does any work or ends well, and one fails with this mistake as its last.
+bool ends_job(const Reading& reading, const std::vector<Judged>& commands, std::size_t mistake);
+
+// Whether the script may end well without meeting it.
+bool may_be_avoided(const Reading& reading, std::size_t mistake);
 
 }  // namespace torch_env::batch

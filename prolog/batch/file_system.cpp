@@ -81,7 +81,7 @@ Found find_on_path(const Shell& shell, const std::string& name) {
         if (!path.is_known()) {
             return {std::nullopt, Reason::unknown_value};
         }
-        if (shell.changes.touches(path.raw())) {
+        if (shell.changes.touches(path.raw()) || may_be_unpacked(shell, "PATH", folder)) {
             return {path.raw(), Reason::changed_files};
         }
         if (is_executable_file(path.raw())) {
@@ -89,6 +89,24 @@ Found find_on_path(const Shell& shell, const std::string& name) {
         }
     }
     return {};
+}
+
+Value find_sourced(const Shell& shell, const Value& name) {
+    const Value search = contains(name.raw(), "/") ? Value() : shell.variables.value("PATH");
+    for (const std::string& folder : split(search.raw(), ':')) {
+        Value path = path_of(shell, join_path(folder, name.raw()));
+        if (!path.is_known() || shell.changes.touches(path.raw()) ||
+            (exists(path.raw()) && !is_directory(path.raw()))) {
+            return path;
+        }
+    }
+    return path_of(shell, name);
+}
+
+bool may_be_unpacked(const Shell& shell, const std::string& variable, const std::string& folder) {
+    return shell.changes.may_add_files && !folder.empty() &&
+           !contains(shell.progress->start.environment.list(variable), folder) &&
+           !exists(path_of(shell, folder).raw());
 }
 
 void note_write(Shell& shell, const Value& name, bool is_one_file) {

@@ -54,7 +54,18 @@ Shells take_effect(Shell shell, const Progress::Answer& answer, const std::strin
 
 bool is_module_setup(const std::string& path) {
     const std::string lower = to_lower(path);
-    return (contains(lower, "lmod") || contains(lower, "modules")) && file_name(parent_path(path)) == "init";
+    return (contains(lower, "lmod") || contains(lower, "modules")) &&
+           file_name(parent_path(path)) == "init" && is_one_of(file_name(path), "bash sh profile profile.sh");
+}
+
+void set_up_modules(Shell& shell) {
+    shell.settings.has_module = true;
+    for (const char* name :
+         {"MODULEPATH", "MODULESHOME", "MODULES_CMD", "LMOD_CMD", "LMOD_DIR", "LMOD_PKG"}) {
+        if (shell.variables.get(name).items.empty()) {
+            shell.variables.set(name, Variable::unknown());
+        }
+    }
 }
 
 // With the text that bash gave it when it was exported, if it was.
@@ -132,8 +143,6 @@ Shells module(Shell shell, const Values& words) {
     if (!why.empty()) {
         return lost(std::move(shell), Reason::module, why);
     }
-    Strings names;
-    std::copy_if(verb + (is_short ? 0 : 1), arguments.end(), std::back_inserter(names), is_plain);
     if (is_short) {
         arguments.insert(arguments.begin(), "load");
     } else if (action.ends_with("use")) {
@@ -146,12 +155,13 @@ Shells module(Shell shell, const Values& words) {
         return tools.module(arguments, environment);
     });
     const bool fails = answer.effect && answer.effect->fails && !answer.effect->is_unknown;
-    if (!answer.effect || (fails && !is_short && !is_one_of(action, "load add"))) {
+    // A modulefile that refuses here may load in the job.
+    if (!answer.effect || (fails && (answer.effect->absent.empty() || folders.empty()))) {
         return lost(std::move(shell), Reason::module, fmt::format("`{}` fails here", words[0].raw()));
     }
     if (fails) {
         std::ranges::for_each(folders, [&shell](const std::string& folder) { rest_on(shell, folder); });
-        note_mistake(shell, Mistake::Kind::module, join(names, " "), join(names, " "));
+        note_mistake(shell, Mistake::Kind::module, answer.effect->absent, answer.effect->absent);
     }
     Shells results = take_effect(std::move(shell), answer, fails ? "1" : "0");
     for (const Shell& after : results) {

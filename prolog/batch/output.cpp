@@ -121,6 +121,9 @@ Printed output_of(const Shell& shell, const std::string& name, Values words) {
     if (name == "dirname" || name == "basename") {
         return part_of_path(name, words);
     }
+    if (name == "uname") {
+        return words.empty() || words == Values{"-s"} ? Printed("Linux\n") : std::nullopt;
+    }
     if (name == "cat") {
         return words.empty() ? shell.progress->at.input : std::nullopt;
     }

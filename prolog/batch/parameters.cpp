@@ -44,6 +44,10 @@ Parameter by_name(Shell& shell, const std::string& name, const Part& part) {
                 0,
                 true};
     }
+    if (shell.settings.conda != Settings::Conda::known &&
+        is_one_of(name, "CONDA_PREFIX CONDA_DEFAULT_ENV CONDA_SHLVL")) {
+        return unknown_parameter();
+    }
     const std::optional<long> number = name == "0" ? std::nullopt : parse_integer(name);
     Variable variable = shell.variables.get(number || name == "*" || name == "#" ? "@" : name);
     if (number) {

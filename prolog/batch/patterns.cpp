@@ -170,7 +170,10 @@ std::optional<bool> matches(const Value& text, const Pattern& pattern) {
     if (text.is_known() && escaped.size() <= longest_pattern) {
         return fnmatch(escaped.c_str(), text.raw().c_str(), 0) == 0;
     }
-    const bool is_ruled_out = (escaped.empty() && text.is_empty() == false) ||
+    const std::size_t fixed = std::min(
+        {escaped.find_first_of("\\*?[+@!"), text.raw().find(Value::gap), escaped.size(), text.raw().size()});
+    const bool is_ruled_out = escaped.compare(0, fixed, text.raw(), 0, fixed) != 0 ||
+                              (escaped.empty() && text.is_empty() == false) ||
                               (escaped == "0" && text.hint() == Value::Hint::positive);
     return is_ruled_out ? std::optional(false) : std::nullopt;
 }

@@ -44,6 +44,7 @@ Shell new_shell(const Shell& parent) {
     }
     if (is_bash) {
         child.variables.set("BASH_VERSION", {{Value::unknown(Value::Hint::word)}});
+        child.variables.set("OSTYPE", {{Value("linux") + Value::unknown()}});
     }
     return child;
 }
@@ -154,6 +155,15 @@ Shells run_after_hook(const Shell& shell, const Values& words) {
     return after_child(shell, std::move(results));
 }
 
+// Of a file that is certainly not there.
+Shells run_absent(Shell shell, const std::string& path, const Value& name) {
+    if (is_supposed(shell, path)) {
+        return {};
+    }
+    note_mistake(shell, Mistake::Kind::program, path, name.raw());
+    return with_status(std::move(shell), "127");
+}
+
 Shells run_file(Shell shell, const Values& words) {
     const std::string& name = words[0].raw();
     const Start& start = shell.progress->start;
@@ -181,8 +191,11 @@ Shells run_file(Shell shell, const Values& words) {
                    ? cannot_follow(shell, reason, why)
                    : run_other_program(std::move(shell), words, Reason::other_program, why);
     }
-    if (!found.path && is_supposed(shell, path_of(shell, words[0]).raw())) {
-        return {};
+    if (const std::string path = path_of(shell, words[0]).raw();
+        !found.path &&
+        (is_supposed(shell, path) || (contains(name, "/") && !program::is_python_command(file_name(name)) &&
+                                      !exists(path) && !may_be_made(shell, path) && looks_at(shell, path)))) {
+        return run_absent(std::move(shell), path, words[0]);
     }
     program::Program program =
         program::identify(shown(words), environment_of(shell.variables, *shell.progress),
@@ -275,6 +288,10 @@ Shells run_shell(const Shell& parent, const Values& words, const std::optional<s
                                    : Value::unknown();
     }
     if (!script) {
+        if (script.error().kind == ErrorKind::missing && find_sourced(parent, words[next]) == path &&
+            looks_at(parent, path.raw())) {
+            return run_absent(parent, path.raw(), words[next]);
+        }
         const Reason reason =
             script.error().kind == ErrorKind::other ? Reason::changed_files : Reason::unread_lines;
         return cannot_follow(parent, reason, "the shell's script " + script.error().message);

@@ -4,6 +4,7 @@
 
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/own_run.hpp"
 #include "program/python_line.hpp"
 
 namespace torch_env::batch {
@@ -108,6 +109,17 @@ bool decides_python(const std::string& name) {
            name.starts_with("EBPYTHON") || name.starts_with("PYENV") || name.starts_with("HSA_OVERRIDE");
 }
 
+// Of a command that we do not see into.
+bool may_install(const Values& words) {
+    const Strings all = split(replace_all(joined(words, " ").raw(), "\n", " "), ' ');
+    return std::ranges::any_of(all, [&all](const std::string& word) {
+        const std::string name = file_name(word);
+        return is_installer(name) || is_one_of(name, "venv build ensurepip setup.py") ||
+               (is_shell(name) && !contains(all, "-c")) || name.starts_with("install") ||
+               name.ends_with(".sh");
+    });
+}
+
 std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell, const Values& words,
                                                              const program::Program& program) {
     if (shell.settings.conda == Settings::Conda::unknown) {
@@ -129,8 +141,12 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
         code.type == TargetType::script && code.text.starts_with('/') &&
         program::is_python_command(file_name(words[0].raw())) &&
         std::ranges::all_of(folders, [](const std::string& folder) { return folder.starts_with('/'); });
-    if (!shell.directory.is_known() && !needs_no_folder && program.kind != program::Kind::container) {
+    if (!shell.directory.is_known() && !needs_no_folder) {
         return {{Reason::unknown_value, "its folder is known only when the script runs"}};
+    }
+    if (std::ranges::any_of(
+            folders, [&](const std::string& one) { return may_be_unpacked(shell, "PYTHONPATH", one); })) {
+        return {{Reason::changed_files, "an earlier line may make a folder of PYTHONPATH"}};
     }
     const std::string prefix = parent_path(parent_path(program.interpreter));
     if (program.kind == program::Kind::python &&
@@ -155,7 +171,8 @@ bool is_same_run(const Progress::Seen& seen, const Command& command, const Shell
                    value.raw().find_first_of("0123456789") != 0;
         };
         return one == other || name == "OLDPWD" ||
-               (one && other && !steers_python(name) && !hides_devices(*one) && !hides_devices(*other));
+               (one && other && !steers_python(name) && name != program::profile_of_line &&
+                !hides_devices(*one) && !hides_devices(*other));
     };
     return seen.program == program && command.is_directory_known == shell.directory.is_known() &&
            command.through_srun == at.in_step && command.starts_step == at.starts_step &&
@@ -223,14 +240,9 @@ bool mentions_python(const Values& words) {
 }
 
 Shells run_unjudged_python(Shell shell, const Values& words, Reason reason, const std::string& why) {
-    const auto may_install = [](const std::string& word) {
-        const std::string name = file_name(word);
-        return is_installer(name) || is_one_of(name, "venv build ensurepip setup.py sh bash") ||
-               name.starts_with("install") || name.ends_with(".sh");
-    };
     note_unjudged(shell, reason, why, true);
     shell.changes.after_python = shell.changes.may_add_files = shell.changes.may_add_modules = true;
-    if (std::ranges::any_of(split(joined(words, " ").raw(), ' '), may_install)) {
+    if (may_install(words)) {
         shell.changes.add_everything();
     }
     print(shell, Value::unknown());
@@ -246,10 +258,6 @@ Shells run_python(Shell shell, Values words, program::Program program) {
         words.insert(dash == words.end() ? dash : words.erase(dash), {"-c", *input});
         program =
             program::identify(shown(words), environment_of(shell.variables, progress), program.directory);
-    }
-    if (program.kind == program::Kind::container && program.container &&
-        contains(program.container->arguments, "pip")) {
-        shell.changes.add(shell.variables.value("HOME") + "/.local");
     }
     if (const auto script = profiled_script(words, program);
         script != words.end() && program.environment_changes.empty()) {
@@ -281,10 +289,8 @@ Shells run_python(Shell shell, Values words, program::Program program) {
                                                progress.start.most_commands));
     }
     shell.changes.after_python = shell.changes.after_python || runs_code;
-    for (const Value& word : is_container&& words.size() > 1 && is_one_of(words[1].raw(), "pull build")
-                                 ? from(words, 2)
-                                 : Values{}) {
-        note_write(shell, word, true);
+    if (is_container && (may_install(words) || contains(shown(words), "pull"))) {
+        shell.changes.add_everything();
     }
     Shell failed = shell;
     add_event(failed, Event::Kind::fails, *index);

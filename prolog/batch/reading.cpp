@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "batch/fate.hpp"
 #include "batch/file_system.hpp"
 #include "batch/shell.hpp"
 #include "slurm/client_line.hpp"
@@ -45,8 +44,15 @@ bool has_unusual_command(const Statement& statement) {
 Reading follow(const Start& start, const Tools& tools) {
     Progress progress{start, tools};
     progress.reading.events.emplace_back();
-    const Shell shell{&progress, Variables(start.environment, start.on_node), start.directory};
-    Values words(start.command.begin(), start.command.end());
+    Shell shell{&progress, Variables(start.environment, start.on_node), start.directory};
+    // A reading inside a container starts from what the outer one left unknown.
+    for (const auto& [name, value] : start.environment.variables()) {
+        if (!Value::from_shown(value).is_known()) {
+            shell.variables.apply({{name, value}});
+        }
+    }
+    Values words;
+    std::ranges::transform(start.command, std::back_inserter(words), Value::from_shown);
     Shells ends;
     if (!start.text) {
         ends = run_program(shell, words);
@@ -68,10 +74,13 @@ Reading follow(const Start& start, const Tools& tools) {
     if (progress.at_stop) {
         progress.reading.environment_at_stop = environment_of(*progress.at_stop, progress);
     }
-    for (std::size_t index = 0; index < progress.reading.mistakes.size(); ++index) {
-        progress.reading.mistakes[index].ends_job = ends_job(progress.reading, index);
+    Reading& reading = progress.reading;
+    if (reading.commands.empty() && reading.unjudged.empty() && reading.mistakes.empty() &&
+        sides.succeeded.empty() && progress.last_exit) {
+        reading.unjudged.push_back({Reason::bad_script, *progress.last_exit, *progress.last_exit,
+                                    "the script seems to fail here, before any Python"});
     }
-    return std::move(progress.reading);
+    return std::move(reading);
 }
 
 bool may_lead_to_python(std::string_view text) {

@@ -59,18 +59,19 @@ struct Mistake {
     enum class Kind {
         module,
         environment,  // of conda's
-        activate_script,
         sourced_file,
+        program,         // or a shell's script
         folder,          // of `cd`
         unset_variable,  // under `set -u`
+        no_conda,        // in this shell, for `conda activate`
+        no_bash,         // for a command that only bash has
     };
     Kind kind = Kind::module;
     program::Place place;
-    std::string name;         // a file's or folder's whole path; of modules, all on the line, with spaces
+    std::string name;         // a file's or folder's whole path
     bool is_literal = false;  // the line spells it out, so it is no secret
     Environment environment;  // in which to look for the nearest real name
     bool is_tested = false;   // the script looks at the line's status
-    bool ends_job = false;    // no way through the script succeeds, and this one does no more work
 };
 
 // The ways through a script form a graph of these.
@@ -111,6 +112,7 @@ struct Effect {
     bool is_unknown = false;  // a modulefile goes by the output of a command, which was not run
     std::string why_unknown = "a modulefile has commands, which run only in the job";
     bool fails = false;  // the module system answered, and refused
+    std::string absent;  // the module that it knows nothing of, if that is why
 };
 
 // The two things that only the real tool can tell. Neither runs a modulefile's commands.

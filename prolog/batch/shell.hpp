@@ -114,6 +114,7 @@ struct Progress {
     Variables last_variables{start.environment, start.on_node};
     Environment last_environment = start.environment;
     std::optional<Variables> at_stop;
+    std::optional<program::Place> last_exit;
 
     struct Seen {
         Values words;
@@ -265,12 +266,13 @@ Shells module(Shell shell, const Values& words);
 Shells source_system_file(Shell shell, const std::string& path);
 void import_function(Shell& shell, const std::string& name, const std::string& text);
 bool is_module_setup(const std::string& path);
+void set_up_modules(Shell& shell);
 
 // environments.cpp and conda.cpp
 Shells source(Shell shell, const Values& words);
 Shells conda(Shell shell, const Values& words);
 std::optional<Shells> ask_conda(Shell& shell, const Values& words);
-Shells deactivate(Shell shell, const Values& words);
+void set_up_conda(Shell& shell, const std::string& root);
 Shells enter_conda(Shell shell, const Value& name);
 std::string root_of_conda(const Shell& shell);
 Shells read_startup_files(Shell shell, bool is_login);
@@ -282,10 +284,14 @@ struct Found {
 };
 Value path_of(const Shell& shell, const Value& name);
 Found find_on_path(const Shell& shell, const std::string& name);
+// Unlike a command, a file for `source` or a shell need not be executable.
+Value find_sourced(const Shell& shell, const Value& name);
 void note_write(Shell& shell, const Value& name, bool is_one_file = false);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
 // Whether the file may have come by the time that the line runs, though it is missing now.
 bool may_be_made(const Shell& shell, const std::string& path);
+// Whether the script has put a missing folder on that search path, after a program that may have made it.
+bool may_be_unpacked(const Shell& shell, const std::string& variable, const std::string& folder);
 std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value& name);
 // Whether what is at `path` here may be taken for what the job will see. If so, the reading rests on it.
 bool looks_at(const Shell& shell, const std::string& path);

@@ -350,7 +350,8 @@ class Parser : public Scanner {
         while (digits < 4 && std::isdigit(static_cast<unsigned char>(peek(digits))) != 0) {
             ++digits;
         }
-        if (((peek(digits) != '<' && peek(digits) != '>') || peek(digits + 1) == '(') && !at("&>")) {
+        if (((peek(digits) != '<' && peek(digits) != '>') || peek(digits + 1) == '(') &&
+            !(grammar_.is_bash && at("&>"))) {
             return false;
         }
         spend();
@@ -358,7 +359,7 @@ class Parser : public Scanner {
         for (; digits > 0; --digits) {
             descriptor = descriptor * 10 + (next() - '0');
         }
-        require(grammar_.is_bash || !(at("&>") || at("<<<")));
+        require(grammar_.is_bash || !at("<<<"));
         take("&");
         const bool is_string = take("<<<");
         const bool strips_tabs = !is_string && take("<<-");

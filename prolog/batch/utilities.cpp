@@ -16,14 +16,15 @@ constexpr std::string_view reporters =
     "lsmem uptime ps top ip ifconfig getent nslookup host dig ping ss netstat stat file ldd getconf locale "
     "nvidia-smi rocm-smi amd-smi npu-smi rocminfo xpu-smi ibstat ibv_devinfo numastat scontrol squeue sinfo "
     "sacct sstat seff scancel quota tput dircolors lsb_release expr bc tr jobs kill pkill disown dirs times "
-    "logger mail clear uuidgen tty sleep wait";
+    "logger mail clear uuidgen tty sleep wait deactivate";
 // Their status is an answer.
 constexpr std::string_view askers = "grep egrep fgrep diff cmp pgrep ping expr kill pkill wait";
 // They work on data, and write no file but by the options that `writes_by_option` knows.
 constexpr std::string_view filters =
     "cat zcat head tail wc grep egrep fgrep cut sort uniq awk gawk sed shuf comm paste diff cmp pgrep jq "
     "column nl tac rev md5sum sha1sum sha256sum find";
-constexpr std::string_view writers = "cp mv ln rsync scp tar unzip rm rmdir mkdir touch tee chmod chgrp git";
+constexpr std::string_view writers =
+    "cp mv ln rsync scp tar unzip rm rmdir mkdir touch tee chmod chgrp git patch";
 constexpr std::string_view installers =
     "pip pip3 pipx uv uvx pixi conda mamba micromamba poetry pipenv pdm hatch virtualenv easy_install spack "
     "eb make gmake cmake ninja meson bazel apt apt-get yum dnf svn hg pyenv";
@@ -169,6 +170,9 @@ void write(Shell& shell, const std::string& name, const Values& words) {
     }
     if (name == "git") {
         return git(shell, words);
+    }
+    if (name == "patch") {
+        shell.changes.add_everything();
     }
     for (const Value& operand : operands_of(words)) {
         const Value path = path_of(shell, operand);

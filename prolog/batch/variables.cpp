@@ -22,7 +22,7 @@ bool is_set_by_slurm(const std::string& name) {
 bool is_kept_by_shell(const std::string& name) {
     return is_one_of(name,
                      "RANDOM SRANDOM SECONDS LINENO EPOCHSECONDS EPOCHREALTIME UID EUID PPID GROUPS _ SHLVL "
-                     "PIPESTATUS FUNCNAME HOSTNAME HOSTTYPE MACHTYPE OSTYPE SHELLOPTS DIRSTACK $ !") ||
+                     "PIPESTATUS FUNCNAME HOSTNAME HOSTTYPE MACHTYPE SHELLOPTS DIRSTACK $ !") ||
            (name.starts_with("BASH") && !is_one_of(name, "BASH_ENV BASH_SOURCE BASH_VERSION"));
 }
 

@@ -182,6 +182,7 @@ void add_event(Shell& shell, Event::Kind kind, std::size_t index) {
 }
 
 void end_shell(Shell& shell, Value status) {
+    shell.progress->last_exit = shell.progress->at.place;
     shell.flow = Shell::Flow::exited;
     shell.status = std::move(status);
     // Nobody will look at the rest, so all such ways can be one.
@@ -259,10 +260,8 @@ void note_mistake(Shell& shell, Mistake::Kind kind, const std::string& name, con
                 environment.set(variable, value);
             }
         }
-        const auto is_literal = [&shell](const std::string& word) { return is_spelled_out(shell, word); };
-        same = mistakes.insert(
-            same, {kind, progress.at.place, name, std::ranges::all_of(split(as_written, ' '), is_literal),
-                   environment, progress.at.is_tested});
+        same = mistakes.insert(same, {kind, progress.at.place, name, is_spelled_out(shell, as_written),
+                                      environment, progress.at.is_tested});
     }
     if (same != mistakes.end()) {
         add_event(shell, Event::Kind::mistake, static_cast<std::size_t>(same - mistakes.begin()));

@@ -109,7 +109,7 @@ Strings enter(const std::string& prefix, Job& job) {
             {profile_moved, Basis::note,
              fmt::format("{} is for {}, so the venv was activated where it is now", file, former)});
     }
-    return script.is_edited || !script.added.empty() ? Strings{file} : Strings{};
+    return script.is_edited ? Strings{file} : Strings{};
 }
 
 void run_scripts(Job& job) {

@@ -1,5 +1,6 @@
 // Whether a command that cannot work dooms its script.
 #include "batch/fate.hpp"
+#include "batch/value.hpp"
 #include "core/combine.hpp"
 #include "core/files.hpp"
 #include "pipeline/flow.hpp"
@@ -12,13 +13,10 @@ using TargetType = program::Target::Type;
 using Fault = batch::Judged::Fault;
 using Work = batch::Judged::Work;
 
-// Empty for a command that is part of no script.
-std::string line_text(const program::Place& place) {
-    if (place.line == 0) {
-        return "";
-    }
-    return place.file.empty() ? fmt::format("line {} of the job script", place.line)
-                              : fmt::format("{}:{}", place.file, place.line);
+// The file's folder may have come from a variable.
+std::string at_line(const program::Place& place, const std::string& text) {
+    const std::string line = line_text({place.file.empty() ? "" : file_name(place.file), place.line});
+    return line.empty() ? text : fmt::format("{}: {}", line, text);
 }
 
 // Not `python --version`, nor a line after -c that only prints.
@@ -36,6 +34,11 @@ bool does_real_work(const Job& command) {
 bool may_be_made(const Finding& finding, const Job& command, const std::vector<batch::Judged>& earlier) {
     const batch::Command& line = command.line;
     const Declaration& check = check_of(finding);
+    if (const std::string& file = finding.cause.file;
+        command.program.kind == program::Kind::container && !file.empty() &&
+        (!batch::Value::from_shown(file).is_known() || line.changes.touches(file))) {
+        return true;
+    }
     const auto may_write = [&](const batch::Judged& other) {
         return &other != &earlier[line.index] && other.fault != Fault::fails && other.work != Work::none;
     };
@@ -84,12 +87,15 @@ batch::Judged judge(Findings& own, const Job& command, const std::vector<batch::
         const bool may_come = may_be_made(finding, command, earlier);
         if (finding.is_fault() && has_unknown_libraries(finding, command)) {
             own.not_checked.push_back(
-                {finding.id, "where libraries are found is known only when the script runs"});
+                {finding.id, at_line(command.line.place,
+                                     "where libraries are found is known only when the script runs")});
             continue;
         }
         if (may_come &&
             (check_of(finding).needs != Needs::imports || command.line.changes.may_change_packages)) {
-            own.not_checked.push_back({finding.id, finding.summary + ", but an earlier command may make it"});
+            own.not_checked.push_back(
+                {finding.id,
+                 at_line(command.line.place, finding.summary + ", but an earlier command may make it")});
             continue;
         }
         if (may_come || command.program.interactive) {
@@ -150,7 +156,42 @@ Findings as_part_of_script(Findings own, const batch::Command& line, const std::
     return own;
 }
 
+// A mistake that the script allows for, or that it may not meet, is not worth a warning. Nor is one in a job
+// that is starting, whose shell will say the same, unless it may be why the job comes to nothing.
+void add_mistakes(const Job& job, const std::vector<batch::Judged>& judged, Findings& findings) {
+    const batch::Reading& reading = job.reading.value();
+    const bool runs_nothing = reading.commands.empty() && reading.is_complete();
+    const bool is_refused = findings.has_grave();
+    for (std::size_t index = 0; index < reading.mistakes.size(); ++index) {
+        const batch::Mistake& mistake = reading.mistakes[index];
+        // These are in the remark on each later command.
+        const bool is_remarked =
+            mistake.kind == batch::Mistake::Kind::no_conda || mistake.kind == batch::Mistake::Kind::no_bash;
+        const bool matters =
+            runs_nothing || (!is_remarked && (is_refused || (!mistake.is_tested && !job.request.runs)));
+        const bool ends_job = batch::ends_job(reading, judged, index);
+        if (ends_job || (matters && !batch::may_be_avoided(reading, index))) {
+            findings.add(describe_mistake(mistake, ends_job));
+        }
+    }
+}
+
 }  // namespace
+
+std::string line_text(const program::Place& place) {
+    if (place.line == 0) {
+        return "";
+    }
+    return place.file.empty() ? fmt::format("line {} of the job script", place.line)
+                              : fmt::format("{}:{}", place.file, place.line);
+}
+
+const batch::Unjudged* first_unjudged(const batch::Reading& reading) {
+    const auto first = std::ranges::min_element(reading.unjudged, {}, [](const batch::Unjudged& line) {
+        return line.is_python ? 0 : line.reason != batch::Unjudged::Reason::other_program ? 1 : 2;
+    });
+    return first == reading.unjudged.end() ? nullptr : &*first;
+}
 
 Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
     const batch::Reading& reading = job.reading.value();
@@ -176,14 +217,9 @@ Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
                                            blamed[line.index] ? "" : why_job_may_work(line, reading));
     }
     Findings all = combine(of_each, job.policy(), {.basis = false}).findings;
-    if (!reading.is_complete()) {
-        const auto python = std::ranges::find_if(reading.unjudged, &batch::Unjudged::is_python);
-        const batch::Unjudged& first = python == reading.unjudged.end() ? reading.unjudged.front() : *python;
-        // The folder may have come from a variable.
-        const std::string line =
-            line_text({first.cause.file.empty() ? "" : file_name(first.cause.file), first.cause.line});
-        all.not_checked.push_back(
-            {"batch", line.empty() ? first.why : fmt::format("{}: {}", line, first.why)});
+    add_mistakes(job, judged, all);
+    if (const batch::Unjudged* const first = first_unjudged(reading)) {
+        all.not_checked.push_back({"batch", at_line(first->cause, first->why)});
     }
     return all;
 }

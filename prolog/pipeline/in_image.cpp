@@ -1,10 +1,12 @@
 #include "pipeline/in_image.hpp"
 
+#include "batch/value.hpp"
 #include "container/entry.hpp"
 #include "container/way_in.hpp"
 #include "core/files.hpp"
 #include "job/cpu_step.hpp"
 #include "packages/program.hpp"
+#include "pipeline/script_commands.hpp"
 #include "program/confirm.hpp"
 #include "program/pasting.hpp"
 #include "program/scratch.hpp"
@@ -124,13 +126,14 @@ bool enters_image(const program::Program& program) {
 InImage evaluate_in_image(const Job& job) {
     const Deadline& deadline = job.request.deadline;
     const program::Scratch scratch(job.environment);
-    const container::Surroundings around{job.program.path,
-                                         job.program.environment(job.environment),
-                                         job.program.directory,
-                                         scratch.path(),
-                                         deadline.capped(deadline.left() / 3),
-                                         [](const std::string&) { return true; },
-                                         [](const std::string&) { return false; }};
+    const container::Surroundings around{
+        job.program.path,
+        job.program.environment(job.environment),
+        job.program.directory,
+        scratch.path(),
+        deadline.capped(deadline.left() / 3),
+        [](const std::string& word) { return batch::Value::from_shown(word).is_known(); },
+        [&job](const std::string& path) { return job.line.changes.touches_inside(path); }};
     if (scratch.path().empty() || !is_one_of(file_name(around.runtime), "apptainer singularity")) {
         return left_outside(job.program.reason);
     }
@@ -153,6 +156,11 @@ InImage evaluate_in_image(const Job& job) {
     const auto places = paths_outside(paths_read(facts.program, facts.interpreter), *way);
     if (!places) {
         return left_outside("a folder that the container binds is not there yet");
+    }
+    if (const auto is_changed = [&job](const std::string& path) { return job.line.changes.touches(path); };
+        std::ranges::any_of(*places, is_changed) ||
+        may_change_imports(job.line, facts.program, *python, *places)) {
+        return left_outside("an earlier line may install or write what Python imports");
     }
     InImage result{packages::check_program(facts, job.lua()), *places};
     std::erase_if(result.findings.found, std::not_fn(&Finding::is_fault));

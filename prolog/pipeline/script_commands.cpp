@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "libraries/own_libraries.hpp"
 #include "pipeline/flow.hpp"
+#include "profile/module_tree.hpp"
 #include "profile/preview.hpp"
 #include "program/own_run.hpp"
 #include "program/runner.hpp"
@@ -32,6 +33,25 @@ Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, bo
         withheld.query,       withheld.reason(),  must_succeed && outcome->failed && withheld.unseen.empty()};
 }
 
+// The first of those to load that has no file, and that the module system's complaint names.
+std::string unknown_to_module_system(const Strings& arguments, const Environment& environment,
+                                     const std::string& messages) {
+    if (!contains(arguments, "load") && !contains(arguments, "add")) {
+        return "";
+    }
+    const std::vector<profile::Modulefile> all =
+        profile::ModuleTree(true).modules(environment.list("MODULEPATH"));
+    const auto absent = std::ranges::find_if(arguments, [&](const std::string& name) {
+        const auto is_its_file = [&name](const profile::Modulefile& file) {
+            return is_inside(file.name, name);
+        };
+        return (contains(messages, fmt::format("\"{}\"", name)) ||
+                contains(messages, fmt::format("'{}'", name))) &&
+               std::ranges::none_of(all, is_its_file);
+    });
+    return absent == arguments.end() ? "" : *absent;
+}
+
 // A reading for the verdict stops at what a preview cannot show. One that only looks for the torch of a job
 // that is starting goes on, through the user's own modulefiles too.
 enum class Aim { verdict, torch };
@@ -45,12 +65,13 @@ batch::Tools real_tools(Job& job, Aim aim) {
     const auto module = [=, &job](const Strings& arguments, const Environment& environment) {
         const profile::Purpose purpose =
             aim == Aim::torch ? profile::Purpose::job : profile::Purpose::looking;
-        auto effect = job.chooser().system().command.and_then([&](const std::string& command) {
-            return effect_of(
-                       profile::preview_module_command(command, arguments, environment, deadline, purpose),
-                       true)
-                .map(for_aim);
+        const auto outcome = job.chooser().system().command.and_then([&](const std::string& command) {
+            return profile::preview_module_command(command, arguments, environment, deadline, purpose);
         });
+        auto effect = effect_of(outcome, true).map(for_aim);
+        if (effect && effect->fails) {
+            effect->absent = unknown_to_module_system(arguments, environment, outcome->messages);
+        }
         job.module_line_failed = job.module_line_failed || !effect || effect->fails;
         return effect;
     };
@@ -73,39 +94,14 @@ bool may_install(const Job& command) {
            command.program.target.type != program::Target::Type::nothing;
 }
 
-// Whether an earlier line may put something where Python would find it, or looks for it in vain.
 bool rests_on_changed_files(const Job& command) {
     const program::Interpreter* const python = command.own_interpreter();
     if (python == nullptr) {
         return false;
     }
-    const batch::Changes& changes = command.line.changes;
-    const std::string& directory = command.program.directory;
-    Strings names{"torch", "sitecustomize", command.program.python_code().text};
-    std::ranges::transform(python->script.imports, std::back_inserter(names), &program::Import::name);
-    std::ranges::transform(python->script.problems, std::back_inserter(names), &program::Problem::subject);
     Strings folders = python->path;
     std::ranges::copy(command.line.environment.list("PYTHONPATH"), std::back_inserter(folders));
-    const auto may_hold_one = [&](const std::string& entry) {
-        const std::string folder = join_path(directory, entry);
-        return contains(folder, "-packages")
-                   ? changes.touches_inside(folder)
-                   : std::ranges::any_of(names, [&](const std::string& name) {
-                         const std::string path = join_path(folder, name.substr(0, name.find_first_of(".:")));
-                         return !name.empty() && !contains(name, "/") &&
-                                (changes.touches_inside(path) || changes.touches(path + ".py"));
-                     });
-    };
-    const auto is_changed = [&](const std::string& file) {
-        return changes.touches(join_path(directory, file));
-    };
-    const bool may_use_own_site =
-        python->kind != program::EnvironmentKind::venv && python->kind != program::EnvironmentKind::uv;
-    return !changes.is_empty() &&
-           (std::ranges::any_of(folders, may_hold_one) ||
-            std::ranges::any_of(python->script.files, is_changed) ||
-            (may_use_own_site &&
-             changes.touches_inside(join_path(command.line.environment.get("HOME"), ".local/lib"))));
+    return may_change_imports(command.line, command.program, *python, folders);
 }
 
 // Under srun the plugin prepares the command anew, as `torch-env run` does. Any other gets the script's
@@ -206,6 +202,33 @@ std::optional<Job> python_with_torch(const Job& job) {
 }
 
 }  // namespace
+
+bool may_change_imports(const batch::Command& line, const program::Program& program,
+                        const program::Interpreter& python, const Strings& folders) {
+    const batch::Changes& changes = line.changes;
+    Strings names{"torch", "sitecustomize", program.python_code().text};
+    std::ranges::transform(python.script.imports, std::back_inserter(names), &program::Import::name);
+    std::ranges::transform(python.script.problems, std::back_inserter(names), &program::Problem::subject);
+    const auto may_hold_one = [&](const std::string& entry) {
+        const std::string folder = join_path(program.directory, entry);
+        return contains(folder, "-packages")
+                   ? changes.touches_inside(folder)
+                   : std::ranges::any_of(names, [&](const std::string& name) {
+                         const std::string path = join_path(folder, name.substr(0, name.find_first_of(".:")));
+                         return !name.empty() && !contains(name, "/") &&
+                                (changes.touches_inside(path) || changes.touches(path + ".py"));
+                     });
+    };
+    const auto is_changed = [&](const std::string& file) {
+        return changes.touches(join_path(program.directory, file));
+    };
+    const bool may_use_own_site =
+        python.kind != program::EnvironmentKind::venv && python.kind != program::EnvironmentKind::uv;
+    return !changes.is_empty() && (std::ranges::any_of(folders, may_hold_one) ||
+                                   std::ranges::any_of(python.script.files, is_changed) ||
+                                   (may_use_own_site && changes.touches_inside(join_path(
+                                                            line.environment.get("HOME"), ".local/lib"))));
+}
 
 bool is_shell_script(const Job& job) {
     if (!job.usable || job.program.kind != program::Kind::unknown || job.program.interactive) {

@@ -15,6 +15,19 @@ void read_commands(Job& job);
 // python on PATH where the reading stops.
 std::optional<Job> likeliest_python(const Job& job);
 
+// Whether an earlier line may put something in `folders` that this Python would find, or looks for in vain.
+bool may_change_imports(const batch::Command& line, const program::Program& program,
+                        const program::Interpreter& python, const Strings& folders);
+
+// "line 4 of the job script". Empty for a command that is part of no script.
+std::string line_text(const program::Place& place);
+
+// The finding for something that a script names, and that is not there.
+Finding describe_mistake(const batch::Mistake& mistake, bool ends_job);
+
+// The line that a report names for all that cannot be judged. Null if there is none.
+const batch::Unjudged* first_unjudged(const batch::Reading& reading);
+
 // One set from the findings of each command. A fault stays a refusal only if it dooms the job as a whole.
 Findings combine_commands(const Job& job, std::vector<Findings> of_each);
 

@@ -1,6 +1,7 @@
 #include "program/activation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <nlohmann/json.hpp>
 
@@ -80,7 +81,11 @@ bool may_steer(const std::string& line) {
         return false;
     }
     for (const char* command : {"source ", ". ", "module ", "ml ", "cd "}) {
-        if (text.starts_with(command)) {
+        const auto follows = [&](const char* sign) {
+            return contains(text, fmt::format("{} {}", sign, command));
+        };
+        if (text.starts_with(command) ||
+            std::ranges::any_of(std::array{"&&", "||", ";", "then", "do"}, follows)) {
             return true;
         }
     }

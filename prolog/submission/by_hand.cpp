@@ -18,11 +18,16 @@ std::string fault_of_job_script(const Request& request) {
     if (name == "srun" || name == "sbatch" || name == "salloc") {
         return fmt::format("leave out {}, and name the job's own command or script", name);
     }
-    if (!contains(Strings{".sh", ".sbatch", ".slurm", ".job"}, extension) ||
-        find_program(name, request.environment, request.directory)) {
+    const std::string path = join_path(request.directory, name);
+    const std::string head = is_plain_file(path) ? read_file(path, 256).value_or("") : "";
+    const std::string first_line = head.substr(0, head.find('\n'));
+    const bool is_for_shell =
+        first_line.find("#!") <= 3 && contains(replace_all(first_line, "\r", "") + ' ', "sh ");
+    const bool is_program = find_program(name, request.environment, request.directory).has_value();
+    if (is_for_shell ? is_program && !contains(name, "/")
+                     : is_program || !is_one_of(extension, ".sh .sbatch .slurm .job")) {
         return "";
     }
-    const std::string path = join_path(request.directory, name);
     const Result<std::string> text =
         is_plain_file(path) ? read_file(path) : failure(ErrorKind::missing, "there is no file {}", name);
     if (!text) {

@@ -1,18 +1,79 @@
 #include "submission/not_judged.hpp"
 
+#include <utility>
+
 #include "core/files.hpp"
+#include "pipeline/script_commands.hpp"
 
 namespace torch_env::submission {
+namespace {
+
+constexpr std::string_view in_short_job = "run `torch-env check` in a short job";
+
+std::string_view remedy_for(batch::Unjudged::Reason reason) {
+    using Reason = batch::Unjudged::Reason;
+    switch (reason) {
+        case Reason::unknown_value:
+            return "spell that out in the script";
+        case Reason::changed_files:
+            return "install and copy the code before you submit";
+        case Reason::unread_lines:
+            return "do that before you submit, and leave the line out";
+        case Reason::module:
+            return "set the environment up before you submit, and leave the line out";
+        case Reason::container:
+            return "load the runtime's module in the script";
+        case Reason::bad_script:
+            return "make it a script that bash runs past that line";
+        case Reason::limit:
+            return "split the script";
+        default:
+            return "start Python on a line of its own, or under srun";
+    }
+}
+
+}  // namespace
 
 NotChecked to_be_told(std::string what, const program::Place& place, const std::string& why,
                       std::string_view remedy) {
     // The file's folder may have come from a variable.
-    const std::string line = place.line == 0      ? ""
-                             : place.file.empty() ? fmt::format("line {} of the job script: ", place.line)
-                                                  : fmt::format("{}:{}: ", file_name(place.file), place.line);
+    const std::string line =
+        pipeline::line_text({place.file.empty() ? "" : file_name(place.file), place.line});
     return {std::move(what),
-            fmt::format("{}{}{}{}", line, why, remedy.empty() ? "" : "; to have it checked, ", remedy),
+            fmt::format("{}{}{}{}{}", line, line.empty() ? "" : ": ", why,
+                        remedy.empty() ? "" : "; to have it checked, ", remedy),
             false};
+}
+
+Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_each,
+                               const std::string& doubt) {
+    Findings all = pipeline::combine_commands(job, of_each);
+    const batch::Unjudged* const first = pipeline::first_unjudged(job.reading.value());
+    for (NotChecked& gap : all.not_checked) {
+        const auto has_it = [&gap](const Findings& own) {
+            return std::ranges::count(own.not_checked, gap) > 0;
+        };
+        if (gap.what != "batch" && std::ranges::none_of(of_each, has_it)) {
+            gap = to_be_told(gap.what, {}, gap.reason, "do that before you submit");
+        } else if (gap.what == "batch" && first != nullptr &&
+                   // Beside a Python that is judged, another program is no sign of more.
+                   (first->is_python || first->reason != batch::Unjudged::Reason::other_program ||
+                    job.commands.empty())) {
+            gap = to_be_told(gap.what, {}, gap.reason, remedy_for(first->reason));
+        }
+    }
+    for (Finding& finding : std::exchange(all.found, {})) {
+        if (doubt.empty() || group_of(finding.id) != "batch") {
+            all.add(std::move(finding));
+        } else if (finding.is_grave() || job.commands.empty()) {
+            all.not_checked.push_back(
+                to_be_told(finding.id, {},
+                           fmt::format("{}: on this host, {}, but {}", finding.evidence.front().value,
+                                       finding.summary, doubt),
+                           in_short_job));
+        }
+    }
+    return all;
 }
 
 void tell_only_one(Findings& findings, const Policy& policy) {

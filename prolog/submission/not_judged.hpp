@@ -9,6 +9,11 @@ namespace torch_env::submission {
 NotChecked to_be_told(std::string what, const program::Place& place, const std::string& why,
                       std::string_view remedy);
 
+// pipeline::combine_commands, with such a gap for what it leaves unjudged. `doubt` is why a node may read the
+// script to another effect, if it may.
+Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_each,
+                               const std::string& doubt);
+
 // Leaves the first such gap to be heard, and none beside a refusal.
 void tell_only_one(Findings& findings, const Policy& policy);
 

@@ -338,7 +338,9 @@ Findings KindEvaluator::evaluate_job(const Job& job, const Destination& destinat
     }
     Findings findings;
     if (job.reading) {
-        findings = pipeline::combine_commands(job, std::move(of_each));
+        const SharedFiles shared(here_, destination.kind);
+        findings = combine_for_submitter(
+            job, of_each, job.reading->mistakes.empty() ? "" : shared.doubt_about_reading(job, *job.reading));
     } else if (of_each.empty()) {
         const bool is_hidden = !submitted_.unexamined.empty() && may_run_python(here_.request, submitted_);
         findings.not_checked = {is_hidden ? to_be_told("python", {}, submitted_.unexamined, submitted_.remedy)

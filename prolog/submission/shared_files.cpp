@@ -132,6 +132,19 @@ std::string SharedFiles::doubt_about_reading(const Job& command, const batch::Re
             return fmt::format("{} may act otherwise inside a job", file);
         }
     }
+    // That this host lacks something says nothing of the nodes, even among the system's files.
+    for (const batch::Mistake& mistake : reading.mistakes) {
+        const bool is_module = mistake.kind == batch::Mistake::Kind::module;
+        if (is_module && !has_nodes_modules(mistake.environment)) {
+            return "the nodes have modules that this host lacks";
+        }
+        const Strings paths = mistake.name.starts_with('/')        ? Strings{mistake.name}
+                              : is_module && kind_.presumed_shared ? mistake.environment.list("MODULEPATH")
+                                                                   : Strings{};
+        if (!first_unshared(paths, false).empty()) {
+            return fmt::format("the nodes may have what line {} does not find here", mistake.place.line);
+        }
+    }
     Strings places = reading.places;
     std::ranges::copy(environment.list("_LMFILES_"), std::back_inserter(places));
     return first_unshared(places, true);

@@ -43,9 +43,10 @@ def blocks(count):
 
 
 def test_time(cluster):
-    # Where the variables differ, so do the commands. Python is asked once for each, which is not the reader's cost.
+    # Python is asked once for each different command, which is not the reader's cost.
     without_python = {count: blocks(count).replace("python3 train.py", "echo") for count in (0, 10, 100)}
-    actions = {f"{count * 20} lines": command(*CHECK, script(cluster, f"{count}.sh", lines), **cluster.as_user())
+    user = cluster.as_user()
+    actions = {f"{count * 20} lines": command(*CHECK, script(cluster, f"{count}.sh", lines), **user)
                for count, lines in without_python.items()}
     assert "not checked: batch" not in cluster.run(*CHECK, "100.sh").stderr
     none, few, many = medians(actions).values()
@@ -55,7 +56,7 @@ def test_time(cluster):
 
 @pytest.mark.parametrize("what, lines", [
     ("2,000 ordinary lines", blocks(100)),
-    ("4,000 commands, each with another variable", "".join(f"V{n}=1 python3 train.py\n" for n in range(4000))),
+    ("4,000 commands with their own variables", "".join(f"V{n}=1 python3 train.py\n" for n in range(4000))),
     ("2,000 exports between commands", "".join(f"export V={n}\npython3 train.py\n" for n in range(2000))),
     ("4,000 values of 100 kB", "V=" + "x" * 100_000 + "\n" + "".join(f"V{n}=$V{n}$V\n" for n in range(4000))),
     ("4 MB of short words", "echo " + "a " * 2_000_000 + "\n"),

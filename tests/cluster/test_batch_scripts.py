@@ -11,6 +11,7 @@ from support.hardware import Machine
 from support.job_scripts import SCRIPTS, SURVIVORS
 from support.manual import CPU, CU121, GPU, venv
 from support.nodes import stand_in_torch, stand_in_torch_npu
+from support.submission import assert_told
 from support.vendors import AscendDriver, cann, two_npus
 
 BAD = "python3 -c 'import absent_package'"
@@ -40,6 +41,20 @@ def test_nothing_in_the_script_is_run(cluster, modules):
     assert set(cluster.work.iterdir()) == before
 
 
+def test_a_mistyped_name_is_refused_only_where_the_nodes_lack_it_too(cluster, modules):
+    script_trial.set_up(cluster, modules)
+
+    def submit(line):
+        cluster.write("job.sh", f"#!/bin/bash\nset -e\n{line}\nhas/bin/python train.py\n")
+        return script_trial.at_submission(cluster)
+
+    job = submit("module load python/hsa")
+    cluster.assert_not_submitted(job, "batch.module")
+    assert "module load python/has" in job.stderr and "line 3 of the job script" in job.stderr, job
+    assert not script_trial.really_works(cluster, (cluster.work / "job.sh").read_text())
+    assert_told(submit("source /usr/local/vendor/set_env.sh"), "batch.file", "line 3", "to have it checked")
+
+
 def test_a_script_on_a_pipe_is_left_for_the_job(cluster, modules):
     modules.standard()
     run = "torch-env run --env cu121 --skip device -- bash"
@@ -64,6 +79,9 @@ def test_check_names_what_sbatch_would_reject(cluster, content, cause):
     assert cluster.run("sbatch", "--test-only", "job.sh").code != 0
     job = cluster.torch_env("check", "--", "job.sh")
     assert job.code == 64 and cause in job.stderr, job
+    if content and b"#!" in content:
+        job = cluster.torch_env("check", "--", cluster.write("job.txt", content))
+        assert job.code == 64 and cause in job.stderr, job
 
 
 @pytest.mark.parametrize("start",

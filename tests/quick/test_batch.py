@@ -1,18 +1,47 @@
 """batch.*: the mistakes in a job script that come before its Python."""
 
+import pytest
+
 from support.cases import Case, cases
+from support.environments import bare_venv
+from support.files import write
 from support.manual import check
 
+CONDA = "source conda/etc/profile.d/conda.sh\n"
 
-def judge(host, lines="", option="--time=5"):
-    (host.work / "project").mkdir()
-    host.write("job.sh", f"#!/bin/bash\n#SBATCH {option}\n{lines}\npython3 -c pass\n")
+
+def judge(host, modules, lines="", option="--time=5", shell="bash"):
+    modules.add("tools/1.2")
+    bare_venv(host.work / "project/venv")
+    for name in ("etc/profile.d/conda.sh", "conda-meta/history", "envs/llm/conda-meta/history",
+                 "envs/mkl/conda-meta/history"):
+        host.write(f"conda/{name}", "")
+    write(host.work / "conda/envs/mkl/etc/conda/activate.d/mkl.sh", "export BACKUP=${MKL_INTERFACE_LAYER}\n")
+    host.write("job.sh", f"#!/bin/{shell}\n#SBATCH {option}\n{lines}\npython3 -c pass\n")
     return check(host, "--", "./job.sh")
 
+
+SOUND = {"lines": f"set -eu\nmodule load tools/1.2\n{CONDA}conda activate llm\ncd project\n"
+                  ". venv/bin/activate\necho $CONDA_EXE"}
 
 test_batch = cases(
     judge,
     Case("warning batch.output", {"option": "--output=/absent/%j.out"}, fix="mkdir -p /absent"),
     Case("warning batch.chdir", {"option": "--chdir=porject --output=/dev/null"}, fix="/project"),
     Case("warning batch.late-option", {"lines": "set -e\n#SBATCH --gres=gpu:1"}, shows="--gres"),
+    Case("warning batch.module", {"lines": "module load tools/1.3"}, SOUND, fix="module load tools/1.2"),
+    Case("error batch.module", {"lines": "set -e\nml tolls"}, SOUND, "job.sh:4", "module load tools"),
+    Case("error batch.environment", {"lines": CONDA + "conda activate lllm || exit"}, SOUND, fix=" llm"),
+    Case("warning batch.file", {"lines": ". project/.venv/bin/activate"}, SOUND, fix="project/venv/bin/"),
+    Case("error batch.file", {"lines": "exec bash jbo.sh"}, SOUND, fix="job.sh"),
+    Case("warning batch.folder", {"lines": "cd porject"}, SOUND, fix="/project"),
+    Case("error batch.unset-variable", {"lines": f"set -u\n{CONDA}conda activate mkl"}, SOUND, "MKL_", "+u"),
+    Case("error batch.shell", {"lines": "set -e\nconda activate llm"}, SOUND, fix="conda.sh"),
+    Case("error batch.shell", {"lines": "set -e\nsource project/venv/bin/activate", "shell": "dash"}, SOUND),
 )
+
+
+@pytest.mark.parametrize("lines", ["module load absent || module load tools", "cd absent || true",
+                                   '[ "$(hostname)" = other ] && module load absent'])
+def test_a_mistake_that_the_script_allows_for_is_not_spoken_of(host, modules, lines):
+    assert judge(host, modules, lines).verdict == "pass"

@@ -9,7 +9,8 @@ from support.manual import check
 WORKED = "trained"
 
 WORKING = [
-    'tar cf code.tar train.py; mkdir -p run; cd run; tar xf ../code.tar -C "$(echo . | tr a b)"; $GOOD train.py',
+    'tar cf code.tar train.py; mkdir -p run; cd run; '
+    'tar xf ../code.tar -C "$(echo . | tr a b)"; $GOOD train.py',
     "PY=$BARE; pattern='^gpu'; [[ gpu1 =~ $pattern ]] && PY=$GOOD; $PY train.py",
     "PY=$BARE; pattern='gpu*'; [[ gpu1 == $pattern ]] && PY=$GOOD; $PY train.py",
     'PY=$BARE; n=1; [ "$n" -eq 01 ] && PY=$GOOD; $PY train.py',
@@ -22,14 +23,21 @@ WORKING = [
     "cp has/lib/*/site-packages/six.py lacks/lib/*/site-packages; $BARE train.py",
     "ln -s has/bin/.. env; env/bin/python train.py",
     "$BARE train.py || { $BARE -c 'open(\"six.py\", \"w\")'; $BARE train.py; }",
-    "if [ \"$(uname)\" = Linux ]; then PY=$GOOD; else PY=$BARE; fi; $PY train.py",
+    "if [ \"$(uname -o)\" = GNU/Linux ]; then PY=$GOOD; else PY=$BARE; fi; $PY train.py",
+    ". has/bin/activate; . lacks/bin/activate; deactivate; . has/bin/activate; python train.py",
+    "echo '[ -d has ] && PATH=$PWD/has/bin:$PATH' >>lacks/bin/activate; "
+    ". lacks/bin/activate; python train.py",
+    "$GOOD train.py; cd absent",
 ]
 
 DOOMED = [
     "cp -r data copy; rm -rf old; $BARE train.py; echo done",
-    "if [ \"$(uname)\" = Linux ]; then $BARE train.py -a; else cd .; $BARE train.py -b; fi",
+    ". has/bin/activate; . lacks/bin/activate; python train.py; deactivate",
+    "set -eu; . has/bin/activate; deactivate; PATH=lacks/bin:$PATH python train.py",
+    "cd absent || exit; $GOOD train.py",
+    "if [ \"$(uname -o)\" = GNU/Linux ]; then $BARE train.py -a; else cd .; $BARE train.py -b; fi",
     "main() { local env=$1; shift; \"$env/bin/python\" \"$@\"; }; main lacks train.py",
-    "cd \"$(cd \"$(dirname \"$BARE\")\" && pwd)/../..\"; for seed in $(seq 50); do $BARE train.py $seed; done",
+    "cd \"$(cd \"$(dirname \"$BARE\")\" && pwd)/../..\"; for n in $(seq 50); do $BARE train.py $n; done",
     "getent-not-listed; $BARE train.py",
     "$BARE - <<END\nimport six\nEND",
     "$BARE train.py; status=$?; echo done; exit $status",

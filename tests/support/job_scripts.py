@@ -96,11 +96,14 @@ SCRIPTS = {
     "branches": Script("if [ $SLURM_JOB_ID = 0 ]; then R=--resume; else R=; fi\n"
                        "if [ -f checkpoint ]; then E=lacks; else E={env}; fi\n$E/bin/python train.py $R\n"),
     "function": Script('python() {{ {env}/bin/python "$@"; }}\npython train.py\n'),
-    "options and arrays": Script('set -- -e {env} rest\nwhile getopts e: o; do case $o in e) E=$OPTARG;; esac; done\n'
-                                 'shift $((OPTIND - 1))\nCMD=("$E/bin/python" train.py "$@")\n"${{CMD[@]}}"\n'),
-    "copies its data": Script("mkdir -p data out\ncp -r data out/\nrm -rf out/old\n{env}/bin/python train.py\n"),
+    "options and arrays": Script(
+        'set -- -e {env} rest\nwhile getopts e: o; do case $o in e) E=$OPTARG;; esac; done\n'
+        'shift $((OPTIND - 1))\nCMD=("$E/bin/python" train.py "$@")\n"${{CMD[@]}}"\n'),
+    "copies its data": Script("mkdir -p data out\ncp -r data out/\nrm -rf out/old\n"
+                              "{env}/bin/python train.py\n"),
     "here-document": Script("{env}/bin/python - <<EOF\nimport train\nEOF\n"),
-    "multi-prog": Script("srun -n1 --multi-prog tasks\n", files={"tasks": "0 {env}/bin/python train.py %t\n"}),
+    "multi-prog": Script("srun -n1 --multi-prog tasks\n",
+                         files={"tasks": "0 {env}/bin/python train.py %t\n"}),
     # These cannot be followed. In several, the broken-looking environment is mended on the way.
     "builds its venv": Script("python3 -m venv --without-pip new\n"
                               "cp {env}/lib/*/site-packages/*.py new/lib/*/site*\n"

@@ -10,6 +10,7 @@ from .environments import site_packages
 from .files import call, write
 from .job_scripts import Script
 from .modules import ModuleTree
+from .submission import assert_told
 
 OPTIONS = ("--torch-env=cu121", "--gres=gpu:1")
 WORKED = "trained"
@@ -86,7 +87,10 @@ def compare(cluster: Cluster, modules: ModuleTree, script: Script, sound: bool,
     started = at_start(cluster, text, *script.options)
     assert really_works(cluster, text, *script.options) == sound
     if sound or not script.followed:
-        assert submitted.code == 0 and "torch-env" not in submitted.stderr, submitted
+        if script.followed:
+            assert submitted.code == 0 and "torch-env" not in submitted.stderr, submitted
+        else:
+            assert_told(submitted, "batch", "line ", "to have it checked")
         assert started.code != 78 and "warning[" not in started.stderr, started
     else:
         cluster.assert_not_submitted(submitted, "script.import")

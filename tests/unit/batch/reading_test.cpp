@@ -52,11 +52,12 @@ TEST_CASE("a script is parsed as bash parses it") {
     }
 }
 
-// Each module sets X to its name, but for three.
+// Each module sets X to its name, but for four.
 Result<Effect> stand_in_module(const Strings& arguments, const Environment& environment) {
     const std::string& name = arguments.back();
     Effect effect{environment, {}, name == "executes" ? "export X=executed" : "", name == "asks"};
-    effect.fails = name == "absent";
+    effect.fails = name == "absent" || name == "refuses";
+    effect.absent = name == "absent" ? name : "";
     if (!effect.fails) {
         effect.environment.set("X", name);
     }
@@ -72,8 +73,9 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("tasks.conf", "# two\n0 python good.py\n1-3 python 'bad.py' --rank %t\n");
     folder.write("a.py", "");
     folder.make_directory("code");
-    const Environment environment(
-        {{"PATH", folder / "bin:/usr/bin:/bin"}, {"BASH_FUNC_module%%", "() { :; }"}});
+    const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
+                                   {"MODULEPATH", "/apps"},
+                                   {"BASH_FUNC_module%%", "() { :; }"}});
     return follow({{"job.sh"}, first_line + lines, environment, folder.path()}, {stand_in_module});
 }
 
@@ -114,6 +116,11 @@ TEST_CASE("a script is followed to its Python commands") {
              {"module load executes\npython a.py", "a.py X=executed"},
              {"python() { X=f command python \"$@\"; }\npython a.py", "a.py X=f"},
              {"apptainer exec image python a.py", "exec"},
+             {"for p in cpu cu121; do torch-env run --env $p python a.py; done", "a.py, a.py"},
+             {"case $OSTYPE in darwin*) S=a;; *) S=b;; esac\npython $S.py", "b.py"},
+             {"S=(a b)\ncommand -v python >/dev/null && [ -f a.py ] && python ${S[1]}.py", "b.py"},
+             {"set -- -s b c\ngetopts s: o\nshift 2\npython $OPTARG$1.py", "bc.py"},
+             {"for f in *.py; do python $f $(srun hostname); done", "a.py"},
          }) {
         CAPTURE(lines);
         CHECK(commands_of(lines) == expected);
@@ -138,6 +145,11 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"module save\npython a.py", "python 3"},
              {"eval \"$(hostname)\"\npython a.py", "other 2, python 3"},
              {"python a.py\nif then", "a.py, other 3"},
+             {"7z x env.7z\nPATH=$PWD/new/bin:$PATH python a.py", "other 2, python 3"},
+             {"7z x env.7z\nPYTHONPATH=new python a.py", "other 2, python 3"},
+             {"patch -p1 <fix\npython a.py", "python 3"},
+             {"python -m venv new\n. new/bin/activate\npython a.py", "other 3, python 4"},
+             {"[ $# = 1 ] || exit 1\npython a.py", "other 2"},
          }) {
         CAPTURE(lines);
         CHECK(commands_of(lines) == expected);
@@ -196,9 +208,11 @@ TEST_CASE("a script is doomed only if every way through it is") {
 TEST_CASE("what is missing is noted, with whether it ends the job") {
     const auto mistakes = [](const std::string& lines) {
         Strings said;
-        for (const Mistake& mistake : read(lines).mistakes) {
+        const Reading reading = read(lines);
+        const std::vector<Judged> sound(reading.commands.size());
+        for (const Mistake& mistake : reading.mistakes) {
             said.push_back(fmt::format("{} {}{}", mistake.place.line, file_name(mistake.name),
-                                       mistake.ends_job ? "!" : ""));
+                                       ends_job(reading, sound, said.size()) ? "!" : ""));
         }
         return join(said, ", ");
     };
@@ -207,6 +221,13 @@ TEST_CASE("what is missing is noted, with whether it ends the job") {
              {"set -e\nmodule load absent\npython a.py", "3 absent!"},
              {"cd coed || exit\npython a.py", "2 coed!"},
              {"mkdir new\ncd new", ""},
+             {"module load absent\ncd coed || exit", "2 absent, 3 coed!"},
+             {"python a.py\nmodule load absent", "3 absent"},
+             {"set -e\nmodule load refuses\npython a.py", ""},
+             {"srun bash rnu.sh", "2 rnu.sh!"},
+             {"./rnu.sh\npython a.py", "2 rnu.sh"},
+             {"/opt/on-the-nodes/tool", ""},
+             {"conda activate llm && python a.py", "2 conda!"},
              {"source venv/bin/activate\npython a.py", "2 activate"},
              {"set -u\nexport PYTHONPATH=$PYTHONPATH:.\npython a.py", "3 PYTHONPATH!"},
              {"set -u\necho $SET_BY_THE_SITE\npython a.py", ""},

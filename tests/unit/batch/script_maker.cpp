@@ -9,7 +9,7 @@ namespace torch_env::batch {
 namespace {
 
 // <name> stands for one of that rule's forms. Those of a rule named `name.` take their place deep down. The
-// values of $U..., $SLURM... and $(uname) are unknown to the reader.
+// values of $U..., $SLURM... and $(uname -m) are unknown to the reader.
 const std::map<std::string, Strings>& script_rules() {
     static const std::map<std::string, Strings> rules{
         {"var", {"A", "B", "C", "A", "B", "x", "y"}},
@@ -84,7 +84,7 @@ const std::map<std::string, Strings>& script_rules() {
           "(n += <sum>)", "(m = <sum>)", "<sum> < <sum>", "<sum> == <sum>", "(<sum> && n++)",
           "(<sum> || (m = 5))", "(<sum> ? <sum> : n--)", "!(<sum>)", "2 ** 3", "(<sum> << 1 | 1)",
           "- (<sum>)"}},
-        {"prints.", {"echo <plain>", "pwd", "uname"}},
+        {"prints.", {"echo <plain>", "pwd", "uname", "uname -m"}},
         {"prints",
          {"<prints.>",
           "echo <args>",
