@@ -45,6 +45,8 @@ Shell new_shell(const Shell& parent) {
     if (is_bash) {
         child.variables.set("BASH_VERSION", {{Value::unknown(Value::Hint::word)}});
         child.variables.set("OSTYPE", {{Value("linux") + Value::unknown()}});
+    } else if (child.variables.get("OSTYPE").is_presumed_unset) {
+        child.variables.set("OSTYPE", {});
     }
     return child;
 }
@@ -177,6 +179,12 @@ Shells run_file(Shell shell, const Values& words) {
         const Result<Value> head = found.doubt ? text_of_script(shell, *found.path, longest_script)
                                                : Value(read_file(*found.path, 256).value_or(""));
         interpreter = head ? interpreter_of(head->raw(), *found.path) : Strings{};
+        // Without a #! line, bash takes a file for a script of its own. srun does not.
+        const Context& at = shell.progress->at;
+        if (head && head->is_known() && !head->raw().empty() && !head->raw().starts_with("#!") &&
+            at.is_bash && !at.starts_step && is_plain_file(*found.path)) {
+            interpreter = {"/bin/bash"};
+        }
     }
     const bool is_script = !interpreter.empty() && is_shell(interpreter[0]);
     if (shell.lost || (found.doubt && !is_script)) {
@@ -233,7 +241,6 @@ Shells run_file(Shell shell, const Values& words) {
             std::move(shell), words, Reason::wrapper,
             program.wrapped ? command + " is a wrapper script" : "Python is behind " + command);
     }
-    // Without a #! line, bash takes a file for a script of its own.
     if (found.path && contains(name, "/") &&
         !contains(read_file(*found.path, 256).value_or(""), std::string(1, Value::gap))) {
         return cannot_follow(shell, Reason::other_program,

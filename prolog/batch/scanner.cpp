@@ -206,7 +206,6 @@ Part Scanner::read_braces(bool quoted) {
     Part part{Part::Type::variable, quoted};
     part.prefix = is_in(peek(), "#!") && (is_name_letter(peek(1)) || is_in(peek(1), "@*#")) ? next() : '\0';
     part.text = read_name(true);
-    require(!part.text.empty());
     if (take("[")) {
         part.index.push_back(expression("]"));
         next();
@@ -214,8 +213,15 @@ Part Scanner::read_braces(bool quoted) {
     for (const char* operation : {":-", "-", ":+", "+", ":=", "=", ":?", "?", "##", "#", "%%", "%"}) {
         part.operation = part.operation.empty() && take(operation) ? operation : part.operation;
     }
-    require(grammar_.is_bash ||
-            (part.index.empty() && part.prefix != '!' && (at("}") || !part.operation.empty())));
+    const bool is_posix = part.index.empty() && part.prefix != '!' && (at("}") || !part.operation.empty());
+    // Another shell's form is an error only if it is reached, and activate scripts have branches with such.
+    if (part.text.empty() || !(grammar_.is_bash || is_posix)) {
+        read_until("}", quoted);
+        next();
+        return {.type = Part::Type::command,
+                .quoted = quoted,
+                .commands = {{Statement::Type::unreadable, line_}}};
+    }
     for (const char* operation : {"//", "/#", "/%", "/", ":", "^^", "^", ",,", ",", "@", "*"}) {
         part.operation = part.operation.empty() && take(operation) ? operation : part.operation;
     }

@@ -55,6 +55,16 @@ def test_a_mistyped_name_is_refused_only_where_the_nodes_lack_it_too(cluster, mo
     assert_told(submit("source /usr/local/vendor/set_env.sh"), "batch.file", "line 3", "to have it checked")
 
 
+@pytest.mark.parametrize("maker", ["uv venv", "virtualenv --no-seed"])
+def test_the_activate_scripts_of_other_tools_are_read(cluster, asset, maker):
+    made = cluster.shell(f"{asset('runners')}/bin/{maker} -p /usr/bin/python3 env")
+    assert made.code == 0, made
+    for shell in ("bash", "sh"):
+        cluster.write("job.sh", f"#!/bin/{shell}\n. env/bin/activate\npython -c 'import absent_package'\n")
+        job = cluster.torch_env("check", "--", "job.sh")
+        assert job.code == 78 and "not checked: batch" not in job.stderr, job
+
+
 def test_a_script_on_a_pipe_is_left_for_the_job(cluster, modules):
     modules.standard()
     run = "torch-env run --env cu121 --skip device -- bash"

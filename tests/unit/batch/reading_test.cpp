@@ -71,6 +71,7 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     }
     folder.write("settings.sh", "export X=${1:-sourced}\nreturn\nexport X=late\n");
     folder.write("tasks.conf", "# two\n0 python good.py\n1-3 python 'bad.py' --rank %t\n");
+    folder.write("helper", "#/bin/bash\npython a.py\n", 0755);
     folder.write("a.py", "");
     folder.make_directory("code");
     const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
@@ -112,6 +113,7 @@ TEST_CASE("a script is followed to its Python commands") {
              {"cat >run.sh <<END\npython a.py $RANDOM\nEND\nsrun bash run.sh", "a.py srun"},
              {"python - <<END\nimport torch\nEND", "-c"},
              {". ./settings.sh given\npython a.py", "a.py X=given"},
+             {"./helper", "a.py"},
              {"ml cuda\npython a.py", "a.py X=cuda"},
              {"module load executes\npython a.py", "a.py X=executed"},
              {"python() { X=f command python \"$@\"; }\npython a.py", "a.py X=f"},
@@ -203,6 +205,13 @@ TEST_CASE("a script is doomed only if every way through it is") {
         CAPTURE(lines);
         CHECK(!dooms(lines));
     }
+}
+
+TEST_CASE("only work with torch stands in for a launcher that fails") {
+    const Reading reading = read("python prepare.py\npython launch.py\necho done");
+    const Judged launcher{.fault = Judged::Fault::fails, .is_launcher = true};
+    CHECK(is_doomed(reading, {{.work = Judged::Work::plain}, launcher}));
+    CHECK(!is_doomed(reading, {{.work = Judged::Work::torch}, launcher}));
 }
 
 TEST_CASE("what is missing is noted, with whether it ends the job") {
