@@ -19,7 +19,7 @@ std::optional<OwnRun> read_own_run(const Strings& words) {
         if (option == "--dist") {
             continue;
         }
-        if ((name != "--env" && name != "--bind") || word == words.end()) {
+        if (!is_one_of(name, "--env --bind --preflight") || word == words.end()) {
             return std::nullopt;
         }
         const std::string value = name == option ? *word++ : option.substr(name.size() + 1);

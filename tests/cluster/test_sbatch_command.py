@@ -49,6 +49,7 @@ def test_a_job_gets_its_modules_from_a_run_line_and_hears_what_was_not_judged(cl
     (DOOMED, "script.import"),
     ("source env/bin/activate\nsrun python absent.py", "script.missing"),
     ("torch-env run --env=cu121 env/bin/python -c 'import torch'", "torch.cpu-only"),
+    (f"torch-env run --env cpu --preflight 60 -- {DOOMED}", "script.import"),
     ("srun torch-env run --env cu211 -- env/bin/python -c 'import torch'", "profile.unknown"),
 ])
 def test_a_doomed_job_is_not_submitted(cluster, modules, site_packages, lines, reason):
@@ -149,6 +150,23 @@ def test_our_own_failure_holds_no_job_back(cluster):
     cluster.site("checks = { crash = function() os.execute('kill -SEGV $PPID') end }")
     job = look(cluster, DOOMED)
     assert job.code == 0 and "killed by signal 11" in job.stderr and "to start at" in job.stderr, job
+
+
+def test_a_script_on_a_socket_is_judged_and_submitted_whole(cluster):
+    through_socket = ("import os, socket, sys; ours, theirs = socket.socketpair(); "
+                      "ours.sendall(sys.argv[1].encode()); ours.close(); os.dup2(theirs.fileno(), 0); "
+                      "os.execvp('torch-env', ['torch-env', 'sbatch', '-o', 'out'])")
+    job = cluster.submit("/usr/bin/python3", "-c", through_socket, f"#!/bin/sh\n{DOOMED}\n")
+    cluster.assert_not_submitted(job, "script.import")
+    job = cluster.submit("/usr/bin/python3", "-c", through_socket, "#!/bin/sh\necho whole\n")
+    assert (cluster.work / "out").read_text() == "whole\n", job
+
+
+def test_a_users_own_sbatch_may_call_us(cluster):
+    folder = cluster.write("bin/sbatch", '#!/bin/sh\nexec torch-env sbatch "$@"\n', 0o755).parent
+    first = {"PATH": f"{folder}:{cluster.env['PATH']}"}
+    cluster.assert_not_submitted(cluster.submit(folder / "sbatch", "--wrap", DOOMED, env=first), "script.import")
+    assert "to start at" in cluster.run(folder / "sbatch", "--test-only", "--wrap=true", env=first).stderr
 
 
 def test_a_host_without_sbatch_is_told_so(cluster):
