@@ -21,6 +21,10 @@ option(TORCH_ENV_SANITIZE "Build with ASan, UBSan and the fuzz targets (needs cl
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections $<$<BOOL:${TORCH_ENV_WERROR}>:-Werror>)
+# It suspects every function that takes a temporary and returns a reference, such as a look-up in a cache.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+endif()
 if(TORCH_ENV_SANITIZE)
     add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -gline-tables-only
                         -D_GLIBCXX_ASSERTIONS -Wno-missing-braces)

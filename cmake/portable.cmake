@@ -18,10 +18,16 @@ if(NOT PORTABLE_MACHINE STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
     set(CMAKE_SYSTEM_PROCESSOR ${PORTABLE_MACHINE})
 endif()
 
-# A user's modules may have set these for another compiler, or for this very CPU.
-foreach(name CFLAGS CXXFLAGS LDFLAGS CMAKE_PREFIX_PATH PKG_CONFIG_PATH)
+# A user's modules may have set these for another compiler, another hwloc or this very CPU. The compiler and the
+# linker read the second list themselves, while building.
+set(read_by_tools CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_RUN_PATH COMPILER_PATH GCC_EXEC_PREFIX)
+foreach(name CFLAGS CXXFLAGS LDFLAGS CMAKE_PREFIX_PATH PKG_CONFIG_PATH ${read_by_tools})
     unset(ENV{${name}})
 endforeach()
+list(JOIN read_by_tools " -u " read_by_tools)
+set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE "env -u ${read_by_tools}")
+set_property(GLOBAL PROPERTY RULE_LAUNCH_LINK "env -u ${read_by_tools}")
+
 set(CMAKE_C_COMPILER ${PORTABLE_TOOLS}/bin/${PORTABLE_MACHINE}-conda-linux-gnu-gcc)
 set(CMAKE_CXX_COMPILER ${PORTABLE_TOOLS}/bin/${PORTABLE_MACHINE}-conda-linux-gnu-g++)
 set(PKG_CONFIG_EXECUTABLE ${PORTABLE_TOOLS}/bin/pkg-config CACHE FILEPATH "")

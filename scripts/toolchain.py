@@ -4,6 +4,8 @@ Makes all that a portable build needs, unless it is there, and prints its folder
 glibc 2.17, the libraries of headers, and static hwloc and Lua. It needs no root and no compiler.
 """
 
+from __future__ import annotations
+
 import asyncio
 import fcntl
 import hashlib

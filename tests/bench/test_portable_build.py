@@ -1,5 +1,6 @@
-"""The portable program beside the system's build, and a researcher's first minute."""
+"""The portable program beside the system's build, a researcher's first minute, and an admin's rebuild."""
 
+import shutil
 import time
 
 from support import main_job, paths, portable, story
@@ -33,3 +34,11 @@ def test_from_the_wheel_to_the_end_of_the_main_job(cluster):
     assert story.SCRIPT_RAN in job.stdout, job
     print()
     assert at_most("seconds to make a venv, install the wheel and run the main job", taken, 60)
+
+
+def test_the_plugin_builds_in_seconds_with_gcc_8(cluster, asset):
+    tools = asset("gcc8") / "bin/x86_64-conda-linux-gnu"
+    source = portable.tree(paths.APPS / "tree") / "share/torch-env/plugin/spank"
+    shutil.copytree("/usr/include/slurm", paths.APPS / "slurm/include/slurm")
+    make = command("make", "-C", source, f"SLURM={paths.APPS}/slurm", f"CC={tools}-gcc", f"CXX={tools}-g++")
+    assert at_most("seconds to build the plugin alone", medians({"make": make}, 3)["make"], 20)

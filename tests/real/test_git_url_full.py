@@ -1,6 +1,7 @@
 """Each installer builds the whole command from a git URL, for a user with an empty home and no compiler."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -10,7 +11,8 @@ from support import main_job, paths, portable, story
 from support.files import call, output
 from support.manual import GPU
 
-INSTALLERS = {"pip": "python3 -m venv ~/.local && ~/.local/bin/pip install",
+# pip gets the Python of RHEL 9 and openEuler 22.03, and comes first, so that it makes the toolchain.
+INSTALLERS = {"pip": "$OLD_PYTHON -m venv ~/.local && ~/.local/bin/pip install",
               "uv": "uv tool install --python /usr/bin/python3", "pipx": "pipx install"}
 # What reaches the package registries, and what may speed a build up.
 KEPT = ("PIP_", "UV_", "SSL_", "REQUESTS_", "CURL_", "TORCH_ENV_CONDA", "http", "HTTP", "no_proxy",
@@ -34,10 +36,13 @@ def shared():
 def test_from_a_git_url(cluster, asset, shared, installer):
     home, cache = cluster.work / "home", paths.on_the_host(shared)
     cluster.run("mkdir", home)
+    cluster.write("home/module/hwloc.h", "#error a module's header was used\n")
+    module = paths.on_the_host(home / "module")
     variables = {name: value for name, value in os.environ.items() if name.startswith(KEPT)} | {
         "HOME": paths.on_the_host(home), "TORCH_ENV_TOOLCHAINS": cache / "toolchains", "UV_NATIVE_TLS": 1,
         "PATH": f"/usr/bin:/bin:{asset('installers')}/uv/bin:{asset('pipx')}/venv/bin",
-        "CXXFLAGS": "--a-module-set-this"}
+        "OLD_PYTHON": asset("more-pythons") / "3.9/bin/python",
+        "CXXFLAGS": "--a-module-set-this", "CPATH": module, "LD_RUN_PATH": module}
     without_compiler = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /usr/lib/gcc && exec "$@"',
                         "sh", "setpriv", f"--reuid={paths.UID}", f"--regid={paths.UID}", "--clear-groups")
     subprocess.run([*portable.ON_THE_HOST, *without_compiler, "env", "-i",
@@ -46,7 +51,7 @@ def test_from_a_git_url(cluster, asset, shared, installer):
                    check=True, stdin=subprocess.DEVNULL, timeout=3000)
 
     program = home / ".local/bin/torch-env"
-    assert "hwloc" not in output("readelf", "--dynamic", program)
+    assert not re.search("hwloc|RPATH|RUNPATH", output("readelf", "--dynamic", program))
     shutil.move(shared / "toolchains", shared / "gone")
     try:
         with main_job.site(cluster):

@@ -11,7 +11,7 @@ import pytest
 
 from support import main_job, paths, portable, story
 from support.emulation import on_arm
-from support.files import call, output
+from support.files import call, output, symlink
 from support.manual import GPU
 
 MACHINES = ["x86_64", "aarch64"]
@@ -68,6 +68,30 @@ def test_the_wheel_gives_the_main_job_and_the_verdict_before_the_queue(researche
     assert_ran((researcher.work / "out").read_text())
     job = researcher.submit("torch-env", "sbatch", GPU, "--wrap=torch-env run --env cu121 python tune.py")
     researcher.assert_not_submitted(job, "script.import")
+
+
+def test_the_readmes_commands_work_as_they_stand(researcher, asset):
+    blocks = re.findall(r"```\w+\n(.*?)```", (paths.SOURCE / "README.md").read_text(), re.DOTALL)
+    builds, as_researcher = blocks[0].split("\n", 1)
+    assert builds.startswith("scripts/portable x86_64 ")  # which made this folder
+    symlink(researcher.work / "dist", portable.dist("x86_64"))
+    researcher.write("train.py", story.SCRIPT)
+    researcher.write("job.sh", f"#!/bin/bash\n#SBATCH {GPU} -W -o out\ntorch-env {' '.join(MAIN_JOB)}\n")
+    job = researcher.run("bash", "-ec", as_researcher,
+                         env={"PATH": f"{researcher.env['PATH']}:{installers(asset)}", "UV_OFFLINE": "1"})
+    assert job.code == 0, job
+    assert_ran(job.stdout)
+    assert_ran((researcher.work / "out").read_text())
+
+    call("umount", "/usr/lib/gcc")
+    call("mount", "-t", "tmpfs", "-o", "mode=755", "empty", "/opt")
+    try:
+        call("bash", "-ec", f'sudo() {{ "$@"; }}; cd {researcher.work}\n{blocks[1]}')
+        assert_ran(researcher.shell(blocks[2].splitlines()[0].removeprefix("$ ")).stdout)
+    finally:
+        researcher.plugstack(None)
+        call("umount", "--lazy", "/opt")
+        call("mount", "-t", "tmpfs", "hidden", "/usr/lib/gcc")
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv", "pipx"])
@@ -128,6 +152,7 @@ def test_the_unchanged_tree_in_a_root_that_has_only_glibc_2_17(cluster, asset):
 
 
 def test_the_aarch64_tree_judges_a_real_torch_under_emulation(cluster, asset):
+    assert shutil.which("qemu-aarch64"), "install qemu-user"
     if on_arm(asset("arm64-root"), "true").code != 0:
         pytest.skip("a namespace cannot have its own binfmt_misc here; that needs Linux 6.7")
     program = portable.tree(cluster.work / "tree", "aarch64") / "bin/torch-env"
