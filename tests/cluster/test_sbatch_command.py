@@ -165,7 +165,8 @@ def test_a_script_on_a_socket_is_judged_and_submitted_whole(cluster):
 def test_a_users_own_sbatch_may_call_us(cluster):
     folder = cluster.write("bin/sbatch", '#!/bin/sh\nexec torch-env sbatch "$@"\n', 0o755).parent
     first = {"PATH": f"{folder}:{cluster.env['PATH']}"}
-    cluster.assert_not_submitted(cluster.submit(folder / "sbatch", "--wrap", DOOMED, env=first), "script.import")
+    job = cluster.submit(folder / "sbatch", "--wrap", DOOMED, env=first)
+    cluster.assert_not_submitted(job, "script.import")
     assert "to start at" in cluster.run(folder / "sbatch", "--test-only", "--wrap=true", env=first).stderr
 
 

@@ -17,7 +17,9 @@ from support.manual import GPU
 MACHINES = ["x86_64", "aarch64"]
 MAIN_JOB = ("run", "--env", "cu121", "--", "python", "x.py")
 INSTALLERS = {
-    "pip": "/usr/bin/python3 -m venv ~/.local && ~/.local/bin/pip install",
+    # Only the command goes on PATH: the venv's python would hide the job's.
+    "pip": "/usr/bin/python3 -m venv ~/te && mkdir -p ~/.local/bin && ln -s ~/te/bin/torch-env ~/.local/bin "
+           "&& ~/te/bin/pip install",
     "pip-user": "/usr/bin/python3 -m pip install --user --break-system-packages",
     "uv": "uv tool install --python /usr/bin/python3",
     "pipx": "pipx install",
