@@ -130,6 +130,9 @@ class Calculator {
         Number left = level == levels.size() ? unary() : binary(level + 1);
         while (level < levels.size() && !token_.empty() && is_one_of(token_, levels[level])) {
             const std::string sign = advance();
+            // What is unset is zero, and then bash drops the rest of the line.
+            require(!is_one_of(sign, "/ %") || !is_name(token_) ||
+                    !shell_.variables.get(token_).is_presumed_unset);
             if (level > 1) {
                 require(++depth_ < Grammar::deepest_nesting);
                 left = combine(sign, left, binary(sign == "**" ? level : level + 1));

@@ -191,6 +191,10 @@ Parameter look_up(Shell& shell, const Part& part) {
     }
     const Value name = joined(parameter.items, " ");
     const bool is_plain = is_name(name.raw()) || name.number().value_or(0) > 0;
+    // Without a name there, bash drops the rest of the line and goes on.
+    if (!is_plain && (name.is_known() || parameter.is_set != true)) {
+        lose(shell, Reason::unknown_value, "a variable that names another may not be set");
+    }
     return is_plain ? by_name(shell, name.raw(), {.operation = part.operation})
                     : Parameter{{Value::any_words()}};
 }

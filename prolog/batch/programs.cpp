@@ -170,6 +170,14 @@ Shells run_file(Shell shell, const Values& words) {
     const std::string& name = words[0].raw();
     const Start& start = shell.progress->start;
     const Found found = find_on_path(shell, name);
+    // srun also looks in the working folder.
+    if (shell.progress->at.starts_step && !found.path && !found.doubt && !contains(name, "/")) {
+        Values here = words;
+        here[0] = "./" + name;
+        if (const Found own = find_on_path(shell, here[0].raw()); own.path) {
+            return run_file(std::move(shell), here);
+        }
+    }
     const bool has_python = mentions_python(words);
     Strings interpreter;
     // A script elsewhere on PATH is the site's or a package's, and is left alone unless it stands for Python.

@@ -16,7 +16,7 @@ constexpr std::string_view reporters =
     "lsmem uptime ps top ip ifconfig getent nslookup host dig ping ss netstat stat file ldd getconf locale "
     "nvidia-smi rocm-smi amd-smi npu-smi rocminfo xpu-smi ibstat ibv_devinfo numastat scontrol squeue sinfo "
     "sacct sstat seff scancel quota tput dircolors lsb_release expr bc tr jobs kill pkill disown dirs times "
-    "logger mail clear uuidgen tty sleep wait deactivate";
+    "logger mail clear uuidgen tty sleep wait deactivate dcgmi";
 // Their status is an answer.
 constexpr std::string_view askers = "grep egrep fgrep diff cmp pgrep ping expr kill pkill wait";
 // They work on data, and write no file but by the options that `writes_by_option` knows.
@@ -190,6 +190,7 @@ void write(Shell& shell, const std::string& name, const Values& words) {
 bool only_reports(const std::string& name, const Values& words) {
     const std::string verb = words.size() > 1 ? words[1].raw() : "";
     return (words.size() == 2 && is_one_of(verb, "--version -V --help") && !mentions_python(words)) ||
+           (name == "nvcc" && words.size() == 2 && verb.starts_with("--list")) ||
            (name == "env" && words.size() == 1) ||
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }

@@ -23,11 +23,13 @@ std::string at_line(const program::Place& place, const std::string& text) {
 bool does_real_work(const Job& command) {
     const program::Target& target = command.program.target;
     const auto mentions = [&target](const char* word) { return contains(target.text, word); };
+    const Strings modes = split("'w \"w 'a' \"a\" 'x' \"x\" mode", ' ');
+    const bool may_write =
+        mentions("write") || (mentions("open(") && std::ranges::any_of(modes, mentions, &std::string::c_str));
     return command.program.kind != program::Kind::python || target.type == TargetType::script ||
            target.type == TargetType::module ||
            (target.type == TargetType::code &&
-            (!mentions("print(") || mentions("open(") || mentions("write") || mentions("system") ||
-             mentions("subprocess")));
+            (!mentions("print(") || may_write || mentions("system") || mentions("subprocess")));
 }
 
 // Whether an earlier line could produce what is missing.

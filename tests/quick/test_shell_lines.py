@@ -35,6 +35,7 @@ DOOMED = [
     ". has/bin/activate; . lacks/bin/activate; python train.py; deactivate",
     "set -eu; . has/bin/activate; deactivate; PATH=lacks/bin:$PATH python train.py",
     "cd absent || exit; $GOOD train.py",
+    "N=$($BARE -c 'print(len(open(\"train.py\").read()))'); $BARE train.py",
     "if [ \"$(uname -o)\" = GNU/Linux ]; then $BARE train.py -a; else cd .; $BARE train.py -b; fi",
     "main() { local env=$1; shift; \"$env/bin/python\" \"$@\"; }; main lacks train.py",
     "cd \"$(cd \"$(dirname \"$BARE\")\" && pwd)/../..\"; for n in $(seq 50); do $BARE train.py $n; done",

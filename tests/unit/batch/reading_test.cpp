@@ -72,6 +72,7 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("settings.sh", "export X=${1:-sourced}\nreturn\nexport X=late\n");
     folder.write("tasks.conf", "# two\n0 python good.py\n1-3 python 'bad.py' --rank %t\n");
     folder.write("helper", "#/bin/bash\npython a.py\n", 0755);
+    folder.write("run.sh", "#!/bin/bash\npython a.py\n", 0755);
     folder.write("a.py", "");
     folder.make_directory("code");
     const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
@@ -114,6 +115,7 @@ TEST_CASE("a script is followed to its Python commands") {
              {"python - <<END\nimport torch\nEND", "-c"},
              {". ./settings.sh given\npython a.py", "a.py X=given"},
              {"./helper", "a.py"},
+             {"srun run.sh", "a.py srun"},
              {"ml cuda\npython a.py", "a.py X=cuda"},
              {"module load executes\npython a.py", "a.py X=executed"},
              {"python() { X=f command python \"$@\"; }\npython a.py", "a.py X=f"},
