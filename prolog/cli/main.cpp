@@ -27,6 +27,7 @@ int main(int count, char** words) {
                             plugin_command(),
                             preloads_command(),
                             runtime_command(),
+                            inside_command(),
                         },
                         TORCH_ENV_VERSION);
     } catch (const std::exception& error) {

@@ -19,5 +19,6 @@ Subcommand doctor_command();
 Subcommand plugin_command();
 Subcommand preloads_command();
 Subcommand runtime_command();
+Subcommand inside_command();
 
 }  // namespace torch_env::cli

@@ -12,11 +12,12 @@ namespace {
 
 constexpr std::size_t longest_image_script = std::size_t{1} << 20U;
 
-std::optional<std::string> find_unsquashfs(const std::string& runtime, const Environment& environment) {
+std::optional<std::string> find_tool(const std::string& name, const std::string& runtime,
+                                     const Environment& environment) {
     const std::string prefix = parent_path(parent_path(real_path(runtime).value_or(runtime)));
     const std::string folders =
         fmt::format("{0}/libexec/apptainer/bin:{0}/bin:/usr/sbin:/sbin:{1}", prefix, environment.get("PATH"));
-    return find_program("unsquashfs", Environment({{"PATH", folders}}), "/");
+    return find_program(name, Environment({{"PATH", folders}}), "/");
 }
 
 // Gives the folder that stands for the image's root.
@@ -24,7 +25,7 @@ Result<std::string> unpack_scripts(const std::string& image, const std::string& 
                                    const Environment& environment, const std::string& scratch,
                                    Deadline deadline) {
     const auto offset = root_offset(image);
-    const auto unsquashfs = find_unsquashfs(runtime, environment);
+    const auto unsquashfs = find_tool("unsquashfs", runtime, environment);
     if (!offset || !unsquashfs) {
         return failure(ErrorKind::other,
                        offset ? "this host has no unsquashfs" : "the image is not one plain squashfs");
@@ -137,29 +138,36 @@ bool only_sets_variables(std::string_view text) {
            });
 }
 
-std::optional<LastCommand> last_command_of(std::string_view text) {
-    const auto commands = contains(text, "||") ? std::nullopt : simple_commands(text);
-    LastCommand last;
-    for (Strings words : commands.value_or(std::vector<Strings>{})) {
-        for (std::string& word : words) {
-            const bool is_quoted = word.size() > 1 && contains("'\"", word.substr(0, 1)) &&
-                                   word.find(word[0], 1) == word.size() - 1;
-            word = is_quoted ? word.substr(1, word.size() - 2) : word;
-        }
-        if (is_one_of(words[0], "echo nvidia-smi") ||
-            (words[0] == "set" && words.size() > 1 && words[1].starts_with('-'))) {
-            continue;
-        }
-        if (!last.words.empty()) {
-            return std::nullopt;
-        }
-        if (words[0] == "cd" && words.size() == 2) {
-            last.folder = join_path(last.folder, words[1]);
-        } else {
-            last.words.assign(words.begin() + (words[0] == "exec" ? 1 : 0), words.end());
-        }
+Result<void> check_overlay(const std::string& overlay, const std::string& runtime,
+                           const Environment& environment, Deadline deadline) {
+    const Strings names{".singularity.d/env", "upper/.singularity.d/env", ".singularity.d/runscript",
+                        "upper/.singularity.d/runscript"};
+    bool has_none = false;
+    if (is_directory(overlay)) {
+        has_none = std::ranges::none_of(
+            names, [&](const std::string& name) { return exists(join_path(overlay, name)); });
+    } else if (read_file(overlay, 4) == "hsqs") {
+        Strings words{find_tool("unsquashfs", runtime, environment).value_or(""), "-l", overlay};
+        words.insert(words.end(), names.begin(), names.end());
+        const auto listed = run_process({words, environment}, deadline);
+        has_none = listed && listed->succeeded() && std::ranges::none_of(names, [&](const std::string& name) {
+                       return contains(listed->output, name);
+                   });
+    } else {
+        const auto listed =
+            run_process({{find_tool("debugfs", runtime, environment).value_or(""), "-f", "-", overlay},
+                         Environment({{"LC_ALL", "C"}}),
+                         "",
+                         "stat /" + join(names, "\nstat /") + "\nstat /\n"},
+                        deadline);
+        // The root alone is found, which shows that the file could be read.
+        const std::string text = listed && listed->succeeded() ? listed->output : "";
+        has_none = contains(text, "Inode: 2 ") && text.find("Inode: ") == text.rfind("Inode: ");
     }
-    return last.words.empty() ? std::nullopt : std::optional(last);
+    if (!has_none) {
+        return failure(ErrorKind::other, "the overlay may have start-up scripts, which run only in the job");
+    }
+    return {};
 }
 
 std::optional<Strings> command_of_runscript(const std::string& text, const Strings& arguments) {

@@ -21,13 +21,10 @@ Result<ImageScripts> read_image_scripts(const std::string& image, const std::str
 // Whether lines of shell do no more than test and set variables.
 bool only_sets_variables(std::string_view text);
 
-struct LastCommand {
-    Strings words;       // without quotes; what a shell would expand is left as it is
-    std::string folder;  // of a `cd` before it
-};
-
-// The command that `sh -c TEXT` ends with, if the lines before it only print or change the folder.
-std::optional<LastCommand> last_command_of(std::string_view text);
+// Fails unless it can tell that the overlay, a folder or an ext3 or squashfs file, adds none of those
+// scripts.
+Result<void> check_overlay(const std::string& overlay, const std::string& runtime,
+                           const Environment& environment, Deadline deadline);
 
 // What `run` starts, if the runscript only hands its arguments on.
 std::optional<Strings> command_of_runscript(const std::string& text, const Strings& arguments);

@@ -26,11 +26,9 @@ constexpr std::string_view unfollowed_variables =
 
 // Only what the shell has built in, since the image may have no other program. Fields end with a NUL.
 constexpr std::string_view locating_script = R"sh(
-[ -z "$2" ] || cd "$2" || exit 1
 path=$(command -v "$1"); first= second=
 [ ! -f "$path" ] || { IFS= read -r first; IFS= read -r second; } <"$path"
-[ -f "$BASH_ENV" ] || BASH_ENV=
-printf '\0torch-env\0%s\0%s\0%.500s\n%.500s\n\0%s\0' "$PWD" "$path" "$first" "$second" "$BASH_ENV"
+printf '\0torch-env\0%s\0%s\0%.500s\n%.500s\n\0' "$PWD" "$path" "$first" "$second"
 IFS=:; set -f
 for folder in $PYTHONPATH; do [ -e "$folder" ] || printf '%s\0' "$folder"; done
 )sh";
@@ -97,6 +95,26 @@ Result<void> add_variables(const std::string& list, const Surroundings& around, 
     return {};
 }
 
+// A lock on one that the job writes to could keep another job of the user's from starting.
+Result<void> add_overlays(const std::string& list, const Surroundings& around, WayIn& way) {
+    for (const std::string& entry : split(list, ',')) {
+        const std::string path = join_path(around.directory, entry.substr(0, entry.find(':')));
+        if (!around.is_known(entry) || around.may_change(path) || !exists(path)) {
+            return failure(ErrorKind::other, "the overlay is not a file that exists already");
+        }
+        if (!entry.ends_with(":ro") && read_file(path, 4) != "hsqs") {
+            return not_followed("--overlay without :ro");
+        }
+        if (Result<void> plain = check_overlay(path, around.runtime, around.environment, around.deadline);
+            !plain) {
+            return plain;
+        }
+        way.overlays.push_back(path);
+        way.runtime_line.push_back(fmt::format("--overlay={}:ro", path));
+    }
+    return {};
+}
+
 Result<void> add_option(const Option& option, const Surroundings& around, WayIn& way) {
     const auto& [name, value] = option;
     if (name == "bind") {
@@ -104,6 +122,9 @@ Result<void> add_option(const Option& option, const Surroundings& around, WayIn&
     }
     if (name == "mount") {
         return add_mount(value, around, way);
+    }
+    if (name == "overlay") {
+        return add_overlays(value, around, way);
     }
     if (name == "env") {
         return add_variables(value, around, way);
@@ -176,24 +197,22 @@ struct Lookup {
     std::string directory;
     std::string path;  // empty: not found
     std::string head;
-    std::string bash_start_up;
     Strings unseen;
 };
 
-Result<Lookup> look_up(const WayIn& way, const std::string& name, const std::string& folder,
-                       Deadline deadline) {
+Result<Lookup> look_up(const WayIn& way, const std::string& name, Deadline deadline) {
     ProcessRequest request{way.runtime_line, way.environment, way.environment.get("PWD")};
     request.arguments.insert(request.arguments.end(),
-                             {"/bin/sh", "-c", std::string(locating_script), "sh", name, folder});
+                             {"/bin/sh", "-c", std::string(locating_script), "sh", name});
     const Result<ProcessOutcome> outcome = run_process(request, deadline);
     const Strings fields = split(outcome ? outcome->output : "", '\0', Empty::keep);
     const auto mark = std::ranges::find(fields, "torch-env");
-    if (!outcome || !outcome->succeeded() || fields.end() - mark < 6) {
+    if (!outcome || !outcome->succeeded() || fields.end() - mark < 5) {
         return failure(ErrorKind::other, outcome && outcome->timed_out
                                              ? "the container takes too long to start on this host"
                                              : "the container does not start on this host");
     }
-    return Lookup{mark[1], mark[2], mark[3], mark[4], {mark + 5, fields.end() - 1}};
+    return Lookup{mark[1], mark[2], mark[3], {mark + 4, fields.end() - 1}};
 }
 
 }  // namespace
@@ -245,23 +264,18 @@ Result<WayIn> find_way_in(const Invocation& invocation, const Surroundings& arou
     return way;
 }
 
-Result<Located> locate(WayIn& way, const Surroundings& around) {
-    const std::string shell = file_name(way.command.front());
-    const bool has_shell = is_one_of(shell, "sh bash") && way.command.size() == 3 && way.command[1] == "-c";
-    const auto last = has_shell ? last_command_of(way.command[2]) : LastCommand{way.command};
-    const auto is_fixed = [&](const std::string& word) {
-        return around.is_known(word) && (!has_shell || word.find_first_of("$~*?{\\\"'") == std::string::npos);
-    };
-    if (!last || !is_fixed(last->words.front()) || !is_fixed(last->folder)) {
-        return not_followed(has_shell ? "shell script" : "command");
+Result<std::optional<Located>> locate(const WayIn& way, const Surroundings& around) {
+    const auto& is_fixed = around.is_known;
+    const Strings& command = way.command;
+    if (!is_fixed(command.front())) {
+        return not_followed("command");
     }
-    const auto& [command, folder] = *last;
-    const Result<Lookup> found = look_up(way, command.front(), folder, around.deadline);
+    if (is_one_of(file_name(command.front()), "sh bash")) {
+        return std::nullopt;
+    }
+    const Result<Lookup> found = look_up(way, command.front(), around.deadline);
     if (!found) {
         return failure(found.error());
-    }
-    if (has_shell && shell == "bash" && !found->bash_start_up.empty()) {
-        return not_followed("BASH_ENV");
     }
     program::Program program{.name = command.front(), .path = found->path, .directory = found->directory};
     const std::string name = file_name(program.name);
@@ -274,7 +288,7 @@ Result<Located> locate(WayIn& way, const Surroundings& around) {
     if (found->path.empty() ? !program::is_python_command(name)
         : is_python         ? !words.empty()
                             : words.empty() || !program::is_python_name(file_name(words.front()))) {
-        return failure(ErrorKind::other, "the container's command is not Python itself, nor written in it");
+        return std::nullopt;
     }
     if (found->path.empty()) {
         program.kind = program::Kind::not_found;
@@ -292,12 +306,6 @@ Result<Located> locate(WayIn& way, const Surroundings& around) {
         !std::ranges::all_of(program.flags, is_fixed)) {
         return failure(ErrorKind::other,
                        "what Python runs in the container is known only when the script does");
-    }
-    if (!folder.empty()) {
-        std::erase_if(way.runtime_line, [](const std::string& word) {
-            return word.starts_with("--pwd=") || word.starts_with("--cwd=");
-        });
-        way.runtime_line.insert(way.runtime_line.end() - 1, "--pwd=" + found->directory);
     }
     program.container = {way.runtime_line.front(), {way.runtime_line.begin() + 1, way.runtime_line.end()}};
     return Located{program, found->unseen};

@@ -19,6 +19,7 @@ struct WayIn {
     Environment environment;  // the runtime's; PWD is the folder that it starts in
     std::string image;
     std::vector<Bind> binds;
+    Strings overlays;
     Strings command;  // that the job runs inside, past the runscript
 
     // Sets a variable inside, whatever the image and the options say.
@@ -43,7 +44,7 @@ struct Located {
     Strings unseen;            // the folders of PYTHONPATH that the container lacks
 };
 
-// What the command is inside, also behind `sh -c`. An error if it is not Python, or is known only in the job.
-Result<Located> locate(WayIn& way, const Surroundings& around);
+// What the command is inside. Nothing if it is not Python, nor written in it.
+Result<std::optional<Located>> locate(const WayIn& way, const Surroundings& around);
 
 }  // namespace torch_env::container

@@ -6,6 +6,18 @@
 #include "core/files.hpp"
 
 namespace torch_env {
+namespace {
+
+bool& is_all_the_users() {
+    static bool is_so = false;
+    return is_so;
+}
+
+}  // namespace
+
+void count_everything_as_users_own() {
+    is_all_the_users() = true;
+}
 
 std::string site_root() {
     static const std::string root =
@@ -14,6 +26,9 @@ std::string site_root() {
 }
 
 bool is_users_own(const std::string& file) {
+    if (is_all_the_users()) {
+        return true;
+    }
     const uid_t user = getuid();
     std::string path = user == 0 ? "" : real_path(file).value_or("");
     if (!site_root().empty() && is_inside(path, site_root())) {

@@ -14,6 +14,9 @@ std::string site_root();
 // the same in their own languages.
 bool is_users_own(const std::string& file);
 
+// For the rest of this process, which is in a user's image.
+void count_everything_as_users_own();
+
 // Likewise, and not a binary. A binary in the user's folders is one that they installed, as with conda.
 bool is_users_script(const std::string& file);
 

@@ -7,6 +7,7 @@
 #include "job/cpu_step.hpp"
 #include "packages/program.hpp"
 #include "pipeline/script_commands.hpp"
+#include "pipeline/script_in_image.hpp"
 #include "program/confirm.hpp"
 #include "program/pasting.hpp"
 #include "program/scratch.hpp"
@@ -38,9 +39,16 @@ Strings paths_read(const program::Program& program, const program::Interpreter* 
     return paths;
 }
 
+// Of those that a runtime or its site may bind under their own names, such as the home folder.
+bool may_be_the_hosts(const std::string& path) {
+    const std::string top = split(path + "/.", '/').front();
+    return !is_one_of(top, ". usr bin sbin lib lib64 opt etc") && exists('/' + top);
+}
+
 // Those of this host behind them. Nothing if a bind that was left out may hold one.
 std::optional<Strings> paths_outside(const Strings& paths, const container::WayIn& way) {
-    Strings outside{way.image};
+    Strings outside = way.overlays;
+    outside.push_back(way.image);
     for (const std::string& path : paths) {
         bool is_bound = false;
         for (const auto& [source, destination] : way.binds) {
@@ -55,13 +63,16 @@ std::optional<Strings> paths_outside(const Strings& paths, const container::WayI
                                     : source);
             is_bound = is_bound || holds;
         }
-        // The runtime and its site bind more, such as the home folder, each under its own name.
-        const std::string top = split(path + "/.", '/').front();
-        if (!is_bound && !is_one_of(top, ". usr bin sbin lib lib64 opt") && exists('/' + top)) {
+        if (!is_bound && may_be_the_hosts(path)) {
             outside.push_back(path);
         }
     }
     return outside;
+}
+
+Fix bind_fix(const std::string& path) {
+    return {"--bind " + program::path_word(is_directory(path) ? path : parent_path(path)), false,
+            "the container does not see it"};
 }
 
 // The checks know nothing of images: their fixes are for an environment that can be changed.
@@ -88,10 +99,7 @@ void suit_to_image(Finding& finding, const container::WayIn& way, const containe
                           "shows what the image has; use another image, or add to this one's definition"}};
     }
     if (const auto path = std::ranges::find_if(unbound, exists); path != unbound.end()) {
-        finding.fixes.insert(
-            finding.fixes.begin(),
-            {"--bind " + program::path_word(is_directory(*path) ? *path : parent_path(*path)), false,
-             "the container does not see it"});
+        finding.fixes.insert(finding.fixes.begin(), bind_fix(*path));
         finding.cast_doubt("the nodes may bind more folders than this host");
     }
 }
@@ -117,6 +125,55 @@ Result<program::Interpreter> ask_in_image(const Job& job, const packages::Progra
     return python;
 }
 
+void suit_to_script(Finding& finding, const container::WayIn& way) {
+    // The lines of a text after -c have no numbers that the user could find.
+    std::erase_if(finding.evidence, [](const Evidence& line) {
+        return line.key == "run_at" && line.value.ends_with("of the job script");
+    });
+    for (Evidence& line : finding.evidence) {
+        line.key = line.key == "run_at" ? "run_inside_at" : line.key;
+    }
+    finding.evidence.insert(finding.evidence.begin(), {"image", way.image});
+    for (Fix& fix : finding.fixes) {
+        fix.verified = false;
+        fix.remark = fmt::format("in the container{}{}", fix.remark.empty() ? "" : "; ", fix.remark);
+    }
+}
+
+InImage evaluate_script(const Job& job, const container::WayIn& way) {
+    Result<ScriptInImage> script = ask_about_script(way, job);
+    if (!script) {
+        return left_outside(script.error().message);
+    }
+    Strings paths = script->present;
+    std::ranges::copy(script->absent, std::back_inserter(paths));
+    const auto places = paths_outside(paths, way);
+    if (!places) {
+        return left_outside("a folder that the container binds is not there yet");
+    }
+    if (std::ranges::any_of(*places,
+                            [&job](const std::string& path) { return job.line.changes.touches(path); })) {
+        return left_outside("an earlier line may install or write what the container reads");
+    }
+    InImage result{std::move(script->findings), *places};
+    const auto unbound = std::ranges::find_if(
+        script->absent, [](const std::string& path) { return may_be_the_hosts(path) && exists(path); });
+    for (Finding& finding : result.findings.found) {
+        suit_to_script(finding, way);
+        if (unbound != script->absent.end()) {
+            finding.fixes.insert(finding.fixes.begin(), bind_fix(*unbound));
+            finding.cast_doubt("the nodes may bind more folders than this host");
+        }
+    }
+    for (NotChecked& gap : result.findings.not_checked) {
+        const std::string_view inline_place = " of the job script: ";
+        const std::size_t place = gap.reason.find(inline_place);
+        gap = {"python", "in the container, " +
+                             gap.reason.substr(place == std::string::npos ? 0 : place + inline_place.size())};
+    }
+    return result;
+}
+
 }  // namespace
 
 bool enters_image(const program::Program& program) {
@@ -138,10 +195,14 @@ InImage evaluate_in_image(const Job& job) {
         return left_outside(job.program.reason);
     }
     Result<container::WayIn> way = container::find_way_in(invocation_of(job.program).value(), around);
-    const Result<container::Located> located =
-        way.and_then([&](container::WayIn& found) { return container::locate(found, around); });
+    const Result<std::optional<container::Located>> sought =
+        way.and_then([&](const container::WayIn& found) { return container::locate(found, around); });
+    if (!sought) {
+        return left_outside(sought.error().message);
+    }
+    const std::optional<container::Located>& located = *sought;
     if (!located) {
-        return left_outside(located.error().message);
+        return evaluate_script(job, *way);
     }
     // What is active outside says nothing of the image.
     way->environment.apply({{"VIRTUAL_ENV", std::nullopt}, {"CONDA_PREFIX", std::nullopt}});
@@ -153,7 +214,9 @@ InImage evaluate_in_image(const Job& job) {
         return left_outside(python.error().message);
     }
     facts.interpreter = facts.program.kind == program::Kind::python ? &*python : nullptr;
-    const auto places = paths_outside(paths_read(facts.program, facts.interpreter), *way);
+    Strings paths = paths_read(facts.program, facts.interpreter);
+    std::ranges::copy(located->unseen, std::back_inserter(paths));
+    const auto places = paths_outside(paths, *way);
     if (!places) {
         return left_outside("a folder that the container binds is not there yet");
     }
@@ -162,8 +225,7 @@ InImage evaluate_in_image(const Job& job) {
         may_change_imports(job.line, facts.program, *python, *places)) {
         return left_outside("an earlier line may install or write what Python imports");
     }
-    InImage result{packages::check_program(facts, job.lua()), *places};
-    std::erase_if(result.findings.found, std::not_fn(&Finding::is_fault));
+    InImage result{faults_in_image(packages::check_program(facts, job.lua())), *places};
     // The build's own files are out of reach, but its version may tell.
     if (const auto* torch = python->distribution("torch");
         torch != nullptr && torch->version.ends_with("+cpu") &&

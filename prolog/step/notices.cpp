@@ -6,14 +6,6 @@
 
 namespace torch_env {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Evidence, key, value)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cause, kind, package, needs, file)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Action, command, kind, names)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Fix, action, verified, remark)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, basis, summary, evidence, fixes, culprit, cause, doubt,
-                                   real_error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NotChecked, what, reason, expected)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, found, not_checked)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Version, parts)
 
 namespace program {
@@ -30,17 +22,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interpreter, executable, version, prefix, bas
 
 namespace step {
 
-Json findings_notice(const Findings& findings) {
-    return findings;
-}
-
-Findings findings_from(const Json& notice) {
-    return notice;
-}
-
 Json job_notice(const Job& job) {
     Json notice = {{"changes", wire::from_patch(job.request.environment.changes_to(job.environment))},
-                   {"findings", job.findings},
+                   {"findings", findings_notice(job.findings)},
                    {"usable", job.usable},
                    {"leaves_torch_alone", job.leaves_torch_alone},
                    {"needs_nothing", job.needs_nothing},
@@ -63,7 +47,7 @@ Json job_notice(const Job& job) {
 
 Job job_from(Session& session, const Request& request, const Json& notice) {
     Job job(session, session.here, request);
-    job.findings = notice.at("findings");
+    job.findings = findings_from(notice.at("findings"));
     job.usable = notice.at("usable");
     job.environment = request.environment;
     job.environment.apply(wire::to_patch(notice.at("changes")));

@@ -3,11 +3,12 @@
 
 #include "core/json.hpp"
 #include "job/job.hpp"
+#include "pipeline/findings_json.hpp"
 
 namespace torch_env::step {
 
-Json findings_notice(const Findings& findings);
-Findings findings_from(const Json& notice);
+using pipeline::findings_from;
+using pipeline::findings_notice;
 
 // The environment travels as changes, since each task has variables of its own. Of the interpreter, only what
 // the per-task stage reads is kept.

@@ -103,7 +103,10 @@ std::optional<Finding> missing_log_folder(const Job& here, const std::string& op
              "Slurm makes no folder for the job"}};
     }
     offer_nearest(fixed, finding);
-    if (is_named_after_job || !is_owned(above)) {
+    const std::string first_missing = join_path(above, split(fixed.substr(above.size()) + "/.", '/').front());
+    if (read_link(first_missing)) {
+        finding.cast_doubt("a link on the way may lead somewhere on the nodes");
+    } else if (is_named_after_job || !is_owned(above)) {
         finding.cast_doubt("the site may make it when the job starts");
     }
     return finding;

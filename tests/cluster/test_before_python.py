@@ -44,6 +44,8 @@ def test_a_folder_for_the_log_that_may_be_there_in_time(cluster, project):
     assert_silent(offer(cluster, "--output=/opt/on-the-nodes/log"))
     assert_silent(offer(cluster, "--output=/dev/null", "--error=%x-%j.err"))
     assert offer(cluster, "--output=logs/out", "--dependency=singleton").code == 0
+    (cluster.work / "local").symlink_to("/on-the-nodes")
+    assert offer(cluster, "--output=local/logs/out").code == 0
     job = offer(cluster, f"--output={paths.APPS}/alice/log")
     assert job.code == 0 and "warning[batch.output]" in job.stderr, job
 

@@ -7,7 +7,7 @@ import pytest
 
 from support import facts, paths
 from support.files import call, link_tree, write
-from support.submission import assert_silent, assert_told, offer_step
+from support.submission import assert_silent, assert_told, offer, offer_step
 
 CU121 = "--torch-env=cu121"
 PACKAGES = "usr/local/lib/python3.11/dist-packages"
@@ -34,9 +34,10 @@ def inside(cluster, line, **more):
 
 
 def test_a_sound_image_is_silent_and_leaves_nothing_behind(cluster, image):
+    before = set(os.listdir("/tmp"))
     assert_silent(inside(cluster, "exec --nv box python x.py"))
     assert_silent(inside(cluster, "exec --nv -e box torchrun --nproc-per-node=1 x.py"))
-    assert not list(paths.HOME.iterdir()) and not [name for name in os.listdir("/tmp") if "torch-env" in name]
+    assert not list(paths.HOME.iterdir()) and set(os.listdir("/tmp")) == before
 
 
 def test_an_image_without_torch(cluster, image):
@@ -100,6 +101,52 @@ def test_a_sif_file_has_its_scripts_read_and_is_entered(cluster, image, asset):
     cluster.env["APPTAINER_UNSQUASH"] = "1"  # where no user may mount one
     cluster.assert_not_submitted(inside(cluster, f"exec --nv {asset('torch-image')}/tiny.sif python x.py"),
                                  "python.not-found")
+
+
+def test_a_shell_script_is_read_where_it_will_run(cluster, image):
+    remove_torch(image)
+    write(image / "opt/late/torch/__init__.py", "")
+    write(image / "opt/setup.sh", f"echo >{cluster.work}/tripped\nexport PYTHONPATH=/opt/late\n")
+    cluster.write("with.sh", ". /opt/setup.sh\npython x.py\n")
+    cluster.write("without.sh", "cd .\npython x.py\n")
+    assert_silent(inside(cluster, "exec --nv box sh with.sh"))
+    assert_silent(inside(cluster, "exec --nv box env PYTHONPATH=/opt/late sh -c 'python x.py'"))
+    job = inside(cluster, "exec --nv box sh without.sh")
+    cluster.assert_not_submitted(job, "python.no-torch")
+    assert "without.sh:2" in job.stderr, job
+    assert_told(inside(cluster, "exec --nv box sh -c 'pip install torch; python x.py'"), "python", "install")
+    assert not (cluster.work / "tripped").exists()
+    assert cluster.run("apptainer", "exec", "box", "sh", "with.sh").stdout == "ran\n"
+
+
+def test_a_script_inside_is_a_part_of_the_job_script(cluster, image):
+    cluster.write("y.py", "import wanted\n")
+    run = "apptainer exec --nv box"
+
+    def job(lines):
+        return offer(cluster, "--gres=gpu:1", wrap=f"set -e; {lines}")
+    cluster.assert_not_submitted(job(f"{run} sh -c 'python y.py'; {run} python x.py"), "script.import")
+    cluster.assert_not_submitted(job(f'{run} sh -c "python y.py --name $SLURM_JOB_ID"'), "script.import")
+    assert job(f"{run} sh -c 'python y.py || true'; {run} python x.py").code == 0
+    assert job(f"echo >wanted.py; {run} sh -c 'python y.py'").code == 0
+    assert job(f'{run} sh -c "python $SLURM_JOB_ID.py"').code == 0
+    assert job(f"export N=$SLURM_JOB_ID; {run} sh -c 'python $N.py'").code == 0
+
+
+def test_an_overlay_counts_if_it_is_read_only_and_has_no_start_up_scripts(cluster, image):
+    cluster.write("y.py", "import wanted\n")
+    cluster.write("z.py", "import other\n")
+    cluster.write(f"layer/upper/{PACKAGES}/wanted.py", "")
+    (cluster.work / "layer/work").mkdir()
+    assert_silent(inside(cluster, "exec --nv --overlay layer:ro box python y.py"))
+    cluster.assert_not_submitted(inside(cluster, "exec --nv -o layer:ro box python z.py"), "script.import")
+    assert_told(inside(cluster, "exec --nv --overlay layer box python z.py"), "python", ":ro")
+    cluster.write("layer/upper/.singularity.d/env/00-first.sh", f"echo >{cluster.work}/tripped\n")
+    call("mkfs.ext3", "-q", "-d", cluster.work / "layer", cluster.work / "layer.ext3", "4M")
+    cluster.run("mksquashfs", "layer/upper", "layer.sqsh")
+    for overlay in ("layer:ro", "layer.ext3:ro", "layer.sqsh"):
+        assert_told(inside(cluster, f"exec --nv -o {overlay} box python z.py"), "python", "start-up scripts")
+    assert not (cluster.work / "tripped").exists()
 
 
 def test_an_image_that_the_nodes_may_not_share(cluster, image):

@@ -30,15 +30,3 @@ TEST_CASE("a runscript is followed only if it hands its arguments on") {
     CHECK_FALSE(command_of_runscript("#!/bin/sh\ncd /app\nexec \"$@\"\n", given));
     CHECK_FALSE(command_of_runscript("#!/bin/sh\nexec $PYTHON \"$@\"\n", given));
 }
-
-TEST_CASE("a shell's text is followed to its one command") {
-    const auto last = container::last_command_of("set -e\n cd /a; cd 'b c' && python \"x.py\" $N; echo done");
-    REQUIRE(last);
-    CHECK(last->folder == "/a/b c");
-    CHECK(last->words == Strings{"python", "x.py", "$N"});
-    for (const char* text :
-         {". env.sh; python x.py", "python x.py || true", "python x.py; python y.py", "echo"}) {
-        CAPTURE(text);
-        CHECK_FALSE(container::last_command_of(text));
-    }
-}

@@ -1,0 +1,27 @@
+// A shell script behind `apptainer exec` is read by a torch-env inside the image, which sees the job's files.
+#pragma once
+
+#include "container/way_in.hpp"
+#include "job/job.hpp"
+
+namespace torch_env::pipeline {
+
+struct ScriptInImage {
+    // Proof if the script must fail, and policy if it may end well with its work undone.
+    Findings findings;
+    // The paths, as the container has them, whose content or absence the findings rest on.
+    Strings present;
+    Strings absent;
+};
+
+// Of a Python in an image that was entered without its devices. Only a fault of the command or of its imports
+// stays certain.
+Findings faults_in_image(Findings findings);
+
+// From outside.
+Result<ScriptInImage> ask_about_script(const container::WayIn& way, const Job& job);
+
+// From inside, as `torch-env inside`: the answer to the question that the former has sent.
+std::string answer_about_script(const std::string& question);
+
+}  // namespace torch_env::pipeline
