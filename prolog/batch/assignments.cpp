@@ -184,6 +184,13 @@ void declare_one(Shell& shell, const Binding& binding, const Declaring& how, boo
     }
     variable = shell.variables.get(binding.name);
     variable.exported = contains(how.removed, "x") ? false : how.has('x') ? true : variable.exported;
+    // Behind a local variable that is not exported, a program still gets the outer one.
+    const auto is_outer = [&binding](const auto& entry) {
+        return entry.first.second == binding.name && entry.second.exported != false;
+    };
+    if (contains(how.removed, "x") && std::ranges::any_of(shell.shadowed, is_outer)) {
+        variable.exported.reset();
+    }
     variable.attribute = how.has('r') ? Attribute::readonly : variable.attribute;
     shell.variables.set(binding.name, std::move(variable));
 }

@@ -10,7 +10,7 @@ namespace {
 
 using Type = Statement::Type;
 
-constexpr long most_statements = 40'000;
+constexpr long most_statements = 60'000;
 constexpr std::size_t most_bytes = std::size_t{16} << 20U;
 constexpr int deepest_scripts = 16;
 constexpr int deepest_statements = 400;

@@ -89,6 +89,10 @@ Shells run_loop(Shells shells, const Statement& loop) {
             for (Shell& done : sides.failed) {
                 append(rounds.left, with_status(std::move(done), status));
             }
+            // So does that of an arithmetic `for`, though we no longer have the one from before the loop.
+            for (Shell& next : sides.succeeded) {
+                next.status = loop.parts.size() < 3 ? next.status : is_first ? Value::of({}) : status;
+            }
             append(again, std::move(sides.succeeded));
             append(again, std::move(sides.ended));
         }

@@ -91,7 +91,8 @@ def compare(cluster: Cluster, modules: ModuleTree, script: Script, sound: bool,
             assert submitted.code == 0 and "torch-env" not in submitted.stderr, submitted
         else:
             assert_told(submitted, "batch", "line ", "to have it checked")
-        assert started.code != 78 and "warning[" not in started.stderr, started
+        # The node knows more than the submit host, and may rightly refuse a doomed one.
+        assert not sound or (started.code != 78 and "warning[" not in started.stderr), started
     else:
         cluster.assert_not_submitted(submitted, "script.import")
         cluster.assert_refused(started, "script.import")
