@@ -234,6 +234,12 @@ Part Scanner::read_braces(bool quoted) {
         const bool replaces = part.operation[0] == '/';
         part.operands.push_back(
             read_until(replaces ? "/}" : "}", quoted && is_in(part.operation.back(), "-+=?")));
+        // Here bash takes $'...' as such even between double quotes.
+        for (Part& inner : part.operands[0].parts) {
+            if (quoted && inner.type == Part::Type::text && inner.text.find("$'") != std::string::npos) {
+                inner = {Part::Type::opaque, true};
+            }
+        }
         if (replaces && take("/")) {
             part.operands.push_back(read_until("}", false));
         }
