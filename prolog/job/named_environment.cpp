@@ -249,6 +249,16 @@ bool is_in_named_environment(const Environment& environment) {
     return program::is_same_folder(environment.get(activated_variable), active_environment(environment));
 }
 
+std::optional<std::string> activation_undone(const Environment& environment, const std::string& python) {
+    const Strings path = environment.list("PATH");
+    const std::string bin = environment.get(activated_variable) + "/bin";
+    if (!is_in_named_environment(environment) ||
+        std::ranges::find(path, parent_path(python)) >= std::ranges::find(path, bin)) {
+        return std::nullopt;
+    }
+    return fmt::format("export PATH={}:$PATH", shell_quote(bin));
+}
+
 Strings unrun_scripts(const Environment& environment) {
     return environment.list(unrun_variable);
 }

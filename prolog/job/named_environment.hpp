@@ -20,6 +20,8 @@ void take_named_environment(Job& job);
 // If the job really runs, so do the activation's scripts. An environment with no Python makes it unusable.
 void finish_activation(Job& job);
 bool is_in_named_environment(const Environment& environment);
+// The line that mends it, if the job has since put the folder of `python` ahead of that environment.
+std::optional<std::string> activation_undone(const Environment& environment, const std::string& python);
 Strings unrun_scripts(const Environment& environment);
 
 // Puts it back ahead of the modules' folders, as if it had been activated after they were loaded.

@@ -113,7 +113,7 @@ Findings check_profile_libraries(const Job& job) {
             FixSearch{job, failing, attempt, "the search finds the right library"}.find(failure).value_or(
                 Fix{"torch-env list", false, "shows the profiles that this site provides"})};
         if (job.needs_nothing) {
-            finding->basis = Basis::suspicion;
+            finding->cast_doubt("this program needs none of it");
         }
         findings.add(*std::move(finding));
     }

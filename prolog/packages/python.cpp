@@ -170,6 +170,12 @@ void suggest_active_environment(const ProgramFacts& facts, Finding& finding) {
 }
 
 void suggest_environment_at_hand(const ProgramFacts& facts, const Strings& modules, Finding& finding) {
+    if (const auto activation = activation_undone(facts.environment, facts.program.interpreter)) {
+        finding.fixes.insert(
+            finding.fixes.begin(),
+            {*activation, false, "after the line that puts this Python ahead of your environment"});
+        return;
+    }
     const auto found =
         program::environment_with(modules, facts.program, facts.environment,
                                   facts.interpreter != nullptr ? facts.interpreter->prefix : "");

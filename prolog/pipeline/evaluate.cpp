@@ -1,7 +1,9 @@
 #include "devices/devices.hpp"
 #include "install/wheelhouse.hpp"
+#include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/unsure.hpp"
+#include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_check.hpp"
 #include "libraries/torch_model.hpp"
@@ -28,9 +30,10 @@ libraries::TorchOutcome check_libraries(const Job& job) {
 }
 
 // What the job will really get from its modules is not known, so nothing can be held against it.
-void withdraw_faults(Findings& findings, const profile::Withheld& withheld) {
+void withdraw_faults(Findings& findings, const Job& job) {
+    const profile::Withheld& withheld = job.withheld;
     if (!withheld.unseen.empty()) {
-        findings.not_checked.push_back({"modules", withheld.unseen});
+        findings.not_checked.push_back({"modules", withheld.unseen, !job.request.runs});
     }
     for (Finding& finding : std::exchange(findings.found, {})) {
         if (finding.is_fault()) {
@@ -41,14 +44,28 @@ void withdraw_faults(Findings& findings, const profile::Withheld& withheld) {
     }
 }
 
+// A module that failed to load matters only if the job is then the worse for it.
+void excuse_profile_fault(Finding& finding, const Job& job, bool torch_loads) {
+    const bool is_for_others =
+        finding.id == module_load_failed.id && job.program.kind == program::Kind::unknown;
+    if (const auto torch = is_for_others ? libraries::torch_at_hand(job) : std::nullopt) {
+        torch_loads = libraries::torch_loads(job, *torch, job.unadjusted());
+    }
+    if (torch_loads) {
+        finding.cast_doubt("PyTorch loads without it");
+    } else if (is_for_others && job.is_bystander()) {
+        finding.cast_doubt("this step does not need it");
+    } else if (job.policy().skips_check(finding.id)) {
+        finding.cast_doubt("this check is skipped");
+    }
+}
+
 Findings evaluate_program(const Job& job) {
     Findings findings = job.findings;
     const libraries::TorchOutcome libraries = check_libraries(job);
     for (Finding& finding : findings.found) {
-        // A module that failed to load matters only if torch is then the worse for it.
-        if (finding.is_grave() && check_of(finding).needs == Needs::profile &&
-            (libraries.loads || job.policy().skips_check(finding.id))) {
-            finding.cast_doubt(libraries.loads ? "PyTorch loads without it" : "this check is skipped");
+        if (finding.is_grave() && check_of(finding).needs == Needs::profile) {
+            excuse_profile_fault(finding, job, libraries.loads);
         }
     }
     findings.add(Inspection<Job>::run_all(job));
@@ -84,7 +101,7 @@ Findings evaluate(const Job& job) {
     const bool is_judged = job.usable && job.policy().mode != Mode::off;
     Findings findings = is_judged ? evaluate_program(job) : job.findings;
     if (job.usable && job.withheld.may_change_variables()) {
-        withdraw_faults(findings, job.withheld);
+        withdraw_faults(findings, job);
     }
     if (is_judged && job.commands.empty()) {
         findings.add(run_site_checks(job));

@@ -1,7 +1,6 @@
 #include "pipeline/give_way.hpp"
 
 #include "job/command_text.hpp"
-#include "job/setup.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_model.hpp"
@@ -70,20 +69,19 @@ void keep_earlier_loan(Job& job) {
     }
 }
 
-std::optional<profile::Choice> standing_loan(const Job& job, const profile::Plan* plan,
-                                             const profile::Lacks& lacks) {
+std::optional<profile::Choice> standing_loan(const Job& job, const profile::Lacks& lacks) {
     const profile::Record& earlier = job.earlier;
     const profile::Profile& profile = job.profile.value();
-    if (earlier.loan.modules.empty() || earlier.profile != profile.name || earlier.on_submit_host ||
-        (plan == nullptr && earlier.edits.contains("LD_LIBRARY_PATH"))) {
+    if (earlier.loan.modules.empty() || earlier.profile != profile.name || earlier.on_submit_host) {
         return std::nullopt;
     }
     profile::Choice choice{.environment = job.request.environment,
                            .modules = earlier.loan.modules,
                            .ours = earlier.modules,
-                           .library_folders = plan != nullptr ? plan->folders : Strings{},
                            .is_loan = true};
     earlier.undo_edits(choice.environment);
+    choice.library_folders = not_among(job.request.environment.list("LD_LIBRARY_PATH"),
+                                       choice.environment.list("LD_LIBRARY_PATH"));
     const bool is_whole = std::ranges::all_of(earlier.loan.entries, [&](const auto& lent) {
         return not_among(lent.second, choice.environment.list(lent.first)).empty();
     });
@@ -149,18 +147,6 @@ void hold_serving_modules(Job& job) {
         record.loan.hold(job.environment, without->environment, system.is_lmod());
         record.write(job.environment);
         libraries::note_as_ours(job.environment, record.loan.entries["LD_LIBRARY_PATH"]);
-    }
-}
-
-void excuse_failed_modules(Job& job) {
-    for (Finding& finding : job.findings.found) {
-        if (finding.id != module_load_failed.id || job.program.kind != program::Kind::unknown) {
-            continue;
-        }
-        const auto torch = libraries::torch_at_hand(job);
-        if (job.is_bystander() || (torch && libraries::torch_loads(job, *torch, job.unadjusted()))) {
-            finding.basis = Basis::suspicion;
-        }
     }
 }
 

@@ -9,9 +9,8 @@ namespace torch_env::pipeline {
 void keep_earlier_loan(Job& job);
 
 // What the job was lent, if that is still whole and leaves this step nothing lacking. Then no module command
-// need run, just as after a `module load` in the script. `plan` is the one that the loan was made by.
-std::optional<profile::Choice> standing_loan(const Job& job, const profile::Plan* plan,
-                                             const profile::Lacks& lacks);
+// need run, just as after a `module load` in the script.
+std::optional<profile::Choice> standing_loan(const Job& job, const profile::Lacks& lacks);
 
 // Undoes a swap of a module that the job loaded for itself, or that its torch needs. Ours are lent instead.
 void spare_own_modules(Job& job);
@@ -22,9 +21,5 @@ bool lend_modules(Job& job);
 
 // The folders of the user's own modules, where those serve the profile, outlive a purge as ours do.
 void hold_serving_modules(Job& job);
-
-// One of ours that fails to load stops no script whose torch loads without it, and no step that needs
-// nothing.
-void excuse_failed_modules(Job& job);
 
 }  // namespace torch_env::pipeline

@@ -4,6 +4,7 @@
 #include "job/named_environment.hpp"
 #include "job/setup.hpp"
 #include "libraries/torch_model.hpp"
+#include "loader/search.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/give_way.hpp"
 #include "pipeline/python_finder.hpp"
@@ -82,6 +83,26 @@ Environment with_settings(const Job& job, const profile::Profile& profile, const
     return environment;
 }
 
+// A toolkit may load the old gcc that it was built with. That libstdc++ would fail what the job opens later.
+void drop_older_libstdcxx(const Job& job, Environment& environment, const profile::Lacks& lacks) {
+    const auto found_under = [&job](const Environment& searched) {
+        return loader::find_library(job.system(), searched, "libstdc++.so.6");
+    };
+    const Strings path = environment.list("LD_LIBRARY_PATH");
+    const auto ours = job.incoming.list("LD_LIBRARY_PATH") == path ? std::nullopt : found_under(environment);
+    if (!ours || !contains(path, ours->place.folder) ||
+        contains(job.incoming.list("LD_LIBRARY_PATH"), ours->place.folder)) {
+        return;
+    }
+    Environment without = environment;
+    without.remove_entry("LD_LIBRARY_PATH", ours->place.folder);
+    const auto other = found_under(without);
+    if (other && ours->file->highest_version("GLIBCXX") < other->file->highest_version("GLIBCXX") &&
+        (!lacks || lacks(without).size() <= lacks(environment).size())) {
+        environment = without;
+    }
+}
+
 void give_up(Job& job, const Finding& finding) {
     job.findings = {{finding}, {}};
     job.usable = false;
@@ -98,11 +119,14 @@ void load(Job& job, const program::Program& python, const std::optional<torch::I
     profile::Plans plans(job.incoming);
     const profile::Plan* const plan = plans.find(profile.name, torch_folder);
     const profile::Lacks lacks = torch ? libraries::lacks_of(job, python, *torch) : profile::Lacks{};
-    const auto standing = standing_loan(job, plan, lacks);
+    const auto standing = standing_loan(job, lacks);
     Result<profile::Choice> choice =
         standing ? *standing : job.chooser().choose(profile, job.wants, lacks, job.earlier, plan, for_real);
     if (!choice) {
         return give_up(job, site_mistake(choice.error().message));
+    }
+    if (!profile.modules && !choice->is_loan) {
+        drop_older_libstdcxx(job, choice->environment, lacks);
     }
     job.environment = with_settings(job, profile, *choice);
     if (choice->plan) {
@@ -182,6 +206,11 @@ void suit_command(Job& job, const Job& command) {
     const program::Interpreter* const python = command.own_interpreter();
     const auto torch =
         python != nullptr ? torch::installation_of(command.program, *python) : failure(Error{});
+    // The script has seen to it, perhaps by modules of its own.
+    if (torch && !job.request.is_auto() && !command.line.through_srun &&
+        libraries::lacks_of(command, command.program, *torch)(command.environment).empty()) {
+        return;
+    }
     if (torch && job.request.is_auto()) {
         job.profile = profile_of_torch(job, *python);
         job.wants = wants_of(job, *torch);

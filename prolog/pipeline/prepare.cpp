@@ -73,21 +73,23 @@ void follow_script(Job& job, Job loaded) {
 }
 
 // The tasks of a step share one verdict, and their scripts may go separate ways by rank. So a step's script
-// is not judged, but a torch that it activates may excuse a gap in the profile, and a variable that it sets
-// may excuse the want of a device. The same goes for a batch script with no sign of Python.
+// is not judged, but the modules suit the torch that it activates, and a variable that it sets may excuse the
+// want of a device. A batch script with no sign of Python is read only for such an excuse.
 void glance_at_script(Job& job, Job loaded) {
+    const bool may_have_torch = is_shell_script(job) && job.request.profile;
     const bool has_gap =
         job.policy().mode != Mode::off && !job.findings.has_grave() && libraries::profile_falls_short(job);
     const bool may_lack_device =
         job.platform && job.platform->stack != Stack::cpu && !job.request.task.job_has_gpus;
-    if (!has_gap && !(may_lack_device && contains(command_text(job.request), "_VISIBLE_DEVICES"))) {
+    if (!may_have_torch && !has_gap &&
+        !(may_lack_device && contains(command_text(job.request), "_VISIBLE_DEVICES"))) {
         return;
     }
     Job followed = job;
     follow_script(followed, std::move(loaded));
     job.is_cpu_script = followed.is_cpu_script;
     job.needs_nothing = followed.needs_nothing;
-    if (has_gap) {
+    if (has_gap || may_have_torch) {
         job = std::move(followed);
         job.reading.reset();
         job.commands.clear();
@@ -119,7 +121,6 @@ void finish_preparing(Job& job) {
         job.needs_nothing = !may_run_shell_commands(job) && libraries::is_binary(job) &&
                             libraries::binary_starts(job, job.environment);
     }
-    excuse_failed_modules(job);
     libraries::watch_for_later_torch(job);
 }
 

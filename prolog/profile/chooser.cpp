@@ -90,7 +90,8 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
         return failure(answer.error());
     }
     const bool falls_short = answer->at("falls_short");
-    if (falls_short && trials_.settle_doubts()) {
+    const bool gave_up = falls_short && answer->value("is_late", false);
+    if (falls_short && !gave_up && trials_.settle_doubts()) {
         return choose(profile, wants, lacks, earlier, nullptr, for_real);
     }
 
@@ -118,6 +119,9 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
             const Json failed = {{"module", loaded.error().module}, {"messages", loaded.error().messages}};
             choice.failures.push_back(describe_failure(failed, choice.environment));
         }
+    }
+    if (gave_up) {
+        choice.withheld.leave_unseen("the search for modules ran out of time");
     }
     answer->at("notes").get_to(choice.notes);
     answer->at("reasons").get_to(choice.reasons);

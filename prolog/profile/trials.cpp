@@ -1,6 +1,9 @@
 #include "profile/trials.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
@@ -59,6 +62,7 @@ void Trials::serve(Lua& lua) {
         return inspect_.runtimes(environment(given.at(0), given.at(1)));
     });
     lua.provide("gpus", [this](const Json&) { return Json(inspect_.gpu_architectures()); });
+    lua.provide("time_left", [this](const Json&) { return Json(deadline_.left().count()); });
     serve_files(lua);
 }
 
@@ -83,6 +87,9 @@ void Trials::serve_files(Lua& lua) {
             }
         }
         return names;
+    });
+    lua.provide("is_denied", [](const Json& given) {
+        return Json(access(given.at(0).get<std::string>().c_str(), R_OK) != 0 && errno == EACCES);
     });
     lua.provide("read", [](const Json& given) {
         const auto text = read_file(given.at(0), given.at(1));

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import facts, rivals
+from support import facts, paths, rivals
 from support.drawn_jobs import SYSTEMS, hold_the_invariant, use_system
 from support.jobs import ENVIRONMENT_LINE, environments_of, libraries, loaded
 from support.manual import CU121, GPU
@@ -95,3 +95,35 @@ def test_a_wheel_keeps_its_libraries_in_a_terminal_and_after_unset(cluster, modu
     script = cluster.sbatch(f"unset LD_LIBRARY_PATH\necho train.py | srun xargs {folder}/python", CU121, GPU)
     for job in (shell, script):
         assert f"torch on {folder.parent}" in job.stdout and "/apps/cuda" not in job.stdout, job
+
+
+def test_the_torch_of_a_steps_script_is_found_and_excuses_a_broken_module(cluster, modules):
+    modules.gcc("11.3.0")
+    cuda = rivals.toolkit(modules, "cuda/12.1.1")
+    wheel = rivals.torch_for(cluster, "wheel", "12.4.1", self_contained=True)
+    script = cluster.write("run.sh", f"export PYTHONPATH=$PWD PATH={wheel}:$PATH\npython train.py\n")
+    alone = cluster.srun(GPU, "bash", script)
+    assert alone.code == 0 and cluster.srun(CU121, GPU, "bash", script).stdout == alone.stdout
+    cuda.command("LmodError", "retired")
+    job = cluster.srun(CU121, GPU, "bash", script)
+    assert job.stdout == alone.stdout and "warning[module.load-failed]" in job.stderr, job
+
+
+def test_a_search_that_runs_out_of_time_blames_no_module(cluster, modules):
+    for minor in range(1, 9):
+        slow = modules.cuda(f"12.{minor}.1")
+        slow.append('local t = os.clock() repeat until os.clock() > t + 0.5 LmodError("not here")')
+    cluster.plugstack("optional", f"config={paths.SITE_LUA} deadline=4")
+    job = cluster.srun(CU121, GPU, "perl", "-e", "print 1")
+    assert job.stdout == "1" and "not checked" in job.stderr, job
+
+
+def test_a_step_whose_torch_is_unknown_keeps_the_folders_that_its_job_was_lent(cluster, modules):
+    modules.gcc("11.3.0")
+    rivals.toolkit(modules, "cuda/12.1.1", family="cuda")
+    older = rivals.toolkit(modules, "cudatoolkit/11.8.0", family="cuda")
+    pytorch = modules.add("pytorch/2.4", prefix=rivals.torch_for(cluster, "env", "11.8.0").parent)
+    pytorch.command("load", older.name)
+    cluster.write("job.sh", "#!/bin/bash\necho train.py | srun xargs python\n")
+    job = cluster.shell(f"module load pytorch; sbatch --wait -o out {CU121} {GPU} job.sh; cat out")
+    assert f"torch on {older.prefix}/lib64" in job.stdout, job

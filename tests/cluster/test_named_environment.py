@@ -54,3 +54,14 @@ def test_srun_takes_a_tilde_and_a_missing_folder_is_refused_where_that_is_sure(c
     cluster.assert_not_submitted(job, "profile.unknown")
     assert "envs/LLM" in job.stderr
     cluster.assert_refused(cluster.srun("--torch-env=/local/env", GPU, "python", "x.py"), "profile.unknown")
+
+
+def test_the_fix_for_a_python_module_that_hides_the_environment_works(cluster, modules):
+    self_contained_torch(bare_venv(cluster.work / "env"))
+    bare_venv(cluster.work / "other")
+    modules.add("python/3.11", prefix=cluster.work / "other")
+    cluster.write("x.py", SCRIPT)
+    fix = f"export PATH={cluster.work}/env/bin:$PATH"
+    job = cluster.sbatch("module load python\npython x.py", "--torch-env=./env", GPU)
+    assert job.code == 78 and "python.no-torch" in job.stderr and fix in job.stderr, job
+    assert cluster.sbatch(f"module load python\n{fix}\npython x.py", "--torch-env=./env", GPU).code == 0

@@ -30,7 +30,7 @@ def fault(cluster, modules, mode, name):
     elif name == "modulefile":
         modules.cuda("12.1.1", body='LmodError("broken today")')
     elif name == "hanging module":
-        modules.cuda("12.1.1", body="while true do end")
+        modules.cuda("12.1.1", body="while os.time() > 0 do end")
     elif name == "hanging site.lua":
         paths.SITE_LUA.write_text('os.execute("sleep 600")')
     elif name == "pinned":

@@ -69,7 +69,7 @@ def test_the_nearest_newer_release_of_the_same_major_comes_with_a_note(host, mod
         modules.cuda(version)
     answer = resolve(host)
     assert answer["modules"] == ["cuda/12.2.2"]
-    assert answer["notes"] == ["no cuda 12.1 here, so the newer cuda/12.2.2 is used"]
+    assert answer["notes"] == ["no cuda 12.1 here serves, so the newer cuda/12.2.2 is used"]
 
 
 def test_a_release_that_our_tables_lack_is_a_profile_once_the_site_has_it(host, modules):

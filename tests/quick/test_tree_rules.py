@@ -193,3 +193,71 @@ def test_the_module_system_runs_once_unless_a_modulefile_is_beyond_the_reader(ho
     job = host.shell("strace -f -e trace=execve torch-env resolve cu121 -- python x.py")
     assert job.stdout.split() == ["cuda/12.1.1", "nccl/2.20.5"], job
     assert (job.stderr.count(f'execve("{host.env["LMOD_CMD"]}"') == 1) == (text == SPACK_TCL), job
+
+
+def nccl_that_loads_an_older_cuda(site):
+    site.module("CUDA/12.1.1", cuda("12.1.1"))
+    site.module("CUDAcore/12.0.0", cuda("12.0.0"))
+    site.module("NCCL/2.16.2-CUDA-12.0.0", nccl("2.16.2"), loads=["CUDAcore/12.0.0"])
+    site.torch(CUDART, NCCL)
+
+
+def test_a_library_for_this_cuda_is_sought_further_than_one_that_brings_another(site):
+    nccl_that_loads_an_older_cuda(site)
+    site.module("NCCL/2.18.3-CUDA-12.1.1", nccl("2.18.3"), under=site.module("GCCcore/12.3.0", gcc("12.3.0")))
+    site.assert_gets("CUDA/12.1.1 GCCcore/12.3.0 NCCL/2.18.3-CUDA-12.1.1")
+
+
+def test_with_no_such_library_the_other_is_only_lent(site):
+    nccl_that_loads_an_older_cuda(site)
+    job = site.run()
+    assert imported_with(job) == {"CUDA/12.1.1"} and "would bring CUDAcore/12.0.0" in job.stderr, job
+
+
+def test_the_default_compiler_of_a_gateway_may_be_replaced(site):
+    gateway = site.module("modtree/gpu")
+    site.module("gcc/8.5.0", gcc("8.5.0"))
+    site.module("gcc/12.2.0", gcc("12.2.0"))
+    site.module("cuda/12.1.1", cuda("12.1.1"), under=gateway)
+    gateway.command("load", "gcc/8.5.0")
+    site.torch(CUDART, NEW_LIBSTDCXX)
+    assert imported_with(site.run()) == {"modtree/gpu", "cuda/12.1.1", "gcc/12.2.0"}
+
+
+def test_a_toolkits_old_compiler_does_not_hide_a_newer_libstdcxx(site):
+    old = site.module("gcc/8.5.0", gcc("8.5.0"))
+    site.module("cuda/12.1.1", cuda("12.1.1"), loads=["gcc/8.5.0"])
+    site.torch(CUDART)
+    job = site.torch_env("run --env=cu121 -- python -c "
+                         "'import ctypes, torch; ctypes.CDLL(\"libstdc++.so.6\"); "
+                         "print(open(\"/proc/self/maps\").read())'")
+    assert "system/lib/libstdc++" in job.stdout and str(old.prefix) not in job.stdout, job
+
+
+def test_modules_that_merely_name_their_compiler_are_not_previewed(site):
+    site.module("cuda/12.1.1", cuda("12.1.1"))
+    site.module("gcc/10.2.0", gcc("10.2.0"))
+    for number in range(5):
+        site.module(f"gcc-built-tool{number}/1/gnu-10.2.0", loads=["gcc/10.2.0"])
+    job = site.host.shell("strace -f -s200 -e trace=execve -o calls torch-env resolve cu121; cat calls")
+    assert "cuda/12.1.1" in job.stdout and "built-tool" not in job.stdout, job
+
+
+def test_a_broken_cudnn_stops_no_script(site):
+    site.module("cuda/12.1.1", cuda("12.1.1"))
+    site.module("gcc/12.2.0", gcc("12.2.0"))
+    site.module("cudnn/8.9.7", cudnn()).command("LmodError", "accept the licence first")
+    job = site.torch_env("run --env=cu121 -- perl -e 'print 1'")
+    assert job.stdout == "1" and "cudnn/8.9.7.lua" in job.stderr, job
+
+
+def test_a_folder_of_modules_that_cannot_be_read_is_named(site):
+    site.module("cuda/12.1.1", cuda("12.1.1"))
+    site.module("nccl/2.20.5", nccl())
+    site.torch(CUDART, NCCL)
+    (site.modulepath / "nccl").chmod(0)
+    try:
+        job = site.run()
+    finally:
+        (site.modulepath / "nccl").chmod(0o755)
+    assert job.code == 78 and "modulefiles/nccl" in job.stderr, job

@@ -53,7 +53,7 @@ return {
     },
 
     -- Used only to suggest a build, never to judge one: CUDA release, first and last torch, architectures.
-    -- Of two that suit equally, the later is suggested: 13.0 is PyTorch's default, and needs the older driver.
+    -- Of two that suit equally, the later is taken: 13.0 is PyTorch's default, and needs the older driver.
     wheels = {
         wheel("x86_64", "11.8", "2.0", "2.5", "sm_37 sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"),
         wheel("x86_64", "11.8", "2.6", "2.7", "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"),

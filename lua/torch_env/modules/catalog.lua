@@ -94,9 +94,21 @@ local function cached_words(session, need)
     return gateways, suppliers, #index.modules > 0
 end
 
+-- By file, since each need of each pass looks at them all.
+local own_folders = {}
+
+-- Hundreds of applications end in -CUDA-12.1.1 or /gnu-10.2.0. One counts only if it holds the library.
 local function is_worth_trying(need, module)
-    return names.has_word(module.name, need.words) or need.is_proven and #need.libraries > 0
-        and folders.holding(folders.of(guess.of_file(module.view.state, module.entry).own), need.libraries)
+    local has_word = names.has_word(module.name, need.words)
+    if has_word and (#need.libraries == 0 or (need.kind and module.kind == need.kind)
+            or names.has_word(names.package_of(module.name), need.words)) then
+        return true
+    elseif #need.libraries == 0 or not (has_word or need.is_proven) then
+        return false
+    end
+    own_folders[module.file] = own_folders[module.file]
+        or folders.of(guess.of_file(module.view.state, module.entry).own)
+    return folders.holding(own_folders[module.file], need.libraries)
 end
 
 -- An iterator over the rounds. Each is a list of modules with { entry, view, key }. The costly ones are left

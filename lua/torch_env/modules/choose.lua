@@ -62,7 +62,7 @@ end
 local function note_compromises(session, start)
     local module, _, exact = toolkit.in_use(session)
     if module and not exact and not util.contains(start, module.name) then
-        session:note("module.nearest", "no %s %s here, so the newer %s is used",
+        session:note("module.nearest", "no %s %s here serves, so the newer %s is used",
             session.request.platform.stack, session.request.platform.release, module.name)
     end
     local gcc = util.find(session:loaded_of("gcc"), function(one)
@@ -71,6 +71,22 @@ local function note_compromises(session, start)
     local limit = gcc and compiler.limit(session)
     if limit and (gcc.version[1] or 0) > limit then
         session:note("module.compiler", "the job needs %s, though this nvcc stops at gcc %d", gcc.name, limit)
+    end
+end
+
+-- What is lacking may lie in a folder of modules that the user cannot read.
+local function note_closed_folder(session)
+    local words = {}
+    for _, need in ipairs(session.unmet) do
+        util.append(words, need.is_hard and need.words or {})
+    end
+    for _, folder in ipairs(#words > 0 and session:entries("MODULEPATH") or {}) do
+        local named = util.filter(host.list(folder), function(name) return names.has_word(name, words) end)
+        local paths = util.map(named, function(name) return folder .. "/" .. name end)
+        local closed = util.find(util.append({ folder }, paths), host.is_denied)
+        if closed then
+            return session:note("module.load-failed", "you may not read the modules in %s", closed)
+        end
     end
 end
 
@@ -102,6 +118,7 @@ local function by_search(origin)
     end
     keep_theirs(session)
     note_compromises(session, start)
+    note_closed_folder(session)
     return session
 end
 
@@ -124,7 +141,9 @@ local function final_reasons(session)
     for _, taken in ipairs({ true, false }) do
         for _, reason in ipairs(session.reasons) do
             local line = reason.module .. " " .. reason.why
-            if reason.taken == taken and not told[line] and (taken or not told[reason.module]) then
+            local is_gone = reason.is_default and not session:find_loaded(reason.module)
+            if reason.taken == taken and not is_gone and not told[line]
+                and (taken or not told[reason.module]) then
                 told[line], told[reason.module] = true, told[reason.module] or taken
                 reasons[#reasons + 1] = reason
             end
@@ -137,7 +156,8 @@ local function outcome(session)
     local result = {
         state = session.state, library_dirs = session.library_dirs, scripts = session.scripts or {},
         notes = session.notes, failures = session.failures, reasons = final_reasons(session),
-        unseen = session.shared.unseen, plan = session.plan, modules = {}, ours = {},
+        unseen = session.shared.unseen, is_late = session.shared.is_late, plan = session.plan,
+        modules = {}, ours = {},
     }
     for _, module in ipairs(session:loaded()) do
         local is_ours = not util.contains(session.theirs, module)
@@ -165,7 +185,7 @@ function choose.run(request)
     local result = outcome(session)
     result.has_toolkit = list ~= nil or toolkit.is_at_hand(session)
     result.falls_short = not result.has_toolkit or #session.failures > 0
-        or util.any(session.unmet or {}, function(need) return need.is_proven end)
+        or util.any(session.unmet or {}, function(need) return need.is_proven or result.is_late end)
     return result
 end
 

@@ -108,6 +108,16 @@ function names.has_word(name, words)
     return util.any(words, function(word) return name:find(word, 1, true) end)
 end
 
+-- The first part that is not a category: gnu, of compilers/gnu/10.2.0.
+function names.package_of(name)
+    for part in name:lower():gmatch("[^/]+") do
+        if not util.contains(tables.get("module_names").categories, part) then
+            return part
+        end
+    end
+    return name
+end
+
 function names.of_kind(modules, kind)
     return util.filter(modules, function(module) return module.kind == kind end)
 end

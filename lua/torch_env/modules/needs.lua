@@ -4,6 +4,7 @@
 --   words       parts of the names of the modules that may meet it
 --   is_met      a function of the session and a trial
 --   is_hard     the job may be refused for it, so the search leaves no modulefile unread
+--   is_extra    the job may do without it, so a module for it that fails to load stops nothing
 --   is_proven   the job does fail for it, so any module that holds the library will do, whatever its name
 local compiler = require("torch_env.modules.compiler")
 local cudnn = require("torch_env.modules.cudnn")
@@ -60,7 +61,7 @@ local function promises(session)
     end
     if cudnn.is_wanted(session) then
         promise({ id = "cuDNN", kind = "cudnn", libraries = { cudnn.library(session) },
-            is_met = cudnn.is_at_hand })
+            is_met = cudnn.is_at_hand, is_extra = true })
     end
     return list
 end

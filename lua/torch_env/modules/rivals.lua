@@ -34,6 +34,11 @@ local function against_name(session, need, module)
     return against and against(session, need, module)
 end
 
+local function is_for_other_minor(session, module)
+    local minor = module.cuda and module.cuda[2]
+    return minor and minor ~= toolkit.cuda_version(session)[2]
+end
+
 -- A list of { amount, words }, the weightiest first.
 local function drawbacks(session, need, module)
     local list = {
@@ -43,9 +48,8 @@ local function drawbacks(session, need, module)
     }
     local own = rules_for(need.kind).drawbacks
     util.append(list, own and own(session, need, module) or {})
-    local cuda = toolkit.cuda_version(session)
-    local other_minor = module.cuda and module.cuda[2] and module.cuda[2] ~= cuda[2]
-    list[#list + 1] = { other_minor and 2 or module.cuda and 0 or 1, "another is built for this very CUDA" }
+    list[#list + 1] = { is_for_other_minor(session, module) and 2 or module.cuda and 0 or 1,
+        "another is built for this very CUDA" }
     for _, part in ipairs(util.then_newest({}, module.version)) do
         list[#list + 1] = { part, "another is newer" }
     end
@@ -127,6 +131,10 @@ local function attempt(session, need, module, route)
         and folders.has_python(trial.folders) then
         trial.obstacle, trial.state = "would replace your Python", session.state
     end
+    local intruder = not trial.obstacle and not names.is_stack(need.kind) and toolkit.intruder(session, trial)
+    if intruder then
+        trial.obstacle, trial.state = "would bring " .. intruder.name, session.state
+    end
     local home = #need.libraries > 0 and folders.holding(trial.folders, need.libraries)
     if trial.obstacle and (session.request.by_hand or not home) then
         return nil, "it " .. trial.obstacle
@@ -152,17 +160,34 @@ function Contest:is_won()
     return self.best and util.compare(amounts(self.best.costs), {}) == 0
 end
 
+-- Whether the module system might find a use for a module in which the guess found none.
+local function may_serve_after_all(need, module, was_unsure, problem)
+    if is_named_for(need, module) or (need.kind and module.kind == need.kind) then
+        return was_unsure or problem or need.is_hard
+    end
+    return was_unsure
+end
+
 function Contest:enter(module, route)
     local session, need = self.session, self.need
     module.costs = costs(session, need, module)
     if self.best and util.compare(amounts(self.best.costs), amounts(module.costs)) <= 0 then
         return
+    elseif self.has_begun and session:is_late() then
+        module.objection = "the time for the search ran out"
+        return
     end
-    session.was_unsure = false
-    local trial, objection, problem = attempt(session, need, module, route)
-    module.objection, module.is_unsure = objection, session.was_unsure
-    self.is_doubtful = self.is_doubtful or (not trial and session.was_unsure)
-    self.has_tried = true
+    self.has_begun = true
+    local guessing = session:guessing()
+    guessing.was_unsure = false
+    local trial, objection, problem = attempt(guessing, need, module, route)
+    local is_doubtful = not trial and may_serve_after_all(need, module, guessing.was_unsure, problem)
+    if not session.is_guess and (trial or is_doubtful) then
+        trial, objection, problem = attempt(session, need, module, route)
+    end
+    module.objection = objection
+    self.is_doubtful = self.is_doubtful or (is_doubtful and guessing.was_unsure)
+    self.may_be_wrong = self.may_be_wrong or is_doubtful
     if problem and is_named_for(need, module) and not self.failed[module] then
         self.failed[module] = true
         self.failures[#self.failures + 1] = { module = module, problem = problem }
@@ -231,7 +256,7 @@ function rivals.best(session, need, lessons)
         may_hide_more = may_hide_more or session.was_unsure
         contest:hold(modules, lessons)
         session.was_unsure = false
-        if contest:is_won() then
+        if contest:is_won() or session:is_late() then
             break
         end
     end
@@ -239,10 +264,15 @@ function rivals.best(session, need, lessons)
         contest:retry_after_compilers()
     end
     for _, failure in ipairs(not contest.best and contest.failures or {}) do
+        if need.is_extra then
+            session:note("module.load-failed", "%s does not load, so the job goes without it (%s)",
+                failure.module.name, failure.module.file)
+            break
+        end
         session:fail(failure.module, failure.problem)
     end
     contest:give_reasons()
-    local has_failed = not contest.best and (#contest.failures > 0 or (contest.has_tried and need.is_hard))
+    local has_failed = not contest.best and contest.may_be_wrong
     may_hide_more = (may_hide_more or session.was_unsure) and not contest:is_won()
     return contest.best, contest.is_doubtful or may_hide_more or has_failed
 end

@@ -2,6 +2,7 @@
 -- so far. When an earlier pick turns out to be in the way, or needless, it starts again with that lesson.
 local cudnn = require("torch_env.modules.cudnn")
 local folders = require("torch_env.modules.folders")
+local names = require("torch_env.modules.names")
 local needs = require("torch_env.modules.needs")
 local rivals = require("torch_env.modules.rivals")
 local toolkit = require("torch_env.modules.toolkit")
@@ -17,12 +18,18 @@ local function take(session, need, trial)
     session.picks[#session.picks + 1] = trial
     local name = trial.module.name
     local why = need.why .. (#trial.library_dirs > 0 and "; we add its " .. trial.library_dirs[1] or "")
-    local brought = session:added("LOADEDMODULES", before, session.state)
-    for _, other in ipairs(brought) do
-        session.protected[other] = trial
+    local view = trial.module.view
+    local gateway = view.route[#view.route]
+    local with_gateway = gateway and session:added("LOADEDMODULES", before, view.state) or {}
+    -- A compiler's own parts belong to it. What a gateway such as modtree/gpu loads is only a default.
+    local has_defaults = not util.any(view.route, function(step) return names.parse(step).kind end)
+    for _, other in ipairs(session:added("LOADEDMODULES", before, session.state)) do
+        local is_step = util.contains(session.context, other)
+        local is_default = has_defaults and not is_step and util.contains(with_gateway, other)
+        session.protected[other] = not is_default and trial or nil
         if other ~= name then
-            local is_step = util.contains(session.context, other)
-            session:took(other, name .. (is_step and " loads only after it" or " loads it"))
+            session:took(other, is_step and name .. " loads only after it"
+                or (util.contains(with_gateway, other) and gateway or name) .. " loads it", is_default)
         end
     end
     session:took(name, why)
@@ -42,7 +49,10 @@ local function lesson_from(session, need, trial)
         local brought_fault = util.any(need.files, function(file)
             return folders.contain(pick.folders, file)
         end)
-        if is_ours and (pick == blamed or (brought_fault and (not trial or trial.obstacle))) then
+        -- A torch of another CUDA than the profile's is at odds with every toolkit that the profile admits.
+        local is_bound = pick.need.is_toolkit and not toolkit.suits_torch(session)
+        local is_in_the_way = pick == blamed or (brought_fault and (not trial or trial.obstacle))
+        if is_ours and is_in_the_way and not is_bound then
             return { key = pick.module.key, against = ("with it, no module would give %s"):format(need.id) }
         end
     end
@@ -66,6 +76,7 @@ local function plan(origin, is_guess, lessons)
             take(session, need, trial)
         end
         session.failures, session.reasons, session.lesson = trying.failures, trying.reasons, lesson
+        session.notes = trying.notes
         session.is_doubtful = session.is_doubtful or is_doubtful
     end
     session.unmet = needs.unmet(session)
@@ -83,7 +94,7 @@ local function best_plan(origin, is_guess)
         end
         local lesson = session.lesson
         local learnt = lesson and (lesson.against and lessons.banned or lessons.preferred)
-        if not lesson or learnt[lesson.key] then
+        if not lesson or learnt[lesson.key] or origin:is_late() then
             return best
         end
         learnt[lesson.key] = lesson.against or lesson.module
@@ -94,7 +105,7 @@ end
 local function put_compiler_first(session)
     for _, pick in ipairs(session.picks) do
         local step = pick.steps[1]
-        if pick.need.kind == "gcc" and #pick.steps == 1 and not pick.obstacle
+        if pick.need.kind == "gcc" and #pick.steps == 1 and step[1] == "load" and not pick.obstacle
             and tree.resolve(session.origin:entries("MODULEPATH"), pick.module.name) then
             local others = util.filter(session.steps, function(other) return other ~= step end)
             session.steps = util.append({ step }, others)

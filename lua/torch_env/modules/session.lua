@@ -34,6 +34,21 @@ function Session:fork(is_guess)
     return fork
 end
 
+-- The same session, for one guess.
+function Session:guessing()
+    return setmetatable({ is_guess = true }, { __index = self })
+end
+
+local time_at_first
+
+-- Whether the search must settle for what it has, so that the job still gets that.
+function Session:is_late()
+    local left = host.time_left()
+    time_at_first = time_at_first or left
+    self.shared.is_late = left < 0.4 * time_at_first
+    return self.shared.is_late
+end
+
 function Session:entries(variable, state)
     return util.entries(host.variable(state or self.state, variable))
 end
@@ -92,7 +107,9 @@ end
 function Session:run(state, command, expected)
     local result = (self.is_guess and guess.run or host.run)(state, command)
     self.shared.unseen = self.shared.unseen or result.unseen -- why the job may get other modules than we find
-    self.shared.has_hung = result.timed_out
+    if not self.is_guess then
+        self.shared.has_hung = result.timed_out
+    end
     self.was_unsure = self.was_unsure or result.is_unsure
     util.append(self.rivals or {}, result.rivals or {})
     if not result.state then
@@ -244,8 +261,8 @@ function Session:accept(trial)
     end
 end
 
-function Session:took(name, why)
-    self.reasons[#self.reasons + 1] = { module = name, taken = true, why = why }
+function Session:took(name, why, is_default)
+    self.reasons[#self.reasons + 1] = { module = name, taken = true, why = why, is_default = is_default }
 end
 
 function Session:fail(module, messages)

@@ -85,10 +85,24 @@ function toolkit.is_settled(session)
         or (session.request.is_inner_step and util.contains(session.theirs, loaded))
 end
 
+function toolkit.suits_torch(session)
+    return fit(session.request.platform, util.version(session.request.built_for.release)) ~= OTHER
+end
+
+-- The release that the job's other libraries should be built for.
 function toolkit.cuda_version(session)
     local request = session.request
-    return request.platform.stack == "cuda" and select(2, toolkit.in_use(session))
-        or util.version(request.built_for.release)
+    local is_shared = request.platform.stack == "cuda" and toolkit.suits_torch(session)
+    return is_shared and select(2, toolkit.in_use(session)) or util.version(request.built_for.release)
+end
+
+-- A toolkit of another release that a trial has put beside the job's. Its libraries would come first.
+function toolkit.intruder(session, trial)
+    local _, release = toolkit.in_use(session)
+    return release and util.find(session:loaded_of(session.request.platform.stack, trial.state), function(one)
+        return not session:find_loaded(one.name) and one.version[2]
+            and util.compare(one.version, release, 2) ~= 0
+    end)
 end
 
 -- From a module, a script or the system itself.
