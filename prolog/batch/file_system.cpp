@@ -56,6 +56,11 @@ Strings interpreter_of(std::string_view head, const std::string& path) {
     return words.empty() ? words : program::strip_prefix(words, ignored).value_or(words);
 }
 
+bool is_image_name(const std::string& path) {
+    return is_one_of(path.substr(std::min(path.rfind('.'), path.size())),
+                     ".sif .simg .img .sqsh .sqf .sqfs .ext3");
+}
+
 bool may_be_code(const std::string& path) {
     const std::string name = file_name(path);
     const std::string extension = name.substr(std::min(name.rfind('.'), name.size()));

@@ -159,6 +159,23 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
     return std::nullopt;
 }
 
+// Puts the image that the script has copied in the place of its copy, which is not there to look at.
+bool use_original_images(const Shell& shell, Values& words) {
+    bool has_changed = false;
+    for (Value& word : words) {
+        const std::string text = word.is_known() ? word.raw() : "";
+        const std::size_t start = text.starts_with("--overlay=") ? text.find('=') + 1 : 0;
+        const std::size_t end = std::min(text.find(':'), text.size());
+        const Variable* const copy = shell.files.find(path_of(shell, text.substr(start, end - start)).raw());
+        if (copy != nullptr && copy->items.size() == 2 && copy->items[1].is_known() &&
+            !shell.changes.touches_inside(copy->items[1].raw())) {
+            word = text.substr(0, start) + copy->items[1].raw() + text.substr(end);
+            has_changed = true;
+        }
+    }
+    return has_changed;
+}
+
 // A sweep runs one program with many arguments and settings.
 bool is_same_run(const Progress::Seen& seen, const Command& command, const Shell& shell,
                  const program::Program& program) {
@@ -256,6 +273,10 @@ Shells run_python(Shell shell, Values words, program::Program program) {
         program.target.type == TargetType::standard_input && input && input->is_known()) {
         const auto dash = std::ranges::find(words, "-", &Value::raw);
         words.insert(dash == words.end() ? dash : words.erase(dash), {"-c", *input});
+        program =
+            program::identify(shown(words), environment_of(shell.variables, progress), program.directory);
+    }
+    if (program.kind == program::Kind::container && use_original_images(shell, words)) {
         program =
             program::identify(shown(words), environment_of(shell.variables, progress), program.directory);
     }

@@ -92,6 +92,17 @@ void note_copy(Shell& shell, const Value& source, const Value& target, bool spil
         shell.changes.may_add_files || (!is_folder && may_be_tree && path.hint() != Value::Hint::elsewhere);
 }
 
+// Jobs copy an image to a local disk for speed. Shell::files has its origin as a second item.
+void note_copied_image(Shell& shell, const Value& source, const Value& target) {
+    const Value origin = path_of(shell, source);
+    const Value path = path_of(shell, target);
+    if (origin.is_known() && path.is_known() && is_image_name(origin.raw()) && exists(origin.raw())) {
+        shell.files.set(
+            is_directory(path.raw()) ? join_path(path.raw(), file_name(origin.raw())) : path.raw(),
+            {{"", origin}});
+    }
+}
+
 void copy(Shell& shell, const std::string& name, const Values& words) {
     Values operands = operands_of(words);
     const bool is_remote = is_one_of(name, "rsync scp");
@@ -120,6 +131,10 @@ void copy(Shell& shell, const std::string& name, const Values& words) {
     for (auto source = operands.begin(); source + 1 != operands.end(); ++source) {
         note_copy(shell, *source, operands.back(),
                   keeps_no_name || (name == "rsync" && source->raw().ends_with('/')));
+        if (is_one_of(name, "cp rsync") && !keeps_no_name && !has_option(words, 'n', "--no-clobber") &&
+            !has_option(words, 'u', "--update")) {
+            note_copied_image(shell, *source, operands.back());
+        }
     }
 }
 

@@ -209,7 +209,10 @@ Findings KindEvaluator::evaluate_container(const Job& command, const Job& job,
     }
     const SharedFiles shared(here_, destination.kind);
     Findings found = model(command, job, destination).findings;
-    std::erase_if(found.found, [](const Finding& finding) { return group_of(finding.id) != "container"; });
+    std::erase_if(found.found, [&command](const Finding& finding) {
+        const std::string& file = finding.cause.file;
+        return group_of(finding.id) != "container" || (!file.empty() && command.line.changes.touches(file));
+    });
     found.not_checked.clear();
     Strings places;
     for (const Finding& finding : found.found) {

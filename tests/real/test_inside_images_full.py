@@ -133,6 +133,19 @@ def test_a_script_inside_is_a_part_of_the_job_script(cluster, image):
     assert job(f"export N=$SLURM_JOB_ID; {run} sh -c 'python $N.py'").code == 0
 
 
+def test_an_image_that_the_job_copies_is_judged_by_its_original(cluster, image):
+    image.rename(cluster.work / "box.sif")
+    cluster.write("y.py", "import wanted\n")
+
+    def job(between, copy="cp -r"):
+        return offer(cluster, "--gres=gpu:1",
+                     wrap=f"{copy} box.sif /tmp; {between}; apptainer exec --nv /tmp/box.sif python y.py")
+    cluster.assert_not_submitted(job("true"), "script.import")
+    assert_told(job("cp -rT other.sif /tmp/box.sif"), "python")
+    assert_told(job("true", copy="cp -rn"), "python")
+    assert job("apptainer build /tmp/box.sif other.def").code == 0
+
+
 def test_an_overlay_counts_if_it_is_read_only_and_has_no_start_up_scripts(cluster, image):
     cluster.write("y.py", "import wanted\n")
     cluster.write("z.py", "import other\n")
