@@ -154,11 +154,16 @@ def test_an_overlay_counts_if_it_is_read_only_and_has_no_start_up_scripts(cluste
     assert_silent(inside(cluster, "exec --nv --overlay layer:ro box python y.py"))
     cluster.assert_not_submitted(inside(cluster, "exec --nv -o layer:ro box python z.py"), "script.import")
     assert_told(inside(cluster, "exec --nv --overlay layer box python z.py"), "python", ":ro")
+
+    def said_of_files(name):
+        call("mkfs.ext3", "-q", "-d", cluster.work / "layer", cluster.work / f"{name}.ext3", "4M")
+        assert cluster.run("mksquashfs", "layer/upper", f"{name}.sqsh").code == 0
+        return [inside(cluster, f"exec --nv -o {overlay} box python y.py").stderr
+                for overlay in ("layer:ro", f"{name}.ext3:ro", f"{name}.sqsh")]
+    # Whether a user may mount a file depends on the machine.
+    assert not any("start-up scripts" in said or "error[" in said for said in said_of_files("plain"))
     cluster.write("layer/upper/.singularity.d/env/00-first.sh", f"echo >{cluster.work}/tripped\n")
-    call("mkfs.ext3", "-q", "-d", cluster.work / "layer", cluster.work / "layer.ext3", "4M")
-    cluster.run("mksquashfs", "layer/upper", "layer.sqsh")
-    for overlay in ("layer:ro", "layer.ext3:ro", "layer.sqsh"):
-        assert_told(inside(cluster, f"exec --nv -o {overlay} box python z.py"), "python", "start-up scripts")
+    assert all("start-up scripts" in said for said in said_of_files("scripted"))
     assert not (cluster.work / "tripped").exists()
 
 
