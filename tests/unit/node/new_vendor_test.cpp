@@ -57,7 +57,7 @@ TEST_CASE("a new vendor has profiles, by name and in site.lua", "[vendor]") {
     CHECK(profile::find_profile(lua, "ours", "").value().platform == Platform{acme, "3.1"});
     CHECK_FALSE(profile::find_profile(lua, "acme3", ""));
 
-    const Json modules = Json::array({{{"name", "acme-sdk/4.2.1"}}, {{"name", "cards/4.0"}}});
+    const Json modules = Json::array({"acme-sdk/4.2.1", "cards/4.0"});
     const Json listed = lua.call("torch_env.profiles", "list", Json::array({modules, ""})).value();
     Strings names;
     for (const Json& offer : listed) {
