@@ -1,4 +1,4 @@
-"""The files of a real H100 node, in tests/data/h100. The answers are those of its nvidia-smi and its driver."""
+"""The files of a real H100 node, in tests/data/h100. The answers are its nvidia-smi's and its driver's."""
 
 import shutil
 
