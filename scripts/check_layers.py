@@ -11,7 +11,7 @@ LAYERS = [
     ["profile", "program", "loader", "node", "slurm", "report"],
     ["torch", "wheels", "container", "toolchain", "batch", "facts"],
     ["job", "binding"],
-    ["libraries", "packages", "devices", "install"],
+    ["libraries", "packages", "devices", "install", "launch"],
     ["pipeline"],
     ["step", "submission"],
     ["admin"],

@@ -24,11 +24,12 @@ constexpr std::size_t longest_script = std::size_t{4} << 20U;
 constexpr std::string_view valued_options =
     "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
     "constraint nodelist exclude nodes ntasks dependency begin chdir export wrap task-prolog "
-    "kill-on-bad-exit output error";
+    "kill-on-bad-exit output error ntasks-per-node cpus-per-task job-name mem mem-per-cpu mem-per-gpu "
+    "propagate";
 // Only whether these are given matters.
 constexpr std::string_view noted_options =
     "exclusive hold reservation clusters export-file get-user-env container multi-prog prolog "
-    "bcast uid gid no-shell";
+    "bcast uid gid no-shell nodefile ntasks-per-gpu ntasks-per-socket ntasks-per-core gpu-bind overcommit";
 
 // The client's own options, merged from its command line, #SBATCH lines and variables. SPANK has no call for
 // them, so this uses what the three clients export, and does without where a release stops exporting it.

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "wire/own_ranks.hpp"
+
 namespace torch_env::spank {
 namespace {
 
@@ -108,13 +110,22 @@ void forget_inherited_options() {
     }
 }
 
-void forget_inherited_threads() {
-    const char* ours = std::getenv(protocol::own_threads_variable);
-    const char* threads = std::getenv("OMP_NUM_THREADS");
-    if (ours != nullptr && threads != nullptr && std::strcmp(ours, threads) == 0) {
-        unsetenv("OMP_NUM_THREADS");
+void forget_variables_of_task() {
+    const auto take = [](const char* name) {
+        const char* const value = std::getenv(name);
+        std::string taken = value == nullptr ? "" : value;
+        unsetenv(name);
+        return taken;
+    };
+    Strings ours = split(take(protocol::own_ranks_variable), ' ');
+    ours.push_back("OMP_NUM_THREADS=" + take(protocol::own_threads_variable));
+    for (const std::string& entry : ours) {
+        const std::string name = entry.substr(0, entry.find('='));
+        const char* const value = std::getenv(name.c_str());
+        if (value != nullptr && *value != '\0' && entry.substr(name.size()) == '=' + std::string(value)) {
+            unsetenv(name.c_str());
+        }
     }
-    unsetenv(protocol::own_threads_variable);
 }
 
 bool enforces(const protocol::Options& chosen, const PluginSettings& settings) {

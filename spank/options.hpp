@@ -26,8 +26,8 @@ Patch inheritance(const protocol::Options& options);
 
 // A new job takes its options from its own command line and #SBATCH lines, not from the job it is sent from.
 void forget_inherited_options();
-// Nor does a job or a step inherit the thread count that we gave the task that starts it.
-void forget_inherited_threads();
+// Nor does a job or a step inherit the thread count and the ranks that we gave the task that starts it.
+void forget_variables_of_task();
 
 // Whether a job is refused for a failure on our side, when no helper is there to say.
 bool enforces(const protocol::Options& options, const PluginSettings& settings);

@@ -32,7 +32,7 @@ int slurm_spank_init(spank_t handle, int /*count*/, char** /*arguments*/) {
     return guarded([&] {
         register_options(handle);
         if (in_client()) {
-            forget_inherited_threads();
+            forget_variables_of_task();
         }
         if (spank_context() == S_CTX_ALLOCATOR) {
             forget_inherited_options();

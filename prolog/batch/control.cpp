@@ -186,11 +186,14 @@ Shells run_one(Shell shell, const Statement& statement) {
             return each(run_tested(only(std::move(shell)), statement.parts[0]), heed_status);
         case Type::comparison:
             return run_comparison(std::move(shell), statement);
-        case Type::background:
+        case Type::background: {
+            const Scope scope(*shell.progress);
+            scope.at.copies_in_background = scope.at.loops > 0 ? 2 : 1;
             return each(run_in_subshell(shell, statement.parts[0]), [](Shell after) {
                 print(after, Value::unknown());
                 return with_status(std::move(after), "0");
             });
+        }
         case Type::choice:
             return run_choice(std::move(shell), statement);
         case Type::for_each:

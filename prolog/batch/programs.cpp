@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "batch/file_system.hpp"
+#include "batch/foresight.hpp"
 #include "batch/shell.hpp"
 #include "core/files.hpp"
 #include "program/own_run.hpp"
@@ -118,7 +119,11 @@ Shells run_step(const Shell& shell, const Values& words) {
     scope.at.in_step = scope.at.starts_step = true;
     scope.at.captures = false;
     Shell child = subshell_of(shell);
+    scope.at.step =
+        std::make_shared<const Step>(Step{step->options, environment_of(shell.variables, *shell.progress),
+                                          !scope.at.step && !step->options.contains("multi-prog")});
     child.variables.enter_step();
+    child.variables.apply(foresee_step(step->options, scope.at.step->environment));
     for (const auto& [name, text] : step->options) {
         if (name == "chdir") {
             const Value folder = path_of(shell, Value::from_shown(text));
@@ -276,6 +281,8 @@ Shells run_shell(const Shell& parent, const Values& words, const std::optional<s
                 .captures = scope.at.captures,
                 .in_step = scope.at.in_step,
                 .without_devices = scope.at.without_devices,
+                .step = scope.at.step,
+                .copies_in_background = scope.at.copies_in_background,
                 .nesting = scope.at.nesting,
                 .depth = scope.at.depth};
     Shell child = new_shell(parent);
@@ -361,6 +368,7 @@ Shells run_program(Shell shell, const Values& words) {
         child.variables.apply({{std::string(program::profile_of_line), run->profile}});
         return after_child(shell, run_program(std::move(child), as_values(run->command, words)));
     }
+    shell.progress->reading.sets_limits = shell.progress->reading.sets_limits || name == "ulimit";
     if (name == "srun") {
         return run_step(shell, words);
     }

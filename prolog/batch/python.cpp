@@ -223,7 +223,8 @@ std::optional<std::size_t> note_command(const Shell& shell, const Values& words,
              .changes = shell.changes,
              .starts_step = at.starts_step,
              .is_directory_known = shell.directory.is_known(),
-             .index = index});
+             .index = index,
+             .step = at.step ? std::optional(*at.step) : std::nullopt});
         progress.seen.push_back({words, shell.variables, std::move(program)});
     }
     Progress::Seen& seen = progress.seen[index];
@@ -240,10 +241,33 @@ std::optional<std::size_t> note_command(const Shell& shell, const Values& words,
         std::ranges::copy(rest, std::back_inserter(seen.words));
     }
     seen.variables.merge(shell.variables);
+    seen.in_background = seen.in_background || at.copies_in_background > 0;
+    progress.runs_in_background += at.copies_in_background;
+    if (std::optional<Step>& step = commands[index].step; step && at.step && *step != *at.step) {
+        step->is_known = step->is_known && step->options == at.step->options &&
+                         std::ranges::none_of(step->environment.changes_to(at.step->environment),
+                                              [](const auto& one) { return one.first.starts_with("SLURM"); });
+    }
     commands[index].changes.merge(shell.changes);
     commands[index].is_tested = commands[index].is_tested || at.is_tested;
     commands[index].follows = commands.size();
     return index;
+}
+
+void note_company(Command& command, const Progress& progress) {
+    const Reading& reading = progress.reading;
+    const Progress::Seen& own = progress.seen[command.index];
+    command.has_company = progress.runs_in_background > (own.in_background ? 1 : 0) ||
+                          std::ranges::any_of(reading.unjudged, &Unjudged::is_python);
+    command.is_whole_job = reading.is_complete();
+    for (const Command& other : reading.commands) {
+        const program::Program& program = progress.seen[other.index].program;
+        const bool starts_ranks = &other != &command && (other.step || program.launcher);
+        const bool may_join = starts_ranks || program.python_code() == own.program.python_code();
+        command.is_whole_job = command.is_whole_job && !starts_ranks;
+        command.has_company =
+            command.has_company || (own.in_background && other.index > command.index && may_join);
+    }
 }
 
 }  // namespace
@@ -325,6 +349,7 @@ void finish_commands(Progress& progress) {
     for (Command& command : progress.reading.commands) {
         const Progress::Seen& seen = progress.seen[command.index];
         command.words = shown(seen.words);
+        note_company(command, progress);
         for (std::size_t index = 0; index < seen.words.size(); ++index) {
             if (!seen.words[index].is_known()) {
                 command.unknown_words.push_back(index);

@@ -11,8 +11,18 @@
 #include "core/environment.hpp"
 #include "core/result.hpp"
 #include "program/script.hpp"
+#include "slurm/request.hpp"
 
 namespace torch_env::batch {
+
+// An srun of the script.
+struct Step {
+    slurm::Options options;
+    Environment environment;  // its own, and not its tasks'
+    bool is_known = true;     // not inside another, and not a line of --multi-prog
+
+    bool operator==(const Step&) const = default;
+};
 
 // A Python command, or a container runtime's. Runs that differ only in what cannot change the verdict are one
 // command, and what differs is unknown. What is unknown has a stand-in among the words and variables.
@@ -32,6 +42,9 @@ struct Command {
     bool is_directory_known = true;  // if not, `directory` is the job's, and the command names no file in it
     std::size_t index = 0;           // in Reading::commands
     std::size_t follows = 0;         // how many of those, from the first, may have run before it
+    std::optional<Step> step;        // that it is part of
+    bool has_company = false;        // other work of the script may run at the same time
+    bool is_whole_job = false;       // no other line has a launcher or a step, or is left unjudged
 };
 
 // A line that may do the job's work, and that cannot be judged.
@@ -102,6 +115,8 @@ struct Reading {
     bool stopped_at_preview = false;  // by an Effect that is unknown
     Strings places;                   // the files and folders whose content or absence the reading rests on
 
+    bool sets_limits = false;  // by `ulimit`
+
     bool is_complete() const { return unjudged.empty(); }
 };
 
@@ -129,6 +144,7 @@ struct Start {
     std::string directory;
     bool on_node = false;
     std::size_t most_commands = 8;
+    Patch foreseen;  // see foresight.hpp
 };
 
 Reading follow(const Start& start, const Tools& tools);

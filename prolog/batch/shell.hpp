@@ -86,6 +86,8 @@ struct Context {
     bool in_step = false;
     bool starts_step = false;
     bool without_devices = false;
+    std::shared_ptr<const Step> step;
+    int copies_in_background = 0;  // 2 for any number
     int loops = 0;
     int functions = 0;
     int nesting = 0;  // of those, files and shells
@@ -120,8 +122,10 @@ struct Progress {
         Values words;
         Variables variables;
         program::Program program;
+        bool in_background = false;
     };
-    std::vector<Seen> seen;  // for each of Reading::commands
+    std::vector<Seen> seen;      // for each of Reading::commands
+    int runs_in_background = 0;  // of those and of unjudged lines
 
     struct Answer {
         Strings question;

@@ -208,6 +208,7 @@ void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_
         shell.lost ? *shell.lost : Unjudged{.reason = reason, .cause = progress.at.place, .why = why};
     line.place = progress.at.place;
     line.is_python = is_python;
+    progress.runs_in_background += progress.at.copies_in_background;
     std::vector<Unjudged>& lines = progress.reading.unjudged;
     const auto is_it = [&line](const Unjudged& other) {
         return is_same_place(other.place, line.place) && other.is_python == line.is_python;

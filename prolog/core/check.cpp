@@ -85,7 +85,14 @@ const std::vector<Group>& all_groups() {
         {"ascend", "Ascend",
          "Whether torch, torch_npu, CANN, the NPU driver and its firmware belong together."},
         {"binding", "Cores and threads", "These are warnings: the job runs, but may be slow."},
-        {"dist", "Distributed jobs"},
+        {"dist", "Distributed jobs",
+         "Whether the program's processes fit the allocation, and can find each other. The launcher's "
+         "options "
+         "and your code are read, never run. Only numbers that are spelt out can refuse a job."},
+        {"setting", "Variables, limits and caches",
+         "What a job inherits or sets, and what a library needs on the node at its first use."},
+        {"waste", "Idle and doubled resources",
+         "These are warnings: the job runs, but wastes what it holds."},
         {"node", "The node's health",
          "These come from `torch-env node --check`, and are for administrators. With the `node-health` "
          "script as Prolog or HealthCheckProgram, an error among them drains the node. Once it is mended, "

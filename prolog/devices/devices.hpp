@@ -72,10 +72,6 @@ void settle_binding(const TaskSurvey& survey, const Json& postings, DeviceOutcom
 std::vector<binding::Device> devices_in_sight(const node::Accelerators& accelerators,
                                               const Environment& environment);
 
-// In srun steps only, and never over the user's values. Also looks at the rendezvous port, with or without
-// --torch-dist.
-Findings set_up_distributed(const Job& job, const DeviceOutcome& devices, Environment& environment);
-
 // Gives the findings about libraries the fixes that a vendor's own packages call for.
 void add_vendor_fixes(Findings& libraries, const program::Interpreter& interpreter, Lua& lua);
 

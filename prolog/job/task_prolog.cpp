@@ -22,9 +22,11 @@ bool bears_on(const std::string& variable, const Finding& finding, const std::st
     if (variable.ends_with("_VISIBLE_DEVICES")) {
         return check_of(finding).changes_with_device_choice;
     }
+    if (is_one_of(variable, check_of(finding).lifted_by)) {
+        return true;
+    }
     // The reading of a script rests on its variables, but for those that it expects the node to set.
-    const bool is_relied_on =
-        contains(job_text, variable) && !batch::is_set_in_job(variable);
+    const bool is_relied_on = contains(job_text, variable) && !batch::is_set_in_job(variable);
     const auto starts_it = [&variable](const std::string& start) { return variable.starts_with(start); };
     return check_of(finding).needs != Needs::device_variables &&
            (batch::steers_python(variable) || is_relied_on ||

@@ -40,6 +40,8 @@ class System {
     Strings searched_folders() const;
 
     const Host& host() const { return host_; }
+    // For a task, whose limits Slurm sets only after we have looked.
+    void limit_address_space(std::optional<std::uint64_t> bytes) { host_.address_limit = bytes; }
     // The host as a program that names this ld.so sees it.
     const Host& host_under(const std::string& loader_path);
 

@@ -3,6 +3,7 @@
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/unsure.hpp"
+#include "launch/missing_launcher.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_check.hpp"
@@ -78,6 +79,7 @@ Findings evaluate_program(const Job& job) {
     }
     findings.add(libraries.findings);
     drop_explained(findings);
+    launch::offer_launchers_module(job, findings);
     withdraw_if_unsure(job, findings);
     install::point_to_wheelhouse(job, findings);
     return findings;
@@ -88,9 +90,12 @@ Findings evaluate_command(const Job& command, const Job& script) {
     if (command.own_platform()) {
         findings.add(evaluate_hardware_of(command, script, findings));
     }
-    // A step will give its own warnings.
+    // A step will give its own warnings, if it starts at all. It does not see a launcher inside a script.
     if (command.line.through_srun && script.request.starts_task) {
-        std::erase_if(findings.found, std::not_fn(&Finding::is_grave));
+        std::erase_if(findings.found, [&command](const Finding& finding) {
+            return !finding.is_grave() && finding.id != "setting.outer-job" &&
+                   (command.line.starts_step || group_of(finding.id) != "dist");
+        });
     }
     return findings;
 }

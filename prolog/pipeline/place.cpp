@@ -5,6 +5,7 @@
 #include "install/wheelhouse.hpp"
 #include "job/cpu_step.hpp"
 #include "job/unsure.hpp"
+#include "launch/torch_dist.hpp"
 #include "pipeline/flow.hpp"
 
 namespace torch_env::pipeline {
@@ -97,7 +98,8 @@ Placed place(const Job& job, const Findings& earlier, Board& peers) {
     Placed placed{job.environment, settled.findings, settled.cpus, settled.visible_devices,
                   settled.device_index};
     placed.environment.apply(settled.changes);
-    placed.findings.add(devices::set_up_distributed(job, settled, placed.environment));
+    placed.findings.add(launch::set_up_distributed(job, std::ssize(settled.visible_devices),
+                                                   settled.device_index, placed.environment));
     if (placed.environment != job.environment) {
         profile::Record record = profile::Record::read(job.environment);
         record.add_edits(job.environment, placed.environment);

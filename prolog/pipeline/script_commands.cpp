@@ -1,5 +1,6 @@
 #include "pipeline/script_commands.hpp"
 
+#include "batch/foresight.hpp"
 #include "core/files.hpp"
 #include "libraries/own_libraries.hpp"
 #include "pipeline/flow.hpp"
@@ -140,9 +141,10 @@ Job job_of_line(const Job& script, batch::Command line) {
 void read(Job& job, Aim aim) {
     const Request& request = job.request;
     const std::optional<BatchScript> script = batch_script_of(request);
-    const batch::Start start{script ? script->command : request.command,
-                             script ? std::optional(script->text) : std::nullopt, job.environment,
-                             request.directory, !request.task.job_id.empty()};
+    batch::Start start{script ? script->command : request.command,
+                       script ? std::optional(script->text) : std::nullopt, job.environment,
+                       request.directory, !request.task.job_id.empty()};
+    start.foreseen = batch::foresee_job(request.task.asked, job.environment);
     // The name of Slurm's copy would mean nothing to the user.
     const auto unnamed = [&](program::Place place) {
         place.file = script && place.file == start.command.front() ? "" : place.file;

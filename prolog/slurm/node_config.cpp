@@ -162,6 +162,23 @@ Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const s
     return failure(why_not);
 }
 
+std::string configured_address(const std::string& slurm_conf, const std::string& node) {
+    for (const Result<Strings>& words : config_at(slurm_conf)) {
+        const std::string names = words ? value_of({words->front()}, "nodename=").value_or("") : "";
+        if (host_list_has(names, node)) {
+            // Slurm falls back on the host name, and pairs the two lists in order.
+            const Strings addresses = expand_hosts(
+                value_of(*words, "nodeaddr=").value_or(value_of(*words, "nodehostname=").value_or("")));
+            const Strings all = addresses.empty() ? Strings{} : expand_hosts(names);
+            const auto index = static_cast<std::size_t>(std::ranges::find(all, node) - all.begin());
+            return addresses.size() == 1      ? addresses.front()
+                   : index < addresses.size() ? addresses[index]
+                                              : "";
+        }
+    }
+    return "";
+}
+
 std::vector<Strings> gres_files(const std::string& gres_conf, const std::string& node,
                                 std::string_view name) {
     std::vector<Strings> all;

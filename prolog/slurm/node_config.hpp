@@ -25,6 +25,9 @@ std::optional<std::string> configured_value(const std::string& slurm_conf, std::
 // be read.
 Result<std::vector<Gres>> configured_gres(const std::string& slurm_conf, const std::string& node);
 
+// The NodeAddr that its NodeName line gives the node. Empty if there is none.
+std::string configured_address(const std::string& slurm_conf, const std::string& node);
+
 // The device files behind each of the node's GRES of that name, in the order of Slurm's indexes. Empty if
 // gres.conf cannot be read or names none.
 std::vector<Strings> gres_files(const std::string& gres_conf, const std::string& node, std::string_view name);

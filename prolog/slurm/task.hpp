@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/environment.hpp"
+#include "slurm/request.hpp"
 
 namespace torch_env::slurm {
 
@@ -41,6 +42,7 @@ struct Task {
     Environment client_environment;  // enough to find and run Slurm's commands
 
     // What only the submitting client knows.
+    Options asked;  // of a job that has not started, with "client" for sbatch, srun or salloc
     bool asked_for_zero = false;
     bool explicit_cpu_bind = false;
     bool in_salloc_shell = false;  // which runs on the submit host

@@ -7,6 +7,7 @@
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/task_prolog.hpp"
+#include "launch/limits.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/give_way.hpp"
 #include "report/text.hpp"
@@ -33,8 +34,14 @@ std::string node_report(const Job& job, const Findings& of_tasks, const Verdict&
         setting.loaded = job.loaded;
         return report::job_report(verdict, setting);
     }
-    return report::brief_report(verdict.has(Severity::error) ? verdict : decide(of_tasks, job.policy()),
-                                setting);
+    // The first node cannot know that this one has no way to reach it.
+    Findings own = of_tasks;
+    for (const Finding& finding : job.findings.found) {
+        if (finding.id == "dist.address" && finding.cause.kind == Cause::Kind::other_machine) {
+            own.add(finding);
+        }
+    }
+    return report::brief_report(verdict.has(Severity::error) ? verdict : decide(own, job.policy()), setting);
 }
 
 // If nothing follows this answer, the job runs with its modules, unchecked.
@@ -72,7 +79,10 @@ Job prepare_and_evaluate(Session& session, const Request& request, Board& board,
         board.post("loaded", job_notice(job));
     }
     pipeline::finish_preparing(job);
-    job.findings = pipeline::evaluate(job);
+    {
+        const launch::AddressLimit as_in_task(job);
+        job.findings = pipeline::evaluate(job);
+    }
     if (request.task.step == slurm::Step::srun && !request.task.added_gres.empty()) {
         job.findings.add(gres_was_added(request.task.added_gres));
     }

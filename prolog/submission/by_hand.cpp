@@ -85,6 +85,11 @@ Result<Submitted> read_job_script(Request& request, Given given) {
                       std::back_inserter(request.skips));
     Submitted submitted = read_submission(request, options);
     submitted.script = script;
+    // With no #SBATCH lines, the options may be meant for sbatch's command line.
+    if (!options.empty()) {
+        submitted.options["client"] = "sbatch";
+        request.task.asked = submitted.options;
+    }
     return submitted;
 }
 

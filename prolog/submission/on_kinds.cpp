@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "job/cpu_step.hpp"
 #include "job/unknown_name.hpp"
+#include "launch/limits.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
 #include "packages/program.hpp"
@@ -42,6 +43,9 @@ std::optional<std::string> absent_module(const Finding& finding) {
         return "torch";
     }
     const bool is_missing = finding.cause.kind == Cause::Kind::no_module && needs_imports(finding);
+    if (is_one_of(group_of(finding.id), "dist setting")) {
+        return "";
+    }
     return is_missing || finding.id == "script.missing" || finding.id == "script.syntax"
                ? std::optional(finding.cause.needs)
                : std::nullopt;
@@ -77,6 +81,9 @@ std::string doubt_about(const Finding& finding, const Job& command, const Shared
     std::string doubt = is_settled_by_facts(finding, command)
                             ? shared.doubt_about_torch(command)
                             : shared.doubt_about_imports(command, absent_module(finding));
+    if (doubt.empty() && group_of(finding.id) == "setting" && !finding.cause.file.empty()) {
+        return shared.doubt_about_places({finding.cause.file});
+    }
     if (doubt.empty() && check_of(finding).needs == Needs::driver) {
         // A folder of the node's own may hold a newer libcuda.
         return shared.doubt_about_libraries(command, command.unadjusted().list("LD_LIBRARY_PATH"));
@@ -122,6 +129,10 @@ const Job& KindEvaluator::prepare(const Destination& destination) {
     send_to(request, destination);
     request.task.asked_for_zero =
         request.task.asked_for_zero || slurm::accelerators_asked(submitted_.options) == slurm::Asked::zero;
+    request.task.asked = submitted_.options;
+    if (request.distributed) {
+        request.task.asked["torch-dist"] = "";
+    }
     request.bind = request.distributed = request.confirm = false;
     request.script = submitted_.script;
     // Slurm has yet to set them, whatever the submitter has.
@@ -316,7 +327,12 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
         }
         const bool needs_trial = needs_libraries(finding, command) &&
                                  (finding.is_grave() || (finding.is_fault() && needs == Needs::packages));
-        if (finding.cause.kind == Cause::Kind::resource_limit) {
+        const std::optional<bool> holds_in_job =
+            finding.cause.kind == Cause::Kind::resource_limit ? launch::inherits_address_limit(job) : true;
+        if (holds_in_job == false) {
+            continue;
+        }
+        if (!holds_in_job) {
             finding.cast_doubt("Slurm may not hand this limit on to the job");
         } else if (needs_trial && shared.has_same_architecture()) {
             confirm(prepared, finding);

@@ -75,6 +75,8 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
             job.options.emplace("hetjob", "");
         }
         request.command = job.script ? script_command(*job.script) : Strings{};
+    } else if (client == "srun" && !request.command.empty()) {
+        job.options.emplace("job-name", file_name(request.command.front()));
     } else if (client == "salloc") {
         // Its command runs on this host, unless that is srun.
         const bool is_step = !request.command.empty() && file_name(request.command.front()) == "srun";
