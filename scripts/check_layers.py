@@ -12,6 +12,7 @@ LAYERS = [
     ["torch", "wheels", "container", "toolchain", "batch", "facts"],
     ["job", "binding"],
     ["libraries", "packages", "devices", "install", "launch"],
+    ["imports"],
     ["pipeline"],
     ["step", "submission"],
     ["admin"],

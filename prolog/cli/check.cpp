@@ -50,8 +50,7 @@ Subcommand check_command() {
     std::vector<Option> options =
         shared_options({"env", "mode", "skip", "build", "config", "topology", "sysroot", "json"});
     options.push_back({"partition", "NAME", "judge it for that partition's nodes, from their facts"});
-    options.push_back(
-        {"static", "", "trust the files: do not confirm a failure by importing torch or asking the driver"});
+    options.push_back({"static", "", "trust the files: import no package, and do not ask the driver"});
     return {"check", "Say whether a command can work, without running it", options, "COMMAND",
             with_request(check)};
 }

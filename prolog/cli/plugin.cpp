@@ -6,6 +6,7 @@
 #include "cli/subcommands.hpp"
 #include "core/files.hpp"
 #include "core/process.hpp"
+#include "imports/imports.hpp"
 #include "step/step.hpp"
 #include "submission/submission.hpp"
 
@@ -56,6 +57,9 @@ void answer_client(const protocol::Question& question, Request request) {
         request.task.partition = environment.get("SLURM_JOB_PARTITION");
     } else if (question.job.contains("partition")) {
         request.task.partition = split(question.job.at("partition"), ',', Empty::keep).front();
+    }
+    if (question.terminal) {
+        imports::show_progress_on_terminal();
     }
     Session session(request);
     submission::vet_submission(session, std::move(request), question.job, inside_allocation, send);

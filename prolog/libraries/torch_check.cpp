@@ -8,6 +8,7 @@
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/torch_model.hpp"
+#include "program/install.hpp"
 #include "program/trial.hpp"
 #include "torch/fit.hpp"
 #include "torch/needs.hpp"
@@ -301,8 +302,23 @@ class TorchCheck {
             }
         }
         find_fixes(finding, diagnosis);
+        allow_for_missing_name(finding, package.name);
         const Basis if_met = package.place.empty() ? import_basis(&fault.failure) : Basis::proof;
         add(std::move(finding), is_fatal && package.certain ? if_met : Basis::suspicion);
+    }
+
+    // Compiling a package again does not help where its Python code too asks for another torch.
+    void allow_for_missing_name(Finding& finding, const std::string& name) const {
+        const std::string& error = finding.real_error;
+        if (finding.cause.kind != Cause::Kind::other_torch || is_one_of(name, "torchvision torchaudio") ||
+            !(contains(error, "' from 'torch.") || contains(error, "No module named 'torch."))) {
+            return;
+        }
+        finding.id = "torch.extension";
+        finding.summary =
+            fmt::format("{} was written for another PyTorch than {}", name, torch_.build.version);
+        finding.fixes = {{program::install_command(interpreter_, {{name + "==VERSION"}}), false,
+                          "its release for this PyTorch; compiling this one again will not help"}};
     }
 
     void find_fixes(Finding& finding, const torch::Diagnosis& diagnosis) const {
@@ -319,9 +335,10 @@ class TorchCheck {
             }
         }
         // Where another copy only hides torch's own, the installation is sound.
-        if (const auto fix = diagnosis.hidden && !finding.fixes.empty()
-                                 ? std::nullopt
-                                 : torch::mend_fault(system_, interpreter_, torch_.build, diagnosis)) {
+        if (const auto fix =
+                diagnosis.hidden && !finding.fixes.empty()
+                    ? std::nullopt
+                    : torch::mend_fault(system_, job_.lua(), interpreter_, torch_.build, diagnosis)) {
             finding.fixes.push_back(*fix);
         }
         if (!is_mismatch && !torch::module_kind_for(fault.failure.name).empty() &&

@@ -56,7 +56,7 @@ const Check script_shadow({
     .id = "script.shadow",
     .needs = Needs::imports,
     .text = R"(
-One of your files has the name of a standard module that PyTorch imports, or of torch itself.
+One of your files has the name of a standard module that PyTorch imports, of torch itself, or of an installed package that the file imports from.
 
 The script's folder is searched first, so your `random.py` or `queue.py` is loaded in its place, and torch fails with an error that seems unrelated. Rename the file.
 
@@ -169,7 +169,9 @@ Finding shadowing(const Problem& problem) {
     return {script_shadow,
             basis_of(problem.certainty),
             fmt::format("your own {} takes the place of the module {}{}", file_name(file), problem.subject,
-                        problem.subject.starts_with("torch") ? "" : ", which PyTorch needs"),
+                        problem.place.line > 0                 ? ", and so imports from itself"
+                        : problem.subject.starts_with("torch") ? ""
+                                                               : ", which PyTorch needs"),
             evidence,
             {{fmt::format("mv -nT {} {}", program::path_word(file), program::path_word(renamed))}}};
 }
@@ -294,7 +296,7 @@ Findings check_script(const PythonFacts& facts) {
             findings.add(annotation_error(*surest, interpreter));
             has_annotation_error = true;
         } else if (problem.type == Problem::Type::shadowed_module &&
-                   (problem.subject.starts_with("torch") ||
+                   (problem.subject.starts_with("torch") || !problem.message.empty() ||
                     contains(facts.data.needed_by_torch, problem.subject))) {
             findings.add(shadowing(problem));
         }

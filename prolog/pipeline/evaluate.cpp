@@ -1,4 +1,5 @@
 #include "devices/devices.hpp"
+#include "imports/imports.hpp"
 #include "install/wheelhouse.hpp"
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
@@ -61,7 +62,7 @@ void excuse_profile_fault(Finding& finding, const Job& job, bool torch_loads) {
     }
 }
 
-Findings evaluate_program(const Job& job) {
+Findings evaluate_program(const Job& job, bool tries_imports) {
     Findings findings = job.findings;
     const libraries::TorchOutcome libraries = check_libraries(job);
     for (Finding& finding : findings.found) {
@@ -80,13 +81,19 @@ Findings evaluate_program(const Job& job) {
     findings.add(libraries.findings);
     drop_explained(findings);
     launch::offer_launchers_module(job, findings);
+    imports::add_known_cures(job, findings);
+    if (tries_imports) {
+        findings.add(imports::try_imports(job, findings));
+    }
     withdraw_if_unsure(job, findings);
     install::point_to_wheelhouse(job, findings);
     return findings;
 }
 
-Findings evaluate_command(const Job& command, const Job& script) {
-    Findings findings = evaluate(command);
+Findings evaluate_job(const Job& job, bool tries_imports);
+
+Findings evaluate_command(const Job& command, const Job& script, bool tries_imports) {
+    Findings findings = evaluate_job(command, tries_imports);
     if (command.own_platform()) {
         findings.add(evaluate_hardware_of(command, script, findings));
     }
@@ -100,11 +107,9 @@ Findings evaluate_command(const Job& command, const Job& script) {
     return findings;
 }
 
-}  // namespace
-
-Findings evaluate(const Job& job) {
+Findings evaluate_job(const Job& job, bool tries_imports) {
     const bool is_judged = job.usable && job.policy().mode != Mode::off;
-    Findings findings = is_judged ? evaluate_program(job) : job.findings;
+    Findings findings = is_judged ? evaluate_program(job, tries_imports) : job.findings;
     if (job.usable && job.withheld.may_change_variables()) {
         withdraw_faults(findings, job);
     }
@@ -114,11 +119,18 @@ Findings evaluate(const Job& job) {
     if (is_judged && job.reading) {
         std::vector<Findings> of_each;
         for (const Job& command : job.commands) {
-            of_each.push_back(evaluate_command(command, job));
+            of_each.push_back(evaluate_command(command, job, tries_imports));
         }
         findings.add(combine_commands(job, std::move(of_each)));
     }
     return findings;
+}
+
+}  // namespace
+
+Findings evaluate(const Job& job) {
+    // A job that is starting is about to import them itself.
+    return evaluate_job(job, job.request.confirm && !job.request.runs && !job.request.starts_task);
 }
 
 }  // namespace torch_env::pipeline

@@ -98,6 +98,7 @@ Problem read_problem(const Record& record) {
     const std::string kind = record.text(1);
     return {.type = kind == "target"       ? Problem::Type::no_target
                     : kind == "syntax"     ? Problem::Type::syntax
+                    : kind == "shadow"     ? Problem::Type::shadowed_module
                     : kind == "annotation" ? Problem::Type::annotation
                                            : Problem::Type::missing_import,
             .certainty = certainty_of(record.number(2)),
@@ -153,6 +154,14 @@ void read_record(const Record& record, Interpreter& interpreter) {
         interpreter.failure = {Failure::contained, "the interpreter runs in the container " + record.text(1)};
     } else if (record.is("import")) {
         add_import(record, script);
+    } else if (record.is("statement")) {
+        script.statements.push_back({record.text(1),
+                                     certainty_of(record.number(2)),
+                                     {record.text(3), static_cast<int>(record.number(4))},
+                                     record.text(5),
+                                     record.text(6)});
+    } else if (record.is("variable")) {
+        script.statements.push_back({.variable = record.rest(1)});
     } else if (record.is("source")) {
         script.files.push_back(record.text(1));
     } else if (record.is("earlier")) {
@@ -240,6 +249,7 @@ Interpreter ask_interpreter(const Program& program, const Environment& environme
         return failed(interpreter.failure.value_or(early_end(*outcome, true)));
     }
     interpreter.kind = environment_kind(interpreter);
+    interpreter.manifest = program.runner ? program.runner->manifest : "";
     interpreter.externally_managed =
         interpreter.externally_managed && interpreter.kind == EnvironmentKind::system;
     interpreter.script.manages_packages = manages_packages(program.target);

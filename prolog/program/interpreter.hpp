@@ -71,6 +71,7 @@ struct Interpreter {
     std::vector<Distribution> distributions;  // all, in sys.path order
     Script script;
     std::string directory;  // the job's, where a new environment would go
+    std::string manifest;   // of the runner that keeps the environment up to date, if the job names one
 
     // The first on sys.path.
     const Distribution* distribution(std::string_view name) const;

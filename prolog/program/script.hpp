@@ -62,7 +62,18 @@ struct Problem {
     std::string required_by;  // the installed package that imports it, if the user's code does not
 };
 
+// One thing that the job does on its way into installed packages, for a trial to repeat.
+struct Statement {
+    std::string subject;  // MODULE or MODULE:NAME; empty if it sets a variable
+    Certainty certainty = Certainty::guarded;
+    Place place;
+    std::string doubt;     // a clause, if something earlier makes it less than certain
+    std::string prepared;  // a clause, if something earlier patches a module or sets an unknown variable
+    Strings variable;      // the words of the Step that sets it
+};
+
 struct Script {
+    std::vector<Statement> statements;
     std::vector<Import> imports;    // in order of first import
     std::vector<Problem> problems;  // in the order that the job would meet them
     Strings files;                  // the user's that were read; "<string>" stands for the code after -c

@@ -4,15 +4,16 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 #include "core/files.hpp"
+#include "program/orphans.hpp"
 #include "program/probe.hpp"
 #include "program/scratch.hpp"
 
 namespace torch_env::program {
 namespace {
 
-// TMPDIR comes last, since it is often inside the user's own folders.
 // ld.so counts these from the working directory, which the trial leaves.
 void anchor_library_path(Environment& environment, const std::string& directory) {
     const std::string value = environment.get("LD_LIBRARY_PATH");
@@ -64,6 +65,7 @@ Result<ProcessOutcome> take_steps(const Program& program, const Interpreter& int
         probe_request(program, environment, "torch_env_probe.trial", "take_steps", words);
     anchor_library_path(request.environment, program.directory);
     leave_ranks(request.environment);
+    const Orphans orphans;
     return run_process(request, deadline);
 }
 
@@ -83,14 +85,18 @@ Trial::Trial(const Program& program, const Interpreter& interpreter, const Envir
 void Trial::read(const ProcessOutcome& outcome) {
     bool started = false;
     StepResult fault{StepResult::Outcome::failed};
+    Strings blame;
     for (const Record& record : read_records(outcome.output).value_or(std::vector<Record>())) {
         started = started || record.is("started");
         if (record.is("withheld") && fault.outcome == StepResult::Outcome::failed) {
             fault = {StepResult::Outcome::in_doubt, record.text(1)};
         } else if (record.is("passed")) {
             results_.push_back({.outcome = StepResult::Outcome::passed, .answer = record.text(1)});
+        } else if (record.is("blame")) {
+            blame = record.rest(1);
         } else if (record.is("failed")) {
             results_.push_back({fault.outcome, fault.doubt, "", record.rest(2), record.text(1)});
+            results_.back().blame = std::exchange(blame, {});
         }
     }
     unfinished_.doubt = fmt::format("the confirming import {}", outcome.ending());

@@ -11,6 +11,15 @@ struct Step {
 
     // MODULE, or MODULE:NAME
     static Step import_module(const std::string& subject) { return {{"import_module", subject}}; }
+    // Makes the trial fit for sound jobs. `require` and `lack` come after it.
+    static Step watch(const std::string& script_folder) { return {{"watch", script_folder}}; }
+    // An import whose failure is explained, and ends the trial unless the guard caused it.
+    static Step require(const std::string& subject) { return {{"require", subject}}; }
+    static Step lack(const std::string& library, Strings files) {
+        files.insert(files.begin(), {"lack", library});
+        return {files};
+    }
+    static Step list_libraries() { return {{"list_libraries"}}; }
     static Step find_module(const std::string& module) { return {{"find_module", module}}; }
     static Step stand_in(const std::string& module, const std::string& file) {
         return {{"stand_in", module, file}};
@@ -38,6 +47,7 @@ struct StepResult {
     std::string absent;  // the module, or MODULE:NAME, whose absence was the error
     bool died = false;
     int signal = 0;
+    Strings blame;  // of a `require` that failed: see python/torch_env_probe/blame.py
 
     bool finished() const { return outcome != Outcome::unfinished; }
     bool failed() const { return !errors.empty(); }  // in doubt or not
@@ -47,7 +57,7 @@ class Trial {
   public:
     // Takes each step once, in order, in one child that has the job's flags, environment and sys.path, less
     // the script's own folder. Its working directory and home are an empty folder, which is removed
-    // afterwards. The user's code is never run.
+    // afterwards. The user's code is never run, and no process that a package starts outlives the trial.
     Trial(const Program& program, const Interpreter& interpreter, const Environment& environment,
           const std::vector<Step>& steps, Deadline deadline);
 

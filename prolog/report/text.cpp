@@ -51,6 +51,9 @@ std::string details(const Judged& judged, const Setting& setting) {
     for (const Fix& fix : finding.fixes) {
         rows.push_back({&fix == finding.fixes.data() ? "fix" : "or", fix_text(fix)});
     }
+    if (finding.fixes.empty() && judged.would_refuse && finding.culprit == Culprit::job) {
+        rows.push_back({"fix", "none is known"});
+    }
     std::size_t width = 0;
     for (const Evidence& row : rows) {
         width = std::max(width, row.key.size() + 1);

@@ -1,6 +1,7 @@
 #include "submission/on_kinds.hpp"
 
 #include "core/files.hpp"
+#include "imports/imports.hpp"
 #include "job/cpu_step.hpp"
 #include "job/unknown_name.hpp"
 #include "launch/limits.hpp"
@@ -100,6 +101,27 @@ void send_to(Request& request, const Destination& destination) {
     request.task.gpus_on_node = destination.has_devices ? 1 : 0;
 }
 
+// The real imports, where this host has the nodes' packages.
+Findings try_imports_for_nodes(const Job& command, const Findings& earlier, const SharedFiles& shared) {
+    const bool is_guess = command.machine->kind->presumed_shared.has_value();
+    const std::string doubt = shared.doubt_about_imports(command);
+    if (!shared.has_same_architecture() || (!doubt.empty() && !is_guess)) {
+        return {};
+    }
+    Findings findings = imports::try_imports(command, earlier);
+    for (Finding& finding : findings.found) {
+        const bool is_of_library = check_of(finding).needs == Needs::libraries;
+        const std::string why =
+            !is_of_library || !doubt.empty() ? doubt
+            : is_guess                       ? "the nodes may have other libraries than this host"
+                       : shared.doubt_about_libraries(command, command.system().searched_folders());
+        if (!why.empty()) {
+            finding.cast_doubt(why);
+        }
+    }
+    return findings;
+}
+
 // The job's Python, if it is for another CPU than the nodes' and they would get the same file.
 std::optional<program::Interpreter> foreign_python(const Job& command, const Job& here,
                                                    const SharedFiles& shared, int nodes) {
@@ -191,7 +213,7 @@ const Findings* KindEvaluator::try_here(const Job& command) {
     if (is_new) {
         Job job = command.on(here_.session->here);
         job.request.confirm = true;
-        job.request.skips.emplace_back("local");
+        job.request.skips.insert(job.request.skips.end(), {"local", imports::package_import});
         libraries::put_own_libraries_first(job);
         tried->second = pipeline::evaluate(job);
     }
@@ -344,6 +366,9 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
                                                          : doubt);
         }
         kept.add(std::move(finding));
+    }
+    if (here_.request.confirm && command.usable && !submitted_.interactive && doubt_about_program().empty()) {
+        kept.add(try_imports_for_nodes(command, kept, shared));
     }
     return kept;
 }

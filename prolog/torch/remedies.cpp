@@ -105,7 +105,21 @@ std::string wheel_tags(loader::System& system, const Interpreter& interpreter, c
                        interpreter.version.part(0), interpreter.version.part(1));
 }
 
-Fix mend_package(loader::System& system, const Interpreter& interpreter, const Build& build,
+// Some releases of torchvision and torchaudio do not say which torch they are for, so pip cannot tell.
+std::string companion_for(Lua& lua, const Build& build, const std::string& name) {
+    const Json rule = lua.data("companions").value_or(Json::object()).value(name, Json::object());
+    const Json series =
+        rule.value("series", Json::object()).value(std::to_string(build.release().part(0)), Json());
+    if (!series.is_array() || series.size() != 2) {
+        return name;
+    }
+    const Version own{{series[0].get<int>(), series[1].get<int>() + build.release().part(1)}};
+    const auto stable = Version::parse(rule.value("stable", ""));
+    return stable && own >= *stable ? fmt::format("{}<{}.{}", name, own.part(0), own.part(1) + 1)
+                                    : fmt::format("{}=={}.*", name, own.str());
+}
+
+Fix mend_package(loader::System& system, Lua& lua, const Interpreter& interpreter, const Build& build,
                  const Diagnosis& diagnosis, const Owner& owner) {
     if (owner.conda) {
         return {program::conda_install_command(interpreter, {"pytorch=" + build.release().str(), owner.name}),
@@ -117,19 +131,7 @@ Fix mend_package(loader::System& system, const Interpreter& interpreter, const B
     const bool is_companion = owner.name == "torchvision" || owner.name == "torchaudio";
     if (is_companion ||
         (pin && (*pin != build.release() || diagnosis.mismatch == Diagnosis::Mismatch::release))) {
-        const std::string version = installed_version(interpreter, build);
-        const Action install =
-            program::pip_install_command(interpreter, {{"torch==" + version, owner.name}, index_of(version)});
-        if (const std::string site = distribution == nullptr ? "" : distribution->site;
-            !site.empty() && !is_inside(site, interpreter.prefix) &&
-            !is_inside(site, interpreter.base_prefix) && site != interpreter.user_site) {
-            // pip removes nothing from outside its environment.
-            return {install, false, fmt::format("after taking {} off PYTHONPATH", site)};
-        }
-        return {interpreter.externally_managed
-                    ? install
-                    : after(program::uninstall_command(interpreter, owner.name), install),
-                false, "picks the release for this torch"};
+        return fit_to_torch(lua, interpreter, build, owner.name);
     }
     // What did not come from an index must not be asked of one: that name there may be a stranger's.
     const bool from_index = distribution != nullptr && !exists(distribution->metadata + "/direct_url.json");
@@ -191,6 +193,60 @@ Fix replace_torch(loader::System& system, Lua& lua, const Interpreter& interpret
         {packages, table.value("url", std::string(official_index)) + index.platform.wheel_label(), true})};
 }
 
+Fix later_torch(loader::System& system, Lua& lua, const Interpreter& interpreter, const Build& build) {
+    if (installer_of(system, build) == Installer::conda) {
+        return {program::conda_install_command(interpreter, {"pytorch>" + build.release().str()})};
+    }
+    Strings packages{"torch>" + build.release().str()};
+    for (const char* companion : {"torchvision", "torchaudio"}) {
+        if (interpreter.distribution(companion) != nullptr) {
+            packages.emplace_back(companion);
+        }
+    }
+    // The index of this major release that goes furthest. The same drivers serve it.
+    std::string label = build.platform.wheel_label();
+    Version furthest = build.release();
+    const Json table = lua.data("torch_indexes").value_or(Json::object());
+    for (const Json& entry : table.value("indexes", Json::array())) {
+        const Platform platform{build.platform.stack, entry.value("release", "")};
+        if (const Version last = Version::of(entry.value("last", "999"));
+            entry.value("stack", "") == stack_name(platform.stack) &&
+            platform.version().part(0) == build.platform.version().part(0) && last > furthest) {
+            furthest = last;
+            label = platform.wheel_label();
+        }
+    }
+    return {program::pip_install_command(interpreter, {packages, fmt::format("{}{}", official_index, label)}),
+            false, "a later PyTorch"};
+}
+
+Fix fit_to_torch(Lua& lua, const Interpreter& interpreter, const Build& build, const std::string& name) {
+    const std::string version = installed_version(interpreter, build);
+    const std::string wanted = companion_for(lua, build, name);
+    const program::Distribution* const distribution = interpreter.distribution(name);
+    // Only these are on torch's indexes. PyPI has one build of each release, and it may be the one at fault.
+    std::string index = wanted != name || name == "xformers" ? index_of(version) : "";
+    if (index.empty() && wanted != name && distribution != nullptr && !contains(distribution->version, "+")) {
+        const Version has = Version::of(distribution->version);
+        const Version bound = Version::of(wanted.substr(wanted.find_first_of("0123456789")));
+        const bool is_that_release =
+            contains(wanted, "<") ? has < bound : Version{{has.part(0), has.part(1)}} == bound;
+        const bool is_for_this_torch =
+            is_that_release && (contains(wanted, "<") || has.part(2) == build.release().part(2));
+        index = is_for_this_torch ? fmt::format("{}{}", official_index, build.platform.wheel_label()) : "";
+    }
+    const program::Installation installation{{"torch==" + version, wanted}, index};
+    if (const std::string site = distribution == nullptr ? "" : distribution->site;
+        !site.empty() && !is_inside(site, interpreter.prefix) && !is_inside(site, interpreter.base_prefix) &&
+        site != interpreter.user_site) {
+        // pip removes nothing from outside its environment.
+        return {program::pip_install_command(interpreter, installation), false,
+                fmt::format("after taking {} off PYTHONPATH", site)};
+    }
+    return {program::install_anew_command(interpreter, name, installation), false,
+            "picks the release for this torch"};
+}
+
 Fix mend_gap(loader::System& system, const Interpreter& interpreter, const Build& build, const Gap& gap) {
     if (gap.kind == Gap::Kind::no_requirement) {
         return {program::install_command(interpreter, {{gap.subject}})};
@@ -201,12 +257,12 @@ Fix mend_gap(loader::System& system, const Interpreter& interpreter, const Build
     return {program::install_command(interpreter, {{"torch"}, "", true})};
 }
 
-std::optional<Fix> mend_fault(loader::System& system, const Interpreter& interpreter, const Build& build,
-                              const Diagnosis& diagnosis) {
+std::optional<Fix> mend_fault(loader::System& system, Lua& lua, const Interpreter& interpreter,
+                              const Build& build, const Diagnosis& diagnosis) {
     const LoadFailure& failure = diagnosis.fault.failure;
     if (diagnosis.mismatch != Diagnosis::Mismatch::none) {
         const Owner unrecorded{.name = diagnosis.fault.package->name};
-        return mend_package(system, interpreter, build, diagnosis,
+        return mend_package(system, lua, interpreter, build, diagnosis,
                             owner_of(system, interpreter, diagnosis.fault.file).value_or(unrecorded));
     }
     if (failure.kind == Kind::missing) {

@@ -14,11 +14,19 @@ namespace torch_env::torch {
 Fix replace_torch(loader::System& system, Lua& lua, const program::Interpreter& interpreter,
                   const Build& build, const Platform& platform);
 
+// The latest torch for the same accelerator.
+Fix later_torch(loader::System& system, Lua& lua, const program::Interpreter& interpreter,
+                const Build& build);
+
+// Replaces a package by the release of it that goes with this torch.
+Fix fit_to_torch(Lua& lua, const program::Interpreter& interpreter, const Build& build,
+                 const std::string& name);
+
 Fix mend_gap(loader::System& system, const program::Interpreter& interpreter, const Build& build,
              const Gap& gap);
 
 // Empty where no package is at fault.
-std::optional<Fix> mend_fault(loader::System& system, const program::Interpreter& interpreter,
+std::optional<Fix> mend_fault(loader::System& system, Lua& lua, const program::Interpreter& interpreter,
                               const Build& build, const Diagnosis& diagnosis);
 
 }  // namespace torch_env::torch

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 PROVIDING = ("path", "modules", "site", "subprocess", "system", "pip", "install", "import", "exec", "root",
              "chdir", "setup", "init", "launch", "load", "build", "package")
 CALL_LIMIT = 20
+SETTERS = ("update", "setdefault", "pop", "clear", "use")
 # Methods that run without a call in sight.
 HOOKS = ("__init_subclass__", "__class_getitem__")
 DEFINITIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef, _ast.ClassDef)
@@ -60,6 +61,10 @@ def is_harmless_function(reading: Reading, source: Source, callee: "_ast.AST") -
 
 
 def is_suspect(reading: Reading, source: Source, node: "_ast.AST") -> bool:
+    if isinstance(node, (_ast.Attribute, _ast.Subscript)) and (
+            not isinstance(node.ctx, _ast.Load) or getattr(node, "attr", "") in SETTERS):
+        from .preparation import note_change
+        note_change(reading, source, node)
     if isinstance(node, _ast.Call):
         return not (is_harmless_call(source, node, reading.asks_for_help)
                     or is_harmless_function(reading, source, node.func))
@@ -95,6 +100,10 @@ def seems_to_provide(source: Source, statement: "_ast.AST", suspects: "list[_ast
 
 
 def examine(reading: Reading, source: Source, statement: "_ast.AST", level: int) -> None:
+    if b"environ" in source.text:
+        from .preparation import record_variable
+        if record_variable(reading, source, statement, level):
+            return
     nodes = list(nodes_of(statement))
     reading.calls_left = CALL_LIMIT
     suspects = [node for node in nodes if is_suspect(reading, source, node)]

@@ -46,6 +46,12 @@ def submodule_named(reading: Reading, source: Source, line: int, module: Module,
     own = reading.sources[module.name][0] if module.name in reading.sources else None
     if own and (name in own.defined or name in own.imported):
         return None
+    if own is source and not (module.folders or own.has_star_import or name.startswith("__")) and (
+            level > GUARDED and "__getattr__" not in own.defined and reading.search.hidden_copies(module)):
+        from .faults import report
+        report(reading, source, "shadow", level, line, module.name,
+               "cannot import name '%s' from '%s'" % (name, module.name), reading.doubt)
+        return None
     submodule = reading.search.find(module.name + "." + name, module) if module.folders else None
     if submodule:
         # An attribute of that name would be taken instead.

@@ -29,9 +29,13 @@ STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
 READERS = ("file", "objdump")
 SYSTEM = ("/usr/", "/bin/", "/sbin/", "/etc/", "/proc/", "/sys/")
 OWN_CODE = " is your own code, which is never run"
+CHANGING = "importing it would change a file, which a trial never does"
+
+withheld = []  # type: list[str]
 
 
 def withhold(reason: str) -> str:
+    withheld.append(reason)
     send(("withheld", reason))
     return reason
 
@@ -83,6 +87,17 @@ class OwnCode:
     create_module = exec_module = refuse
 
 
+def leave_terminal() -> None:
+    """A package that prompts on /dev/tty must neither reach the user nor be stopped for trying."""
+    try:
+        with open("/dev/tty", "rb", 0) as terminal:
+            import fcntl
+            import termios
+            fcntl.ioctl(terminal, termios.TIOCNOTTY)
+    except (OSError, ImportError, AttributeError):
+        pass
+
+
 class Guard:
     """`scratch` is an empty folder. `torch` is the job's, which is tried however it was installed."""
 
@@ -94,6 +109,12 @@ class Guard:
         self.unwatched = []  # type: list[int]  # the threads that are reading for the guard itself
         self.ours = []  # type: list[object]  # code that only bears the script's name
         self.texts = {}  # type: dict[str, bytes]  # the user's files that were opened, and could be code
+        self.published = set()  # type: set[str]
+        self.variables = dict(os.environ)  # as the job has them
+        # A Watch fills these in.
+        self.watchers = {}  # type: dict[str, Callable[[tuple[Any, ...]], None]]
+        self.hides = lambda name: ""  # type: Callable[[str], str]
+        leave_terminal()
         del unrun[:]  # the describing probe has read these
         sys.meta_path.insert(0, self)
         # Only now, because start-up finds the user's packages through some of these.
@@ -106,7 +127,12 @@ class Guard:
         except ImportError:
             pass
         if hasattr(sys, "addaudithook"):
-            sys.addaudithook(self.audit)
+            # Most events are of no interest, and there are very many.
+            def audit(event: str, arguments: "tuple[Any, ...]") -> None:
+                if event in CHECKS or event in watchers:
+                    self.audit(event, arguments)
+            watchers = self.watchers
+            sys.addaudithook(audit)
 
     def begin_step(self) -> None:
         os.chdir(self.scratch)  # each time, since some packages move to the project's root
@@ -127,21 +153,26 @@ class Guard:
             self.unwatched.remove(get_ident())
 
     def is_own(self, file: str) -> bool:
-        file = os.path.abspath(file)
-        if os.path.isfile(file) and os.path.getsize(file) == 0:
+        if file in self.published:
             return False
-        return not file.startswith(self.torch + (self.scratch + "/",)) and self.aside(is_users, file)
+        path = os.path.abspath(file)
+        if path.startswith(self.torch + (self.scratch + "/",)) or not self.aside(is_users, path):
+            self.published.add(path)
+            return False
+        return not (os.path.isfile(path) and os.path.getsize(path) == 0)
 
     def is_own_file(self, file: str) -> bool:
         """One that is not Python's may well be the site's, outside any package."""
-        file = os.path.abspath(file)
-        if not os.path.isfile(file) or "/__pycache__/" in file:
+        if "/__pycache__/" in file or file in self.published or not os.path.isfile(file):
             return False
+        file = os.path.abspath(file)
         is_suspect = file.endswith(".py") or not os.path.realpath(file).startswith(SYSTEM) and (
             is_kept_by_user(file))
         return is_suspect and self.is_own(file)
 
     def find_spec(self, name: str, *where: "Any") -> "ModuleSpec | None":
+        if self.hides(name):
+            raise ImportError(withhold(self.hides(name)))
         others = [finder for finder in sys.meta_path if not isinstance(finder, Guard)]
         specs = (finder.find_spec(name, *where) for finder in others if hasattr(finder, "find_spec"))
         spec = next(filter(None, specs), None)
@@ -151,11 +182,14 @@ class Guard:
 
     def audit(self, event: str, arguments: "tuple[Any, ...]") -> None:
         """A package may reach the user's code by its path, which asks no finder."""
+        if get_ident() in self.unwatched:
+            return
+        if event in self.watchers:
+            self.watchers[event](arguments)
         check = CHECKS.get("read" if event == "open" and not arguments[2] & WRITING else event)
-        if check and get_ident() not in self.unwatched:
-            reason = self.aside(check, self, event, arguments)
-            if reason:
-                raise PermissionError(withhold(reason))
+        reason = check and self.aside(check, self, event, arguments)
+        if reason:
+            raise PermissionError(withhold(reason))
 
 
 # Each gives the reason to stop an event, if there is one.
@@ -182,6 +216,8 @@ def check_compiling(guard: Guard, event: str, arguments: "tuple[Any, ...]") -> s
 
 def check_running(guard: Guard, event: str, arguments: "tuple[Any, ...]") -> str:
     file = str(getattr(arguments[0], "co_filename", ""))
+    if file in guard.published or file.startswith("<"):
+        return ""
     is_own = arguments[0] not in guard.ours and os.path.isfile(file) and guard.is_own(file)
     return file + OWN_CODE if is_own else ""
 
@@ -201,9 +237,10 @@ def check_starting(guard: Guard, event: str, arguments: "tuple[Any, ...]") -> st
 def check_changing(guard: Guard, event: str, arguments: "tuple[Any, ...]") -> str:
     for file in [arguments[index] for index in CHANGES[event] if not isinstance(arguments[index], int)]:
         path = os.path.realpath(os.fsdecode(file))
-        if not (path + "/").startswith((guard.scratch + "/", "/dev/", "/proc/")) and not (
+        is_free = (path + "/").startswith((guard.scratch + "/", "/dev/", "/proc/"))
+        if (not is_free or path.startswith("/dev/shm/") and not path.startswith(guard.scratch)) and not (
                 event == "os.mkdir" and os.path.exists(path)):
-            return "importing it would change a file, which a trial never does"
+            return CHANGING
     return ""
 
 

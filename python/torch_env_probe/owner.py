@@ -7,6 +7,9 @@ PACKAGE_FOLDERS = ("/site-packages/", "/dist-packages/")
 
 _listings = {}  # type: dict[str, list[str]]
 _published = {}  # type: dict[str, frozenset[str]]
+_entries = {}  # type: dict[tuple[str, str], list[str]]
+_above = {}  # type: dict[str, list[str]]
+_kept = {}  # type: dict[str, bool]
 
 
 def text_of(path: str) -> str:
@@ -23,19 +26,22 @@ def entries(folder: str, suffix: str) -> "list[str]":
             _listings[folder] = os.listdir(folder)
         except OSError:
             _listings[folder] = []
-    return [os.path.join(folder, name) for name in _listings[folder] if name.endswith(suffix)]
+    if (folder, suffix) not in _entries:
+        names = [name for name in _listings[folder] if name.endswith(suffix)]
+        _entries[folder, suffix] = [folder + "/" + name for name in names]
+    return _entries[folder, suffix]
 
 
 def is_kept_by_user(path: str) -> bool:
     """Whether it lies in a folder of the user's, and so was not put there by the site."""
-    while path.strip("/") and not path.startswith(SYSTEM_FOLDERS):
+    if not path.strip("/") or path.startswith(SYSTEM_FOLDERS):
+        return False
+    if path not in _kept:
         try:
-            if os.stat(path).st_uid == os.getuid():
-                return True
+            _kept[path] = is_kept_by_user(os.path.dirname(path)) or os.stat(path).st_uid == os.getuid()
         except OSError:
-            pass
-        path = os.path.dirname(path)
-    return False
+            return False
+    return _kept[path]
 
 
 def is_built_by_user(metadata: str) -> bool:
@@ -69,17 +75,33 @@ def is_published_hook(file: str) -> bool:
                    word in spelling for word in os.path.basename(metadata).lower().split("-")[0].split("_")))
 
 
+def folders_above(file: str) -> "list[str]":
+    """The folder of packages first: a trial asks about thousands of files, nearly all listed there."""
+    folder = file.rpartition("/")[0]
+    if folder not in _above:
+        parts = folder.split("/")
+        folders = ["/".join(parts[:end]) for end in range(len(parts), 1, -1)]
+        _above[folder] = sorted(folders, key=lambda each: not each.endswith("-packages"))
+    return _above[folder]
+
+
+def metadata_of(file: str, records: str = "", suffix: str = ".dist-info") -> str:
+    """The record that lists a published file."""
+    for folder in folders_above(file):
+        known = entries(folder + records, suffix)
+        for index, metadata in enumerate(known):
+            if file[len(folder) + 1:] in published_files(metadata):
+                known.insert(0, known.pop(index))  # the next file is likely to be of the same package
+                return metadata
+    return ""
+
+
 def is_users(file: str) -> bool:
     in_package_folder = any(part in file for part in PACKAGE_FOLDERS)
     if not in_package_folder and (file.startswith(STANDARD_FOLDER + "/") or "/lib-dynload/" in file):
         return False
-    folders = [file[:end] for end in range(len(file) - 1, 0, -1) if file[end] == "/"]
     if not is_kept_by_user(file):
         # Sites install from folders too. What is not installed at all is a project, whoever owns it.
-        return not in_package_folder and not any(entries(folder, ".dist-info") for folder in folders)
-    for records, suffix in (("", ".dist-info"), ("/conda-meta", ".json")):
-        for folder in folders:
-            name = file[len(folder) + 1:]
-            if any(name in published_files(metadata) for metadata in entries(folder + records, suffix)):
-                return False
-    return True
+        return not in_package_folder and not any(
+            entries(folder, ".dist-info") for folder in folders_above(file))
+    return not metadata_of(file) and not metadata_of(file, "/conda-meta", ".json")

@@ -98,6 +98,7 @@ class Reading:
         # The first thing that could have ended the program or changed what follows.
         self.doubt = self.first_doubt
         self.may_provide = bool(self.doubt)  # something seems meant to make modules available
+        self.prepared = ""  # the first thing that could have changed what a package does as it is imported
         # Statements matter only to the imports after them, so they are examined when one comes.
         self.pending = []  # type: list[tuple[Source, _ast.AST, int]]
 

@@ -13,7 +13,8 @@ def read_start_up_code(walk: Walk, unrun: "list[tuple[str, str | None]]") -> Non
         if text is None or walk.doubt or walk.foreign:
             doubt = doubt or file + " runs as Python starts, and is your own code"
     # Python goes on after an error in such code, so nothing in it is the job's fault or the job's import.
-    walk.records = [record for record in walk.records if record[0] not in ("problem", "import", "earlier")]
+    walk.records = [record for record in walk.records
+                    if record[0] not in ("problem", "import", "earlier", "statement")]
     walk.foreign.clear()
     walk.reported.clear()
     walk.search.base = walk.search.path

@@ -60,9 +60,11 @@ def read_module(walk: Walk, name: str) -> None:
     if package and (parent is None or parent.folders is None and parent.owner != OWN):
         return
     level = walk.settle(CERTAIN)
+    walk.report_statement(command, 0, package, level)
     module = walk.search.find(name, parent)
     if module is not None and module.folders is not None:
         walk.load(command, 0, module, level)
+        walk.report_statement(command, 0, name, level)
         package, parent, name = name, module, name + ".__main__"
         level = walk.settle(level)
         module = walk.search.find(name, parent)

@@ -83,6 +83,7 @@ class Walk(Reading):
         if isinstance(node, _ast.Import):
             for alias in node.names:
                 self.import_module(source, node.lineno, alias.name, self.settle(level))
+                self.report_statement(source, node.lineno, alias.name, self.settle(level))
                 top = alias.name.partition(".")[0]
                 source.bind(alias.asname or top, alias.name if alias.asname else top, level)
             return
@@ -91,6 +92,7 @@ class Walk(Reading):
         module = self.import_module(source, line, name, level) if name else None
         for alias in node.names if name and level > DORMANT else ():
             settled = self.settle(level)
+            self.report_statement(source, line, name + ":" + alias.name, settled)
             if alias.name == "*":
                 import_all(self, source, line, module)
                 continue
@@ -129,6 +131,13 @@ class Walk(Reading):
             self.record("unfollowed", module.file)
         elif module.file and (module.name not in self.sources or self.sources[module.name][1] < level):
             self.load_own(source, line, module, level)
+
+    def report_statement(self, source: Source, line: int, subject: str, level: int) -> None:
+        """For a trial to repeat, if it asks for an installed package."""
+        package = self.search.found.get(subject.partition(":")[0].partition(".")[0])
+        if level > DORMANT and package and package.owner == INSTALLED:
+            self.record("statement", subject, GUARDED if self.may_provide else level, source.file, line,
+                        self.doubt if level > GUARDED else "", self.prepared)
 
     def report_import(self, source: Source, line: int, module: Module, level: int) -> None:
         if level > self.reported.get(module.name, DORMANT - 1):

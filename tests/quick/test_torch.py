@@ -45,6 +45,15 @@ test_torch = cases(
 )
 
 
+def test_the_conda_package_behind_a_missing_symbol_is_named(host):
+    def with_new_mkl(torch):
+        write(host.work / "env/conda-meta/mkl-2025.0.0-h1_0.json", "{}")
+        global_deps(torch, "void iJIT_NotifyEvent(void); void f(void) { iJIT_NotifyEvent(); }")
+    found = judge(host, with_new_mkl)
+    assert "mkl 2025.0.0" in found.findings["library.symbol"]["evidence"]["culprit"], found.job
+    assert found.fix.startswith("conda install") and found.fix.endswith("'mkl<2024.1'")
+
+
 def with_package(host, name="thing", version="1.0", code="", requires=(), library=None, torch="2.3.0+cu121",
                  has_nvcc=True):
     """The job imports this package."""

@@ -12,6 +12,7 @@
 import json
 import os
 import shlex
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Callable, Sequence
@@ -37,6 +38,7 @@ class Setup:
         self.command: Sequence[str | Path] = ["python", "train.py"]
         self.profile: str | None = None
         self.shell_lines: list[str] = []
+        self.undo = ExitStack()
         self.script("import torch\nprint(torch.ones(2) * 2)\n")
 
     def script(self, text: str | bytes) -> None:
@@ -59,13 +61,20 @@ class Setup:
         for wheel in wheels:
             link_tree(self.asset("spare-parts") / wheel, packages)
 
-    def offer_wheels(self) -> None:
-        """Lets the user's pip change the copy, with the wheelhouse asset as its only source."""
-        self.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=str(self.asset("wheelhouse")), PIP_YES="1",
+    def offer_wheels(self, folder: str = "wheelhouse") -> None:
+        """Lets the user's pip change the copy, with a folder of an asset as its only source."""
+        asset, _, inside = folder.partition("/")
+        self.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=str(self.asset(asset) / inside), PIP_YES="1",
                         PIP_COMPILE="0")
         # The files are hard links into the cache, and keep their owner. pip only replaces them.
         for folder, _, _ in os.walk(self.work / "env"):
             os.chown(folder, paths.UID, paths.UID)
+
+    def hide_library(self, soname: str) -> None:
+        """Takes it out of the cluster's own /usr, if it is there, until the case ends."""
+        assert paths.inside_cluster()
+        if (file := Path("/usr/lib/x86_64-linux-gnu") / soname).exists():
+            self.undo.callback(file.rename(file.with_name("hidden")).rename, file)
 
     def library_path(self, *folders: Path) -> None:
         self.env["LD_LIBRARY_PATH"] = ":".join(map(str, folders))
@@ -155,8 +164,8 @@ class Scoreboard:
                **flags: bool) -> Callable[[Arrange], None]:
         """The job dies. Its one refusal has this id, mentions `names`, and has a fix that contains `fix`.
 
-        Every fix that claims to be checked is applied, and with `cures` that one too. A job that `dies_later`
-        than its imports must be warned instead.
+        Every fix that claims to be checked is applied. With `cures` that one is too, and must be the first. A
+        job that `dies_later` than its imports must be warned instead.
         """
         culprits = [names] if isinstance(names, str) else names
         return lambda arrange: self.cases.append(Case(arrange, True, id, culprits, fix, **flags))
@@ -170,14 +179,15 @@ def comparison_of(cases: Sequence[Case]) -> Callable[..., None]:
     @pytest.mark.parametrize("case", cases, ids=[case.arrange.__name__ for case in cases])
     def test(case: Case, cluster: Cluster, modules: ModuleTree, asset: Callable[[str], Path]) -> None:
         setup = Setup(cluster, modules, asset)
-        case.arrange(setup)
-        truth = setup.really_run()
-        assert (truth.code != 0) == case.broken, f"the setup is not what it claims to be: {truth}"
-        tally.broken += case.broken
-        tally.healthy += not case.broken
-        tally.wrong.append(case.arrange.__name__)
-        _judge(case, setup, truth)
-        tally.wrong.pop()
+        with setup.undo:
+            case.arrange(setup)
+            truth = setup.really_run()
+            assert (truth.code != 0) == case.broken, f"the setup is not what it claims to be: {truth}"
+            tally.broken += case.broken
+            tally.healthy += not case.broken
+            tally.wrong.append(case.arrange.__name__)
+            _judge(case, setup, truth)
+            tally.wrong.pop()
     return test
 
 
@@ -204,6 +214,7 @@ def _judge(case: Case, setup: Setup, truth: Job) -> None:
         assert all(culprit in text for culprit in case.names), report
         expected = [fix for fix in finding["fixes"] if case.fix and case.fix in fix["command"]]
         assert case.fix is None or expected, report
+        assert not case.cures or expected[0] is finding["fixes"][0], report
         for fix in finding["fixes"]:
             if fix["verified"] or case.cures and fix is expected[0]:
                 _apply(fix["command"], fix["remark"], setup)

@@ -77,6 +77,24 @@ Upgrade it, or set `BNB_CUDA_VERSION` to a release of the same major version tha
         },
     },
 
+    -- Errors whose culprit no metadata names. `blames` must be installed, and {version} is its version.
+    cures = {
+        { says = { "iJIT_NotifyEvent" }, blames = "mkl", install = "mkl<2024.1",
+          because = "has dropped a function that this PyTorch calls" },
+        { says = { "libGL.so", "libgthread-2.0.so", "libglib-2.0.so", "libxcb.so", "libSM.so" },
+          blames = "opencv-python", install = "opencv-python-headless=={version}", replaces = true,
+          because = "is the build for desktops" },
+        { says = { "libGL.so", "libgthread-2.0.so", "libglib-2.0.so", "libxcb.so", "libSM.so" },
+          blames = "opencv-contrib-python", install = "opencv-contrib-python-headless=={version}",
+          replaces = true, because = "is the build for desktops" },
+        { says = { "numpy.dtype size changed", "_ARRAY_API", "numpy.core.multiarray failed", "NumPy 2.0" },
+          blames = "numpy", from = "2", install = "numpy<2", because = "breaks what was made for NumPy 1" },
+        { says = { "deprecated alias for the builtin" }, blames = "numpy", install = "numpy<1.24",
+          because = "has dropped the aliases of Python's own types" },
+        { says = { "Descriptors cannot" }, blames = "protobuf", install = "protobuf<3.21",
+          because = "rejects code that an older protoc made" },
+    },
+
     -- What to install for a module, where that is not its own name. `false`: nothing on PyPI will do.
     providers = {
         Bio = "biopython",

@@ -120,6 +120,11 @@ function config.choose(job)
     return modules and checked(schema.module_list, modules, { "choose" })
 end
 
+-- How long a job's imports may be tried for.
+function config.import_seconds()
+    return (config.site or {}).import_seconds or 10
+end
+
 function config.master_addr(node, partition)
     local address = config.site.master_addr and run(config.site.master_addr, node, partition)[1] or node
     if type(address) ~= "string" or not address:match("^[%w._:-]+$") then

@@ -95,6 +95,11 @@ local function boolean(value, path)
     return expect("boolean", "true or false", value, path)
 end
 
+local function seconds(value, path)
+    value = value ~= false and expect("number", "a number of seconds, or false", value, path) or 0
+    return value >= 0 and value <= 3600 and value or reject(path, "must be from 0 to 3600 seconds")
+end
+
 local function lower_case(description)
     return function(name, path)
         return matching("^%w[%w._-]*$", description)(name, path):lower()
@@ -154,6 +159,7 @@ local site = record({
     node_facts = absolute_path,
     shared_folders = list_of(absolute_path),
     job_submit_reroutes = boolean,
+    import_seconds = seconds,
     severity = map_of(lower_case('a check or a group such as "library.mixed"'),
         one_of({ "error", "warning", "off" })),
     checks = map_of(lower_case("a name made of letters, digits and . _ -"), callback),

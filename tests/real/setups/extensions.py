@@ -37,17 +37,17 @@ def extension_with_torchs_own_abi(setup):
     fused_kernels(setup, abi=0)
 
 
-@broken("torch.extension", names=["torchvision", "_C.so"], fix="torch==2.3.0 torchvision")
+@broken("torch.extension", names=["torchvision", "_C.so"], fix="torch==2.3.0 'torchvision==")
 def torchvision_for_a_newer_torch(setup):
     with_torchvision(setup, "0.20.1")
 
 
-@broken("torch.extension-abi", names=["torchvision", "cxx11abiTRUE"], fix="torch==2.3.0 torchvision")
+@broken("torch.extension-abi", names=["torchvision", "cxx11abiTRUE"], fix="torch==2.3.0 'torchvision==")
 def torchvision_with_the_other_abi(setup):
     with_torchvision(setup, "0.22.0", "import torchvision\n")
 
 
-@broken("torch.extension", names="libtorchaudio.so", fix="torch==2.3.0 torchaudio")
+@broken("torch.extension", names="libtorchaudio.so", fix="torch==2.3.0 'torchaudio==")
 def torchaudio_for_a_newer_torch(setup):
     setup.add_wheels(setup.copy("pypi-cu121"), "torchaudio-2.5.1")
     setup.script("import torch\nimport torchaudio\n")
@@ -66,7 +66,7 @@ def extension_compiled_under_a_gcc_module_that_is_not_loaded(setup):
     setup.script("import torch\nimport newer\n")
 
 
-@broken("torch.extension", names="torchvision", fix="torch==2.3.0 torchvision")
+@broken("torch.extension", names="torchvision", fix="torch==2.3.0 'torchvision==")
 def mismatched_torchvision_behind_another_package(setup):
     with_torchvision(setup, "0.20.1", "import zoo\n")
     packages = site_packages(setup.work / "env")

@@ -1,0 +1,54 @@
+#include "imports/memory.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <ctime>
+
+#include "core/files.hpp"
+#include "facts/digest.hpp"
+
+namespace torch_env::imports {
+namespace {
+
+constexpr std::time_t seconds_of_a_pass = std::time_t{24} * 3600;
+constexpr std::time_t seconds_of_a_late_one = 600;
+
+// A pass holds for one host, and looking leaves the home alone. With 256 names, nothing needs pruning.
+std::string entry_file(const std::string& digest) {
+    const std::string folder = fmt::format("/tmp/torch-env-passes-{}", getuid());
+    mkdir(folder.c_str(), S_IRWXU);
+    struct stat status {};
+    const bool is_private = lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+                            status.st_uid == getuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+    return is_private ? join_path(folder, digest.substr(digest.size() - 2)) : "";
+}
+
+}  // namespace
+
+// The lines are a seal of the state and the rest, the time, "late" or "whole", the gap, and the libraries.
+std::optional<Pass> recall(const std::string& state) {
+    const std::string key = facts::digest(state);
+    const std::string text = read_file(entry_file(key), std::size_t{1} << 20U).value_or("");
+    const Strings lines = split(text, '\n', Empty::keep);
+    if (lines.size() < 4 || lines[0] != facts::digest(key + text.substr(lines[0].size() + 1))) {
+        return std::nullopt;
+    }
+    Pass pass{lines[3], lines[2] == "late", {lines.begin() + 4, lines.end()}};
+    const std::time_t age = std::time(nullptr) - parse_integer(lines[1]).value_or(0);
+    return age >= 0 && age < (pass.late ? seconds_of_a_late_one : seconds_of_a_pass) ? std::optional(pass)
+                                                                                     : std::nullopt;
+}
+
+void remember(const std::string& state, const Pass& pass) {
+    Strings lines{std::to_string(std::time(nullptr)), pass.late ? "late" : "whole",
+                  replace_all(pass.gap, "\n", " ")};
+    lines.insert(lines.end(), pass.libraries.begin(), pass.libraries.end());
+    const std::string key = facts::digest(state);
+    const std::string rest = join(lines, "\n");
+    if (const std::string file = entry_file(key); !file.empty()) {
+        replace_file(file, fmt::format("{}\n{}", facts::digest(key + rest), rest), S_IRUSR | S_IWUSR);
+    }
+}
+
+}  // namespace torch_env::imports

@@ -1,0 +1,22 @@
+// The trials that found no fault on this host. An entry can only spare a trial, and so never refuses a job.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "core/text.hpp"
+
+namespace torch_env::imports {
+
+struct Pass {
+    std::string gap;    // a clause, if some imports were left untried
+    bool late = false;  // for want of time, which the next trial may not lack
+    Strings libraries;  // the files that the imports loaded
+};
+
+// `state` is all that the outcome rests on. Only its digest is kept. Nothing comes of a damaged entry.
+std::optional<Pass> recall(const std::string& state);
+// Does nothing if it cannot.
+void remember(const std::string& state, const Pass& pass);
+
+}  // namespace torch_env::imports
