@@ -8,6 +8,7 @@ from .files import write
 from .host import Host
 from .nodes import NOT_THE_NODE, Verdict, in_step, stand_in_torch
 from .tiny_torch import install
+from .user import User
 
 TORCHRUN = "python3 -m torch.distributed.run"
 ACCELERATE = "python3 -m accelerate.commands.launch"
@@ -28,7 +29,7 @@ def loader(workers: object) -> str:
     return f"import torch\ntorch.utils.data.DataLoader([], num_workers={workers})\n"
 
 
-def set_up(host: Host, code: str, cuda: str | None, files: Mapping[str, str]) -> dict[str, str]:
+def set_up(host: User, code: str, cuda: str | None, files: Mapping[str, str]) -> dict[str, str]:
     site = host.work / "site"
     stand_in_torch(site, "2.3.0", cuda=cuda)
     install(site, "torch", "2.3.0", {
