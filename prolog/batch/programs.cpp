@@ -362,8 +362,11 @@ Shells run_program(Shell shell, const Values& words) {
         }
         return after_child(shell, run_program(std::move(child), as_values(*rest, words)));
     }
+    // Under another site.lua, the line's profile may be another.
     if (const auto run = program::read_own_run(shown(words));
-        run && Value::from_shown(run->profile).is_known()) {
+        run && Value::from_shown(run->profile).is_known() &&
+        shell.variables.passed_on("TORCH_ENV_CONFIG").value_or("") ==
+            Value(shell.progress->start.environment.get("TORCH_ENV_CONFIG"))) {
         Shell child = subshell_of(shell);
         child.variables.apply({{std::string(program::profile_of_line), run->profile}});
         return after_child(shell, run_program(std::move(child), as_values(run->command, words)));

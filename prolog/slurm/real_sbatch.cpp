@@ -16,12 +16,21 @@
 namespace torch_env::slurm {
 namespace {
 
+// The wrappers that we have become, after our session's number: a job that inherits it has another.
+constexpr std::string_view tried_variable = "_TORCH_ENV_SBATCH_TRIED";
+
+Strings wrappers_tried(const Environment& environment) {
+    Strings tried = environment.list(tried_variable);
+    const std::string session = std::to_string(getsid(0));
+    return !tried.empty() && tried.front() == session ? tried : Strings{session};
+}
+
 bool calls_us(const std::string& program) {
     constexpr std::size_t longest_wrapper = 4096;
     const std::string text = read_file(program, longest_wrapper).value_or("");
-    return text.starts_with("#!") && std::ranges::any_of(split_lines(text), [](const std::string& line) {
-               return contains(replace_all(line.substr(0, line.find('#')), "\"", ""), "torch-env sbatch");
-           });
+    return std::ranges::any_of(split_lines(text), [](const std::string& line) {
+        return contains(replace_all(line.substr(0, line.find('#')), "\"", ""), "torch-env sbatch");
+    });
 }
 
 // Replaces a stream on standard input by a file in memory with the same bytes.
@@ -57,14 +66,21 @@ std::string script_on_input() {
 
 }  // namespace
 
-std::optional<std::string> find_real_sbatch(const Environment& environment, const std::string& directory) {
-    std::optional<std::string> found = find_program("sbatch", environment, directory);
-    if (!found || !calls_us(*found)) {
-        return found;
-    }
-    for (const std::string& folder : environment.list("PATH")) {
-        found = find_program(join_path(folder, "./sbatch"), environment, directory);
-        if (found && !calls_us(*found)) {
+bool is_wrapper(const std::string& program) {
+    return read_file(program, 4).value_or("") != "\177ELF";
+}
+
+std::optional<std::string> find_real_sbatch(Environment& environment, const std::string& directory) {
+    Strings tried = wrappers_tried(environment);
+    environment.unset(tried_variable);
+    for (const std::string& folder :
+         split(environment.find("PATH").value_or(std::string(default_path)), ':')) {
+        std::string found = join_path(join_path(directory, folder), "sbatch");
+        if (is_executable_file(found) && !contains(tried, found) && !calls_us(found)) {
+            if (is_wrapper(found)) {
+                tried.push_back(found);
+                environment.set(tried_variable, join(tried, ":"));
+            }
             return found;
         }
     }

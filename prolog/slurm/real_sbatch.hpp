@@ -8,8 +8,10 @@
 
 namespace torch_env::slurm {
 
-// The first on PATH, passing over a user's script of that name that calls `torch-env sbatch`.
-std::optional<std::string> find_real_sbatch(const Environment& environment, const std::string& directory);
+// The first on PATH, passing over a user's script of that name that calls `torch-env sbatch`. A script that
+// may do so in some other way is noted in `environment`, and so is passed over when it does.
+std::optional<std::string> find_real_sbatch(Environment& environment, const std::string& directory);
+bool is_wrapper(const std::string& program);
 
 struct SbatchCall {
     std::string program;

@@ -36,7 +36,12 @@ bool adopt_plugin_line(Request& request) {
     return line.is_ours();
 }
 
-SbatchAnswer answer_with(const Findings& findings, const Job& here) {
+SbatchAnswer answer_with(Findings findings, const Job& here, const slurm::SbatchCall& call) {
+    for (Finding& finding : findings.found) {
+        if (finding.is_grave() && slurm::is_wrapper(call.program)) {
+            finding.cast_doubt(call.program + " is a script, and may change the job");
+        }
+    }
     Verdict verdict = decide(findings, here.policy());
     const bool is_refused = verdict.exit_code() == exit_code::refused;
     if (is_refused) {
@@ -52,12 +57,13 @@ SbatchAnswer answer_with(const Findings& findings, const Job& here) {
     for (NotChecked& gap : verdict.not_checked) {
         gap.expected = false;
     }
-    const char* way_out =
-        is_refused && !here.request.profile ? "To submit it anyway, use sbatch itself.\n" : "";
+    const std::string way_out = is_refused && !here.request.profile
+                                    ? fmt::format("To submit it anyway, use {} itself.\n", call.program)
+                                    : "";
     return {"", report::job_report(verdict, setting) + way_out, is_refused};
 }
 
-SbatchAnswer judge_request(Request request, const slurm::Options& options) {
+SbatchAnswer judge_request(Request request, const slurm::Options& options, const slurm::SbatchCall& call) {
     request.task = {.partition = split(slurm::option_of(options, "partition"), ',', Empty::keep).front()};
     request.task.step = slurm::Step::batch;
     Session session(request);
@@ -74,7 +80,8 @@ SbatchAnswer judge_request(Request request, const slurm::Options& options) {
         return {};
     }
     return answer_with(
-        has_facts ? evaluate_before_queue(here, submitted) : evaluate_without_facts(here, submitted), here);
+        has_facts ? evaluate_before_queue(here, submitted) : evaluate_without_facts(here, submitted), here,
+        call);
 }
 
 }  // namespace
@@ -105,7 +112,11 @@ SbatchAnswer judge_for_sbatch(const slurm::SbatchCall& call, Request request,
     if (const std::string foreign = slurm::foreign_option(options); !foreign.empty()) {
         return left_unchecked(foreign + " may change what the job runs");
     }
-    return judge_request(std::move(request), options);
+    if ((contains(script->text, "\n#PBS") || contains(script->text, "\n#BSUB")) &&
+        !options.contains("ignore-pbs")) {
+        return left_unchecked("sbatch obeys the script's #PBS or #BSUB lines, which are not followed");
+    }
+    return judge_request(std::move(request), options, call);
 } catch (const std::exception& error) {
     return left_unchecked(error.what());
 }

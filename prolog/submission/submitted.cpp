@@ -15,6 +15,26 @@ std::string script_text(const std::string& path) {
     return is_plain_file(path) && program::has_shebang(path) ? read_file(path).value_or("") : "";
 }
 
+// sbatch looks for a bare name in the command line's --chdir, and then on PATH.
+std::string find_script(const Request& request, const slurm::Options& options) {
+    const std::string& name = request.command.front();
+    std::string plain = join_path(request.directory, name);
+    const std::string chdir = slurm::option_of(options, "chdir");
+    if (name.starts_with('.') ||
+        (!chdir.empty() && slurm::option_of(slurm::script_options(script_text(plain)), "chdir") == chdir)) {
+        return plain;
+    }
+    Strings folders = request.environment.list("PATH");
+    folders.insert(folders.begin(), chdir);
+    for (const std::string& folder : folders) {
+        const std::string start = folder.empty() ? request.directory : join_path(request.directory, folder);
+        if (std::string path = join_path(start, name); is_plain_file(path)) {
+            return path;
+        }
+    }
+    return plain;
+}
+
 // Only --export=ALL, with or without additions, leaves the job the environment that we can see.
 bool apply_export(Request& request, const slurm::Options& options) {
     const Strings entries = split(options.contains("export") ? options.at("export") : "ALL", ',');
@@ -34,6 +54,9 @@ std::string option_that_hides(const Request& request, const slurm::Options& opti
             return fmt::format("--{} changes what the job runs, or how", name);
         }
     }
+    if (contains(slurm::option_of(options, "export"), "TORCH_ENV_CONFIG=")) {
+        return "--export gives the job another site.lua";
+    }
     // Other plugins mount images and change environments.
     for (const auto& [name, value] : request.environment.variables()) {
         if (contains(name, "_SLURM_SPANK_OPTION_") && !contains(name, "_OPTION_torch_env_")) {
@@ -52,7 +75,7 @@ std::optional<BatchScript> script_given(const Request& request, const slurm::Opt
     } else if (request.command.empty()) {
         script = {{"the script"}, slurm::option_of(options, "input")};
     } else {
-        script.command.front() = join_path(request.directory, script.command.front());
+        script.command.front() = find_script(request, options);
         script.text = script_text(script.command.front());
     }
     return script.text.starts_with("#!") ? std::optional(script) : std::nullopt;

@@ -57,7 +57,7 @@ def test_a_doomed_job_is_not_submitted(cluster, modules, site_packages, lines, r
     tiny_torch(site_packages, "2.3.0+cpu", cuda=None)
     job = submit(cluster, lines, GPU)
     cluster.assert_not_submitted(job, reason)
-    assert "use sbatch itself" in job.stderr and "--torch-skip" not in job.stderr and not job.stdout, job
+    assert "/bin/sbatch itself" in job.stderr and "--torch-skip" not in job.stderr and not job.stdout, job
 
 
 @pytest.mark.parametrize("line", [
@@ -74,6 +74,9 @@ def test_every_way_of_giving_the_script_is_judged(cluster, line):
     (DOOMED, ["--export=NONE"], {}, "--export"),
     (DOOMED, [], {"SBATCH_EXPORT": "NONE"}, "--export"),
     (f"#SBATCH --export=NONE\n{DOOMED}", [], {}, "--export"),
+    (f"#PBS -v PYTHONPATH=lib\n{DOOMED}", [], {}, "#PBS"),
+    ("export TORCH_ENV_CONFIG=my.lua\ntorch-env run --env mine -- env/bin/python -V", [], {}, "not checked"),
+    ("torch-env run --env mine -- env/bin/python -V", ["--export=ALL,TORCH_ENV_CONFIG=x"], {}, "site.lua"),
     ("/local/env/bin/python x.py", [], {}, "the nodes may have another"),
     ("torch-env run --env cpu --skip script -- " + DOOMED, [], {}, "not checked: batch"),
 ])
@@ -160,6 +163,24 @@ def test_a_script_on_a_socket_is_judged_and_submitted_whole(cluster):
     cluster.assert_not_submitted(job, "script.import")
     job = cluster.submit("/usr/bin/python3", "-c", through_socket, "#!/bin/sh\necho whole\n")
     assert (cluster.work / "out").read_text() == "whole\n", job
+
+
+@pytest.mark.parametrize("command", ["torch-env sbatch", "sbatch --torch-env=cpu"])
+def test_the_script_is_the_one_that_sbatch_finds_under_chdir(cluster, command):
+    cluster.plugstack("optional")
+    facts.collect(cluster)
+    cluster.write("job.sh", f"#!/bin/sh\n{cluster.work}/{DOOMED}\n")
+    cluster.write("sub/job.sh", "#!/bin/sh\ntrue\n")
+    assert cluster.shell(f"{command} --test-only -D sub job.sh").code == 0
+    assert cluster.shell(f"{command} --test-only -D sub ./job.sh").code == 78
+
+
+@pytest.mark.parametrize("wrapper", ['PYTHONPATH=lib exec /usr/bin/sbatch "$@"',
+                                     'US=torch-env; "$US" sbatch "$@"'])
+def test_behind_a_script_that_we_cannot_see_through_a_job_is_only_warned(cluster, wrapper):
+    folder = cluster.write("bin/sbatch", f"#!/bin/sh\n{wrapper}\n", 0o755).parent
+    job = look(cluster, DOOMED, env={"PATH": f"{folder}:{cluster.env['PATH']}"})
+    assert "warning[script.import]" in job.stderr and job.stderr.count("bin/sbatch is a script") == 1, job
 
 
 def test_a_users_own_sbatch_may_call_us(cluster):
