@@ -70,7 +70,7 @@ bool profile_falls_short(const Job& job) {
     // What an image provides cannot be seen from the host, and make or cmake loads no torch.
     if (job.platform.value_or(Platform{}).stack != Stack::cuda ||
         job.program.kind != program::Kind::unknown || job.has_image() || job.request.build ||
-        job.is_bystander() ||
+        job.is_bystander() || job.reaches_sound_torch ||
         (policy.skips_check(library_missing.id) && policy.skips_check(library_symbol_version.id))) {
         return false;
     }

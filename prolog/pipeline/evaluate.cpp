@@ -53,7 +53,7 @@ void excuse_profile_fault(Finding& finding, const Job& job, bool torch_loads) {
     if (const auto torch = is_for_others ? libraries::torch_at_hand(job) : std::nullopt) {
         torch_loads = libraries::torch_loads(job, *torch, job.unadjusted());
     }
-    if (torch_loads) {
+    if (torch_loads || (is_for_others && job.reaches_sound_torch)) {
         finding.cast_doubt("PyTorch loads without it");
     } else if (is_for_others && job.is_bystander()) {
         finding.cast_doubt("this step does not need it");

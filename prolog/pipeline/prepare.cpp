@@ -8,6 +8,7 @@
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
+#include "libraries/torch_model.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/give_way.hpp"
 #include "pipeline/load_modules.hpp"
@@ -52,6 +53,12 @@ void read_with_modules_it_counts_on(Job& job, Job& loaded) {
     }
 }
 
+bool has_sound_torch(const Job& command) {
+    const auto torch =
+        command.own_interpreter() != nullptr ? libraries::torch_at_hand(command) : std::nullopt;
+    return torch && libraries::torch_loads(command, *torch, command.environment);
+}
+
 // A script is read under the prepared environment, and the torch found there can change that: it is this
 // torch whose libraries our modules must not displace. `loaded` is the job before its settings.
 void follow_script(Job& job, Job loaded) {
@@ -68,6 +75,9 @@ void follow_script(Job& job, Job loaded) {
         }
         job = std::move(loaded);
     }
+    // Only a gap in the profile needs that excuse.
+    job.reaches_sound_torch = (job.findings.has_grave() || libraries::profile_falls_short(job)) &&
+                              std::ranges::any_of(job.commands, has_sound_torch);
     job.is_cpu_script = script_turns_devices_off(job);
     job.needs_nothing = job.reading && job.reading->is_complete() && job.reading->commands.empty();
 }

@@ -127,3 +127,21 @@ def test_a_step_whose_torch_is_unknown_keeps_the_folders_that_its_job_was_lent(c
     cluster.write("job.sh", "#!/bin/bash\necho train.py | srun xargs python\n")
     job = cluster.shell(f"module load pytorch; sbatch --wait -o out {CU121} {GPU} job.sh; cat out")
     assert f"torch on {older.prefix}/lib64" in job.stdout, job
+
+
+def test_a_steps_script_may_bring_the_libraries_that_the_profile_lacks(cluster, modules):
+    modules.gcc("11.3.0")
+    own = rivals.toolkit(modules, "cuda/12.1.1")
+    own.file.unlink()
+    env = rivals.torch_for(cluster, "env", "12.1.1")
+    script = cluster.write("run.sh", f"export LD_LIBRARY_PATH={own.prefix}/lib64\n{env}/python train.py\n")
+    job = cluster.srun(CU121, GPU, "bash", script)
+    assert job.stdout == f"torch on {own.prefix}/lib64\n" and "library.missing" not in job.stderr, job
+
+
+def test_a_broken_module_stops_no_batch_script_whose_step_does_without_it(cluster, modules):
+    modules.gcc("11.3.0")
+    rivals.toolkit(modules, "cuda/12.1.1").command("LmodError", "retired")
+    wheel = rivals.torch_for(cluster, "wheel", "12.4.1", self_contained=True)
+    job = cluster.sbatch(f"srun {wheel}/python train.py", CU121, GPU)
+    assert job.code == 0 and "torch on" in job.stdout, job
