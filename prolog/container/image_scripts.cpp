@@ -156,7 +156,7 @@ Result<void> check_overlay(const std::string& overlay, const std::string& runtim
     } else {
         const auto listed =
             run_process({{find_tool("debugfs", runtime, environment).value_or(""), "-f", "-", overlay},
-                         Environment({{"LC_ALL", "C"}}),
+                         Environment(Environment::Variables{{"LC_ALL", "C"}}),
                          "",
                          "stat /" + join(names, "\nstat /") + "\nstat /\n"},
                         deadline);
