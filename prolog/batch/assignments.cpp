@@ -199,7 +199,8 @@ void declare_one(Shell& shell, const Binding& binding, const Declaring& how, boo
 bool read_declared(const Value& word, Declaring& how, std::vector<Binding>& bindings) {
     const std::string& raw = word.raw();
     if (bindings.empty() && (raw.starts_with('-') || raw.starts_with('+'))) {
-        (raw[0] == '-' ? how.letters : how.removed) += raw.substr(1);
+        std::string& letters = raw[0] == '-' ? how.letters : how.removed;
+        letters += raw.substr(1);
         return word.is_known();
     }
     const std::size_t sign = raw.find('=');

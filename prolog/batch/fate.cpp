@@ -112,7 +112,8 @@ bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
             is_spared = true;
         } else if (event.kind == Event::Kind::success ||
                    (event.kind == Event::Kind::failure && !can_succeed && has_worked)) {
-            (is_in_vain(met) ? is_lost : is_spared) = true;
+            bool& outcome = is_in_vain(met) ? is_lost : is_spared;
+            outcome = true;
         } else if (event.kind == Event::Kind::failure) {
             is_lost = is_lost || (met & any_failure) != 0;
         }

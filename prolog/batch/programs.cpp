@@ -78,7 +78,8 @@ Shells run_tasks(Shell shell, const Values& words) {
             for (const std::string& part : parts) {
                 is_open = is_open && &part == parts.data();
                 if (!part.empty() || index % 2 == 1) {
-                    (is_open ? command.back() : command.emplace_back()) += part;
+                    Value& word = is_open ? command.back() : command.emplace_back();
+                    word += part;
                     is_open = true;
                 }
             }

@@ -106,8 +106,9 @@ Blame read_blame(const StepResult& result, const program::Interpreter& python) {
         });
         const auto* const known =
             found != python.distributions.end() ? &*found : python.distribution(fields[i]);
-        (i == first_party ? blame.provider : blame.importers.emplace_back()) = {
-            fields[i], known != nullptr ? std::optional(*known) : std::nullopt, split(fields[i + 2], ' ')};
+        Party& party = i == first_party ? blame.provider : blame.importers.emplace_back();
+        party = {fields[i], known != nullptr ? std::optional(*known) : std::nullopt,
+                 split(fields[i + 2], ' ')};
     }
     return blame;
 }

@@ -8,7 +8,7 @@ from support.manual import CPU, CU121, GPU, check, installed, venv
 from support import facts, paths
 from support.files import call, write
 from support.hardware import Machine
-from support.jobs import PRINT_ENVIRONMENT, PYTHON, environment_of, loaded
+from support.jobs import PRINT_ENVIRONMENT, PYTHON, environment_of, loaded, unread_script
 from support.modules import ModuleTree
 from support.nodes import stand_in_torch
 from support.submission import assert_silent, offer, system_log
@@ -60,10 +60,11 @@ def test_data_adds_a_toolkit(cluster):
     assert cluster.srun("--torch-env=cu140", "--torch-skip=library,driver", GPU, "true").code == 0
 
 
-@pytest.mark.parametrize("group, name, command", [("library", "library.missing", ("true",)),
+@pytest.mark.parametrize("group, name, command", [("library", "library.missing", ("./unread",)),
                                                   ("script", "script.import", DOOMED),
                                                   ("device", "device.hidden", ("true",))])
 def test_an_id_outranks_its_group(cluster, modules, group, name, command):
+    unread_script(cluster)
     if group != "library":
         modules.standard()
     cluster.site(f'severity = {{ {group} = "off", ["{name}"] = "error" }}')

@@ -162,7 +162,8 @@ def test_what_we_do_not_know_is_not_checked(host, part, reason):
     ([PYTHON, "assigns.py"], "warning"),
 ])
 def test_a_program_that_may_set_the_variable_itself_is_only_warned(host, command, severity):
-    host.write("sources.job", "source ~/setup\ntrain\n")
+    host.write("sources.job", "source ./setup\ntrain\n")
+    host.write("setup", 'eval "$(settings)"\n')
     host.write("assigns.py", 'import os\r\nos.environ["CUDA_VISIBLE_DEVICES"] = "0"\r\n')
     verdict = Node(host, HEALTHY).check("nvidia", *command, env={"CUDA_VISIBLE_DEVICES": "7"})
     assert verdict.said == f"{severity} device.hidden"

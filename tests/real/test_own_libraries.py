@@ -112,7 +112,7 @@ def test_skipping_one_group_leaves_the_other_confirmed(cluster, setup):
 
 
 def test_a_torch_that_a_script_activates_excuses_a_site_without_cuda(cluster, setup):
-    lines = f". {setup.asset('pypi-cu121')}/bin/activate; tar cf /dev/null train.py; python train.py"
+    lines = f". {setup.asset('pypi-cu121')}/bin/activate; eval \"$(tar cf /dev/null train.py)\"; python train.py"
     options = ("--gres=gpu:1", "--torch-env=cu121")
     ran(cluster.sbatch(lines, *options))
     ran(cluster.srun(*options, "bash", "-c", lines))
@@ -120,7 +120,7 @@ def test_a_torch_that_a_script_activates_excuses_a_site_without_cuda(cluster, se
 
 
 def test_auto_says_so_when_it_cannot_find_the_scripts_torch(cluster, setup):
-    job = cluster.sbatch("tar cf /dev/null train.py\npython3 -c pass", "--torch-env=auto")
+    job = cluster.sbatch('eval "$(tar cf /dev/null train.py)"\npython3 -c pass', "--torch-env=auto")
     assert job.code == 0 and "auto found no torch" in job.stderr, job
 
 
