@@ -34,7 +34,8 @@ Shells enter(Shell shell, const Value& given, bool resolves_links) {
     if (!is_there) {
         rest_on(shell, path.raw());
         note_mistake(shell, Mistake::Kind::folder, without_dots(path.raw()), given.raw());
-        return with_status(std::move(shell), shell.progress->at.is_bash ? "1" : "2");
+        const char* status = shell.progress->at.is_bash ? "1" : "2";
+        return with_status(std::move(shell), status);
     }
     const std::string plain = without_dots(path.raw());
     assign(shell, "OLDPWD", shell.variables.value("PWD"));

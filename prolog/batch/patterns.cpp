@@ -211,7 +211,7 @@ Values find_files(Shell& shell, const Pattern& pattern) {
     if (wildcard == std::string::npos || shell.settings.noglob) {
         return {pattern.text};
     }
-    const Values unknown{shell.settings.nullglob ? Value::any_words() : with_gaps(pattern)};
+    Values unknown{shell.settings.nullglob ? Value::any_words() : with_gaps(pattern)};
     const Value path = path_of(shell, pattern.text);
     const Context& at = shell.progress->at;
     if (!path.is_known() || shell.settings.other_globs || path.raw().size() > longest_pattern ||

@@ -172,6 +172,25 @@ Shells run_absent(Shell shell, const std::string& path, const Value& name) {
     return with_status(std::move(shell), "127");
 }
 
+// A script elsewhere on PATH is the site's or a package's, and is left alone unless it stands for Python.
+Strings interpreter_for(Shell& shell, const std::string& name, const Found& found) {
+    const Start& start = shell.progress->start;
+    if (!found.path || !(contains(name, "/") || program::is_python_command(name) ||
+                         is_inside(*found.path, start.directory) ||
+                         is_inside(*found.path, join_path(start.environment.get("HOME"), "bin")))) {
+        return {};
+    }
+    const Result<Value> head = found.doubt ? text_of_script(shell, *found.path, longest_script)
+                                           : Value(read_file(*found.path, 256).value_or(""));
+    // Without a #! line, bash takes a file for a script of its own. srun does not.
+    const Context& at = shell.progress->at;
+    if (head && head->is_known() && !head->raw().empty() && !head->raw().starts_with("#!") && at.is_bash &&
+        !at.starts_step && is_plain_file(*found.path)) {
+        return {"/bin/bash"};
+    }
+    return head ? interpreter_of(head->raw(), *found.path) : Strings{};
+}
+
 Shells run_file(Shell shell, const Values& words) {
     const std::string& name = words[0].raw();
     const Start& start = shell.progress->start;
@@ -185,21 +204,7 @@ Shells run_file(Shell shell, const Values& words) {
         }
     }
     const bool has_python = mentions_python(words);
-    Strings interpreter;
-    // A script elsewhere on PATH is the site's or a package's, and is left alone unless it stands for Python.
-    if (found.path &&
-        (contains(name, "/") || program::is_python_command(name) || is_inside(*found.path, start.directory) ||
-         is_inside(*found.path, join_path(start.environment.get("HOME"), "bin")))) {
-        const Result<Value> head = found.doubt ? text_of_script(shell, *found.path, longest_script)
-                                               : Value(read_file(*found.path, 256).value_or(""));
-        interpreter = head ? interpreter_of(head->raw(), *found.path) : Strings{};
-        // Without a #! line, bash takes a file for a script of its own. srun does not.
-        const Context& at = shell.progress->at;
-        if (head && head->is_known() && !head->raw().empty() && !head->raw().starts_with("#!") &&
-            at.is_bash && !at.starts_step && is_plain_file(*found.path)) {
-            interpreter = {"/bin/bash"};
-        }
-    }
+    const Strings interpreter = interpreter_for(shell, name, found);
     const bool is_script = !interpreter.empty() && is_shell(interpreter[0]);
     if (shell.lost || (found.doubt && !is_script)) {
         const Reason reason = found.doubt.value_or(Reason::unknown_value);

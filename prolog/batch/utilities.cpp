@@ -194,10 +194,9 @@ void write(Shell& shell, const std::string& name, const Values& words) {
         if (name == "mkdir") {
             shell.changes.add_folder(path);
             shell.changes.may_change_data = shell.changes.may_change_data || !path.is_known();
-        } else if (!name.starts_with("ch")) {
-            note_write(shell, operand, true);
-        } else if (path.is_known() && is_plain_file(path.raw()) && !is_executable_file(path.raw())) {
-            note_write(shell, operand, true);  // it may now be run
+        } else if (!name.starts_with("ch") ||
+                   (path.is_known() && is_plain_file(path.raw()) && !is_executable_file(path.raw()))) {
+            note_write(shell, operand, true);  // after chmod, it may be run
         }
     }
 }

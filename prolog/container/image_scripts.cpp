@@ -58,7 +58,7 @@ std::optional<std::vector<Strings>> simple_commands(std::string_view text) {
         if (quote == '\'') {
             quote = letter == '\'' ? '\0' : quote;
             word += letter;
-        } else if (letter == '`' || pair == "$(") {
+        } else if (letter == '`' || pair == "$(") {  // NOLINT(bugprone-branch-clone)
             return std::nullopt;
         } else if (letter == '\\' || pair == "${") {
             braces += letter == '$' ? 1 : 0;

@@ -152,9 +152,9 @@ Result<void> follow_variables(const Surroundings& around, WayIn& way) {
             (steers && !around.is_known(value))) {
             return not_followed(name);
         }
-        const Result<void> added = is_one_of(option, "BIND BINDPATH") ? add_binds(value, around, way)
-                                   : option == "MOUNT"                ? add_mount(value, around, way)
-                                                                      : Result<void>{};
+        Result<void> added = is_one_of(option, "BIND BINDPATH") ? add_binds(value, around, way)
+                             : option == "MOUNT"                ? add_mount(value, around, way)
+                                                                : Result<void>{};
         if (!added) {
             return added;
         }

@@ -84,7 +84,7 @@ std::string without_secrets(std::string text, const Job& job, const Environment&
         if (value.size() > 5 &&
             std::ranges::any_of(std::array{"token", "key", "secret", "passw", "credential", "auth", "proxy"},
                                 is_in_name)) {
-            text = replace_all(text, value, '$' + name);
+            text = replace_all(text, value, fmt::format("${}", name));
         }
     }
     return text;

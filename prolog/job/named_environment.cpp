@@ -123,9 +123,9 @@ void run_scripts(Job& job) {
         for (const auto& [name, value] : job.incoming.changes_to(outcome->environment)) {
             Strings entries = split(value.value_or(""), ':', Empty::keep);
             for (std::string& entry : entries) {
-                entry = !former.empty() && (entry + '/').starts_with(former + '/')
-                            ? prefix + entry.substr(former.size())
-                            : entry;
+                if (!former.empty() && (entry + '/').starts_with(former + '/')) {
+                    entry.replace(0, former.size(), prefix);
+                }
             }
             job.incoming.apply({{name, value ? std::optional(join(entries, ":")) : std::nullopt}});
         }

@@ -27,7 +27,7 @@ std::string pixi_manifest_in(const std::string& folder) {
 }
 
 std::string pixi_manifest(const RunnerCall& call) {
-    const std::string start = tidy_path(call.directory, call.value("--manifest-path"));
+    std::string start = tidy_path(call.directory, call.value("--manifest-path"));
     if (start.ends_with(".toml")) {
         return start;
     }

@@ -285,6 +285,19 @@ Findings KindEvaluator::evaluate_options(const Destination& destination) {
     return as_far_as_shared(*of_options_, [&](const std::string& path) { return shared.shares(path); });
 }
 
+namespace {
+
+NotChecked python_not_started(const Job& command) {
+    if (command.interpreter && command.interpreter->failure->type == program::StartFailure::Type::not_asked) {
+        return to_be_told("python", command.line.place, command.interpreter->failure->detail,
+                          "name an environment's own python by its path");
+    }
+    return to_be_told("python", command.line.place, "the job's Python does not start on this host",
+                      "run `torch-env check` in a short job");
+}
+
+}  // namespace
+
 Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
                                          const Destination& destination) {
     // Its own line names a profile that there is none of.
@@ -307,14 +320,7 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
             here_.lua());
     } else if (command.program.kind == program::Kind::python &&
                (!command.interpreter || command.interpreter->failure)) {
-        const bool is_wrapper = command.interpreter &&
-                                command.interpreter->failure->type == program::StartFailure::Type::not_asked;
-        return {{},
-                {to_be_told("python", command.line.place,
-                            is_wrapper ? command.interpreter->failure->detail
-                                       : "the job's Python does not start on this host",
-                            is_wrapper ? "name an environment's own python by its path"
-                                       : "run `torch-env check` in a short job")}};
+        return {{}, {python_not_started(command)}};
     } else {
         found.add(pipeline::evaluate_hardware_of(command, job));
     }
