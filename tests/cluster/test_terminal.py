@@ -43,8 +43,8 @@ def test_the_man_page_has_every_command_and_option(cluster):
     assert "check" in commands
     for command in commands:
         assert f"torch-env {command}" in page
-        for option in re.findall(r"^ +(--[a-z-]+)", cluster.torch_env(command, "--help").stdout,
-                                 re.MULTILINE):
+        usage = "" if command == "sbatch" else cluster.torch_env(command, "--help").stdout  # Slurm's own
+        for option in re.findall(r"^ +(--[a-z-]+)", usage, re.MULTILINE):
             assert option in page, command
     options = re.findall(r"--torch-[a-z]+", cluster.run("srun", "--help").stdout)
     assert options and [option for option in options if option not in page] == []

@@ -45,9 +45,10 @@ def test_from_a_git_url(cluster, asset, shared, installer):
         "CXXFLAGS": "--a-module-set-this", "CPATH": module, "LD_RUN_PATH": module}
     without_compiler = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /usr/lib/gcc && exec "$@"',
                         "sh", "setpriv", f"--reuid={paths.UID}", f"--regid={paths.UID}", "--clear-groups")
+    host = "localhost" if installer == "pipx" else ""  # it takes no URL without one
     subprocess.run([*portable.ON_THE_HOST, *without_compiler, "env", "-i",
                     *(f"{name}={value}" for name, value in variables.items()), "bash", "-ec",
-                    f"cd; {INSTALLERS[installer]} git+file://{cache}/origin"],
+                    f"cd; {INSTALLERS[installer]} git+file://{host}{cache}/origin"],
                    check=True, stdin=subprocess.DEVNULL, timeout=3000)
 
     program = home / ".local/bin/torch-env"
