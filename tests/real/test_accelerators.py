@@ -89,7 +89,7 @@ def check_npu(cluster, python, wheel, variables):
     node = Node(cluster, [AscendDriver(), *two_npus(), vendors.bmc_video()])
     return node.check("ascend", python, "-c", "import torch, torch_npu",
                       env={"PYTHONPATH": wheel, **variables},
-                      skip="")
+                      skip="package.import")  # a stand-in for CANN is not enough to import it
 
 
 def test_torch_npu_without_cann_is_refused_for_the_library(cluster, python, asset):
