@@ -63,8 +63,8 @@ bool has_sound_torch(const Job& command) {
 // torch whose libraries our modules must not displace. `loaded` is the job before its settings.
 void follow_script(Job& job, Job loaded) {
     read_with_modules_it_counts_on(job, loaded);
-    if (const std::optional<Job> hint = likeliest_python(job);
-        hint && torch_folder(*hint) != torch_folder(job)) {
+    const std::optional<Job> hint = likeliest_python(job);
+    if (hint && torch_folder(*hint) != torch_folder(job)) {
         suit_command(loaded, *hint);
         apply_settings(loaded);
         if (loaded.environment == job.environment) {
@@ -76,8 +76,9 @@ void follow_script(Job& job, Job loaded) {
         job = std::move(loaded);
     }
     // Only a gap in the profile needs that excuse.
-    job.reaches_sound_torch = (job.findings.has_grave() || libraries::profile_falls_short(job)) &&
-                              std::ranges::any_of(job.commands, has_sound_torch);
+    job.reaches_sound_torch =
+        (job.findings.has_grave() || libraries::profile_falls_short(job)) &&
+        ((hint && has_sound_torch(*hint)) || std::ranges::any_of(job.commands, has_sound_torch));
     job.is_cpu_script = script_turns_devices_off(job);
     job.needs_nothing = job.reading && job.reading->is_complete() && job.reading->commands.empty();
 }

@@ -29,7 +29,7 @@ bool calls_us(const std::string& program) {
     constexpr std::size_t longest_wrapper = 4096;
     const std::string text = read_file(program, longest_wrapper).value_or("");
     return std::ranges::any_of(split_lines(text), [](const std::string& line) {
-        return contains(replace_all(line.substr(0, line.find('#')), "\"", ""), "torch-env sbatch");
+        return contains(replace_all(line.substr(0, line.find('#')), "\"", ""), "torch-env sbatch $@");
     });
 }
 

@@ -134,9 +134,10 @@ def test_a_steps_script_may_bring_the_libraries_that_the_profile_lacks(cluster, 
     own = rivals.toolkit(modules, "cuda/12.1.1")
     own.file.unlink()
     env = rivals.torch_for(cluster, "env", "12.1.1")
-    script = cluster.write("run.sh", f"export LD_LIBRARY_PATH={own.prefix}/lib64\n{env}/python train.py\n")
-    job = cluster.srun(CU121, GPU, "bash", script)
-    assert job.stdout == f"torch on {own.prefix}/lib64\n" and "library.missing" not in job.stderr, job
+    cluster.write("group/libs.lua", f'prepend_path("LD_LIBRARY_PATH", "{own.prefix}/lib64")\n')
+    for lines in (f"export LD_LIBRARY_PATH={own.prefix}/lib64", "module use $PWD/group; module load libs"):
+        job = cluster.srun(CU121, GPU, "bash", cluster.write("run.sh", f"{lines}\n{env}/python train.py\n"))
+        assert job.stdout == f"torch on {own.prefix}/lib64\n" and "library.missing" not in job.stderr, job
 
 
 def test_a_broken_module_stops_no_batch_script_whose_step_does_without_it(cluster, modules):
