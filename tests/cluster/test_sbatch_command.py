@@ -175,7 +175,7 @@ def test_the_script_is_the_one_that_sbatch_finds_under_chdir(cluster, command):
     assert cluster.shell(f"{command} --test-only -D sub ./job.sh").code == 78
 
 
-@pytest.mark.parametrize("wrapper", ['echo try torch-env sbatch JOB; PYTHONPATH=lib exec /usr/bin/sbatch "$@"',
+@pytest.mark.parametrize("wrapper", ['echo torch-env sbatch JOB; PYTHONPATH=lib exec /usr/bin/sbatch "$@"',
                                      'US=torch-env; "$US" sbatch "$@"'])
 def test_behind_a_script_that_we_cannot_see_through_a_job_is_only_warned(cluster, wrapper):
     folder = cluster.write("bin/sbatch", f"#!/bin/sh\n{wrapper}\n", 0o755).parent

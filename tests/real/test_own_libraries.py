@@ -112,7 +112,7 @@ def test_skipping_one_group_leaves_the_other_confirmed(cluster, setup):
 
 
 def test_a_torch_that_a_script_activates_excuses_a_site_without_cuda(cluster, setup):
-    lines = f". {setup.asset('pypi-cu121')}/bin/activate; eval \"$(tar cf /dev/null train.py)\"; python train.py"
+    lines = f". {setup.asset('pypi-cu121')}/bin/activate; eval \"$(tar cf x.tar train.py)\"; python train.py"
     options = ("--gres=gpu:1", "--torch-env=cu121")
     ran(cluster.sbatch(lines, *options))
     ran(cluster.srun(*options, "bash", "-c", lines))
