@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "core/files.hpp"
+#include "core/private_folder.hpp"
 #include "node/kernel_files.hpp"
 
 namespace torch_env::devices {
@@ -13,25 +14,16 @@ namespace {
 
 constexpr std::time_t longest_job = std::time_t{60} * 24 * 3600;
 
-// Anyone can make a name in /tmp.
-bool make_private_folder(const std::string& folder) {
-    mkdir(folder.c_str(), S_IRWXU);
-    struct stat status {};
-    return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-           (status.st_mode & ACCESSPERMS) == S_IRWXU && access(folder.c_str(), W_OK) == 0;
-}
-
 }  // namespace
 
 PreflightRecord::PreflightRecord(const slurm::Task& task, const Environment& environment,
                                  const std::string& what) {
-    const std::string folder = fmt::format("/tmp/torch-env-preflight-{}", geteuid());
-    if (task.in_job() && make_private_folder(folder)) {
+    if (const auto folder = task.in_job() ? private_folder("preflight") : std::nullopt) {
         // A requeued job keeps its id.
         const std::string name = join({task.job_id, environment.get("SLURM_CLUSTER_NAME"),
                                        environment.get("SLURM_RESTART_COUNT"), task.node, what},
                                       "\n");
-        file_ = fmt::format("{}/{:016x}", folder, std::hash<std::string>()(name));
+        file_ = fmt::format("{}/{:016x}", *folder, std::hash<std::string>()(name));
     }
 }
 

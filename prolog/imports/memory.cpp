@@ -1,11 +1,11 @@
 #include "imports/memory.hpp"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <ctime>
 
 #include "core/files.hpp"
+#include "core/private_folder.hpp"
 #include "facts/digest.hpp"
 
 namespace torch_env::imports {
@@ -16,12 +16,8 @@ constexpr std::time_t seconds_of_a_late_one = 600;
 
 // A pass holds for one host, and looking leaves the home alone. With 256 names, nothing needs pruning.
 std::string entry_file(const std::string& digest) {
-    const std::string folder = fmt::format("/tmp/torch-env-passes-{}", getuid());
-    mkdir(folder.c_str(), S_IRWXU);
-    struct stat status {};
-    const bool is_private = lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-                            status.st_uid == getuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
-    return is_private ? join_path(folder, digest.substr(digest.size() - 2)) : "";
+    const auto folder = private_folder("passes");
+    return folder ? join_path(*folder, digest.substr(digest.size() - 2)) : "";
 }
 
 }  // namespace
