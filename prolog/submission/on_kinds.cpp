@@ -11,46 +11,13 @@
 #include "pipeline/flow.hpp"
 #include "pipeline/script_commands.hpp"
 #include "program/from_folders.hpp"
-
 #include "slurm/request.hpp"
+#include "submission/grounds.hpp"
 #include "submission/job_options.hpp"
 #include "submission/not_judged.hpp"
 
 namespace torch_env::submission {
 namespace {
-
-// What torch's own files and the node's facts decide between them, with no need of the real interpreter.
-bool is_settled_by_facts(const Finding& finding, const Job& command) {
-    const Needs needs = check_of(finding).needs;
-    const bool is_torch_foreign = finding.cause.kind == Cause::Kind::other_machine && command.interpreter &&
-                                  command.interpreter->torch &&
-                                  is_inside(finding.cause.file, command.interpreter->torch->folder);
-    return is_torch_foreign || needs == Needs::torch_build || needs == Needs::site_rule ||
-           needs == Needs::request || needs == Needs::driver;
-}
-
-bool needs_libraries(const Finding& finding, const Job& command) {
-    const Needs needs = check_of(finding).needs;
-    return !is_settled_by_facts(finding, command) && needs != Needs::command && needs != Needs::imports;
-}
-
-bool needs_imports(const Finding& finding) {
-    return check_of(finding).needs == Needs::imports;
-}
-
-// The module whose absence a finding rests on; empty if it rests on no package, and nothing if on many.
-std::optional<std::string> absent_module(const Finding& finding) {
-    if (finding.id == "python.no-torch") {
-        return "torch";
-    }
-    const bool is_missing = finding.cause.kind == Cause::Kind::no_module && needs_imports(finding);
-    if (is_one_of(group_of(finding.id), "dist setting")) {
-        return "";
-    }
-    return is_missing || finding.id == "script.missing" || finding.id == "script.syntax"
-               ? std::optional(finding.cause.needs)
-               : std::nullopt;
-}
 
 // A fault that this host shows, and that the nodes may not have.
 NotChecked unconfirmed(const Finding& finding, const Job& command, const std::string& doubt) {
@@ -76,22 +43,13 @@ std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps
     return gaps;
 }
 
-// Why the node may see the files that a finding rests on otherwise than this host; empty if it cannot.
-std::string doubt_about(const Finding& finding, const Job& command, const SharedFiles& shared,
-                        const Strings& searched) {
-    std::string doubt = is_settled_by_facts(finding, command)
-                            ? shared.doubt_about_torch(command)
-                            : shared.doubt_about_imports(command, absent_module(finding));
-    if (doubt.empty() && group_of(finding.id) == "setting" && !finding.cause.file.empty()) {
-        return shared.doubt_about_places({finding.cause.file});
+NotChecked python_not_started(const Job& command) {
+    if (command.interpreter && command.interpreter->failure->type == program::StartFailure::Type::not_asked) {
+        return to_be_told("python", command.line.place, command.interpreter->failure->detail,
+                          "name an environment's own python by its path");
     }
-    if (doubt.empty() && check_of(finding).needs == Needs::driver) {
-        // A folder of the node's own may hold a newer libcuda.
-        return shared.doubt_about_libraries(command, command.unadjusted().list("LD_LIBRARY_PATH"));
-    }
-    return doubt.empty() && needs_libraries(finding, command)
-               ? shared.doubt_about_libraries(command, searched)
-               : doubt;
+    return to_be_told("python", command.line.place, "the job's Python does not start on this host",
+                      "run `torch-env check` in a short job");
 }
 
 void send_to(Request& request, const Destination& destination) {
@@ -284,19 +242,6 @@ Findings KindEvaluator::evaluate_options(const Destination& destination) {
     const SharedFiles shared(here_, destination.kind);
     return as_far_as_shared(*of_options_, [&](const std::string& path) { return shared.shares(path); });
 }
-
-namespace {
-
-NotChecked python_not_started(const Job& command) {
-    if (command.interpreter && command.interpreter->failure->type == program::StartFailure::Type::not_asked) {
-        return to_be_told("python", command.line.place, command.interpreter->failure->detail,
-                          "name an environment's own python by its path");
-    }
-    return to_be_told("python", command.line.place, "the job's Python does not start on this host",
-                      "run `torch-env check` in a short job");
-}
-
-}  // namespace
 
 Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
                                          const Destination& destination) {
