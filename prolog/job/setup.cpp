@@ -47,7 +47,7 @@ const Check module_load_failed({
     .text = R"(
 A module of the profile does not load even with nothing else loaded: it does not exist on this node, its file has a
 mistake, or the module command is missing or did not finish in time. The exit code is 70, and the report names the
-file at fault. If your torch loads without the module, this is only a warning. It is only a note for a cuDNN that the
+file at fault. If your torch loads without the module, or the step needs none, as `srun hostname` does not, this is only a warning. It is only a note for a cuDNN that the
 job may not need, and for a folder of modules that you may not read.
 
 Send the report to the administrators.)",

@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "libraries/own_libraries.hpp"
+#include "libraries/torch_model.hpp"
 #include "torch/import_model.hpp"
 
 namespace torch_env::libraries {
@@ -12,17 +13,22 @@ namespace {
 
 using ByName = std::map<std::string, loader::Library>;
 
+std::string hook_folder() {
+    return shared_file("python/later_torch");
+}
+
+// `PYTHONPATH=$PYTHONPATH:x` used to leave an empty entry, which is the working directory. This spelling
+// tells the hook to make up for it.
+std::string hook_folder_for_empty_path() {
+    return hook_folder() + "/.";
+}
+
 bool may_start_unseen_python(const Job& job) {
     if (job.program.kind == program::Kind::python) {
         return job.program.interactive || !job.own_platform();
     }
-    // Of a script's torches, the library path suits the first alone.
-    const auto is_displaced = [](const Job& command) {
-        return !command.line.through_srun && command.adjustment &&
-               !(command.adjustment->put_first.empty() && command.adjustment->dropped.empty());
-    };
     return job.program.kind == program::Kind::unknown && !job.has_image() &&
-           (!job.reading || !job.reading->is_complete() || std::ranges::any_of(job.commands, is_displaced));
+           (!job.reading || !job.reading->is_complete() || std::ranges::any_of(job.commands, needs_hook));
 }
 
 ByName libraries_by_name(loader::System& system, const torch::Installation& torch,
@@ -53,19 +59,35 @@ void watch_for_later_torch(Job& job) {
     if (!job.usable || !job.profile) {
         return;
     }
-    const std::string folder = shared_file("python/later_torch");
-    // `PYTHONPATH=$PYTHONPATH:x` used to leave an empty entry, which is the working directory. This
-    // spelling tells the hook to make up for it.
-    const std::string for_empty = folder + "/.";
     Environment& environment = job.environment;
-    environment.remove_entry("PYTHONPATH", folder);
-    if (environment.get("PYTHONPATH") == for_empty) {
+    environment.remove_entry("PYTHONPATH", hook_folder());
+    if (environment.get("PYTHONPATH") == hook_folder_for_empty_path()) {
         environment.unset("PYTHONPATH");
     }
-    if (has_module_folders(environment) && may_start_unseen_python(job) &&
-        !contains(environment.list("PYTHONPATH"), for_empty)) {
-        environment.prepend("PYTHONPATH", environment.get("PYTHONPATH").empty() ? for_empty : folder);
+    if (has_module_folders(environment) && may_start_unseen_python(job)) {
+        add_hook(environment);
     }
+}
+
+void add_hook(Environment& environment) {
+    if (!contains(environment.list("PYTHONPATH"), hook_folder_for_empty_path())) {
+        environment.prepend("PYTHONPATH", environment.get("PYTHONPATH").empty() ? hook_folder_for_empty_path()
+                                                                                : hook_folder());
+    }
+}
+
+bool runs_hook(const Job& command) {
+    const Strings path = command.program.environment(command.environment).list("PYTHONPATH");
+    return (contains(path, hook_folder()) || contains(path, hook_folder_for_empty_path())) &&
+           std::ranges::none_of(command.program.flags,
+                                [](const std::string& flag) { return is_one_of(flag, "-E -I -S"); });
+}
+
+bool needs_hook(const Job& command) {
+    const Environment& given = command.unadjusted();
+    const auto torch =
+        has_module_folders(given) && !command.line.through_srun ? torch_at_hand(command) : std::nullopt;
+    return torch && protect_own_libraries(command.system(), command.program, *torch, given) != given;
 }
 
 Strings libraries_to_preload(loader::System& system, const torch::Installation& torch,

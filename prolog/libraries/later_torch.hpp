@@ -11,6 +11,12 @@ namespace torch_env::libraries {
 // Only where our folders are on the library path, and a Python that we have not seen may start.
 void watch_for_later_torch(Job& job);
 
+void add_hook(Environment& environment);
+// Whether the Python of a script's command would run the hook as it starts.
+bool runs_hook(const Job& command);
+// Whether our folders would displace the libraries of a torch that a script starts without srun.
+bool needs_hook(const Job& command);
+
 // The answer, for a Python that started in `environment`. Each file follows those that it needs.
 Strings libraries_to_preload(loader::System& system, const torch::Installation& torch,
                              Environment environment);

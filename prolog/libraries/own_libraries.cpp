@@ -1,6 +1,7 @@
 #include "libraries/own_libraries.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "core/files.hpp"
 #include "libraries/profile_libraries.hpp"
@@ -43,17 +44,21 @@ Strings noted_folders(const Environment& environment) {
     return folders;
 }
 
+Environment without_folders(Environment environment, const Strings& folders) {
+    for (const std::string& folder : folders) {
+        environment.remove_entry(library_path, folder);
+    }
+    record(environment, dropped_record, folders);
+    return environment;
+}
+
 // A binary finds its own libraries by RUNPATH too.
 Environment protect_binary(const Job& job, const Environment& environment) {
     const Strings ours = environment.list(added_record);
     if (ours.empty() || !is_binary(job) || binary_starts(job, environment)) {
         return environment;
     }
-    Environment without = environment;
-    for (const std::string& folder : ours) {
-        without.remove_entry(library_path, folder);
-    }
-    record(without, dropped_record, ours);
+    const Environment without = without_folders(environment, ours);
     return binary_starts(job, without) ? without : environment;
 }
 
@@ -65,19 +70,19 @@ class Protector {
           program_(program),
           torch_(torch),
           start_(environment),
-          ours_(environment.list(added_record)) {}
-
-    Environment protect() {
-        if (ours_.empty()) {
-            return start_;
+          ours_(environment.list(added_record)) {
+        if (!ours_.empty()) {
+            read_wanted();
         }
-        read_wanted();
-        if (displacements(start_).empty() && loads(start_)) {
+    }
+
+    Environment protect() const {
+        if (ours_.empty() || (displacements(start_).empty() && loads(start_))) {
             return start_;
         }
         // The gentlest first. Without our folders at all, a job that worked before works again.
         const Environment first = put_own_first();
-        for (const Environment& candidate : {first, drop_displacing()}) {
+        for (const Environment& candidate : {first, altered({}, displacing_folders({}))}) {
             if (displacements(candidate).empty() && loads(candidate)) {
                 return candidate;
             }
@@ -89,6 +94,17 @@ class Protector {
         }
         return loads(start_) ? start_ : first;
     }
+
+    // `dropped`, and those of our other folders that are in this torch's way.
+    Strings displacing_folders(Strings dropped) const {
+        for (auto folder = folder_at_fault(altered({}, dropped)); folder && !contains(dropped, *folder);
+             folder = folder_at_fault(altered({}, dropped))) {
+            dropped.push_back(*folder);
+        }
+        return dropped;
+    }
+
+    bool loads(const Environment& environment) const { return forecast(environment).faults.empty(); }
 
   private:
     struct Displacement {
@@ -103,8 +119,6 @@ class Protector {
     torch::Forecast forecast(const Environment& environment) const {
         return torch::forecast(system_, torch_, {}, program_.environment(environment));
     }
-
-    bool loads(const Environment& environment) const { return forecast(environment).faults.empty(); }
 
     std::optional<std::string> our_folder_of(const Library& library) const {
         const auto folder = std::ranges::find_if(ours_, [&library](const std::string& ours) {
@@ -144,10 +158,7 @@ class Protector {
     }
 
     Environment altered(const Strings& first, const Strings& dropped) const {
-        Environment result = start_;
-        for (const std::string& folder : dropped) {
-            result.remove_entry(library_path, folder);
-        }
+        Environment result = without_folders(start_, dropped);
         if (!first.empty()) {
             // Just ahead of ours, so that what the user has ahead of those still wins.
             Strings entries = split(result.get(library_path), ':', Empty::keep);
@@ -155,7 +166,6 @@ class Protector {
             result.set(library_path, join(entries, ":"));
         }
         record(result, first_record, first);
-        record(result, dropped_record, dropped);
         return result;
     }
 
@@ -196,15 +206,6 @@ class Protector {
         return std::nullopt;
     }
 
-    Environment drop_displacing() const {
-        Strings dropped;
-        for (auto folder = folder_at_fault(start_); folder && !contains(dropped, *folder);
-             folder = folder_at_fault(altered({}, dropped))) {
-            dropped.push_back(*folder);
-        }
-        return altered({}, dropped);
-    }
-
     loader::System& system_;
     const program::Program& program_;
     const torch::Installation& torch_;
@@ -212,6 +213,25 @@ class Protector {
     Strings ours_;
     std::map<std::string, Library> wanted_;  // by soname
 };
+
+std::optional<Environment> protect_all(const std::vector<Job>& commands, const Environment& environment) {
+    std::deque<torch::Installation> torches;
+    std::vector<Protector> protectors;
+    Strings dropped;
+    for (const Job& command : commands) {
+        if (const auto torch = torch_at_hand(command)) {
+            protectors.emplace_back(command.system(), command.program, torches.emplace_back(*torch),
+                                    environment);
+            dropped = protectors.back().displacing_folders(dropped);
+        }
+    }
+    const Environment shared = without_folders(environment, dropped);
+    const auto is_no_worse = [&shared](const Protector& one) {
+        return one.loads(shared) || !one.loads(one.protect());
+    };
+    return !dropped.empty() && std::ranges::all_of(protectors, is_no_worse) ? std::optional(shared)
+                                                                            : std::nullopt;
+}
 
 }  // namespace
 
@@ -221,12 +241,16 @@ std::vector<Library> libraries_of(const torch::ImportModel& model) {
     return libraries;
 }
 
-void put_own_libraries_first(Job& job) {
+void put_own_libraries_first(Job& job, const std::vector<Job>& commands) {
     const Environment before = job.unadjusted();
     const Environment noted = note_module_folders(job, before);
-    const auto torch = torch_at_hand(job);
-    job.environment =
-        torch ? protect_own_libraries(job.system(), job.program, *torch, noted) : protect_binary(job, noted);
+    if (const auto shared = protect_all(commands, noted)) {
+        job.environment = *shared;
+    } else if (const auto torch = torch_at_hand(job)) {
+        job.environment = protect_own_libraries(job.system(), job.program, *torch, noted);
+    } else {
+        job.environment = protect_binary(job, noted);
+    }
     job.adjustment = {before, job.environment.list(first_record), job.environment.list(dropped_record)};
 }
 

@@ -7,8 +7,9 @@
 
 namespace torch_env::libraries {
 
-// Makes the job's environment anew from the one that its modules gave.
-void put_own_libraries_first(Job& job);
+// Makes the job's environment anew from the one that its modules gave. If that has to serve the torches of
+// `commands` as well, a folder that would displace any one's libraries is left off, where all can spare it.
+void put_own_libraries_first(Job& job, const std::vector<Job>& commands = {});
 Findings tell_of_adjustment(const Job& job);
 
 // The environment after the loads, less what an outer step of ours did to its library path, and with a record

@@ -1,6 +1,7 @@
 #include "devices/devices.hpp"
 #include "imports/imports.hpp"
 #include "install/wheelhouse.hpp"
+#include "job/command_text.hpp"
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/unsure.hpp"
@@ -55,7 +56,8 @@ void excuse_profile_fault(Finding& finding, const Job& job, bool torch_loads) {
     }
     if (torch_loads || (is_for_others && job.reaches_sound_torch)) {
         finding.cast_doubt("PyTorch loads without it");
-    } else if (is_for_others && job.is_bystander()) {
+    } else if (is_for_others && job.needs_nothing && job.request.task.step == slurm::Step::srun &&
+               (job.is_bystander() || !mentions_python(job.request.command))) {
         finding.cast_doubt("this step does not need it");
     } else if (job.policy().skips_check(finding.id)) {
         finding.cast_doubt("this check is skipped");

@@ -18,13 +18,13 @@
 namespace torch_env::pipeline {
 namespace {
 
-void apply_settings(Job& job) {
+void apply_settings(Job& job, const std::vector<Job>& commands = {}) {
     keep_named_environment_first(job);
     if (job.usable) {
         install::set_up_build(job);
         install::pin_to_wheelhouse(job);
         spare_own_modules(job);
-        libraries::put_own_libraries_first(job);
+        libraries::put_own_libraries_first(job, commands);
         job.leaves_torch_alone = libraries::leaves_torch_alone(job);
         if (lend_modules(job)) {
             hold_serving_modules(job);
@@ -59,21 +59,46 @@ bool has_sound_torch(const Job& command) {
     return torch && libraries::torch_loads(command, *torch, command.environment);
 }
 
-// A script is read under the prepared environment, and the torch found there can change that: it is this
-// torch whose libraries our modules must not displace. `loaded` is the job before its settings.
+// Makes the job anew from `loaded`, for the torch that this now has and for those of `commands`.
+void settle_anew(Job& job, Job loaded, const std::vector<Job>& commands = {}) {
+    apply_settings(loaded, commands);
+    if (loaded.environment == job.environment) {
+        loaded.reading = std::move(job.reading);
+        loaded.commands = std::move(job.commands);
+    } else {
+        read_commands(loaded);
+    }
+    job = std::move(loaded);
+}
+
+// Of a script's torches, the library path suits the first, and the hook on PYTHONPATH sees to the others.
+bool has_torch_beyond_the_hook(const Job& job) {
+    if (job.commands.size() < 2 || std::ranges::none_of(job.commands, libraries::needs_hook)) {
+        return false;
+    }
+    Job hooked = job;
+    hooked.commands.clear();
+    libraries::add_hook(hooked.environment);
+    read_commands(hooked);
+    return std::ranges::any_of(hooked.commands, [](const Job& command) {
+        return libraries::needs_hook(command) && !libraries::runs_hook(command);
+    });
+}
+
+// A script is read under the prepared environment, and the torches found there can change that: it is their
+// libraries that our modules must not displace. `loaded` is the job before its settings.
 void follow_script(Job& job, Job loaded) {
     read_with_modules_it_counts_on(job, loaded);
     const std::optional<Job> hint = likeliest_python(job);
     if (hint && torch_folder(*hint) != torch_folder(job)) {
         suit_command(loaded, *hint);
-        apply_settings(loaded);
-        if (loaded.environment == job.environment) {
-            loaded.reading = std::move(job.reading);
-            loaded.commands = std::move(job.commands);
-        } else {
-            read_commands(loaded);
-        }
-        job = std::move(loaded);
+        settle_anew(job, loaded);
+    }
+    if (has_torch_beyond_the_hook(job)) {
+        std::vector<Job> in_script;
+        std::ranges::copy_if(job.commands, std::back_inserter(in_script),
+                             [](const Job& command) { return !command.line.through_srun; });
+        settle_anew(job, std::move(loaded), in_script);
     }
     // Only a gap in the profile needs that excuse.
     job.reaches_sound_torch =
@@ -114,7 +139,9 @@ void prepare_script(Job& job) {
         return glance_at_script(job, std::move(loaded));
     }
     follow_script(job, std::move(loaded));
-    std::ranges::for_each(job.commands, apply_settings);
+    for (Job& command : job.commands) {
+        apply_settings(command);
+    }
     for (NotChecked& gap : job.findings.not_checked) {
         // Under `auto` its steps choose for themselves, but the lines that were not read may have none.
         gap.expected = gap.expected && (job.profile || !job.reading || job.reading->is_complete());

@@ -44,6 +44,15 @@ def test_one_wheels_libraries_do_not_displace_anothers(host, cuda, command):
     assert job.code == 0 and job.stdout.splitlines()[-1].startswith(f"torch on {second.parent}"), job
 
 
+@pytest.mark.parametrize("start", ["PYTHONPATH=. {}/python", "{}/python -I", "env -u PYTHONPATH {}/python"])
+def test_a_scripts_second_torch_does_not_count_on_the_hook(host, cuda, start):
+    first = rivals.torch_for(host, "first", "12.2.0", self_contained=True)
+    second = rivals.torch_for(host, "second", "12.4.1", self_contained=True)
+    host.write("two.sh", f"set -e\n{first}/python train.py\n{start.format(second)} train.py\n")
+    job = host.torch_env(*RUN, "bash", "two.sh")
+    assert (job.code, job.stdout) == (0, host.shell("bash two.sh").stdout), job
+
+
 def test_python_starts_as_it_would_have(host, cuda):
     python, _ = venv(host)
     host.write("hooks/sitecustomize.py", "open('ran', 'a').write('once')\nMINE = True\n")

@@ -84,6 +84,8 @@ HIDING = {
     "modulerc.lua at the top": ("modulefiles/.modulerc.lua", LUA),
     "by its file": ("modulefiles/{package}/.modulerc.lua", 'hide_modulefile("{file}")\n'),
     "MODULERCFILE": ("rc.lua", LUA),
+    "LMOD_PACKAGE_PATH": ("lmod/SitePackage.lua", 'require("Hook").register("isVisibleHook", function(one) '
+                          'one.isVisible = one.isVisible and one.fullName ~= "{name}" end)\n'),
 }
 
 
@@ -95,7 +97,9 @@ def test_a_version_hidden_by_the_site(host, site, how, package):
     file, text = (part.format(package=package, name=hidden.name, file=hidden.file) for part in HIDING[how])
     write(site.root / file, text)
     if how == "MODULERCFILE":
-        host.env["MODULERCFILE"] = str(site.root / file)
+        host.env[how] = str(site.root / file)
+    elif how == "LMOD_PACKAGE_PATH":
+        host.env[how] = str(site.root / "lmod")
     assert hidden.name not in host.shell("module --terse avail").stderr
     site.torch(CUDART, *([NCCL] if package == "nccl" else []))
     site.assert_gets("cuda/12.1.0 nccl/2.18.3" if package == "nccl" else "cuda/12.1.0")

@@ -5,6 +5,7 @@ local folders = require("torch_env.modules.folders")
 local names = require("torch_env.modules.names")
 local needs = require("torch_env.modules.needs")
 local rivals = require("torch_env.modules.rivals")
+local site_hook = require("torch_env.modules.site_hook")
 local toolkit = require("torch_env.modules.toolkit")
 local tree = require("torch_env.modules.tree")
 local util = require("torch_env.util")
@@ -142,7 +143,8 @@ function search.run(origin)
     local holds = not guessed.is_doubtful and confirm(guessed, function(need)
         return util.contains(expected, need.id)
     end)
-    return holds and guessed or best_plan(origin, false)
+    local best = holds and guessed or best_plan(origin, false)
+    return not origin:is_late() and site_hook.finds_hidden(best) and search.run(origin) or best
 end
 
 -- The same by an earlier plan, or nil if that does not serve here.

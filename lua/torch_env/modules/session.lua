@@ -20,7 +20,7 @@ function Session.new(request)
     self.theirs = util.filter(self:loaded(), function(module)
         return not util.contains(request.ours, module.name)
     end)
-    self.shared = { faults = {}, provided = {} } -- by all forks
+    self.shared = { faults = {}, provided = {}, hidden = {} } -- by all forks
     return self
 end
 
@@ -96,7 +96,7 @@ function Session:standing(module)
     local shared = self.shared
     shared.rc_files = shared.rc_files
         or tree.global_rc_files(function(name) return host.variable(self.state, name) end)
-    return tree.standing(module.entry, shared.rc_files)
+    return tree.standing(module.entry, shared.rc_files) or shared.hidden[module.name] and "hidden" or nil
 end
 
 function Session:note(id, format, ...)
