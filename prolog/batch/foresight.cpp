@@ -89,6 +89,15 @@ Patch foresee_job(const slurm::Options& options, const Environment& submitter) {
     return patch;
 }
 
+Patch differing_among(const slurm::Task& task) {
+    const bool has_several = task.step == slurm::Step::srun && task.tasks > 1;
+    Patch patch;
+    for (const std::string& name : split(has_several ? "SLURM_PROCID SLURM_LOCALID SLURM_NODEID" : "", ' ')) {
+        patch[name] = Value::unknown().shown();
+    }
+    return patch;
+}
+
 Patch foresee_step(const slurm::Options& options, const Environment& of_srun) {
     const std::string unknown = Value::unknown().shown();
     Patch patch{{"SLURM_NTASKS", unknown}};

@@ -4,6 +4,7 @@
 
 #include "core/environment.hpp"
 #include "slurm/request.hpp"
+#include "slurm/task.hpp"
 
 namespace torch_env::batch {
 
@@ -16,6 +17,9 @@ std::optional<long> node_count(const slurm::Options& options);
 // For the command of sbatch or srun, by the "client" among `options`. A variable of an outer job that the
 // new one does not replace stays as `submitter` has it, as it does under Slurm.
 Patch foresee_job(const slurm::Options& options, const Environment& submitter);
+
+// One reading serves all the tasks of a step, so what tells them apart has stand-ins.
+Patch differing_among(const slurm::Task& task);
 
 // What an srun with these options and variables is sure to set for its tasks, and may not have had itself.
 Patch foresee_step(const slurm::Options& options, const Environment& of_srun);

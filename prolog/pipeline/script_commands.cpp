@@ -145,6 +145,7 @@ void read(Job& job, Aim aim) {
                        script ? std::optional(script->text) : std::nullopt, job.environment,
                        request.directory, !request.task.job_id.empty()};
     start.foreseen = batch::foresee_job(request.task.asked, job.environment);
+    start.foreseen.merge(batch::differing_among(request.task));
     // The name of Slurm's copy would mean nothing to the user.
     const auto unnamed = [&](program::Place place) {
         place.file = script && place.file == start.command.front() ? "" : place.file;

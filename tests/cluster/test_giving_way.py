@@ -97,6 +97,17 @@ def test_a_wheel_keeps_its_libraries_in_a_terminal_and_after_unset(cluster, modu
         assert f"torch on {folder.parent}" in job.stdout and "/apps/cuda" not in job.stdout, job
 
 
+def test_the_ranks_of_a_steps_script_may_each_have_a_torch(cluster, modules):
+    modules.gcc("11.3.0")
+    rivals.toolkit(modules, "cuda/12.1.1")
+    first = rivals.torch_for(cluster, "first", "12.2.0", self_contained=True)
+    second = rivals.torch_for(cluster, "second", "12.4.1", self_contained=True)
+    script = cluster.write("run.sh", f"if [ $SLURM_PROCID = 0 ]; then {first}/python -I train.py\n"
+                                     f"else {second}/python -I train.py; fi\n")
+    job = cluster.srun(CU121, GPU, "-n2", "bash", script)
+    assert job.code == 0 and f"torch on {second.parent}" in job.stdout, job
+
+
 def test_the_torch_of_a_steps_script_is_found_and_excuses_a_broken_module(cluster, modules):
     modules.gcc("11.3.0")
     cuda = rivals.toolkit(modules, "cuda/12.1.1")
