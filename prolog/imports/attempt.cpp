@@ -21,14 +21,24 @@ bool is_required(const Statement& statement) {
     return statement.certainty != Certainty::guarded;
 }
 
-std::vector<Step> steps_of(const program::Interpreter& python, const Setting& setting, bool with_guarded) {
+// A pass counts only these, since the others are no part of its state.
+bool is_counted(const Statement& statement) {
+    return statement.variable.empty() && is_required(statement);
+}
+
+// Less the first `skipped` of the required imports.
+std::vector<Step> steps_of(const program::Interpreter& python, const Setting& setting, bool with_guarded,
+                           std::size_t skipped = 0) {
     std::vector<Step> steps{Step::watch(python.script_folder)};
     steps.insert(steps.end(), setting.lacks.begin(), setting.lacks.end());
+    std::size_t count = 0;
     for (const Statement& statement : python.script.statements) {
         if (!statement.variable.empty()) {
             steps.push_back({statement.variable});
         } else if (is_required(statement)) {
-            steps.push_back(Step::require(statement.subject));
+            if (++count > skipped) {
+                steps.push_back(Step::require(statement.subject));
+            }
         } else if (with_guarded) {
             steps.push_back(Step::import_module(statement.subject));
         }
@@ -81,17 +91,35 @@ std::string without_secrets(std::string text, const Job& job, const Environment&
     }
     for (const auto& [name, value] : all.variables()) {
         const auto is_in_name = [lower = to_lower(name)](const char* word) { return contains(lower, word); };
-        if (value.size() > 5 &&
-            std::ranges::any_of(std::array{"token", "key", "secret", "passw", "credential", "auth", "proxy"},
-                                is_in_name)) {
-            text = replace_all(text, value, fmt::format("${}", name));
+        const bool is_secret = std::ranges::any_of(
+            std::array{"token", "key", "secret", "passw", "credential", "auth", "proxy"}, is_in_name);
+        // The message may have only its beginning.
+        const std::string start = value.substr(0, 8);
+        const std::string mask = '$' + name;
+        for (std::size_t at = is_secret && value.size() > 5 ? text.find(start) : std::string::npos;
+             at != std::string::npos; at = text.find(start, at + 1)) {
+            const std::string_view rest = std::string_view(text).substr(at);
+            const auto size =
+                static_cast<std::size_t>(std::ranges::mismatch(value, rest).in1 - value.begin());
+            // Many paths and URLs begin alike.
+            if (size == value.size() || !contains(start, "/")) {
+                text.replace(at, size, mask);
+                at += mask.size() - 1;
+            }
+        }
+    }
+    // The user and password of a URL.
+    for (std::size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at + 1)) {
+        const std::string host = text.substr(at + 3, text.find_first_of("/ \n", at + 3) - at - 3);
+        if (const std::size_t end = host.rfind('@'); end != std::string::npos) {
+            text.replace(at + 3, end, "...");
         }
     }
     return text;
 }
 
 Blame read_blame(const StepResult& result, const program::Interpreter& python) {
-    constexpr std::size_t first_party = 8;
+    constexpr std::size_t first_party = 9;
     const Strings& fields = result.blame;
     if (fields.size() < first_party) {
         return {.error = result.errors.front(),
@@ -99,7 +127,8 @@ Blame read_blame(const StepResult& result, const program::Interpreter& python) {
                 .unlike = contains(result.errors.back(), "MPI") ? "a trial does not start MPI" : "",
                 .stopped = result.doubt};
     }
-    Blame blame{0, fields[0], fields[1], fields[2], fields[3], fields[4], fields[5], fields[6], fields[7]};
+    Blame blame{0,         fields[0], fields[1], fields[2], fields[3],
+                fields[4], fields[5], fields[6], fields[7], fields[8]};
     for (std::size_t i = first_party; i + 2 < fields.size(); i += 3) {
         const auto found = std::ranges::find_if(python.distributions, [&](const program::Distribution& each) {
             return each.metadata == fields[i + 1];
@@ -113,32 +142,41 @@ Blame read_blame(const StepResult& result, const program::Interpreter& python) {
     return blame;
 }
 
-Attempt run_trial(const Job& job, const Setting& setting, bool with_guarded, Deadline deadline) {
+// It goes on from where `earlier` ends.
+Attempt run_trial(const Job& job, const Setting& setting, bool with_guarded, const Pass& earlier,
+                  Deadline deadline) {
     const program::Interpreter& python = *job.own_interpreter();
     program::Interpreter tried = python;
     tried.path = setting.path;
     const program::Trial trial(job.program, tried, setting.environment,
-                               steps_of(python, setting, with_guarded), deadline);
-    Attempt attempt{{.libraries = split(trial.result(Step::list_libraries()).answer, '\n')}};
+                               steps_of(python, setting, with_guarded, earlier.done), deadline);
+    Attempt attempt{earlier};
+    attempt.pass.libraries = split(trial.result(Step::list_libraries()).answer, '\n');
+    std::size_t count = 0;
     for (const Statement& statement : python.script.statements) {
+        if (!is_counted(statement) || ++count <= earlier.done) {
+            continue;
+        }
         const StepResult& result = trial.result(Step::require(statement.subject));
-        if (!is_required(statement) || result.outcome == StepResult::Outcome::passed) {
+        attempt.reached = static_cast<std::size_t>(&statement - python.script.statements.data());
+        if (result.outcome == StepResult::Outcome::passed) {
+            attempt.pass.done = count;
             continue;
         }
         const std::string module = statement.subject.substr(0, statement.subject.find(':'));
         if (!result.finished()) {
-            attempt.pass.late = true;
-            attempt.pass.gap = deadline.passed()
-                                   ? fmt::format("the time for trying imports ran out at {}", module)
-                                   : fmt::format("{} could not be tried: {}", module, result.doubt);
+            attempt.late = deadline.passed()
+                               ? fmt::format("the time for trying imports ran out at {}", module)
+                               : fmt::format("{} could not be tried: {}", module, result.doubt);
             break;
         }
         if (result.blame.size() != 2) {
             Blame& blame = attempt.failure.emplace(read_blame(result, python));
-            blame.statement = static_cast<std::size_t>(&statement - python.script.statements.data());
+            blame.statement = attempt.reached;
             blame.error = without_secrets(blame.error, job, job.program.environment(setting.environment));
             break;
         }
+        attempt.pass.done = count;
         if (attempt.pass.gap.empty()) {
             attempt.pass.gap = fmt::format("{} was not imported: {}", module, result.blame[1]);
         }
@@ -163,40 +201,41 @@ bool steers_imports(const std::string& name, const program::Script& script) {
            std::ranges::any_of(script.imports, is_of_package);
 }
 
-Attempt attempt_imports(const Job& job, const Setting& setting, Aim aim) {
-    // Every kind of node asks, and a script's commands share the time.
+Attempt attempt_imports(const Job& job, const Setting& setting) {
+    // Every kind of node asks, and a script's commands and their fixes share the time.
     static std::map<std::string, Attempt> failed;
-    static std::map<Aim, std::chrono::milliseconds> spent;
+    static std::chrono::milliseconds spent{0};
 
     const std::string state = state_of(job, setting);
-    // Whoever asks by hand gets another try at what was late.
-    if (const auto pass = recall(state); pass && !(pass->late && job.request.with_advice)) {
-        return {*pass};
-    }
     const auto& statements = job.own_interpreter()->script.statements;
+    const Pass earlier = recall(state).value_or(Pass{});
+    if (earlier.done >= static_cast<std::size_t>(std::ranges::count_if(statements, is_counted))) {
+        return {earlier};
+    }
     const std::string key =
         fmt::format("{}{}{}", state, statements.size(), join(job.own_interpreter()->script.files, ""));
     if (const auto known = failed.find(key); known != failed.end()) {
         return known->second;
     }
     const Deadline& whole = job.request.deadline;
-    const auto time = std::min(time_for_imports(job.lua()) - spent[aim], whole.left() * 3 / 4);
+    const auto time = std::min(time_for_imports(job.lua()) - spent, whole.left() * 3 / 4);
     const Deadline deadline = whole.capped(time);
     if (deadline.passed()) {
-        return {{"the time for trying imports ran out", true}};
+        return {.late = "the time for trying imports ran out"};
     }
     const Progress progress;
-    Attempt attempt = run_trial(job, setting, false, deadline);
-    // An import under `try` may have been the one that mends those after it.
+    Attempt attempt = run_trial(job, setting, false, earlier, deadline);
+    // An import that was left out, as passed or as under `try`, may be the one that mends those after it.
     if (attempt.failure &&
-        std::any_of(statements.data(), statements.data() + attempt.failure->statement,
-                    [](const Statement& one) { return !is_required(one) && one.variable.empty(); })) {
-        attempt = run_trial(job, setting, true, deadline);
+        (earlier.done > 0 ||
+         std::any_of(statements.data(), statements.data() + attempt.failure->statement,
+                     [](const Statement& one) { return !is_required(one) && one.variable.empty(); }))) {
+        attempt = run_trial(job, setting, true, {}, deadline);
     }
-    spent[aim] += time - deadline.left();
+    spent += time - deadline.left();
     if (attempt.failure) {
         failed.emplace(key, attempt);
-    } else if (aim == Aim::verdict || !attempt.pass.late) {
+    } else if (attempt.pass.done > earlier.done) {
         remember(state, attempt.pass);
     }
     return attempt;

@@ -28,6 +28,7 @@ struct Blame {
     std::string of_host;           // a clause, if a node may fare better
     std::string unlike;            // a clause, if the import went without a file or the network
     std::string stopped;           // a clause, if code that the job runs first was not run
+    std::string asked;             // a clause, if the package asked something that a job may answer otherwise
     Party provider;                // of `file`
     std::vector<Party> importers;  // the innermost first
 };
@@ -35,8 +36,10 @@ struct Blame {
 struct Attempt {
     Pass pass;
     std::optional<Blame> failure;
+    std::optional<std::string> late;  // a clause, if the trial did not come to its end
+    std::size_t reached = 0;          // the last of the script's statements that it began
 
-    bool passed() const { return !failure && pass.gap.empty(); }
+    bool passed() const { return !failure && !late && pass.gap.empty(); }
 };
 
 // What to try in the place of the job's own.
@@ -52,8 +55,6 @@ std::chrono::milliseconds time_for_imports(Lua& lua);
 // Whether a variable is known to bear on what the job's imports do.
 bool steers_imports(const std::string& name, const program::Script& script);
 
-// One that only tests a fix has time of its own.
-enum class Aim { verdict, fix };
-Attempt attempt_imports(const Job& job, const Setting& setting, Aim aim);
+Attempt attempt_imports(const Job& job, const Setting& setting);
 
 }  // namespace torch_env::imports

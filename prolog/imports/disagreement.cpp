@@ -138,6 +138,16 @@ class Disagreement {
         finding_.fixes.push_back({program::install_command(python_, {wanted, "", reinstall}), false, remark});
     }
 
+    // torch comes from the index for its accelerator.
+    void reinstall(const Distribution& installed, const std::string& remark) {
+        if (const auto build = torch::build_of(&python_); build && installed.name == "torch") {
+            finding_.fixes.push_back(
+                {torch::reinstall_torch(job_.system(), python_, *build).action, false, remark});
+        } else {
+            add_fix(fmt::format("{}=={}", installed.name, installed.version), remark, true);
+        }
+    }
+
     bool needs_torch(const std::string& name) const {
         const Distribution* const distribution = python_.distribution(name);
         return distribution != nullptr &&
@@ -180,7 +190,7 @@ class Disagreement {
             fmt::format("a folder with no code in it is taken for the package {}", blame_.provider.module);
         finding_.evidence.push_back({"folder", blame_.file});
         if (const auto& installed = blame_.provider.distribution) {
-            add_fix(fmt::format("{}=={}", installed->name, installed->version), "its files are gone", true);
+            reinstall(*installed, "its files are gone");
             return;
         }
         finding_.fixes.push_back({fmt::format("mv -nT {} {}", program::path_word(blame_.file),
@@ -202,7 +212,7 @@ class Disagreement {
                                            installed->name, installed->version);
         }
         if (installed != nullptr && !contains(provider, "<")) {
-            add_fix(fmt::format("{}=={}", installed->name, installed->version), "its files are gone", true);
+            reinstall(*installed, "its files are gone");
         } else if (!provider.empty() && top == blame_.module) {
             add_fix(provider, data_.providers.contains(top) ? "" : "if that is its name on the index");
         }
@@ -232,8 +242,7 @@ class Disagreement {
             replace_all(python_.script.statements[blame_.statement].subject, ":", ".") != name;
         if (is_inner && provider.distribution) {
             finding_.summary = fmt::format("{} lacks its own {}", holder, name);
-            add_fix(fmt::format("{}=={}", provider.name(), provider.distribution->version),
-                    "its files seem to be of two releases", true);
+            reinstall(*provider.distribution, "its files are incomplete, or of two releases");
             return;
         }
         finding_.summary =

@@ -29,6 +29,23 @@ std::string package_of(const Statement& statement) {
     return statement.subject.substr(0, statement.subject.find_first_of(".:"));
 }
 
+// As a purge of old files or a cancelled install leaves it. Only the packages at its top are looked for.
+bool has_lost_a_folder(const program::Distribution& torch) {
+    const std::string record = read_file(torch.metadata + "/RECORD").value_or("");
+    const auto present = list_directory(torch.site + "/torch");
+    constexpr std::string_view start = "\ntorch/";
+    for (std::size_t at = record.find(start); present && at != std::string::npos;
+         at = record.find(start, at + 1)) {
+        const std::string_view rest = std::string_view(record).substr(at + start.size());
+        const std::string_view name = rest.substr(0, rest.find('/'));
+        if (rest.substr(name.size()).starts_with("/__init__.py,") && !contains(name, "\n") &&
+            std::ranges::count(*present, name, &DirectoryEntry::name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // The model of ld.so vouches for torch's libraries, and its metadata for the packages that it imports.
 bool is_worth_trying(const Job& job) {
     const program::Interpreter& python = *job.own_interpreter();
@@ -45,10 +62,12 @@ bool is_worth_trying(const Job& job) {
         return true;
     }
     const program::Distribution* const torch = has_torch ? python.distribution("torch") : nullptr;
-    return torch != nullptr && std::ranges::any_of(requirements_of(*torch), [&](const Requirement& wanted) {
-               const program::Distribution* const installed = python.distribution(wanted.name);
-               return !wanted.is_extra && installed != nullptr && !wanted.is_met_by(installed->version);
-           });
+    const auto is_unmet = [&python](const Requirement& wanted) {
+        const program::Distribution* const installed = python.distribution(wanted.name);
+        return !wanted.is_extra && installed != nullptr && !wanted.is_met_by(installed->version);
+    };
+    return torch != nullptr &&
+           (std::ranges::any_of(requirements_of(*torch), is_unmet) || has_lost_a_folder(*torch));
 }
 
 // Skipping that finding must not bring the same cause back under another id.
@@ -182,8 +201,9 @@ Findings judge_failure(const Job& job, const Setting& setting, const Blame& blam
     finding.confirm(first_line(blame.error));
     finding.evidence.push_back(packages::interpreter_evidence(python));
 
+    const bool has_cause = is_structural || std::ranges::any_of(finding.fixes, &Fix::verified);
     for (const std::string& doubt :
-         {blame.of_host, blame.stopped, statement.prepared, statement.doubt,
+         {blame.of_host, has_cause ? "" : blame.asked, blame.stopped, statement.prepared, statement.doubt,
           std::string(statement.certainty == Certainty::certain ? "" : "the import is in a function")}) {
         if (!doubt.empty()) {
             finding.cast_doubt(doubt);
@@ -209,14 +229,15 @@ Findings try_imports(const Job& command, const Findings& earlier) {
         return {{}, {{package_import, "before Python 3.8, a trial cannot keep packages from your files"}}};
     }
     Setting setting{command.environment, python->path};
-    Attempt attempt = attempt_imports(command, setting, Aim::verdict);
+    Attempt attempt = attempt_imports(command, setting);
     if (command.machine->kind != nullptr && !attempt.failure) {
         setting.lacks = lacks_on_nodes(command, attempt.pass.libraries);
-        attempt = setting.lacks.empty() ? attempt : attempt_imports(command, setting, Aim::verdict);
+        attempt = setting.lacks.empty() ? attempt : attempt_imports(command, setting);
     }
     if (!attempt.failure) {
-        return attempt.passed() ? Findings{}
-                                : Findings{{}, {{package_import, attempt.pass.gap, !attempt.pass.late}}};
+        return attempt.passed()
+                   ? Findings{}
+                   : Findings{{}, {{package_import, attempt.late.value_or(attempt.pass.gap), !attempt.late}}};
     }
     const auto is_told = [&](const Finding& finding) {
         return finding.is_fault() && finding.cause.kind == Cause::Kind::no_module &&

@@ -13,6 +13,9 @@ extern const Check package_import;
 // libraries that those nodes lack.
 Findings try_imports(const Job& command, const Findings& earlier);
 
+// The first library that the user's code gives to torch's load_library, if it was built for another torch.
+Findings check_opened_libraries(const Job& command, const Findings& earlier);
+
 // Names the package behind an error that the table of cures knows, and puts its fix first.
 void add_known_cures(const Job& command, Findings& findings);
 

@@ -12,7 +12,6 @@ namespace torch_env::imports {
 namespace {
 
 constexpr std::time_t seconds_of_a_pass = std::time_t{24} * 3600;
-constexpr std::time_t seconds_of_a_late_one = 600;
 
 // A pass holds for one host, and looking leaves the home alone. With 256 names, nothing needs pruning.
 std::string entry_file(const std::string& digest) {
@@ -22,7 +21,7 @@ std::string entry_file(const std::string& digest) {
 
 }  // namespace
 
-// The lines are a seal of the state and the rest, the time, "late" or "whole", the gap, and the libraries.
+// The lines are a seal of the state and the rest, the time, `done`, the gap, and the libraries.
 std::optional<Pass> recall(const std::string& state) {
     const std::string key = facts::digest(state);
     const std::string text = read_file(entry_file(key), std::size_t{1} << 20U).value_or("");
@@ -30,14 +29,16 @@ std::optional<Pass> recall(const std::string& state) {
     if (lines.size() < 4 || lines[0] != facts::digest(key + text.substr(lines[0].size() + 1))) {
         return std::nullopt;
     }
-    Pass pass{lines[3], lines[2] == "late", {lines.begin() + 4, lines.end()}};
+    const std::optional<long> done = parse_integer(lines[2]);
     const std::time_t age = std::time(nullptr) - parse_integer(lines[1]).value_or(0);
-    return age >= 0 && age < (pass.late ? seconds_of_a_late_one : seconds_of_a_pass) ? std::optional(pass)
-                                                                                     : std::nullopt;
+    if (!done || age < 0 || age >= seconds_of_a_pass) {
+        return std::nullopt;
+    }
+    return Pass{lines[3], static_cast<std::size_t>(*done), {lines.begin() + 4, lines.end()}};
 }
 
 void remember(const std::string& state, const Pass& pass) {
-    Strings lines{std::to_string(std::time(nullptr)), pass.late ? "late" : "whole",
+    Strings lines{std::to_string(std::time(nullptr)), std::to_string(pass.done),
                   replace_all(pass.gap, "\n", " ")};
     lines.insert(lines.end(), pass.libraries.begin(), pass.libraries.end());
     const std::string key = facts::digest(state);

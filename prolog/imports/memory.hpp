@@ -1,7 +1,7 @@
-// The trials that found no fault on this host. An entry can only spare a trial, and so never refuses a job.
+// The imports that have passed on this host. An entry can only spare a trial, and so never refuses a job.
 #pragma once
 
-#include <chrono>
+#include <cstddef>
 #include <optional>
 
 #include "core/text.hpp"
@@ -9,9 +9,9 @@
 namespace torch_env::imports {
 
 struct Pass {
-    std::string gap;    // a clause, if some imports were left untried
-    bool late = false;  // for want of time, which the next trial may not lack
-    Strings libraries;  // the files that the imports loaded
+    std::string gap;       // a clause, if some imports are of a kind that cannot be tried
+    std::size_t done = 0;  // how many of the imports it covers, from the first on
+    Strings libraries;     // the files that the imports loaded
 };
 
 // `state` is all that the outcome rests on. Only its digest is kept. Nothing comes of a damaged entry.

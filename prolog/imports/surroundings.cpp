@@ -11,24 +11,15 @@
 namespace torch_env::imports {
 namespace {
 
-// The job may have a second fault further on.
-bool gets_past(const Job& job, const Setting& setting, const Blame& blame) {
-    const Attempt attempt = attempt_imports(job, setting, Aim::fix);
-    return attempt.failure ? attempt.failure->statement > blame.statement : attempt.passed();
-}
+enum class Help { none, shown, untried };
 
-// In the model, after torch if the file needs that.
-std::optional<loader::LoadFailure> opening(const Job& job, const Environment& outer,
-                                           const std::string& file) {
-    const Environment environment = job.program.environment(outer);
-    const auto torch = libraries::torch_at_hand(job);
-    if (torch && contains(file, "/") &&
-        std::ranges::any_of(job.system().file(file).needed, torch::is_torch_library)) {
-        return torch::model_import(job.system(), *torch, environment).process.open(file);
-    }
-    loader::Process process(job.system(), environment, job.program.directory);
-    const auto failure = process.start(job.own_interpreter()->executable);
-    return failure ? failure : process.open(file);
+// The job may have a second fault further on.
+Help help_of(const Job& job, const Setting& setting, const Blame& blame) {
+    const Attempt attempt = attempt_imports(job, setting);
+    const bool gets_past = attempt.failure ? attempt.failure->statement > blame.statement
+                           : attempt.late  ? attempt.reached > blame.statement
+                                           : attempt.passed();
+    return gets_past ? Help::shown : attempt.late ? Help::untried : Help::none;
 }
 
 struct Change {
@@ -80,6 +71,18 @@ std::vector<Change> suspects_among_variables(const Job& job, const Environment& 
     return changes;
 }
 
+// Whether the files alone show that the entry hides something of the job's own.
+bool hides_own_copy(const Job& job, const Change& change, const Blame& blame) {
+    if (change.variable != "PYTHONPATH") {
+        return !change.entry.empty() && holds_another_torch(job, change.entry);
+    }
+    const std::string folder = program::tidy_path(job.program.directory, change.entry);
+    return is_inside(blame.file, folder) &&
+           std::ranges::any_of(job.own_interpreter()->distributions, [&](const program::Distribution& each) {
+               return each.name == blame.provider.name() && each.site != folder;
+           });
+}
+
 // Makes the change, and gives the command that would.
 Action make_change(const Job& job, const Change& change, Setting& setting) {
     Environment& environment = setting.environment;
@@ -108,6 +111,19 @@ Action make_change(const Job& job, const Change& change, Setting& setting) {
 
 }  // namespace
 
+std::optional<loader::LoadFailure> failure_of_opening(const Job& job, const Environment& outer,
+                                                      const std::string& file) {
+    const Environment environment = job.program.environment(outer);
+    const auto torch = libraries::torch_at_hand(job);
+    if (torch && contains(file, "/") &&
+        std::ranges::any_of(job.system().file(file).needed, torch::is_torch_library)) {
+        return torch::model_import(job.system(), *torch, environment).process.open(file);
+    }
+    loader::Process process(job.system(), environment, job.program.directory);
+    const auto failure = process.start(job.own_interpreter()->executable);
+    return failure ? failure : process.open(file);
+}
+
 bool holds_another_torch(const Job& job, const std::string& folder) {
     const auto& torch = job.own_interpreter()->torch;
     const std::string path = join_path(job.program.directory, folder);
@@ -124,7 +140,7 @@ bool blame_library(const Job& job, const Setting& setting, const Blame& blame, F
     const auto torch = libraries::torch_at_hand(job);
     bool is_explained = false;
     for (const std::string& file : files) {
-        const auto failure = opening(job, setting.environment, file);
+        const auto failure = failure_of_opening(job, setting.environment, file);
         const bool is_missing = failure && failure->kind == loader::LoadFailure::Kind::missing;
         if (!failure || (blame.kind == "library" ? !contains(split(blame.name, ' '), file_name(failure->name))
                                                  : is_missing)) {
@@ -136,15 +152,20 @@ bool blame_library(const Job& job, const Setting& setting, const Blame& blame, F
             torch ? torch::diagnose(job.system(), *torch, job.program.environment(setting.environment), fault)
                   : torch::Diagnosis{fault};
         Finding found = libraries::fault_finding(job, diagnosis, torch ? torch->build : torch::Build{});
+        Help help = Help::none;
         const auto left = [&](const Environment& tried) {
-            auto still = opening(job, tried, file);
-            return still || gets_past(job, {tried, setting.path}, blame) ? still : failure;
+            auto still = failure_of_opening(job, tried, file);
+            help = still ? help : help_of(job, {tried, setting.path}, blame);
+            return still || help != Help::none ? still : failure;
         };
         const libraries::FixSearch search{
             job, setting.environment, left, party.name() + " imports",
             libraries::folders_near(job.system(), *job.own_interpreter(), setting.environment)};
         std::optional<Fix> fix =
             diagnosis.mismatch == torch::Diagnosis::Mismatch::none ? search.find(*failure) : std::nullopt;
+        if (fix && help == Help::untried) {
+            fix = Fix{fix->action, false, "it has the library; there was no time left to try the import"};
+        }
         // For a missing library, what mends torch's own installation is of no use.
         if (!fix && torch && (!is_missing || diagnosis.mismatch != torch::Diagnosis::Mismatch::none)) {
             fix = torch::mend_fault(job.system(), job.lua(), *job.own_interpreter(), torch->build, diagnosis);
@@ -165,7 +186,8 @@ void blame_variable(const Job& job, const Setting& setting, const Blame& blame, 
     for (const Change& change : suspects_among_variables(job, setting.environment, blame)) {
         Setting tried = setting;
         Action action = make_change(job, change, tried);
-        if (gets_past(job, tried, blame)) {
+        const Help help = help_of(job, tried, blame);
+        if (help == Help::shown || (help == Help::untried && hides_own_copy(job, change, blame))) {
             if (change.variable.starts_with("LD_") && holds_another_torch(job, change.entry)) {
                 finding.summary = "the libtorch of another build takes the place of PyTorch's own";
             }
@@ -178,7 +200,9 @@ void blame_variable(const Job& job, const Setting& setting, const Blame& blame, 
                             : change.entry.empty()                ? "the variable " + change.variable
                                                    : fmt::format("{} on {}", change.entry, change.variable)});
             finding.fixes.insert(finding.fixes.begin(),
-                                 {std::move(action), true, "checked: the import works with it"});
+                                 {std::move(action), help == Help::shown,
+                                  help == Help::shown ? "checked: the import works with it"
+                                                      : "there was no time left to try it"});
             return;
         }
     }

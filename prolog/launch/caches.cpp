@@ -17,7 +17,7 @@ const Check setting_cache({
     .id = "setting.cache",
     .needs = Needs::task,
     .lifted_by = "HOME XDG_CACHE_HOME HF_HOME HF_HUB_CACHE TORCH_EXTENSIONS_DIR TORCHINDUCTOR_CACHE_DIR "
-                 "TRITON_CACHE_DIR",
+                 "TRITON_CACHE_DIR TRITON_HOME",
     .text = R"(
 The code compiles or downloads something, and the folder for the result cannot be written on this node. A home folder may be read-only on the nodes, and a path copied from another cluster may not exist.
 
@@ -77,6 +77,12 @@ std::string extensions_cache(const Launch& launch) {
     return cache_folder(launch, {{"TORCH_EXTENSIONS_DIR", ""}}, "torch_extensions");
 }
 
+std::string triton_cache(const Launch& launch) {
+    return cache_folder(
+        launch, {{"TRITON_CACHE_DIR", ""}, {"TRITON_HOME", "/.triton/cache"}, {"HOME", "/.triton/cache"}},
+        "triton");
+}
+
 bool can_be_written(const std::string& folder) {
     const std::string part = existing_part(folder);
     return folder.empty() || (is_directory(part) && access(part.c_str(), W_OK | X_OK) == 0);
@@ -128,6 +134,19 @@ std::vector<std::pair<Call, Argument>> uncached_models(const Launch& launch) {
     return found;
 }
 
+std::vector<Call> saves_of_models(const Code& code) {
+    std::vector<Call> saves;
+    for (const char* name : {"save_pretrained", "save_model", "TrainingArguments"}) {
+        std::ranges::copy(code.calls(name), std::back_inserter(saves));
+    }
+    return saves;
+}
+
+std::string top_folder(const std::string& path) {
+    const std::string rest = path.substr(path.starts_with("./") ? 2 : 0);
+    return rest.substr(0, rest.find('/'));
+}
+
 Findings find_uncached_model(const Launch& launch) {
     if (!is_offline(launch) && launch.variable("TRANSFORMERS_OFFLINE").empty() &&
         !launch.code.mentions("local_files_only")) {
@@ -139,9 +158,21 @@ Findings find_uncached_model(const Launch& launch) {
             launch.code.may_set("HF_HUB_OFFLINE TRANSFORMERS_OFFLINE")) {
             continue;
         }
+        const std::vector<Call> saves = saves_of_models(launch.code);
+        const auto is_its_folder = [&name = model.text](const Call& save) {
+            const Argument folder = save.argument("output_dir", 0).value_or(Argument{});
+            return folder.type == Argument::Type::text && top_folder(folder.text) == top_folder(name);
+        };
+        if (std::ranges::any_of(saves, is_its_folder)) {
+            continue;
+        }
+        const auto may_come_first = [&place = call.place](const Call& save) {
+            return save.place.file != place.file || save.place.line < place.line;
+        };
         const bool may_be_made =
-            launch.code.mentions("save_pretrained save_model copytree extractall subprocess os.system") &&
-            !contains(model.text, "/");
+            std::ranges::any_of(saves, may_come_first) ||
+            launch.code.mentions("copytree extractall unpack_archive symlink subprocess os.system") ||
+            (!saves.empty() && !contains(model.text, "/"));
         return {
             {{.id = setting_offline,
               .basis = proof_if(call.is_certain() && model.is_literal && !may_be_made),
@@ -188,6 +219,13 @@ Findings find_unwritable_cache(const Launch& launch) {
                     !is_used || can_be_written(folder) ? std::nullopt : call_of_compile(launch)) {
                 return fault(variable, folder, *call, named == inductor && !exists(folder));
             }
+        }
+    }
+    // torch.compile gives Triton a folder inside its own. A kernel of the user's goes to the home.
+    if (const std::string folder = triton_cache(launch);
+        code.mentions("triton.jit") && launch.job.request.task.was_given_gpus() && !can_be_written(folder)) {
+        if (const std::vector<Call> kernels = code.calls("jit"); !kernels.empty()) {
+            return fault("TRITON_CACHE_DIR", folder, kernels.front(), false);
         }
     }
     if (const std::string folder = extensions_cache(launch);

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* wanted_calls =
     "init_process_group Trainer Fabric DataLoader compile load load_inline from_pretrained hf_hub_download "
-    "snapshot_download add_argument parse_args";
+    "snapshot_download add_argument parse_args save_pretrained save_model TrainingArguments load_library jit";
 
 // One that is missing here only costs a finding.
 constexpr std::string_view plain_packages =
@@ -135,8 +135,9 @@ bool Code::is_self_contained() const {
         return is_one_of(one.name, plain_packages) ||
                (launcher && one.name == launcher->name && !mentions(one.name));
     };
-    return !script_.files.empty() && script_.not_read.empty() && !script_.has_unread_modules &&
-           script_.start_up_doubt.empty() && std::ranges::all_of(script_.imports, is_plain) &&
+    return !script_.files.empty() && script_.problems.empty() && script_.not_read.empty() &&
+           !script_.has_unread_modules && script_.start_up_doubt.empty() &&
+           std::ranges::all_of(script_.imports, is_plain) &&
            !mentions("import_module __import__ runpy exec(");
 }
 

@@ -128,7 +128,12 @@ std::optional<Meeting> of_accelerate(const Launch& launch, const Layout& layout,
     const std::string type = to_lower(settings["distributed-type"]);
     // On CPUs it leaves the ranks to MPI, and DeepSpeed's own launchers reach the other nodes themselves.
     const bool has_deepspeed = settings.contains("use-deepspeed") || type == "deepspeed";
+    // Otherwise it goes by the GPUs that it sees, and with one process it starts no others.
+    const bool is_asked_for_ranks = has_deepspeed || settings.contains("multi-gpu") ||
+                                    settings.contains("use-fsdp") || type.starts_with("multi_") ||
+                                    type == "fsdp";
     if (settings.contains("cpu") || settings.contains("tpu") || is_one_of(type, "multi_cpu xla") ||
+        (!is_asked_for_ranks && (type == "no" || settings["num-processes"] == "1")) ||
         (has_deepspeed && settings["deepspeed-multinode-launcher"] != "standard") ||
         (!settings.contains("num-machines") && environment.has("PET_NNODES"))) {
         return std::nullopt;
@@ -139,15 +144,13 @@ std::optional<Meeting> of_accelerate(const Launch& launch, const Layout& layout,
     set_size(meeting, "--num_machines", settings["num-machines"]);
     if (const std::optional<long> processes = parse_integer(settings["num-processes"]);
         processes && meeting.least > 0) {
-        meeting.workers = *processes / meeting.least.value_or(1);
+        meeting.workers = std::max(*processes / meeting.least.value_or(1), 1L);
     }
     if (settings["rdzv-backend"] == "static") {
         meeting.same_rank = why_same_rank(launch, layout, settings, "machine-rank");
     }
     set_address(meeting, settings["main-process-ip"]);
-    // Otherwise it goes by the GPUs that it sees, and with one it starts no others.
-    meeting.is_certain = has_deepspeed || settings.contains("multi-gpu") || settings.contains("use-fsdp") ||
-                         type.starts_with("multi_") || type == "fsdp";
+    meeting.is_certain = is_asked_for_ranks;
     if (!config.empty()) {
         meeting.evidence = {{"config", path}};
         meeting.is_certain = meeting.is_certain && !changes.after_python && !changes.may_change_data;

@@ -86,11 +86,12 @@ struct Mismatch {
     std::string summary;
 };
 
-std::optional<Mismatch> against_slurm(const Trainer& trainer, const Layout& layout) {
+std::optional<Mismatch> against_slurm(const Trainer& trainer, const Layout& layout, bool may_inherit_name) {
     const auto told = [&layout](const char* name) { return parse_integer(layout.environment.get(name)); };
     const long world = trainer.devices.value_or(0) * trainer.nodes.value_or(0);
     const std::string name = layout.environment.get("SLURM_JOB_NAME");
-    if (!is_known(name)) {
+    // Unless it is inherited, a job that is given no name has its script's.
+    if (!is_known(name) && may_inherit_name) {
         return std::nullopt;
     }
     if (!layout.environment.has("SLURM_NTASKS") || is_one_of(name, "bash interactive")) {
@@ -174,7 +175,11 @@ Findings find_lightning_mismatch(const Launch& launch) {
                     "and no --gpus-per-task: each task must see them all"}}}}};
     }
     const std::optional<Mismatch> mismatch =
-        launch.environment.has("TORCHELASTIC_RUN_ID") ? std::nullopt : against_slurm(*trainer, layout);
+        launch.environment.has("TORCHELASTIC_RUN_ID")
+            ? std::nullopt
+            : against_slurm(
+                  *trainer, layout,
+                  is_one_of(launch.job.request.environment.get("SLURM_JOB_NAME"), "bash interactive"));
     if (!mismatch) {
         return {};
     }

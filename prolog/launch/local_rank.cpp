@@ -57,6 +57,14 @@ Findings find_wrong_local_rank(const Launch& launch) {
     if (is_declared(passed) || code.mentions("parse_known_args")) {
         return {};
     }
+    // The code may work out an option's name, or respell its arguments.
+    const auto is_computed = [](const Call& call) {
+        return call.argument("0").value_or(Argument{}).type != Argument::Type::text;
+    };
+    if (std::ranges::any_of(code.calls("add_argument"), is_computed) ||
+        (code.mentions("sys.argv") && code.mentions(".replace( local-rank"))) {
+        return {};
+    }
     const std::vector<Call> parses = code.calls("parse_args");
     const auto parse = std::ranges::find_if(
         parses, [](const Call& call) { return call.is_expected() && call.arguments.empty(); });

@@ -87,8 +87,8 @@ Findings find_no_launcher(const Launch& launch) {
     const auto fault = std::ranges::find_if(reads, [&](const auto& read) {
         return contains(absent, read.first) && read.second.is_expected() && !code.may_set(read.first) &&
                ((is_alone && read.second.is_certain()) ||
-                (!code.mentions(
-                     "spawn Process( slurm Slurm SLURM submitit idr_torch deepspeed ightning ray. mpi") &&
+                (!code.mentions("spawn Process( slurm Slurm SLURM submitit idr_torch deepspeed ightning ray. "
+                                "mpi _launch") &&
                  (is_alone || !read.first.starts_with("MASTER"))));
     });
     if (fault == reads.end()) {

@@ -29,7 +29,7 @@ const Check setting_tmpdir({
     .text = R"(
 `TMPDIR` is longer than 75 bytes, and the code has a `DataLoader` with workers. They hand their tensors over through a socket below that folder, whose path may have 107 bytes at most. The workers fail with "AF_UNIX path too long", and the job hangs.
 
-Give `TMPDIR` a short path, if need be a link to the long one. Python falls back on `/tmp` by itself from 3.13.4 on.)",
+Give `TMPDIR` a short path, if need be a link to the long one. Recent releases of Python 3.13, and later ones, fall back on `/tmp` by themselves.)",
 });
 
 Strings interfaces_with_address() {
@@ -50,6 +50,9 @@ Strings interfaces_with_address() {
 
 // gloo needs each that is named. NCCL needs one: by a prefix, exactly after "=", or any other after "^".
 bool finds_interface(const std::string& backend, std::string list, const Strings& present) {
+    if (list.size() < 2) {  // both take that for no setting
+        return true;
+    }
     if (backend == "gloo") {
         return std::ranges::all_of(split(list, ','),
                                    [&](const std::string& name) { return contains(present, name); });
@@ -71,6 +74,8 @@ std::optional<Basis> use_of_backend(const Launch& launch, const std::string& bac
     const bool has_peers =
         launch.job.program.launcher || (launch.layout && launch.layout->has_several_tasks());
     const bool has_gpus = launch.job.request.task.was_given_gpus();
+    constexpr std::string_view collectives =
+        "DataParallel DDP FSDP fully_shard all_reduce all_gather broadcast barrier device_id";
     std::optional<Basis> use;
     bool is_spelt_out = false;
     for (const Call& call : launch.code.calls("init_process_group")) {
@@ -78,7 +83,8 @@ std::optional<Basis> use_of_backend(const Launch& launch, const std::string& bac
         is_spelt_out = is_spelt_out || named.type == Argument::Type::text;
         // NCCL opens nothing until the first collective.
         if (contains(to_lower(named.text), backend) && (call.is_expected() || has_peers)) {
-            use = proof_if(call.is_certain() && named.is_literal && (backend == "gloo" || has_peers));
+            use = proof_if(call.is_certain() && named.is_literal &&
+                           (backend == "gloo" || (has_peers && launch.code.mentions(collectives))));
         }
     }
     const bool is_default = has_gpus == (backend == "nccl");
@@ -121,11 +127,15 @@ Findings find_absent_interface(const Launch& launch) {
     return {};
 }
 
-// Some releases of 3.9 and 3.10 used sockets that have no path.
-bool puts_sockets_in_tmpdir(const Version& python) {
-    const bool is_abstract = (python >= Version{{3, 9}} && python < Version{{3, 9, 16}}) ||
-                             (python >= Version{{3, 10}} && python < Version{{3, 10, 9}});
-    return !is_abstract && python < Version{{3, 13, 4}};
+// Some releases use sockets that have no path, and the latest find a shorter folder. Their files say which.
+bool puts_sockets_in_tmpdir(const program::Interpreter& python) {
+    for (const std::string& folder : python.path) {
+        if (const auto connection = read_file(folder + "/multiprocessing/connection.py")) {
+            return !contains(*connection, "\\0listener") &&
+                   !contains(read_file(folder + "/multiprocessing/util.py").value_or(""), "_SUN_PATH_MAX");
+        }
+    }
+    return false;
 }
 
 Findings find_long_tmpdir(const Launch& launch) {
@@ -138,7 +148,7 @@ Findings find_long_tmpdir(const Launch& launch) {
     // Python passes over a folder that it cannot write to.
     const bool is_usable = folder.size() > longest && !contains(folder, "/..") &&
                            (access(folder.c_str(), W_OK) == 0 || job.line.changes.touches(folder));
-    if (!is_usable || !puts_sockets_in_tmpdir(launch.python.version) ||
+    if (!is_usable || !puts_sockets_in_tmpdir(launch.python) ||
         launch.code.mentions("TMPDIR tempfile.tempdir set_sharing_strategy")) {
         return {};
     }
@@ -146,7 +156,8 @@ Findings find_long_tmpdir(const Launch& launch) {
     if (loaders.empty()) {
         return {};
     }
-    const auto& [call, workers] = loaders.front();
+    const auto& [call, workers] =
+        *std::ranges::max_element(loaders, {}, [](const auto& one) { return one.first.certainty; });
     Finding finding{setting_tmpdir,
                     proof_if(call.is_certain() && workers.is_literal && exists(folder)),
                     fmt::format("TMPDIR has {} bytes, and a DataLoader's workers hang with more than {}",

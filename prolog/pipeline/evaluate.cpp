@@ -86,6 +86,7 @@ Findings evaluate_program(const Job& job, bool tries_imports) {
     imports::add_known_cures(job, findings);
     if (tries_imports) {
         findings.add(imports::try_imports(job, findings));
+        findings.add(imports::check_opened_libraries(job, findings));
     }
     withdraw_if_unsure(job, findings);
     install::point_to_wheelhouse(job, findings);

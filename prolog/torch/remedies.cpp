@@ -161,10 +161,14 @@ std::optional<Index> choose_index(const Json& table, const Platform& wanted, con
             platform.version().part(0) != wanted.version().part(0)) {
             continue;
         }
-        if (!best || minor_of(platform.version()) <= minor_of(wanted.version())) {
-            const auto last = Version::parse(entry.value("last", ""));
-            best = Index{platform, Version::parse(entry.value("first", "")) <= minor_of(torch) &&
-                                       (!last || minor_of(torch) <= last)};
+        const auto last = Version::parse(entry.value("last", ""));
+        const Index index{platform, Version::parse(entry.value("first", "")) <= minor_of(torch) &&
+                                        (!last || minor_of(torch) <= last)};
+        // Of rocm6.2 and rocm6.2.4, the one that has this torch.
+        const bool is_worse = best && best->has_release && !index.has_release &&
+                              minor_of(best->platform.version()) == minor_of(platform.version());
+        if (!best || (minor_of(platform.version()) <= minor_of(wanted.version()) && !is_worse)) {
+            best = index;
         }
     }
     return best;
@@ -248,9 +252,11 @@ Fix fit_to_torch(Lua& lua, const Interpreter& interpreter, const Build& build, c
 }
 
 Fix mend_gap(loader::System& system, const Interpreter& interpreter, const Build& build, const Gap& gap) {
-    if (gap.kind == Gap::Kind::no_requirement) {
-        return {program::install_command(interpreter, {{gap.subject}})};
-    }
+    return gap.kind == Gap::Kind::no_requirement ? Fix{program::install_command(interpreter, {{gap.subject}})}
+                                                 : reinstall_torch(system, interpreter, build);
+}
+
+Fix reinstall_torch(loader::System& system, const Interpreter& interpreter, const Build& build) {
     if (const auto owner = owner_of(system, interpreter, join_path(build.folder, "__init__.py"))) {
         return reinstall(interpreter, *owner);
     }

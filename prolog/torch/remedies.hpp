@@ -25,6 +25,9 @@ Fix fit_to_torch(Lua& lua, const program::Interpreter& interpreter, const Build&
 Fix mend_gap(loader::System& system, const program::Interpreter& interpreter, const Build& build,
              const Gap& gap);
 
+// The same release again, from where it came.
+Fix reinstall_torch(loader::System& system, const program::Interpreter& interpreter, const Build& build);
+
 // Empty where no package is at fault.
 std::optional<Fix> mend_fault(loader::System& system, Lua& lua, const program::Interpreter& interpreter,
                               const Build& build, const Diagnosis& diagnosis);

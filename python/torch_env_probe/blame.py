@@ -126,6 +126,18 @@ def doubt_about(error: BaseException, chain: "list[BaseException]", kind: str, n
     return "" if is_own else ON_HOST
 
 
+def question_behind(file: str, watch: Watch) -> str:
+    """What the file that raised an error, or another of its package, had asked of its surroundings."""
+    package = party_of(file, False)[0]
+    for asker, question in watch.questions:
+        # A package reads many settings that nobody sets. torch asks about hardware whatever happens.
+        is_weighty = not question.startswith("read ") or mentions(question, HARDWARE, IN_JOB)
+        if asker == file or is_weighty and package != "torch" and party_of(asker, False)[0] == package:
+            return "before it failed it %s, and a job may get another answer" % question
+    asks_for_gpu = any(call in text_of(file) for call in ("cuda.is_available(", "cuda.device_count("))
+    return ON_HOST if asks_for_gpu and package != "torch" else ""
+
+
 def signs_of_age(metadata: str) -> str:
     """Installers keep no date of release. These grow with it: a copyright's year, and two versions."""
     import re
@@ -198,4 +210,5 @@ def blame(error: BaseException, watch: Watch, first_withheld: int) -> "list[str]
     return [kind, "%s: %s" % (type(root).__name__, root), subject, name, file,
             doubt_about(root, chain, kind, name, file, lines), unlike,
             next((reason for reason in withheld if reason not in (CHANGING, OFFLINE)), ""),
+            "" if kind or not lines else question_behind(lines[-1][0], watch),
             *[field for party in parties for field in party]]

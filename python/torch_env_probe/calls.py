@@ -13,13 +13,15 @@ CONDITIONAL = (_ast.IfExp, _ast.BoolOp, _ast.Lambda, _ast.ListComp, _ast.SetComp
                _ast.GeneratorExp)
 # What these decorate is still called, once.
 PLAIN_DECORATORS = ("hydra.main", "record", "no_grad", "inference_mode")
+LAZY = ("torch.compile", ".DataLoader")
 
 
 class Flow:
     """How sure it is that each expression is evaluated, and that its failure ends the job."""
 
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, enters_loops: bool = False) -> None:
         self.code = code
+        self.enters_loops = enters_loops
         self.levels = {}  # type: dict[_ast.AST, int]
         self.entered = {}  # type: dict[_ast.AST, int]
         self.ceiling = CERTAIN  # lowered once the program may have ended well
@@ -52,6 +54,8 @@ class Flow:
             for side, body in ((True, node.body), (False, node.orelse)):
                 if outcome is side or not is_literal:
                     self.block(file, list(body), taken if outcome is side else GUARDED)
+        elif isinstance(node, (_ast.For, _ast.While)) and self.enters_loops:
+            self.block(file, children(node), level)
         elif isinstance(node, _ast.With) or isinstance(node, _ast.Try) and not node.handlers:
             is_caught = any("suppress" in file.dotted(part) for item in getattr(node, "items", [])
                             for part in descendants(item))
@@ -65,12 +69,17 @@ class Flow:
             self.levels[node] = max(min(level, self.ceiling), self.levels.get(node, GUARDED))
             if isinstance(node, _ast.Call):
                 self.call(file, node, level)
+            elif isinstance(node, _ast.Raise) and node.exc and file.dotted(node.exc) == "SystemExit":
+                self.ceiling = GUARDED
 
     def call(self, file: File, node: _ast.Call, level: int) -> None:
         name = file.dotted(node.func)
-        if name in ("sys.exit", "exit", "quit", "os._exit", "SystemExit") or name.startswith("os.exec"):
-            if not (node.args and literal(node.args[0])):
-                self.ceiling = GUARDED
+        is_exit = name in ("exit", "quit", "os._exit", "SystemExit") or name.endswith(".exit")
+        if name.startswith("os.exec") or is_exit and not (node.args and literal(node.args[0])):
+            self.ceiling = GUARDED
+        # Whose method it is cannot be told, but any of that name may end the program.
+        for home, method in self.code.methods.get(name.rpartition(".")[2], ()):
+            self.enter(home, method, GUARDED)
         callee = self.code.function(file, name)
         if callee:
             home, function = callee
@@ -83,6 +92,27 @@ class Flow:
             callee = self.code.function(file, file.dotted(argument))
             if callee:
                 self.enter(*callee, min(level, LIKELY))
+
+
+def level_of_use(flow: Flow, file: File, made: "_ast.AST") -> int:
+    """A loader or a compiled function does nothing until it is used. `made` is the call, or a decorator."""
+    owner = next((node for node in file.nodes if made in getattr(node, "decorator_list", ()) or (
+        isinstance(node, _ast.Assign) and node.value is made)), None)
+    name = getattr(owner.targets[0] if isinstance(owner, _ast.Assign) else None, "id", "") or getattr(
+        owner, "name", "")
+    if not name:
+        return CERTAIN
+    level = GUARDED
+    for home in flow.code.files:
+        measured = {one for node in home.nodes if isinstance(node, _ast.Call)
+                    and home.dotted(node.func) in ("len", "print") for one in node.args}
+        for node in home.nodes:
+            if isinstance(getattr(node, "ctx", None), _ast.Load) and node not in measured and (
+                    home.dotted(node).rpartition(".")[2] == name):
+                level = max(level, LIKELY, flow.levels.get(node, GUARDED))
+    # A method may be called by its package, as `forward` is.
+    is_method = isinstance(owner, FUNCTIONS) and owner.col_offset > 0
+    return max(level, LIKELY) if is_method else level
 
 
 def changes_to_environment(file: File, node: "_ast.AST") -> "list[tuple[str, _ast.AST | None]]":
@@ -108,6 +138,15 @@ def describe_calls(names: str, main_file: str, main_text: str, count: str, *rest
     flow = Flow(code)
     sys.setrecursionlimit(5000)
     flow.enter(files[0], files[0].tree, CERTAIN)
+    uses = Flow(code, enters_loops=True)
+
+    def level_of(file: File, node: "_ast.AST") -> int:
+        level = flow.levels.get(node, GUARDED)
+        if level > GUARDED and file.dotted(getattr(node, "func", node)).endswith(LAZY):
+            uses.enter(files[0], files[0].tree, CERTAIN)
+            return min(level, level_of_use(uses, file, node))
+        return level
+
     for file, node in ((file, node) for file in files for node in file.nodes):
         place = flow.levels.get(node, GUARDED), file.path, getattr(node, "lineno", 0)
         for variable, value in changes_to_environment(file, node):
@@ -117,11 +156,11 @@ def describe_calls(names: str, main_file: str, main_text: str, count: str, *rest
                 send(("call", "os.environ", *place, "0=" + code.value(file, subscript_key(node))))
         for decorator in getattr(node, "decorator_list", []):
             if not isinstance(decorator, _ast.Call) and file.dotted(decorator).split(".")[-1] in wanted:
-                send(("call", file.dotted(decorator), flow.levels.get(decorator, GUARDED), *place[1:]))
+                send(("call", file.dotted(decorator), level_of(file, decorator), *place[1:]))
         if isinstance(node, _ast.Call) and file.dotted(node.func).split(".")[-1] in wanted:
             arguments = [("**" if isinstance(one, _ast.Starred) else str(index), one)
                          for index, one in enumerate(node.args)]
             arguments += [(one.arg or "**", one.value) for one in node.keywords]
-            send(("call", file.dotted(node.func), *place,
+            send(("call", file.dotted(node.func), level_of(file, node), *place[1:],
                   *(key + "=" + code.value(file, one) for key, one in arguments)))
     send(("end",))

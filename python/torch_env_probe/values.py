@@ -68,7 +68,12 @@ class Code:
     def __init__(self, files: "list[File]", arguments: "list[str]") -> None:
         self.files = files
         self.options = {}  # type: dict[str, str]
+        self.methods = {}  # type: dict[str, list[tuple[File, _ast.AST]]]  # a constructor by its class's name
         for file, node in ((file, node) for file in files for node in file.nodes):
+            for one in node.body if isinstance(node, _ast.ClassDef) else ():
+                if isinstance(one, _ast.FunctionDef):
+                    name = getattr(node, "name") if one.name == "__init__" else one.name
+                    self.methods.setdefault(name, []).append((file, one))
             if isinstance(node, _ast.Call) and file.dotted(node.func).endswith(".add_argument"):
                 self.add_option(file, node, arguments)
 

@@ -6,6 +6,7 @@ import os
 import sys
 
 from .guard import OWN_CODE, Guard, withhold, words_in
+from .search import STANDARD_FOLDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,13 @@ BUILDERS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "nvcc", "hipcc", "nin
 QUESTIONS = ("--version", "-V", "-v", "-dumpversion", "-dumpfullversion", "-dumpmachine", "-Wl,-t")
 XDG_FOLDERS = {".cache": "XDG_CACHE_HOME", ".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME"}
 OFFLINE = "importing it would use the network, which a trial never does"
+OF_HOST, OF_PROCESS = ("/dev/", "/proc/", "/sys/"), ("/dev/null", "/dev/urandom", "/proc/self/")
+OURS = os.path.dirname(__file__) + "/"
+
+
+def is_between(file: str) -> bool:
+    """Whether its code only passes a package's question on."""
+    return file.startswith(("<", OURS)) or file.startswith(STANDARD_FOLDER + "/") and "-packages/" not in file
 
 
 class Looking:
@@ -34,6 +42,9 @@ class Watch:
         self.guard = guard
         self.sought = []  # type: list[str]  # in the scratch folder, during this step
         self.absent = {}  # type: dict[str, str]  # files to fail on, each with the library that it needs
+        # Those that a job may answer otherwise, each after the file that asked.
+        self.questions = {}  # type: dict[tuple[str, str], None]
+        self.watch_variables()
         try:
             names = os.listdir(script_folder)
         except OSError:
@@ -47,11 +58,30 @@ class Watch:
                           os.supports_effective_ids):
                 if real in kinds:
                     kinds.add(getattr(os, name))
-        guard.watchers.update({"open": self.on_look, "os.listdir": self.on_look, "os.scandir": self.on_look,
+        guard.watchers.update({"open": self.on_look, "os.listdir": self.on_list, "os.scandir": self.on_list,
                                "import": self.on_import, "ctypes.dlopen": self.on_dlopen,
                                "subprocess.Popen": self.on_start, "os.system": self.on_start,
                                "socket.getaddrinfo": self.on_network, "socket.connect": self.on_network})
         guard.hides = self.hides
+
+    def ask(self, question: str) -> None:
+        frame = sys._getframe()  # type: Any
+        while frame and is_between(frame.f_code.co_filename):
+            frame = frame.f_back
+        if frame:
+            self.questions[frame.f_code.co_filename, question] = None
+
+    def watch_variables(self) -> None:
+        kind = type(os.environ)  # type: Any
+        real = kind.__getitem__
+
+        def get(environ: object, name: object) -> object:
+            try:
+                return real(environ, name)
+            except KeyError:
+                self.ask("read the unset variable %s" % (name,))
+                raise
+        kind.__getitem__ = get
 
     def hides(self, name: str) -> str:
         """The user's file that the job would import in place of this top-level module."""
@@ -64,6 +94,8 @@ class Watch:
         text = os.fspath(path) if isinstance(path, os.PathLike) else path
         if isinstance(text, str) and (text[:1] != "/" or text.startswith(self.guard.scratch)):
             self.sought.append(text)
+        elif isinstance(text, str) and text.startswith(OF_HOST) and not text.startswith(OF_PROCESS):
+            self.ask("looked at " + text)
 
     def missed(self) -> str:
         """A file that was sought in the empty folder, and that the job would have found."""
@@ -81,12 +113,18 @@ class Watch:
     def on_look(self, arguments: "tuple[Any, ...]") -> None:
         self.note(arguments[0])
 
+    def on_list(self, arguments: "tuple[Any, ...]") -> None:
+        self.note(arguments[0])
+        if str(arguments[0]).rstrip("/") in ("None", ".", self.guard.scratch):
+            self.ask("listed the trial's empty folder")
+
     def on_network(self, arguments: "tuple[Any, ...]") -> None:
         if not isinstance(arguments[1], (str, bytes)) or len(arguments) > 2:
             raise PermissionError(withhold(OFFLINE))
 
     def on_start(self, arguments: "tuple[Any, ...]") -> None:
         """A build would outlast the trial's time, and leave its lock or half of its files."""
+        self.ask("started a program")
         words = list(words_in(arguments[:2]))
         if any(os.path.basename(word) in BUILDERS for word in words) and not (
                 "which" in words or any(word in QUESTIONS for word in words)):

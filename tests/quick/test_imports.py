@@ -13,6 +13,7 @@ from support.cases import Case, cases
 from support.files import write
 from support.libraries import shared_library
 from support.manual import check, venv
+from support.nodes import error_constructor
 from support.projects import contents
 from support.tiny_torch import install, tiny_torch
 
@@ -86,9 +87,10 @@ def test_a_name_that_a_lazy_package_lacks(job):
 
 
 def test_a_refusal_with_no_fix_says_so(job):
-    job.install("front", "raise ValueError('bad ' + __import__('os').environ['HF_TOKEN'])")
+    job.install("front", "token = __import__('os').environ['HF_TOKEN']\n"
+                         "raise ValueError(token, token[:10], 'db://me:MARKED@host/x')")
     write(job.site / "front-1.0.dist-info/direct_url.json", '{"url": "https://a/front-1.0-cp3-none-x.whl"}')
-    said = job.host.torch_env("check", "--", job.python, "x.py", env={"HF_TOKEN": "hf_MARKED"})
+    said = job.host.torch_env("check", "--", job.python, "x.py", env={"HF_TOKEN": "hf_MARKED_AND_LONG"})
     assert re.search("fix +none is known", said.stdout + said.stderr), said
     assert "MARKED" not in said.stdout + said.stderr
 
@@ -154,6 +156,32 @@ def test_what_a_node_may_do_better_is_a_warning(job, code):
     assert found.verdict == "warn" and found.serious <= {"package.import", "library.missing"}, found.job
 
 
+@pytest.mark.parametrize("question", [
+    "os.getenv('FRONT_SCRATCH')", "os.listdir()", "os.path.exists('/dev/nvidia77')",
+    "not os.system('false')"])
+def test_an_error_of_no_known_cause_after_a_question_to_the_surroundings(job, question):
+    job.install("front", f"import os\nanswer = {question}\nif not answer:\n raise ValueError('no')\n")
+    assert (found := job.check()).verdict == "warn" and "another answer" in found.job.stdout, found.job
+
+
+def test_a_torch_that_has_lost_a_folder(job):
+    torch = tiny_torch(job.site)
+    write(torch / "__init__.py", (torch / "__init__.py").read_text() + "\nimport torch.prims\n")
+    record = next(job.site.glob("torch-*/RECORD"))
+    write(record, record.read_text() + "\ntorch/prims/__init__.py,,\n")
+    job.host.write("x.py", "import torch\n")
+    assert re.search("--force-reinstall .*torch==2.3.0.*/whl/cu121", job.refusal()["fixes"][0]["command"])
+
+
+def test_an_own_library_that_was_built_for_another_torch(job):
+    tiny_torch(job.site)
+    job.host.write("x.py", "import torch\ntorch.ops.load_library('ops.so')\n")
+    for symbol, serious in (("_ZN3c104goneEv", {"torch.extension"}), (error_constructor(False), set())):
+        shared_library(job.host.work, "ops.so", f"void {symbol}(void); void f(void) {{ {symbol}(); }}",
+                       needs=["libc10.so"])
+        assert (found := job.check()).serious == serious and found.job.code == 0, found.job
+
+
 NEEDS_SETTING = "import os\nif not os.environ.get('CHOICE') and not os.path.exists({}):\n import absent\n"
 
 
@@ -199,6 +227,23 @@ def test_a_package_that_prints_forks_and_hangs(job):
     job.host.site("import_seconds = 0.5")
     assert not (found := job.check()).serious and "ran out" in found.not_checked, found.job
     assert not processes_in(job.host.home)
+
+
+def test_the_next_trial_goes_on_after_the_imports_that_passed(job):
+    job.host.site("import_seconds = 2")
+    for name in ("front", "back"):
+        job.install(name, "import time\ntime.sleep(1.05)\n")
+    job.host.write("x.py", "import front, back\n")
+    assert "ran out at back" in job.check().not_checked
+    assert "package.import" not in job.check().gaps
+
+
+def test_a_fix_that_there_is_no_time_to_try(job):
+    stranger_on_pythonpath(job)
+    job.install("back", "import time\ntime.sleep(600)\n", "2.0")
+    job.host.site("import_seconds = 1.5")
+    fix = job.refusal()["fixes"][0]
+    assert fix["command"] == "unset PYTHONPATH" and not fix["verified"], fix
 
 
 def test_a_terminal_gets_a_sign_of_life_and_no_prompt(job):

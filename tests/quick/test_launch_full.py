@@ -74,6 +74,11 @@ def script(said, options, lines, code=GROUP, **more):
                                      "    dist.init_process_group()\nf()\n"),
     script("", "-N1", PYTHON, DIST + "if not sys.argv[1:]:\n    sys.exit()\ndist.init_process_group()\n"),
     script("", "-N1", PYTHON, DIST + "try:\n    dist.init_process_group()\nexcept ValueError:\n    pass\n"),
+    *(script("", "-N1", PYTHON, f"{DIST}{way_out}\ndist.init_process_group()\n") for way_out in (
+        "if 'RANK' not in os.environ: os.execvp('torchrun', sys.argv)", "if sys.argv: raise SystemExit",
+        "class Run:\n def __init__(self):\n  if sys.argv: sys.exit()\nRun()")),
+    script("", "-N1", f"{ACCELERATE} --num_machines 2 --num_processes 1 train.py", TRAIN),
+    script("", "-N1", f"{DEEPSPEED} train.py", OPTION.format("'--local' + '_rank'")),
     script("", "-N1", PYTHON, DIST + "def unused():\n    dist.init_process_group()\n"),
     script("", "-N1", PYTHON, DIST + "os.environ.update(dict(x.split('=') for x in sys.argv))\n" + GROUP),
     script("", "-N1", PYTHON,
@@ -129,14 +134,15 @@ def test_script(host, said, job):
     assert ", ".join(one for one in found.said.split(", ") if not one.startswith("note")) == said, found.job
 
 
-NCCL = GROUP.replace("gloo", "nccl")
+NCCL = GROUP.replace("gloo", "nccl") + "dist.barrier()\n"
+DECORATED = "import sys, torch\n@torch.compile\ndef f(): pass\n"
 STEP = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_GPUS_ON_NODE": "2", "WORLD_SIZE": "2", "code": NCCL}
 
 
 @pytest.mark.parametrize("said, job", [
     ("", {"NCCL_SOCKET_IFNAME": "ib77"}),
     ("", {"GLOO_SOCKET_IFNAME": "ib77", "code": TRAIN}),
-    *(("", {**STEP, "NCCL_SOCKET_IFNAME": names}) for names in ("l", "ib77,lo", "=lo", "^docker", "^=l")),
+    *(("", {**STEP, "NCCL_SOCKET_IFNAME": names}) for names in ("x", "ib77,lo", "=lo", "^docker", "^=l")),
     *(("error setting.interface", {**STEP, "NCCL_SOCKET_IFNAME": names}) for names in ("ib77", "=l")),
     ("", {"TMPDIR": "/nowhere/" + "t" * 80, "code": loader(2)}),
     ("", {"TMPDIR": "t" * 80, "files": {"t" * 80 + "/x": ""}, "code": loader(0)}),
@@ -145,7 +151,13 @@ STEP = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_GPUS_ON_NODE": "2", "WORLD_SIZE": "2
     ("", {"PATH": "/nowhere", "code": COMPILE, "TORCHDYNAMO_DISABLE": "1"}),
     ("", {"PATH": "/nowhere", "code": COMPILE, "CXX": "/usr/bin/g++"}),
     ("", {"PATH": "/nowhere", "code": "import sys, torch\nif sys.argv[1:]:\n    torch.compile(print)\n"}),
-    ("error setting.compiler", {"PATH": "/nowhere", "code": "import torch\n@torch.compile\ndef f(): pass\n"}),
+    ("", {"PATH": "/nowhere", "code": DECORATED}),
+    ("warning setting.compiler", {"PATH": "/nowhere", "code": DECORATED + "if sys.argv[1:]: f()\n"}),
+    ("error setting.compiler", {"PATH": "/nowhere", "code": DECORATED + "for _ in range(9): f()\n"}),
+    ("warning setting.cache", {"code": "@triton.jit\ndef kernel(): pass\n", "TRITON_HOME": "/nowhere",
+                               "SLURM_GPUS_ON_NODE": "1"}),
+    ("", {"code": "model.save_pretrained('org/model')\n" + MODEL, "HF_HUB_OFFLINE": "1"}),
+    ("warning setting.offline", {"code": "model.save_pretrained(folder)\n" + MODEL, "HF_HUB_OFFLINE": "1"}),
     ("warning setting.compiler", {"PATH": "/nowhere", "code": COMPILE, "SLURM_GPUS_ON_NODE": "1"}),
     ("", {"code": MODEL}),
     ("", {"code": MODEL, "HF_HUB_OFFLINE": "1", "files": {"org/model/config.json": ""}}),

@@ -1,9 +1,11 @@
 """The real imports before the queue, and fixes that the tool which owns the environment really applies."""
 
+import re
+
 import pytest
 
 from real.setups import ecosystem
-from support import facts
+from support import facts, launches, really
 from support.environments import create_venv, site_packages
 from support.files import write
 from support.libraries import shared_library
@@ -12,7 +14,7 @@ from support.runners import hand_over, make_project, succeed
 from support.scoreboard import Setup
 from support.submission import assert_silent, offer
 from support.tiny_torch import LOAD_CORE, SUFFIX, install, tiny_torch
-from support.wheels import wheel
+from support.wheels import index, wheel
 
 
 @pytest.fixture
@@ -90,16 +92,37 @@ def test_a_fix_survives_the_tools_next_run(cluster, tool):
     assert "dep-2.0" in (cluster.work / f"{tool}.lock").read_text()
 
 
-def test_a_torchaudio_that_names_no_torch_and_is_for_another_cuda(cluster):
+def test_a_torchaudio_that_names_no_torch_and_is_for_another_cuda(setup, cluster, asset):
+    setup.copy("pypi-cu121")
+    setup.offer_wheels()
+    setup.env["PIP_FIND_LINKS"] += f" {asset('torchaudios')}"
+    setup.script("import torch, torchaudio\n")
+    succeed(cluster, "python", "-m", "pip", "install", "--no-deps", "torchaudio")
+    assert setup.really_run().code != 0
+    job, findings = setup.check()
+    assert job.code == 78 and "torchaudio" in findings[0]["summary"], job
+    mended = setup.really_run(after=findings[0]["fixes"][0]["command"])
+    assert mended.code == 0, mended
+
+
+@pytest.mark.parametrize("version, cuda", [("2.5.1+cpu", None), ("2.5.1", "12.4")])
+def test_the_fix_for_a_rocm_profile_brings_another_wheel(cluster, version, cuda):
+    """A folder stands in for PyTorch's index."""
     create_venv(cluster.work / "env")
-    site, python = site_packages(cluster.work / "env"), cluster.work / "env/bin/python"
-    tiny_torch(site, "2.10.0", cuda="12.8")
-    audio = install(site, "torchaudio", "2.11.0", {"torchaudio/__init__.py": f"import torch\n{LOAD_CORE}",
-                                                   f"torchaudio/_C{SUFFIX}": ""})
-    shared_library(audio, f"_C{SUFFIX}", needs=["libc10.so", "libcudart.so.13"])
-    for version in ("2.10.0", "2.11.0"):
-        wheel(cluster.work / "wheels", "torchaudio", version)
-    cluster.env.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=str(cluster.work / "wheels"), PIP_YES="1")
+    python = cluster.work / "env/bin/python"
+    tiny_torch(site_packages(cluster.work / "env"), version, cuda=cuda)
+    wheel(cluster.work / "rocm6.2", "torch", "2.5.1+rocm6.2")
+    index(cluster.work / "rocm6.2")
     hand_over(cluster)
-    succeed(cluster, "bash", "-c", check(cluster, "--", python, "-c", "import torchaudio").fix)
-    assert succeed(cluster, python, "-c", "import torchaudio.version as v; print(v.__version__)") == "2.10.0"
+    cluster.site('profiles = { ["rocm6.2"] = { modules = {} } }')
+    fix = check(cluster, "--env=rocm6.2", "--", python, "-c", "import torch").fix
+    succeed(cluster, "bash", "-c", re.sub(r"https://\S+/whl/(\S+)", rf"file://{cluster.work}/\1/simple", fix))
+    assert succeed(cluster, python, "-c", "import torch; print(torch.origin)") == "rocm6.2"
+
+
+def test_sbatch_judges_lightning_in_a_job_with_no_name(cluster):
+    really.set_up(cluster)
+    facts.collect(cluster, "import_seconds = false")
+    cluster.write("train.py", launches.lightning("devices=2"))
+    cluster.assert_not_submitted(offer(cluster, "--torch-env=cpu", "--ntasks-per-node=1",
+                                       wrap="srun python train.py"), "dist.lightning")
