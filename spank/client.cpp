@@ -25,11 +25,12 @@ constexpr std::string_view valued_options =
     "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
     "constraint nodelist exclude nodes ntasks dependency begin chdir export wrap task-prolog "
     "kill-on-bad-exit output error ntasks-per-node cpus-per-task job-name mem mem-per-cpu mem-per-gpu "
-    "propagate";
+    "propagate array";
 // Only whether these are given matters.
 constexpr std::string_view noted_options =
     "exclusive hold reservation clusters export-file get-user-env container multi-prog prolog "
-    "bcast uid gid no-shell nodefile ntasks-per-gpu ntasks-per-socket ntasks-per-core gpu-bind overcommit";
+    "bcast uid gid no-shell nodefile ntasks-per-gpu ntasks-per-socket ntasks-per-core gpu-bind overcommit "
+    "test-only";
 
 // The client's own options, merged from its command line, #SBATCH lines and variables. SPANK has no call for
 // them, so this uses what the three clients export, and does without where a release stops exporting it.
@@ -126,8 +127,7 @@ bool earlier_component_has_profile() {
 void describe_command(protocol::Question& question) {
     const std::string line = command_line();
     const Strings words = words_of(line);
-    const bool is_sbatch = std::strstr(program_invocation_short_name, "sbatch") != nullptr;
-    question.job["client"] = question.occasion == "srun" ? "srun" : is_sbatch ? "sbatch" : "salloc";
+    question.job["client"] = question.occasion == "srun" ? "srun" : is_sbatch() ? "sbatch" : "salloc";
     if (std::count(words.begin(), words.end(), ":") > 0 || optind < 1 ||
         static_cast<std::size_t>(optind) > words.size()) {
         question.job["hetjob"] = line;
@@ -139,10 +139,21 @@ void describe_command(protocol::Question& question) {
     }
 }
 
+protocol::Options defaults_of_submission(const PluginSettings& settings) {
+    if (settings.defaults.empty()) {
+        return {};
+    }
+    const bool is_step = spank_context() == S_CTX_LOCAL && std::getenv("SLURM_JOB_ID") != nullptr;
+    const char* const of_job = is_step ? std::getenv("SLURM_JOB_PARTITION") : nullptr;
+    return defaults_for(given_options(), settings,
+                        of_job != nullptr ? of_job : SlurmOptions().read()["partition"]);
+}
+
 }  // namespace
 
 void vet_submission(PluginSettings settings) {
-    if (!asks_for_profile(given_options()) && !earlier_component_has_profile()) {
+    const protocol::Options defaults = defaults_of_submission(settings);
+    if (!asks_for_profile(given_options()) && !earlier_component_has_profile() && defaults.empty()) {
         // Given to sbatch or salloc, the other options wait for a step that names a profile.
         for (const std::string option : {"torch-dist", "torch-preflight"}) {
             if (spank_context() == S_CTX_LOCAL && given_options().count(option) > 0 &&
@@ -156,12 +167,21 @@ void vet_submission(PluginSettings settings) {
     protocol::Question question;
     question.occasion = spank_context() == S_CTX_LOCAL ? "srun" : "allocation";
     question.options = given_options();
+    question.defaults = defaults;
     question.job = slurm_options.read();
     describe_command(question);
     if (!slurm_options.are_readable()) {
         question.job["unreadable"] = "";
     }
     question.environment = strings_of(environ);
+    settings.deadline = std::min(settings.deadline, longest_wait);
+
+    const Reply reply = ask_helper(question, settings, -1);
+    const bool is_ours = defaults.empty() ||
+                         (reply.answer && (reply.answer->exit_code != 0 || !reply.answer->changes.empty()));
+    if (!is_ours) {
+        return;
+    }
     // Each step decides anew.
     const auto kills = question.job.find("kill-on-bad-exit");
     if (kills != question.job.end() && kills->second == "0") {
@@ -169,9 +189,6 @@ void vet_submission(PluginSettings settings) {
     } else {
         unsetenv(protocol::independent_tasks_variable);
     }
-    settings.deadline = std::min(settings.deadline, longest_wait);
-
-    const Reply reply = ask_helper(question, settings, -1);
     // Where nothing will be refused, the node's line is enough, and srun shows that.
     const bool node_will_say =
         !reply.answer && question.occasion == "srun" && !enforces(question.options, settings);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 
@@ -50,7 +52,41 @@ std::string inherited_variable(std::string option) {
     return "SLURM_SPANK__SLURM_SPANK_OPTION_torch_env_" + option;
 }
 
+// SBATCH_TORCH_ENV, for "SBATCH" and "torch-env".
+std::string variable_for(const std::string& client, const Option& option) {
+    std::string name = client + '_' + option.name;
+    for (char& letter : name) {
+        letter = letter == '-' ? '_' : static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    }
+    return name;
+}
+
 }  // namespace
+
+void take_options_from_variables() {
+    const char* const client = spank_context() == S_CTX_LOCAL ? "SLURM" : is_sbatch() ? "SBATCH" : "SALLOC";
+    for (const Option& option : our_options) {
+        const char* const found = std::getenv(variable_for(client, option).c_str());
+        const std::string value(trim(found == nullptr ? "" : found));
+        const std::string word = to_lower(value);
+        const bool is_off = option.argument == nullptr && (word == "0" || word == "no" || word == "false");
+        if (is_off) {
+            unsetenv(inherited_variable(option.name).c_str());
+        } else if (!value.empty()) {
+            setenv(inherited_variable(option.name).c_str(), value.c_str(), 1);
+        }
+    }
+}
+
+void overrule_variables_for_steps() {
+    for (const Option& option : our_options) {
+        const std::string name = variable_for("SLURM", option);
+        const auto chosen = given().find(option.name);
+        if (chosen != given().end() && std::getenv(name.c_str()) != nullptr) {
+            setenv(name.c_str(), option.argument == nullptr ? "1" : chosen->second.c_str(), 1);
+        }
+    }
+}
 
 // Not spank_getenv, which needs to know the value's length beforehand.
 const char* job_variable(spank_t handle, const std::string& name) {
@@ -132,6 +168,23 @@ bool enforces(const protocol::Options& chosen, const PluginSettings& settings) {
     const auto check = chosen.find("torch-check");
     return parse_mode(trim(check != chosen.end() ? check->second : settings.mode)).value_or(Mode::enforce) ==
            Mode::enforce;
+}
+
+protocol::Options defaults_for(const protocol::Options& chosen, const PluginSettings& settings,
+                               std::string_view partitions) {
+    protocol::Options defaults;
+    const Strings named = split(partitions, ',');
+    for (const auto& entry : settings.defaults) {
+        if (chosen.count("torch-env") == 0 &&
+            (named.empty() || std::count(named.begin(), named.end(), entry.first) > 0)) {
+            defaults.insert(entry);
+        }
+    }
+    return defaults;
+}
+
+bool is_sbatch() {
+    return std::strstr(program_invocation_short_name, "sbatch") != nullptr;
 }
 
 bool is_profile(std::string_view value) {

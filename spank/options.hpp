@@ -12,6 +12,12 @@ const char* job_variable(spank_t handle, const std::string& name);
 
 void register_options(spank_t handle);
 
+// Before the client reads its options: SBATCH_TORCH_ENV and its like, which Slurm then ranks as it does its
+// own variables, between #SBATCH lines and the command line.
+void take_options_from_variables();
+// After that: within the job, its own options outrank a SLURM_TORCH_ENV that it merely inherits.
+void overrule_variables_for_steps();
+
 // Those given so far, by long name. The last value counts.
 const protocol::Options& given_options();
 
@@ -32,6 +38,12 @@ void forget_variables_of_task();
 // Whether a job is refused for a failure on our side, when no helper is there to say.
 bool enforces(const protocol::Options& options, const PluginSettings& settings);
 
+// Those of the site's defaults that may stand in for --torch-env. `partitions` has commas between them, and
+// is empty if they are not known.
+protocol::Options defaults_for(const protocol::Options& options, const PluginSettings& settings,
+                               std::string_view partitions);
+
+bool is_sbatch();
 bool is_profile(std::string_view value);
 bool asks_for_profile(const protocol::Options& options);
 

@@ -37,6 +37,9 @@ int slurm_spank_init(spank_t handle, int /*count*/, char** /*arguments*/) {
         if (spank_context() == S_CTX_ALLOCATOR) {
             forget_inherited_options();
         }
+        if (in_client()) {
+            take_options_from_variables();
+        }
     });
 }
 
@@ -44,9 +47,10 @@ int slurm_spank_init(spank_t handle, int /*count*/, char** /*arguments*/) {
 int slurm_spank_init_post_opt(spank_t handle, int count, char** arguments) {
     return guarded([&] {
         if (in_client()) {
+            overrule_variables_for_steps();
             vet_submission(read_settings(Strings(arguments, arguments + count)));
         } else if (spank_context() == S_CTX_REMOTE) {
-            open_step(handle);
+            open_step(handle, read_settings(Strings(arguments, arguments + count)));
         }
     });
 }

@@ -90,6 +90,13 @@ Reply reply_in_container(Reply reply) {
         "the task is already in a container; torch_env.so must be listed before the plugin that enters it"};
 }
 
+protocol::Options default_of_step(spank_t handle, const PluginSettings& settings) {
+    const char* const partition = job_variable(handle, "SLURM_JOB_PARTITION");
+    return partition == nullptr || *partition == '\0'
+               ? protocol::Options{}
+               : defaults_for(step_options(handle), settings, partition);
+}
+
 // Slurm's process tracker spares processes named like slurmstepd, even from SIGKILL. Exec renames us again.
 void become_killable() {
     prctl(PR_SET_NAME, "torch-env-task");
@@ -97,8 +104,8 @@ void become_killable() {
 
 }  // namespace
 
-void open_step(spank_t handle) {
-    if (!asks_for_profile(step_options(handle))) {
+void open_step(spank_t handle, const PluginSettings& settings) {
+    if (!asks_for_profile(step_options(handle)) && default_of_step(handle, settings).empty()) {
         return;
     }
     root_of_node = root_folder();
@@ -110,15 +117,20 @@ void open_step(spank_t handle) {
 void start_task(spank_t handle, const PluginSettings& settings) {
     const protocol::Options options = step_options(handle);
     set_variables(handle, inheritance(options));
-    if (!asks_for_profile(options)) {
+    const protocol::Options defaults = default_of_step(handle, settings);
+    if (!asks_for_profile(options) && defaults.empty()) {
         return;
     }
     become_killable();
     protocol::Question question = describe_task(handle);
     question.options = options;
+    question.defaults = defaults;
 
     const bool in_container = root_of_node && root_of_node != root_folder();
     Reply reply = ask_helper(question, settings, board);
+    if (!defaults.empty() && (!reply.answer || in_container)) {
+        return;  // nothing has shown that this job is any of our business
+    }
     reply = in_container ? reply_in_container(std::move(reply)) : std::move(reply);
     // A helper that never answered has loaded no modules.
     const protocol::Answer answer = reply.answer.value_or(

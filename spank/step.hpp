@@ -6,7 +6,7 @@
 namespace torch_env::spank {
 
 // Before the tasks are forked, with root's real id: makes what they share, and starts nothing.
-void open_step(spank_t handle);
+void open_step(spank_t handle, const PluginSettings& settings);
 
 // In the task, as the user: applies the helper's answer, or prints the refusal and exits.
 void start_task(spank_t handle, const PluginSettings& settings);

@@ -26,6 +26,7 @@ void each_field(Question& question, const Visit& visit) {
     visit("mistake", question.mistake);
     visit("rejected", question.rejected);
     visit("terminal", question.terminal);
+    visit("defaults", question.defaults);
 }
 
 template <class Visit>

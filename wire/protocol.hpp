@@ -38,6 +38,7 @@ struct Question {
     std::string mistake;    // a clause about `rejected`: only an older plugin words it
     std::string rejected;   // an argument of that line that the plugin does not understand
     bool terminal = false;  // whether the report is going to one
+    Options defaults;       // for a job that names no profile: as PluginSettings, for where it may run
 };
 
 // Each answer replaces the one before, and says what to do should no other follow.

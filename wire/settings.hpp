@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 
 #include "wire/text.hpp"
 
@@ -14,8 +15,9 @@ std::optional<Mode> parse_mode(std::string_view word);
 struct PluginSettings {
     std::string mode;  // a word that parse_mode knows, or none
     std::string config;
-    std::chrono::seconds deadline{180};  // for all that is done before a task starts
-    std::string rejected;                // the first argument that we do not understand
+    std::chrono::seconds deadline{180};           // for all that is done before a task starts
+    std::map<std::string, std::string> defaults;  // by partition: PROFILE or PROFILE:MODE
+    std::string rejected;                         // the first argument that we do not understand
 };
 
 PluginSettings read_settings(const Strings& arguments);

@@ -32,7 +32,7 @@ function profiles.find(name, partition)
     if not platform then
         return nil
     end
-    local profile = { name = name, platform = platform, env = {} }
+    local profile = { name = name, platform = platform }
     profile.base = profiles.module_settings(partition).base
     profile.known = defined ~= nil or platform.stack ~= "cuda"
         or tables.get("toolkits").cuda[platform.release] ~= nil
@@ -41,16 +41,29 @@ function profiles.find(name, partition)
     end
     for _, layer in ipairs({ defined or {}, ((defined or {}).partitions or {})[partition] }) do
         for key, value in pairs(layer) do
-            if key == "env" then
-                for variable, text in pairs(value) do
-                    profile.env[variable] = text
-                end
-            elseif key ~= "partitions" then
+            if key ~= "env" and key ~= "partitions" then
                 profile[key] = value
             end
         end
     end
     return profile
+end
+
+-- The variables that the site sets for a job: { profile, partition, id, node }. The narrowest place wins.
+function profiles.variables(job)
+    local function in_partition(place)
+        return (place.partitions or {})[job.partition] or {}
+    end
+    local profile, stated, values = site_profiles()[job.profile] or {}, {}, {}
+    for _, place in ipairs({ config.site, in_partition(config.site), profile, in_partition(profile) }) do
+        for name, value in pairs(place.env or {}) do
+            stated[name] = value
+        end
+    end
+    for name, value in pairs(stated) do
+        values[name] = config.variable(name, value, job)
+    end
+    return values
 end
 
 -- { name, modules } for the site's profiles, then for each toolkit among the names `modules` that has none.

@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "facts/store.hpp"
 #include "pipeline/flow.hpp"
+#include "pipeline/site_default.hpp"
 #include "profile/preview.hpp"
 #include "report/catalog.hpp"
 #include "slurm/candidates.hpp"
@@ -99,6 +100,27 @@ Examination examine_facts(const profile::Site& site, const slurm::Controller& co
                         slurm::compress_hosts(lacking))};
 }
 
+// A job is told nothing of a default that cannot be had, so this is the only word of it.
+Examination examine_defaults(const std::map<std::string, std::string>& defaults, Session& session,
+                             const Request& request, const slurm::Controller& controller) {
+    const auto partitions = controller.partition_sizes();
+    Strings sound;
+    for (const auto& [partition, value] : defaults) {
+        Request tried = request;
+        tried.task.partition = partition;
+        if (partitions && !partitions->contains(partition)) {
+            return {"defaults", Condition::failed, "there is no partition " + partition};
+        }
+        if (!pipeline::take_default(session, tried, value)) {
+            return {
+                "defaults", Condition::failed,
+                fmt::format("there is no profile '{}' for {}", value.substr(0, value.find(':')), partition)};
+        }
+        sound.push_back(fmt::format("{} in {}", value, partition));
+    }
+    return {"defaults", Condition::ok, join(sound, ", ")};
+}
+
 // What a site would not refuse is still its own to mend.
 Examination result_of(const std::string& profile, const Findings& findings, const Job& job) {
     if (job.withheld.may_change_variables()) {
@@ -170,6 +192,9 @@ DoctorsReport examine_cluster(Request request, bool config_is_named, const Progr
         return report;
     }
 
+    if (!setup.defaults.empty()) {
+        tests.push_back(examine_defaults(setup.defaults, session, request, controller));
+    }
     progress("the module system and the node facts");
     tests.push_back(examine_modules(here));
     facts::Store store(session.site->node_facts);

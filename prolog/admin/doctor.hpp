@@ -38,8 +38,9 @@ DoctorsReport examine_cluster(Request request, bool config_is_named, const Progr
 
 struct PluginSetup {
     std::vector<Examination> results;
-    std::string config;  // that the plugin's line names
-    Strings files;       // that root's daemons read for it
+    std::string config;                           // that the plugin's line names
+    std::map<std::string, std::string> defaults;  // as in PluginSettings
+    Strings files;                                // that root's daemons read for it
 };
 
 // The plugstack line, and the plugin against the running Slurm. `settings` are the controller's.

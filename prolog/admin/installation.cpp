@@ -127,7 +127,9 @@ PluginSetup examine_plugin(const Result<std::map<std::string, std::string>>& set
     for (const std::string& folder : split(setting("PluginDir"), ':')) {
         plugin = exists(join_path(folder, line.plugin)) ? join_path(folder, line.plugin) : plugin;
     }
-    PluginSetup setup{.config = line.config(), .files = {file, line.file, plugin}};
+    PluginSetup setup{.config = line.config(),
+                      .defaults = read_settings(line.arguments).defaults,
+                      .files = {file, line.file, plugin}};
     // Loading it runs its code, as whoever we are.
     const bool may_load = examine_ownership({plugin}, setting("SlurmUser")).state == Health::ok;
     setup.results = {examine_line(line, plugin, setup.config),

@@ -98,11 +98,16 @@ Patch differing_among(const slurm::Task& task) {
     return patch;
 }
 
+bool has_dist_option(const slurm::Options& options, const Environment& of_srun) {
+    const std::string variable = to_lower(trim(of_srun.get("SLURM_TORCH_DIST")));
+    return options.contains("torch-dist") ||
+           (variable.empty() ? of_srun.has(dist_option_variable) : !is_one_of(variable, "0 no false"));
+}
+
 Patch foresee_step(const slurm::Options& options, const Environment& of_srun) {
     const std::string unknown = Value::unknown().shown();
     Patch patch{{"SLURM_NTASKS", unknown}};
-    const bool has_dist = options.contains("torch-dist") || of_srun.has(dist_option_variable);
-    for (const std::string& name : split(has_dist ? set_by_dist : "", ' ')) {
+    for (const std::string& name : split(has_dist_option(options, of_srun) ? set_by_dist : "", ' ')) {
         if (of_srun.get(name).empty()) {
             patch[name] = unknown;
         }

@@ -11,6 +11,9 @@ namespace torch_env::batch {
 // Set in a job whose steps have --torch-dist.
 inline constexpr const char* dist_option_variable = "SLURM_SPANK__SLURM_SPANK_OPTION_torch_env_torch_dist";
 
+// Whether an srun with these options and variables has --torch-dist.
+bool has_dist_option(const slurm::Options& options, const Environment& of_srun);
+
 // -N2 or -N2-2, as a number.
 std::optional<long> node_count(const slurm::Options& options);
 

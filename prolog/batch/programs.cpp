@@ -106,7 +106,13 @@ Shells run_step(const Shell& shell, const Values& words) {
     const Result<slurm::StepLine> step = slurm::read_step(shown(words));
     const std::string exported =
         to_lower(shell.variables.passed_on("SLURM_EXPORT_ENV").value_or("all").raw());
-    const std::string why = !step ? "srun is used in a way that is not followed"
+    const auto is_changed = [&shell](const char* name) {
+        const auto value = shell.variables.passed_on(name);
+        return value && value->shown() != shell.progress->start.environment.get(name);
+    };
+    const bool has_own_options = std::ranges::any_of(
+        std::array{"SLURM_TORCH_ENV", "SLURM_TORCH_CHECK", "SLURM_TORCH_SKIP"}, is_changed);
+    const std::string why = !step || has_own_options ? "srun is used in a way that is not followed"
                             : shell.variables.passed_on("SLURM_TASK_PROLOG") ? "srun has a task prolog"
                             : exported != "all" && !step->options.contains("export")
                                 ? "srun does not pass the script's variables on"

@@ -8,6 +8,7 @@
 #include "core/process.hpp"
 #include "imports/imports.hpp"
 #include "step/step.hpp"
+#include "submission/by_default.hpp"
 #include "submission/submission.hpp"
 
 namespace torch_env::cli {
@@ -58,10 +59,13 @@ void answer_client(const protocol::Question& question, Request request) {
     } else if (question.job.contains("partition")) {
         request.task.partition = split(question.job.at("partition"), ',', Empty::keep).front();
     }
+    Session session(request);
+    if (!question.defaults.empty() && !submission::adopt_default(session, request, question)) {
+        return send({.complete = true});
+    }
     if (question.terminal) {
         imports::show_progress_on_terminal();
     }
-    Session session(request);
     submission::vet_submission(session, std::move(request), question.job, inside_allocation, send);
 }
 
@@ -78,6 +82,11 @@ void answer_task(const protocol::Question& question, Request request) {
     // With no board, each task does the node's work itself.
     const int board = fcntl(child_shared_descriptor, F_GETFD) >= 0 ? child_shared_descriptor : -1;
     Session session(request);
+    if (!question.defaults.empty() &&
+        (!question.mistake.empty() ||
+         !step::adopt_default(session, request, question.defaults.begin()->second, board))) {
+        return send({.complete = true});
+    }
     const bool speaks = !question.mistake.empty() && question.local_rank == 0 && request.task.node_rank == 0;
     const std::string line = speaks ? own_line(question.mistake) : "";
     if (!question.mistake.empty() && session.policy(request).mode == Mode::enforce) {

@@ -19,7 +19,7 @@ std::optional<Question> read_question() {
     if (question && !question->rejected.empty()) {
         question->mistake = fmt::format(
             "plugstack.conf gives torch_env.so the argument '{}'; it takes mode=enforce|warn|off, "
-            "config=/ABSOLUTE/PATH and deadline=SECONDS",
+            "config=/ABSOLUTE/PATH, deadline=SECONDS and default=PARTITIONS:PROFILE[:MODE]",
             question->rejected);
     }
     return question;

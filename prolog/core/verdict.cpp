@@ -15,9 +15,12 @@ std::optional<Severity> own_severity(const Finding& finding, const Policy& polic
     if (finding.basis == Basis::advice) {
         return policy.with_advice ? std::optional(Severity::note) : std::nullopt;
     }
-    return finding.is_grave()             ? Severity::error
-           : finding.basis == Basis::note ? Severity::note
-                                          : Severity::warning;
+    if (finding.basis == Basis::note) {
+        return Severity::note;
+    }
+    const bool is_proven = finding.basis == Basis::proof && finding.culprit != Culprit::site;
+    const bool suffices = !policy.needs_proof || is_proven || check_of(finding).needs == Needs::site_rule;
+    return finding.is_grave() && suffices ? Severity::error : Severity::warning;
 }
 
 }  // namespace

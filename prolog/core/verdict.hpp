@@ -25,6 +25,7 @@ struct Policy {
     bool interactive = false;                            // a person is there to read a warning
     bool with_advice = false;
     Severities severities;
+    bool needs_proof = false;  // the job has declared nothing, so only its own certain failure refuses it
 
     bool skips_check(std::string_view id) const;
 };

@@ -18,6 +18,7 @@ struct BatchScript {
 struct Request {
     std::optional<std::string> profile;  // as typed; unset: the environment is judged as it stands
     std::string named_environment;       // its folder, once a Job has put "auto" in the place of its name
+    bool by_default = false;             // the profile is the partition's, and the job did not ask for one
     std::optional<Mode> mode;            // unset: the site's
     Mode default_mode = Mode::enforce;   // plugstack.conf's, for when site.lua does not say or cannot be read
     Strings skips;
@@ -41,6 +42,7 @@ struct Request {
     std::string config;
     node::Source source;  // empty parts: the site's, else this machine
     slurm::Task task;
+    std::string submission;  // a token that is the same in all of a job's lines in the log
     Deadline deadline = Deadline::in(std::chrono::seconds(180));
 
     bool is_auto() const { return to_lower(trim(profile.value_or(""))) == "auto"; }

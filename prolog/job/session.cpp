@@ -30,7 +30,8 @@ Policy Session::policy(const Request& request) const {
             .reasons_to_skip = request.reasons_to_skip,
             .interactive = request.task.step == slurm::Step::interactive,
             .with_advice = request.with_advice,
-            .severities = site ? site->severities : Severities{}};
+            .severities = site ? site->severities : Severities{},
+            .needs_proof = request.by_default};
 }
 
 }  // namespace torch_env

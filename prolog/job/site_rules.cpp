@@ -80,12 +80,29 @@ Findings run_site_checks(const Job& job) {
     return findings;
 }
 
-void log_verdict(const Job& job, const std::string& stage, const Findings& findings) {
-    const std::string profile = job.profile ? job.profile->name : job.request.profile.value_or("");
-    const slurm::Task& task = job.request.task;
-    report::send_to_log(
-        job.site().value_or(profile::Site{}).syslog,
-        report::log_line({stage, task.job_id, task.node, task.partition, profile}, findings, job.policy()));
+void log_verdict(const Job& job, const std::string& stage, const Findings& findings,
+                 const slurm::Options& asked) {
+    const Request& request = job.request;
+    const slurm::Task& task = request.task;
+    // At submission they would be an outer job's.
+    const auto variable = [&request](const char* name) {
+        return request.starts_task ? request.environment.get(name) : "";
+    };
+    const std::string array_task = variable("SLURM_ARRAY_TASK_ID");
+    const report::LogEntry entry{
+        .stage = stage,
+        .job = task.job_id,
+        .node = task.node,
+        .partition = task.partition,
+        .profile = job.profile ? job.profile->name : request.profile.value_or(""),
+        .array = array_task.empty() ? "" : variable("SLURM_ARRAY_JOB_ID") + '_' + array_task,
+        .step = task.step == slurm::Step::srun ? variable("SLURM_STEP_ID") : "",
+        .submission = request.submission,
+        .modules = job.loaded,
+        .test_only = asked.contains("test-only"),
+        .by_default = request.by_default};
+    report::send_to_log(job.site().value_or(profile::Site{}).syslog,
+                        report::log_line(entry, findings, job.policy()));
 }
 
 }  // namespace torch_env

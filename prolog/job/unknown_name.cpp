@@ -91,6 +91,11 @@ Finding unknown_name(const std::string& name, const Request& request, const Stri
             finding.evidence.push_back({"you_have", join(nearest_names(shown, prefixes, 3), ", ")});
         }
     }
+    for (const char* variable : {"SBATCH_TORCH_ENV", "SALLOC_TORCH_ENV", "SLURM_TORCH_ENV"}) {
+        if (trim(request.environment.get(variable)) == name) {
+            finding.evidence.push_back({"named_by", variable});
+        }
+    }
     if (nearest.empty()) {
         finding.fixes = {{"--torch-env=auto", false, "takes the profile from the torch that the job finds"}};
     } else {

@@ -89,8 +89,7 @@ void describe_step(const slurm::Options& options, const Environment& of_srun, La
 
 void enter_step(const slurm::Options& options, const Environment& of_srun, Layout& layout) {
     layout.in_step = true;
-    layout.has_dist =
-        layout.has_dist || options.contains("torch-dist") || of_srun.has(batch::dist_option_variable);
+    layout.has_dist = layout.has_dist || batch::has_dist_option(options, of_srun);
     count_tasks(options, of_srun, layout);
     describe_step(options, of_srun, layout);
     layout.cpus.reset();

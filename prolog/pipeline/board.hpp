@@ -12,7 +12,7 @@
 namespace torch_env::pipeline {
 
 // The work that one task does for all.
-enum Turn { topology_turn, preparation_turn, allocation_turn, first_question_turn };
+enum Turn { topology_turn, preparation_turn, allocation_turn, default_turn, first_question_turn };
 
 class Board {
   public:

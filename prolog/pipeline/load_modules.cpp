@@ -112,6 +112,11 @@ void give_up(Job& job, const Finding& finding) {
 void load(Job& job, const program::Program& python, const std::optional<torch::Installation>& torch,
           bool for_real) {
     profile::Profile& profile = *job.profile;
+    const slurm::Task& task = job.request.task;
+    if (const auto added = profile::add_variables(job.lua(), profile, task.partition, task.job_id, task.node);
+        !added) {
+        return give_up(job, site_mistake(added.error().message));
+    }
     if (!profile.image.empty() && !profile.modules) {
         profile.modules = install::modules_for_image(job);
     }

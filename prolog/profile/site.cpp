@@ -87,14 +87,25 @@ std::optional<Profile> find_profile(Lua& lua, const std::string& name, const std
         profile.modules = found["modules"].get<Strings>();
     }
     profile.scripts = found.value("source", Strings{});
-    if (found.at("env").is_object()) {
-        found["env"].get_to(profile.variables);
-    }
     profile.default_gres = text_of(found, "default_gres");
     profile.glibcxx = Version::parse(text_of(found, "glibcxx"));
     profile.wheelhouse = text_of(found, "wheelhouse");
     profile.image = text_of(found, "image");
     return profile;
+}
+
+Result<void> add_variables(Lua& lua, Profile& profile, const std::string& partition,
+                           const std::string& job_id, const std::string& node) {
+    const Json job = {{"profile", profile.name},
+                      {"partition", partition},
+                      {"id", job_id.empty() ? "0" : job_id},
+                      {"node", node}};
+    return lua.call("torch_env.profiles", "variables", Json::array({job}))
+        .map([&profile](const Json& values) {
+            if (values.is_object()) {
+                values.get_to(profile.variables);
+            }
+        });
 }
 
 Result<std::string> master_address(Lua& lua, const std::string& node, const std::string& partition) {

@@ -60,6 +60,10 @@ struct Profile {
 
 std::optional<Profile> find_profile(Lua& lua, const std::string& name, const std::string& partition);
 
+// Gives the profile its `variables`, which the site may work out for each job.
+Result<void> add_variables(Lua& lua, Profile& profile, const std::string& partition,
+                           const std::string& job_id, const std::string& node);
+
 // What MASTER_ADDR should be for a step whose first node is `node`.
 Result<std::string> master_address(Lua& lua, const std::string& node, const std::string& partition);
 

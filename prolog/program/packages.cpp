@@ -152,6 +152,24 @@ const Distribution* distribution_of(const Interpreter& interpreter, const Import
     return found == interpreter.distributions.end() ? nullptr : &*found;
 }
 
+// Whether `holds` for the distribution, or for one that it requires, however indirectly.
+template <class Test>
+bool any_required(const Interpreter& interpreter, const Distribution& first, const Test& holds) {
+    std::vector<const Distribution*> reached{&first};
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+        if (holds(*reached[i])) {
+            return true;
+        }
+        for (const std::string& name : requirements_of(*reached[i])) {
+            const Distribution* next = interpreter.distribution(name);
+            if (next != nullptr && std::ranges::count(reached, next) == 0) {
+                reached.push_back(next);
+            }
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 Strings names_in(const std::string& folder) {
@@ -186,21 +204,17 @@ bool may_bring_torch(const Interpreter& interpreter, const Import& import) {
         return true;
     }
     const auto names_torch = [](const std::string& text) { return contains(to_lower(text), "torch"); };
-    std::vector<const Distribution*> reached{first};
-    for (std::size_t i = 0; i < reached.size(); ++i) {
+    return any_required(interpreter, *first, [&](const Distribution& one) {
         // Extras count: transformers asks for torch only in one.
-        const Strings wanted = header_values(reached[i]->metadata + "/METADATA", "Requires-Dist:");
-        if (names_torch(reached[i]->name) || std::ranges::any_of(wanted, names_torch)) {
-            return true;
-        }
-        for (const std::string& name : requirements_of(*reached[i])) {
-            const Distribution* next = interpreter.distribution(name);
-            if (next != nullptr && std::ranges::count(reached, next) == 0) {
-                reached.push_back(next);
-            }
-        }
-    }
-    return false;
+        return names_torch(one.name) ||
+               std::ranges::any_of(header_values(one.metadata + "/METADATA", "Requires-Dist:"), names_torch);
+    });
+}
+
+bool requires_torch(const Interpreter& interpreter, const Import& import) {
+    const Distribution* first = distribution_of(interpreter, import);
+    return first != nullptr &&
+           any_required(interpreter, *first, [](const Distribution& one) { return one.name == "torch"; });
 }
 
 void inspect_packages(Interpreter& interpreter) {

@@ -17,6 +17,8 @@ void inspect_packages(Interpreter& interpreter);
 // False only if the metadata of the package, and of all that it requires, has no word of torch. Reads many
 // files.
 bool may_bring_torch(const Interpreter& interpreter, const Import& import);
+// Whether the package, or one that it requires, cannot be installed without torch.
+bool requires_torch(const Interpreter& interpreter, const Import& import);
 
 // Sorted. None if it cannot be listed.
 Strings names_in(const std::string& folder);

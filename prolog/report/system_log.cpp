@@ -5,15 +5,23 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "report/json.hpp"
 #include "wire/descriptor.hpp"
 
 namespace torch_env::report {
+namespace {
+
+const auto start_of_process = std::chrono::steady_clock::now();
+
+}  // namespace
 
 std::string log_line(const LogEntry& entry, const Findings& findings, const Policy& policy) {
     constexpr std::size_t longest_field = 100;
+    constexpr std::size_t most_modules = 30;
     const Verdict verdict = decide(findings, policy);
     Policy enforcing = policy;
     enforcing.mode = policy.mode == Mode::off ? Mode::off : Mode::enforce;
@@ -38,6 +46,9 @@ std::string log_line(const LogEntry& entry, const Findings& findings, const Poli
     const auto field = [](const std::string& text) {
         return text.empty() ? Json() : Json(text.substr(0, longest_field));
     };
+    // Loggers cut a line at a few kilobytes.
+    Strings modules = entry.modules;
+    modules.resize(std::min(modules.size(), most_modules));
     const char* mode = policy.mode == Mode::enforce ? "enforce" : policy.mode == Mode::warn ? "warn" : "off";
     const Json line = {{"schema", 1},
                        {"stage", entry.stage},
@@ -46,6 +57,15 @@ std::string log_line(const LogEntry& entry, const Findings& findings, const Poli
                        {"node", field(entry.node)},
                        {"partition", field(entry.partition)},
                        {"profile", field(entry.profile)},
+                       {"array", field(entry.array)},
+                       {"step", field(entry.step)},
+                       {"submission", field(entry.submission)},
+                       {"test_only", entry.test_only},
+                       {"by_default", entry.by_default},
+                       {"modules", modules},
+                       {"time", std::time(nullptr)},
+                       {"milliseconds",
+                        (std::chrono::steady_clock::now() - start_of_process) / std::chrono::milliseconds(1)},
                        {"mode", mode},
                        {"verdict", verdict_json(verdict).at("verdict")},
                        {"would_refuse", !errors.empty()},

@@ -13,6 +13,12 @@ struct LogEntry {
     std::string node;
     std::string partition;
     std::string profile;
+    std::string array;       // 16_1, for a task of one
+    std::string step;        // srun's
+    std::string submission;  // see Request::submission
+    Strings modules;
+    bool test_only = false;
+    bool by_default = false;
 };
 
 // `findings` are weighed twice: by `policy`, and as if it enforced.

@@ -255,7 +255,7 @@ void add_other_options(Options& options, const Environment& environment, std::st
     // Those that bear on the verdict.
     constexpr std::string_view in_variables =
         "partition gres gpus gpus_per_node gpus_per_socket gpus_per_task tres_per_task constraint exclusive "
-        "reservation clusters export get_user_env container job_name";
+        "reservation clusters export get_user_env container job_name torch_env torch_check torch_skip";
     for (const auto& [name, value] : environment.variables()) {
         const std::string option = to_lower(name.substr(name.find('_') + 1));
         if ((name.starts_with("SBATCH_") && is_one_of(option, in_variables)) || name == "SLURM_CLUSTERS") {

@@ -53,10 +53,11 @@ bool PluginLine::is_ours() const {
 
 std::string PluginLine::mistake() const {
     const std::string rejected = read_settings(arguments).rejected;
-    return rejected.empty()
-               ? ""
-               : fmt::format("{} has '{}', not mode=enforce|warn|off, config=/PATH or deadline=SECONDS", file,
-                             rejected);
+    return rejected.empty() ? ""
+                            : fmt::format(
+                                  "{} has '{}', not mode=enforce|warn|off, config=/PATH, deadline=SECONDS or "
+                                  "default=PARTITIONS:PROFILE[:MODE]",
+                                  file, rejected);
 }
 
 Result<std::vector<PluginLine>> read_plugstack(const std::string& path) {

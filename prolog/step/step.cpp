@@ -10,7 +10,9 @@
 #include "launch/limits.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/give_way.hpp"
+#include "pipeline/site_default.hpp"
 #include "report/text.hpp"
+#include "step/comment.hpp"
 #include "step/fallback.hpp"
 #include "step/notices.hpp"
 #include "wire/exit_code.hpp"
@@ -133,10 +135,19 @@ Json preflight(const Job& job, pipeline::Placed& placed, Board& board) {
 
 }  // namespace
 
+bool adopt_default(Session& session, Request& request, const std::string& value, int board_descriptor) {
+    const auto look = [&] { return Json(pipeline::is_seen_to_use_torch(session, request)); };
+    // Only the client knew whether the job has asked for a binding of its own.
+    request.bind = request.bind && !request.submission.empty();
+    return Board(board_descriptor).once("uses torch", pipeline::default_turn, request.deadline, look) ==
+               true &&
+           pipeline::take_default(session, request, value);
+}
+
 void run_task(Session& session, const Request& request, int board_descriptor, const Send& send) {
     const slurm::Task& task = request.task;
-    send({.exit_code =
-              session.policy(request).mode == Mode::enforce ? exit_code::our_failure : exit_code::may_run});
+    const bool needs_us = session.policy(request).mode == Mode::enforce && !request.by_default;
+    send({.exit_code = needs_us ? exit_code::our_failure : exit_code::may_run});
     Board board(board_descriptor);
     const Job job = shared_job(session, request, board, send);
     send(provisional_answer(job));
@@ -170,6 +181,7 @@ void run_task(Session& session, const Request& request, int board_descriptor, co
         // One line for a step, and one more for each other node that has findings of its own.
         if (task.node_rank == 0 || !decide(of_tasks, policy).findings.empty()) {
             log_verdict(job, task.step == slurm::Step::batch ? "batch" : "step", all);
+            leave_comment(request, verdict);
         }
     }
     send(last);

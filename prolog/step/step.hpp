@@ -10,6 +10,9 @@ namespace torch_env::step {
 
 using Send = std::function<void(const protocol::Answer&)>;
 
+// Gives a request that names no profile its partition's default, `value`, if the step uses PyTorch.
+bool adopt_default(Session& session, Request& request, const std::string& value, int board);
+
 // Answers as soon as the site's mode is known, again when the modules are loaded, and last with the verdict.
 // `board` is the descriptor that the node's tasks share, or -1.
 void run_task(Session& session, const Request& request, int board, const Send& send);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "core/wire.hpp"
 #include "job/cpu_step.hpp"
@@ -31,6 +32,7 @@ struct Memo {
     Environment modules;
     std::string task_prolog;
     std::string added_gres;
+    std::string token;  // see Request::submission
 };
 
 // The job can write anything there, so a damaged memo is an empty one.
@@ -48,6 +50,7 @@ Memo read_memo(const Environment& environment) {
         };
         memo.task_prolog = text("task_prolog");
         memo.added_gres = text("gres");
+        memo.token = text("token");
     }
     return memo;
 }
@@ -58,6 +61,7 @@ std::string memo_text(const Memo& memo) {
                          {"hint", memo.has_hint},
                          {"task_prolog", memo.task_prolog},
                          {"gres", memo.added_gres},
+                         {"token", memo.token},
                          {"modules", wire::from_patch(Environment().changes_to(memo.modules))}});
 }
 
@@ -70,6 +74,10 @@ Memo make_memo(const Environment& environment, const protocol::Options& job, boo
         memo.asked_for_zero = asked == slurm::Asked::zero;
     } else if (inside_allocation && std::ranges::any_of(node::all_vendors(), is_turned_off)) {
         memo.asked_for_zero = true;  // Slurm is about to replace what the script has set
+    }
+    if (memo.token.empty()) {
+        std::random_device random;
+        memo.token = fmt::format("{:08x}{:08x}", random(), random());
     }
     memo.task_prolog = slurm::option_of(job, "task-prolog");
     memo.added_gres.clear();
@@ -91,11 +99,13 @@ Findings evaluate_profile(const Job& here, slurm::Options& job, bool inside_allo
         const bool waits = job.contains("dependency") || job.contains("hold") || job.contains("begin");
         return {{allow_for_nodes(profile.error(), here.request, waits)}};
     }
-    return inside_allocation ? Findings{} : add_default_gres(here, *profile, job);
+    return inside_allocation || here.request.by_default ? Findings{} : add_default_gres(here, *profile, job);
 }
 
 void vet_submission(Session& session, Request request, const protocol::Options& options,
                     bool inside_allocation, const std::function<void(const protocol::Answer&)>& send) {
+    Memo memo = make_memo(request.environment, options, inside_allocation);
+    request.submission = memo.token;
     const Request as_given = request;
     Submitted submitted = read_submission(request, options);
     const Job here(session, session.here, std::move(request));
@@ -103,7 +113,6 @@ void vet_submission(Session& session, Request request, const protocol::Options& 
     Findings findings = evaluate_profile(here, submitted.options, inside_allocation);
 
     protocol::Answer answer;
-    Memo memo = make_memo(as_given.environment, options, inside_allocation);
     if (const std::string gres = slurm::option_of(submitted.options, "gres");
         gres != slurm::option_of(options, "gres")) {
         answer.job["gres"] = gres;
@@ -125,7 +134,7 @@ void vet_submission(Session& session, Request request, const protocol::Options& 
     findings.add(news);
     Verdict verdict = decide(findings, here.policy());
     if (!inside_allocation || verdict.has(Severity::error)) {
-        log_verdict(here, "submission", findings);
+        log_verdict(here, "submission", findings, options);
     }
     // srun shows the node's report too, and nobody needs a warning twice.
     if (is_srun && !verdict.has(Severity::error)) {
@@ -156,6 +165,7 @@ void recall_submission(Request& request) {
     request.task.prolog = memo.task_prolog;
     request.task.added_gres = memo.added_gres;
     request.submitter = memo.modules;
+    request.submission = memo.token;
 }
 
 }  // namespace torch_env::submission

@@ -68,7 +68,10 @@ def test_warn_mode_logs_what_would_be_refused(cluster, log):
     assert step == {"schema": 1, "stage": "step", "uid": paths.UID, "job": str(job.id), "node": "node1",
                     "partition": "gpu", "profile": "cpu", "mode": "warn", "verdict": "warn",
                     "would_refuse": True, "errors": ["script.import"], "warnings": [], "notes": [],
-                    "not_checked": step["not_checked"]}
+                    "array": None, "step": "0", "submission": submission["submission"], "test_only": False,
+                    "by_default": False, "modules": [],
+                    **{key: step[key] for key in ("not_checked", "time", "milliseconds")}}
+    assert submission["submission"] and step["milliseconds"] > 0
 
 
 def test_what_is_logged_and_what_is_not(cluster, log):

@@ -120,6 +120,15 @@ function config.choose(job)
     return modules and checked(schema.module_list, modules, { "choose" })
 end
 
+-- A value of `env` for this job, or nil if its function gives none.
+function config.variable(name, value, job)
+    if type(value) == "function" then
+        job.user, job.home = os.getenv("USER"), os.getenv("HOME")
+        value = run(value, job)[1]
+    end
+    return value and checked(schema.variable_value, value, { "env", name }) or nil
+end
+
 -- How long a job's imports may be tried for.
 function config.import_seconds()
     return (config.site or {}).import_seconds or 10

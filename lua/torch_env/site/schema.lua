@@ -110,6 +110,10 @@ local function variable_value(value, path)
     return type(value) == "number" and tostring(value) or text(value, path)
 end
 
+local variables = map_of(matching("^[%a_][%w_]*$", "a variable name"), function(value, path)
+    return type(value) == "function" and value or variable_value(value, path)
+end)
+
 local function profile_name(name, path)
     name = matching("^%w[%w._+-]*$", "a name made of letters, digits and . _ + -")(name, path):lower()
     return name ~= "none" and name ~= "auto" and name or reject(path, "is a reserved name")
@@ -129,7 +133,7 @@ local function profile_fields(extra)
     extra.base = module_list
     extra.modules = module_list
     extra.source = list_of(absolute_path)
-    extra.env = map_of(matching("^[%a_][%w_]*$", "a variable name"), variable_value)
+    extra.env = variables
     extra.default_gres = or_false(matching("^%a[%w:._,/-]*$", 'a GRES such as "gpu:1", or false'))
     extra.glibcxx = glibcxx
     extra.wheelhouse = absolute_path
@@ -150,7 +154,9 @@ local site = record({
     module_command = absolute_path,
     modulepath = list_of(absolute_path),
     base = module_list,
-    partitions = map_of(text, record({ base = module_list, modulepath = list_of(absolute_path) })),
+    env = variables,
+    partitions = map_of(text,
+        record({ base = module_list, modulepath = list_of(absolute_path), env = variables })),
     profiles = map_of(profile_name, profile_fields(profile_keys)),
     choose = callback,
     glibcxx = glibcxx,
@@ -180,4 +186,7 @@ local function finding(value, path)
     return fields.summary and fields or reject(path, "must return a summary")
 end
 
-return { site = site, finding = finding, module_list = module_list, reject = reject }
+return {
+    site = site, finding = finding, module_list = module_list, variable_value = variable_value,
+    reject = reject,
+}

@@ -1,0 +1,44 @@
+// What Slurm remembers of a job: slurmctld for some minutes after its end, and slurmdbd for longer.
+#pragma once
+
+#include "slurm/controller.hpp"
+
+namespace torch_env::slurm {
+
+// A part that Slurm does not tell is empty.
+struct JobRecord {
+    std::string id;    // the job's own number
+    std::string name;  // as commands take it: 17, or 16_1 for a task of an array
+    std::string job_name;
+    std::string user;
+    long uid = -1;
+    std::string state;      // FAILED
+    std::string exit_code;  // 1:0, which is the code and the signal
+    std::string partition;
+    std::string nodes;
+    std::string time_limit;
+    std::string comment;
+    std::string directory;
+    std::string command;      // the script's path, or srun's program
+    std::string submit_line;  // with spaces between the words, and no quotes
+    std::string output;
+    std::string errors;
+};
+
+// Of `scontrol show job`. An array's own number brings all of its tasks.
+std::vector<JobRecord> parse_job_records(std::string_view scontrol_output);
+
+// `name` is 17 or 16_1. From slurmctld alone.
+Result<JobRecord> recent_job(const Controller& controller, const std::string& name);
+// From both. An error says which of the two does not know it, and why.
+Result<JobRecord> find_job(const Controller& controller, const std::string& name);
+
+// Slurm's own copy, if it has one still.
+std::optional<std::string> stored_script(const Controller& controller, const JobRecord& job);
+// As it was submitted, if the site stores that.
+std::optional<Environment> stored_environment(const Controller& controller, const JobRecord& job);
+
+// The file that a pattern of --output names for the batch script.
+std::string output_file(const JobRecord& job, std::string_view pattern);
+
+}  // namespace torch_env::slurm

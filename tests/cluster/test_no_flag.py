@@ -1,0 +1,112 @@
+"""The option from a variable, a partition's default, and the variables that a site sets."""
+
+import json
+
+import pytest
+
+from support import facts, paths, rivals
+from support.jobs import PYTHON
+
+GPU = "--gres=gpu:1"
+SHOW = 'echo "profile ${TORCH_ENV_PROFILE-none}"'
+
+
+@pytest.fixture
+def python(cluster, modules):
+    """Its torch needs the site's CUDA, and train.py imports it."""
+    modules.gcc("11.3.0")
+    rivals.toolkit(modules, "cuda/12.1.1")
+    return rivals.torch_for(cluster, "site", "12.1.1") / "python"
+
+
+def set_default(cluster, value="gpu:cu121"):
+    cluster.plugstack("optional", f"config={paths.SITE_LUA} default={value}")
+
+
+def test_each_client_has_its_variable(cluster):
+    step = ("bash", "-c", SHOW)
+    assert cluster.srun(*step, env={"SLURM_TORCH_ENV": "cpu"}).stdout == "profile cpu\n"
+    for_others = {"SBATCH_TORCH_ENV": "cpu", "SLURM_TORCH_ENV": ""}
+    assert cluster.srun(*step, env=for_others).stdout == "profile none\n"
+    assert cluster.salloc("srun", *step, env={"SALLOC_TORCH_ENV": "cpu"}).stdout == "profile cpu\n"
+    refused = cluster.sbatch(SHOW, env={"SBATCH_TORCH_ENV": "cu1211x"})
+    cluster.assert_not_submitted(refused, "profile.unknown")
+    assert "SBATCH_TORCH_ENV" in refused.stderr, refused
+
+
+def test_a_variable_ranks_as_slurms_own_do(cluster):
+    script = f"#SBATCH --torch-env=nowhere\n{SHOW}"
+    for options, profile in (((), "cpu"), (("--torch-env=none",), "none")):
+        job = cluster.sbatch(script, *options, env={"SBATCH_TORCH_ENV": "cpu"})
+        assert job.stdout == f"profile {profile}\n", job
+    job = cluster.sbatch(f"srun bash -c '{SHOW}'\nexport SLURM_TORCH_CHECK=warn SLURM_TORCH_DIST=1\n"
+                         f"srun {PYTHON} -c 'import os; print(os.environ[\"RANK\"]); import absent' || true",
+                         "--torch-env=cpu", env={"SLURM_TORCH_ENV": "nowhere"})
+    assert job.stdout == "profile cpu\n0\n" and "warning[script.import]" in job.stderr, job
+
+
+def test_a_default_serves_a_job_that_uses_torch(cluster, python):
+    assert cluster.srun(GPU, python, "train.py").code == 1
+    set_default(cluster)
+    for job in (cluster.srun(GPU, "-N2", "-n4", python, "train.py"),
+                cluster.sbatch(f"{python} train.py", GPU),
+                cluster.sbatch(f"eval \"$(cat <<< 'srun {python} train.py')\"", GPU)):
+        assert job.code == 0 and job.stderr.count("cu121: loaded") == 1, job
+    assert cluster.srun(GPU, "--torch-env=none", python, "train.py").code == 1
+    set_default(cluster, "elsewhere:cu121")
+    assert cluster.srun(GPU, python, "train.py").code == 1
+
+
+def test_a_default_leaves_any_other_job_alone(cluster, python):
+    cluster.write("plain.py", "import os\nprint(sorted(os.environ), len(os.sched_getaffinity(0)))\n")
+    script = f"{python} plain.py; srun env | cut -d= -f1 | sort; srun {python} -c 'import absent' 2>/dev/null"
+    before = cluster.sbatch(script, "-c2")
+    cluster.site('env = { SET_BY_SITE = "1" }')
+    set_default(cluster)
+    after = cluster.sbatch(script, "-c2")
+    assert (after.code, after.stdout, after.stderr) == (1, before.stdout, ""), after
+
+
+def test_a_default_refuses_on_proof_alone(cluster, python):
+    facts.collect(cluster)
+    set_default(cluster)
+    without_gpu = cluster.srun(python, "train.py")
+    assert without_gpu.code == 0 and "warning[device.not-requested]" in without_gpu.stderr, without_gpu
+    doomed = f"{python} -c 'import torch, absent'"
+    cluster.assert_not_submitted(cluster.sbatch(doomed, GPU), "script.import")
+    set_default(cluster, "gpu:cu121:warn")
+    warned = cluster.sbatch(doomed, GPU)
+    assert warned.code == 1 and "warning[script.import]" in warned.stderr, warned
+
+
+@pytest.mark.parametrize("site, default", [("base = {", "gpu:cu121"), ("", "gpu:cu999")])
+def test_the_sites_mistake_does_not_reach_a_job_that_did_not_ask(cluster, modules, site, default):
+    wheel = rivals.torch_for(cluster, "wheel", "12.4.1", self_contained=True)
+    cluster.site(site)
+    set_default(cluster, default)
+    job = cluster.srun(GPU, wheel / "python", "train.py")
+    assert (job.code, job.stderr) == (0, ""), job
+    results = json.loads(facts.as_root("doctor", "--json").stdout)["installation"]
+    assert any(row["result"] == "failed" and row["test"] in ("site.lua", "defaults") for row in results)
+
+
+def test_the_site_sets_variables_with_the_jobs_own_values(cluster):
+    cluster.site("""env = { A = "site", B = "site", C = "site", KEPT = "site",
+                            CACHE = function(job) return "/scratch/" .. job.user .. "/" .. job.id end },
+                    partitions = { gpu = { env = { B = "partition", C = "partition" } } },
+                    profiles = { cpu = { env = { C = "profile" } } }""")
+    job = cluster.srun("--torch-env=cpu", "sh", "-c", "echo $A $B $C $KEPT $CACHE", env={"KEPT": "mine"})
+    assert job.stdout == f"site partition profile mine /scratch/{paths.USER}/{job.id}\n", job
+    cluster.site("env = {\nCACHE = function(job) return job.nothing .. '' end }")
+    job = cluster.srun("--torch-env=cpu", "true")
+    assert job.code == 70 and "site.lua:3" in job.stderr, job
+
+
+def test_a_refusal_is_left_in_an_empty_comment(cluster):
+    doomed = ("--torch-env=cpu", PYTHON, "-c", "import absent")
+    assert cluster.job_field(cluster.srun(*doomed).id, "Comment") == "torch-env:script.import"
+    assert cluster.job_field(cluster.srun("--comment=mine", *doomed).id, "Comment") == "mine"
+    array = cluster.sbatch(f"[ $SLURM_ARRAY_TASK_ID = 1 ] || {PYTHON} -c 'import absent' || exit",
+                           "--torch-env=cpu", "--array=1-2", "--wait")
+    comments = cluster.run("squeue", "-h", "-r", "-t", "all", "-j", str(array.id), "-S", "i", "-o", "%K %k")
+    assert sorted(comments.stdout.splitlines()) == ["1 (null)", "2 torch-env:script.import"], array
