@@ -225,12 +225,18 @@ std::optional<Environment> protect_all(const std::vector<Job>& commands, const E
             dropped = protectors.back().displacing_folders(dropped);
         }
     }
-    const Environment shared = without_folders(environment, dropped);
-    const auto is_no_worse = [&shared](const Protector& one) {
-        return one.loads(shared) || !one.loads(one.protect());
-    };
-    return !dropped.empty() && std::ranges::all_of(protectors, is_no_worse) ? std::optional(shared)
-                                                                            : std::nullopt;
+    if (dropped.empty()) {
+        return std::nullopt;
+    }
+    std::vector<Environment> candidates{without_folders(environment, dropped)};
+    std::ranges::transform(protectors, std::back_inserter(candidates), &Protector::protect);
+    const auto for_all = std::ranges::find_if(candidates, [&protectors](const Environment& candidate) {
+        return std::ranges::all_of(protectors, [&candidate](const Protector& one) {
+            return one.loads(candidate) || !one.loads(one.protect());
+        });
+    });
+    // If none will do for all, those win that would have loaded without us.
+    return for_all != candidates.end() ? *for_all : candidates.front();
 }
 
 }  // namespace

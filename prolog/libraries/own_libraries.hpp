@@ -8,7 +8,7 @@
 namespace torch_env::libraries {
 
 // Makes the job's environment anew from the one that its modules gave. If that has to serve the torches of
-// `commands` as well, a folder that would displace any one's libraries is left off, where all can spare it.
+// `commands` as well, it is one under which all of them load.
 void put_own_libraries_first(Job& job, const std::vector<Job>& commands = {});
 Findings tell_of_adjustment(const Job& job);
 

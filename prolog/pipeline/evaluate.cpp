@@ -12,6 +12,7 @@
 #include "libraries/torch_model.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/in_image.hpp"
+#include "pipeline/python_finder.hpp"
 #include "pipeline/script_commands.hpp"
 
 namespace torch_env::pipeline {
@@ -47,6 +48,18 @@ void withdraw_faults(Findings& findings, const Job& job) {
     }
 }
 
+bool can_do_without_modules(const Job& job) {
+    if (const program::Interpreter* const python = job.own_interpreter()) {
+        const program::Script& script = python->script;
+        return !python->failure && (script.manages_packages || job.leaves_torch_alone ||
+                                    (!python->torch && script.not_read.empty() && script.problems.empty()));
+    }
+    // A binary may be a wrapper around Python, unless it is one such as tar or ls.
+    const Strings& command = job.request.command;
+    return job.needs_nothing && (job.is_bystander() || may_run_shell_commands(job) ||
+                                 !mentions_python(command) || !batch::may_lead_to_python(job.program.name));
+}
+
 // A module that failed to load matters only if the job is then the worse for it.
 void excuse_profile_fault(Finding& finding, const Job& job, bool torch_loads) {
     const bool is_for_others =
@@ -56,9 +69,8 @@ void excuse_profile_fault(Finding& finding, const Job& job, bool torch_loads) {
     }
     if (torch_loads || (is_for_others && job.reaches_sound_torch)) {
         finding.cast_doubt("PyTorch loads without it");
-    } else if (is_for_others && job.needs_nothing && job.request.task.step == slurm::Step::srun &&
-               (job.is_bystander() || !mentions_python(job.request.command))) {
-        finding.cast_doubt("this step does not need it");
+    } else if (module_load_failed == finding.id && can_do_without_modules(job)) {
+        finding.cast_doubt("this program does not need it");
     } else if (job.policy().skips_check(finding.id)) {
         finding.cast_doubt("this check is skipped");
     }

@@ -1,5 +1,7 @@
 #include "pipeline/load_modules.hpp"
 
+#include <deque>
+
 #include "install/container.hpp"
 #include "job/named_environment.hpp"
 #include "job/setup.hpp"
@@ -108,8 +110,8 @@ void give_up(Job& job, const Finding& finding) {
     job.usable = false;
 }
 
-// `python` is the command that would import `torch`.
-void load(Job& job, const program::Program& python, const std::optional<torch::Installation>& torch,
+// `lacks` are those of `torch`, and of any other that the job has.
+void load(Job& job, const std::optional<torch::Installation>& torch, const profile::Lacks& lacks,
           bool for_real) {
     profile::Profile& profile = *job.profile;
     const slurm::Task& task = job.request.task;
@@ -123,7 +125,6 @@ void load(Job& job, const program::Program& python, const std::optional<torch::I
     const std::string torch_folder = torch ? torch->build.folder : "";
     profile::Plans plans(job.incoming);
     const profile::Plan* const plan = plans.find(profile.name, torch_folder);
-    const profile::Lacks lacks = torch ? libraries::lacks_of(job, python, *torch) : profile::Lacks{};
     const auto standing = standing_loan(job, lacks);
     Result<profile::Choice> choice =
         standing ? *standing : job.chooser().choose(profile, job.wants, lacks, job.earlier, plan, for_real);
@@ -156,6 +157,25 @@ void load(Job& job, const program::Program& python, const std::optional<torch::I
     job.findings = check_modules(*choice, job.site()->file);
 }
 
+void load_for(Job& job, const PythonFinder& finder, bool for_real) {
+    const auto torch = finder.torch(job);
+    load(job, torch, torch ? libraries::lacks_of(job, finder.python(), *torch) : profile::Lacks{}, for_real);
+}
+
+profile::Lacks lacks_of_all(std::vector<profile::Lacks> of_each) {
+    return [of_each = std::move(of_each)](const Environment& environment) {
+        std::vector<profile::Need> all;
+        for (const profile::Lacks& lacks : of_each) {
+            for (profile::Need& need : lacks(environment)) {
+                if (std::ranges::count(all, need.id, &profile::Need::id) == 0) {
+                    all.push_back(std::move(need));
+                }
+            }
+        }
+        return all;
+    };
+}
+
 // Loads the modules that suit the torch at hand, and once more if they brought another. `chosen_for` is the
 // folder of the torch that they were last chosen for.
 void suit_torch(Job& job, PythonFinder& finder, std::optional<std::string>& chosen_for, bool for_real) {
@@ -170,7 +190,7 @@ void suit_torch(Job& job, PythonFinder& finder, std::optional<std::string>& chos
         }
         chosen_for = folder;
         job.wants = wants_of(job, torch);
-        load(job, finder.python(), torch, for_real);
+        load_for(job, finder, for_real);
         finder.look(job);
     }
 }
@@ -194,7 +214,7 @@ Job load_modules(Session& session, Machine& machine, Request request, Look look)
     suit_torch(job, finder, chosen_for, false);
     // Where the preview withheld nothing, it is the load.
     if (job.request.runs && job.usable && job.withheld.anything) {
-        load(job, finder.python(), finder.torch(job), true);
+        load_for(job, finder, true);
         finder.look(job);
         suit_torch(job, finder, chosen_for, true);
     }
@@ -206,22 +226,28 @@ Job load_modules(Session& session, Machine& machine, Request request, Look look)
     return job;
 }
 
-void suit_command(Job& job, const Job& command) {
-    job.interpreter = command.interpreter;
-    const program::Interpreter* const python = command.own_interpreter();
-    const auto torch =
-        python != nullptr ? torch::installation_of(command.program, *python) : failure(Error{});
-    // The script has seen to it, perhaps by modules of its own.
-    if (torch && !job.request.is_auto() && !command.line.through_srun &&
-        libraries::lacks_of(command, command.program, *torch)(command.environment).empty()) {
-        return;
+void suit_commands(Job& job, const std::vector<Job>& commands) {
+    job.interpreter = commands.front().interpreter;
+    std::deque<torch::Installation> torches;
+    std::vector<profile::Lacks> of_each;
+    for (const Job& command : commands) {
+        const auto torch = torch::installation_of(command.program, *command.interpreter);
+        if (!torch) {
+            continue;
+        }
+        const bool is_lacking =
+            !libraries::lacks_of(command, command.program, *torch)(command.environment).empty();
+        // Otherwise the script has seen to it, perhaps by modules of its own.
+        if (is_lacking || (job.request.is_auto() && torches.empty())) {
+            of_each.push_back(libraries::lacks_of(job, command.program, torches.emplace_back(*torch)));
+        }
+        if (job.request.is_auto() && &command == &commands.front()) {
+            job.profile = profile_of_torch(job, *command.interpreter);
+            job.wants = wants_of(job, *torch);
+        }
     }
-    if (torch && job.request.is_auto()) {
-        job.profile = profile_of_torch(job, *python);
-        job.wants = wants_of(job, *torch);
-    }
-    if (torch && job.profile && job.usable) {
-        load(job, command.program, *torch, job.request.runs);
+    if (!torches.empty() && job.profile && job.usable) {
+        load(job, torches.front(), lacks_of_all(std::move(of_each)), job.request.runs);
     }
 }
 

@@ -5,8 +5,7 @@
 
 namespace torch_env::pipeline {
 
-// For a script that has turned out to use another torch than the first PATH has: makes that the hint, lets
-// `auto` choose again, and adds the modules without which it would not load.
-void suit_command(Job& job, const Job& command);
+// Chooses the modules anew, if the torch of any of these commands of its script lacks something.
+void suit_commands(Job& job, const std::vector<Job>& commands);
 
 }  // namespace torch_env::pipeline

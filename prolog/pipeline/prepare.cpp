@@ -73,14 +73,14 @@ void settle_anew(Job& job, Job loaded, const std::vector<Job>& commands = {}) {
 
 // Of a script's torches, the library path suits the first, and the hook on PYTHONPATH sees to the others.
 bool has_torch_beyond_the_hook(const Job& job) {
-    if (job.commands.size() < 2 || std::ranges::none_of(job.commands, libraries::needs_hook)) {
+    if (std::ranges::none_of(pythons_with_torch(job), libraries::needs_hook)) {
         return false;
     }
     Job hooked = job;
     hooked.commands.clear();
     libraries::add_hook(hooked.environment);
     read_commands(hooked);
-    return std::ranges::any_of(hooked.commands, [](const Job& command) {
+    return std::ranges::any_of(pythons_with_torch(hooked), [](const Job& command) {
         return libraries::needs_hook(command) && !libraries::runs_hook(command);
     });
 }
@@ -89,21 +89,21 @@ bool has_torch_beyond_the_hook(const Job& job) {
 // libraries that our modules must not displace. `loaded` is the job before its settings.
 void follow_script(Job& job, Job loaded) {
     read_with_modules_it_counts_on(job, loaded);
-    const std::optional<Job> hint = likeliest_python(job);
-    if (hint && torch_folder(*hint) != torch_folder(job)) {
-        suit_command(loaded, *hint);
+    const std::vector<Job> pythons = pythons_with_torch(job);
+    const auto has_other_torch = [&job](const Job& python) {
+        return torch_folder(python) != torch_folder(job);
+    };
+    if (std::ranges::any_of(pythons, has_other_torch)) {
+        suit_commands(loaded, pythons);
         settle_anew(job, loaded);
     }
-    if (has_torch_beyond_the_hook(job)) {
-        std::vector<Job> in_script;
-        std::ranges::copy_if(job.commands, std::back_inserter(in_script),
-                             [](const Job& command) { return !command.line.through_srun; });
-        settle_anew(job, std::move(loaded), in_script);
+    if (std::ranges::any_of(pythons, has_other_torch) && has_torch_beyond_the_hook(job)) {
+        settle_anew(job, std::move(loaded), pythons);
     }
     // Only a gap in the profile needs that excuse.
     job.reaches_sound_torch =
         (job.findings.has_grave() || libraries::profile_falls_short(job)) &&
-        ((hint && has_sound_torch(*hint)) || std::ranges::any_of(job.commands, has_sound_torch));
+        (std::ranges::any_of(pythons, has_sound_torch) || std::ranges::any_of(job.commands, has_sound_torch));
     job.is_cpu_script = script_turns_devices_off(job);
     job.needs_nothing = job.reading && job.reading->is_complete() && job.reading->commands.empty();
 }

@@ -2,6 +2,7 @@
 
 #include "batch/foresight.hpp"
 #include "core/files.hpp"
+#include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
 #include "pipeline/flow.hpp"
 #include "profile/module_tree.hpp"
@@ -186,22 +187,30 @@ void read(Job& job, Aim aim) {
     job.commands = std::move(kept);
 }
 
-std::optional<Job> python_with_torch(const Job& job) {
-    if (!job.request.profile || !job.reading) {
-        return std::nullopt;
-    }
-    for (const Job& command : job.commands) {
-        if (!command.line.through_srun && command.own_platform()) {
-            return command;
+// A command that is not judged, for a line before it that changes files, still shows which torch it meets.
+std::vector<Job> torches_of_reading(const Job& job) {
+    std::vector<Job> found;
+    for (const batch::Command& line : job.reading->commands) {
+        const auto judged = std::ranges::find(job.commands, line.index,
+                                              [](const Job& command) { return command.line.index; });
+        if (!line.through_srun && (judged != job.commands.end() || !job.request.deadline.passed())) {
+            found.push_back(judged != job.commands.end() ? *judged : job_of_line(job, line));
         }
     }
     const Environment& at_stop = job.reading->environment_at_stop;
-    if (job.reading->is_complete() || !at_stop.has("PATH") ||
-        at_stop.get("PATH") == job.environment.get("PATH")) {
-        return std::nullopt;
+    if (!job.reading->is_complete() && at_stop.has("PATH") &&
+        at_stop.get("PATH") != job.environment.get("PATH")) {
+        found.push_back(job_of_line(job, {{"python", "--version"}, at_stop, job.request.directory}));
     }
-    Job active = job_of_line(job, {{"python", "--version"}, at_stop, job.request.directory});
-    return active.own_platform() ? std::optional(std::move(active)) : std::nullopt;
+    std::erase_if(found,
+                  [](const Job& command) { return command.line.through_srun || !command.own_platform(); });
+    const auto imports_none = [](const Job& command) {
+        return command.interpreter->script.manages_packages || libraries::leaves_torch_alone(command);
+    };
+    if (found.size() > 1 && !std::ranges::all_of(found, imports_none)) {
+        std::erase_if(found, imports_none);
+    }
+    return found;
 }
 
 }  // namespace
@@ -246,14 +255,22 @@ void read_commands(Job& job) {
     read(job, Aim::verdict);
 }
 
-std::optional<Job> likeliest_python(const Job& job) {
-    if (!job.request.runs || !job.reading || !job.reading->stopped_at_preview) {
-        return python_with_torch(job);
+std::vector<Job> pythons_with_torch(const Job& job) {
+    if (!job.request.profile || !job.reading) {
+        return {};
+    }
+    const bool may_go_further = job.request.runs && job.reading->stopped_at_preview;
+    std::vector<Job> found = may_go_further ? std::vector<Job>{} : torches_of_reading(job);
+    // Where the rank picks the environment, this task's own is better than none.
+    const bool may_need_rank = found.empty() && job.request.task.tasks > 1 && !job.reading->is_complete();
+    if (!may_go_further && !may_need_rank) {
+        return found;
     }
     Job further = job;
     further.commands.clear();
+    further.request.task.tasks = 1;
     read(further, Aim::torch);
-    return python_with_torch(further);
+    return torches_of_reading(further);
 }
 
 }  // namespace torch_env::pipeline

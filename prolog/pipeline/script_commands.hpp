@@ -11,9 +11,9 @@ bool is_shell_script(const Job& job);
 // Fills in the job's `reading` and `commands`. Each has its modules loaded and its interpreter asked.
 void read_commands(Job& job);
 
-// Of a job with a profile: the first command that the script runs itself and that has a torch, or else the
-// python on PATH where the reading stops.
-std::optional<Job> likeliest_python(const Job& job);
+// The Pythons with a torch that the script starts without srun, and the one that is active where the reading
+// stopped. One that imports no torch counts only if none does.
+std::vector<Job> pythons_with_torch(const Job& job);
 
 // Whether an earlier line may put something in `folders` that this Python would find, or looks for in vain.
 bool may_change_imports(const batch::Command& line, const program::Program& program,

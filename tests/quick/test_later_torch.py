@@ -53,6 +53,15 @@ def test_a_scripts_second_torch_does_not_count_on_the_hook(host, cuda, start):
     assert (job.code, job.stdout) == (0, host.shell("bash two.sh").stdout), job
 
 
+@pytest.mark.parametrize("first", ["--version", "-c 'import json'", "train.py"])
+def test_a_site_built_torch_earlier_in_a_script_breaks_no_wheel(host, cuda, first):
+    site = rivals.torch_for(host, "site", "12.1.1")
+    wheel = rivals.torch_for(host, "wheel", "12.4.1", self_contained=True)
+    host.write("two.sh", f"set -e\nexport PYTHONPATH=.\n{site}/python {first}\n{wheel}/python train.py\n")
+    job = host.torch_env(*RUN, "bash", "two.sh")
+    assert job.code == 0 and job.stdout.splitlines()[-1].startswith(f"torch on {wheel.parent}"), job
+
+
 def test_python_starts_as_it_would_have(host, cuda):
     python, _ = venv(host)
     host.write("hooks/sitecustomize.py", "open('ran', 'a').write('once')\nMINE = True\n")

@@ -19,7 +19,7 @@ def judge(host, cuda="12.1.1", gcc="11.3.0", loaded="", named="", refusal=78):
     modules = named and f'modules = {{ "gcc/{gcc}", "cuda/{cuda}", "{named}" }}'
     host.site(f'glibcxx = "{GLIBCXX}", profiles = {{ cu121 = {{ {modules} }} }}')
     return Verdict(host.shell(f"{loaded and f'module load {loaded}'}\n"
-                              "torch-env check --json --env=cu121 true"), refusal)
+                              "torch-env check --json --env=cu121"), refusal)
 
 
 test_module = cases(

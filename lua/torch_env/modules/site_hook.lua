@@ -5,18 +5,26 @@ local util = require("torch_env.util")
 
 local site_hook = {}
 
+-- SitePackage.lua may keep its hooks in files beside it, or below.
+local function mentions_hook(folder, depth)
+    return util.any(host.list(folder), function(name)
+        local path = folder .. "/" .. name
+        if name:match("%.lua$") then
+            return reading.text(path):find("isVisibleHook", 1, true)
+        end
+        return depth > 0 and not name:find(".", 1, true) and mentions_hook(path, depth - 1)
+    end)
+end
+
 local function has_hook(session)
     local function variable(name) return host.variable(session.state, name) end
-    local folders = session:entries("LMOD_PACKAGE_PATH")
     local libexec = (variable("LMOD_CMD") or ""):match("^(.*)/")
-    util.append(folders, libexec and { variable("LMOD_CONFIG_DIR") or "/etc/lmod", libexec } or {})
-    return util.any(folders, function(folder)
-        -- SitePackage.lua may keep its hooks in a file beside it.
-        local files = folder == libexec and { "SitePackage.lua" } or host.list(folder)
-        return util.any(files, function(file)
-            return file:match("%.lua$") and reading.text(folder .. "/" .. file):find("isVisibleHook", 1, true)
-        end)
-    end)
+    local config = variable("LMOD_CONFIG_DIR") or "/etc/lmod"
+    local configured = reading.text(config .. "/lmod_config.lua"):match("LMOD_PACKAGE_PATH%W-(/[^\"']*)")
+    local folders = util.append(util.append({ config }, util.entries(configured)),
+        session:entries("LMOD_PACKAGE_PATH"))
+    return libexec and (reading.text(libexec .. "/SitePackage.lua"):find("isVisibleHook", 1, true)
+        or util.any(folders, function(folder) return mentions_hook(folder, 1) end))
 end
 
 local function listed(session, options, packages)
