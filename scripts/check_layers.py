@@ -15,7 +15,7 @@ LAYERS = [
     ["imports"],
     ["pipeline"],
     ["step", "submission"],
-    ["admin"],
+    ["admin", "history"],
     ["cli"],
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}

@@ -1,35 +1,18 @@
 #include "options.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 
 #include "wire/own_ranks.hpp"
+#include "wire/plugin_options.hpp"
 
 namespace torch_env::spank {
 namespace {
 
-struct Option {
-    const char* name;
-    const char* argument;  // null for a switch
-    const char* help;
-    bool argument_is_optional = false;
-};
-
-constexpr std::array<Option, 6> our_options = {{
-    {"torch-env", "NAME",
-     "load the modules for a PyTorch profile (cu121, rocm6.2, cann8.0.rc1, cpu, auto, none; "
-     "see `torch-env list`), or activate a venv or conda environment, and refuse the job if it cannot work"},
-    {"torch-check", "enforce|warn|off", "refuse a job that cannot work, only report, or check nothing"},
-    {"torch-skip", "LIST", "leave out these checks, by id or by group (see `torch-env explain`)"},
-    {"torch-bind", "auto|off", "bind each task to cores near its accelerator"},
-    {"torch-dist", nullptr, "set MASTER_ADDR, RANK and the other variables of torch.distributed"},
-    {"torch-preflight", "SECONDS",
-     "first run a kernel on each task's device and one all-reduce across the step", true},
-}};
+using Option = PluginOption;
 
 bool any_profile_given = false;
 
@@ -40,7 +23,7 @@ protocol::Options& given() {
 
 // Values are checked later, all at once: this runs once per source, and on the node as root.
 int remember(int index, const char* value, int /*remote*/) noexcept {
-    const Option& option = our_options.at(static_cast<std::size_t>(index));
+    const Option& option = plugin_options.at(static_cast<std::size_t>(index));
     given()[option.name] = option.argument == nullptr || value == nullptr ? "" : value;
     any_profile_given = any_profile_given || asks_for_profile(given());
     return 0;
@@ -65,7 +48,7 @@ std::string variable_for(const std::string& client, const Option& option) {
 
 void take_options_from_variables() {
     const char* const client = spank_context() == S_CTX_LOCAL ? "SLURM" : is_sbatch() ? "SBATCH" : "SALLOC";
-    for (const Option& option : our_options) {
+    for (const Option& option : plugin_options) {
         const char* const found = std::getenv(variable_for(client, option).c_str());
         const std::string value(trim(found == nullptr ? "" : found));
         const std::string word = to_lower(value);
@@ -79,7 +62,7 @@ void take_options_from_variables() {
 }
 
 void overrule_variables_for_steps() {
-    for (const Option& option : our_options) {
+    for (const Option& option : plugin_options) {
         const std::string name = variable_for("SLURM", option);
         const auto chosen = given().find(option.name);
         if (chosen != given().end() && std::getenv(name.c_str()) != nullptr) {
@@ -101,7 +84,7 @@ const char* job_variable(spank_t handle, const std::string& name) {
 
 void register_options(spank_t handle) {
     int index = 0;
-    for (const Option& option : our_options) {
+    for (const Option& option : plugin_options) {
         spank_option described{const_cast<char*>(option.name),
                                const_cast<char*>(option.argument),
                                const_cast<char*>(option.help),
@@ -124,7 +107,7 @@ bool profile_was_given() {
 
 protocol::Options step_options(spank_t handle) {
     protocol::Options all = given();
-    for (const Option& option : our_options) {
+    for (const Option& option : plugin_options) {
         if (const char* inherited = job_variable(handle, inherited_variable(option.name))) {
             all.emplace(option.name, inherited);
         }
@@ -141,7 +124,7 @@ Patch inheritance(const protocol::Options& chosen) {
 }
 
 void forget_inherited_options() {
-    for (const Option& option : our_options) {
+    for (const Option& option : plugin_options) {
         unsetenv(inherited_variable(option.name).c_str());
     }
 }

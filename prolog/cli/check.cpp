@@ -1,4 +1,5 @@
 // torch-env check: the verdict, without running the command.
+#include "admin/bug_report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "cli/verdict_output.hpp"
@@ -23,6 +24,16 @@ int check_partition(Session& session, const Request& request, const submission::
     return verdict->exit_code();
 }
 
+int check_saved_node(const Arguments& arguments, Session& session, const Request& request) {
+    const Result<admin::SavedNode> node = admin::read_saved_node(arguments.get("node"));
+    if (!node) {
+        return usage_error(node.error().message);
+    }
+    const pipeline::Outcome outcome = admin::replay_on(*node, session, request);
+    print_outcome(outcome, arguments.has("json"), report::full_report);
+    return outcome.verdict.exit_code();
+}
+
 int check(const Arguments& arguments, Request request) {
     if (request.command.empty() && !request.profile && !request.build) {
         return usage_error("check needs a command, as in: torch-env check -- python train.py");
@@ -35,6 +46,9 @@ int check(const Arguments& arguments, Request request) {
         return usage_error(submitted.error().message);
     }
     Session session(request);
+    if (arguments.has("node")) {
+        return check_saved_node(arguments, session, request);
+    }
     if (arguments.has("partition") && !arguments.has("build")) {
         return check_partition(session, request, *submitted, arguments.has("json"));
     }
@@ -50,6 +64,7 @@ Subcommand check_command() {
     std::vector<Option> options =
         shared_options({"env", "mode", "skip", "build", "config", "topology", "sysroot", "json"});
     options.push_back({"partition", "NAME", "judge it for that partition's nodes, from their facts"});
+    options.push_back({"node", "FILE", "judge it for the node that a report, or `node --json`, describes"});
     options.push_back({"static", "", "trust the files: import no package, and do not ask the driver"});
     return {"check", "Say whether a command can work, without running it", options, "COMMAND",
             with_request(check)};

@@ -11,25 +11,13 @@ int main(int count, char** words) {
                 "there is no {}: move the program with its whole tree, or make a symbolic link to it",
                 shared));
         }
-        return dispatch({words + 1, words + count},
-                        {
-                            check_command(),
-                            run_command(),
-                            sbatch_command(),
-                            list_command(),
-                            resolve_command(),
-                            node_command(),
-                            bind_command(),
-                            wheels_command(),
-                            enter_command(),
-                            explain_command(),
-                            doctor_command(),
-                            plugin_command(),
-                            preloads_command(),
-                            runtime_command(),
-                            inside_command(),
-                        },
-                        TORCH_ENV_VERSION);
+        std::vector<Subcommand> commands{
+            check_command(),    run_command(),     sbatch_command(), why_command(),    list_command(),
+            resolve_command(),  node_command(),    bind_command(),   wheels_command(), enter_command(),
+            explain_command(),  report_command(),  doctor_command(), stats_command(),  plugin_command(),
+            preloads_command(), runtime_command(), inside_command()};
+        commands.push_back(reference_command(commands));
+        return dispatch({words + 1, words + count}, commands, TORCH_ENV_VERSION);
     } catch (const std::exception& error) {
         return our_failure(error.what());
     }

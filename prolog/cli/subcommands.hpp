@@ -15,10 +15,14 @@ Subcommand bind_command();
 Subcommand wheels_command();
 Subcommand enter_command();
 Subcommand explain_command();
+Subcommand why_command();
+Subcommand report_command();
 Subcommand doctor_command();
+Subcommand stats_command();
 Subcommand plugin_command();
 Subcommand preloads_command();
 Subcommand runtime_command();
 Subcommand inside_command();
+Subcommand reference_command(std::vector<Subcommand> commands);
 
 }  // namespace torch_env::cli

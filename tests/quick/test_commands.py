@@ -122,7 +122,7 @@ def test_version(host):
 
 
 @pytest.mark.parametrize("words, expected", [
-    (["re"], ["resolve"]),
+    (["re"], ["resolve", "report"]),
     (["check", "--st"], ["--static"]),
     (["check", "--env", "cu"], ["cu121"]),
     (["run", "--env", "=", "cu"], ["cu121"]),

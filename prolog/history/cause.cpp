@@ -1,0 +1,174 @@
+#include "history/cause.hpp"
+
+#include <array>
+
+#include "core/files.hpp"
+#include "facts/store.hpp"
+#include "pipeline/flow.hpp"
+#include "submission/before_queue.hpp"
+#include "submission/job_options.hpp"
+
+namespace torch_env::history {
+namespace {
+
+enum class Fit { none, kind, name };
+
+Fit fit_of(const Finding& finding, const Output& output) {
+    const std::string& error = output.last_error;
+    const auto is_named = [&error](const std::string& name) {
+        return name.size() > 2 && contains(error, name);
+    };
+    const bool is_of_kind = std::ranges::count(output.rests_on, check_of(finding).needs) > 0;
+    if (is_named(finding.real_error) ||
+        (is_of_kind && (is_named(finding.cause.needs) || is_named(file_name(finding.cause.file))))) {
+        return Fit::name;
+    }
+    // A finding that names another culprit is not this error's.
+    return is_of_kind && finding.real_error.empty() && finding.cause.needs.empty() ? Fit::kind : Fit::none;
+}
+
+Findings judge_for_nodes(Session& session, const Request& request, const DeadJob& job) {
+    return submission::evaluate_before_queue(Job(session, session.here, request), job.submitted);
+}
+
+Findings judge_for_this_host(Session& session, Request request, const DeadJob& job) {
+    request.script = job.submitted.script;
+    request.task.asked = job.submitted.options;
+    const Job prepared = pipeline::prepare(session, session.here, std::move(request));
+    Findings findings = pipeline::evaluate(prepared);
+    findings.add(submission::check_job_options(prepared, job.submitted));
+    return findings;
+}
+
+// Those that fit the output's error, or else all that would have refused the job.
+std::vector<Finding> faults_of(const DeadJob& job) {
+    Session session(job.request);
+    if (job.request.command.empty() || !session.site) {
+        return {};
+    }
+    const bool has_facts =
+        !job.record.partition.empty() && !facts::Store(session.site->node_facts).entries().empty();
+    // Only under a profile is a torch held against the nodes' devices.
+    Request with_profile = job.request;
+    with_profile.profile = job.request.profile.value_or("auto");
+    std::vector<std::function<Findings()>> ways{
+        [&] { return judge_for_this_host(session, job.request, job); }};
+    if (has_facts) {
+        ways.insert(ways.begin(), [&] { return judge_for_nodes(session, job.request, job); });
+        ways.emplace_back([&] { return judge_for_nodes(session, with_profile, job); });
+    }
+    std::vector<Finding> grave;
+    for (const auto& way : ways) {
+        std::vector<Finding> faults = way().found;
+        std::erase_if(faults, [](const Finding& finding) { return !finding.is_fault(); });
+        if (&way == &ways.front()) {
+            std::ranges::copy_if(faults, std::back_inserter(grave), &Finding::is_grave);
+        }
+        const auto fit = [&job](const Finding& finding) { return fit_of(finding, job.output); };
+        const Fit best = faults.empty() ? Fit::none : fit(std::ranges::max(faults, {}, fit));
+        std::erase_if(faults, [&](const Finding& finding) { return fit(finding) != best; });
+        if (best != Fit::none) {
+            return faults;
+        }
+        if (job.output.rests_on.empty()) {
+            break;
+        }
+    }
+    return grave;
+}
+
+struct Ending {
+    std::string_view states;
+    const char* cause;
+    const char* words;
+};
+
+constexpr std::array<Ending, 6> endings{{
+    {"PENDING RUNNING CONFIGURING SUSPENDED REQUEUED", "none", "has not ended"},
+    {"TIMEOUT DEADLINE", "time", "ran out of time; ask for more with --time"},
+    {"OUT_OF_MEMORY", "memory", "ran out of memory; ask for more with --mem"},
+    {"NODE_FAIL BOOT_FAIL", "node", "lost a node; submit it again"},
+    {"PREEMPTED", "cancelled", "had to make way for another job"},
+    {"CANCELLED", "cancelled", "was cancelled"},
+}};
+
+Explanation of_environment(const DeadJob& job, const std::string& subject) {
+    const Output& output = job.output;
+    std::vector<Finding> faults = faults_of(job);
+    if (faults.empty() || fit_of(faults.front(), output) == Fit::none) {
+        return {
+            "environment",
+            fmt::format("{} died of its environment, which {} now: {}", subject,
+                        job.request.command.empty() ? "cannot be looked at" : "does not show that fault here",
+                        output.last_error),
+            faults};
+    }
+    for (Finding& finding : faults) {
+        if (fit_of(finding, output) == Fit::name) {
+            std::erase_if(finding.evidence, [&](const Evidence& evidence) {
+                return evidence.value == finding.doubt || evidence.value == finding.real_error;
+            });
+        }
+        finding.evidence.push_back({"its_log_says", output.last_error});
+    }
+    return {"environment", subject + " died of its environment", faults};
+}
+
+}  // namespace
+
+Explanation explain_death(const DeadJob& job) {
+    const Output& output = job.output;
+    const std::string subject = job.record.name.empty() ? "the job" : "job " + job.record.name;
+    // A step may lack memory while its job merely fails.
+    const std::string state =
+        !output.state.empty() && (job.record.state.empty() || output.state == "OUT_OF_MEMORY")
+            ? output.state
+            : job.record.state;
+    const auto* const ending =
+        std::ranges::find_if(endings, [&state](const Ending& one) { return is_one_of(state, one.states); });
+    // Ranks that wait for one which has died use up the time limit.
+    const bool may_have_hung = is_one_of(state, "TIMEOUT CANCELLED");
+    if (ending != endings.end() && !(may_have_hung && !output.rests_on.empty())) {
+        Explanation told{ending->cause, fmt::format("{} {}", subject, ending->words)};
+        if (may_have_hung) {
+            std::ranges::copy_if(faults_of(job), std::back_inserter(told.findings),
+                                 [](const Finding& finding) { return group_of(finding.id) == "dist"; });
+            told.sentence = told.findings.empty() ? told.sentence : subject + " hung until it was stopped";
+            told.cause = told.findings.empty() ? told.cause : "environment";
+        }
+        return told;
+    }
+    if (!output.refusal.empty()) {
+        return {"environment",
+                fmt::format("{} was refused for {}", subject, output.refused_for),
+                {},
+                output.refusal};
+    }
+    if (!output.rests_on.empty()) {
+        return of_environment(job, subject);
+    }
+    if (output.lacked_memory) {
+        return {"memory", fmt::format("{} ran out of memory: {}", subject, output.last_error)};
+    }
+    if (state == "COMPLETED") {
+        return {
+            "none",
+            fmt::format("{} ended well{}", subject,
+                        output.last_error.empty() ? "" : ", though its output has: " + output.last_error)};
+    }
+    std::vector<Finding> faults = faults_of(job);
+    if (!faults.empty() && (output.last_error.empty() || fit_of(faults.front(), output) != Fit::none)) {
+        return {"environment", subject + " cannot have worked, as things stand now", faults};
+    }
+    if (!output.last_error.empty()) {
+        return {"program", fmt::format("{} died of the program's own error: {}", subject, output.last_error)};
+    }
+    return {"unknown",
+            fmt::format(
+                "{} {}, and {}", subject,
+                job.record.exit_code.empty() ? "has ended" : "ended with the code " + job.record.exit_code,
+                output.files.empty() ? "no output of it was found; name that file too"
+                                     : "the end of its output shows no error")};
+}
+
+}  // namespace torch_env::history

@@ -1,0 +1,52 @@
+"""`torch-env why`, from an output file alone."""
+
+import json
+
+import pytest
+
+from support.manual import venv
+
+CANCELLED = "slurmstepd: error: *** JOB 7 ON gpu01 CANCELLED AT 2026-01-01T00:00:00 DUE TO {} ***\n"
+WORKER = ("[rank1]: Traceback (most recent call last):\r\n[rank1]: KeyError: 'loss'\r\n"
+          "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: \n")
+
+
+def why(host, text):
+    host.write("train.log", text)
+    return json.loads(host.torch_env("why", "--json", "train.log").stdout)
+
+
+@pytest.mark.parametrize("text, cause, says", [
+    (CANCELLED.format("TIME LIMIT"), "time", "--time"),
+    (CANCELLED.format("NODE FAILURE"), "node", "submit it again"),
+    ("slurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n", "memory", "--mem"),
+    (" 10%|#\r0: torch.OutOfMemoryError: CUDA out of memory.\n", "memory", "CUDA out of memory"),
+    (WORKER, "program", "KeyError: 'loss'"),
+    ("x.py:1: UserWarning: libjpeg.so.9: cannot open shared object file\nValueError: \x1b[2J\n", "program",
+     "Value"),
+    ("job.sh: line 3: conda: command not found\n", "environment", "conda: command not found"),
+    ("", "unknown", "shows no error"),
+])
+def test_the_cause(host, text, cause, says):
+    told = why(host, text)
+    assert told["cause"] == cause and says in told["summary"], told
+
+
+def test_the_traceback_leads_to_the_script(host):
+    python, packages = venv(host)
+    (packages / "helper.py").write_text("def run():\n    pass\n")
+    host.write("train.py", "import helper\nimport absent\n")
+    host.env["PATH"] = f"{python.parent}:{host.env['PATH']}"
+    died = host.shell("python train.py").stderr
+    assert [finding["id"] for finding in why(host, died)["findings"]] == ["script.import"]
+    (packages / "absent.py").write_text("")
+    assert "does not show that fault here now" in why(host, died)["summary"]
+
+
+def test_only_the_end_of_a_huge_file_is_read(host):
+    with host.write("huge.log", "").open("ab") as log:
+        log.truncate(64 << 30)
+        log.write(b"\nValueError: \x1b[2J\n")
+    assert host.torch_env("why", "huge.log").stdout.endswith("own error: ValueError: \\x1b[2J\n")
+    wrong = host.torch_env("why", "absent.log")
+    assert wrong.code == 64 and "neither a job's number nor a file" in wrong.stderr, wrong
