@@ -3,6 +3,8 @@
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 
+[[ -z ${TORCH_ENV_SLURM:-} ]] || TORCH_ENV_SLURM=$(realpath -ms "$TORCH_ENV_SLURM")
+
 # The environment goes along to root: it may hold the proxies and certificates of apt, pip and conda.
 root=(env PATH="$PATH:/usr/sbin:/sbin")
 ((EUID == 0)) || root=(sudo --preserve-env "${root[@]}" HOME=/root)
@@ -69,7 +71,11 @@ copy_slurm_headers() {
 configure() {
     local headers plugin=(-DTORCH_ENV_PLUGIN=OFF) first_time=()
     $unprivileged || copy_slurm_headers
-    for headers in /usr/include "$build_dir/slurm-include"; do
+    if [[ ${TORCH_ENV_SLURM:-} && ! -f $TORCH_ENV_SLURM/include/slurm/spank.h ]]; then
+        echo "${0##*/}: TORCH_ENV_SLURM must be the prefix of a Slurm, with include/slurm/spank.h" >&2
+        return 1
+    fi
+    for headers in /usr/include "$build_dir/slurm-include" ${TORCH_ENV_SLURM:+"$TORCH_ENV_SLURM/include"}; do
         if [[ -f $headers/slurm/spank.h ]]; then
             plugin=(-DTORCH_ENV_PLUGIN=ON -DSLURM_INCLUDE_DIR="$(realpath "$headers")")
         fi

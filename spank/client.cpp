@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -20,6 +21,8 @@ namespace {
 
 constexpr std::chrono::seconds longest_wait{20};
 constexpr std::size_t longest_script = std::size_t{4} << 20U;
+
+bool is_ours = false;
 
 constexpr std::string_view valued_options =
     "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
@@ -75,6 +78,34 @@ class SlurmOptions {
     char* (*get_)(void*, const char*) = find<char*(void*, const char*)>("slurm_option_get");
     int (*set_)(void*, const char*, const char*,
                 bool) = find<int(void*, const char*, const char*, bool)>("slurm_option_set");
+};
+
+// srun blocks or catches these signals, and would act on them only after the check. It holds nothing yet, so
+// they may end it, as they do sbatch.
+class Interruptible {
+  public:
+    Interruptible() {
+        sigset_t all;
+        sigemptyset(&all);
+        for (auto& [number, before] : actions_) {
+            sigaction(number, nullptr, &before);
+            std::signal(number, before.sa_handler == SIG_IGN ? SIG_IGN : SIG_DFL);
+            sigaddset(&all, number);
+        }
+        pthread_sigmask(SIG_UNBLOCK, &all, &mask_);
+    }
+    Interruptible(const Interruptible&) = delete;
+    Interruptible& operator=(const Interruptible&) = delete;
+    ~Interruptible() {
+        pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+        for (const auto& [number, before] : actions_) {
+            sigaction(number, &before, nullptr);
+        }
+    }
+
+  private:
+    std::array<std::pair<int, struct sigaction>, 3> actions_{{{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}}};
+    sigset_t mask_{};
 };
 
 // `sbatch <job.sh`. A pipe has been drained by now, and this leaves a file's position alone.
@@ -151,6 +182,10 @@ protocol::Options defaults_of_submission(const PluginSettings& settings) {
 
 }  // namespace
 
+bool submission_is_ours() {
+    return is_ours;
+}
+
 void vet_submission(PluginSettings settings) {
     const protocol::Options defaults = defaults_of_submission(settings);
     if (!asks_for_profile(given_options()) && !earlier_component_has_profile() && defaults.empty()) {
@@ -176,9 +211,12 @@ void vet_submission(PluginSettings settings) {
     question.environment = strings_of(environ);
     settings.deadline = std::min(settings.deadline, longest_wait);
 
-    const Reply reply = ask_helper(question, settings, -1);
-    const bool is_ours = defaults.empty() ||
-                         (reply.answer && (reply.answer->exit_code != 0 || !reply.answer->changes.empty()));
+    const Reply reply = [&] {
+        const Interruptible by_user;
+        return ask_helper(question, settings, -1);
+    }();
+    is_ours = defaults.empty() ||
+              (reply.answer && (reply.answer->exit_code != 0 || !reply.answer->changes.empty()));
     if (!is_ours) {
         return;
     }

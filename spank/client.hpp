@@ -8,4 +8,7 @@ namespace torch_env::spank {
 // Exits if the job is refused. If our side fails, the job is submitted.
 void vet_submission(PluginSettings settings);
 
+// After that: whether the job has named a profile, or taken its partition's.
+bool submission_is_ours();
+
 }  // namespace torch_env::spank

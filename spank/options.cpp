@@ -82,6 +82,16 @@ const char* job_variable(spank_t handle, const std::string& name) {
     return nullptr;
 }
 
+std::uint32_t number(spank_t handle, spank_item_t item) {
+    std::uint32_t value = 0;
+    spank_get_item(handle, item, &value);
+    return value;
+}
+
+std::string step_name(spank_t handle) {
+    return std::to_string(number(handle, S_JOB_ID)) + '.' + std::to_string(number(handle, S_JOB_STEPID));
+}
+
 void register_options(spank_t handle) {
     int index = 0;
     for (const Option& option : plugin_options) {

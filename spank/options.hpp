@@ -10,6 +10,10 @@ namespace torch_env::spank {
 // As getenv, in the environment of the job that slurmstepd is starting.
 const char* job_variable(spank_t handle, const std::string& name);
 
+std::uint32_t number(spank_t handle, spank_item_t item);
+// JOB.STEP
+std::string step_name(spank_t handle);
+
 void register_options(spank_t handle);
 
 // Before the client reads its options: SBATCH_TORCH_ENV and its like, which Slurm then ranks as it does its

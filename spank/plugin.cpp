@@ -5,6 +5,7 @@
 #include "client.hpp"
 #include "options.hpp"
 #include "slurm_api.hpp"
+#include "srun_exit.hpp"
 #include "step.hpp"
 
 namespace {
@@ -53,6 +54,10 @@ int slurm_spank_init_post_opt(spank_t handle, int count, char** arguments) {
             open_step(handle, read_settings(Strings(arguments, arguments + count)));
         }
     });
+}
+
+int slurm_spank_local_user_init(spank_t handle, int count, char** arguments) {
+    return guarded([&] { watch_step(handle, read_settings(Strings(arguments, arguments + count))); });
 }
 
 int slurm_spank_task_init(spank_t handle, int count, char** arguments) {

@@ -8,10 +8,12 @@
 
 #include <array>
 #include <atomic>
+#include <csignal>
 #include <new>
 
 #include "helper.hpp"
 #include "step_kill.hpp"
+#include "wire/deadline.hpp"
 #include "wire/exit_code.hpp"
 
 namespace torch_env::spank {
@@ -30,16 +32,11 @@ int board = -1;
 Flags* flags = nullptr;
 std::optional<std::pair<dev_t, ino_t>> root_of_node;
 
-std::uint32_t number(spank_t handle, spank_item_t item) {
-    std::uint32_t value = 0;
-    spank_get_item(handle, item, &value);
-    return value;
-}
-
 protocol::Question describe_task(spank_t handle) {
     protocol::Question question;
     const std::uint32_t step = number(handle, S_JOB_STEPID);
     question.occasion = step == batch_step ? "batch" : step == interactive_step ? "interactive" : "step";
+    question.job["step"] = step_name(handle);
     int count = 0;
     char** arguments = nullptr;
     if (spank_get_item(handle, S_JOB_ARGV, &count, &arguments) == ESPANK_SUCCESS && arguments != nullptr) {
@@ -102,6 +99,14 @@ void become_killable() {
     prctl(PR_SET_NAME, "torch-env-task");
 }
 
+// Requeueing a job sends it SIGTERM, and the helper would die with us before it has excluded the node.
+void have_job_moved(protocol::Question question, const std::string& reason, const PluginSettings& settings) {
+    std::signal(SIGTERM, SIG_IGN);
+    question.occasion = "move";
+    question.job["reason"] = reason;
+    tell_user(ask_helper(std::move(question), settings, -1).answer.value_or(protocol::Answer{}).report);
+}
+
 }  // namespace
 
 void open_step(spank_t handle, const PluginSettings& settings) {
@@ -122,6 +127,7 @@ void start_task(spank_t handle, const PluginSettings& settings) {
         return;
     }
     become_killable();
+    Deadline::leave_out_pauses();
     protocol::Question question = describe_task(handle);
     question.options = options;
     question.defaults = defaults;
@@ -145,8 +151,12 @@ void start_task(spank_t handle, const PluginSettings& settings) {
             reply.trouble + '\n');
     }
     if (answer.exit_code != exit_code::may_run) {
-        if (flags != nullptr && job_variable(handle, protocol::independent_tasks_variable) == nullptr) {
+        if (flags != nullptr && answer.ends_step &&
+            job_variable(handle, protocol::independent_tasks_variable) == nullptr) {
             flags->a_task_was_stopped = true;
+        }
+        if (!answer.reason_to_move.empty()) {
+            have_job_moved(question, answer.reason_to_move, settings);
         }
         _exit(answer.exit_code);  // not exit(): the handlers are slurmstepd's
     }

@@ -14,12 +14,15 @@
 namespace torch_env::spank {
 namespace {
 
-// When all nodes refuse, as they do for a fault in the shared environment, the step then keeps exit code 78,
+// When all nodes refuse, as they do for a fault in the shared environment, Slurm then records exit code 78,
 // which a signal would outrank.
 constexpr std::chrono::seconds time_for_other_verdicts{2};
 
 // Between TERM and KILL, for a rank that has started to save what it must.
 constexpr int seconds_of_grace = 10;
+
+// The step's record, in which srun reads that it was refused, lasts as long as this slurmstepd.
+constexpr std::chrono::seconds time_for_srun{2};
 
 template <class StepId>
 StepId step_id(std::uint32_t job, std::uint32_t step) {
@@ -55,18 +58,24 @@ int load_job(int (*load)(job_info_msg_t**, JobId, std::uint16_t), job_info_msg_t
     }
 }
 
-// A signal reaches all components only through the first. We are root, so the controller is asked which that
-// is, and not the job's environment.
-std::uint32_t first_component(std::uint32_t job) {
+struct Components {
+    std::uint32_t first;
+    std::uint32_t count;
+};
+
+// Their ids follow each other, and the first's brings the records of all. We are root, so the controller is
+// asked, and not the job's environment.
+Components components_of(std::uint32_t job) {
     const auto load = SLURM_FUNCTION(slurm_load_job);
     const auto release = SLURM_FUNCTION(slurm_free_job_info_msg);
     job_info_msg_t* reply = nullptr;
     if (load == nullptr || release == nullptr || load_job(load, &reply, job) != SLURM_SUCCESS) {
-        return job;
+        return {job, 1};
     }
-    const std::uint32_t first = reply->record_count > 0 ? reply->job_array[0].het_job_id : 0;
+    const std::uint32_t count = reply->record_count;
+    const std::uint32_t first = count > 0 ? reply->job_array[0].het_job_id : 0;
     release(reply);
-    return first == 0 ? job : first;
+    return first == 0 ? Components{job, 1} : first == job ? Components{job, count} : components_of(first);
 }
 
 }  // namespace
@@ -74,9 +83,13 @@ std::uint32_t first_component(std::uint32_t job) {
 void end_step_elsewhere(std::uint32_t job, std::uint32_t step, bool heterogeneous) {
     if (const auto kill = SLURM_FUNCTION(slurm_kill_job_step)) {
         std::this_thread::sleep_for(time_for_other_verdicts);
-        const std::uint32_t whole = heterogeneous ? first_component(job) : job;
+        const Components all = heterogeneous ? components_of(job) : Components{job, 1};
         const auto send = [&](std::uint16_t signal) {
-            return send_signal(kill, whole, step, signal) == SLURM_SUCCESS;
+            bool reached = false;
+            for (std::uint32_t offset = 0; offset < all.count; ++offset) {
+                reached = send_signal(kill, all.first + offset, step, signal) == SLURM_SUCCESS || reached;
+            }
+            return reached;
         };
         // Signal 0 fails once the job is over.
         bool goes_on = send(SIGTERM);
@@ -85,6 +98,7 @@ void end_step_elsewhere(std::uint32_t job, std::uint32_t step, bool heterogeneou
             goes_on = send(0);
         }
         send(SIGKILL);
+        std::this_thread::sleep_for(time_for_srun);
     }
 }
 

@@ -1,7 +1,6 @@
 #include "wire/child.hpp"
 
 #include <fcntl.h>
-#include <linux/memfd.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -41,12 +40,30 @@ struct Pipe {
     explicit operator bool() const { return reader && writer; }
 };
 
-// A file in memory, not a pipe: writing it can neither block nor raise SIGPIPE.
-Descriptor input_file(std::string_view content) {
-    // glibc has no function for it before 2.27.
-    const Descriptor file(static_cast<int>(syscall(SYS_memfd_create, "torch-env-input", MFD_CLOEXEC)));
-    const bool filled = file && write_all(file.get(), content) && lseek(file.get(), 0, SEEK_SET) == 0;
-    return filled ? private_copy(file.get()) : Descriptor();
+// A pipe, since `ulimit -f` applies to a file in memory too. Our own reader keeps SIGPIPE away.
+struct Input {
+    std::string_view rest;
+    Pipe pipe;
+
+    // As much as there is room for.
+    void feed() {
+        fcntl(pipe.writer.get(), F_SETFL, O_NONBLOCK);
+        const ssize_t count = write(pipe.writer.get(), rest.data(), rest.size());
+        rest.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+        if (rest.empty()) {
+            pipe.writer = Descriptor();
+        }
+    }
+};
+
+// However we die, our ends of the pipe close, and the first to do so has the kernel kill the whole group.
+// PR_SET_PDEATHSIG reaches only the child itself.
+void tie_group_to(const Pipe& lifeline, pid_t group) {
+    for (const int end : {lifeline.reader.get(), lifeline.writer.get()}) {
+        fcntl(end, F_SETOWN, -group);
+        fcntl(end, F_SETSIG, SIGKILL);
+        fcntl(end, F_SETFL, O_ASYNC);
+    }
 }
 
 struct Launch {
@@ -108,22 +125,35 @@ bool has_ended(pid_t child) {
            state.si_pid != 0;
 }
 
-// Returns whether the child ended in time. A grandchild may hold the pipes open, so their end is not its end.
-bool collect(pid_t child, std::array<int, 3> pipes, const std::array<std::string*, 3>& sinks,
+// Returns whether the child ended in time. A grandchild may hold the pipes open, so their end is not its end:
+// that is looked for soon after they last stirred, and then ever more seldom.
+bool collect(pid_t child, Input& input, std::array<int, 3> pipes, const std::array<std::string*, 3>& sinks,
              Deadline deadline) {
-    std::array<pollfd, 3> watched{{{pipes[0], POLLIN, 0}, {pipes[1], POLLIN, 0}, {pipes[2], POLLIN, 0}}};
+    std::array<pollfd, 4> watched{
+        {{pipes[0], POLLIN, 0}, {pipes[1], POLLIN, 0}, {pipes[2], POLLIN, 0}, {-1, POLLOUT, 0}}};
     std::array<char, 16384> buffer;
-    auto pause_when_closed = 50us;
-    while (!deadline.passed()) {
-        const bool ended = has_ended(child);
-        const bool closed = watched[0].fd < 0 && watched[1].fd < 0;
-        const std::chrono::nanoseconds pause = ended ? 0us : closed ? pause_when_closed : 20'000us;
-        pause_when_closed = closed ? std::min(pause_when_closed * 2, 20'000us) : pause_when_closed;
-        const timespec timeout{0, static_cast<long>(pause.count())};
-        if (ppoll(watched.data(), watched.size(), &timeout, nullptr) == 0 && ended) {
+    bool ended = false;
+    for (int quiet = 0;;) {
+        if (!ended && has_ended(child)) {
+            ended = true;
+            deadline = Deadline::in(1s);  // for what it has left in the pipes
+        }
+        if (deadline.passed()) {
+            return ended;
+        }
+        const std::chrono::nanoseconds first_pause = watched[0].fd < 0 && watched[1].fd < 0 ? 50us : 20ms;
+        const timespec timeout = as_timespec(
+            ended ? 0ns : std::min<std::chrono::nanoseconds>(first_pause * (1 << quiet), deadline.nap()));
+        watched[3].fd = input.pipe.writer.get();
+        const int ready = ppoll(watched.data(), watched.size(), &timeout, nullptr);
+        if (ready == 0 && ended) {
             return true;
         }
-        for (std::size_t i = 0; i < watched.size(); ++i) {
+        quiet = ready > 0 ? 0 : std::min(quiet + 1, 15);
+        if (std::exchange(watched[3].revents, 0) != 0) {
+            input.feed();
+        }
+        for (std::size_t i = 0; i < sinks.size(); ++i) {
             if (std::exchange(watched.at(i).revents, 0) == 0) {
                 continue;
             }
@@ -135,7 +165,6 @@ bool collect(pid_t child, std::array<int, 3> pipes, const std::array<std::string
             }
         }
     }
-    return has_ended(child);
 }
 
 // A child stuck in a dead file system cannot be reaped; waiting for it would hang us too.
@@ -174,20 +203,23 @@ std::string ProcessOutcome::ending() const {
 
 ProcessOutcome run_child(const Child& request, Deadline deadline) {
     ProcessOutcome outcome;
-    const Descriptor input = input_file(request.input);
+    Input input{request.input};
     const Descriptor shared =
         request.shared_descriptor < 0 ? Descriptor() : private_copy(request.shared_descriptor);
     Pipe output;
     Pipe errors;
     Pipe failures;
-    if (!input || !output || !errors || !failures) {
+    const Pipe lifeline;
+    if (!input.pipe || !output || !errors || !failures || !lifeline) {
         outcome.start_error = errno;
         return outcome;
     }
-    const Launch launch{
-        c_array(request.arguments), c_array(request.environment),
-        request.directory.c_str(),  {input.get(), output.writer.get(), errors.writer.get(), shared.get()},
-        failures.writer.get(),      getpid()};
+    const Launch launch{c_array(request.arguments),
+                        c_array(request.environment),
+                        request.directory.c_str(),
+                        {input.pipe.reader.get(), output.writer.get(), errors.writer.get(), shared.get()},
+                        failures.writer.get(),
+                        getpid()};
     const pid_t child = fork();
     if (child < 0) {
         outcome.start_error = errno;
@@ -196,6 +228,8 @@ ProcessOutcome run_child(const Child& request, Deadline deadline) {
     if (child == 0) {
         become_child(launch);
     }
+    tie_group_to(lifeline, child);
+    input.feed();
     for (Pipe* pipe : {&output, &errors, &failures}) {
         pipe->writer = Descriptor();
     }
@@ -207,8 +241,9 @@ ProcessOutcome run_child(const Child& request, Deadline deadline) {
     }
 
     std::string launch_failure;
-    outcome.timed_out = !collect(child, {output.reader.get(), errors.reader.get(), failures.reader.get()},
-                                 {&outcome.output, &outcome.errors, &launch_failure}, deadline);
+    outcome.timed_out =
+        !collect(child, input, {output.reader.get(), errors.reader.get(), failures.reader.get()},
+                 {&outcome.output, &outcome.errors, &launch_failure}, deadline);
     const std::optional<int> status = kill_and_reap(child);
     if (launch_failure.size() == sizeof outcome.start_error) {
         std::memcpy(&outcome.start_error, launch_failure.data(), sizeof outcome.start_error);

@@ -34,7 +34,7 @@ struct ProcessOutcome {
 };
 
 // The child gets no other descriptor, default signal handling and a process group of its own, which is killed
-// afterwards. It also dies if the calling thread does. Output past 16 MiB is dropped.
+// afterwards, or when this process dies. Output past 16 MiB is dropped.
 ProcessOutcome run_child(const Child& request, Deadline deadline);
 
 // As execve takes them.

@@ -8,21 +8,28 @@ namespace torch_env {
 
 class Deadline {
   public:
-    using Clock = std::chrono::steady_clock;
+    static Deadline in(std::chrono::milliseconds duration) { return Deadline(now() + duration); }
 
-    static Deadline in(std::chrono::milliseconds duration) { return Deadline(Clock::now() + duration); }
+    // From here on, the time for which this process is stopped, as in a suspended job, does not count.
+    static void leave_out_pauses();
+    static std::chrono::nanoseconds paused();
 
-    bool passed() const { return Clock::now() >= time_; }
+    bool passed() const { return now() >= time_; }
     std::chrono::milliseconds left() const {
-        return std::max(std::chrono::ceil<std::chrono::milliseconds>(time_ - Clock::now()), {});
+        return std::max(std::chrono::ceil<std::chrono::milliseconds>(time_ - now()), {});
     }
+    // The longest that one sleep may be: a pause is taken to have begun at the last look at the clock.
+    std::chrono::milliseconds nap() const { return std::min(left(), std::chrono::milliseconds(1000)); }
     // This deadline, or `duration` from now if that is sooner.
     Deadline capped(std::chrono::milliseconds duration) const { return in(std::min(left(), duration)); }
 
   private:
-    explicit Deadline(Clock::time_point time) : time_(time) {}
+    explicit Deadline(std::chrono::nanoseconds time) : time_(time) {}
+    static std::chrono::nanoseconds now();
 
-    Clock::time_point time_;
+    std::chrono::nanoseconds time_;
 };
+
+timespec as_timespec(std::chrono::nanoseconds duration);
 
 }  // namespace torch_env

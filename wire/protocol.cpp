@@ -37,6 +37,8 @@ void each_field(Answer& answer, const Visit& visit) {
     visit("changes", answer.changes);
     visit("cpus", answer.cpus);
     visit("job", answer.job);
+    visit("ends_step", answer.ends_step);
+    visit("reason_to_move", answer.reason_to_move);
 }
 
 template <class Field>

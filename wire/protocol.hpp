@@ -25,11 +25,13 @@ inline constexpr const char* independent_tasks_variable = "SLURM_TORCH_ENV_INDEP
 using Options = std::map<std::string, std::string>;
 
 struct Question {
-    std::string occasion;  // "srun" or "allocation" at submission; "batch", "interactive" or "step" in a task
-    Options options;       // ours, as typed: torch-env, torch-check...
-    Options job;           // at submission, Slurm's own by long name: partition, gres...
-    std::string config;    // from plugstack.conf
-    int seconds = 0;       // how long the plugin will wait
+    // "srun" or "allocation" at submission; "batch", "interactive" or "step" in a task; "move" after an
+    // answer with a `reason_to_move`; "ended" as srun exits.
+    std::string occasion;
+    Options options;  // ours, as typed: torch-env, torch-check...
+    Options job;  // at submission, Slurm's own by long name: partition, gres... Later "step" and "reason".
+    std::string config;  // from plugstack.conf
+    int seconds = 0;     // how long the plugin will wait
     Strings command;
     Strings environment;
     int local_rank = 0;
@@ -47,8 +49,10 @@ struct Answer {
     int exit_code = 0;   // 0: go on
     std::string report;  // for standard error, as it is
     Patch changes;
-    std::vector<int> cpus;  // empty: leave the affinity alone
-    Options job;            // Slurm options to set, at submission
+    std::vector<int> cpus;       // empty: leave the affinity alone
+    Options job;                 // Slurm options to set, at submission
+    bool ends_step = true;       // if it stops the task: false when another node ends the step
+    std::string reason_to_move;  // of a refused batch job that another node may suit
 };
 
 std::string encode(const Question& question);

@@ -1,10 +1,25 @@
+#include <csignal>
 #include <exception>
 
 #include "cli/subcommands.hpp"
 #include "core/files.hpp"
+#include "wire/deadline.hpp"
+
+namespace {
+
+// Under `ulimit -f` a write then fails, and does not end us. Unlike SIG_IGN, exec does not pass this on.
+void survive_file_size_limit() {
+    if (std::signal(SIGXFSZ, [](int /*signal*/) {}) == SIG_IGN) {
+        std::signal(SIGXFSZ, SIG_IGN);
+    }
+}
+
+}  // namespace
 
 int main(int count, char** words) {
     using namespace torch_env::cli;
+    torch_env::Deadline::leave_out_pauses();
+    survive_file_size_limit();
     try {
         if (const std::string shared = torch_env::shared_file("lua"); !torch_env::exists(shared)) {
             return our_failure(fmt::format(

@@ -7,6 +7,9 @@
 #include "core/files.hpp"
 #include "core/process.hpp"
 #include "imports/imports.hpp"
+#include "slurm/candidates.hpp"
+#include "step/claim.hpp"
+#include "step/move.hpp"
 #include "step/step.hpp"
 #include "submission/by_default.hpp"
 #include "submission/submission.hpp"
@@ -92,10 +95,11 @@ void answer_task(const protocol::Question& question, Request request) {
     if (!question.mistake.empty() && session.policy(request).mode == Mode::enforce) {
         return send({true, exit_code::our_failure, line});
     }
-    step::run_task(session, request, board, [&line](protocol::Answer answer) {
-        answer.report.insert(0, line);
-        send(answer);
-    });
+    step::run_task(session, request, {slurm::option_of(question.job, "step"), board},
+                   [&line](protocol::Answer answer) {
+                       answer.report.insert(0, line);
+                       send(answer);
+                   });
 }
 
 int answer_plugin(const Arguments& /*arguments*/) {
@@ -106,6 +110,11 @@ int answer_plugin(const Arguments& /*arguments*/) {
     Result<Request> request = request_of(*question);
     if (!request) {
         send({true, exit_code::usage, question->local_rank == 0 ? own_line(request.error().message) : ""});
+    } else if (question->occasion == "ended") {
+        send(step::ending_of(*request, slurm::option_of(question->job, "step")));
+    } else if (question->occasion == "move") {
+        request->task = slurm::read_task(request->environment, slurm::Step::batch);
+        send({true, exit_code::refused, step::move_job(*request, slurm::option_of(question->job, "reason"))});
     } else if (question->occasion != "srun" && question->occasion != "allocation") {
         answer_task(*question, std::move(*request));
     } else if (question->mistake.empty()) {

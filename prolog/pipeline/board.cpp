@@ -1,11 +1,15 @@
 #include "pipeline/board.hpp"
 
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include <climits>
+#include <ctime>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "core/wire.hpp"
 
@@ -28,23 +32,43 @@ std::size_t size_of(int descriptor) {
     return fstat(descriptor, &status) == 0 ? static_cast<std::size_t>(status.st_size) : 0;
 }
 
-template <class Condition>
-void wait_until(const Condition& condition, Deadline deadline) {
-    using namespace std::chrono_literals;
-    for (auto pause = 200us; !condition() && !deadline.passed(); pause = std::min(pause * 3 / 2, 10'000us)) {
-        std::this_thread::sleep_for(pause);
-    }
+// A notice wakes only those who wait for a key with the same one of 32 tones.
+std::uint32_t tone_of(const std::string& key) {
+    return std::uint32_t{1} << (std::hash<std::string>()(key) % 32);
+}
+
+// FUTEX_WAIT_BITSET takes a time, and not a duration.
+timespec time_in(std::chrono::nanoseconds duration) {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return as_timespec(std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec) + duration);
 }
 
 }  // namespace
 
+Board::Board(int descriptor) {
+    constexpr std::size_t size = sizeof(std::uint32_t);
+    void* const page = descriptor >= 0 && fallocate(descriptor, 0, 0, size) == 0
+                           ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
+                           : MAP_FAILED;
+    if (page != MAP_FAILED) {
+        descriptor_ = descriptor;
+        bell_.reset(static_cast<std::uint32_t*>(page), [](std::uint32_t* bell) { munmap(bell, size); });
+    }
+}
+
 void Board::post(const std::string& key, const Json& value) const {
+    if (!bell_) {
+        return;
+    }
     // The first newline ends whatever a task that died in mid-write has left.
     const std::string line = fmt::format("\n{}\t{}\n", key, wire::encode(value));
     lock(descriptor_, F_SETLKW, F_WRLCK, writing_lock);
     [[maybe_unused]] const ssize_t written =
         pwrite(descriptor_, line.data(), line.size(), static_cast<off_t>(size_of(descriptor_)));
     lock(descriptor_, F_SETLK, F_UNLCK, writing_lock);
+    __atomic_add_fetch(bell_.get(), 1, __ATOMIC_SEQ_CST);
+    syscall(SYS_futex, bell_.get(), FUTEX_WAKE_BITSET, INT_MAX, nullptr, nullptr, tone_of(key));
 }
 
 void Board::catch_up() {
@@ -96,33 +120,47 @@ Json Board::exchange(const std::string& key, const Json& own, int rank, int coun
         return Json::array({own});
     }
     post(fmt::format("{} {}", key, rank), own);
-    // Tasks start together and their own stage is short, so one that is later than this has died.
-    const Json all = gather(key, count, deadline.capped(std::chrono::seconds(10)));
+    // A task's own stage is short, so when the board falls silent, one that has not posted has died.
+    const Json all = gather(key, count, deadline);
     catch_up();
     const auto delay = read("delay");
-    return delay ? gather(key, count, deadline.capped(std::chrono::seconds(delay->get<long>()))) : all;
+    return delay && std::ranges::any_of(all, std::mem_fn(&Json::is_null))
+               ? gather(key, count, deadline, std::chrono::seconds(delay->get<long>()))
+               : all;
 }
 
-Json Board::gather(const std::string& key, int count, Deadline deadline) {
-    Json all = Json::array();
-    for (int index = 0; index < count; ++index) {
-        std::optional<Json> notice;
-        wait_until(
-            [&] { return (notice = read(fmt::format("{} {}", key, index))).has_value() || descriptor_ < 0; },
-            deadline);
-        all.push_back(notice.value_or(Json()));
+Json Board::gather(const std::string& key, int count, Deadline deadline, std::chrono::seconds patience) {
+    Deadline silence = Deadline::in(patience);
+    const std::function<bool()> has_fallen_silent = [&, heard = bytes_read_]() mutable {
+        silence = std::exchange(heard, bytes_read_) == bytes_read_ ? silence : Deadline::in(patience);
+        return silence.passed();
+    };
+    Json::array_t all(static_cast<std::size_t>(count));
+    // The last task starts last, so once it is there, most others are.
+    for (std::size_t index = all.size(); index-- > 0;) {
+        all[index] = await(fmt::format("{} {}", key, index), deadline, has_fallen_silent).value_or(Json());
     }
     return all;
 }
 
 std::optional<Json> Board::await_or_take_turn(const std::string& key, int turn, Deadline deadline) {
-    wait_until(
-        [&] {
-            return descriptor_ < 0 || read(key) ||
-                   lock(descriptor_, F_SETLK, F_WRLCK, writing_lock + 1 + turn);
-        },
-        deadline);
-    return read(key);
+    const auto notice =
+        await(key, deadline, [&] { return lock(descriptor_, F_SETLK, F_WRLCK, writing_lock + 1 + turn); });
+    // The turn may have come from a task that posted and ended.
+    return notice ? notice : read(key);
+}
+
+std::optional<Json> Board::await(const std::string& key, Deadline deadline,
+                                 const std::function<bool()>& gives_up) {
+    while (bell_) {
+        const std::uint32_t rung = __atomic_load_n(bell_.get(), __ATOMIC_SEQ_CST);
+        if (auto notice = read(key); notice || gives_up() || deadline.passed()) {
+            return notice;
+        }
+        const timespec until = time_in(deadline.nap());
+        syscall(SYS_futex, bell_.get(), FUTEX_WAIT_BITSET, rung, &until, nullptr, tone_of(key));
+    }
+    return std::nullopt;
 }
 
 }  // namespace torch_env::pipeline

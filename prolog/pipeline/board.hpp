@@ -1,8 +1,10 @@
 // A notice board for the tasks of one step on one node: a file in memory that they all inherit.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -12,18 +14,20 @@
 namespace torch_env::pipeline {
 
 // The work that one task does for all.
-enum Turn { topology_turn, preparation_turn, allocation_turn, default_turn, first_question_turn };
+enum Turn { topology_turn, preparation_turn, allocation_turn, default_turn, claim_turn, first_question_turn };
 
 class Board {
   public:
     // With no descriptor, the task is on its own.
-    explicit Board(int descriptor = -1) : descriptor_(descriptor) {}
+    explicit Board(int descriptor = -1);
 
     void post(const std::string& key, const Json& value) const;
     std::optional<Json> read(const std::string& key);
 
-    // An array of the notices "KEY 0" to "KEY count-1"; null in place of those that do not come in time.
-    Json gather(const std::string& key, int count, Deadline deadline);
+    // An array of the notices "KEY 0" to "KEY count-1". Null stands for those that have not come by the
+    // deadline, or when nothing has been posted for as long as `patience`.
+    Json gather(const std::string& key, int count, Deadline deadline,
+                std::chrono::seconds patience = std::chrono::seconds(10));
     // Posts this task's part, and gathers all of them.
     Json exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline);
 
@@ -44,9 +48,13 @@ class Board {
 
   private:
     void catch_up();
+    // Sleeps until `key` is posted, or `gives_up`, which is asked every second.
+    std::optional<Json> await(const std::string& key, Deadline deadline,
+                              const std::function<bool()>& gives_up);
 
-    int descriptor_;
-    std::size_t bytes_read_ = 0;
+    int descriptor_ = -1;
+    std::shared_ptr<std::uint32_t> bell_;  // a futex at the start of the file, which counts the notices
+    std::size_t bytes_read_ = sizeof(std::uint32_t);
     std::map<std::string, std::string> notices_;
 };
 

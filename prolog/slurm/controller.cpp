@@ -9,16 +9,6 @@
 namespace torch_env::slurm {
 namespace {
 
-// In one line of `scontrol --oneliner`.
-std::string field_of(const std::string& line, std::string_view key) {
-    const std::size_t found = (' ' + line).find(fmt::format(" {}=", key));
-    if (found == std::string::npos) {
-        return "";
-    }
-    const std::size_t start = found + key.size() + 1;
-    return line.substr(start, line.find(' ', start) - start);
-}
-
 template <class Map>
 Map numbers_by_name(const std::string& output, std::string_view name, std::string_view key) {
     Map numbers;
@@ -31,6 +21,15 @@ Map numbers_by_name(const std::string& output, std::string_view name, std::strin
 }
 
 }  // namespace
+
+std::string field_of(const std::string& line, std::string_view key) {
+    const std::size_t found = (' ' + line).find(fmt::format(" {}=", key));
+    if (found == std::string::npos) {
+        return "";
+    }
+    const std::size_t start = found + key.size() + 1;
+    return line.substr(start, line.find_first_of(" \n", start) - start);
+}
 
 std::vector<NodeGroup> parse_node_groups(std::string_view sinfo_output) {
     std::vector<NodeGroup> groups;
@@ -106,6 +105,18 @@ Result<std::unordered_map<std::string, long>> Controller::boot_times() const {
 Result<std::map<std::string, std::size_t>> Controller::partition_sizes() const {
     return ask({"scontrol", "--all", "--oneliner", "show", "partitions"}).map([](const std::string& output) {
         return numbers_by_name<std::map<std::string, std::size_t>>(output, "PartitionName", "TotalNodes");
+    });
+}
+
+Result<Strings> Controller::exclusive_partitions() const {
+    return ask({"scontrol", "--all", "--oneliner", "show", "partitions"}).map([](const std::string& output) {
+        Strings names;
+        for (const std::string& line : split(output, '\n')) {
+            if (const std::string kind = field_of(line, "Exclusive"); kind == "NODE" || kind == "TOPO") {
+                names.push_back(field_of(line, "PartitionName"));
+            }
+        }
+        return names;
     });
 }
 

@@ -23,6 +23,9 @@ struct NodeGroup {
     Strings nodes;
 };
 
+// In one line of `scontrol --oneliner`; empty if it is not there.
+std::string field_of(const std::string& line, std::string_view key);
+
 std::vector<NodeGroup> parse_node_groups(std::string_view sinfo_output);
 
 // Whether a job_submit plugin may give a job other nodes or more of them. `settings` as below.
@@ -40,6 +43,8 @@ class Controller {
     Result<std::unordered_map<std::string, long>> boot_times() const;
     // By partition. Unlike the groups, these count cloud nodes that are powered down.
     Result<std::map<std::string, std::size_t>> partition_sizes() const;
+    // Those that give a job whole nodes. From Slurm 26.05, the groups no longer say so.
+    Result<Strings> exclusive_partitions() const;
     // slurm.conf as the controller has it, by key.
     Result<std::map<std::string, std::string>> settings() const;
 

@@ -43,7 +43,8 @@ JobRecord record_of(const Options& fields) {
             .command = field("Command"),
             .submit_line = field("SubmitLine"),
             .output = field("StdOut"),
-            .errors = field("StdErr")};
+            .errors = field("StdErr"),
+            .fields = fields};
 }
 
 std::optional<JobRecord> the_one_named(const std::vector<JobRecord>& jobs, const std::string& name) {

@@ -23,6 +23,7 @@ struct JobRecord {
     std::string submit_line;  // with spaces between the words, and no quotes
     std::string output;
     std::string errors;
+    std::map<std::string, std::string> fields;  // all that scontrol shows, by its names
 };
 
 // Of `scontrol show job`. An array's own number brings all of its tasks.

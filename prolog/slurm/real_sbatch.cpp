@@ -1,6 +1,7 @@
 #include "slurm/real_sbatch.hpp"
 
 #include <linux/memfd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -33,8 +34,14 @@ bool calls_us(const std::string& program) {
     });
 }
 
-// Replaces a stream on standard input by a file in memory with the same bytes.
+constexpr std::size_t longest_input = std::size_t{4} << 20U;
+
+// Replaces a stream on standard input by a file in memory with the same bytes, unless `ulimit -f` is in the
+// way.
 bool make_input_a_file() {
+    if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < longest_input) {
+        return false;
+    }
     const Descriptor copy(static_cast<int>(syscall(SYS_memfd_create, "script", MFD_CLOEXEC)));
     if (!copy) {
         return false;
@@ -59,7 +66,7 @@ std::string script_on_input() {
         return "";
     }
     const off_t start = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    const Result<std::string> text = read_descriptor(STDIN_FILENO, std::size_t{4} << 20U);
+    const Result<std::string> text = read_descriptor(STDIN_FILENO, longest_input);
     lseek(STDIN_FILENO, start, SEEK_SET);
     return text.value_or("");
 }

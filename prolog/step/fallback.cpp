@@ -30,7 +30,9 @@ Fallback::Fallback(Deadline deadline) {
         return;
     }
     pollfd news{from_child.get(), POLLIN, 0};
-    if (poll(&news, 1, static_cast<int>(deadline.left().count())) <= 0 || (news.revents & POLLIN) == 0) {
+    while (poll(&news, 1, static_cast<int>(deadline.nap().count())) <= 0 && !deadline.passed()) {
+    }
+    if ((news.revents & POLLIN) == 0) {
         kill(child, SIGKILL);
         took_over_ = true;
         return;

@@ -12,8 +12,10 @@
 #include "pipeline/give_way.hpp"
 #include "pipeline/site_default.hpp"
 #include "report/text.hpp"
+#include "step/claim.hpp"
 #include "step/comment.hpp"
 #include "step/fallback.hpp"
+#include "step/move.hpp"
 #include "step/notices.hpp"
 #include "wire/exit_code.hpp"
 
@@ -22,16 +24,16 @@ namespace {
 
 using pipeline::Board;
 
-// The first node speaks in full. The others share its environment, so of that they repeat only what stops
-// them.
-std::string node_report(const Job& job, const Findings& of_tasks, const Verdict& verdict) {
+// One node leads, and speaks in full: the first, or in a refusal the one that has claimed it. The others
+// share its environment, so of that they repeat only what stops them.
+std::string node_report(const Job& job, const Findings& of_tasks, const Verdict& verdict, bool leads) {
     const slurm::Task& task = job.request.task;
     report::Setting setting{"job " + task.job_id, task.node, job.request.environment.get("HOME")};
-    // What all nodes share, the first has already ended with that line.
-    if (task.node_rank == 0 || !of_tasks.found.empty()) {
+    // What all nodes share, the leader ends with that line.
+    if (leads || !of_tasks.found.empty()) {
         setting.help_desk = job.session->help_desk();
     }
-    if (task.node_rank == 0) {
+    if (leads) {
         setting.profile = job.profile ? job.profile->name : "";
         setting.loaded = job.loaded;
         return report::job_report(verdict, setting);
@@ -52,7 +54,7 @@ protocol::Answer provisional_answer(Job job) {
     const Verdict verdict = decide(job.findings, job.policy());
     const bool speaks = verdict.has(Severity::error) && job.request.task.local_rank == 0;
     return {.exit_code = verdict.exit_code(),
-            .report = speaks ? node_report(job, {}, verdict) : "",
+            .report = speaks ? node_report(job, {}, verdict, job.request.task.node_rank == 0) : "",
             .changes = job.request.environment.changes_to(job.environment)};
 }
 
@@ -127,10 +129,35 @@ Json preflight(const Job& job, pipeline::Placed& placed, Board& board) {
         task.local_tasks == 1 ? devices::preflight_python(job) : board.read("python").value_or(Json());
     // A task that has failed at once must outwait those that are still looking for it.
     board.announce_delay(std::chrono::ceil<std::chrono::seconds>(job.request.deadline.left()));
-    placed.findings.add(
-        devices::run_preflight(job, python, {placed.environment, placed.devices, placed.own_device}));
+    const auto paused = Deadline::paused();
+    Findings found =
+        devices::run_preflight(job, python, {placed.environment, placed.devices, placed.own_device});
+    // The ranks' own clocks have run on.
+    for (Finding& finding : found.found) {
+        if (Deadline::paused() != paused) {
+            finding.cast_doubt("the job was suspended during the preflight");
+        }
+    }
+    placed.findings.add(found);
     return board.exchange("preflight", findings_notice(placed.findings), task.local_rank, task.local_tasks,
                           job.request.deadline);
+}
+
+// What a refusing node tells slurmctld. Its tasks all wait for that, since the first to exit may have srun
+// end the rest before the report is out.
+Claim record_refusal(const Request& request, const std::string& step, const Verdict& verdict, bool has_news,
+                     Board& board) {
+    const slurm::Task& task = request.task;
+    const bool ends_others = task.step == slurm::Step::srun && !request.independent_tasks &&
+                             (task.nodes > 1 || request.environment.has("SLURM_HET_SIZE"));
+    const auto record = [&] {
+        const Claim claim = ends_others ? claim_refusal(request, step, verdict.exit_code()) : Claim::unknown;
+        if (claim == Claim::won || (claim == Claim::unknown && has_news)) {
+            leave_comment(request, verdict);
+        }
+        return Json(claim);
+    };
+    return board.once("claim", pipeline::claim_turn, request.deadline, record).get<Claim>();
 }
 
 }  // namespace
@@ -144,11 +171,11 @@ bool adopt_default(Session& session, Request& request, const std::string& value,
            pipeline::take_default(session, request, value);
 }
 
-void run_task(Session& session, const Request& request, int board_descriptor, const Send& send) {
+void run_task(Session& session, const Request& request, const Shared& shared, const Send& send) {
     const slurm::Task& task = request.task;
     const bool needs_us = session.policy(request).mode == Mode::enforce && !request.by_default;
     send({.exit_code = needs_us ? exit_code::our_failure : exit_code::may_run});
-    Board board(board_descriptor);
+    Board board(shared.board);
     const Job job = shared_job(session, request, board, send);
     send(provisional_answer(job));
     pipeline::Placed placed = pipeline::place(job, job.findings, board);
@@ -171,19 +198,29 @@ void run_task(Session& session, const Request& request, int board_descriptor, co
     const Findings all = both(job.findings, of_tasks);
     const Verdict verdict = decide(all, policy);
 
-    last.complete = true;
     last.exit_code =
         (request.independent_tasks ? decide(both(job.findings, placed.findings), policy) : verdict)
             .exit_code();
     const auto speaker = std::find_if_not(notices.begin(), notices.end(), std::mem_fn(&Json::is_null));
-    if (notices.size() == 1 || speaker - notices.begin() == task.local_rank) {
-        last.report = node_report(job, of_tasks, verdict);
+    const bool speaks = notices.size() == 1 || speaker - notices.begin() == task.local_rank;
+    const bool has_own_findings = !decide(of_tasks, policy).findings.empty();
+    bool leads = task.node_rank == 0;
+    if (last.exit_code != exit_code::may_run) {
+        send({.exit_code = last.exit_code,
+              .report = speaks ? node_report(job, of_tasks, verdict, leads) : ""});
+        const Claim claim = record_refusal(request, shared.step, verdict, leads || has_own_findings, board);
+        leads = claim == Claim::unknown ? leads : claim == Claim::won;
+        last.ends_step = claim != Claim::lost;
+        last.reason_to_move = task.step == slurm::Step::batch ? reason_to_move(verdict) : "";
+    }
+    if (speaks) {
+        last.report = earlier_moves(request) + node_report(job, of_tasks, verdict, leads);
         // One line for a step, and one more for each other node that has findings of its own.
-        if (task.node_rank == 0 || !decide(of_tasks, policy).findings.empty()) {
+        if (leads || has_own_findings) {
             log_verdict(job, task.step == slurm::Step::batch ? "batch" : "step", all);
-            leave_comment(request, verdict);
         }
     }
+    last.complete = true;
     send(last);
 }
 

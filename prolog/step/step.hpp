@@ -13,8 +13,12 @@ using Send = std::function<void(const protocol::Answer&)>;
 // Gives a request that names no profile its partition's default, `value`, if the step uses PyTorch.
 bool adopt_default(Session& session, Request& request, const std::string& value, int board);
 
+struct Shared {
+    std::string step;  // JOB.STEP; empty if the plugin does not say
+    int board = -1;    // the descriptor that the node's tasks share
+};
+
 // Answers as soon as the site's mode is known, again when the modules are loaded, and last with the verdict.
-// `board` is the descriptor that the node's tasks share, or -1.
-void run_task(Session& session, const Request& request, int board, const Send& send);
+void run_task(Session& session, const Request& request, const Shared& shared, const Send& send);
 
 }  // namespace torch_env::step

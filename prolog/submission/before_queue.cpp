@@ -176,6 +176,7 @@ class ClusterEvaluator {
         has_filter_ = here_.site()->job_submit_reroutes && slurm::has_job_filter(*settings);
         task_prolog_ = slurm::option_of(*settings, "TaskProlog");
         gives_whole_nodes_ = contains(slurm::option_of(*settings, "SelectType"), "linear");
+        exclusive_partitions_ = controller().exclusive_partitions().value_or(Strings{});
         return {};
     }
 
@@ -189,7 +190,8 @@ class ClusterEvaluator {
             return gap(kind ? "time ran out" : kind.error().message);
         }
         const slurm::Asked asked = slurm::accelerators_asked(options_);
-        const bool gets_all = nodes.whole_nodes || gives_whole_nodes_ || options_.contains("exclusive");
+        const bool gets_all = nodes.whole_nodes || gives_whole_nodes_ || options_.contains("exclusive") ||
+                              contains(exclusive_partitions_, nodes.partition);
         // A whole node has no more than it has, but a filter may send the job anywhere for what it adds.
         const bool has_devices = asked == slurm::Asked::some ||
                                  (asked == slurm::Asked::nothing &&
@@ -309,6 +311,7 @@ class ClusterEvaluator {
     std::string task_prolog_;
     bool has_filter_ = false;
     bool gives_whole_nodes_ = false;
+    Strings exclusive_partitions_;
     std::map<std::tuple<std::string, std::string, bool>, Findings> evaluated_;
 };
 

@@ -32,7 +32,7 @@ def test_a_refused_component_ends_the_whole_step(cluster, broken):
     job = cluster.srun(*CU121, "-w", "node1", "sleep", "600", ":", "--gres=gpu:1", "-w", "node2", "sleep",
                        "600",
                        timeout=60)
-    assert job.code != 0 and f"cannot start on {broken}" in job.stderr, job
+    assert job.code == 78 and f"cannot start on {broken}" in job.stderr, job
     cluster.wait_for_idle()
 
 

@@ -75,4 +75,4 @@ def test_other_tasks_get_term_and_time_to_save(cluster, modules, node2_refuses):
 
 def test_and_kill_if_they_ignore_it(cluster, modules, node2_refuses):
     job = refused_once_node1_has_a_trap(cluster, modules, "")
-    assert (job.code, job.stdout) == (137, ""), job
+    assert (job.code, job.stdout) == (78, ""), job

@@ -34,7 +34,8 @@ def test_one_refused_rank_ends_the_step(cluster, cuda, broken, healthy, slow):
     if slow:
         stall(cuda, healthy)
     job = cluster.srun(*TWO_NODES, "-n4", *WAIT_FOR_EVER, timeout=60)
-    assert job.code != 0 and job.state != "COMPLETED", job
+    assert (job.code, job.state, job.stderr.count("To run anyway")) == (78, "FAILED", 1), job
+    assert job.stderr.endswith(f"could not start on {broken}, so its other tasks were ended\n"), job
     assert job.stderr.count(f"cannot start on {broken}") == 1, job
     assert f"cannot start on {healthy}" not in job.stderr
     cluster.wait_for_idle()
@@ -43,9 +44,9 @@ def test_one_refused_rank_ends_the_step(cluster, cuda, broken, healthy, slow):
 
 def test_the_allocation_outlives_a_refused_step(cluster):
     break_node(cluster, "node2")
-    job = cluster.sbatch(f"srun {unread_script(cluster)} sleep 600 || echo refused\n"
+    job = cluster.sbatch(f"srun {unread_script(cluster)} sleep 600; echo $?\n"
                          "srun -N1 -n1 -w node1 echo healthy", *TWO_NODES)
-    assert (job.state, job.stdout) == ("COMPLETED", "refused\nhealthy\n"), job
+    assert (job.state, job.stdout) == ("COMPLETED", "78\nhealthy\n"), job
 
 
 def test_a_step_beside_a_refused_one_goes_on(cluster):
@@ -63,14 +64,15 @@ def test_a_healthy_node_does_not_wait_for_a_slow_one(cluster, cuda):
     assert job.code == 0 and (cluster.work / "node2").exists(), job
 
 
-def test_when_all_refuse_the_first_node_speaks_in_full_and_the_other_in_two_lines(cluster):
+def test_when_all_refuse_one_node_speaks_in_full_and_the_other_in_two_lines(cluster):
     job = cluster.srun("--torch-env=cu118", "--gres=gpu:2", "-N2", "-n4", "--label",
                        unread_script(cluster))
     cluster.assert_refused(job, "library.missing")
     ours = [line for line in job.stderr.splitlines() if not line.startswith("srun:")]
     by_rank = {rank: [line for line in ours if line.startswith(f"{rank}: ")] for rank in range(4)}
-    assert len(by_rank[0]) > 4 and len(by_rank[2]) == 2 and by_rank[1] == by_rank[3] == [], job
-    assert "node2" in by_rank[2][0] and "library.missing" in by_rank[2][0]
+    brief, full = sorted((by_rank[0], by_rank[2]), key=len)
+    assert len(full) > 4 and len(brief) == 2 and by_rank[1] == by_rank[3] == [], job
+    assert "cannot start on node" in brief[0] and "library.missing" in brief[0]
     assert not (cluster.work / "started").exists()
 
 

@@ -22,7 +22,8 @@ def command(*argv: str | Path, **popen: Any) -> Action:
     return run
 
 
-def medians(actions: Mapping[str, Action], rounds: int = ROUNDS) -> dict[str, float]:
+def medians(actions: Mapping[str, Action], rounds: int = ROUNDS,
+            before_each: Action = lambda: None) -> dict[str, float]:
     """Median seconds of each action. They take turns, in a rotating order, after one run to warm caches."""
     times: dict[str, list[float]] = {name: [] for name in actions}
     order = list(actions)
@@ -30,6 +31,7 @@ def medians(actions: Mapping[str, Action], rounds: int = ROUNDS) -> dict[str, fl
         action()
     for _ in range(rounds):
         for name in order:
+            before_each()
             start = time.perf_counter()
             actions[name]()
             times[name].append(time.perf_counter() - start)

@@ -131,7 +131,7 @@ class Cluster(User):
     def wait_for_idle(self) -> None:
         wait_until(lambda: set(self.node_states().values()) == {"idle"}, "the nodes to be idle")
 
-    def job_field(self, job_id: int, name: str) -> str:
+    def job_field(self, job_id: int | str, name: str) -> str:
         """A field of `scontrol show job`, such as ExitCode or NodeList."""
         found = re.search(rf"(?:^|\s){name}=(\S*)", admin("scontrol", "show", "job", str(job_id)))
         assert found, f"job {job_id} has no field {name}"

@@ -49,7 +49,8 @@ def main(release: str, *command: str) -> None:
                               "support.other_debian", release, *command])
     enter(root)
     kept = {name: value for name, value in os.environ.items()
-            if name not in ("TORCH_ENV_CACHE", "PYTHONPATH", "TMPDIR") and not name.startswith("LC_")}
+            if name not in ("TORCH_ENV_CACHE", "TORCH_ENV_SLURM", "PYTHONPATH", "TMPDIR")
+            and not name.startswith("LC_")}
     inside = {"PATH": "/usr/local/bin:/usr/bin:/usr/sbin", "TORCH_ENV_BUILD": "/build", "LANG": "C.UTF-8"}
     # The shell stays, as the first process, to reap orphans.
     os.execve("/bin/bash", ["bash", "-c", '"$@"; exit', "bash", *command], {**kept, **inside})

@@ -1,4 +1,7 @@
-"""Runs a command in a private two-node Slurm cluster that has torch-env installed."""
+"""Runs a command in a private two-node Slurm cluster that has torch-env installed.
+
+The Slurm is Debian's, or the one whose prefix is in $TORCH_ENV_SLURM.
+"""
 
 import argparse
 import fcntl
@@ -13,6 +16,7 @@ from pathlib import Path
 from typing import Iterator
 
 from .. import assets, paths
+from . import other_slurm
 
 
 @contextmanager
@@ -56,6 +60,11 @@ def main() -> int:
     options = parser.parse_args()
     if not (options.build / "cmake_install.cmake").exists():
         parser.error(f"{options.build} is not a CMake build folder")
+
+    if installation := other_slurm.prefix():
+        os.environ["TORCH_ENV_SLURM"] = str(installation)
+        if complaint := other_slurm.complaint(installation, options.build):
+            parser.error(complaint)
 
     os.umask(0o022)
     os.environ["TORCH_ENV_CACHE"] = str(paths.real_cache())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .. import assets, paths
 from ..files import call, symlink, write
+from . import other_slurm
 
 SHARED_WITH_HOST = ("sys", "var")
 
@@ -39,7 +40,8 @@ def enter(folder: Path) -> None:
         # Relative to the packages, since the cache's path may hold the separators of mount options.
         os.chdir(assets.folder("slurm"))
         upper, work = (os.path.relpath(place(f"run/overlay/{name}-{role}")) for role in ("upper", "work"))
-        call("mount", "-t", "overlay", "-o", f"lowerdir={name}:/{name},upperdir={upper},workdir={work}",
+        lower = f"/{name}:{name}" if other_slurm.prefix() == other_slurm.SYSTEM else f"{name}:/{name}"
+        call("mount", "-t", "overlay", "-o", f"lowerdir={lower},upperdir={upper},workdir={work}",
              "overlay", place(name))
     for entry in Path("/").iterdir():
         if entry.is_symlink() and str(entry.readlink()).startswith("usr/"):
@@ -56,6 +58,8 @@ def enter(folder: Path) -> None:
     call("mount", "--bind", paths.real_cache(), place(paths.CACHE))
     call("mount", "--bind", "-o", "ro", paths.CHECKOUT, place(paths.SOURCE))
     call("mount", "--bind", folder / "prefix", place(paths.PREFIX))
+    if installation := other_slurm.prefix():
+        other_slurm.mount(installation, root)
     call("mount", "-t", "proc", "proc", place("proc"))
     for own in (paths.APPS, paths.HOME, paths.NODES, paths.LOGS, Path("/root")):
         place(own)

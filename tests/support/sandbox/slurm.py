@@ -9,6 +9,7 @@ from .. import paths
 from ..cluster import wait_until
 from ..files import empty, write
 from ..hardware import device_node
+from . import other_slurm
 
 STATE = Path("/run/slurm")
 MUNGE = Path("/run/munge")
@@ -76,6 +77,8 @@ def configure() -> None:
     write(paths.SLURM_ETC / "slurm.conf", SLURM_CONF)
     write(paths.SLURM_ETC / "gres.conf", GRES_CONF)
     write(paths.SLURM_ETC / "extra.conf", "\n")
+    if installation := other_slurm.prefix():
+        other_slurm.lead_to_our_configuration(installation)
     # From 23.11 slurmd sets up cgroups unless told not to. Older releases do not know the value.
     if subprocess.check_output(["slurmd", "-V"], text=True).split()[-1] >= "23.11":
         write(paths.SLURM_ETC / "cgroup.conf", "CgroupPlugin=disabled\n")

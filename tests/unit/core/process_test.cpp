@@ -1,12 +1,14 @@
 #include "core/process.hpp"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include <csignal>
 #include <thread>
 
 #include "core/files.hpp"
 #include "support/catch.hpp"
+#include "support/temp_dir.hpp"
 #include "wire/descriptor.hpp"
 
 using namespace torch_env;
@@ -52,6 +54,35 @@ TEST_CASE("what a child leaves behind neither holds us up nor lives on") {
     const ProcessOutcome outcome = shell("sleep 600 & echo $!");
     CHECK((outcome.succeeded() && !outcome.timed_out));
     CHECK(ends(outcome.output));
+}
+
+TEST_CASE("a child's own children die with us, even if we are killed") {
+    const test::TempDir folder;
+    const std::string file = folder.path() + "/pid";
+    const pid_t parent = fork();
+    if (parent == 0) {
+        // Its input ends only once the parent has set all up.
+        shell(fmt::format("cat; sleep 600 & echo $! >{}; kill -KILL $PPID; wait", file));
+        _exit(0);
+    }
+    waitpid(parent, nullptr, 0);
+    CHECK(ends(read_file(file).value()));
+}
+
+TEST_CASE("the time for which we are stopped does not count") {
+    const pid_t child = fork();
+    if (child == 0) {
+        Deadline::leave_out_pauses();
+        const Deadline deadline = Deadline::in(300ms);
+        raise(SIGSTOP);
+        _exit(deadline.passed() ? 1 : 0);
+    }
+    int status = 0;
+    waitpid(child, &status, WUNTRACED);
+    std::this_thread::sleep_for(400ms);
+    kill(child, SIGCONT);
+    waitpid(child, &status, 0);
+    CHECK(status == 0);
 }
 
 TEST_CASE("a child inherits no descriptor") {

@@ -1,6 +1,7 @@
 #include "pipeline/board.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,6 +56,7 @@ TEST_CASE("the turn of a task that dies passes on, and its half-written notice h
     const Descriptor file(memfd_create("board", 0));
     const pid_t doomed = start_task([&] {
         Board(file.get()).await_or_take_turn("work", 0, Deadline::in(60s));
+        lseek(file.get(), 0, SEEK_END);
         write_all(file.get(), "\nwork\t{\"half");
         raise(SIGKILL);
     });
@@ -66,6 +68,24 @@ TEST_CASE("the turn of a task that dies passes on, and its half-written notice h
     CHECK_FALSE(deadline.passed());
     board.post("work", "whole");
     CHECK(board.read("work") == Json("whole"));
+}
+
+TEST_CASE("a task that waits sleeps until its notice comes") {
+    const Descriptor file(memfd_create("board", 0));
+    const pid_t late = start_task([&] {
+        usleep(300'000);
+        Board(file.get()).post("task 0", true);
+    });
+    const auto sleeps = [] {
+        rusage usage{};
+        getrusage(RUSAGE_THREAD, &usage);
+        return usage.ru_nvcsw;
+    };
+    Board board(file.get());
+    const long before = sleeps();
+    CHECK(board.gather("task", 1, Deadline::in(60s), 60s) == Json::array({true}));
+    CHECK(sleeps() - before < 10);
+    waitpid(late, nullptr, 0);
 }
 
 TEST_CASE("a notice that never comes is null") {

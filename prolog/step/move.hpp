@@ -1,0 +1,19 @@
+// Moves a batch job off a node that is at fault. The job's comment is the record of its moves.
+#pragma once
+
+#include "core/verdict.hpp"
+#include "job/request.hpp"
+
+namespace torch_env::step {
+
+// The id of the finding that another node would cure. Empty if there is none, or the job has faults of its
+// own.
+std::string reason_to_move(const Verdict& verdict);
+
+// Requeues the job with this node excluded, if it may be, and gives the line that tells the user.
+std::string move_job(const Request& request, const std::string& reason);
+
+// A line for a job that has been moved here, since Slurm empties its output when it starts again.
+std::string earlier_moves(const Request& request);
+
+}  // namespace torch_env::step

@@ -1,0 +1,42 @@
+"""A refused step of two nodes exits 78 with one full report, however it was started."""
+
+import pytest
+from support import moves
+from support.cluster import admin, wait_until
+from support.jobs import unread_script
+
+
+@pytest.mark.parametrize("slow", ["node1", "node2"])
+def test_a_shared_fault_that_one_node_finds_late(cluster, modules, slow):
+    modules.gcc("9.5.0").append(
+        f'if mode() == "load" then os.execute("test $(hostname) != {slow} || sleep 600") end')
+    modules.cuda("12.1.1")
+    cluster.site('profiles = { cu121 = { modules = { "gcc/9.5.0", "cuda/12.1.1" } } }')
+    job = cluster.srun("--torch-env=cu121", "--gres=gpu:1", "-N2", "-n4", unread_script(cluster))
+    cluster.assert_refused(job, "library.symbol-version")
+    assert job.stderr.count("To run anyway") == 1, job
+
+
+@pytest.mark.parametrize("broken", [["node2"], ["node1", "node2"]])
+def test_with_kill_on_bad_exit(cluster, broken):
+    moves.break_nodes(cluster, *broken)
+    job = cluster.srun(*moves.OPTIONS, "--kill-on-bad-exit=1", "-N2", "-n4", "sleep", "600")
+    assert (job.code, job.stderr.count("To run anyway")) == (78, 1), job
+
+
+def test_a_signal_from_elsewhere_keeps_its_exit_code(cluster):
+    job = cluster.srun("--torch-env=cpu", "-N2", "sh", "-c", "kill -KILL $$")
+    assert job.code == 137 and "torch-env" not in job.stderr, job
+
+
+def test_a_refused_step_of_an_array_is_not_taken_for_its_siblings(cluster):
+    """The last element has the array's own id, under which Slurm lists the steps of all."""
+    moves.break_nodes(cluster, "node2")
+    script = cluster.write("job.sh", f"""#!/bin/bash
+        if ((SLURM_ARRAY_TASK_ID == 1)); then
+            srun {unread_script(cluster)} sleep 600; echo $?; touch refused; sleep 10
+        else srun --torch-env=cpu sh -c 'until [ -e refused ]; do sleep 0.2; done; kill -KILL $$'; echo $?; fi
+        """)
+    cluster.run("sbatch", "--array=1-2", "-N2", "--mem=100", "-o%a.out", "-e%a.err", *moves.OPTIONS, script)
+    wait_until(lambda: not admin("squeue", "--noheader"), "the array to end")
+    assert [(cluster.work / f"{n}.out").read_text() for n in (1, 2)] == ["78\n", "137\n"]
