@@ -60,5 +60,5 @@ def restart_controller() -> None:
 
 def wait_for(job_id: int | None, state: str) -> None:
     """A short job is there as root's at first, until slurmctld has sent the rest."""
-    command = ("sacct", "--allusers", "-X", "--parsable2", f"--jobs={job_id}", "--format=User,State")
-    wait_until(lambda: f"{paths.USER}|{state}" in admin(*command), f"sacct to show job {job_id} as {state}")
+    command = ("sacct", "--allusers", "-X", "--parsable2", f"--jobs={job_id}", "--format=UID,State")
+    wait_until(lambda: f"{paths.UID}|{state}" in admin(*command), f"sacct to show job {job_id} as {state}")
