@@ -51,7 +51,7 @@ def test_the_conda_package_behind_a_missing_symbol_is_named(host):
         global_deps(torch, "void iJIT_NotifyEvent(void); void f(void) { iJIT_NotifyEvent(); }")
     found = judge(host, with_new_mkl)
     assert "mkl 2025.0.0" in found.findings["library.symbol"]["evidence"]["culprit"], found.job
-    assert found.fix.startswith("conda install") and found.fix.endswith("'mkl<2024.1'")
+    assert found.fix.startswith("conda install") and found.fix.endswith("mkl==2024.0.0")
 
 
 def with_package(host, name="thing", version="1.0", code="", requires=(), library=None, torch="2.3.0+cu121",

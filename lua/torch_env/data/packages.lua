@@ -79,7 +79,8 @@ Upgrade it, or set `BNB_CUDA_VERSION` to a release of the same major version tha
 
     -- Errors whose culprit no metadata names. `blames` must be installed, and {version} is its version.
     cures = {
-        { says = { "iJIT_NotifyEvent" }, blames = "mkl", install = "mkl<2024.1",
+        -- With a bare upper bound, conda may go back to a release whose libraries have other names.
+        { says = { "iJIT_NotifyEvent" }, blames = "mkl", install = "mkl==2024.0.0",
           because = "has dropped a function that this PyTorch calls" },
         { says = { "libGL.so", "libgthread-2.0.so", "libglib-2.0.so", "libxcb.so", "libSM.so" },
           blames = "opencv-python", install = "opencv-python-headless=={version}", replaces = true,
