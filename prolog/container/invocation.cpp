@@ -9,19 +9,22 @@ namespace torch_env::container {
 namespace {
 
 constexpr std::string_view options_with_value =
-    "add-caps app apply-cgroups authfile bind blkio-weight blkio-weight-device cdi-dirs cpu-shares cpus "
-    "cpuset-cpus cpuset-mems cwd device dns docker-host docker-password docker-username drop-caps env "
-    "env-file "
-    "fusemount home hostname memory memory-reservation memory-swap mount netns-path network network-args "
-    "no-mount overlay pem-path pids-limit pwd scratch security tmpdir workdir";
+    "add-caps app apply-cgroups authfile bind blkio-weight blkio-weight-device cdi-dirs containlibs "
+    "cpu-shares cpus cpuset-cpus cpuset-mems cwd data device dmtcp-launch dmtcp-restart dns docker-host "
+    "docker-password docker-username drop-caps env env-file fusemount home hostname memory "
+    "memory-reservation memory-swap mount netns-path network network-args no-env no-mount overlay pem-path "
+    "pids-limit proot pwd runscript-timeout scratch security shell tmpdir workdir";
 constexpr std::string_view switches =
-    "allow-setuid cleanenv compat contain containall disable-cache docker-login fakeroot ipc keep-privs net "
-    "no-eval no-home no-https no-init no-nv no-pid no-privs no-rocm no-umask nv nvccli oci oom-kill-disable "
-    "passphrase pid rocm sharens unsquash userns uts writable writable-tmpfs";
-constexpr std::string_view letters_with_value = "BHoSW";
+    "allow-setuid cleanenv compat compat32 contain containall disable-cache docker-login fakeroot "
+    "ignore-fakeroot-command ignore-subuid ignore-userns intel-hpu ipc keep-layers keep-privs net no-compat "
+    "no-eval no-home no-https no-init no-nv no-oci no-pid no-privs no-rocm no-setgroups no-tmp-sandbox "
+    "no-umask nohttps nv nvccli oci oom-kill-disable passphrase pid rocm sharens sif-fuse tmp-sandbox "
+    "underlay unsquash userns uts writable writable-tmpfs";
+constexpr std::string_view letters_with_value = "BHosSW";
 constexpr std::string_view letter_switches = "ecCfinpuw";
 constexpr std::string_view long_names =
-    "Bbind Hhome ooverlay Sscratch Wworkdir ecleanenv ccontain Ccontainall ffakeroot iipc nnet ppid uuserns "
+    "Bbind Hhome ooverlay sshell Sscratch Wworkdir ecleanenv ccontain Ccontainall ffakeroot iipc nnet ppid "
+    "uuserns "
     "wwritable";
 
 // How many words an option takes, itself included; 0 if it is new to us.

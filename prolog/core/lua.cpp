@@ -174,6 +174,11 @@ Lua::Lua() : state_(new_state(&used_bytes_), lua_close) {
         return 0;
     });
     lua_setfield(state, -2, "note_progress");
+    lua_pushcfunction(state, [](lua_State* running) {
+        lua_pushboolean(running, owner(running).deadline_.passed() ? 1 : 0);
+        return 1;
+    });
+    lua_setfield(state, -2, "is_late");
     lua_pop(state, 1);
     provide("account", account_variables);
     provide("toolkits", declared_toolkits);

@@ -35,8 +35,8 @@ std::string reply_to(const Question& question, Answer answer) {
             return too_long;
         });
         if (!lost.empty() && question.local_rank == 0 && answer.exit_code == exit_code::may_run) {
-            answer.report +=
-                fmt::format("torch-env: Slurm would not set {}, which is too long\n", printable(lost));
+            answer.report += fmt::format("torch-env: Slurm would not set {}, which is longer than 128 KiB\n",
+                                         printable(lost));
         }
     }
     if (question.terminal) {

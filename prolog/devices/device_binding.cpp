@@ -43,6 +43,9 @@ std::optional<std::string> obstacle(const TaskSurvey& survey, const Tasks& tasks
     if (!survey.topology) {
         return survey.topology.error().message;
     }
+    if (!is_one_of(survey.environment.find("SLURM_MEM_BIND_TYPE").value_or("none"), "none")) {
+        return "--mem-bind has tied the tasks' memory to the places that Slurm gave them";
+    }
     if (tasks.empty()) {
         return "the CPUs of the node's other tasks are not known";
     }

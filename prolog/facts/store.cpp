@@ -1,9 +1,11 @@
 #include "facts/store.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <ctime>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -16,6 +18,8 @@ namespace {
 
 constexpr mode_t folder_mode = 0755;
 constexpr mode_t file_mode = 0644;
+// A node writes its kind before its entry, and its clock may be off ours.
+constexpr std::time_t seconds_before_pruning = 3600;
 
 // Every user's sbatch must be able to read it, whatever our umask.
 Result<void> make_folder(const std::string& path) {
@@ -101,14 +105,17 @@ const Result<Kind>& Store::kind(const std::string& id) {
     return found != kinds_.end() ? found->second : kinds_.emplace(id, read_kind(id)).first->second;
 }
 
-Result<std::string> Store::write(const std::string& subfolder, const Json& content) const {
+Result<std::string> Store::write(const std::string& subfolder, const Json& content, bool renews) const {
     Json stamped = content;
     stamped["format"] = format;
     const std::string text = stamped.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
     const std::string id = digest(text);
     const std::string path = fmt::format("{}/{}/{}.json", folder_, subfolder, id);
-    return read_file(path).value_or("") == text ? id
-                                                : publish(path, text).map([&id] { return std::string(id); });
+    const bool is_there = read_file(path).value_or("") == text;
+    if (is_there && renews) {
+        utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+    }
+    return is_there ? id : publish(path, text).map([&id] { return std::string(id); });
 }
 
 Result<void> Store::save(const std::string& node, const Json& document) try {
@@ -143,7 +150,11 @@ Result<void> Store::save(const std::string& node, const Json& document) try {
         return {};
     }
     const std::string name = fmt::format("{}@{}@{}", node, *id, document.at("time").get<long>());
-    Result<void> written = publish(join_path(folder, name), "");
+    // They may be old files that no node has had until now, so they are made new.
+    Result<void> written =
+        write("systems", document.at("system"), true)
+            .and_then([&](const std::string&) { return write("kinds", kind, true); })
+            .and_then([&](const std::string&) { return publish(join_path(folder, name), ""); });
     for (auto file = first; written && file != end; ++file) {
         if (file->second != name) {
             unlink(join_path(folder, file->second).c_str());
@@ -164,10 +175,13 @@ void Store::prune() {
     }
     for (const std::string subfolder : {"kinds", "systems"}) {
         for (const std::string& name : node::names_in(join_path(folder_, subfolder))) {
+            const std::string path = fmt::format("{}/{}/{}", folder_, subfolder, name);
+            struct stat status {};
             // Only names of our own making: sixteen digits and the extension.
             if (name.find_first_not_of("0123456789abcdef") == 16 && name.ends_with(".json") &&
-                !used.contains(name)) {
-                unlink(fmt::format("{}/{}/{}", folder_, subfolder, name).c_str());
+                !used.contains(name) && stat(path.c_str(), &status) == 0 &&
+                std::time(nullptr) - status.st_mtime > seconds_before_pruning) {
+                unlink(path.c_str());
             }
         }
     }

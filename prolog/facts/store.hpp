@@ -30,12 +30,12 @@ class Store {
 
     // `document` is what `torch-env node --json` prints. Writes nothing if the store already says the same.
     Result<void> save(const std::string& node, const Json& document);
-    // Removes the kinds and systems that no node has.
+    // Removes the kinds and systems that no node has, but for the latest, which a node may be about to name.
     void prune();
 
   private:
     Result<Json> read(const std::string& subfolder, const std::string& id) const;
-    Result<std::string> write(const std::string& subfolder, const Json& content) const;
+    Result<std::string> write(const std::string& subfolder, const Json& content, bool renews = false) const;
     Result<Kind> read_kind(const std::string& id);
 
     std::string folder_;

@@ -1,5 +1,9 @@
 #include "imports/imports.hpp"
 
+#include <sys/stat.h>
+
+#include <ctime>
+
 #include "core/files.hpp"
 #include "imports/causes.hpp"
 #include "imports/requirements.hpp"
@@ -31,6 +35,17 @@ std::string package_of(const Statement& statement) {
 
 // As a purge of old files or a cancelled install leaves it. Only the packages at its top are looked for.
 bool has_lost_a_folder(const program::Distribution& torch) {
+    const auto changed = [](const std::string& path) {
+        struct stat status {};
+        stat(path.c_str(), &status);
+        return status.st_mtime;
+    };
+    // The record is long, and is read only if the folder has changed since the installer and Python wrote to
+    // it.
+    const std::time_t last = changed(torch.site + "/torch");
+    if (last <= changed(torch.metadata + "/RECORD") || last <= changed(torch.site + "/torch/__pycache__")) {
+        return false;
+    }
     const std::string record = read_file(torch.metadata + "/RECORD").value_or("");
     const auto present = list_directory(torch.site + "/torch");
     constexpr std::string_view start = "\ntorch/";

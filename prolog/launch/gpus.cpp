@@ -1,7 +1,10 @@
 // The GPUs that a script counts on, against those that its job has. A task's own are judged in devices/.
 #include <algorithm>
 
+#include "core/files.hpp"
 #include "launch/launch.hpp"
+#include "node/vendor.hpp"
+#include "slurm/node_config.hpp"
 
 namespace torch_env::launch {
 
@@ -23,6 +26,15 @@ const Check dist_fixed_devices({
 The job script or the code sets `CUDA_VISIBLE_DEVICES` to numbers that the job's GPUs do not have. Where Slurm confines a job to its devices, they are numbered from 0 and the program finds none, or too few. Elsewhere it takes another job's.
 
 Remove the line: Slurm sets the variable.)",
+});
+
+const Check dist_step_gpus({
+    .id = "dist.step-gpus",
+    .needs = Needs::command,
+    .text = R"(
+The job takes whole nodes with `--exclusive`, and names no GPUs. Its batch script then has the node's GPUs, but Slurm gives a step only those that the job or `srun` has asked for. Where Slurm confines a step to its devices, the program finds none.
+
+Add `--gres=gpu:N` to the job, with the number that a node has.)",
 });
 
 constexpr const char* visible_variable = "CUDA_VISIBLE_DEVICES";
@@ -94,6 +106,37 @@ Findings find_missing_gpus(const Launch& launch) {
                : Fix{fmt::format("--gres=gpu:{}", workers), false, "or start " + counted(gpus, "worker")}}}}};
 }
 
+bool confines_devices(const Job& job) {
+    if (job.machine->kind != nullptr) {
+        return job.machine->kind->confines_devices;
+    }
+    const std::string folder = parent_path(slurm::find_slurm_conf(job.request.environment));
+    return to_lower(slurm::configured_value(folder + "/cgroup.conf", "constraindevices=").value_or("")) ==
+           "yes";
+}
+
+// Once the step has started, devices/ sees what it really has.
+Findings find_step_without_gpus(const Launch& launch) {
+    const Job& job = launch.job;
+    const auto names_none = [](const slurm::Options& options) {
+        return slurm::accelerators_asked(options) == slurm::Asked::nothing;
+    };
+    const Stack stack = job.own_platform().value_or(Platform{}).stack;
+    if (!launch.layout || !launch.layout->in_step || !job.request.task.asked.contains("exclusive") ||
+        !names_none(job.request.task.asked) || (job.line.step && !names_none(job.line.step->options)) ||
+        launch.environment.has("SLURM_GRES") || launch.environment.has("SLURM_GPUS_PER_NODE") ||
+        stack == Stack::cpu || !node::vendor_of(stack).has_slurm_plugin || job.line.without_devices ||
+        (!job.program.launcher && !launch.code.mentions("cuda nccl gpu")) || !confines_devices(job)) {
+        return {};
+    }
+    return {{{dist_step_gpus,
+              Basis::suspicion,
+              "--exclusive gives the job its nodes' GPUs, but gives none to its step",
+              {{"started", launch.layout->text()}},
+              {{"--gres=gpu:1", false, "as an option of the job, with the number that a node has"}}}}};
+}
+
+const Inspection<Launch> of_step_without_gpus(dist_step_gpus, find_step_without_gpus);
 const Inspection<Launch> of_missing_gpus(dist_devices, find_missing_gpus);
 
 }  // namespace

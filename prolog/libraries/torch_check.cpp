@@ -8,6 +8,7 @@
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/torch_model.hpp"
+#include "program/activation.hpp"
 #include "program/install.hpp"
 #include "program/trial.hpp"
 #include "torch/fit.hpp"
@@ -113,8 +114,9 @@ class TorchCheck {
         }
         const StepResult import = import_of({"torch"});
         outcome_.loads = import.finished() && !import.failed();
-        // A fault in the first library is met before a missing requirement, and after the other gaps.
-        if (gap && (gap->kind != torch::Gap::Kind::no_requirement || !forecast.model.failure)) {
+        // A fault in the first library is usually met before a missing requirement, and after the other gaps.
+        if (gap && (gap->kind != torch::Gap::Kind::no_requirement || !forecast.model.failure ||
+                    contains(join(import.errors, "\n"), "No module named"))) {
             check_gap(*gap);
         } else if (forecast.model.failure) {
             check_import(forecast.faults.front());
@@ -131,11 +133,34 @@ class TorchCheck {
         }
         for (Finding& finding : outcome_.findings.found) {
             allow_for_own_code(job_, finding);
+            allow_for_stranger(finding);
         }
         return std::move(outcome_);
     }
 
   private:
+    // Whatever is installed into the environment stays behind a torch that comes from elsewhere.
+    void allow_for_stranger(Finding& finding) const {
+        const auto is_own = [this](const std::string& copy) { return is_inside(copy, interpreter_.prefix); };
+        const std::string site = parent_path(torch_.build.folder);
+        if (finding.fixes.empty() || finding.fixes.front().action.kind != Action::Kind::install ||
+            interpreter_.kind == program::EnvironmentKind::system || is_own(site) ||
+            std::ranges::none_of(interpreter_.torch.value_or(program::Package{}).hidden, is_own)) {
+            return;
+        }
+        Strings kept = job_.program.environment(job_.environment).list("PYTHONPATH");
+        const bool is_on_path = std::erase_if(kept, [&](const std::string& entry) {
+                                    return program::tidy_path(job_.program.directory, entry) == site;
+                                }) > 0;
+        if (is_on_path || site == interpreter_.user_site) {
+            finding.fixes.insert(finding.fixes.begin(),
+                                 {!is_on_path    ? "export PYTHONNOUSERSITE=1"
+                                  : kept.empty() ? "unset PYTHONPATH"
+                                                 : "export PYTHONPATH=" + shell_quote(join(kept, ":")),
+                                  false, "this PyTorch hides the environment's own"});
+        }
+    }
+
     void suggest_own_profile(Finding& finding) const {
         const Platform& own = torch_.build.platform;
         if (profile_ && profile_->profile_name() != own.profile_name() && own.stack != Stack::cpu &&
@@ -324,14 +349,22 @@ class TorchCheck {
     void find_fixes(Finding& finding, const torch::Diagnosis& diagnosis) const {
         const Fault& fault = diagnosis.fault;
         const bool is_mismatch = diagnosis.mismatch != torch::Diagnosis::Mismatch::none;
+        std::optional<Fix> in_part;
         if (!is_mismatch) {
             const Environment noted = note_module_folders(job_, job_.unadjusted());
-            const FixSearch search{job_, noted,
-                                   [&](const Environment& tried) { return model_.left_of(fault, tried); },
-                                   (fault.package != nullptr ? fault.package->name : "PyTorch") + " loads",
-                                   folders_near(system_, interpreter_, noted)};
+            FixSearch search{job_, noted,
+                             [&](const Environment& tried) { return model_.left_of(fault, tried); },
+                             (fault.package != nullptr ? fault.package->name : "PyTorch") + " loads",
+                             folders_near(system_, interpreter_, noted)};
             if (const auto fix = search.find(fault.failure)) {
                 finding.fixes.push_back(*fix);
+            } else if (fault.failure.kind == loader::LoadFailure::Kind::missing) {
+                // Symbols are bound once all libraries are there, so that is a fault further on.
+                search.attempt = [&](const Environment& tried) {
+                    const auto left = model_.left_of(fault, tried);
+                    return left && left->kind == loader::LoadFailure::Kind::symbol ? std::nullopt : left;
+                };
+                in_part = search.find(fault.failure);
             }
         }
         // Where another copy only hides torch's own, the installation is sound.
@@ -344,6 +377,10 @@ class TorchCheck {
         if (!is_mismatch && !torch::module_kind_for(fault.failure.name).empty() &&
             fault.failure.name != "libstdc++.so.6") {
             suggest_own_profile(finding);
+        }
+        if (in_part) {
+            finding.fixes.push_back(
+                {in_part->action, false, "this finds the library; another fault follows"});
         }
     }
 

@@ -61,8 +61,16 @@ void ModuleTree::walk(Modulefile folder, const NameFilter& filter, std::vector<M
             inner.name += '/';
             const NameFilter everything;
             walk(std::move(inner), is_wanted ? everything : filter, found);
+        } else {
+            too_deep_ = inner.file;
         }
     }
+}
+
+std::string ModuleTree::passed_over() const {
+    return too_deep_.empty() ? ""
+                             : fmt::format("{}, since a module's name has at most {} levels of folders",
+                                           too_deep_, depth_limit);
 }
 
 std::vector<Modulefile> ModuleTree::find(const std::string& folder, const NameFilter& filter) {

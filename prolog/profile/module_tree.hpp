@@ -34,11 +34,14 @@ class ModuleTree {
     std::vector<Modulefile> modules(const Strings& modulepath);
     // Of any folder; none if it cannot be listed.
     const std::vector<DirectoryEntry>& entries(const std::string& folder);
+    // A folder that was too deep to list, and why. Empty if there has been none.
+    std::string passed_over() const;
 
   private:
     void walk(Modulefile folder, const NameFilter& filter, std::vector<Modulefile>& found);
 
     bool with_lua_files_;
+    std::string too_deep_;
     std::map<std::string, std::vector<DirectoryEntry>> listed_;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 // Files that include each other twice over would be read for ever.
 constexpr int most_includes = 1000;
+constexpr std::size_t most_config_bytes = std::size_t{16} << 20U;
 constexpr std::size_t most_device_files = 1024;
 
 // Without comments, with continued lines joined, as words.
@@ -56,7 +57,14 @@ class ConfigReader {
 
   private:
     void read(const std::string& path) {
-        const auto text = read_file(path);
+        const auto text = read_file(path, bytes_left_ + 1);
+        if (text && text->size() > bytes_left_) {
+            bytes_left_ = 0;
+            config.emplace_back(
+                failure(ErrorKind::invalid, "{} and the files that it includes have more than 16 MiB", top_));
+            return;
+        }
+        bytes_left_ -= text ? text->size() : 0;
         // By content, since one file has many paths.
         if (!text || contains(open_, *text)) {
             config.emplace_back(text ? failure(ErrorKind::invalid, "{} includes itself", path)
@@ -101,6 +109,7 @@ class ConfigReader {
     std::string cluster_;
     Strings open_;
     int includes_ = 0;
+    std::size_t bytes_left_ = most_config_bytes;
 };
 
 const Config& config_at(const std::string& path) {

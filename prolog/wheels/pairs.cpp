@@ -57,22 +57,29 @@ bool Pairs::go_together(const Wheel& torch, const Wheel& companion, const std::s
     if (!required.empty()) {
         return satisfies(torch, required);
     }
-    if (companion.package == npu_package) {
-        return companion.release == torch.release;
+    const std::optional<Version> own = release_for(torch, companion.package);
+    if (!own || companion.release == own || !is_stable(companion)) {
+        return companion.release == own;
     }
-    const Rule& rule = rules_.at(companion.package);
+    return !rules_.at(companion.package).exceptions.contains(torch.release.str()) &&
+           Version{{companion.release.part(0), companion.release.part(1)}} <= own;
+}
+
+std::optional<Version> Pairs::release_for(const Wheel& torch, const std::string& package) const {
+    if (package == npu_package) {
+        return torch.release;
+    }
+    const Rule& rule = rules_.at(package);
     if (const auto exception = rule.exceptions.find(torch.release.str());
         exception != rule.exceptions.end()) {
-        return Version::parse(exception->second) == companion.release;
+        return Version::parse(exception->second);
     }
     const auto series = rule.series.find(std::to_string(torch.release.part(0)));
     if (series == rule.series.end()) {
-        return false;
+        return std::nullopt;
     }
     const auto [major, offset] = series->second;
-    const Version own{{major, torch.release.part(1) + offset, torch.release.part(2)}};
-    const Version first_of_series{{companion.release.part(0), companion.release.part(1)}};
-    return companion.release == own || (is_stable(companion) && first_of_series <= own);
+    return Version{{major, torch.release.part(1) + offset, torch.release.part(2)}};
 }
 
 std::string Pairs::cann_misfit(const Wheel& wheel, const std::string& cann) const {

@@ -25,6 +25,9 @@ class Pairs {
     // `required` is what the companion asks of torch's version, such as ">=2.14", or empty.
     bool go_together(const Wheel& torch, const Wheel& companion, const std::string& required) const;
 
+    // The release of a companion that was made for this torch.
+    std::optional<Version> release_for(const Wheel& torch, const std::string& package) const;
+
     // For a torch_npu. Empty, or completes "the file ...".
     std::string cann_misfit(const Wheel& wheel, const std::string& cann) const;
 

@@ -1,6 +1,8 @@
 #include "wheels/wheelhouse.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "core/files.hpp"
 #include "wheels/archive.hpp"
@@ -10,6 +12,8 @@ namespace torch_env::wheels {
 namespace {
 
 using Wheels = std::vector<const Wheel*>;
+
+constexpr std::size_t most_wheel_files = 200'000;
 
 bool is_release(const Version& release, const Version& named) {
     return std::ranges::mismatch(named.parts, release.parts).in1 == named.parts.end();
@@ -56,6 +60,9 @@ Result<Wheelhouse> Wheelhouse::read(const std::string& path, std::string_view pr
     }
     if (!entries) {
         return failure(entries.error());
+    }
+    if (entries->size() > most_wheel_files) {
+        return failure(ErrorKind::invalid, "{} has more than {} files", path, most_wheel_files);
     }
     for (const auto& [name, type] : *entries) {
         if (name.starts_with('.') || to_lower(name.substr(0, prefix.size())) != prefix) {
@@ -116,9 +123,21 @@ Selection Wheelhouse::select(const Wanted& wanted, const Pairs& pairs) const {
         return found == companions.end() ? nullptr : *found;
     };
 
+    // Holding each against each would cost the square of their number.
+    std::map<std::pair<std::string, Version>, Wheels> by_release;
+    for (const Wheel* companion : companions) {
+        by_release[{companion->package, companion->release}].push_back(companion);
+    }
+    std::set<const Wheel*> paired;
+    const auto made_for = [&](const Wheel& torch, const std::string& package) {
+        Wheels made = by_release[{package, pairs.release_for(torch, package).value_or(Version{})}];
+        std::erase_if(made, [&](const Wheel* one) { return !go_together(torch, *one, pairs); });
+        return made;
+    };
+
     for (const Wheel* torch : torches) {
         std::string misfit;
-        if (wanted.platform.stack == Stack::cann && partner(*torch, npu_package) == nullptr) {
+        if (wanted.platform.stack == Stack::cann && made_for(*torch, std::string(npu_package)).empty()) {
             misfit = "has no torch_npu here that goes with it and with CANN " + wanted.platform.release;
         } else if (!torch->platform()) {
             misfit = selection.fitting.empty()
@@ -128,9 +147,16 @@ Selection Wheelhouse::select(const Wanted& wanted, const Pairs& pairs) const {
         misfit.empty() ? selection.fitting.push_back(torch) : void(selection.misfits[torch] = misfit);
     }
     torches = selection.fitting;
+    for (const std::string& package : pairs.companions()) {
+        for (const Wheel* torch : torches) {
+            const Wheels made = made_for(*torch, package);
+            paired.insert(made.begin(), made.end());
+        }
+    }
     for (const Wheel* companion : companions) {
-        if (std::ranges::any_of(torches,
-                                [&](const Wheel* torch) { return go_together(*torch, *companion, pairs); })) {
+        const auto suits = [&](const Wheel* torch) { return go_together(*torch, *companion, pairs); };
+        if (paired.contains(companion) ||
+            (pairs.is_stable(*companion) && std::ranges::any_of(torches, suits))) {
             selection.fitting.push_back(companion);
         } else {
             selection.misfits[companion] = "goes with no torch here that fits";

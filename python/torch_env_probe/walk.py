@@ -8,6 +8,10 @@ from .source import BLOCKS, CERTAIN, DORMANT, GUARDED, LIKELY, Reading, Source, 
 
 # Parsing costs about a second per megabyte, and each file some ten lookups.
 BYTE_LIMIT, FILE_LIMIT = 500000, 100
+# Data is far denser than code: each line or item of a list takes a kilobyte of memory to parse.
+PIECE_LIMIT = 30000
+# A file with none of these can neither end the program nor provide a module.
+ACTIVE = (b"import", b"exit", b"Exit", b"quit", b"exec", b"eval", b"open")
 # These name something else in the job than they do here.
 DESCRIPTORS = ("/dev/fd/", "/dev/stdin", "/proc/")
 
@@ -31,7 +35,7 @@ class Walk(Reading):
         self.begin(os.path.dirname(os.path.realpath(text)))
         content = read(text)
         if content is None:
-            self.record("unread", text + " is too large")
+            self.record("unread", text + " is larger than 2 MB")
         source = Source(os.path.join(os.getcwd(), text), content or b"")
         if sys.version_info < (3, 9):
             source.spelling = text
@@ -48,6 +52,13 @@ class Walk(Reading):
 
     def enter(self, source: Source, level: int = CERTAIN) -> None:
         self.sources[source.name] = source, level
+        pieces = source.text.count(b",") + source.text.count(b"\n")
+        if pieces > PIECE_LIMIT:
+            self.record("unread", "%s has more than 30,000 lines and commas" % source.file)
+            if any(word in source.text for word in ACTIVE):
+                self.distrust(source.file + " was not read", True)
+            return
+        self.bytes_read += max(len(source.text), pieces * BYTE_LIMIT // PIECE_LIMIT) * (len(self.sources) > 1)
         self.record("source", source.file)
         try:
             body = source.parse()
@@ -148,10 +159,12 @@ class Walk(Reading):
     def load_own(self, source: Source, line: int, module: Module, level: int) -> None:
         text = None
         if self.bytes_read > BYTE_LIMIT or len(self.sources) > FILE_LIMIT:
-            self.record("unread", "only the first of the job's own modules were read")
+            self.record("unread", "only the first 100 of the job's own modules, or 500 kB of them, are read")
         elif module.file.endswith(".py"):
             try:
                 text = read(module.file)
+                if text is None:
+                    self.record("unread", module.file + " is larger than 2 MB")
             except OSError:
                 pass
         elif module.file.endswith(".so") and "." not in module.name:
@@ -160,6 +173,5 @@ class Walk(Reading):
             self.record("unfollowed", module.file)
             self.distrust(module.file + " was not read", True)
             return
-        self.bytes_read += len(text)
         package = module.name if module.folders else module.name.rpartition(".")[0]
         self.enter(Source(module.file, text, module.name, package), level)

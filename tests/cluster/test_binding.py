@@ -59,7 +59,7 @@ def test_other_vendors_are_bound_alike(cluster, profile, gres, parts):
 
 @pytest.mark.parametrize("option, expected", [
     ("--cpu-bind=map_cpu:0,1", ["0", "1"]), ("--cpu-bind=none", ["0-1", "0-1"]),
-    ("--torch-bind=off", ["0", "1"])])
+    ("--torch-bind=off", ["0", "1"]), ("--mem-bind=local", ["0", "1"]), ("--mem-bind=none", ["1", "0"])])
 def test_the_users_choice_wins(cluster, option, expected):
     assert masks(srun(cluster, *TWO_TASKS, option)) == expected
 

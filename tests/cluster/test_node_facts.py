@@ -40,6 +40,10 @@ def test_like_nodes_are_one_kind_and_old_kinds_go(cluster):
     table = facts.collect(cluster).splitlines()
     assert table[1].startswith("node1") and "driver 470.57.02" in table[1], table
     assert table[2].startswith("node2") and "driver" not in table[2], table
+    assert len(list(facts.FOLDER.glob("kinds/*"))) == 3, "a node's --save may be about to name a new one"
+    for file in facts.FOLDER.glob("kinds/*"):
+        os.utime(file, (1000, 1000))
+    facts.collect(cluster)
     assert len(list(facts.FOLDER.glob("kinds/*"))) == 2
     assert len(list(facts.FOLDER.glob("systems/*"))) == 1
     assert not list(facts.FOLDER.rglob(".new*"))

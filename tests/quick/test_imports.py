@@ -169,6 +169,7 @@ def test_a_torch_that_has_lost_a_folder(job):
     write(torch / "__init__.py", (torch / "__init__.py").read_text() + "\nimport torch.prims\n")
     record = next(job.site.glob("torch-*/RECORD"))
     write(record, record.read_text() + "\ntorch/prims/__init__.py,,\n")
+    os.utime(record, (1000, 1000))
     job.host.write("x.py", "import torch\n")
     assert re.search("--force-reinstall .*torch==2.3.0.*/whl/cu121", job.refusal()["fixes"][0]["command"])
 

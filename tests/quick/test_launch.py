@@ -26,6 +26,8 @@ test_script = cases(
          fix="--nodes=1 --ntasks-per-node=2"),
     Case("warning dist.devices", {"options": "--gres=gpu:1"}, ON_ONE, fix="--gres=gpu:2"),
     Case("warning dist.fixed-devices", {"lines": "CUDA_VISIBLE_DEVICES=2,3 python3 train.py"}, ON_ONE),
+    Case("warning dist.step-gpus", {"options": "-N2 --exclusive"},
+         {**ON_TWO, "SLURM_CONF": "etc/slurm.conf", "files": {"etc/cgroup.conf": "ConstrainDevices=yes\n"}}),
     Case("error dist.local-rank",
          {"lines": "python3 -m torch.distributed.launch train.py",
           "code": "import argparse\np = argparse.ArgumentParser()\np.add_argument('--local_rank')\n"

@@ -54,6 +54,22 @@ def test_the_conda_package_behind_a_missing_symbol_is_named(host):
     assert found.fix.startswith("conda install") and found.fix.endswith("mkl==2024.0.0")
 
 
+def test_with_two_faults_the_first_fix_cures_one(host, modules):
+    def lacks_library_and_requirement(torch):
+        global_deps(torch, needs=["libabsent.so.1"])
+        shutil.rmtree(torch.parent / "typing_extensions")
+    assert judge(host, lacks_library_and_requirement).fix.endswith("install typing_extensions")
+
+    def lacks_library_and_symbol(torch):
+        global_deps(torch, "void gone(void); void *p = gone;", ["libcudart.so.12"])
+    modules.standard()
+    assert judge(host, lacks_library_and_symbol).fix == "module load cuda/12.1.1"
+
+    stranger = tiny_torch(host.apps / "site-packages", "2.3.0+cpu", cuda=None)
+    host.env["PYTHONPATH"] = str(stranger.parent)
+    assert judge(host).fix == "unset PYTHONPATH"
+
+
 def with_package(host, name="thing", version="1.0", code="", requires=(), library=None, torch="2.3.0+cu121",
                  has_nvcc=True):
     """The job imports this package."""

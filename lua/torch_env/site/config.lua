@@ -64,11 +64,31 @@ local function check_platforms(site)
     return site
 end
 
+local function unless_late(ok, ...)
+    if not ok and host.is_late() then
+        error((...), 0)
+    end
+    return ok, ...
+end
+
+-- Lua's ways to catch an error, which must not catch the end of the site's time.
+local catchers = {
+    pcall = function(...) return unless_late(pcall(...)) end,
+    xpcall = function(code, handler, ...)
+        return unless_late(xpcall(code, function(problem)
+            return host.is_late() and problem or handler(problem)
+        end, ...))
+    end,
+    coroutine = setmetatable({ resume = function(...) return unless_late(coroutine.resume(...)) end },
+        { __index = coroutine }),
+}
+
 -- An unknown global is nearly always a word that lost its quotes; as nil it would be silently ignored.
 local function site_globals()
     return setmetatable({}, {
         __index = function(_, name)
-            return _G[name] or error(("%s is not defined; are its quotes missing?"):format(name), 2)
+            return catchers[name] or _G[name]
+                or error(("%s is not defined; are its quotes missing?"):format(name), 2)
         end,
     })
 end

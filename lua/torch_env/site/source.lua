@@ -21,7 +21,8 @@ local function find_key(text, key, start)
     local best, best_depth
     local bare, bracketed = "()%f[%w_]" .. quoted .. "%s*=", "()%[%s*[\"']" .. quoted .. "[\"']%s*%]%s*="
     for _, pattern in ipairs({ bare, bracketed }) do
-        for at in text:gmatch(pattern, start) do
+        for offset in text:sub(start):gmatch(pattern) do
+            local at = start + offset - 1
             local before = text:sub(start, at)
             local depth = select(2, before:gsub("{", "")) - select(2, before:gsub("}", ""))
             local inside = start == 1 or not text:sub(start, at):find("^[^{]*%b{}")

@@ -206,3 +206,20 @@ TEST_CASE("gres.conf says which device files an index stands for", "[slurm]") {
 
 }  // namespace
 }  // namespace torch_env::slurm
+
+TEST_CASE("past its limits, the reading of slurm.conf names them", "[slurm]") {
+    const test::TempDir folder;
+    const auto why = [](const std::string& conf) { return configured_gres(conf, "n1").error().message; };
+    folder.write("part.conf", std::string(1U << 20U, '#'));
+    std::string many;
+    std::string large;
+    for (int number = 0; number < 1001; ++number) {
+        many += "Include empty.conf\n";
+        large += number < 17 ? "Include part.conf\n" : "";
+    }
+    folder.write("empty.conf", "");
+    CHECK(contains(why(folder.write("many.conf", many)), "more than 1000 files"));
+    CHECK(contains(why(folder.write("large.conf", large)), "more than 16 MiB"));
+    CHECK(
+        contains(why(folder.write("own.conf", "Include own.conf\nInclude ./own.conf\n")), "includes itself"));
+}
