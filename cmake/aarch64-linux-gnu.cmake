@@ -1,4 +1,4 @@
-# A toolchain file for building for aarch64 on another machine; see docs/packaging.md.
+# A toolchain file for building for aarch64 on another machine; see docs/reference/packaging.md.
 #
 # TARGET_ROOT is a folder that holds the arm64 packages of hwloc and Lua, unpacked. Leave it out if they are
 # installed beside the machine's own (Debian's multiarch).

@@ -28,7 +28,7 @@ int write_report(const Arguments& arguments, Request request) {
         return our_failure(system_failure(file, errno).value().message);
     }
     print_report(
-        own_line(fmt::format("wrote {}; it has paths and names, but no arguments, code or secrets", file)));
+        own_line(fmt::format("wrote {}; it has paths and names, but no arguments or secrets", file)));
     return exit_code::may_run;
 }
 

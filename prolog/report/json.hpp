@@ -1,4 +1,4 @@
-// A verdict as programs read it. The format is public: see docs/commands.md.
+// A verdict as programs read it. The format is public: see docs/reference/formats.md.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-// One line of JSON in the system log for each verdict. The format is public: see docs/rollout.md.
+// One line of JSON in the system log for each verdict. The format is public: see docs/reference/formats.md.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-"""When we, the site or the node fail, each job ends as the table in docs/admins.md says."""
+"""When we, the site or the node fail, each job ends as the table in docs/reference/operating.md says."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""docs/commands.md, docs/users.md, docs/binding.md and docs/node-health.md."""
+"""The manual's pages on commands, jobs, binding and node health."""
 
 import shlex
 

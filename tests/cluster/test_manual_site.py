@@ -1,4 +1,4 @@
-"""docs/configuration.md, docs/rollout.md, docs/submission.md and the site's rows of docs/limits.md."""
+"""The manual's pages on site.lua, on the verdict before the queue and on the site's limits."""
 
 import json
 

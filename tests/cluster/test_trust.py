@@ -1,4 +1,4 @@
-"""The trust boundaries of docs/security.md: nothing runs as root for a user, and nothing is left behind."""
+"""The manual's trust boundaries: nothing runs as root for a user, and nothing is left behind."""
 
 import re
 import subprocess

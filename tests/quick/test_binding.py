@@ -52,7 +52,7 @@ def test_the_map_in_the_manual_is_true(host):
             for index in range(4)]
     node = Node(host, LargeMachine([NvidiaDriver(), *gpus], numa_per_package=1, threads=1))
     drawn = node.run("bind", "--tasks", "4").stdout
-    assert f"--tasks 4\n{drawn}```" in (paths.CHECKOUT / "docs/binding.md").read_text(), drawn
+    assert f"--tasks 4\n{drawn}```" in (paths.CHECKOUT / "docs/reference/binding.md").read_text(), drawn
 
 
 def test_the_plan_for_a_large_node(host):

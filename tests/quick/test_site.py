@@ -76,7 +76,7 @@ def test_a_gpu_that_the_tables_lack_can_be_added(host):
 
 
 def test_the_manuals_example_is_a_sound_site_lua(host):
-    write(host.site_lua, (paths.CHECKOUT / "docs/configuration.md").read_text().split("```")[1][4:])
+    write(host.site_lua, (paths.CHECKOUT / "docs/reference/configuration.md").read_text().split("```")[1][4:])
     assert "cuda/12.2.0" in host.torch_env("list", "--partition=h100").stdout
 
 

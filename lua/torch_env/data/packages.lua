@@ -1,4 +1,4 @@
--- What is known of single Python packages. docs/programs.md describes the fields.
+-- What is known of single Python packages. docs/reference/programs.md describes the fields.
 return {
     rules = {
         {
