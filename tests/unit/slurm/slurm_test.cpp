@@ -204,9 +204,6 @@ TEST_CASE("gres.conf says which device files an index stands for", "[slurm]") {
     CHECK(gres_files(conf, "c", "gpu") == Files{{"/dev/nvidia0"}});
 }
 
-}  // namespace
-}  // namespace torch_env::slurm
-
 TEST_CASE("past its limits, the reading of slurm.conf names them", "[slurm]") {
     const test::TempDir folder;
     const auto why = [](const std::string& conf) { return configured_gres(conf, "n1").error().message; };
@@ -223,3 +220,6 @@ TEST_CASE("past its limits, the reading of slurm.conf names them", "[slurm]") {
     CHECK(
         contains(why(folder.write("own.conf", "Include own.conf\nInclude ./own.conf\n")), "includes itself"));
 }
+
+}  // namespace
+}  // namespace torch_env::slurm
