@@ -11,6 +11,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .walk import Walk
 
+# In a batch script's words and variables, what is known only when it runs. See prolog/batch/value.cpp.
+UNKNOWN = "@unknown@"
+
 # What start-up hooks and packages print must not get into the answer.
 _answer = os.dup(1)
 os.dup2(2, 1)

@@ -200,6 +200,8 @@ def blame(error: BaseException, watch: Watch, first_withheld: int) -> "list[str]
         lines.append((root.filename or "", 0))
     tops = {line: party_of(line[0], False)[0] for line in lines if line[0] != sys.argv[0]}
     lines = [line for line in lines if tops.get(line)]
+    if not unlike and lines and lines[-1][0] in watch.guessed:
+        unlike = "it reads %s, which is known only when the script runs" % watch.guessed[lines[-1][0]]
     file = file_of(subject) if kind in ("name", "module") else subject
     if kind == "name" and not file:
         file = getattr(root, "path", None) or ""

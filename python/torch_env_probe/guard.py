@@ -6,7 +6,7 @@ import os
 import sys
 from _thread import get_ident
 
-from . import send
+from . import UNKNOWN, send
 from .owner import is_kept_by_user, is_users
 from .source import read
 from .start_up import unrun
@@ -120,6 +120,10 @@ class Guard:
         # Only now, because start-up finds the user's packages through some of these.
         for name in [name for name in os.environ if name.startswith("XDG_") and name.endswith("_HOME")]:
             del os.environ[name]
+        for name, value in self.variables.items():
+            # Most are ranks and counts, which packages such as Lightning parse as they load.
+            if UNKNOWN in value and "/" not in value:
+                os.environ[name] = value.replace(UNKNOWN, "1")
         os.environ.update(HOME=scratch, TMPDIR=scratch, PWD=scratch, PYTHONDONTWRITEBYTECODE="1")
         try:
             import resource

@@ -5,6 +5,7 @@ A value is a letter and a text: `i2`, `sgloo`, `l2` for a list of two, `eRANK` f
 """
 import _ast
 
+from . import UNKNOWN
 from .flow import literal
 
 
@@ -95,7 +96,7 @@ class Code:
                                               for one in flags):
                 value = "?"
         is_plain = (is_switch or "action" not in settings) and "nargs" not in settings and not any(
-            "@unknown@" in word and (index == 0 or not arguments[index - 1].startswith("-"))
+            UNKNOWN in word and (index == 0 or not arguments[index - 1].startswith("-"))
             for index, word in enumerate(arguments))
         is_changed = any("." + name in one.bindings for one in self.files)
         self.options[name] = value if is_plain and not is_changed and name not in self.options else "?"

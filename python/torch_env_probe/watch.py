@@ -5,6 +5,7 @@ It holds back more, and notes where the trial differs from the job, so that no s
 import os
 import sys
 
+from . import UNKNOWN
 from .guard import OWN_CODE, Guard, withhold, words_in
 from .search import STANDARD_FOLDER
 
@@ -26,6 +27,13 @@ def is_between(file: str) -> bool:
     return file.startswith(("<", OURS)) or file.startswith(STANDARD_FOLDER + "/") and "-packages/" not in file
 
 
+def asker() -> str:
+    frame = sys._getframe()  # type: Any
+    while frame and is_between(frame.f_code.co_filename):
+        frame = frame.f_back
+    return str(frame.f_code.co_filename) if frame else ""
+
+
 class Looking:
     """Stands in for os.stat and its kin. A function would be bound where a class keeps it, as in pathlib."""
 
@@ -44,6 +52,7 @@ class Watch:
         self.absent = {}  # type: dict[str, str]  # files to fail on, each with the library that it needs
         # Those that a job may answer otherwise, each after the file that asked.
         self.questions = {}  # type: dict[tuple[str, str], None]
+        self.guessed = {}  # type: dict[str, object]  # by file, a variable that it read and we do not know
         self.watch_variables()
         try:
             names = os.listdir(script_folder)
@@ -65,17 +74,15 @@ class Watch:
         guard.hides = self.hides
 
     def ask(self, question: str) -> None:
-        frame = sys._getframe()  # type: Any
-        while frame and is_between(frame.f_code.co_filename):
-            frame = frame.f_back
-        if frame:
-            self.questions[frame.f_code.co_filename, question] = None
+        self.questions[asker(), question] = None
 
     def watch_variables(self) -> None:
         kind = type(os.environ)  # type: Any
         real = kind.__getitem__
 
         def get(environ: object, name: object) -> object:
+            if UNKNOWN in self.guard.variables.get(str(name), ""):
+                self.guessed[asker()] = name
             try:
                 return real(environ, name)
             except KeyError:

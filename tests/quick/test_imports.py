@@ -115,6 +115,19 @@ def test_torch_is_the_last_to_be_replaced(job):
     assert fixes[0].endswith("'front>1.0' torch==2.3.0+cu121") and "/whl/cu126" in fixes[1], fixes
 
 
+@pytest.mark.parametrize("front, script, faults, is_checked", [
+    ("int(os.environ['SHARD'])", "", set(), True),
+    ("int(os.environ['SHARD'])", "import absent", {"script.import"}, True),
+    ("assert os.environ['SHARD'] == '7', 'a bad SHARD'", "", set(), False)])
+def test_a_variable_that_only_the_job_knows(job, front, script, faults, is_checked):
+    job.install("front", f"import os\n{front}")
+    job.host.write("x.py", f"import front\n{script}")
+    job.host.write("job.sh", f"#!/bin/bash\nexport SHARD=$(expr 3 + 4)\n{job.python} -B x.py\n", 0o755)
+    found = check(job.host, "--", "job.sh")
+    assert found.serious == faults and ("package.import" not in found.gaps) == is_checked, found.job
+    assert (job.host.run("./job.sh").code == 0) == (not faults)
+
+
 def stranger_on_pythonpath(job):
     job.install("front", "from back import new", requires=["back>=2"])
     job.install("back", "new = 1", "2.0")
