@@ -117,6 +117,11 @@ Blame read_blame(const StepResult& result, const program::Interpreter& python) {
     return blame;
 }
 
+std::string out_of_time(const Job& job) {
+    return fmt::format("the time for trying imports, at most {:g} s, ran out",
+                       std::chrono::duration<double>(time_for_imports(job.lua())).count());
+}
+
 // It goes on from where `earlier` ends.
 Attempt run_trial(const Job& job, const Setting& setting, bool with_guarded, const Pass& earlier,
                   Deadline deadline) {
@@ -140,9 +145,8 @@ Attempt run_trial(const Job& job, const Setting& setting, bool with_guarded, con
         }
         const std::string module = statement.subject.substr(0, statement.subject.find(':'));
         if (!result.finished()) {
-            attempt.late = deadline.passed()
-                               ? fmt::format("the time for trying imports ran out at {}", module)
-                               : fmt::format("{} could not be tried: {}", module, result.doubt);
+            attempt.late = deadline.passed() ? fmt::format("{} at {}", out_of_time(job), module)
+                                             : fmt::format("{} could not be tried: {}", module, result.doubt);
             break;
         }
         if (result.blame.size() != 2) {
@@ -196,7 +200,7 @@ Attempt attempt_imports(const Job& job, const Setting& setting) {
     const auto time = std::min(time_for_imports(job.lua()) - spent, whole.left() * 3 / 4);
     const Deadline deadline = whole.capped(time);
     if (deadline.passed()) {
-        return {.late = "the time for trying imports ran out"};
+        return {.late = out_of_time(job)};
     }
     const Progress progress;
     Attempt attempt = run_trial(job, setting, false, earlier, deadline);

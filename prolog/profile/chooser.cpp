@@ -121,7 +121,8 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
         }
     }
     if (gave_up) {
-        choice.withheld.leave_unseen("the search for modules ran out of time");
+        choice.withheld.leave_unseen(
+            "the search for modules ran out of time, which is three fifths of the deadline");
     }
     answer->at("notes").get_to(choice.notes);
     answer->at("reasons").get_to(choice.reasons);

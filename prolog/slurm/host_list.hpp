@@ -8,8 +8,10 @@
 
 namespace torch_env::slurm {
 
+inline constexpr std::size_t most_hosts = 1'000'000;
+
 // "gpu[07-08],r[1-2]n1" gives gpu07, gpu08, r1n1, r2n1.
-Strings expand_hosts(std::string_view list, std::size_t limit = 1'000'000);
+Strings expand_hosts(std::string_view list, std::size_t limit = most_hosts);
 
 // The reverse, by the number that each name ends with.
 std::string compress_hosts(const Strings& names);

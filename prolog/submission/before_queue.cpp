@@ -100,6 +100,12 @@ class ClusterEvaluator {
                         {{std::string(no_such_partition), fmt::format("there is no partition '{}'", name)}}};
             }
         }
+        for (const char* list : {"nodelist", "exclude"}) {
+            if (slurm::expand_hosts(slurm::option_of(options_, list), slurm::most_hosts + 1).size() >
+                slurm::most_hosts) {
+                return gap(fmt::format("--{} has more than {} names", list, slurm::most_hosts));
+            }
+        }
         const Groups groups = slurm::candidates(*all, options_);
         if (groups.empty()) {
             return gap("no node matches the job's options");

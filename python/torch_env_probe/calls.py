@@ -94,22 +94,26 @@ class Flow:
                 self.enter(*callee, min(level, LIKELY))
 
 
-def level_of_use(flow: Flow, file: File, made: "_ast.AST") -> int:
-    """A loader or a compiled function does nothing until it is used. `made` is the call, or a decorator."""
-    owner = next((node for node in file.nodes if made in getattr(node, "decorator_list", ()) or (
-        isinstance(node, _ast.Assign) and node.value is made)), None)
+def surest_uses(code: Code) -> "dict[str, int]":
+    """How surely each name is used, for more than its length. A loop is taken to run."""
+    flow = Flow(code, enters_loops=True)
+    flow.enter(code.files[0], code.files[0].tree, CERTAIN)
+    uses = {}  # type: dict[str, int]
+    for file in code.files:
+        measured = {one for node in file.nodes if isinstance(node, _ast.Call)
+                    and file.dotted(node.func) in ("len", "print") for one in node.args}
+        for node in file.nodes:
+            if isinstance(getattr(node, "ctx", None), _ast.Load) and node not in measured:
+                name = file.dotted(node).rpartition(".")[2]
+                uses[name] = max(uses.get(name, LIKELY), flow.levels.get(node, GUARDED))
+    return uses
+
+
+def level_of_use(uses: "dict[str, int]", owner: "_ast.AST | None") -> int:
+    """A loader or a compiled function does nothing until it is used. `owner` gives it its name."""
     name = getattr(owner.targets[0] if isinstance(owner, _ast.Assign) else None, "id", "") or getattr(
         owner, "name", "")
-    if not name:
-        return CERTAIN
-    level = GUARDED
-    for home in flow.code.files:
-        measured = {one for node in home.nodes if isinstance(node, _ast.Call)
-                    and home.dotted(node.func) in ("len", "print") for one in node.args}
-        for node in home.nodes:
-            if isinstance(getattr(node, "ctx", None), _ast.Load) and node not in measured and (
-                    home.dotted(node).rpartition(".")[2] == name):
-                level = max(level, LIKELY, flow.levels.get(node, GUARDED))
+    level = uses.get(name, GUARDED) if name else CERTAIN
     # A method may be called by its package, as `forward` is.
     is_method = isinstance(owner, FUNCTIONS) and owner.col_offset > 0
     return max(level, LIKELY) if is_method else level
@@ -138,13 +142,16 @@ def describe_calls(names: str, main_file: str, main_text: str, count: str, *rest
     flow = Flow(code)
     sys.setrecursionlimit(5000)
     flow.enter(files[0], files[0].tree, CERTAIN)
-    uses = Flow(code, enters_loops=True)
+    uses = {}  # type: dict[str, int]
+    owners = {made: node for file in files for node in file.nodes for made in (
+        [node.value] if isinstance(node, _ast.Assign) else getattr(node, "decorator_list", []))}
 
     def level_of(file: File, node: "_ast.AST") -> int:
         level = flow.levels.get(node, GUARDED)
         if level > GUARDED and file.dotted(getattr(node, "func", node)).endswith(LAZY):
-            uses.enter(files[0], files[0].tree, CERTAIN)
-            return min(level, level_of_use(uses, file, node))
+            if not uses:
+                uses.update(surest_uses(code))
+            return min(level, level_of_use(uses, owners.get(node)))
         return level
 
     for file, node in ((file, node) for file in files for node in file.nodes):

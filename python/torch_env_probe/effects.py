@@ -95,19 +95,19 @@ def seems_to_provide(source: Source, statement: "_ast.AST", suspects: "list[_ast
         if any(word in name.lower() for word in PROVIDING):
             return True
     return not isinstance(statement, DEFINITIONS) and any(
-        sign in source.text for sign in (b"sys.path", b"sys.modules", b"pip")) and any(
+        source.has(sign) for sign in (b"sys.path", b"sys.modules", b"pip")) and any(
         isinstance(node, _ast.Call) and isinstance(node.func, _ast.Name) for node in suspects)
 
 
 def examine(reading: Reading, source: Source, statement: "_ast.AST", level: int) -> None:
-    if b"environ" in source.text:
+    if source.has(b"environ"):
         from .preparation import record_variable
         if record_variable(reading, source, statement, level):
             return
     nodes = list(nodes_of(statement))
     reading.calls_left = CALL_LIMIT
     suspects = [node for node in nodes if is_suspect(reading, source, node)]
-    if suspects and b"path" in source.text:
+    if suspects and source.has(b"path"):
         from .paths import follow_path_edit
         if follow_path_edit(reading, source, statement, level):
             suspects = []
@@ -117,7 +117,7 @@ def examine(reading: Reading, source: Source, statement: "_ast.AST", level: int)
         reading.distrust("%s:%d runs first" % (source.file, line), may_provide)
 
     value = None
-    if isinstance(statement, _ast.Assign) and level > GUARDED and b"sys.path" in source.text:
+    if isinstance(statement, _ast.Assign) and level > GUARDED and source.has(b"sys.path"):
         from .paths import evaluate
         value = evaluate(source, statement.value)
     for node in nodes:

@@ -5,6 +5,9 @@ import sys
 from .search import OWN, Module
 from .source import CERTAIN, GUARDED, LIKELY, Reading, Source
 
+# The job would end at the first.
+PROBLEM_LIMIT = 100
+
 
 def release_needed(line: str) -> str:
     """The Python that introduced what a rejected line seems to use, if it is newer than this one."""
@@ -39,6 +42,9 @@ def before_values(source: Source, number: int) -> str:
 
 def report(reading: Reading, source: Source, kind: str, level: int, number: int, subject: str, message: str,
            doubt: str = "", needs: str = "", guessed: bool = False) -> None:
+    reading.problems += 1
+    if reading.problems > PROBLEM_LIMIT:
+        return
     # Any word of a line that does not compile may be a value. A job script expands its variables after -c.
     line = "" if kind == "syntax" or source.file == "<string>" else before_values(source, number)[:200]
     reading.record("problem", kind, level, source.file, number, subject, message, line,

@@ -31,6 +31,6 @@ def note_change(reading: Reading, source: Source, node: "_ast.Attribute | _ast.S
     if isinstance(node.ctx, _ast.Load):
         changes = owner == "matplotlib" or owner == "os.environ"
     else:
-        changes = not owner.startswith("torch.backends") and (bool(owner) or b"environ" in source.text)
+        changes = not owner.startswith("torch.backends") and (bool(owner) or source.has(b"environ"))
     if changes and not reading.prepared:
         reading.prepared = "%s:%d may prepare the import" % (source.file, node.lineno)

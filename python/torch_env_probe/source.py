@@ -37,6 +37,13 @@ class Source:
         self.is_function = False
         self.has_star_import = False
         self.lazy_annotations = False
+        self.words = {}  # type: dict[bytes, bool]
+
+    def has(self, word: bytes) -> bool:
+        """Each statement asks, so the text is searched once."""
+        if word not in self.words:
+            self.words[word] = self.outer.has(word) if self.outer else word in self.text
+        return self.words[word]
 
     def inner(self) -> "Source":
         """The scope of a class or a function in this one."""
@@ -87,6 +94,7 @@ class Reading:
         self.first_doubt = ""  # start-up code that was not run, and may make any module available
         self.calls_left = 0
         self.bytes_read = 0
+        self.problems = 0
         self.reported = {}  # type: dict[str, int]
         self.foreign = {}  # type: dict[str, None]  # the installed modules imported so far, in order
         self.texts = {}  # type: dict[str, bytes | None]

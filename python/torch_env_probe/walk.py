@@ -19,7 +19,7 @@ DESCRIPTORS = ("/dev/fd/", "/dev/stdin", "/proc/")
 def eagerness(source: Source, node: "_ast.AST") -> int:
     """A lazy import happens only if its name is used."""
     is_lazy = hasattr(sys, "get_lazy_imports") and (
-        getattr(node, "is_lazy") or b"__lazy_modules__" in source.text or sys.get_lazy_imports() == "all")
+        getattr(node, "is_lazy") or source.has(b"__lazy_modules__") or sys.get_lazy_imports() == "all")
     return GUARDED if is_lazy else CERTAIN
 
 
