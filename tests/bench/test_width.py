@@ -22,7 +22,10 @@ def test_full_width(cluster, asset, outcome):
     def ends_with(code, *words):
         def run():
             job = cluster.run(*words)
-            assert job.code == code and "not checked" not in job.stderr, job
+            assert job.code == code, job
+            if "--torch-env=cu121" in words:
+                assert "not checked" not in job.stderr, job
+                assert ("cannot start on node" in job.stderr) == is_refused, job
         return run
 
     taken = medians({

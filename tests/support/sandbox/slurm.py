@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Sequence
 
 from .. import paths
-from ..cluster import wait_until
+from ..cluster import daemon_logs, wait_until
 from ..files import empty, write
 from ..hardware import device_node
 from . import other_slurm
@@ -60,8 +60,11 @@ def start() -> None:
     daemon("munged", "munged", "--foreground", "--force", f"--key-file={MUNGE}/key",
            f"--seed-file={MUNGE}/seed", f"--log-file={paths.LOGS}/munged.log")
     wait_until((MUNGE / "munge.socket.2").exists, "munged to start")
-    daemon("slurmctld", "slurmctld", "-D", "-c", "-i")
-    wait_until(lambda: ":1AA1 " in Path("/proc/net/tcp").read_text(), "slurmctld to listen on port 6817")
+    controller = daemon("slurmctld", "slurmctld", "-D", "-c", "-i")
+    wait_until(lambda: controller.poll() is not None or ":1AA1 " in Path("/proc/net/tcp").read_text(),
+               "slurmctld to listen on port 6817")
+    if controller.poll() is not None:
+        raise RuntimeError(f"slurmctld has ended\n{daemon_logs()}")
     for node in paths.NODE_NAMES:
         start_node(node)
 
@@ -89,7 +92,7 @@ def configure() -> None:
         (STATE / folder).mkdir()
 
 
-def daemon(name: str, *command: str) -> None:
+def daemon(name: str, *command: str) -> subprocess.Popen[bytes]:
     with open(paths.LOGS / f"{name}.out", "w") as log:
-        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/",
-                         env={"PATH": "/usr/sbin:/usr/bin"}, start_new_session=True)
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/",
+                                env={"PATH": "/usr/sbin:/usr/bin"}, start_new_session=True)
