@@ -23,10 +23,25 @@ bool trespasses(const TaskSurvey& survey, const node::Inventory& inventory) {
     return configured && slurm::count_of(*configured, "gpu") > 0;
 }
 
+// It reads libraries, so of a node's tasks that run one command on the same devices, only one does.
+Findings judge_driver_once(const DeviceFacts& facts, const TaskSurvey& survey) {
+    if (!survey.share_findings || facts.runtime != nullptr) {
+        return judge_driver(facts, survey);
+    }
+    Strings setting = survey.job.request.command;
+    for (const std::string& name : split(facts.vendor().variables, ' ')) {
+        setting.push_back(facts.environment.find(name).value_or("unset"));
+    }
+    for (const node::Accelerator& device : facts.visibility.openable) {
+        setting.push_back(device.name());
+    }
+    return survey.share_findings(join(setting, "\n"), [&] { return judge_driver(facts, survey); });
+}
+
 Findings judge_devices(const DeviceFacts& facts, const TaskSurvey& survey, const Findings& earlier) {
     Findings findings = check_devices(facts);
     if (!goes_without_device(survey.task, facts.visibility) && survey.accelerators.unusual_platform.empty()) {
-        findings.add(judge_driver(facts, survey));
+        findings.add(judge_driver_once(facts, survey));
         drop_explained(findings, earlier);
     }
     for (Finding& finding : findings.found) {

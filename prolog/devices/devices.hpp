@@ -27,6 +27,9 @@ struct TaskSurvey {
 
     // Gives what `ask` gives, perhaps from another task of the node that has the same question.
     std::function<Json(const std::string& question, const std::function<Json()>& ask)> share_answer;
+    // The same for findings, which are quick to make. Empty for a task that is alone.
+    std::function<Findings(const std::string& question, const std::function<Findings()>& find)>
+        share_findings;
 
     Stack stack() const { return job.platform.value_or(Platform{}).stack; }
     // Torch is left alone where the job only installs packages: the user may be mending it.

@@ -104,15 +104,11 @@ void Board::announce_delay(std::chrono::seconds delay) const {
     post("delay", delay.count());
 }
 
-Json Board::once_slowly(const std::string& question, std::chrono::seconds slowest, Deadline deadline,
-                        const std::function<Json()>& ask) {
+Json Board::once_for(const std::string& question, Deadline deadline, const std::function<Json()>& ask) {
     constexpr std::size_t turns = std::size_t{1} << 30U;
     const std::size_t digest = std::hash<std::string>()(question);
     return once(fmt::format("answer {}", digest), first_question_turn + static_cast<int>(digest % turns),
-                deadline, [&] {
-                    announce_delay(slowest);
-                    return ask();
-                });
+                deadline, ask);
 }
 
 Json Board::exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline) {
@@ -120,6 +116,19 @@ Json Board::exchange(const std::string& key, const Json& own, int rank, int coun
         return Json::array({own});
     }
     post(fmt::format("{} {}", key, rank), own);
+    return gather_with_delay(key, count, deadline);
+}
+
+Json Board::pool(const std::string& key, const Json& own, int rank, int count, Deadline deadline,
+                 const std::function<Json(const Json&)>& sum) {
+    if (count == 1) {
+        return sum(Json::array({own}));
+    }
+    post(fmt::format("{} {}", key, rank), own);
+    return once_for("sum of " + key, deadline, [&] { return sum(gather_with_delay(key, count, deadline)); });
+}
+
+Json Board::gather_with_delay(const std::string& key, int count, Deadline deadline) {
     // A task's own stage is short, so when the board falls silent, one that has not posted has died.
     const Json all = gather(key, count, deadline);
     catch_up();

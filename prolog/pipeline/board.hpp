@@ -31,16 +31,18 @@ class Board {
     // Posts this task's part, and gathers all of them.
     Json exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline);
 
+    // As `exchange`, but only one task reads all the parts, and each gets what `sum` makes of them.
+    Json pool(const std::string& key, const Json& own, int rank, int count, Deadline deadline,
+              const std::function<Json(const Json&)>& sum);
+
     // Has every task's later `exchange` wait this much longer for one that has not posted.
     void announce_delay(std::chrono::seconds delay) const;
 
     // What `find` gives, perhaps from another task that has already called it.
     Json once(const std::string& key, int turn, Deadline deadline, const std::function<Json()>& find);
 
-    // As `once`, for a question whose answer may take as long as `slowest`. Different ones are asked side by
-    // side.
-    Json once_slowly(const std::string& question, std::chrono::seconds slowest, Deadline deadline,
-                     const std::function<Json()>& ask);
+    // As `once`, for any question. Different ones are asked side by side.
+    Json once_for(const std::string& question, Deadline deadline, const std::function<Json()>& ask);
 
     // Waits for a notice that one task makes for all. Gives nothing if it is this task's turn to make it, or
     // if time is up. A turn ends with the task's process, so one that dies holds nobody up.
@@ -48,6 +50,7 @@ class Board {
 
   private:
     void catch_up();
+    Json gather_with_delay(const std::string& key, int count, Deadline deadline);
     // Sleeps until `key` is posted, or `gives_up`, which is asked every second.
     std::optional<Json> await(const std::string& key, Deadline deadline,
                               const std::function<bool()>& gives_up);

@@ -6,6 +6,7 @@
 #include "job/cpu_step.hpp"
 #include "job/unsure.hpp"
 #include "launch/torch_dist.hpp"
+#include "pipeline/findings_json.hpp"
 #include "pipeline/flow.hpp"
 
 namespace torch_env::pipeline {
@@ -35,8 +36,17 @@ devices::TaskSurvey survey_of(const Job& job, Board& peers) {
                                    node::find_accelerators(topology.value_or(node::Topology{}), source),
                                    node::current_cpus().value_or(node::CpuSet{})};
         survey.share_answer = [&job, &peers](const std::string& question, const std::function<Json()>& ask) {
-            return peers.once_slowly(question, devices::runtime_limit, job.request.deadline, ask);
+            return peers.once_for(question, job.request.deadline, [&] {
+                peers.announce_delay(devices::runtime_limit);
+                return ask();
+            });
         };
+        if (job.request.task.local_tasks > 1) {
+            survey.share_findings = [&job, &peers](const std::string& question, const auto& find) {
+                return findings_from(peers.once_for("findings " + question, job.request.deadline,
+                                                    [&] { return findings_notice(find()); }));
+            };
+        }
         return survey;
     }
     // A source with no files: nothing may be looked up on this host.

@@ -114,16 +114,34 @@ Findings both(Findings first, const Findings& second) {
     return first;
 }
 
-Findings combined(const Json& notices, const Policy& policy) {
-    std::vector<Findings> of_each;
-    for (const Json& notice : notices) {
-        of_each.push_back(notice.is_null() ? Findings{} : findings_from(notice));
-    }
-    return combine(of_each, policy, {.summary = false}).findings;
+struct OfNode {
+    Findings findings;    // of all its tasks
+    bool speaks = false;  // whether this task reports them
+};
+
+OfNode pool_findings(const Job& job, const std::string& key, const Findings& own, Board& board) {
+    const slurm::Task& task = job.request.task;
+    const auto combined = [policy = job.policy()](const std::vector<Findings>& parts) {
+        return combine(parts, policy, {.summary = false}).findings;
+    };
+    const auto sum = [&combined](const Json& notices) {
+        std::vector<Findings> of_each;
+        for (const Json& notice : notices) {
+            of_each.push_back(notice.is_null() ? Findings{} : findings_from(notice));
+        }
+        const auto speaker = std::find_if_not(notices.begin(), notices.end(), std::mem_fn(&Json::is_null));
+        return Json{{"findings", findings_notice(combined(of_each))},
+                    {"speaker", speaker == notices.end() ? 0 : speaker - notices.begin()}};
+    };
+    const Json all =
+        board.pool(key, findings_notice(own), task.local_rank, task.local_tasks, job.request.deadline, sum);
+    // This task may have come too late to be counted.
+    return {combined({findings_from(all.at("findings")), own}),
+            task.local_tasks == 1 || all.at("speaker") == task.local_rank};
 }
 
-// Adds this task's findings to `placed`, and gives the notices of all on the node afresh.
-Json preflight(const Job& job, pipeline::Placed& placed, Board& board) {
+// Adds this task's findings to `placed`, and pools those of the node afresh.
+OfNode preflight(const Job& job, pipeline::Placed& placed, Board& board) {
     const slurm::Task& task = job.request.task;
     const Json python =
         task.local_tasks == 1 ? devices::preflight_python(job) : board.read("python").value_or(Json());
@@ -139,8 +157,7 @@ Json preflight(const Job& job, pipeline::Placed& placed, Board& board) {
         }
     }
     placed.findings.add(found);
-    return board.exchange("preflight", findings_notice(placed.findings), task.local_rank, task.local_tasks,
-                          job.request.deadline);
+    return pool_findings(job, "preflight", placed.findings, board);
 }
 
 // What a refusing node tells slurmctld. Its tasks all wait for that, since the first to exit may have srun
@@ -182,27 +199,24 @@ void run_task(Session& session, const Request& request, const Shared& shared, co
     allow_for_task_prologs(placed.findings, request);
 
     // Unless they are independent, one refused task stops all on the node before any program starts.
-    Json notices = board.exchange("findings", findings_notice(placed.findings), task.local_rank,
-                                  task.local_tasks, request.deadline);
+    OfNode of_node = pool_findings(job, "findings", placed.findings, board);
     const Policy policy = job.policy();
     protocol::Answer last{.changes = request.environment.changes_to(placed.environment)};
     if (placed.cpus) {
         last.cpus.assign(placed.cpus->begin(), placed.cpus->end());
     }
     if (devices::wants_preflight(job) &&
-        !decide(both(job.findings, combined(notices, policy)), policy).has(Severity::error)) {
+        !decide(both(job.findings, of_node.findings), policy).has(Severity::error)) {
         send(last);
-        notices = preflight(job, placed, board);
+        of_node = preflight(job, placed, board);
     }
-    const Findings of_tasks = combined(notices, policy);
+    const auto& [of_tasks, speaks] = of_node;
     const Findings all = both(job.findings, of_tasks);
     const Verdict verdict = decide(all, policy);
 
     last.exit_code =
         (request.independent_tasks ? decide(both(job.findings, placed.findings), policy) : verdict)
             .exit_code();
-    const auto speaker = std::find_if_not(notices.begin(), notices.end(), std::mem_fn(&Json::is_null));
-    const bool speaks = notices.size() == 1 || speaker - notices.begin() == task.local_rank;
     const bool has_own_findings = !decide(of_tasks, policy).findings.empty();
     bool leads = task.node_rank == 0;
     if (last.exit_code != exit_code::may_run) {
