@@ -21,9 +21,6 @@ constexpr std::chrono::seconds time_for_other_verdicts{2};
 // Between TERM and KILL, for a rank that has started to save what it must.
 constexpr int seconds_of_grace = 10;
 
-// The step's record, in which srun reads that it was refused, lasts as long as this slurmstepd.
-constexpr std::chrono::seconds time_for_srun{2};
-
 template <class StepId>
 StepId step_id(std::uint32_t job, std::uint32_t step) {
     StepId id{};
@@ -78,27 +75,62 @@ Components components_of(std::uint32_t job) {
     return first == 0 ? Components{job, 1} : first == job ? Components{job, count} : components_of(first);
 }
 
+// Asks the step's nodes. True in doubt.
+bool has_processes(std::uint32_t job, std::uint32_t step) {
+    const auto ask = SLURM_FUNCTION(slurm_job_step_get_pids);
+    const auto iterate = SLURM_FUNCTION(slurm_list_iterator_create);
+    const auto next = SLURM_FUNCTION(slurm_list_next);
+    const auto release = SLURM_FUNCTION(slurm_job_step_pids_response_msg_free);
+    if (ask == nullptr || iterate == nullptr || next == nullptr || release == nullptr) {
+        return true;
+    }
+    auto id = step_id<slurm_step_id_t>(job, step);
+    job_step_pids_response_msg_t* reply = nullptr;
+    // A node that is done answers with an error, and so does slurmctld for a step that is.
+    const int error = ask(&id, nullptr, &reply);
+    if (reply == nullptr) {
+        return error != ESLURM_INVALID_JOB_ID && error != ESLURM_ALREADY_DONE;
+    }
+    bool found = false;
+    if (reply->pid_list != nullptr) {
+        const auto nodes = iterate(reply->pid_list);  // it is freed with its list
+        while (const auto* const node = static_cast<const job_step_pids_t*>(next(nodes))) {
+            found = found || node->pid_cnt > 0;
+        }
+    }
+    release(reply);
+    return found;
+}
+
 }  // namespace
 
+// The step, and from Slurm 26.05 srun, lasts until this returns.
 void end_step_elsewhere(std::uint32_t job, std::uint32_t step, bool heterogeneous) {
     if (const auto kill = SLURM_FUNCTION(slurm_kill_job_step)) {
         std::this_thread::sleep_for(time_for_other_verdicts);
         const Components all = heterogeneous ? components_of(job) : Components{job, 1};
-        const auto send = [&](std::uint16_t signal) {
-            bool reached = false;
+        const auto holds_for_any = [&all](const auto& test) {
+            bool holds = false;
             for (std::uint32_t offset = 0; offset < all.count; ++offset) {
-                reached = send_signal(kill, all.first + offset, step, signal) == SLURM_SUCCESS || reached;
+                holds = test(all.first + offset) || holds;
             }
-            return reached;
+            return holds;
         };
-        // Signal 0 fails once the job is over.
-        bool goes_on = send(SIGTERM);
-        for (int second = 0; goes_on && second < seconds_of_grace; ++second) {
-            std::this_thread::sleep_for(std::chrono::seconds(1));
-            goes_on = send(0);
+        const auto send = [&](std::uint16_t signal) {
+            return holds_for_any(
+                [&](std::uint32_t part) { return send_signal(kill, part, step, signal) == SLURM_SUCCESS; });
+        };
+        const auto goes_on = [&] {
+            return holds_for_any([&](std::uint32_t part) { return has_processes(part, step); });
+        };
+        if (!send(SIGTERM)) {
+            return;  // the job is over
         }
+        for (int second = 0; second < seconds_of_grace && goes_on(); ++second) {
+            std::this_thread::sleep_for(std::chrono::seconds(1));
+        }
+        // Also for a node that has yet to start its tasks.
         send(SIGKILL);
-        std::this_thread::sleep_for(time_for_srun);
     }
 }
 

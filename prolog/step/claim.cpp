@@ -4,72 +4,63 @@
 #include <thread>
 
 #include "core/printable.hpp"
-#include "slurm/controller.hpp"
-#include "slurm/host_list.hpp"
-#include "wire/exit_code.hpp"
+#include "slurm/candidates.hpp"
+#include "slurm/job_record.hpp"
 
 namespace torch_env::step {
 namespace {
 
 using namespace std::chrono_literals;
 
-// The limit in minutes is the exit code times this, plus the node's place in the step: 13 years and more.
-constexpr long minutes_per_code = 100'000;
+// Slurm takes a comment of 1,024 bytes.
+constexpr long most_marks = 8;
+constexpr std::string_view mark_start = "torch-env:";
 
-struct StepRecord {
-    Strings nodes;
-    std::string claimant;  // empty: none
-    int exit_code = 0;
+bool is_mark(const std::string& part) {
+    return trim(part).starts_with(mark_start) && contains(part, " step=");
+}
+
+// A job's comment, in which a mark is "torch-env:ID step=0 run=0 node=NAME exit=78", after a semicolon.
+struct Marks {
+    std::string job;
+    Strings parts;
+    std::string place;  // "step=0 run=0": a requeued job counts its steps afresh
+
+    std::string of_step() const {
+        const auto found = std::ranges::find_if(
+            parts, [this](const std::string& part) { return is_mark(part) && contains(part, place + ' '); });
+        return found == parts.end() ? "" : std::string(trim(*found));
+    }
+
+    std::string with(const std::string& mark) const {
+        Strings kept = parts;
+        if (std::ranges::count_if(kept, is_mark) >= most_marks) {
+            kept.erase(std::ranges::find_if(kept, is_mark));
+        }
+        return kept.empty() ? mark : join(kept, ";") + "; " + mark;
+    }
 };
 
-// Of DAYS-HH:MM:SS.
-long minutes_in(const std::string& limit) {
-    const Strings parts = split(replace_all(limit, "-", ":"), ':');
-    const auto part = [&parts](std::size_t index) { return parse_integer(parts[index]).value_or(0); };
-    return parts.size() == 4 ? (part(0) * 24 + part(1)) * 60 + part(2) : 0;
-}
-
-std::optional<StepRecord> read_step(const slurm::Controller& controller, const Request& request,
-                                    const std::string& step) {
-    // One element of an array has the array's own id, which brings the steps of all.
-    const std::string element = fmt::format("_{}.", request.environment.get("SLURM_ARRAY_TASK_ID"));
-    for (const std::string& line : split_lines(
-             controller.ask({"scontrol", "--all", "--oneliner", "show", "step", step}).value_or(""))) {
-        const std::string id = slurm::field_of(line, "StepId");
-        if (id.empty() || (contains(id, "_") && !contains(id, element))) {
-            continue;
-        }
-        StepRecord record{slurm::expand_hosts(slurm::field_of(line, "NodeList"))};
-        const long minutes = minutes_in(slurm::field_of(line, "TimeLimit"));
-        const auto code = static_cast<int>(minutes / minutes_per_code);
-        const auto place = static_cast<std::size_t>(minutes % minutes_per_code);
-        if ((code == exit_code::refused || code == exit_code::our_failure) && place < record.nodes.size()) {
-            record.claimant = record.nodes[place];
-            record.exit_code = code;
-        }
-        return record;
+std::optional<Marks> read_marks(const slurm::Controller& controller, const std::string& step) {
+    const std::size_t dot = step.find('.');
+    Result<slurm::JobRecord> job = slurm::recent_job(controller, step.substr(0, dot));
+    // The components of a heterogeneous job all use the first's.
+    if (const std::string first = job ? slurm::option_of(job->fields, "HetJobId") : "";
+        !first.empty() && first != job->id) {
+        job = slurm::recent_job(controller, first);
     }
-    return std::nullopt;
-}
-
-// Each component of a heterogeneous job has its own record of the step. srun sets only the older variable.
-Strings in_each_component(const std::string& step, const Environment& environment) {
-    Strings steps{step};
-    for (int component = 0;; ++component) {
-        const auto job = environment.find(fmt::format("SLURM_JOB_ID_PACK_GROUP_{}", component));
-        if (!job) {
-            return steps;
-        }
-        if (const std::string name = *job + step.substr(step.find('.')); name != step) {
-            steps.push_back(name);
-        }
+    if (!job) {
+        return std::nullopt;
     }
+    return Marks{
+        job->name, job->comment.empty() ? Strings{} : split(job->comment, ';', Empty::keep),
+        fmt::format("step={} run={}", step.substr(dot + 1), slurm::option_of(job->fields, "Restarts"))};
 }
 
 }  // namespace
 
 // Fischer's lock: write if it is free, outwait those who also saw it free, and read who wrote last.
-Claim claim_refusal(const Request& request, const std::string& step, int exit_code) {
+Claim claim_refusal(const Request& request, const std::string& step, const Verdict& verdict) {
     if (step.empty() || request.deadline.left() < 3s) {
         return Claim::unknown;
     }
@@ -82,22 +73,20 @@ Claim claim_refusal(const Request& request, const std::string& step, int exit_co
         std::this_thread::sleep_for(std::min(200ms + (before - deadline.left()), 1000ms));
     };
 
-    std::optional<StepRecord> record = read_step(controller, request, step);
-    if (record && record->claimant.empty()) {
-        const auto own = std::ranges::find(record->nodes, request.task.node);
-        const long minutes = exit_code * minutes_per_code + (own - record->nodes.begin());
-        if (own == record->nodes.end() ||
-            !controller.ask({"scontrol", "update", "StepId=" + step, fmt::format("TimeLimit={}", minutes)})) {
+    std::optional<Marks> marks = read_marks(controller, step);
+    if (marks && marks->of_step().empty()) {
+        const std::string own =
+            fmt::format("{}{} {} node={} exit={}", mark_start, verdict.findings.front().finding.id,
+                        marks->place, request.task.node, verdict.exit_code());
+        if (!controller.ask({"scontrol", "update", "JobId=" + marks->job, "Comment=" + marks->with(own)})) {
             return Claim::unknown;
         }
         settle();
-        record = read_step(controller, request, step);
+        marks = read_marks(controller, step);
     }
-    if (!record || record->claimant.empty()) {
-        return Claim::unknown;
-    }
-    if (record->claimant == request.task.node) {
-        return Claim::won;
+    const std::string winner = marks ? slurm::field_of(marks->of_step(), "node") : "";
+    if (winner.empty() || winner == request.task.node) {
+        return winner.empty() ? Claim::unknown : Claim::won;
     }
     // Under --kill-on-bad-exit, our exit would end the winner before it has spoken.
     settle();
@@ -105,15 +94,18 @@ Claim claim_refusal(const Request& request, const std::string& step, int exit_co
 }
 
 protocol::Answer ending_of(const Request& request, const std::string& step) {
-    const slurm::Controller controller(request.environment, request.deadline);
-    for (const std::string& part : in_each_component(step, request.environment)) {
-        if (const auto record = read_step(controller, request, part); record && !record->claimant.empty()) {
-            return {true, record->exit_code,
-                    fmt::format("torch-env: step {} could not start on {}, so its other tasks were ended\n",
-                                printable(step), printable(record->claimant))};
-        }
+    const std::string mark = read_marks(slurm::Controller(request.environment, request.deadline), step)
+                                 .value_or(Marks{})
+                                 .of_step();
+    if (mark.empty()) {
+        return {true};
     }
-    return {true};
+    const std::string id = mark.substr(mark_start.size(), mark.find(' ') - mark_start.size());
+    return {
+        true, static_cast<int>(parse_integer(slurm::field_of(mark, "exit")).value_or(0)),
+        printable(fmt::format("torch-env: step {} could not start on {} ({}), so its other tasks were ended",
+                              step, slurm::field_of(mark, "node"), id)) +
+            '\n'};
 }
 
 }  // namespace torch_env::step

@@ -168,8 +168,8 @@ Claim record_refusal(const Request& request, const std::string& step, const Verd
     const bool ends_others = task.step == slurm::Step::srun && !request.independent_tasks &&
                              (task.nodes > 1 || request.environment.has("SLURM_HET_SIZE"));
     const auto record = [&] {
-        const Claim claim = ends_others ? claim_refusal(request, step, verdict.exit_code()) : Claim::unknown;
-        if (claim == Claim::won || (claim == Claim::unknown && has_news)) {
+        const Claim claim = ends_others ? claim_refusal(request, step, verdict) : Claim::unknown;
+        if (claim == Claim::unknown && has_news) {
             leave_comment(request, verdict);
         }
         return Json(claim);

@@ -35,7 +35,7 @@ def test_one_refused_rank_ends_the_step(cluster, cuda, broken, healthy, slow):
         stall(cuda, healthy)
     job = cluster.srun(*TWO_NODES, "-n4", *WAIT_FOR_EVER, timeout=60)
     assert (job.code, job.state, job.stderr.count("To run anyway")) == (78, "FAILED", 1), job
-    assert job.stderr.endswith(f"could not start on {broken}, so its other tasks were ended\n"), job
+    assert job.stderr.endswith(f"on {broken} (device.lost), so its other tasks were ended\n"), job
     assert job.stderr.count(f"cannot start on {broken}") == 1, job
     assert f"cannot start on {healthy}" not in job.stderr
     cluster.wait_for_idle()

@@ -24,13 +24,23 @@ def test_with_kill_on_bad_exit(cluster, broken):
     assert (job.code, job.stderr.count("To run anyway")) == (78, 1), job
 
 
+def test_each_step_of_a_job_has_its_own_ending_and_the_users_comment_stays(cluster):
+    moves.break_nodes(cluster, "node2")
+    refused = f"srun {unread_script(cluster)} sleep 600; echo $?"
+    job = cluster.sbatch(f"{refused}; srun --torch-env=cpu sh -c 'kill -KILL $$'; echo $?; {refused}",
+                         *moves.OPTIONS, "-N2", "--comment=mine;too")
+    assert (job.stdout, job.stderr.count("To run anyway")) == ("78\n137\n78\n", 2), job
+    comment = admin("squeue", "--noheader", "--states=all", f"--jobs={job.id}", "--format=%k")
+    assert comment.startswith("mine;too; torch-env:device.lost step=0 ") and " step=2 " in comment
+
+
 def test_a_signal_from_elsewhere_keeps_its_exit_code(cluster):
     job = cluster.srun("--torch-env=cpu", "-N2", "sh", "-c", "kill -KILL $$")
     assert job.code == 137 and "torch-env" not in job.stderr, job
 
 
 def test_a_refused_step_of_an_array_is_not_taken_for_its_siblings(cluster):
-    """The last element has the array's own id, under which Slurm lists the steps of all."""
+    """The last element has the array's own id, under which Slurm lists them all."""
     moves.break_nodes(cluster, "node2")
     script = cluster.write("job.sh", f"""#!/bin/bash
         if ((SLURM_ARRAY_TASK_ID == 1)); then
