@@ -10,6 +10,7 @@ from support.cluster import admin, wait_until
 from support.files import write
 from support.hardware import Machine, two_gpus
 from support.jobs import PYTHON
+from support.sandbox import other_slurm
 from support.submission import system_log
 
 DOOMED = f"{PYTHON} -c 'import absent'"
@@ -17,6 +18,8 @@ DOOMED = f"{PYTHON} -c 'import absent'"
 
 @pytest.fixture(scope="module", autouse=True)
 def slurmdbd():
+    if other_slurm.lacks_accounting():
+        pytest.skip("the Slurm of TORCH_ENV_SLURM has no slurmdbd")
     accounting.start()
 
 

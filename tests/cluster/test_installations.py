@@ -158,7 +158,8 @@ def test_a_node_without_the_plugin_runs_jobs_without_modules_and_can_be_found(cl
 def test_a_login_node_without_the_plugin_submits_other_jobs_and_doctor_names_the_file(cluster):
     folder = paths.PLUGIN.parent
     said = as_user_without(folder, "srun echo ran")
-    assert said.endswith("\nran\n") and f"{paths.PLUGIN}: cannot open" in said
+    is_silent = admin("srun", "--version").split()[-1] >= "26.05"
+    assert said.splitlines()[-1] == "ran" and (f"{paths.PLUGIN}: cannot open" in said) != is_silent
     assert "unrecognized option" in as_user_without(folder, "srun", CU121, "true")
     assert f"{paths.PLUGIN}: No such file" in as_user_without(folder, "torch-env doctor")
 

@@ -109,7 +109,7 @@ def test_the_output_and_the_exit_code_are_sbatchs(cluster, arguments):
 
 def test_the_job_is_the_one_that_sbatch_would_submit(cluster):
     cluster.write("job.sh", '#!/bin/bash\nprintf "[%s]" "$@"; cat "$0"; ulimit -a\n'
-                            "env | grep -v -e ^_= -e _ID= -e JOBID= -e _PID= | sort\n")
+                            "env | grep -v -e ^_= -e _ID= -e JOBID= -e _PID= -e SLUID= -e _TIME= | sort\n")
     seen = []
     for command in ("sbatch", "torch-env sbatch"):
         job = cluster.shell(f"cat job.sh | {command} --parsable -w node1 -o piped && "

@@ -10,6 +10,7 @@ import pytest
 
 from . import paths
 from .files import call, write
+from .sandbox import other_slurm
 
 needs_fuse = pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="a dead file system needs /dev/fuse")
 
@@ -46,10 +47,12 @@ def unusable_tmp(how: str) -> Iterator[None]:
     """`how` is "full" or "read-only"."""
     folders = ("/tmp", "/dev/shm")
     for folder in folders:
-        call("mount", "-t", "tmpfs", "-o", f"size=4k,mode=1777,{'ro' if how == 'read-only' else 'rw'}", how,
-             folder)
+        call("mount", "-t", "tmpfs", "-o", "size=4k,mode=1777", how, folder)
+        other_slurm.uncover(folder)
         if how == "full":
             Path(folder, "filler").write_bytes(bytes(os.statvfs(folder).f_frsize))
+        else:
+            call("mount", "-o", "remount,ro", folder)
     try:
         yield
     finally:

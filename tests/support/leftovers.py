@@ -6,6 +6,7 @@ from typing import Iterator
 
 from . import paths
 from .files import call
+from .sandbox import other_slurm
 
 OWN_FOLDERS = (paths.HOME, paths.APPS, paths.PREFIX, paths.NODES)
 HOSTS_FOLDERS = ("/tmp", "/dev/shm")
@@ -16,6 +17,7 @@ def own_tmp() -> Iterator[None]:
     """Covers the host's temporary folders, to which other clusters' users write under the same uid."""
     for folder in HOSTS_FOLDERS:
         call("mount", "-t", "tmpfs", "-o", "mode=1777", "own", folder)
+        other_slurm.uncover(folder)
     try:
         yield
     finally:

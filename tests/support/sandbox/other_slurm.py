@@ -10,7 +10,10 @@ from ..files import call, symlink
 
 PARTS = ("bin/srun", "bin/sbatch", "bin/salloc", "bin/scancel", "bin/scontrol", "bin/sinfo", "bin/squeue",
          "sbin/slurmctld", "sbin/slurmd", "include/slurm")
+ACCOUNTING = ("bin/sacct", "bin/sacctmgr", "sbin/slurmdbd")
 SYSTEM = Path("/usr")
+# A second view of it, from which it can be put back.
+SPARE = Path("/run/other-slurm")
 
 
 def prefix() -> Path | None:
@@ -43,8 +46,21 @@ def mount(installation: Path, root: Path) -> None:
     call("mount", "-t", "overlay", "-o",
          f"lowerdir=.,upperdir={os.path.relpath(upper)},workdir={os.path.relpath(work)}", "overlay", target)
     shutil.rmtree(root / "usr/include/slurm")
-    for part in PARTS:
-        symlink(root / "usr" / part, installation / part)
+    for part in (*PARTS, *ACCOUNTING):
+        if (installation / part).exists():
+            symlink(root / "usr" / part, installation / part)
+    call("mount", "--mkdir", "--bind", target, root / SPARE.relative_to("/"))
+
+
+def uncover(folder: str) -> None:
+    """After something has been mounted over a folder that may hold it."""
+    if (installation := prefix()) and installation.is_relative_to(folder):
+        call("mount", "--mkdir", "--bind", SPARE, installation)
+
+
+def lacks_accounting() -> bool:
+    installation = prefix()
+    return installation is not None and not all((installation / part).exists() for part in ACCOUNTING)
 
 
 def lead_to_our_configuration(installation: Path) -> None:
