@@ -44,6 +44,11 @@ std::string variable_for(const std::string& client, const Option& option) {
     return name;
 }
 
+// An `auto` in a shell's start-up file must not undo the environment that a script's #SBATCH line names.
+bool is_last_resort(const Option& option, const std::string& value) {
+    return is_sbatch() && std::strcmp(option.name, "torch-env") == 0 && to_lower(trim(value)) == "auto";
+}
+
 }  // namespace
 
 void take_options_from_variables() {
@@ -55,14 +60,19 @@ void take_options_from_variables() {
         const bool is_off = option.argument == nullptr && (word == "0" || word == "no" || word == "false");
         if (is_off) {
             unsetenv(inherited_variable(option.name).c_str());
-        } else if (!value.empty()) {
+        } else if (!value.empty() && !is_last_resort(option, value)) {
             setenv(inherited_variable(option.name).c_str(), value.c_str(), 1);
         }
     }
 }
 
-void overrule_variables_for_steps() {
+void settle_variables() {
     for (const Option& option : plugin_options) {
+        if (const char* const value = std::getenv(variable_for("SBATCH", option).c_str());
+            value != nullptr && is_last_resort(option, value) &&
+            given().emplace(option.name, "auto").second) {
+            setenv(inherited_variable(option.name).c_str(), "auto", 1);
+        }
         const std::string name = variable_for("SLURM", option);
         const auto chosen = given().find(option.name);
         if (chosen != given().end() && std::getenv(name.c_str()) != nullptr) {

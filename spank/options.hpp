@@ -19,8 +19,9 @@ void register_options(spank_t handle);
 // Before the client reads its options: SBATCH_TORCH_ENV and its like, which Slurm then ranks as it does its
 // own variables, between #SBATCH lines and the command line.
 void take_options_from_variables();
-// After that: within the job, its own options outrank a SLURM_TORCH_ENV that it merely inherits.
-void overrule_variables_for_steps();
+// After that. SBATCH_TORCH_ENV=auto counts only now, if nothing has named a profile. And within the job, its
+// own options outrank a SLURM_TORCH_ENV that it merely inherits.
+void settle_variables();
 
 // Those given so far, by long name. The last value counts.
 const protocol::Options& given_options();

@@ -48,7 +48,7 @@ int slurm_spank_init(spank_t handle, int /*count*/, char** /*arguments*/) {
 int slurm_spank_init_post_opt(spank_t handle, int count, char** arguments) {
     return guarded([&] {
         if (in_client()) {
-            overrule_variables_for_steps();
+            settle_variables();
             vet_submission(read_settings(Strings(arguments, arguments + count)));
         } else if (spank_context() == S_CTX_REMOTE) {
             open_step(handle, read_settings(Strings(arguments, arguments + count)));

@@ -45,9 +45,18 @@ Result<Request> request_of(const protocol::Question& question) {
     request.config = question.config;
     request.default_mode = parse_mode(question.mode).value_or(Mode::enforce);
     request.deadline = Deadline::in(std::chrono::seconds(question.seconds));
-    return read_job_options(arguments, request,
-                            [](const std::string& option) { return "--" + slurm_spelling(option); })
-        .map([&request] { return request; });
+    const auto spell = [&](const std::string& option) {
+        const std::string name = slurm_spelling(option);
+        for (const auto& [variable, value] : request.environment.variables()) {
+            if (is_one_of(variable.substr(0, variable.find('_')), "SBATCH SALLOC SLURM") &&
+                to_lower(variable.substr(variable.find('_') + 1)) == replace_all(name, "-", "_") &&
+                value == arguments.get(option)) {
+                return variable;
+            }
+        }
+        return "--" + name;
+    };
+    return read_job_options(arguments, request, spell).map([&request] { return request; });
 }
 
 void answer_client(const protocol::Question& question, Request request) {

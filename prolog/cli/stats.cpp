@@ -26,17 +26,21 @@ int stats(const Arguments& arguments) {
         return usage_error("stats needs the log, as in: journalctl -t torch-env -o cat | torch-env stats");
     }
     history::LoggedJobs log;
+    int code = exit_code::may_run;
     for (const std::string& name : arguments.words.empty() ? Strings{"-"} : arguments.words) {
         if (const Result<void> read = read_log(log, name); !read) {
-            return usage_error(read.error().message);
+            code = usage_error(read.error().message);
         }
+    }
+    if (code != exit_code::may_run && log.lines == 0) {
+        return code;
     }
     log.finish();
     const Json statistics =
         history::statistics_of(log, {Environment::of_this_process(), Deadline::in(std::chrono::hours(1))});
     print_output(arguments.has("json") ? report::json_text(statistics)
                                        : history::statistics_text(statistics));
-    return exit_code::may_run;
+    return code;
 }
 
 }  // namespace

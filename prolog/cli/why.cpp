@@ -29,6 +29,7 @@ int why(const Arguments& arguments, Request request) {
         document.update({{"job", job->record.name.empty() ? Json() : Json(job->record.name)},
                          {"cause", told.cause},
                          {"summary", told.sentence},
+                         {"failed_too", job->failed_too},
                          {"caveats", caveats}});
         print_output(report::json_text(document));
     } else {
@@ -38,6 +39,10 @@ int why(const Arguments& arguments, Request request) {
         }
         for (const Finding& finding : told.findings) {
             text += report::finding_text(finding);
+        }
+        if (const Strings& others = job->failed_too; !others.empty()) {
+            text += fmt::format("{} more of the array's tasks did not end well, the first being {}.\n",
+                                others.size(), printable(others.front()));
         }
         print_output(text + (caveats.empty()
                                  ? ""

@@ -93,6 +93,10 @@ Verdict decide(const Findings& findings, const Policy& policy) {
     std::copy_if(findings.not_checked.begin(), findings.not_checked.end(),
                  std::back_inserter(verdict.not_checked),
                  [&policy](const NotChecked& gap) { return !policy.skips_check(gap.what); });
+    // Whoever has not asked for a verdict is owed no word of its gaps.
+    for (NotChecked& gap : verdict.not_checked) {
+        gap.expected = gap.expected || policy.needs_proof;
+    }
     return verdict;
 }
 

@@ -24,6 +24,9 @@ Fit fit_of(const Finding& finding, const Output& output) {
         return Fit::name;
     }
     // A finding that names another culprit is not this error's.
+    if (!output.lacked_module.empty() && check_of(finding).another_torch_mends) {
+        return output.lacked_module == "torch" ? Fit::name : Fit::none;
+    }
     return is_of_kind && finding.real_error.empty() && finding.cause.needs.empty() ? Fit::kind : Fit::none;
 }
 
@@ -95,13 +98,18 @@ constexpr std::array<Ending, 6> endings{{
 Explanation of_environment(const DeadJob& job, const std::string& subject) {
     const Output& output = job.output;
     std::vector<Finding> faults = faults_of(job);
+    // A script goes on after a failed command, and ends as its last one does.
+    const std::string& code = job.record.exit_code;
+    const std::string death =
+        code.empty() || !code.ends_with(":0") || is_one_of(code, "1:0 2:0 126:0 127:0 132:0")
+            ? subject + " died of its environment"
+            : fmt::format("{} ended with the code {}, after one of its commands had died of its environment",
+                          subject, code);
     if (faults.empty() || fit_of(faults.front(), output) == Fit::none) {
-        return {
-            "environment",
-            fmt::format("{} died of its environment, which {} now: {}", subject,
-                        job.request.command.empty() ? "cannot be looked at" : "does not show that fault here",
-                        output.last_error),
-            faults};
+        return {"environment", fmt::format("{}, which {} now: {}", death,
+                                           job.request.command.empty() ? "cannot be looked at"
+                                                                       : "does not show that fault here",
+                                           output.last_error)};
     }
     for (Finding& finding : faults) {
         if (fit_of(finding, output) == Fit::name) {
@@ -111,7 +119,7 @@ Explanation of_environment(const DeadJob& job, const std::string& subject) {
         }
         finding.evidence.push_back({"its_log_says", output.last_error});
     }
-    return {"environment", subject + " died of its environment", faults};
+    return {"environment", death, faults};
 }
 
 }  // namespace
@@ -167,8 +175,9 @@ Explanation explain_death(const DeadJob& job) {
             fmt::format(
                 "{} {}, and {}", subject,
                 job.record.exit_code.empty() ? "has ended" : "ended with the code " + job.record.exit_code,
-                output.files.empty() ? "no output of it was found; name that file too"
-                                     : "the end of its output shows no error")};
+                output.files.empty()
+                    ? "no output of it was found; name that file too, or try `torch-env check` on its command"
+                    : "the end of its output shows no error")};
 }
 
 }  // namespace torch_env::history

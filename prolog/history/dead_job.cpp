@@ -58,6 +58,11 @@ Submission submission_of(const slurm::JobRecord& record, const slurm::Controller
     for (const char* name : {"wrap", "chdir", "dependency", "begin", "hold"}) {
         job.options.erase(name);
     }
+    for (const auto& [option, file] : {std::pair("output", record.output), {"error", record.errors}}) {
+        if (!file.empty()) {
+            job.options.emplace(option, file);
+        }
+    }
     job.options["partition"] = record.partition;
     job.options["client"] = job.script ? "sbatch" : "srun";
     if (!job.script && client != "srun") {
@@ -117,15 +122,31 @@ void add_request(DeadJob& job, Submission submission, const std::optional<Enviro
 std::optional<std::string> writer_of(const std::string& file, const slurm::Controller& controller) {
     const std::string told = read_output({file}).job;
     const std::string name = is_job_name(told) ? told : job_in_name(file);
-    const auto record = is_job_name(name) ? slurm::find_job(controller, name) : failure(Error{});
-    Strings unused;
+    const auto records = is_job_name(name) ? slurm::find_jobs(controller, name) : failure(Error{});
     const auto is_that_file = [&file](const std::string& own) {
         return real_path(own).value_or("") == real_path(file).value_or(file);
     };
-    return record && std::ranges::any_of(output_files(*record, submission_of(*record, controller, unused)),
-                                         is_that_file)
-               ? std::optional(name)
-               : std::nullopt;
+    for (const slurm::JobRecord& record : records.value_or(std::vector<slurm::JobRecord>{})) {
+        if (Strings unused;
+            (record.id == name || record.name == name) &&
+            std::ranges::any_of(output_files(record, submission_of(record, controller, unused)),
+                                is_that_file)) {
+            return record.name;
+        }
+    }
+    return std::nullopt;
+}
+
+// Of an array, the first that failed.
+void pick_task(const std::vector<slurm::JobRecord>& tasks, DeadJob& job) {
+    job.record = tasks.back();
+    for (const slurm::JobRecord& task : tasks) {
+        if (!is_one_of(task.state, "COMPLETED PENDING RUNNING")) {
+            job.record = job.failed_too.empty() ? task : job.record;
+            job.failed_too.push_back(task.name);
+        }
+    }
+    std::erase(job.failed_too, job.record.name);
 }
 
 }  // namespace
@@ -134,9 +155,15 @@ Result<DeadJob> recall_job(const Strings& words, Request request) {
     std::optional<std::string> name;
     Strings files;
     for (const std::string& word : words) {
-        if (is_job_name(word) && !name) {
-            name = word;
-        } else if (const std::string file = join_path(request.directory, word); is_plain_file(file)) {
+        const std::string file = join_path(request.directory, word);
+        // 17.0 and 17.batch are its steps, as sacct names them.
+        if (const std::string job = exists(file) ? word : word.substr(0, word.find('.'));
+            is_job_name(job) && !name) {
+            name = job;
+        } else if (is_plain_file(file) && read_file(file, 4).value_or("").starts_with("\x7f"
+                                                                                      "ELF")) {
+            return failure(ErrorKind::invalid, "{} is a program, and not a job's output", word);
+        } else if (is_plain_file(file)) {
             files.push_back(file);
         } else {
             return failure(ErrorKind::missing, "'{}' is neither a job's number nor a file", word);
@@ -160,21 +187,22 @@ Result<DeadJob> recall_job(const Strings& words, Request request) {
         return job;
     }
 
-    const Result<slurm::JobRecord> record = slurm::find_job(controller, *name);
-    if (!record) {
+    const auto tasks = slurm::find_jobs(controller, *name);
+    if (!tasks) {
         return failure(ErrorKind::missing,
                        "Slurm does not know job {} ({}). Name its output file in its place", *name,
-                       record.error().message);
+                       tasks.error().message);
     }
-    if (record->uid != static_cast<long>(getuid())) {
+    pick_task(*tasks, job);
+    const slurm::JobRecord& record = job.record;
+    if (record.uid != static_cast<long>(getuid())) {
         return failure(ErrorKind::denied, "job {} is {}'s, and only that user can have it judged", *name,
-                       record->user);
+                       record.user);
     }
-    job.record = *record;
-    job.request.directory = record->directory;
-    Submission submission = submission_of(*record, controller, job.caveats);
-    job.output = read_output(files.empty() ? output_files(*record, submission) : files);
-    add_request(job, std::move(submission), slurm::stored_environment(controller, *record));
+    job.request.directory = record.directory;
+    Submission submission = submission_of(record, controller, job.caveats);
+    job.output = read_output(files.empty() ? output_files(record, submission) : files);
+    add_request(job, std::move(submission), slurm::stored_environment(controller, record));
     return job;
 }
 

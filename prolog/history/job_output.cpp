@@ -143,9 +143,8 @@ class Reader {
             is_first_frame_ = false;
         }
         const bool is_error =
-            !line.starts_with(' ') &&
-            (is_exception(line) || !grounds_of_error(line).empty() ||
-             has_any(line, "No such file or directory|Permission denied|Segmentation fault"));
+            !line.starts_with(' ') && (is_exception(line) || !grounds_of_error(line).empty() ||
+                                       has_any(line, "No such file or directory|Permission denied"));
         // A launcher only tells that its worker has died, and a warning ends nothing.
         const bool is_echo = has_any(line,
                                      "ChildFailedError|CalledProcessError|ProcessRaisedException|"
@@ -178,6 +177,8 @@ Output read_output(const Strings& files) {
         }
     }
     output.rests_on = grounds_of_error(output.last_error);
+    const std::string_view module = between(output.last_error, "No module named '", "'");
+    output.lacked_module = module.substr(0, module.find('.'));
     output.lacked_memory = has_any(output.last_error, "MemoryError|out of memory|Cannot allocate memory");
     return output;
 }

@@ -14,6 +14,7 @@ struct Output {
     std::string last_error;  // one line
     // What a check of ours would rest on, if that error is of a kind that an environment causes.
     std::vector<Needs> rests_on;
+    std::string lacked_module;   // by that error, less any submodule
     bool lacked_memory = false;  // by that error
     std::string refusal;         // our own report, if the job ended with one
     std::string refused_for;     // its id

@@ -181,9 +181,11 @@ std::string outcomes_text(const Json& statistics) {
         rows.push_back({job.at("job"), job.at("user"), job.at("seconds").dump(),
                         printable(join(job.at("errors").get<Strings>(), " "))});
     }
-    return rows.size() == 1 ? text
-                            : text + "\nThese ran well, so enforce would have been wrong to refuse them:\n" +
-                                  format_table(rows);
+    if (rows.size() > 1) {
+        text += "\nThese ran well, so enforce would have been wrong to refuse them:\n" + format_table(rows) +
+                "One that took mere seconds may be a script that went on after its Python had died.\n";
+    }
+    return text;
 }
 
 }  // namespace

@@ -10,17 +10,22 @@ constexpr std::chrono::seconds longest_look{10};
 
 bool imports_torch(const Job& job) {
     const program::Interpreter* const python = job.own_interpreter();
-    if (python == nullptr || python->script.manages_packages) {
+    if (python == nullptr || !python->torch || python->script.manages_packages) {
         return false;
     }
-    const program::Script& script = python->script;
-    const auto is_torch = [](const std::string& module) {
-        return module.substr(0, module.find('.')) == "torch";
-    };
     return job.program.launcher ||
-           std::ranges::any_of(script.problems, is_torch, &program::Problem::subject) ||
-           std::ranges::any_of(script.imports, [&](const program::Import& import) {
-               return is_torch(import.name) || (python->torch && program::requires_torch(*python, import));
+           std::ranges::any_of(python->script.imports, [&](const program::Import& import) {
+               return import.certainty != program::Certainty::guarded &&
+                      (import.name == "torch" || program::requires_torch(*python, import));
+           });
+}
+
+bool lacks_torch(const Job& job) {
+    const program::Interpreter* const python = job.own_interpreter();
+    return python != nullptr &&
+           std::ranges::any_of(python->script.problems, [](const program::Problem& problem) {
+               return problem.type == program::Problem::Type::missing_import && problem.subject == "torch" &&
+                      problem.certainty == program::Certainty::certain;
            });
 }
 
@@ -30,10 +35,14 @@ bool is_seen_to_use_torch(Session& session, Request request) {
     if (request.distributed || request.preflight.count() > 0) {
         return true;
     }
-    request.runs = request.starts_task = false;
+    request.runs = request.starts_task = request.confirm = false;
     request.deadline = request.deadline.capped(longest_look);
     const Job job = prepare(session, session.here, std::move(request));
-    return imports_torch(job) || std::ranges::any_of(job.commands, imports_torch);
+    const auto anywhere = [&job](bool (*holds)(const Job&)) {
+        return holds(job) || std::ranges::any_of(job.commands, holds);
+    };
+    // A script may only be finding out whether there is a torch.
+    return anywhere(imports_torch) || (anywhere(lacks_torch) && evaluate(job).has_grave());
 }
 
 bool take_default(Session& session, Request& request, const std::string& value) {

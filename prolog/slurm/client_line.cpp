@@ -256,13 +256,18 @@ void add_other_options(Options& options, const Environment& environment, std::st
     constexpr std::string_view in_variables =
         "partition gres gpus gpus_per_node gpus_per_socket gpus_per_task tres_per_task constraint exclusive "
         "reservation clusters export get_user_env container job_name torch_env torch_check torch_skip";
+    Options lines = script_options(script);
     for (const auto& [name, value] : environment.variables()) {
         const std::string option = to_lower(name.substr(name.find('_') + 1));
+        if (option.starts_with("torch_") &&
+            (value.empty() || (value == "auto" && lines.contains("torch-env")))) {
+            continue;
+        }
         if ((name.starts_with("SBATCH_") && is_one_of(option, in_variables)) || name == "SLURM_CLUSTERS") {
             options.emplace(replace_all(option, "_", "-"), value);
         }
     }
-    options.merge(script_options(script));
+    options.merge(lines);
 }
 
 std::string foreign_option(const Options& options) {

@@ -53,7 +53,7 @@ std::optional<JobRecord> the_one_named(const std::vector<JobRecord>& jobs, const
     return job == jobs.end() ? std::nullopt : std::optional(*job);
 }
 
-Result<JobRecord> accounted_job(const Controller& controller, const std::string& name) {
+Result<std::vector<JobRecord>> accounted_jobs(const Controller& controller, const std::string& name) {
     constexpr std::size_t field_count = 13;
     const Result<std::string> output =
         controller.ask({"sacct", "--allusers", "--allocations", "--noheader", "--parsable2",
@@ -82,8 +82,7 @@ Result<JobRecord> accounted_job(const Controller& controller, const std::string&
                             .submit_line = f[12]});
         }
     }
-    const auto job = the_one_named(jobs, name);
-    return job ? Result<JobRecord>(*job) : failure(ErrorKind::missing, "sacct shows you no such job");
+    return jobs;
 }
 
 // sacct puts a title and a rule above it, and NONE for nothing.
@@ -119,16 +118,27 @@ Result<JobRecord> recent_job(const Controller& controller, const std::string& na
     });
 }
 
-Result<JobRecord> find_job(const Controller& controller, const std::string& name) {
-    Result<JobRecord> recent = recent_job(controller, name);
-    Result<JobRecord> accounted = accounted_job(controller, name);
-    if (!recent && !accounted) {
-        return failure(ErrorKind::missing, "{}; {}", recent.error().message, accounted.error().message);
+Result<std::vector<JobRecord>> find_jobs(const Controller& controller, const std::string& name) {
+    const auto recent = controller.ask({"scontrol", "show", "job", name}).map(parse_job_records);
+    const auto accounted = accounted_jobs(controller, name);
+    std::vector<JobRecord> jobs = recent.value_or(std::vector<JobRecord>{});
+    for (const JobRecord& job : accounted.value_or(std::vector<JobRecord>{})) {
+        if (const auto known = std::ranges::find(jobs, job.id, &JobRecord::id); known == jobs.end()) {
+            jobs.push_back(job);
+        } else if (known->submit_line.empty()) {
+            known->submit_line = job.submit_line;
+        }
     }
-    if (recent && accounted && recent->submit_line.empty()) {
-        recent->submit_line = accounted->submit_line;
+    std::erase_if(jobs, [&name](const JobRecord& job) {
+        return job.id != name && job.name != name && !job.name.starts_with(name + '_');
+    });
+    if (jobs.empty()) {
+        return failure(ErrorKind::missing, "{}; {}",
+                       recent ? "scontrol shows no such job" : recent.error().message,
+                       accounted ? "sacct shows you no such job" : accounted.error().message);
     }
-    return recent ? recent : accounted;
+    std::ranges::sort(jobs, {}, [](const JobRecord& job) { return std::pair(job.name.size(), job.name); });
+    return jobs;
 }
 
 std::optional<std::string> stored_script(const Controller& controller, const JobRecord& job) {

@@ -31,8 +31,8 @@ std::vector<JobRecord> parse_job_records(std::string_view scontrol_output);
 
 // `name` is 17 or 16_1. From slurmctld alone.
 Result<JobRecord> recent_job(const Controller& controller, const std::string& name);
-// From both. An error says which of the two does not know it, and why.
-Result<JobRecord> find_job(const Controller& controller, const std::string& name);
+// From both; for an array's number, all of its tasks. An error says why neither knows it.
+Result<std::vector<JobRecord>> find_jobs(const Controller& controller, const std::string& name);
 
 // Slurm's own copy, if it has one still.
 std::optional<std::string> stored_script(const Controller& controller, const JobRecord& job);

@@ -12,8 +12,6 @@ struct LibraryNeeds {
     bool cuda = false;             // CUDA libraries that it does not bring
     std::optional<Version> cudnn;  // unset if it brings its own or uses none; else the major and least minor
     std::optional<Version> glibcxx;  // unset if its own libstdc++ wins
-
-    bool brings_accelerator_libraries() const { return !cuda && !cudnn; }
 };
 
 // The kind of module that supplies a library: "cuda", "cudnn", "gcc", or empty.

@@ -39,6 +39,13 @@ def test_a_variable_ranks_as_slurms_own_do(cluster):
     for options, profile in (((), "cpu"), (("--torch-env=none",), "none")):
         job = cluster.sbatch(script, *options, env={"SBATCH_TORCH_ENV": "cpu"})
         assert job.stdout == f"profile {profile}\n", job
+    for lines, profile in (("#SBATCH --torch-env=cpu\n", "cpu"), ("", "none")):
+        job = cluster.sbatch(f"{lines}{SHOW}; env | grep -c OPTION_torch_env",
+                             env={"SBATCH_TORCH_ENV": "auto"})
+        assert job.code == 0 and job.stdout.startswith(f"profile {profile}\n"), job
+    assert "SLURM_TORCH_CHECK takes" in cluster.srun("--torch-env=cpu", "true", env={
+        "SLURM_TORCH_CHECK": "x"
+    }).stderr
     job = cluster.sbatch(f"srun bash -c '{SHOW}'\nexport SLURM_TORCH_CHECK=warn SLURM_TORCH_DIST=1\n"
                          f"srun {PYTHON} -c 'import os; print(os.environ[\"RANK\"]); import absent' || true",
                          "--torch-env=cpu", env={"SLURM_TORCH_ENV": "nowhere"})
@@ -59,7 +66,9 @@ def test_a_default_serves_a_job_that_uses_torch(cluster, python):
 
 def test_a_default_leaves_any_other_job_alone(cluster, python):
     cluster.write("plain.py", "import os\nprint(sorted(os.environ), len(os.sched_getaffinity(0)))\n")
-    script = f"{python} plain.py; srun env | cut -d= -f1 | sort; srun {python} -c 'import absent' 2>/dev/null"
+    cluster.write("maybe.py", "def unused():\n    import torch\n")
+    script = f"{python} maybe.py; {PYTHON} maybe.py; {PYTHON} -c 'import torch' 2>/dev/null || echo no\n"
+    script += f"{python} plain.py; srun env | cut -d= -f1 | sort; srun {python} -c 'import absent' 2>/dev/null"
     before = cluster.sbatch(script, "-c2")
     cluster.site('env = { SET_BY_SITE = "1" }')
     set_default(cluster)
@@ -74,6 +83,7 @@ def test_a_default_refuses_on_proof_alone(cluster, python):
     assert without_gpu.code == 0 and "warning[device.not-requested]" in without_gpu.stderr, without_gpu
     doomed = f"{python} -c 'import torch, absent'"
     cluster.assert_not_submitted(cluster.sbatch(doomed, GPU), "script.import")
+    cluster.assert_not_submitted(cluster.sbatch(f"{PYTHON} train.py", GPU), "python.no-torch")
     set_default(cluster, "gpu:cu121:warn")
     warned = cluster.sbatch(doomed, GPU)
     assert warned.code == 1 and "warning[script.import]" in warned.stderr, warned

@@ -33,6 +33,19 @@ def test_the_last_error_picks_among_the_faults(cluster):
     assert ["second_absent" in finding["summary"] for finding in told["findings"]] == [True]
 
 
+def test_an_arrays_number_leads_to_a_task_that_failed(cluster):
+    job = cluster.sbatch("exit $((SLURM_ARRAY_TASK_ID % 2 * 3))", "--array=0-4", "--wait")
+    told = why(cluster, job.id).stdout
+    assert f"job {job.id}_1 ended with the code 3:0" in told and f"first being {job.id}_3" in told, told
+
+
+def test_an_error_that_the_job_survived_and_an_output_with_no_folder(cluster):
+    job = cluster.sbatch(f"{PYTHON} -c 'import absent'; exit 3")
+    assert "code 3:0, after one of its commands had died" in why(cluster, f"{job.id}.batch").stdout
+    job = cluster.submit("sbatch", "--output=absent/log", "--wrap", "true")
+    assert job.state == "COMPLETED" or "error[batch.output]" in why(cluster, job.id).stdout  # 23.02 makes it
+
+
 def test_other_causes_take_one_line(cluster):
     for script, cause in ((f"{PYTHON} -c '1 / 0'",
                            "the program's own error: ZeroDivisionError: division by zero"),

@@ -39,6 +39,9 @@ def test_the_traceback_leads_to_the_script(host):
     host.env["PATH"] = f"{python.parent}:{host.env['PATH']}"
     died = host.shell("python train.py").stderr
     assert [finding["id"] for finding in why(host, died)["findings"]] == ["script.import"]
+    host.write("train.py", "import torch\nimport absent\n")
+    assert "python.no-torch" not in [finding["id"] for finding in why(host, died)["findings"]]
+    host.write("train.py", "import absent\n")
     (packages / "absent.py").write_text("")
     assert "does not show that fault here now" in why(host, died)["summary"]
 
