@@ -100,6 +100,9 @@ class Reader {
 
   private:
     bool take_of_refusal(std::string_view line) {
+        if (line.starts_with("torch-env: this job was moved off ")) {
+            output_ = {.files = output_.files};  // what came before was another node's
+        }
         if (line.starts_with("torch-env: job ")) {
             output_.job = between(line, "job ", " ");
         }

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 namespace torch_env::history {
 namespace {
@@ -47,6 +48,8 @@ void merge_into(LoggedJob& job, const LoggedJob& more) {
     job.submission = job.submission != 0 ? job.submission : more.submission;
     job.uid = more.uid;
     job.was_refused = job.was_refused || more.was_refused;
+    job.script_was_refused = job.script_was_refused || more.script_was_refused;
+    job.script_started = job.script_started || more.script_started;
     job.known_before_queue = job.known_before_queue || more.known_before_queue;
 }
 
@@ -84,6 +87,10 @@ void LoggedJobs::take(std::string_view line) {
                   .was_refused = value_after(object, "\"verdict\":") == "fail"};
     add_ids(value_after(object, "\"errors\":"), job.errors);
     add_ids(value_after(object, "\"warnings\":"), job.warnings);
+    if (stage == "batch") {
+        job.script_was_refused = std::exchange(job.was_refused, false);
+        job.script_started = !job.script_was_refused;
+    }
     if (stage != "submission") {
         merge_into(started[number_in(value_after(object, "\"job\":")) << 32U | job.uid], job);
         return;
@@ -130,6 +137,10 @@ Result<void> LoggedJobs::read(int descriptor, const std::string& name) {
 void LoggedJobs::finish() {
     std::vector<std::uint64_t> reached;
     for (auto& [key, job] : started) {
+        if (job.script_was_refused && job.script_started && !job.was_refused) {
+            add_once(std::exchange(job.errors, {}), job.warnings);
+        }
+        job.was_refused = job.was_refused || (job.script_was_refused && !job.script_started);
         if (const auto own = submissions_.find(job.submission);
             own != submissions_.end() && own->second.uid == job.uid) {
             merge_into(job, own->second);

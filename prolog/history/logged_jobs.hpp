@@ -17,6 +17,8 @@ struct LoggedJob {
     std::uint32_t uid = 0;
     bool was_refused = false;
     bool known_before_queue = false;
+    bool script_was_refused = false;  // and if it also started, the job was moved off a bad node
+    bool script_started = false;
 };
 
 class LoggedJobs {

@@ -93,6 +93,16 @@ bool explains_failure(const Finding& finding) {
             !finding.real_error.empty());
 }
 
+// A clause, if a variable leads the package to a place that an earlier line of the script makes or changes.
+std::string made_by_script(const Job& job) {
+    for (const auto& [name, value] : job.environment.variables()) {
+        if (value.starts_with('/') && !is_one_of(name, "PWD OLDPWD") && job.line.changes.touches(value)) {
+            return fmt::format("an earlier line may make what {} names", name);
+        }
+    }
+    return "";
+}
+
 bool is_in_system(const std::string& file) {
     return (file.starts_with("/usr/") || file.starts_with("/lib")) && !contains(file, "-packages/");
 }
@@ -218,7 +228,8 @@ Findings judge_failure(const Job& job, const Setting& setting, const Blame& blam
 
     const bool has_cause = is_structural || std::ranges::any_of(finding.fixes, &Fix::verified);
     for (const std::string& doubt :
-         {blame.of_host, has_cause ? "" : blame.asked, blame.stopped, statement.prepared, statement.doubt,
+         {blame.of_host, has_cause ? "" : blame.asked, has_cause ? "" : made_by_script(job), blame.stopped,
+          statement.prepared, statement.doubt,
           std::string(statement.certainty == Certainty::certain ? "" : "the import is in a function")}) {
         if (!doubt.empty()) {
             finding.cast_doubt(doubt);

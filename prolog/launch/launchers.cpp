@@ -1,4 +1,4 @@
-// What torchrun, accelerate and DeepSpeed make of their options, and how to start each on several nodes.
+// What torchrun, accelerate and DeepSpeed make of their options.
 #include <algorithm>
 
 #include "core/files.hpp"
@@ -193,46 +193,6 @@ std::optional<Meeting> meeting_of_launcher(const Launch& launch, const Layout& l
     return launcher.name == "torchrun"     ? of_torchrun(launch, layout, launcher)
            : launcher.name == "accelerate" ? of_accelerate(launch, layout, launcher)
                                            : of_deepspeed(launch, layout, launcher);
-}
-
-std::vector<Fix> corrected_lines(const Launch& launch, const Layout& layout, const Meeting& meeting) {
-    const Request& request = launch.job.request;
-    const std::string nodes = layout.job_nodes ? std::to_string(*layout.job_nodes) : "$SLURM_NNODES";
-    const long workers = meeting.workers.value_or(layout.gpus.value_or(1));
-    if (!meeting.is_of_launchers) {
-        Strings stale = split("RANK LOCAL_RANK WORLD_SIZE MASTER_ADDR", ' ');
-        std::erase_if(stale, [&layout](const std::string& name) { return !layout.value_of(name); });
-        return {{fmt::format("{}srun --torch-dist python ...",
-                             stale.empty() ? "" : "unset " + join(stale, " ") + "; "),
-                 false, "with a task for each rank, and leave the rank, size and address to it"}};
-    }
-    if (layout.job_nodes == 1) {
-        const std::string line =
-            meeting.who == "torchrun" ? fmt::format("torchrun --standalone --nproc_per_node={}", workers)
-            : meeting.who == "accelerate"
-                ? fmt::format("accelerate launch --num_machines=1 --num_processes={}", workers)
-                : "deepspeed";
-        return {
-            {(layout.in_step ? "srun --ntasks=1 " : "") + line + " ...", false, "for this job's one node"}};
-    }
-    const std::string step = fmt::format("--ntasks={} --ntasks-per-node=1", nodes);
-    const Fix by_us{fmt::format("srun --torch-dist {} torchrun --nproc_per_node={} ...", step, workers),
-                    false, "it sets the nodes, their ranks and the address"};
-    // $(hostname) is the first node only in the batch script.
-    if (request.task.step == slurm::Step::srun || slurm::option_of(request.task.asked, "client") == "srun") {
-        return {by_us};
-    }
-    const std::string line =
-        meeting.who == "accelerate"
-            ? fmt::format(
-                  "accelerate launch --multi_gpu --num_machines={} --num_processes={} --machine_rank=0 "
-                  "--rdzv_backend=c10d --main_process_ip=$(hostname) --main_process_port=29400",
-                  nodes, layout.job_nodes ? std::to_string(*layout.job_nodes * workers) : "TOTAL")
-            : fmt::format(
-                  "torchrun --nnodes={} --nproc_per_node={} --rdzv_backend=c10d "
-                  "--rdzv_endpoint=$(hostname):29400",
-                  nodes, workers);
-    return {{fmt::format("srun {} {} ...", step, line)}, by_us};
 }
 
 }  // namespace torch_env::launch

@@ -98,7 +98,7 @@ Findings find_no_launcher(const Launch& launch) {
     const Fix by_us{"srun --torch-dist python ...", false, "with a task for each rank"};
     const Fix by_torchrun{
         fmt::format("torchrun --standalone --nproc_per_node={} ...", layout.gpus.value_or(1)), false,
-        "in place of python"};
+        launch.job.program.flags.empty() ? "in place of python" : "in place of python and its options"};
     return {
         {{dist_no_launcher,
           proof_if(is_alone && fault->second.is_certain()),

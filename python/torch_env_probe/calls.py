@@ -71,6 +71,12 @@ class Flow:
                 self.call(file, node, level)
             elif isinstance(node, _ast.Raise) and node.exc and file.dotted(node.exc) == "SystemExit":
                 self.ceiling = GUARDED
+            elif isinstance(node, (_ast.keyword, _ast.Dict, _ast.List, _ast.Tuple, _ast.Assign)):
+                # A function that is kept for later may be called, and may end the program.
+                for child in children(node):
+                    kept = self.code.function(file, file.dotted(child))
+                    if kept:
+                        self.enter(*kept, GUARDED)
 
     def call(self, file: File, node: _ast.Call, level: int) -> None:
         name = file.dotted(node.func)
@@ -78,8 +84,10 @@ class Flow:
         if name.startswith("os.exec") or is_exit and not (node.args and literal(node.args[0])):
             self.ceiling = GUARDED
         # Whose method it is cannot be told, but any of that name may end the program.
-        for home, method in self.code.methods.get(name.rpartition(".")[2], ()):
-            self.enter(home, method, GUARDED)
+        methods = self.code.methods.get(name.rpartition(".")[2], [])
+        for home, method in methods:
+            is_constructor = len(methods) == 1 and getattr(method, "name") == "__init__"
+            self.enter(home, method, min(level, LIKELY) if is_constructor else GUARDED)
         callee = self.code.function(file, name)
         if callee:
             home, function = callee
@@ -95,15 +103,17 @@ class Flow:
 
 
 def surest_uses(code: Code) -> "dict[str, int]":
-    """How surely each name is used, for more than its length. A loop is taken to run."""
+    """How surely each name is called, gone through or handed on. A loop is taken to run."""
     flow = Flow(code, enters_loops=True)
     flow.enter(code.files[0], code.files[0].tree, CERTAIN)
     uses = {}  # type: dict[str, int]
     for file in code.files:
-        measured = {one for node in file.nodes if isinstance(node, _ast.Call)
-                    and file.dotted(node.func) in ("len", "print") for one in node.args}
+        idle = {one for node in file.nodes if isinstance(node, _ast.Call)
+                and file.dotted(node.func).endswith(("len", "print", *LAZY)) for one in node.args}
+        idle |= {node.value for node in file.nodes
+                 if isinstance(node, _ast.Attribute) and node.attr not in ("forward", "generate")}
         for node in file.nodes:
-            if isinstance(getattr(node, "ctx", None), _ast.Load) and node not in measured:
+            if isinstance(getattr(node, "ctx", None), _ast.Load) and node not in idle:
                 name = file.dotted(node).rpartition(".")[2]
                 uses[name] = max(uses.get(name, LIKELY), flow.levels.get(node, GUARDED))
     return uses
@@ -121,6 +131,11 @@ def level_of_use(uses: "dict[str, int]", owner: "_ast.AST | None") -> int:
 
 def changes_to_environment(file: File, node: "_ast.AST") -> "list[tuple[str, _ast.AST | None]]":
     """Each is a variable's name, or "*" for any, and its new value if that is plain."""
+    # Under another name, it may be changed out of sight.
+    is_copy = isinstance(node, _ast.Call) and file.dotted(node.func) in ("dict", "print", "sorted")
+    if isinstance(node, (_ast.Assign, _ast.AugAssign, _ast.Call, _ast.Return)) and not is_copy and any(
+            file.dotted(child) == "os.environ" for child in children(node)):
+        return [("*", None)]
     if isinstance(node, (_ast.Assign, _ast.Delete, _ast.AugAssign, _ast.AnnAssign)):
         value = node.value if isinstance(node, _ast.Assign) else None
         return [(str(literal(subscript_key(part)) or "*"), value if part is target else None)

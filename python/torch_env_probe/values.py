@@ -52,6 +52,9 @@ class File:
                 name = "." + node.attr if isinstance(node, _ast.Attribute) else next(
                     filter(None, (getattr(node, key, "") for key in ("id", "arg", "asname", "name"))), "")
                 self.bindings[name] = self.bindings.get(name, 0) + 1
+        self.called = {self.dotted(node.func).rpartition(".")[2] for node in self.nodes
+                       if isinstance(node, _ast.Call)}
+        self.may_rebind_any = "*" in self.aliases or bool(self.called & {"exec", "globals"})
 
     def dotted(self, node: "_ast.AST") -> str:
         """torch.distributed.barrier for dist.barrier; `.fit` for a method of what is not a name."""
@@ -98,7 +101,8 @@ class Code:
         is_plain = (is_switch or "action" not in settings) and "nargs" not in settings and not any(
             UNKNOWN in word and (index == 0 or not arguments[index - 1].startswith("-"))
             for index, word in enumerate(arguments))
-        is_changed = any("." + name in one.bindings for one in self.files)
+        is_changed = any(word.startswith("@") for word in arguments) or any(
+            "." + name in one.bindings or one.called & {"set_defaults", "setattr"} for one in self.files)
         self.options[name] = value if is_plain and not is_changed and name not in self.options else "?"
 
     def module(self, name: str) -> "File | None":
@@ -130,7 +134,8 @@ class Code:
         if isinstance(node, (_ast.List, _ast.Tuple)) and all(literal(one) is not None for one in node.elts):
             return "l%d" % len(node.elts)
         if isinstance(node, _ast.Name):
-            return self.value(file, file.definition(node.id), depth + 1)
+            may_change = file.may_rebind_any or any("." + node.id in one.bindings for one in self.files)
+            return "?" if may_change else self.value(file, file.definition(node.id), depth + 1)
         if isinstance(node, _ast.Attribute) and file.dotted(node.value) in ("args", "opt", "opts"):
             return "~" + self.options.get(node.attr, "?")
         if isinstance(node, _ast.Subscript) and file.dotted(node.value) == "os.environ":
@@ -145,5 +150,8 @@ class Code:
         if isinstance(test, _ast.Compare) and file.dotted(test.left) == "__name__":
             is_usual = isinstance(test.ops[0], _ast.Eq) and literal(test.comparators[0]) == "__main__"
             return (file is self.files[0], True) if is_usual else (None, False)
+        if isinstance(test, _ast.UnaryOp) and isinstance(test.op, _ast.Not) and file.dotted(
+                getattr(test.operand, "func", test)) == "torch.distributed.is_initialized":
+            return True, False
         value = self.value(file, test)
         return (value.lstrip("~") != "i0" if value.lstrip("~").startswith("i") else None), False

@@ -43,9 +43,8 @@ def test_a_variable_ranks_as_slurms_own_do(cluster):
         job = cluster.sbatch(f"{lines}{SHOW}; env | grep -c OPTION_torch_env",
                              env={"SBATCH_TORCH_ENV": "auto"})
         assert job.code == 0 and job.stdout.startswith(f"profile {profile}\n"), job
-    assert "SLURM_TORCH_CHECK takes" in cluster.srun("--torch-env=cpu", "true", env={
-        "SLURM_TORCH_CHECK": "x"
-    }).stderr
+    mistyped = cluster.srun("--torch-env=cpu", "true", env={"SLURM_TORCH_CHECK": "x"})
+    assert "SLURM_TORCH_CHECK takes" in mistyped.stderr, mistyped
     job = cluster.sbatch(f"srun bash -c '{SHOW}'\nexport SLURM_TORCH_CHECK=warn SLURM_TORCH_DIST=1\n"
                          f"srun {PYTHON} -c 'import os; print(os.environ[\"RANK\"]); import absent' || true",
                          "--torch-env=cpu", env={"SLURM_TORCH_ENV": "nowhere"})
@@ -68,7 +67,8 @@ def test_a_default_leaves_any_other_job_alone(cluster, python):
     cluster.write("plain.py", "import os\nprint(sorted(os.environ), len(os.sched_getaffinity(0)))\n")
     cluster.write("maybe.py", "def unused():\n    import torch\n")
     script = f"{python} maybe.py; {PYTHON} maybe.py; {PYTHON} -c 'import torch' 2>/dev/null || echo no\n"
-    script += f"{python} plain.py; srun env | cut -d= -f1 | sort; srun {python} -c 'import absent' 2>/dev/null"
+    script += f"{python} plain.py; srun env | cut -d= -f1 | sort\n"
+    script += f"srun {python} -c 'import absent' 2>/dev/null"
     before = cluster.sbatch(script, "-c2")
     cluster.site('env = { SET_BY_SITE = "1" }')
     set_default(cluster)

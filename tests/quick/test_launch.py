@@ -13,7 +13,7 @@ PLAIN = {"options": "-N1 --mem=1G --gres=gpu:1 --torch-env=auto", "lines": "srun
 test_script = cases(
     judge_script,
     Case("error dist.too-few", {"lines": f"{TORCHRUN} --nnodes=$SLURM_NNODES {C10D} train.py"}, ON_TWO,
-         fix="srun --ntasks=2 --ntasks-per-node=1 torchrun --nnodes=2"),
+         fix=f"srun --ntasks=2 --ntasks-per-node=1 {TORCHRUN} --nnodes=2"),
     Case("warning dist.too-many", {"options": "-N2 --ntasks-per-node=2 --gres=gpu:2"}, ON_TWO,
          shows="4 times"),
     Case("error dist.same-rank",

@@ -34,14 +34,15 @@ def script(said, options, lines, code=GROUP, **more):
     script("", TWO, f"srun --torch-dist {TORCHRUN} --nnodes=2 --rdzv_backend=c10d train.py"),
     script("", f"{TWO} --torch-dist", SRUN),
     script("", TWO, "srun --torch-dist bash -uc 'python3 train.py ${RANK:?}'"),
-    script("", TWO,
-           f"for n in $(scontrol show hostnames); do srun -N1 -n1 -w $n {TORCHRUN} --nnodes=2 {C10D} "
-           "train.py & done; wait"),
+    script(
+        "", TWO, f"for n in $(scontrol show hostnames); do srun -N1 -n1 -w $n {TORCHRUN} --nnodes=2 {C10D} "
+        "train.py & done; wait"),
     script("", TWO,
            f"{HEAD}srun -N1 -n1 -r1 {STATIC} --node_rank=1 train.py &\n{STATIC} --node_rank=0 train.py"),
     script("", TWO, f"{HEAD}ssh other ./worker &\n{STATIC} --node_rank=0 train.py"),
-    script("", TWO, f"{HEAD}srun bash -c 'if [ $SLURM_NODEID = 0 ]; then {STATIC} --node_rank=0 train.py; "
-                    f"else {STATIC} --node_rank=1 train.py; fi'"),
+    script(
+        "", TWO, f"{HEAD}srun bash -c 'if [ $SLURM_NODEID = 0 ]; then {STATIC} --node_rank=0 train.py; "
+        f"else {STATIC} --node_rank=1 train.py; fi'"),
     script("", TWO, f"srun {TORCHRUN} --nnodes=2 $(cat options) train.py"),
     script("", FOUR, f"srun -n2 --ntasks-per-node=1 {TORCHRUN} --nnodes=2 {C10D} train.py"),
     script("", "-n8", f"srun {TORCHRUN} --nnodes=$SLURM_NNODES {C10D} train.py"),
@@ -53,7 +54,6 @@ def script(said, options, lines, code=GROUP, **more):
     script("error dist.same-rank", TWO, f'{HEAD}srun bash -c "{STATIC} --node_rank=$SLURM_PROCID train.py"'),
     script("warning dist.too-many", TWO, f"srun {TORCHRUN} --standalone train.py"),
     script("warning waste.nodes", TWO, f"{TORCHRUN} --standalone train.py"),
-
     script("", TWO, f"{HEAD}srun bash -c '{MACHINES} --machine_rank $SLURM_PROCID train.py'"),
     script("", TWO, f"{HEAD}srun {MACHINES} --rdzv_backend c10d train.py"),
     script("", TWO, f"{HEAD}{ACCELERATE} --use_deepspeed --num_machines 2 --deepspeed_hostfile h train.py"),
@@ -63,20 +63,29 @@ def script(said, options, lines, code=GROUP, **more):
     script("", TWO, f"{DEEPSPEED} --hostfile h --num_nodes 2 train.py"),
     script("error dist.too-few", TWO, f"{DEEPSPEED} --num_nodes 2 train.py"),
     script("warning dist.too-many", TWO, f"srun {DEEPSPEED} train.py"),
-
     script("", FOUR, MASTER + SRUN, BY_SLURM),
     script("", FOUR, f"{MASTER}export WORLD_SIZE=4\nsrun bash -c 'RANK=$SLURM_PROCID {PYTHON}'"),
     script("error dist.same-rank", FOUR, f"{MASTER}export WORLD_SIZE=4 RANK=$SLURM_PROCID\n{SRUN}"),
     script("warning dist.too-few", TWO, MASTER + SRUN, BY_SLURM),
     script("error dist.address", FOUR, f"export MASTER_ADDR=localhost MASTER_PORT=1\n{SRUN}", BY_SLURM),
+    script("", "-N1", PYTHON, DIST + "env = os.environ\nenv['RANK'] = '0'\ndist.init_process_group()\n"),
+    script("", "-N1", PYTHON,
+           DIST + "def f():\n    sys.exit()\n{'a': f}['a']()\ndist.init_process_group()\n"),
+    script("", "-N1", PYTHON, DIST + "ON = 1\nexec(sys.argv[1])\nif ON:\n    dist.init_process_group()\n"),
+    script("warning dist.no-launcher", "-N1", PYTHON,
+           DIST + "if not dist.is_initialized():\n    dist.init_process_group()\n"),
+    script("warning dist.no-launcher", "-N1", PYTHON,
+           DIST + "class A:\n    def __init__(self):\n        dist.init_process_group()\nA()\n"),
     script("", "-N1", PYTHON, DIST + "if 'RANK' in os.environ:\n    dist.init_process_group()\n"),
-    script("", "-N1", PYTHON, DIST + "def f():\n    if len(sys.argv) < 2:\n        return\n"
-                                     "    dist.init_process_group()\nf()\n"),
+    script(
+        "", "-N1", PYTHON, DIST + "def f():\n    if len(sys.argv) < 2:\n        return\n"
+        "    dist.init_process_group()\nf()\n"),
     script("", "-N1", PYTHON, DIST + "if not sys.argv[1:]:\n    sys.exit()\ndist.init_process_group()\n"),
     script("", "-N1", PYTHON, DIST + "try:\n    dist.init_process_group()\nexcept ValueError:\n    pass\n"),
-    *(script("", "-N1", PYTHON, f"{DIST}{way_out}\ndist.init_process_group()\n") for way_out in (
-        "if 'RANK' not in os.environ: os.execvp('torchrun', sys.argv)", "if sys.argv: raise SystemExit",
-        "class Run:\n def __init__(self):\n  if sys.argv: sys.exit()\nRun()")),
+    *(script("", "-N1", PYTHON, f"{DIST}{way_out}\ndist.init_process_group()\n")
+      for way_out in ("if 'RANK' not in os.environ: os.execvp('torchrun', sys.argv)",
+                      "if sys.argv: raise SystemExit",
+                      "class Run:\n def __init__(self):\n  if sys.argv: sys.exit()\nRun()")),
     script("", "-N1", f"{ACCELERATE} --num_machines 2 --num_processes 1 train.py", TRAIN),
     script("", "-N1", f"{DEEPSPEED} train.py", OPTION.format("'--local' + '_rank'")),
     script("", "-N1", PYTHON, DIST + "def unused():\n    dist.init_process_group()\n"),
@@ -88,7 +97,6 @@ def script(said, options, lines, code=GROUP, **more):
     script("error dist.no-launcher", "-N1", PYTHON,
            "import torch, util\nif __name__ == '__main__':\n    util.go()\n",
            files={"util.py": "from os import environ\ndef go():\n    return int(environ['LOCAL_RANK'])\n"}),
-
     script("", "--gres=gpu:2", PYTHON, lightning("devices=2")),
     script("", FOUR, SRUN, lightning("devices=[0, 1], num_nodes=2, strategy='ddp'")),
     script("", FOUR, SRUN, lightning("num_nodes=2")),
@@ -107,9 +115,7 @@ def script(said, options, lines, code=GROUP, **more):
     script("error dist.lightning", TWO, f"srun {TORCHRUN} --nnodes=2 --nproc_per_node=2 {C10D} train.py",
            lightning("devices=2")),
     script("warning dist.devices", "--ntasks-per-node=2 --gpus-per-task=1",
-           "srun --gpus-per-task=1 " + PYTHON,
-           lightning("devices=2, accelerator='gpu'")),
-
+           "srun --gpus-per-task=1 " + PYTHON, lightning("devices=2, accelerator='gpu'")),
     script("", "-N1", "python3 -m torch.distributed.launch train.py",
            OPTION.format("'--local_rank', '--local-rank'")),
     script("", "-N1", "python3 -m torch.distributed.launch --use_env train.py",
@@ -121,7 +127,6 @@ def script(said, options, lines, code=GROUP, **more):
     script("", "--gres=gpu:2", f"export CUDA_VISIBLE_DEVICES=0,1,2,3\n{PYTHON}", TRAIN),
     script("warning dist.fixed-devices", "--gres=gpu:1", SRUN,
            "import os\nos.environ['CUDA_VISIBLE_DEVICES'] = '3'\n" + TRAIN),
-
     script("", "--mem=1G", f"unset SLURM_MEM_PER_CPU\n{SRUN}", TRAIN, SLURM_MEM_PER_CPU="1024"),
     script("", "--mem=1G", f"srun --mem=1G {PYTHON}", TRAIN, SLURM_MEM_PER_CPU="1024"),
     script("", "--mem=1G", PYTHON, TRAIN, SLURM_MEM_PER_CPU="1024"),
@@ -152,6 +157,7 @@ STEP = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_GPUS_ON_NODE": "2", "WORLD_SIZE": "2
     ("", {"PATH": "/nowhere", "code": COMPILE, "CXX": "/usr/bin/g++"}),
     ("", {"PATH": "/nowhere", "code": "import sys, torch\nif sys.argv[1:]:\n    torch.compile(print)\n"}),
     ("", {"PATH": "/nowhere", "code": DECORATED}),
+    ("", {"PATH": "/nowhere", "code": "import torch\nm = torch.compile(m)\ntorch.save(m.state_dict())\n"}),
     ("warning setting.compiler", {"PATH": "/nowhere", "code": DECORATED + "if sys.argv[1:]: f()\n"}),
     ("error setting.compiler", {"PATH": "/nowhere", "code": DECORATED + "for _ in range(9): f()\n"}),
     ("warning setting.cache", {"code": "@triton.jit\ndef kernel(): pass\n", "TRITON_HOME": "/nowhere",
@@ -166,3 +172,14 @@ STEP = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_GPUS_ON_NODE": "2", "WORLD_SIZE": "2
 def test_task(host, said, job):
     found = judge_task(host, **job)
     assert ", ".join(one for one in found.said.split(", ") if not one.startswith("note")) == said, found.job
+
+
+@pytest.mark.parametrize("line, has, lacks", [
+    (f"srun bash -c '{TORCHRUN} --nnodes=2 --node_rank=0 --master_addr=gpu01 train.py'",
+     "give the srun that starts it --torch-dist", '"command": "srun'),
+    (f"srun {ACCELERATE} --config_file a.yaml --mixed_precision bf16 train.py",
+     "keep your --config_file --mixed_precision", "--multi_gpu"),
+])
+def test_a_corrected_line_fits_its_place(host, line, has, lacks):
+    said = judge_script(host, TWO, line, files=CONFIG).job.stdout
+    assert has in said and lacks not in said, said

@@ -38,6 +38,12 @@ def test_each_job_counts_once(host):
     assert told["outcomes"] is None and "sacct" in told["no_accounting"]
 
 
+def test_a_job_that_was_moved_was_not_refused(host):
+    refusals = "".join(log_line("batch", job, "fail", errors=["device.lost"]) for job in (1, 2))
+    told = stats(host, log_line("batch", 1) + refusals)
+    assert told["causes"] == {"device.lost": {"refused": 1, "would_refuse": 0, "warned": 1}}
+
+
 def test_cut_and_foreign_lines_are_left_out(host):
     line = log_line("step", 1, "fail", errors=["device.lost"])
     released = (

@@ -25,6 +25,8 @@ def why(host, text):
     ("x.py:1: UserWarning: libjpeg.so.9: cannot open shared object file\nValueError: \x1b[2J\n", "program",
      "Value"),
     ("job.sh: line 3: conda: command not found\n", "environment", "conda: command not found"),
+    ("error[device.lost]: gone\ntorch-env: this job was moved off gpu01\nKeyError: 1\n", "program",
+     "KeyError"),
     ("", "unknown", "shows no error"),
 ])
 def test_the_cause(host, text, cause, says):
