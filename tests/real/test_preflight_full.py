@@ -1,8 +1,12 @@
 """--torch-preflight names the rank that dies, hangs or is on the wrong interface. Real PyTorch and gloo."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from support import preflight
+from support.cluster import admin, wait_until
+from support.leftovers import processes_of_the_user
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +46,22 @@ def test_an_interface_that_no_node_has_is_no_nodes_fault(cluster):
 def test_warn_mode_only_warns(cluster):
     job = preflight.step(cluster, "--torch-check=warn", env=preflight.faulty(cluster, preflight.DIES))
     assert (job.code, job.stdout) == (0, "ran\nran\n") and "warning[dist.preflight]" in job.stderr, job
+
+
+def test_a_preflight_that_was_suspended_proves_nothing(cluster):
+    def pythons(state=""):
+        return sum(line.startswith(state) and "/python" in line for line in processes_of_the_user())
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(preflight.step, cluster, "--torch-preflight=10",
+                              env=preflight.faulty(cluster, preflight.HANGS))
+        wait_until(lambda: pythons() >= 4, "both ranks to have their workers")
+        job_id = admin("squeue", "--noheader", "--format=%A").strip()
+        admin("scontrol", "suspend", job_id)
+        wait_until(lambda: pythons("T") >= 4, "them to stop")
+        admin("scontrol", "resume", job_id)
+    job = running.result()
+    assert (job.code, job.stdout) == (0, "ran\nran\n") and "suspended during" in job.stderr, job
 
 
 def test_four_ranks_of_a_script_then_meet_for_themselves(cluster):
