@@ -85,3 +85,13 @@ def test_growth(cluster, grow, few):
     print(f"  {memory[0]:.0f} MB and {memory[1]:.0f} MB")
     assert all([at_most(f"time with ten times the {what}", large / small, 10),
                 at_most(f"memory with ten times the {what}", memory[1] / memory[0], 10)])
+
+
+def test_module_lines_in_bash(cluster):
+    """How much of that growth is the module system's own."""
+    actions = {}
+    for count in (4, 40):
+        (_, script), env = module_lines(paths.APPS / str(count), count)
+        actions[f"bash, {count} module lines"] = command("bash", script, **cluster.as_user(env))
+    small, large = medians(actions).values()
+    print(f"  {large / small:8.2f}  bash's time with ten times the module lines")
