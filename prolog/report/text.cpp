@@ -20,7 +20,8 @@ bool is_spared(const Judged& judged) {
 // A user can do nothing about the site's fault, so while it stops no job it gets no more than a clause.
 bool is_only_a_clause(const Judged& judged) {
     return judged.severity == Severity::note ||
-           (is_spared(judged) && judged.finding.culprit == Culprit::site);
+           (judged.severity == Severity::warning && judged.finding.culprit == Culprit::site &&
+            (judged.would_refuse || !judged.finding.doubt.empty()));
 }
 
 std::string title(const Judged& judged) {
@@ -96,7 +97,8 @@ std::string clause_of(const Judged& judged) {
     for (const Evidence& evidence : judged.finding.evidence) {
         values.push_back(evidence.value);
     }
-    return fmt::format("{} ({}); in enforce mode, {}", title(judged), join(values, "; "), spared_text);
+    return fmt::format("{} ({}){}", title(judged), join(values, "; "),
+                       is_spared(judged) ? fmt::format("; in enforce mode, {}", spared_text) : "");
 }
 
 // The modules, the notes and our own failures share one line.

@@ -52,8 +52,8 @@ def test_the_man_page_has_every_command_and_option(cluster):
 
 def test_the_man_page_of_site_lua_has_every_key(cluster):
     schema = (paths.CHECKOUT / "lua/torch_env/site/schema.lua").read_text()
-    keys = re.findall(r"^    (?:extra\.)?([a-z_]+) = ", schema[schema.index("function profile_fields"):],
-                      re.MULTILINE)
+    tables = schema[schema.index("function profile_fields"):schema.index("local finding_fields")]
+    keys = re.findall(r"^    (?:extra\.)?([a-z_]+) = ", tables, re.MULTILINE)
     assert {"mode", "default_gres"} <= set(keys)
     page = man_page("torch-env-site.lua")
     assert [key for key in (*keys, "cuda", "rocm", "cann") if key not in page] == []
