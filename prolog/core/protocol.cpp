@@ -31,7 +31,7 @@ std::string reply_to(const Question& question, Answer answer) {
         std::erase_if(answer.changes, [&lost](const auto& change) {
             const bool too_long =
                 change.second && change.first.size() + change.second->size() > longest_variable;
-            lost = too_long ? change.first : lost;
+            lost = too_long && lost.empty() ? change.first : lost;
             return too_long;
         });
         if (!lost.empty() && question.local_rank == 0 && answer.exit_code == exit_code::may_run) {

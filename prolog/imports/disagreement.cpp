@@ -1,6 +1,6 @@
 // Which two packages disagree, and which of them to change. The job's torch is the last to be replaced.
 #include "imports/causes.hpp"
-#include "imports/requirements.hpp"
+#include "imports/versions.hpp"
 #include "packages/package_data.hpp"
 #include "program/install.hpp"
 #include "program/packages.hpp"
@@ -15,7 +15,7 @@ using program::Distribution;
 
 struct Conflict {
     Party party;
-    Requirement requirement;
+    program::Requirement requirement;
     const Distribution* installed = nullptr;
 };
 
@@ -108,13 +108,14 @@ class Disagreement {
         const std::string absent =
             blame_.kind == "module" ? program::normalise_name(provider_name(blame_.module)) : "";
         for (const Party& party : parties) {
-            for (const Requirement& wanted :
-                 party.distribution ? requirements_of(*party.distribution) : std::vector<Requirement>{}) {
+            for (const program::Requirement& wanted : party.distribution
+                                                          ? requirements_of(*party.distribution)
+                                                          : std::vector<program::Requirement>{}) {
                 const Distribution* const installed = python_.distribution(wanted.name);
                 const bool shows = wanted.name == blame_.provider.name() || wanted.name == absent ||
                                    names_package(blame_.error, wanted.name) ||
                                    (blame_.kind.empty() && wanted.name == importer_.name());
-                const bool is_unmet = installed != nullptr ? !wanted.is_met_by(installed->version)
+                const bool is_unmet = installed != nullptr ? !is_met_by(wanted, installed->version)
                                                            : shows && blame_.provider.module.empty();
                 if (is_unmet && (shows || (!must_show && !wanted.is_extra))) {
                     return Conflict{party, wanted, installed};
@@ -152,7 +153,7 @@ class Disagreement {
         const Distribution* const distribution = python_.distribution(name);
         return distribution != nullptr &&
                std::ranges::any_of(requirements_of(*distribution),
-                                   [](const Requirement& each) { return each.name == "torch"; });
+                                   [](const program::Requirement& each) { return each.name == "torch"; });
     }
 
     // What came from a repository or a file is not asked of an index, where the name may be a stranger's.
@@ -223,7 +224,7 @@ class Disagreement {
     std::optional<Version> least_wanted(const std::vector<Distribution>& askers) const {
         std::optional<Version> least;
         for (const Distribution& asker : askers) {
-            for (const Requirement& wanted : requirements_of(asker)) {
+            for (const program::Requirement& wanted : requirements_of(asker)) {
                 if (wanted.name == blame_.provider.name() && (!wanted.is_extra || askers.size() == 1)) {
                     least = std::max(least, wanted.lower_bound());
                 }

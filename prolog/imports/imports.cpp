@@ -6,7 +6,7 @@
 
 #include "core/files.hpp"
 #include "imports/causes.hpp"
-#include "imports/requirements.hpp"
+#include "imports/versions.hpp"
 #include "job/unsure.hpp"
 #include "packages/program_groups.hpp"
 #include "program/mentions.hpp"
@@ -77,9 +77,9 @@ bool is_worth_trying(const Job& job) {
         return true;
     }
     const program::Distribution* const torch = has_torch ? python.distribution("torch") : nullptr;
-    const auto is_unmet = [&python](const Requirement& wanted) {
+    const auto is_unmet = [&python](const program::Requirement& wanted) {
         const program::Distribution* const installed = python.distribution(wanted.name);
-        return !wanted.is_extra && installed != nullptr && !wanted.is_met_by(installed->version);
+        return !wanted.is_extra && installed != nullptr && !is_met_by(wanted, installed->version);
     };
     return torch != nullptr &&
            (std::ranges::any_of(requirements_of(*torch), is_unmet) || has_lost_a_folder(*torch));

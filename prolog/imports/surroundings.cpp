@@ -1,7 +1,7 @@
 // Causes outside the packages: a library, a module, a variable. Each fix is tried for real.
 #include "core/files.hpp"
 #include "imports/causes.hpp"
-#include "imports/requirements.hpp"
+#include "imports/versions.hpp"
 #include "job/module_search.hpp"
 #include "libraries/load_finding.hpp"
 #include "libraries/torch_model.hpp"
@@ -32,10 +32,10 @@ std::vector<Change> suspects_among_variables(const Job& job, const Environment& 
     const program::Interpreter& python = *job.own_interpreter();
     Strings places{blame.file};
     for (const Party& party : blame.importers) {
-        for (const Requirement& wanted :
-             party.distribution ? requirements_of(*party.distribution) : std::vector<Requirement>{}) {
+        for (const program::Requirement& wanted : party.distribution ? requirements_of(*party.distribution)
+                                                                     : std::vector<program::Requirement>{}) {
             const program::Distribution* const first = python.distribution(wanted.name);
-            if (first != nullptr && !wanted.is_met_by(first->version)) {
+            if (first != nullptr && !is_met_by(wanted, first->version)) {
                 places.push_back(first->metadata);
             }
         }

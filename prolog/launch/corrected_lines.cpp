@@ -58,14 +58,21 @@ std::vector<Line> lines_for_nodes(const Launch& launch, const Layout& layout, co
                         nodes, layout.job_nodes ? std::to_string(*layout.job_nodes * workers) : "TOTAL",
                         first_node)};
         // torchrun would not know accelerate's other options.
-        const bool may_switch = what_to_keep(program).empty();
-        const bool is_outside_job = !is_in_batch_script && layout.is_direct;
-        return !may_switch ? std::vector{own} : is_outside_job ? std::vector{by_us} : std::vector{own, by_us};
+        if (!what_to_keep(program).empty()) {
+            return {own};
+        }
+        if (!is_in_batch_script && layout.is_direct) {
+            return {by_us};
+        }
+        return {own, by_us};
+    }
+    if (!is_in_batch_script) {
+        return {by_us};
     }
     const Line own{
         step, fmt::format("{} --nnodes={} --nproc_per_node={} --rdzv_backend=c10d --rdzv_endpoint={}:29400",
                           torchrun_of(program, meeting), nodes, workers, first_node)};
-    return is_in_batch_script ? std::vector{own, by_us} : std::vector{by_us};
+    return {own, by_us};
 }
 
 Line line_for_one_node(const Launch& launch, const Layout& layout, const Meeting& meeting, long workers) {
@@ -84,12 +91,15 @@ std::vector<Fix> corrected_lines(const Launch& launch, const Layout& layout, con
     const long workers = meeting.workers.value_or(layout.gpus.value_or(1));
     Strings stale = split(meeting.is_of_launchers ? "" : "RANK LOCAL_RANK WORLD_SIZE MASTER_ADDR", ' ');
     std::erase_if(stale, [&layout](const std::string& name) { return !layout.value_of(name); });
-    const std::vector<Line> lines =
-        !meeting.is_of_launchers
-            ? std::vector{Line{"--torch-dist", "python",
-                               "with a task for each rank, and leave the rank, size and address to it"}}
-        : layout.job_nodes == 1 ? std::vector{line_for_one_node(launch, layout, meeting, workers)}
-                                : lines_for_nodes(launch, layout, meeting, workers);
+    std::vector<Line> lines;
+    if (!meeting.is_of_launchers) {
+        lines.push_back({"--torch-dist", "python",
+                         "with a task for each rank, and leave the rank, size and address to it"});
+    } else if (layout.job_nodes == 1) {
+        lines.push_back(line_for_one_node(launch, layout, meeting, workers));
+    } else {
+        lines = lines_for_nodes(launch, layout, meeting, workers);
+    }
     // An srun on a line that a step is running would wait for that step's CPUs.
     const bool is_inside_step = layout.in_step && !layout.is_direct;
     std::vector<Fix> fixes;

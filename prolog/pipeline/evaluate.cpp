@@ -69,8 +69,6 @@ void excuse_profile_fault(Finding& finding, const Job& job, bool torch_loads) {
     }
     if (torch_loads || (is_for_others && job.reaches_sound_torch)) {
         finding.cast_doubt("PyTorch loads without it");
-    } else if (module_load_failed == finding.id && can_do_without_modules(job)) {
-        finding.cast_doubt("this program does not need it");
     } else if (job.policy().skips_check(finding.id)) {
         finding.cast_doubt("this check is skipped");
     }
@@ -94,6 +92,12 @@ Findings evaluate_program(const Job& job, bool tries_imports) {
     }
     findings.add(libraries.findings);
     drop_explained(findings);
+    // Only now, so that the failure has first explained the libraries that are missing for it.
+    for (Finding& finding : findings.found) {
+        if (module_load_failed == finding.id && finding.is_grave() && can_do_without_modules(job)) {
+            finding.cast_doubt("this program does not need it");
+        }
+    }
     launch::offer_launchers_module(job, findings);
     imports::add_known_cures(job, findings);
     if (tries_imports) {

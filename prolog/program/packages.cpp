@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "program/install.hpp"
+#include "program/requirements.hpp"
 
 namespace torch_env::program {
 namespace {
@@ -30,11 +31,11 @@ Strings header_values(const std::string& path, std::string_view key) {
 }
 
 // Those that hold on every platform and without extras.
-Strings requirements_of(const Distribution& distribution) {
+Strings required_names(const Distribution& distribution) {
     Strings names;
-    for (const std::string& value : header_values(distribution.metadata + "/METADATA", "Requires-Dist:")) {
-        if (!contains(value, ";")) {
-            names.push_back(normalise_name(value.substr(0, value.find_first_of(" ([<>=!~@"))));
+    for (const Requirement& requirement : requirements_of(distribution)) {
+        if (!requirement.is_extra) {
+            names.push_back(requirement.name);
         }
     }
     return names;
@@ -87,7 +88,7 @@ void add_extensions(const Strings& listing, const Distribution* distribution, co
 // timm brings in torchvision, which must fit torch whether or not the script names it.
 std::optional<Import> compiled_requirement(const Distribution& required, const Import& importer,
                                            const Strings& suffixes) {
-    if (!contains(requirements_of(required), "torch")) {
+    if (!contains(required_names(required), "torch")) {
         return std::nullopt;
     }
     const std::string name = replace_all(required.name, "-", "_");
@@ -108,7 +109,7 @@ void inspect_import(const Index& index, const Strings& suffixes, Import& import,
     if (import.name != "torch") {
         add_extensions(listing, distribution, suffixes, import);
     }
-    const Strings requirements = distribution != nullptr ? requirements_of(*distribution) : Strings();
+    const Strings requirements = distribution != nullptr ? required_names(*distribution) : Strings();
     for (const std::string& name : requirements) {
         const auto required = index.find(name);
         if (required == index.end()) {
@@ -160,7 +161,7 @@ bool any_required(const Interpreter& interpreter, const Distribution& first, con
         if (holds(*reached[i])) {
             return true;
         }
-        for (const std::string& name : requirements_of(*reached[i])) {
+        for (const std::string& name : required_names(*reached[i])) {
             const Distribution* next = interpreter.distribution(name);
             if (next != nullptr && std::ranges::count(reached, next) == 0) {
                 reached.push_back(next);

@@ -146,7 +146,7 @@ def test_plugstack_includes_are_followed_for_8_levels(cluster):
 def test_a_variable_that_is_too_long_is_named_and_the_job_runs(cluster):
     cluster.site('profiles = { cpu = { env = { BIG = ("x"):rep(140000) } } }')
     job = cluster.srun(CPU, "true")
-    assert job.code == 0 and "longer than 128 KiB" in job.stderr, job
+    assert job.code == 0 and "BIG, which is longer than 128 KiB" in job.stderr, job
 
 
 def test_past_the_size_limit_of_facts_the_message_names_the_file(cluster):

@@ -1,15 +1,9 @@
-#include "imports/requirements.hpp"
+#include "program/requirements.hpp"
 
 #include "core/files.hpp"
 #include "program/packages.hpp"
-#include "wheels/requirement.hpp"
 
-namespace torch_env::imports {
-
-bool Requirement::is_met_by(const std::string& version) const {
-    const auto wheel = wheels::read_name(fmt::format("any-{}-py3-none-any.whl", version));
-    return !wheel || wheels::satisfies(*wheel, specifiers);
-}
+namespace torch_env::program {
 
 std::optional<Version> Requirement::lower_bound() const {
     for (const std::string& clause : split(specifiers, ',')) {
@@ -20,7 +14,7 @@ std::optional<Version> Requirement::lower_bound() const {
     return std::nullopt;
 }
 
-std::vector<Requirement> requirements_of(const program::Distribution& distribution) {
+std::vector<Requirement> requirements_of(const Distribution& distribution) {
     constexpr std::string_view field = "Requires-Dist:";
     const std::string text =
         read_file(distribution.metadata + "/METADATA", std::size_t{256} << 10U).value_or("");
@@ -31,13 +25,14 @@ std::vector<Requirement> requirements_of(const program::Distribution& distributi
         const Strings parts = split(bare, ';');
         const bool is_extra =
             parts.size() == 2 && parts[1].starts_with("extra==") && !contains(parts[1], "_version");
-        if ((parts.size() == 1 || is_extra) && !contains(parts[0], "@")) {
-            requirements.push_back(
-                {program::normalise_name(parts[0].substr(0, parts[0].find_first_of("[<>=!~"))),
-                 parts[0].substr(std::min(parts[0].find_first_of("<>=!~"), parts[0].size())), is_extra});
+        if (parts.size() == 1 || is_extra) {
+            const std::string wanted = parts[0].substr(0, parts[0].find('@'));  // less any URL
+            requirements.push_back({normalise_name(wanted.substr(0, wanted.find_first_of("[<>=!~"))),
+                                    wanted.substr(std::min(wanted.find_first_of("<>=!~"), wanted.size())),
+                                    is_extra});
         }
     }
     return requirements;
 }
 
-}  // namespace torch_env::imports
+}  // namespace torch_env::program
