@@ -8,6 +8,7 @@ from typing import Iterator
 LAYERS = [
     ["wire"],  # beside prolog/, since the plugin uses it too
     ["core"],
+    ["script"],
     ["profile", "program", "loader", "node", "slurm", "report"],
     ["torch", "wheels", "container", "toolchain", "batch", "facts"],
     ["job", "binding"],

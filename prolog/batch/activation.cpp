@@ -23,21 +23,6 @@ Result<std::string> find_named(const std::string& name, const std::string& root,
 
 }  // namespace
 
-VenvScript read_venv_script(const std::string& script) {
-    VenvScript read;
-    for (const std::string& line : split_lines(read_file(script).value_or(""))) {
-        if (contains(line, "VIRTUAL_ENV=") && contains(line, "/") && !contains(line, "$")) {
-            read.made_at = replace_all(replace_all(trim(line.substr(line.find('=') + 1)), "\"", ""), "'", "");
-        }
-        const bool is_stock = contains(line, "VIRTUAL_ENV=") || contains(line, "_OLD_VIRTUAL") ||
-                              contains(line, "unset VIRTUAL_ENV") || contains(line, "unset PYTHONHOME") ||
-                              line.starts_with("PATH=\"$VIRTUAL_ENV/");
-        const bool exports = line.starts_with("export ") && contains(line, "=");
-        read.is_edited = read.is_edited || (!is_stock && (exports || program::may_steer(line)));
-    }
-    return read;
-}
-
 std::string conda_root_of(const std::string& path) {
     for (const std::string_view ending :
          {"/bin/activate", "/etc/profile.d/conda.sh", "/etc/profile.d/mamba.sh"}) {

@@ -20,7 +20,7 @@ struct VenvScript {
     bool is_edited = false;  // so it has to be run
 };
 
-VenvScript read_venv_script(const std::string& script);
+VenvScript read_venv_script(const std::string& file, Environment environment);
 
 // The installation, if `path` is its bin/activate or its etc/profile.d/conda.sh. Otherwise empty.
 std::string conda_root_of(const std::string& path);

@@ -4,12 +4,13 @@
 #include <cctype>
 #include <utility>
 
-#include "batch/scanner.hpp"
 #include "batch/shell.hpp"
+#include "script/scanner.hpp"
 
 namespace torch_env::batch {
 namespace {
 
+using script::require, script::SyntaxError;
 using Number = std::optional<long>;
 
 // From the loosest to the closest.

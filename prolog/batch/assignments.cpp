@@ -152,6 +152,7 @@ struct Declaring {
 
 void declare_one(Shell& shell, const Binding& binding, const Declaring& how, bool is_local) {
     Variable variable = shell.variables.get(binding.name);
+    shell.progress->exports[binding.name] += how.has('x') || how.has('r') ? 1 : 0;
     if (is_local && variable.attribute != Attribute::readonly &&
         shell.shadowed.emplace(std::pair(shell.progress->at.functions, binding.name), variable).second) {
         // A program still gets the outer value, unless the local one is a string.

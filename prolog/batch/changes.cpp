@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include "batch/value.hpp"
+#include "batch/shell.hpp"
 #include "core/files.hpp"
 
 namespace torch_env::batch {
 namespace {
 
 constexpr std::size_t most_patterns = 256;
-constexpr std::size_t longest_path = 4096;
 
 // Whether `path`, or a folder above it, fits. With `inside`, also whether something below it could.
 bool fits(std::string_view pattern, std::string_view path, bool inside) {

@@ -117,14 +117,21 @@ Shells run_simple(Shell shell, const Statement& statement) {
                              ? expand_fields(shell, statement.words)
                              : expand_fields(shell, from(statement.words, assignments.size()));
     // Assignments before a command are for that command alone.
-    std::map<std::string, std::pair<Variable, std::size_t>> before;
+    struct Earlier {
+        Variable outer;
+        std::size_t given = 0;
+        long exports = 0;
+    };
+    std::map<std::string, Earlier> before;
+    std::map<std::string, long>& exports = shell.progress->exports;
     for (const Assignment& assignment : assignments) {
         const Variable outer = shell.variables.get(assignment.name);
         assign(shell, assignment);
         if (!words.empty()) {
             const Variable inner{.items = {shell.variables.value(assignment.name)}, .exported = true};
             shell.variables.set(assignment.name, inner);
-            before.emplace(assignment.name, std::pair(outer, 0)).first->second.second = inner.hash();
+            before.emplace(assignment.name, Earlier{outer, 0, exports[assignment.name]}).first->second.given =
+                inner.hash();
         }
     }
     if (!shell.goes_on() || words.empty()) {
@@ -137,8 +144,10 @@ Shells run_simple(Shell shell, const Statement& statement) {
                                                         : run_builtin_or_program(std::move(shell), words);
     for (Shell& result : results) {
         for (const auto& [name, earlier] : before) {
-            const bool is_as_given = !may_keep && result.variables.get(name).hash() == earlier.second;
-            result.variables.set(name, is_as_given ? earlier.first : anything());
+            // bash keeps one that a function exports, even as a local variable.
+            const bool is_as_given = !may_keep && result.variables.get(name).hash() == earlier.given &&
+                                     exports[name] == earlier.exports;
+            result.variables.set(name, is_as_given ? earlier.outer : anything());
         }
     }
     return results;

@@ -130,8 +130,11 @@ Shells conda(Shell shell, const Values& words) {
         return without_conda(std::move(shell), words);
     }
     if (verb == "deactivate") {
-        settings.conda = Settings::Conda::unknown;
-        return with_status(std::move(shell), "0");
+        Shells results;
+        for (Shell& way : after_hook(std::move(shell))) {
+            append(results, way.goes_on() && !way.lost ? leave_conda(std::move(way)) : only(std::move(way)));
+        }
+        return results;
     }
     return enter_conda(std::move(shell), words.size() == 2   ? "base"
                                          : words.size() == 3 ? words[2]

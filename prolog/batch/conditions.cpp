@@ -130,7 +130,8 @@ Shells with_truth(Shell shell, Truth truth) {
     Shells results = with_outcome(shell, truth);
     if (doubted && truth && shell.goes_on()) {
         shell.supposed = *doubted;
-        add_event(shell, Event::Kind::mishap);
+        add_event(shell,
+                  shell.progress->is_doubted_file_missing ? Event::Kind::arrival : Event::Kind::mishap);
         append(results, with_outcome(std::move(shell), !*truth));
     }
     return results;

@@ -14,12 +14,17 @@ constexpr long most_statements = 60'000;
 constexpr std::size_t most_bytes = std::size_t{16} << 20U;
 constexpr int deepest_scripts = 16;
 constexpr int deepest_statements = 400;
+constexpr const char* task_id = "SLURM_ARRAY_TASK_ID";
 
 template <class Step>
 Shells each(Shells shells, const Step& step) {
+    if (shells.size() == 1) {
+        return step(std::move(shells[0]));
+    }
     Shells results;
+    results.reserve(shells.size());
     for (Shell& shell : shells) {
-        append(results, step(std::move(shell)));
+        std::ranges::move(step(std::move(shell)), std::back_inserter(results));
     }
     return results;
 }
@@ -206,6 +211,36 @@ Shells run_one(Shell shell, const Statement& statement) {
     }
 }
 
+// A script that chooses by its array's task id has one way for each, and none for an id that it cannot have.
+Shells for_each_task(Shell shell) {
+    const Start& start = shell.progress->start;
+    Variable id = shell.variables.get(task_id);
+    if (shell.lost || id.hash() != Variables(start.environment, false).get(task_id).hash()) {
+        return only(std::move(shell));
+    }
+    Shells ways;
+    for (const std::string& number : start.array_ids) {
+        // Were programs to get it, each way would preview its own modules.
+        ways.emplace_back(shell).variables.set(task_id, {{number}});
+    }
+    return ways;
+}
+
+// Parts the ways, if the statement goes by a variable that has one of a few values.
+Shells part_for(Shells shells, const Statement& statement) {
+    if (statement.type == Type::simple && script::reads_variable(statement.words, "CONDA_PREFIX")) {
+        return each(std::move(shells), after_hook);
+    }
+    if (shells[0].progress->start.array_ids.empty() ||
+        (statement.type != Type::condition && statement.type != Type::choice)) {
+        return shells;
+    }
+    const auto reads_id = [](const Statement& part) { return script::reads_variable(part.words, task_id); };
+    const bool chooses = statement.type == Type::choice ? reads_id(statement)
+                                                        : script::has_statement(statement.parts[0], reads_id);
+    return chooses ? each(std::move(shells), for_each_task) : std::move(shells);
+}
+
 std::string limit_passed(const Progress& progress, int depth) {
     if (progress.statements > most_statements) {
         return fmt::format("the script takes more than {} statements to follow", most_statements);
@@ -258,6 +293,7 @@ Shells run(Shells shells, const Statement& statement) {
         return ended;
     }
     Shells outer = std::exchange(progress.fallen, {});
+    shells = part_for(std::move(shells), statement);
     shells = statement.redirections.empty() ? run_plain(std::move(shells), statement)
                                             : each(std::move(shells), [&](Shell shell) {
                                                   return run_redirected(std::move(shell), statement);

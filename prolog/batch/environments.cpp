@@ -176,7 +176,40 @@ Shells enter_conda(Shell shell, const Value& name) {
     return with_status(std::move(shell), "1");
 }
 
+Shells leave_conda(Shell shell) {
+    const Environment before = environment_of(shell.variables, *shell.progress);
+    const std::string below = program::conda_environment_below(before);
+    Activation activation{below, before, program::steering(program::conda_scripts(below, before))};
+    const auto is_known = [&shell](const char* name) { return shell.variables.value(name).is_known(); };
+    if (shell.settings.conda == Settings::Conda::unknown || !activation.scripts.empty() ||
+        !std::ranges::all_of(std::array{"PATH", "CONDA_PREFIX", "CONDA_SHLVL"}, is_known) ||
+        !Value::from_shown(below).is_known()) {
+        shell.settings.conda = Settings::Conda::unknown;
+        return with_status(std::move(shell), "0");
+    }
+    program::leave_conda(activation.environment);
+    shell.variables.apply(before.changes_to(activation.environment));
+    return with_status(std::move(shell), "0");
+}
+
+Shells after_hook(Shell shell) {
+    if (shell.settings.conda != Settings::Conda::perhaps_base) {
+        return only(std::move(shell));
+    }
+    shell.settings.conda = Settings::Conda::known;
+    Shells ways = only(shell);
+    for (Shell& in_base : enter_conda(shell, "base")) {
+        append(ways, with_status(std::move(in_base), shell.status));
+    }
+    return settle(std::move(ways));
+}
+
 Shells source(Shell shell, const Values& words) {
+    if (const auto original = words.size() == 2 && words[1].raw().ends_with("bin/activate")
+                                  ? original_of(shell, words[1])
+                                  : std::nullopt) {
+        return source(std::move(shell), {words[0], *original});
+    }
     const Value found =
         words.size() > 1 && words[1].is_known() ? find_sourced(shell, words[1]) : Value::unknown();
     if (!found.is_known() || shell.lost) {

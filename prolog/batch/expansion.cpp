@@ -175,6 +175,10 @@ class Expander {
             }
             if (has_value == (sign == '+')) {
                 add(part.operands[0], true);
+                // An empty list in there is an empty word in some releases of bash.
+                if (part.quoted && !is_open_) {
+                    put(Value::any_words(), true);
+                }
             }
             return true;
         }

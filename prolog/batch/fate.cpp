@@ -15,7 +15,8 @@ enum Met : unsigned {
     did_chore = 16,
     did_work = 32,
     did_torch = 64,
-    impossible = 128,
+    had_mishap = 128,
+    impossible = 256,
 };
 constexpr unsigned any_failure = failed_work | failed_banner | failed_question | failed_torch;
 
@@ -104,12 +105,15 @@ bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
         }
         return event.kind == Event::Kind::unjudged ? did_torch
                : event.kind == Event::Kind::chore  ? did_chore
+               : event.kind == Event::Kind::mishap ? had_mishap
                                                    : 0U;
     };
     walk(reading, adds, [&](const Event& event, unsigned met) {
         const bool has_worked = (met & (did_work | did_torch)) != 0;
         if (event.kind == Event::Kind::anything) {
             is_spared = true;
+        } else if ((met & had_mishap) != 0 && !has_worked && (met & any_failure) == 0) {
+            return;  // it has given up, whatever its status
         } else if (event.kind == Event::Kind::success ||
                    (event.kind == Event::Kind::failure && !can_succeed && has_worked)) {
             bool& outcome = is_in_vain(met) ? is_lost : is_spared;
@@ -126,7 +130,9 @@ bool is_expected(const Reading& reading, const std::vector<Judged>& commands, st
     const auto adds = [&](const Event& event) {
         const bool is_sound =
             event.kind == Event::Kind::fails && commands[event.index].fault != Judged::Fault::fails;
-        return is_sound || event.kind == Event::Kind::mishap ? impossible : 0U;
+        return is_sound || event.kind == Event::Kind::mishap || event.kind == Event::Kind::arrival
+                   ? impossible
+                   : 0U;
     };
     walk(reading, adds,
          [&](const Event& event, unsigned /*met*/) { is_met = is_met || is_run_of(event, index); });

@@ -25,7 +25,7 @@ struct Judged {
 };
 
 // A way is doomed if a faulty command is on it, and either the script fails or nothing else does the work.
-// One on which the script just gives up counts neither way.
+// One on which the script just gives up, or does no work after a mishap, counts neither way.
 bool is_doomed(const Reading& reading, const std::vector<Judged>& commands);
 
 // Whether the command is run if no sound command fails, and files stay as they are.

@@ -48,6 +48,41 @@ bool is_in_view(const Shell& shell, const std::string& path) {
                                holds_it(start.environment.get("HOME"));
 }
 
+// Returns whether it may bear on code.
+bool note_change(Shell& shell, const Value& name, bool is_one_file) {
+    const Value path = path_of(shell, name);
+    if (name.raw().empty() || path.raw().starts_with("/dev/std") || path.raw() == "/dev/null" ||
+        path.raw().starts_with("/dev/fd/")) {
+        return false;
+    }
+    // One file whose name ends we know not how is taken to be data.
+    if (is_one_file && path.raw().ends_with(Value::gap)) {
+        shell.changes.may_change_data =
+            shell.changes.may_change_data || path.hint() != Value::Hint::elsewhere;
+        return false;
+    }
+    shell.changes.add(path);
+    if (path.hint() == Value::Hint::elsewhere) {
+        return true;
+    }
+    Progress::LastWrite& last = shell.progress->last_write;
+    for (const std::string& written : shell.files.differences({})) {
+        if (shell.files.find(written)->value().raw() == Value::unknown().raw()) {
+            continue;
+        }
+        if (last.path != path.raw()) {
+            last = {path.raw()};
+            last.alone.add(path);
+        }
+        const auto [answer, is_new] = last.touches.try_emplace(written);
+        answer->second = is_new ? last.alone.touches(written) : answer->second;
+        if (answer->second) {
+            shell.files.set(written, Variable::unknown());
+        }
+    }
+    return true;
+}
+
 }  // namespace
 
 Strings interpreter_of(std::string_view head, const std::string& path) {
@@ -114,30 +149,13 @@ bool may_be_unpacked(const Shell& shell, const std::string& variable, const std:
            !exists(path_of(shell, folder).raw());
 }
 
-void note_write(Shell& shell, const Value& name, bool is_one_file) {
-    const Value path = path_of(shell, name);
-    if (name.raw().empty() || path.raw().starts_with("/dev/std") || path.raw() == "/dev/null" ||
-        path.raw().starts_with("/dev/fd/")) {
-        return;
-    }
-    // One file whose name ends we know not how is taken to be data.
-    if (is_one_file && path.raw().ends_with(Value::gap)) {
-        shell.changes.may_change_data =
-            shell.changes.may_change_data || path.hint() != Value::Hint::elsewhere;
-        return;
-    }
-    shell.changes.add(path);
-    std::optional<Changes> alone;
-    for (const std::string& written : shell.files.differences({})) {
-        if (shell.files.find(written)->value().raw() == Value::unknown().raw()) {
-            continue;
-        }
-        if (!alone) {
-            alone.emplace().add(path);
-        }
-        if (alone->touches(written)) {
-            shell.files.set(written, Variable::unknown());
-        }
+void note_removal(Shell& shell, const Value& name) {
+    note_change(shell, name, true);
+}
+
+void note_write(Shell& shell, const Value& name, bool is_one_file, const Value& origin) {
+    if (note_change(shell, name, is_one_file)) {
+        log_write(shell, path_of(shell, name), origin);
     }
 }
 
@@ -185,6 +203,7 @@ std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value
                          : is_code     ? !may_be_added
                                        : is_still && shell.progress->start.on_node;
     if (!name.raw().empty() && (!is_sure || !looks_at(shell, path))) {
+        shell.progress->is_doubted_file_missing = !exists(path);
         shell.progress->doubted_file = !exists(path) && !may_be_added && is_in_view(shell, path) ? path : "";
     }
     return holds;

@@ -26,7 +26,10 @@ Shells enter(Shell shell, const Value& given, bool resolves_links) {
     if (!path.is_known() || may_search ||
         (is_there ? shell.changes.touches(path.raw())
                   : may_be_made(shell, path.raw()) || is_supposed(shell, path.raw()))) {
-        shell.directory = path.hint() == Value::Hint::elsewhere ? path : Value::unknown();
+        shell.directory = path.hint() == Value::Hint::elsewhere ||
+                                  (!is_there && !may_search && is_among_copies(shell, path))
+                              ? path
+                              : Value::unknown();
         assign(shell, "OLDPWD", Value::unknown());
         assign(shell, "PWD", shell.directory);
         return as_usual(std::move(shell));

@@ -104,6 +104,27 @@ bool has_dist_option(const slurm::Options& options, const Environment& of_srun) 
            (variable.empty() ? of_srun.has(dist_option_variable) : !is_one_of(variable, "0 no false"));
 }
 
+Strings array_ids(const slurm::Options& options) {
+    constexpr std::size_t most_ids = 32;
+    const std::string text = slurm::option_of(options, "array");
+    Strings ids;
+    for (const std::string& range : split(text.substr(0, text.find('%')), ',')) {
+        const std::size_t colon = range.find(':');
+        const Strings ends = split(range.substr(0, colon), '-', Empty::keep);
+        const std::optional<long> first = parse_integer(ends.front());
+        const std::optional<long> last = parse_integer(ends.back());
+        const long step = colon == std::string::npos ? 1 : parse_integer(range.substr(colon + 1)).value_or(0);
+        if (!first || !last || *last < *first || step < 1 || ends.size() > 2 ||
+            ids.size() + static_cast<std::size_t>((*last - *first) / step) >= most_ids) {
+            return {};
+        }
+        for (long count = 0; count <= (*last - *first) / step; ++count) {
+            ids.push_back(std::to_string(*first + count * step));
+        }
+    }
+    return ids;
+}
+
 Patch foresee_step(const slurm::Options& options, const Environment& of_srun) {
     const std::string unknown = Value::unknown().shown();
     Patch patch{{"SLURM_NTASKS", unknown}};

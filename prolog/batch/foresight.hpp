@@ -24,6 +24,9 @@ Patch foresee_job(const slurm::Options& options, const Environment& submitter);
 // One reading serves all the tasks of a step, so what tells them apart has stand-ins.
 Patch differing_among(const slurm::Task& task);
 
+// The task ids of --array, if there are few enough to follow each.
+Strings array_ids(const slurm::Options& options);
+
 // What an srun with these options and variables is sure to set for its tasks, and may not have had itself.
 Patch foresee_step(const slurm::Options& options, const Environment& of_srun);
 

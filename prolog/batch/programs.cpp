@@ -1,172 +1,32 @@
-// The programs that a script starts: srun, other shells, and the rest.
+// The programs that a script starts: other shells, Python, and the rest.
 #include <algorithm>
 
 #include "batch/file_system.hpp"
-#include "batch/foresight.hpp"
 #include "batch/shell.hpp"
 #include "core/files.hpp"
 #include "program/own_run.hpp"
 #include "program/prefix.hpp"
 #include "program/python_line.hpp"
-#include "slurm/client_line.hpp"
 
 namespace torch_env::batch {
 namespace {
 
-constexpr std::size_t longest_script = std::size_t{4} << 20U;  // Slurm's own limit
-
-// The last of `words`, which code that takes plain strings has passed on as `rest`.
-Values as_values(const Strings& rest, const Values& words) {
-    Values values = from(words, words.size() - std::min(rest.size(), words.size()));
-    if (shown(values) != rest) {
-        values.clear();
-        std::ranges::transform(rest, std::back_inserter(values), Value::from_shown);
-    }
-    return values;
-}
-
-Shell new_shell(const Shell& parent) {
-    const bool is_bash = parent.progress->at.is_bash;
-    Shell child = parent;
-    child.variables = parent.variables.for_child();
-    child.functions = is_bash ? parent.functions.exported() : Table();
-    child.shadowed.clear();
-    child.settings = {
-        .expand_aliases = !is_bash,
-        .conda = parent.settings.conda,
-        .conda_root = parent.settings.conda == Settings::Conda::known ? "" : parent.settings.conda_root};
-    child.status = "0";
-    child.variables.set("PWD", {.items = {child.directory}, .exported = true});
-    for (const auto& [name, value] : {std::pair("IFS", " \t\n"), {"OPTIND", "1"}, {"getopts offset", "1"}}) {
-        child.variables.set(name, {{value}});
-    }
-    for (const char* name : {"PS1", "ZSH_VERSION", "BASH_VERSION", "folder stack"}) {
-        child.variables.set(name, {});
-    }
-    if (is_bash) {
-        child.variables.set("BASH_VERSION", {{Value::unknown(Value::Hint::word)}});
-        child.variables.set("OSTYPE", {{Value("linux") + Value::unknown()}});
-    } else if (child.variables.get("OSTYPE").is_presumed_unset) {
-        child.variables.set("OSTYPE", {});
-    }
-    return child;
-}
-
-// Each line of the file is a range of tasks and their command. srun's status is the worst of theirs.
-Shells run_tasks(Shell shell, const Values& words) {
-    const Value path = path_of(shell, words[0]);
-    const Result<Value> text =
-        path.is_known() ? text_of_script(shell, path.raw(), longest_script) : failure(Error{});
-    if (!text || text->hides_syntax || text->raw().find_first_of("\\\"\r") != std::string::npos) {
-        return cannot_follow(shell, Reason::unread_lines, "the file of `--multi-prog` cannot be followed");
-    }
-    const Scope scope(*shell.progress);
-    scope.at.starts_step = false;
-    scope.at.place = {words[0].raw(), 0};
-    Shells shells = with_status(std::move(shell), "0");
-    for (const std::string& line : split_lines(text->raw())) {
-        ++scope.at.place.line;
-        Values command;
-        const Strings pieces = split(replace_all(line, "\t", " "), '\'', Empty::keep);
-        bool is_open = false;
-        for (std::size_t index = 0; index < pieces.size(); ++index) {
-            const std::string gap(1, Value::gap);
-            const Strings parts =
-                index % 2 == 1
-                    ? Strings{pieces[index]}
-                    : split(replace_all(replace_all(pieces[index], "%t", gap), "%o", gap), ' ', Empty::keep);
-            for (const std::string& part : parts) {
-                is_open = is_open && &part == parts.data();
-                if (!part.empty() || index % 2 == 1) {
-                    Value& word = is_open ? command.back() : command.emplace_back();
-                    word += part;
-                    is_open = true;
-                }
-            }
-        }
-        if (command.size() < 2 || command[0].raw().starts_with('#')) {
-            continue;
-        }
-        std::ranges::copy(from(words, 1), std::back_inserter(command));
-        // No task may be left for a last `*`.
-        Shells next = command[0].raw() == "*" && scope.at.place.line > 1 ? shells : Shells{};
-        for (const Shell& way : shells) {
-            for (Shell& after : after_child(way, run_program(way, from(command, 1)))) {
-                const bool has_failed = way.succeeded() == false || after.succeeded() == false;
-                after.status = has_failed ? some_failure() : way.succeeded() ? after.status : way.status;
-                next.push_back(std::move(after));
-            }
-        }
-        shells = settle(std::move(next));
-    }
-    return shells;
-}
-
-Shells run_step(const Shell& shell, const Values& words) {
-    const Result<slurm::StepLine> step = slurm::read_step(shown(words));
-    const std::string exported =
-        to_lower(shell.variables.passed_on("SLURM_EXPORT_ENV").value_or("all").raw());
-    const auto is_changed = [&shell](const char* name) {
-        const auto value = shell.variables.passed_on(name);
-        return value && value->shown() != shell.progress->start.environment.get(name);
-    };
-    const bool has_own_options = std::ranges::any_of(
-        std::array{"SLURM_TORCH_ENV", "SLURM_TORCH_CHECK", "SLURM_TORCH_SKIP"}, is_changed);
-    const std::string why = !step || has_own_options ? "srun is used in a way that is not followed"
-                            : shell.variables.passed_on("SLURM_TASK_PROLOG") ? "srun has a task prolog"
-                            : exported != "all" && !step->options.contains("export")
-                                ? "srun does not pass the script's variables on"
-                                : "";
-    if (!why.empty()) {
-        return mentions_python(words) ? run_unjudged_python(shell, words, Reason::wrapper, why)
-                                      : run_other_program(shell, words, Reason::wrapper, why);
-    }
-    const Scope scope(*shell.progress);
-    scope.at.without_devices = slurm::accelerators_asked(step->options) == slurm::Asked::zero;
-    scope.at.in_step = scope.at.starts_step = true;
-    scope.at.captures = false;
-    Shell child = subshell_of(shell);
-    scope.at.step =
-        std::make_shared<const Step>(Step{step->options, environment_of(shell.variables, *shell.progress),
-                                          !scope.at.step && !step->options.contains("multi-prog")});
-    child.variables.enter_step();
-    child.variables.apply(foresee_step(step->options, scope.at.step->environment));
-    for (const auto& [name, text] : step->options) {
-        if (name == "chdir") {
-            const Value folder = path_of(shell, Value::from_shown(text));
-            child.directory = folder.is_known() && is_directory(folder.raw()) ? folder : Value::unknown();
-        }
-        for (const std::string& entry : name == "export" ? split(text, ',') : Strings{}) {
-            if (const std::size_t sign = entry.find('='); sign != std::string::npos) {
-                child.variables.apply({{entry.substr(0, sign), entry.substr(sign + 1)}});
-            }
-        }
-    }
-    const Values command = as_values(step->command, words);
-    Shells results =
-        after_child(shell, step->options.contains("multi-prog") ? run_tasks(std::move(child), command)
-                                                                : run_program(std::move(child), command));
-    for (Shell& result : results) {
-        // Each task prints, and srun may fail by itself.
-        result.output += Value::unknown();
-        if (result.succeeded() == true &&
-            shell.progress->reading.events[result.event].kind != Event::Kind::works) {
-            result = std::move(as_usual(std::move(result))[0]);
-        }
-    }
-    return results;
-}
-
-// Both ways: conda's hook has activated its base, or has not.
 Shells run_after_hook(const Shell& shell, const Values& words) {
-    Shell child = subshell_of(shell);
-    child.settings.conda = Settings::Conda::known;
-    Shells results = run_program(child, words);
-    for (Shell& in_base : enter_conda(std::move(child), "base")) {
-        append(results,
-               in_base.goes_on() ? run_program(std::move(in_base), words) : only(std::move(in_base)));
+    Shells results;
+    for (Shell& way : after_hook(subshell_of(shell))) {
+        append(results, way.goes_on() ? run_program(std::move(way), words) : only(std::move(way)));
     }
     return after_child(shell, std::move(results));
+}
+
+// What is left of a command whose `\` is missing, or of an editor's screen.
+bool is_stray(const Shell& shell, const Value& name) {
+    const std::string& text = name.raw();
+    const Value path = path_of(shell, name);
+    return text.starts_with('-') ||
+           contains(text.substr(0, text.find_first_of(std::string{'/', Value::gap})), "=") ||
+           (contains(text, "/") && path.is_known() && is_directory(path.raw()) &&
+            !shell.changes.touches(path.raw()));
 }
 
 // Of a file that is certainly not there.
@@ -240,7 +100,8 @@ Shells run_file(Shell shell, const Values& words) {
         return with_outcome(std::move(shell), std::nullopt);
     }
     const bool is_absent_python =
-        program.kind == program::Kind::not_found && (has_python || program.launcher);
+        program.kind == program::Kind::not_found &&
+        (has_python || program.launcher || program.target.type == program::Target::Type::module);
     if (!found.doubt && ((program.kind == program::Kind::python && !program.wrapped) ||
                          program.kind == program::Kind::container || is_absent_python)) {
         return run_python(std::move(shell), words, std::move(program));
@@ -262,6 +123,10 @@ Shells run_file(Shell shell, const Values& words) {
         return as_usual(std::move(shell));
     }
     if (has_python) {
+        // A tool that is handed a script may rewrite it.
+        for (const Value& word : program.wrapped ? Values{} : words) {
+            note_write(shell, word.raw().ends_with(".py") ? word : Value(), true);
+        }
         return run_unjudged_python(
             std::move(shell), words, Reason::wrapper,
             program.wrapped ? command + " is a wrapper script" : "Python is behind " + command);
@@ -276,6 +141,42 @@ Shells run_file(Shell shell, const Values& words) {
 }
 
 }  // namespace
+
+Shell new_shell(const Shell& parent) {
+    const bool is_bash = parent.progress->at.is_bash;
+    Shell child = parent;
+    child.variables = parent.variables.for_child();
+    child.functions = is_bash ? parent.functions.exported() : Table();
+    child.shadowed.clear();
+    child.settings = {
+        .expand_aliases = !is_bash,
+        .conda = parent.settings.conda,
+        .conda_root = parent.settings.conda == Settings::Conda::known ? "" : parent.settings.conda_root};
+    child.status = "0";
+    child.variables.set("PWD", {.items = {child.directory}, .exported = true});
+    for (const auto& [name, value] : {std::pair("IFS", " \t\n"), {"OPTIND", "1"}, {"getopts offset", "1"}}) {
+        child.variables.set(name, {{value}});
+    }
+    for (const char* name : {"PS1", "ZSH_VERSION", "BASH_VERSION", "folder stack"}) {
+        child.variables.set(name, {});
+    }
+    if (is_bash) {
+        child.variables.set("BASH_VERSION", {{Value::unknown(Value::Hint::word)}});
+        child.variables.set("OSTYPE", {{Value("linux") + Value::unknown()}});
+    } else if (child.variables.get("OSTYPE").is_presumed_unset) {
+        child.variables.set("OSTYPE", {});
+    }
+    return child;
+}
+
+Values as_values(const Strings& rest, const Values& words) {
+    Values values = from(words, words.size() - std::min(rest.size(), words.size()));
+    if (shown(values) != rest) {
+        values.clear();
+        std::ranges::transform(rest, std::back_inserter(values), Value::from_shown);
+    }
+    return values;
+}
 
 bool is_shell(const std::string& word) {
     return is_one_of(file_name(word), "bash sh dash");
@@ -387,6 +288,10 @@ Shells run_program(Shell shell, const Values& words) {
     if (name == "srun") {
         return run_step(shell, words);
     }
+    if (std::optional<Shells> results =
+            is_one_of(name, "mpirun mpiexec") ? run_mpi(shell, words) : std::nullopt) {
+        return *std::move(results);
+    }
     if (std::optional<Shells> results = run_utility(shell, words)) {
         return *std::move(results);
     }
@@ -399,7 +304,19 @@ Shells run_program(Shell shell, const Values& words) {
     if (shell.settings.conda == Settings::Conda::perhaps_base && !shell.lost) {
         return run_after_hook(shell, words);
     }
-    return run_file(std::move(shell), words);
+    if (!shell.lost && !scope.at.starts_step && is_stray(shell, words[0]) &&
+        !find_on_path(shell, words[0].raw()).path) {
+        return with_status(std::move(shell), some_failure());
+    }
+    if (!shell.progress->has_copies || shell.lost) {
+        return run_file(std::move(shell), words);
+    }
+    Shell child = subshell_of(shell);
+    Values own = words;
+    if (mentions_python(words) && !is_one_of(name, "apptainer singularity")) {
+        turn_to_originals(child, own);
+    }
+    return after_child(shell, run_file(std::move(child), own));
 }
 
 }  // namespace torch_env::batch

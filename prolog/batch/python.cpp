@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "batch/file_system.hpp"
 #include "batch/shell.hpp"
 #include "core/files.hpp"
 #include "program/own_run.hpp"
@@ -30,8 +31,17 @@ void run_pip(Shell& shell, const program::Program& program) {
     const auto leaves_torch = [](const std::string& word) {
         const std::string name = replace_all(to_lower(word.substr(0, word.find_first_of("=<>~!"))), "_", "-");
         return is_one_of(name, without_torch) ||
-               is_one_of(word, "install -U --upgrade -q --quiet --user --no-index --no-cache-dir --no-deps");
+               is_one_of(word,
+                         "install -U --upgrade -q -qq --quiet --user --no-index --no-cache-dir --no-deps "
+                         "--force-reinstall --no-warn-script-location --disable-pip-version-check");
     };
+    // pip itself needs no other package.
+    const auto is_other = [&](const std::string& word) {
+        return is_option(word) ? !leaves_torch(word) : !is_one_of(word, "install pip");
+    };
+    if (*verb == "install" && std::ranges::none_of(arguments, is_other)) {
+        return;
+    }
     Changes& changes = shell.changes;
     changes.may_change_data = changes.may_add_modules = changes.may_change_packages = true;
     if (*verb == "install" && std::ranges::all_of(arguments, leaves_torch)) {
@@ -159,17 +169,17 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
     return std::nullopt;
 }
 
-// Puts the image that the script has copied in the place of its copy, which is not there to look at.
-bool use_original_images(const Shell& shell, Values& words) {
+// Puts the image that the script has copied in the place of its copy.
+bool use_original_images(Shell& shell, Values& words) {
     bool has_changed = false;
     for (Value& word : words) {
-        const std::string text = word.is_known() ? word.raw() : "";
+        const std::string text = word.raw();
         const std::size_t start = text.starts_with("--overlay=") ? text.find('=') + 1 : 0;
         const std::size_t end = std::min(text.find(':'), text.size());
-        const Variable* const copy = shell.files.find(path_of(shell, text.substr(start, end - start)).raw());
-        if (copy != nullptr && copy->items.size() == 2 && copy->items[1].is_known() &&
-            !shell.changes.touches_inside(copy->items[1].raw())) {
-            word = text.substr(0, start) + copy->items[1].raw() + text.substr(end);
+        const std::string name = text.substr(start, end - start);
+        if (const auto original = is_image_name(name) ? original_of(shell, name) : std::nullopt;
+            original && !shell.changes.touches_inside(*original)) {
+            word = text.substr(0, start) + *original + text.substr(end);
             has_changed = true;
         }
     }
@@ -187,7 +197,8 @@ bool is_same_run(const Progress::Seen& seen, const Command& command, const Shell
             return name.ends_with("_VISIBLE_DEVICES") && value.is_known() &&
                    value.raw().find_first_of("0123456789") != 0;
         };
-        return one == other || name == "OLDPWD" ||
+        return one == other || name == "OLDPWD" || name == "CONDA_SHLVL" ||
+               name.starts_with("CONDA_PREFIX_") ||
                (one && other && !steers_python(name) && name != program::profile_of_line &&
                 !hides_devices(*one) && !hides_devices(*other));
     };
@@ -315,6 +326,10 @@ Shells run_python(Shell shell, Values words, program::Program program) {
             "PYTHONPATH",
             {.items = {search + (search.raw().empty() ? "" : ":") + shell.directory}, .exported = true});
         return after_child(shell, run_program(std::move(child), direct));
+    }
+    // The script may have gone into a folder that it has yet to make.
+    if (progress.has_copies && shell.directory.is_known() && !is_directory(shell.directory.raw())) {
+        shell.directory = Value::unknown();
     }
     print(shell, Value::unknown());
     if (installs(shell, words, program)) {

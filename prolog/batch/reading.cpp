@@ -4,23 +4,13 @@
 
 #include "batch/file_system.hpp"
 #include "batch/shell.hpp"
+#include "program/runner.hpp"
 #include "slurm/client_line.hpp"
 
 namespace torch_env::batch {
 namespace {
 
-bool has_unusual_command(const Statement& statement);
-
-bool has_unusual_command(const std::vector<Word>& words) {
-    return std::ranges::any_of(words, [](const Word& word) {
-        return std::ranges::any_of(word.parts, [](const Part& part) {
-            return has_unusual_command(part.operands) ||
-                   (!part.commands.empty() && has_unusual_command(part.commands[0]));
-        });
-    });
-}
-
-bool has_unusual_command(const Statement& statement) {
+bool is_unusual(const Statement& statement) {
     Strings words;
     for (const Word& word : statement.words) {
         if (!words.empty() || !as_assignment(word)) {
@@ -33,10 +23,23 @@ bool has_unusual_command(const Statement& statement) {
     const bool is_usual = statement.type != Statement::Type::simple || words.empty() ||
                           is_everyday(words[0]) || is_one_of(words[0], "cd export unset set exit test [") ||
                           (words.size() == 1 && (is_shell(words[0]) || words[0] == "env"));
-    return !is_usual || statement.type == Statement::Type::unreadable ||
-           has_unusual_command(statement.words) ||
-           std::ranges::any_of(statement.parts,
-                               [](const Statement& part) { return has_unusual_command(part); });
+    return !is_usual || statement.type == Statement::Type::unreadable;
+}
+
+// Also behind another program, and in a word that a shell may be given to run.
+std::string runner_among(const std::vector<Word>& words) {
+    Strings rest;
+    std::ranges::transform(words, std::back_inserter(rest), script::outline);
+    for (auto word = rest.begin(); word != rest.end(); ++word) {
+        const bool is_text = contains(*word, " ") && rest.size() > 1;
+        std::string name =
+            is_text ? runner_used_in(*word)
+                    : program::runner_name({word, rest.end() - word > 32 ? word + 32 : rest.end()});
+        if (!name.empty()) {
+            return name;
+        }
+    }
+    return "";
 }
 
 }  // namespace
@@ -86,7 +89,16 @@ Reading follow(const Start& start, const Tools& tools) {
 
 bool may_lead_to_python(std::string_view text) {
     const Strings first = interpreter_of(text, "");
-    return (!first.empty() && !is_shell(first[0])) || has_unusual_command(parse(text));
+    return (!first.empty() && !is_shell(first[0])) || script::has_statement_anywhere(parse(text), is_unusual);
+}
+
+std::string runner_used_in(std::string_view text) {
+    std::string name;
+    script::has_statement_anywhere(parse(text), [&name](const Statement& statement) {
+        name = runner_among(statement.words);
+        return !name.empty();
+    });
+    return name;
 }
 
 }  // namespace torch_env::batch

@@ -94,7 +94,8 @@ struct Event {
         works,     // Reading::commands[index]
         fails,     // the same
         mistake,   // Reading::mistakes[index]
-        mishap,    // a command fails that seldom does, such as mkdir
+        mishap,    // a command fails that seldom does, such as mkdir, or a file has gone
+        arrival,   // a file is there that is missing now
         chore,     // awk, cp and the like: the job's work only if Python does no more than print
         unjudged,  // a program that may do the work
         anything,  // lines that may do the work, and end the job well
@@ -145,11 +146,14 @@ struct Start {
     bool on_node = false;
     std::size_t most_commands = 8;
     Patch foreseen;  // see foresight.hpp
+    Strings array_ids;
 };
 
 Reading follow(const Start& start, const Tools& tools);
 
 // Whether a script or a command line has anything but everyday commands, to spare the others a reading.
 bool may_lead_to_python(std::string_view text);
+// The first runner that it has on any way, as "uv run"; else empty.
+std::string runner_used_in(std::string_view text);
 
 }  // namespace torch_env::batch

@@ -6,14 +6,20 @@
 #include <set>
 
 #include "batch/reading.hpp"
-#include "batch/syntax.hpp"
 #include "batch/variables.hpp"
 #include "program/command.hpp"
+#include "script/search.hpp"
 
 namespace torch_env::batch {
 
+using script::as_assignment, script::is_name, script::parse;
+using script::Assignment, script::Grammar, script::Part, script::Redirection, script::Statement, script::Word;
+
 struct Progress;
 using Reason = Unjudged::Reason;
+
+inline constexpr std::size_t longest_path = 4096;
+inline constexpr std::size_t longest_script = std::size_t{4} << 20U;  // Slurm's own limit
 
 // Ways that differ in these are kept apart.
 struct Settings {
@@ -34,8 +40,8 @@ struct Settings {
 
     bool has_module = false;
     bool has_conda = false;  // as a function: only that can activate
-    // conda's hook may activate its base, by settings of its own, and `deactivate` goes back we know not
-    // where.
+    // conda's hook may activate its base, by settings of its own, and a package's script for
+    // `deactivate` may change anything.
     enum class Conda { known, perhaps_base, unknown } conda = Conda::known;
     std::string conda_root;
 
@@ -137,7 +143,20 @@ struct Progress {
     std::set<std::string> places;
     // Set by a test on a file that the job may see otherwise: its path, if it may come while the job waits.
     std::optional<std::string> doubted_file;
+    bool is_doubted_file_missing = false;
 
+    // Each path that any way writes, with what it is a copy of, if it is.
+    std::set<std::pair<std::string, std::string>> writes;
+    std::set<std::string> new_folders;
+    bool has_copies = false;
+    // Each way asks the same in turn: whether writing `path` changes a file whose text is kept.
+    struct LastWrite {
+        std::string path;
+        Changes alone;
+        std::map<std::string, bool> touches;
+    } last_write;
+
+    std::map<std::string, long> exports;  // how often each name has been exported or made read-only
     long statements = 0;
     long rounds = 0;
     std::size_t bytes = 0;
@@ -278,6 +297,9 @@ Shells conda(Shell shell, const Values& words);
 std::optional<Shells> ask_conda(Shell& shell, const Values& words);
 void set_up_conda(Shell& shell, const std::string& root);
 Shells enter_conda(Shell shell, const Value& name);
+Shells leave_conda(Shell shell);
+// Both ways: conda's hook has activated its base, or has not.
+Shells after_hook(Shell shell);
 std::string root_of_conda(const Shell& shell);
 Shells read_startup_files(Shell shell, bool is_login);
 
@@ -290,7 +312,8 @@ Value path_of(const Shell& shell, const Value& name);
 Found find_on_path(const Shell& shell, const std::string& name);
 // Unlike a command, a file for `source` or a shell need not be executable.
 Value find_sourced(const Shell& shell, const Value& name);
-void note_write(Shell& shell, const Value& name, bool is_one_file = false);
+void note_write(Shell& shell, const Value& name, bool is_one_file = false, const Value& origin = {});
+void note_removal(Shell& shell, const Value& name);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
 // Whether the file may have come by the time that the line runs, though it is missing now.
 bool may_be_made(const Shell& shell, const std::string& path);
@@ -303,6 +326,17 @@ bool looks_at(const Shell& shell, const std::string& path);
 bool is_supposed(const Shell& shell, const std::string& path);
 void rest_on(const Shell& shell, const std::string& path);
 
+// copies.cpp
+void log_write(const Shell& shell, const Value& path, const Value& origin);
+void log_folder(const Shell& shell, const Value& path);
+bool is_new_folder(const Shell& shell, const Value& path);
+// Whether the script copies something to it, into it, or to a folder above it.
+bool is_among_copies(const Shell& shell, const Value& folder);
+// Of a file that is a copy, and that no line writes otherwise.
+std::optional<std::string> original_of(Shell& shell, const Value& name);
+// For the program, the script and the folder of a Python command.
+void turn_to_originals(Shell& shell, Values& words);
+
 // utilities.cpp and output.cpp
 std::optional<Shells> run_utility(Shell& shell, const Values& words);
 std::optional<Shells> run_printer(Shell& shell, const Values& words);
@@ -310,9 +344,17 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
 bool is_installer(const std::string& name);
 bool is_everyday(const std::string& name);
 
+// steps.cpp
+Shells run_step(const Shell& shell, const Values& words);
+std::optional<Shells> run_mpi(const Shell& shell, const Values& words);
+
 // programs.cpp and python.cpp
+// The last of `words`, which code that takes plain strings has passed on as `rest`.
+Values as_values(const Strings& rest, const Values& words);
 Shells run_program(Shell shell, const Values& words);
 bool is_shell(const std::string& word);
+// As one that `parent` starts begins.
+Shell new_shell(const Shell& parent);
 Shells run_shell(const Shell& parent, const Values& words, const std::optional<std::string>& text);
 // For a child process that could do anything.
 Shells cannot_follow(const Shell& shell, Reason reason, const std::string& why);

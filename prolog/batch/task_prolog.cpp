@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "batch/file_system.hpp"
-#include "batch/syntax.hpp"
 #include "batch/value.hpp"
 #include "core/files.hpp"
+#include "script/syntax.hpp"
 
 namespace torch_env::batch {
 namespace {
+
+using script::as_assignment, script::is_name, script::parse, script::Part, script::Redirection,
+    script::Statement, script::Word;
 
 // They print nothing, or nothing that Slurm would act on, and they bring no code.
 constexpr std::string_view quiet_commands =

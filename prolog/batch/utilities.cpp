@@ -16,15 +16,16 @@ constexpr std::string_view reporters =
     "lsmem uptime ps top ip ifconfig getent nslookup host dig ping ss netstat stat file ldd getconf locale "
     "nvidia-smi rocm-smi amd-smi npu-smi rocminfo xpu-smi ibstat ibv_devinfo numastat scontrol squeue sinfo "
     "sacct sstat seff scancel quota tput dircolors lsb_release expr bc tr jobs kill pkill disown dirs times "
-    "logger mail clear uuidgen tty sleep wait deactivate dcgmi";
+    "logger mail clear uuidgen tty sleep wait deactivate dcgmi gpustat nvtop lsof";
 // Their status is an answer.
-constexpr std::string_view askers = "grep egrep fgrep diff cmp pgrep ping expr kill pkill wait";
+constexpr std::string_view askers = "grep egrep fgrep diff cmp pgrep ping expr kill pkill wait curl wget";
 // They work on data, and write no file but by the options that `writes_by_option` knows.
 constexpr std::string_view filters =
     "cat zcat head tail wc grep egrep fgrep cut sort uniq awk gawk sed shuf comm paste diff cmp pgrep jq "
     "column nl tac rev md5sum sha1sum sha256sum find";
 constexpr std::string_view writers =
-    "cp mv ln rsync scp tar unzip rm rmdir mkdir touch tee chmod chgrp git patch";
+    "cp mv ln rsync scp tar unzip rm rmdir unlink mkdir touch tee chmod chgrp git patch";
+constexpr std::string_view packers = "curl wget gzip gunzip pigz bzip2 bunzip2 xz unxz zstd zip";
 constexpr std::string_view installers =
     "pip pip3 pipx uv uvx pixi conda mamba micromamba poetry pipenv pdm hatch virtualenv easy_install spack "
     "eb make gmake cmake ninja meson bazel apt apt-get yum dnf svn hg pyenv";
@@ -62,45 +63,52 @@ Values operands_of(const Values& words) {
     return operands;
 }
 
+// What an argument may name: itself, an option's value, or the last part of an address.
+Value named_file(const Value& word) {
+    const std::string& raw = word.raw();
+    if (contains(raw, "://")) {
+        return file_name(raw);
+    }
+    return is_option(word)
+               ? raw.substr(raw.starts_with("--") ? std::min(raw.find('='), raw.size() - 1) + 1 : 2)
+               : word;
+}
+
 bool writes_by_option(const std::string& name, const Values& words) {
     const auto acts = [](const Value& word) {
         return is_one_of(word.raw(), "-exec -execdir -ok -delete -fprint");
     };
-    return (name == "sed" && has_option(words, 'i', "--in-place")) ||
-           (is_one_of(name, "sort shuf") && has_option(words, 'o', "--output")) ||
+    return (is_one_of(name, "sort shuf") && has_option(words, 'o', "--output")) ||
            (is_one_of(name, "awk gawk") && has_option(words, 'i', "--include")) ||
+           (name == "wget" && (has_option(words, 'r', "--recursive") || has_option(words, 'm', "--mirror") ||
+                               has_option(words, 'i', "--input"))) ||
+           (name == "curl" && has_option(words, 'K', "--config")) ||
            (name == "uniq" && operands_of(words).size() > 1) ||
            (name == "find" && std::ranges::any_of(words, acts));
 }
 
-void note_copy(Shell& shell, const Value& source, const Value& target, bool spills) {
+// `is_whole`: all of the source arrives, as it is.
+void note_copy(Shell& shell, const Value& source, const Value& target, bool spills, bool is_whole) {
     const Value path = path_of(shell, target);
     const std::string name = file_name(source.raw());
     const bool is_contents = spills || is_one_of(name, ". ..");
     const bool is_folder = target.raw().ends_with('/') || (path.is_known() && is_directory(path.raw()));
     // Data is not copied over code.
     const bool is_nameless = !path.is_known() && path.raw().ends_with(Value::gap) &&
-                             !may_be_code(source.raw()) && !name.ends_with(Value::gap);
+                             (!may_be_code(source.raw()) || path.hint() == Value::Hint::elsewhere) &&
+                             !name.ends_with(Value::gap);
     const Value from_path = path_of(shell, source);
+    const Value origin = is_whole ? from_path : Value();
     const bool may_be_tree = !from_path.is_known() || !is_plain_file(from_path.raw());
-    if (is_contents || !(is_folder || is_nameless)) {
-        note_write(shell, target);
-        return;
+    if (is_contents || !(is_folder || is_nameless || is_new_folder(shell, path))) {
+        return note_write(shell, target, false, origin);
     }
-    note_write(shell, target + "/" + name);
-    shell.changes.may_add_files =
-        shell.changes.may_add_files || (!is_folder && may_be_tree && path.hint() != Value::Hint::elsewhere);
-}
-
-// Jobs copy an image to a local disk for speed. Shell::files has its origin as a second item.
-void note_copied_image(Shell& shell, const Value& source, const Value& target) {
-    const Value origin = path_of(shell, source);
-    const Value path = path_of(shell, target);
-    if (origin.is_known() && path.is_known() && is_image_name(origin.raw()) && exists(origin.raw())) {
-        shell.files.set(
-            is_directory(path.raw()) ? join_path(path.raw(), file_name(origin.raw())) : path.raw(),
-            {{"", origin}});
+    if (!is_folder && !is_nameless) {
+        note_removal(shell, target);  // on another way it may be no folder
     }
+    note_write(shell, target + "/" + name, false, origin);
+    shell.changes.may_add_files = shell.changes.may_add_files || (!is_folder && is_nameless && may_be_tree &&
+                                                                  path.hint() != Value::Hint::elsewhere);
 }
 
 void copy(Shell& shell, const std::string& name, const Values& words) {
@@ -128,13 +136,15 @@ void copy(Shell& shell, const std::string& name, const Values& words) {
     const bool keeps_no_name =
         (!is_remote && has_option(words, 'T', "--no-target")) ||
         has_option(words, is_remote ? 'R' : '\n', is_remote ? "--relative" : "--parents");
+    const bool is_whole = is_one_of(name, "cp rsync") && !keeps_no_name &&
+                          !has_option(words, 'n', name == "cp" ? "--no-clobber" : "--dry-run") &&
+                          !has_option(words, 'u', "--update");
     for (auto source = operands.begin(); source + 1 != operands.end(); ++source) {
-        note_copy(shell, *source, operands.back(),
-                  keeps_no_name || (name == "rsync" && source->raw().ends_with('/')));
-        if (is_one_of(name, "cp rsync") && !keeps_no_name && !has_option(words, 'n', "--no-clobber") &&
-            !has_option(words, 'u', "--update")) {
-            note_copied_image(shell, *source, operands.back());
-        }
+        const bool is_folder_named = name == "rsync" && !source->raw().ends_with('/') && source->is_known() &&
+                                     is_directory(path_of(shell, *source).raw());
+        note_copy(shell, *source,
+                  operands.back() + (is_folder_named || (name == "cp" && operands.size() > 2) ? "/" : ""),
+                  keeps_no_name || (name == "rsync" && source->raw().ends_with('/')), is_whole);
     }
 }
 
@@ -176,7 +186,23 @@ void git(Shell& shell, const Values& words) {
     note_write(shell, root);
 }
 
+// Each writes the files that its words name, with or without the last extension, and a download may have any
+// name.
+void fetch_or_pack(Shell& shell, const Values& words) {
+    shell.changes.may_change_data = shell.changes.may_add_files = true;
+    for (const Value& word : from(words, 1)) {
+        const Value name = named_file(word);
+        note_write(shell, name, true);
+        if (const std::string stem = name.raw().substr(0, name.raw().rfind('.')); may_be_code(stem)) {
+            note_write(shell, stem, true);
+        }
+    }
+}
+
 void write(Shell& shell, const std::string& name, const Values& words) {
+    if (is_one_of(name, packers)) {
+        return fetch_or_pack(shell, words);
+    }
     if (is_one_of(name, "cp mv ln rsync scp")) {
         return copy(shell, name, words);
     }
@@ -192,8 +218,11 @@ void write(Shell& shell, const std::string& name, const Values& words) {
     for (const Value& operand : operands_of(words)) {
         const Value path = path_of(shell, operand);
         if (name == "mkdir") {
+            log_folder(shell, path);
             shell.changes.add_folder(path);
             shell.changes.may_change_data = shell.changes.may_change_data || !path.is_known();
+        } else if (is_one_of(name, "rm rmdir unlink")) {
+            note_removal(shell, operand);
         } else if (!name.starts_with("ch") ||
                    (path.is_known() && is_plain_file(path.raw()) && !is_executable_file(path.raw()))) {
             note_write(shell, operand, true);  // after chmod, it may be run
@@ -204,6 +233,8 @@ void write(Shell& shell, const std::string& name, const Values& words) {
 bool only_reports(const std::string& name, const Values& words) {
     const std::string verb = words.size() > 1 ? words[1].raw() : "";
     return (words.size() == 2 && is_one_of(verb, "--version -V --help") && !mentions_python(words)) ||
+           (is_one_of(name, "wandb huggingface-cli hf") &&
+            is_one_of(verb, "login whoami auth online offline enabled disabled")) ||
            (name == "nvcc" && words.size() == 2 && verb.starts_with("--list")) ||
            (name == "env" && words.size() == 1) ||
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
@@ -212,7 +243,8 @@ bool only_reports(const std::string& name, const Values& words) {
 }  // namespace
 
 bool is_everyday(const std::string& name) {
-    return is_one_of(name, reporters) || is_one_of(name, filters) || is_one_of(name, writers);
+    return is_one_of(name, reporters) || is_one_of(name, filters) || is_one_of(name, writers) ||
+           is_one_of(name, packers);
 }
 
 bool is_installer(const std::string& name) {
@@ -229,11 +261,12 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
     if (std::optional<Shells> results = run_printer(shell, words)) {
         return results;
     }
-    if (is_one_of(name, writers)) {
+    const bool writes = (name == "sed" && has_option(words, 'i', "--in-place")) || is_one_of(name, writers) ||
+                        is_one_of(name, packers);
+    if (writes) {
         write(shell, name, words);
     }
-    if ((is_one_of(name, filters) || is_one_of(name, writers)) &&
-        !is_one_of(name, "mkdir touch tee chmod git")) {
+    if ((is_one_of(name, filters) || writes) && !is_one_of(name, "mkdir touch tee chmod git")) {
         add_event(shell, Event::Kind::chore);
     }
     // Meanwhile other programs work.
@@ -254,13 +287,8 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
         (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));
     changes.may_add_modules = changes.may_add_modules || !is_systems;
     for (const Value& word : from(words, 1)) {
-        const std::string& raw = word.raw();
-        const bool is_address = contains(raw, "://");
-        const Value name =
-            is_address ? file_name(raw)
-            : is_option(word)
-                ? raw.substr(raw.starts_with("--") ? std::min(raw.find('='), raw.size() - 1) + 1 : 2)
-                : word;
+        const bool is_address = contains(word.raw(), "://");
+        const Value name = named_file(word);
         const Value path = path_of(shell, name);
         note_write(shell, name, true);
         changes.may_add_modules = changes.may_add_modules || is_address || !path.is_known() ||

@@ -1,6 +1,7 @@
 #include "batch/variables.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace torch_env::batch {
 namespace {
@@ -89,14 +90,19 @@ Variable either(const Variable& one, const Variable& other) {
 
 const Table::Bucket& Table::bucket(std::size_t index) const {
     static const Bucket none;
-    return buckets_ && (*buckets_)[index] ? *(*buckets_)[index] : none;
+    return buckets_ && buckets_->all[index] ? *buckets_->all[index] : none;
+}
+
+const Table::Hashes& Table::hashes() const {
+    static constexpr Hashes none{};
+    return buckets_ ? buckets_->hashes : none;
 }
 
 const Variable* Table::find(const std::string& name) const {
     if (!buckets_) {
         return nullptr;
     }
-    const auto& entries = bucket(bucket_of(name)).entries;
+    const auto& entries = bucket(bucket_of(name));
     const auto found = entries.find(name);
     return found == entries.end() ? nullptr : &found->second->variable;
 }
@@ -106,32 +112,34 @@ void Table::set(const std::string& name, Variable variable) {
         buckets_ = buckets_ ? std::make_shared<Buckets>(*buckets_) : std::make_shared<Buckets>();
     }
     const std::size_t index = bucket_of(name);
-    std::shared_ptr<Bucket>& own = (*buckets_)[index];
+    std::shared_ptr<Bucket>& own = buckets_->all[index];
     if (own.use_count() != 1) {
         own = std::make_shared<Bucket>(bucket(index));
     }
     const std::size_t hash = mixed(variable.hash(), std::hash<std::string>()(name));
-    std::shared_ptr<const Entry>& entry = own->entries[name];
-    own->hash += hash - (entry ? entry->hash : 0);
+    std::shared_ptr<const Entry>& entry = (*own)[name];
+    const std::size_t difference = hash - (entry ? entry->hash : 0);
+    buckets_->hashes[index] += difference;
+    hash_ += difference;
     entry = std::make_shared<const Entry>(Entry{std::move(variable), hash});
 }
 
 Strings Table::differences(const Table& other) const {
     Strings names;
-    for (std::size_t index = 0; buckets_ != other.buckets_ && index < width; ++index) {
-        const Bucket& own = bucket(index);
-        const Bucket& others = other.bucket(index);
-        if (own.hash == others.hash) {
+    for (std::size_t index = 0; hash_ != other.hash_ && index < width; ++index) {
+        if (hashes()[index] == other.hashes()[index]) {
             continue;
         }
-        for (const auto& [name, entry] : own.entries) {
-            const auto found = others.entries.find(name);
-            if (found == others.entries.end() || found->second->hash != entry->hash) {
+        const Bucket& own = bucket(index);
+        const Bucket& others = other.bucket(index);
+        for (const auto& [name, entry] : own) {
+            const auto found = others.find(name);
+            if (found == others.end() || found->second->hash != entry->hash) {
                 names.push_back(name);
             }
         }
-        for (const auto& [name, entry] : others.entries) {
-            if (!own.entries.contains(name)) {
+        for (const auto& [name, entry] : others) {
+            if (!own.contains(name)) {
                 names.push_back(name);
             }
         }
@@ -141,18 +149,20 @@ Strings Table::differences(const Table& other) const {
 
 Strings Table::steering() const {
     Strings names;
-    for (const auto& entry : bucket(0).entries) {
+    for (const auto& entry : bucket(0)) {
         names.push_back(entry.first);
     }
     return names;
 }
 
 int Table::distance(const Table& other) const {
-    int sum = 0;
-    for (std::size_t index = 0; buckets_ != other.buckets_ && index < width; ++index) {
-        sum += bucket(index).hash == other.bucket(index).hash ? 0 : index == 0 ? weight_of_steering : 1;
+    if (hash_ == other.hash_) {
+        return 0;
     }
-    return sum;
+    const Hashes& own = hashes();
+    const Hashes& others = other.hashes();
+    return std::inner_product(own.begin() + 1, own.end(), others.begin() + 1,
+                              own[0] == others[0] ? 0 : weight_of_steering, std::plus{}, std::not_equal_to{});
 }
 
 void Table::merge(const Table& other) {

@@ -51,6 +51,7 @@ class Table {
     // A cheap measure of the differences, in which the ones that steer Python weigh most. Zero if there are
     // none.
     int distance(const Table& other) const;
+    std::size_t hash() const { return hash_; }
     // Leaves what both agree on.
     void merge(const Table& other);
     // What a shell that this one starts inherits.
@@ -61,15 +62,18 @@ class Table {
         Variable variable;
         std::size_t hash = 0;
     };
-    struct Bucket {
-        std::map<std::string, std::shared_ptr<const Entry>> entries;
-        std::size_t hash = 0;
+    using Bucket = std::map<std::string, std::shared_ptr<const Entry>>;
+    using Hashes = std::array<std::size_t, width>;
+    struct Buckets {
+        std::array<std::shared_ptr<Bucket>, width> all;
+        Hashes hashes{};
     };
-    using Buckets = std::array<std::shared_ptr<Bucket>, width>;
 
     const Bucket& bucket(std::size_t index) const;
+    const Hashes& hashes() const;
 
     std::shared_ptr<Buckets> buckets_;
+    std::size_t hash_ = 0;
 };
 
 class Variables {
@@ -85,6 +89,7 @@ class Variables {
     void forget_all();
 
     int distance(const Variables& other) const;
+    std::size_t hash() const { return own_.hash(); }
     void merge(const Variables& other);
     Strings differences(const Variables& other) const { return own_.differences(other.own_); }
     // Those that the script has touched.

@@ -73,7 +73,11 @@ Shells as_usual(Shell shell) {
 }
 
 void append(Shells& shells, Shells more) {
-    std::ranges::move(more, std::back_inserter(shells));
+    if (shells.empty()) {
+        shells = std::move(more);
+    } else {
+        std::ranges::move(more, std::back_inserter(shells));
+    }
 }
 
 Sides by_status(Shells shells) {
@@ -136,7 +140,8 @@ Shell merged(Shells shells) {
 }
 
 bool is_same(const Shell& one, const Shell& other) {
-    return one.status == other.status && distance(one, other) == 0;
+    return one.variables.hash() == other.variables.hash() && one.status == other.status &&
+           distance(one, other) == 0;
 }
 
 Shells settle(Shells shells) {
@@ -144,6 +149,7 @@ Shells settle(Shells shells) {
         return shells;
     }
     Shells kept;
+    kept.reserve(std::min(shells.size(), 2 * most_ways));
     for (Shell& shell : shells) {
         const auto same =
             std::ranges::find_if(kept, [&](const Shell& other) { return is_same(shell, other); });

@@ -32,6 +32,14 @@ enum class Needs {
     node,              // the node as a whole, with no job
 };
 
+// The installed packages whose presence or absence a check rests on.
+enum class Packages {
+    any,
+    torch,
+    named,  // the one that its finding's cause needs, if any
+    none,
+};
+
 // What a refusal offers to someone who wants to run anyway.
 enum class WayAround { skip, warn_mode, none };
 
@@ -41,6 +49,9 @@ bool can_be_judged_before_queue(Needs needs);
 struct Declaration {
     std::string_view id;  // group.name
     Needs needs = Needs::tools;
+    Packages packages = Packages::any;
+    bool is_of_container = false;   // as seen from outside, so it holds whatever Python the image has
+    bool is_before_python = false;  // of the job's options, or of a line of its shell
 
     bool another_torch_mends = false;
     bool earlier_command_may_mend = false;    // by making the file that is missing

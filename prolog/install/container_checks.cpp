@@ -8,6 +8,7 @@ namespace torch_env::install {
 const Check container_image({
     .id = "container.image",
     .needs = Needs::tools,
+    .is_of_container = true,
     .earlier_command_may_mend = true,
     .text = R"(
 The image does not exist on this node, cannot be read, is cut short, or is not an image at all. A relative path
@@ -23,6 +24,7 @@ followed.)",
 const Check container_architecture({
     .id = "container.architecture",
     .needs = Needs::tools,
+    .is_of_container = true,
     .text = R"(
 The image is built for another CPU architecture than the node's. `apptainer pull` takes the architecture of the
 machine that it runs on, so pull with `--arch arm64` for aarch64 nodes, or pull in a job. On a node that emulates
@@ -32,6 +34,7 @@ the image's architecture this is only a warning.)",
 const Check container_no_runtime({
     .id = "container.no-runtime",
     .needs = Needs::tools,
+    .is_of_container = true,
     .text = R"(
 The profile has an image, but neither `apptainer` nor `singularity` is on PATH, and no module of either name
 provides one. Load the module that does before you submit. The administrators can name it in the profile's
@@ -41,6 +44,7 @@ provides one. Load the module that does before you submit. The administrators ca
 const Check container_no_gpu({
     .id = "container.no-gpu",
     .needs = Needs::tools,
+    .is_of_container = true,
     .text = R"(
 Without `--nv` (or `--rocm`), the host's driver is not put into the container, and PyTorch runs on the CPU. Loading
 a cuda module does not help. Nothing else was found that turns the switch on: `APPTAINER_NV`, `SINGULARITY_NV`,
@@ -50,6 +54,7 @@ a cuda module does not help. Nothing else was found that turns the switch on: `A
 const Check container_bypassed({
     .id = "container.bypassed",
     .needs = Needs::tools,
+    .is_of_container = true,
     .text = R"(
 The profile has an image, but the command names a Python by its path, or is a script whose `#!` line does. That
 Python is the host's, and the profile loads no toolkit for it. Write plain `python` or `torchrun`, or
@@ -59,6 +64,7 @@ Python is the host's, and the profile loads no toolkit for it. Write plain `pyth
 const Check container_former_packages({
     .id = "container.former-packages",
     .needs = Needs::tools,
+    .is_of_container = true,
     .text = R"(
 You have packages in `~/.local/share/torch-env/NAME`, where earlier releases of torch-env let pip install for every
 image of that file name. Each image now has a folder of its own, and this one's does not exist yet. If the packages

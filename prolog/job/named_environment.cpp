@@ -95,15 +95,12 @@ Strings enter(const std::string& prefix, Job& job) {
     if (program::is_conda_prefix(prefix)) {
         const bool is_entered = program::is_same_folder(environment.get("CONDA_PREFIX"), prefix);
         Strings scripts = is_entered ? Strings{} : program::conda_scripts(prefix, environment);
-        const std::string name = is_directory(prefix + "/condabin")         ? "base"
-                                 : file_name(parent_path(prefix)) == "envs" ? file_name(prefix)
-                                                                            : prefix;
-        program::enter_conda(prefix, name, environment);
+        program::enter_conda(prefix, program::conda_name_of(prefix), environment);
         return scripts;
     }
     program::enter_venv(prefix, environment);
     const std::string file = prefix + "/bin/activate";
-    const batch::VenvScript script = batch::read_venv_script(file);
+    const batch::VenvScript script = batch::read_venv_script(file, environment);
     if (const std::string former = former_folder(prefix, script); !former.empty()) {
         job.of_activation.add(
             {profile_moved, Basis::note,
@@ -119,7 +116,8 @@ void run_scripts(Job& job) {
     const auto outcome = profile::source_script(shared_file("etc/activate.bash"), job.incoming,
                                                 request.deadline.capped(request.deadline.left() / 4));
     if (outcome) {
-        const std::string former = former_folder(prefix, batch::read_venv_script(prefix + "/bin/activate"));
+        const std::string former =
+            former_folder(prefix, batch::read_venv_script(prefix + "/bin/activate", job.incoming));
         for (const auto& [name, value] : job.incoming.changes_to(outcome->environment)) {
             Strings entries = split(value.value_or(""), ':', Empty::keep);
             for (std::string& entry : entries) {

@@ -23,8 +23,7 @@ std::string why_unsure(const Job& job) {
                            job.program.fault == program::Fault::none &&
                            (!job.reading || !job.reading->is_complete());
     const std::string runner =
-        is_unread ? program::runner_named_in(request.script ? request.script->text : command_text(request))
-                  : "";
+        is_unread ? batch::runner_used_in(request.script ? request.script->text : command_text(request)) : "";
     return runner.empty()
                ? ""
                : fmt::format("the script uses `{}`, whose torch may bring its own libraries", runner);

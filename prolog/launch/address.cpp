@@ -19,6 +19,7 @@ namespace {
 const Check dist_address({
     .id = "dist.address",
     .needs = Needs::command,
+    .packages = Packages::none,
     .same_on_all_nodes = true,
     .lifted_by = "MASTER_ADDR PET_MASTER_ADDR PET_RDZV_ENDPOINT",
     .explained_by =

@@ -27,6 +27,7 @@ Set the variable in the report to a folder that you can write to.)",
 const Check setting_offline({
     .id = "setting.offline",
     .needs = Needs::command,
+    .packages = Packages::none,
     .earlier_command_may_mend = true,
     .lifted_by = "HOME XDG_CACHE_HOME HF_HOME HF_HUB_CACHE TRANSFORMERS_CACHE",
     .text = R"(
@@ -38,6 +39,7 @@ Download it first, on a machine with a network and with the job's `HF_HOME`.)",
 const Check setting_build_lock({
     .id = "setting.build-lock",
     .needs = Needs::command,
+    .packages = Packages::none,
     .earlier_command_may_mend = true,
     .lifted_by = "HOME XDG_CACHE_HOME TORCH_EXTENSIONS_DIR",
     .text = R"(

@@ -11,6 +11,7 @@ namespace torch_env::launch {
 const Check dist_devices({
     .id = "dist.devices",
     .needs = Needs::command,
+    .packages = Packages::none,
     .text = R"(
 A launcher starts more workers on a node, or Lightning is given more `devices`, than there are GPUs in sight. A worker stops with "invalid device ordinal", or NCCL with "Duplicate GPU detected".
 
@@ -22,6 +23,7 @@ namespace {
 const Check dist_fixed_devices({
     .id = "dist.fixed-devices",
     .needs = Needs::command,
+    .packages = Packages::none,
     .text = R"(
 The job script or the code sets `CUDA_VISIBLE_DEVICES` to numbers that the job's GPUs do not have. Where Slurm confines a job to its devices, they are numbered from 0 and the program finds none, or too few. Elsewhere it takes another job's.
 

@@ -10,6 +10,7 @@ namespace {
 const Check dist_lightning({
     .id = "dist.lightning",
     .needs = Needs::command,
+    .packages = Packages::none,
     .same_on_all_nodes = true,
     .lifted_by = "SLURM_NTASKS SLURM_NTASKS_PER_NODE SLURM_JOB_NAME",
     .text = R"(

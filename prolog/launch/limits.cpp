@@ -12,6 +12,7 @@ namespace {
 const Check setting_open_files({
     .id = "setting.open-files",
     .needs = Needs::command,
+    .packages = Packages::none,
     .text = R"(
 The soft limit on open files is 1024 or less, and the code has a `DataLoader` with workers. Each tensor that a worker hands over takes a descriptor for as long as it is kept, so a job that keeps many fails with "Too many open files" or "received 0 items of ancdata".
 

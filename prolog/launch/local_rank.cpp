@@ -9,6 +9,7 @@ namespace {
 const Check dist_local_rank({
     .id = "dist.local-rank",
     .needs = Needs::command,
+    .packages = Packages::none,
     .same_on_all_nodes = true,
     .text = R"(
 The launcher and the script disagree on how a worker learns its local rank.

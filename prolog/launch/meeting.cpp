@@ -6,6 +6,7 @@ namespace torch_env::launch {
 const Check dist_too_few({
     .id = "dist.too-few",
     .needs = Needs::command,
+    .packages = Packages::none,
     .same_on_all_nodes = true,
     .lifted_by = "WORLD_SIZE PET_NNODES",
     .text = R"(
@@ -17,6 +18,7 @@ A batch script runs on the job's first node only, so `torchrun --nnodes=2` needs
 const Check dist_too_many({
     .id = "dist.too-many",
     .needs = Needs::command,
+    .packages = Packages::none,
     .lifted_by = "WORLD_SIZE PET_NNODES",
     .text = R"(
 `srun` starts more copies of a launcher than the launcher expects nodes, or more ranks than `WORLD_SIZE`. The copies train apart from each other and overwrite each other's files, or fail with "Address already in use".
@@ -29,6 +31,7 @@ namespace {
 const Check dist_same_rank({
     .id = "dist.same-rank",
     .needs = Needs::command,
+    .packages = Packages::none,
     .same_on_all_nodes = true,
     .lifted_by = "RANK PET_NODE_RANK PET_RDZV_BACKEND",
     .text = R"(

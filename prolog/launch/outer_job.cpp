@@ -12,6 +12,7 @@ namespace {
 const Check setting_outer_job({
     .id = "setting.outer-job",
     .needs = Needs::command,
+    .packages = Packages::none,
     .same_on_all_nodes = true,
     .text = R"(
 The job was submitted from inside another, such as a shell of `salloc` or `srun --pty`, and has inherited a Slurm variable that contradicts its own request. `srun` takes the variable for an option, and fails: with "mutually exclusive", "More processors requested than permitted", "Invalid generic resource" or "CPU binding outside of job step allocation".

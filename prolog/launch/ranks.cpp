@@ -12,6 +12,7 @@ constexpr std::string_view rank_variables =
 const Check dist_no_launcher({
     .id = "dist.no-launcher",
     .needs = Needs::command,
+    .packages = Packages::none,
     .same_on_all_nodes = true,
     .lifted_by = rank_variables,
     .text = R"(

@@ -9,6 +9,7 @@ namespace {
 const Check setting_slurm_variable({
     .id = "setting.slurm-variable",
     .needs = Needs::command,
+    .packages = Packages::none,
     .same_on_all_nodes = true,
     .lifted_by = "SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER_NODE SLURM_CPUS_PER_TASK SLURM_GPUS_PER_NODE",
     .text = R"(

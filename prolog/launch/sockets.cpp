@@ -25,6 +25,7 @@ The name was usually copied from another cluster. Unset the variable, or name on
 const Check setting_tmpdir({
     .id = "setting.tmpdir",
     .needs = Needs::command,
+    .packages = Packages::none,
     .lifted_by = "TMPDIR",
     .text = R"(
 `TMPDIR` is longer than 75 bytes, and the code has a `DataLoader` with workers. They hand their tensors over through a socket below that folder, whose path may have 107 bytes at most. The workers fail with "AF_UNIX path too long", and the job hangs.

@@ -17,6 +17,7 @@ namespace torch_env::packages {
 const Check python_no_torch({
     .id = "python.no-torch",
     .needs = Needs::command,
+    .packages = Packages::torch,
     .another_torch_mends = true,
     .text = R"(
 This interpreter finds no `torch` package.

@@ -15,6 +15,7 @@ namespace torch_env::packages {
 const Check script_missing({
     .id = "script.missing",
     .needs = Needs::command,
+    .packages = Packages::named,
     .earlier_command_may_mend = true,
     .text = R"(
 The script does not exist, cannot be read, or is a folder with no `__main__.py`. Or quotes have joined its arguments to its name, or to the name after `-m`.
@@ -25,6 +26,7 @@ A relative path counts from the job's working directory, which is where it was s
 const Check script_syntax({
     .id = "script.syntax",
     .needs = Needs::command,
+    .packages = Packages::named,
     .text = R"(
 The job's Python cannot compile the file.
 

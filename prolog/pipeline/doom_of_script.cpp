@@ -82,8 +82,7 @@ batch::Judged judge(Findings& own, const Job& command, const std::vector<batch::
                 : !command.own_interpreter() || (command.interpreter->torch && !command.leaves_torch_alone)
                     ? Work::torch
                     : Work::plain,
-        .is_snippet = command.program.target.type == TargetType::code ||
-                      command.program.target.type == TargetType::nothing,
+        .is_snippet = is_snippet(command),
         .is_launcher = command.program.launcher.has_value()};
     for (Finding& finding : std::exchange(own.found, {})) {
         const bool may_come = may_be_made(finding, command, earlier);
@@ -131,7 +130,13 @@ std::vector<bool> culprits(const batch::Reading& reading, const std::vector<batc
     return std::ranges::count(blamed, true) > 0 ? blamed : std::vector<bool>(all.size(), true);
 }
 
-std::string why_job_may_work(const batch::Command& line, const batch::Reading& reading) {
+// Empty if it could not, were that command to fail.
+std::string why_job_may_work(const batch::Command& line, const batch::Reading& reading,
+                             std::vector<batch::Judged> judged) {
+    if (std::exchange(judged[line.index].fault, Fault::fails) == Fault::none &&
+        batch::is_doomed(reading, judged)) {
+        return "";
+    }
     if (line.is_tested) {
         return "the script goes on if this command fails";
     }
@@ -180,6 +185,12 @@ void add_mistakes(const Job& job, const std::vector<batch::Judged>& judged, Find
 
 }  // namespace
 
+bool is_snippet(const Job& command) {
+    const TargetType type = command.program.target.type;
+    return command.program.kind != program::Kind::container &&
+           (type == TargetType::code || type == TargetType::nothing);
+}
+
 std::string line_text(const program::Place& place) {
     if (place.line == 0) {
         return "";
@@ -216,7 +227,7 @@ Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
             of_each[index].found.clear();
         }
         of_each[index] = as_part_of_script(std::move(of_each[index]), line,
-                                           blamed[line.index] ? "" : why_job_may_work(line, reading));
+                                           blamed[line.index] ? "" : why_job_may_work(line, reading, judged));
     }
     Findings all = combine(of_each, job.policy(), {.basis = false}).findings;
     add_mistakes(job, judged, all);

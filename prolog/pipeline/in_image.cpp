@@ -128,7 +128,7 @@ Result<program::Interpreter> ask_in_image(const Job& job, const packages::Progra
 void suit_to_script(Finding& finding, const container::WayIn& way) {
     // The lines of a text after -c have no numbers that the user could find.
     std::erase_if(finding.evidence, [](const Evidence& line) {
-        return line.key == "run_at" && line.value.ends_with("of the job script");
+        return line.key == "run_at" && (line.value.empty() || line.value.ends_with("of the job script"));
     });
     for (Evidence& line : finding.evidence) {
         line.key = line.key == "run_at" ? "run_inside_at" : line.key;

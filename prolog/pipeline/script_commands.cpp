@@ -147,6 +147,7 @@ void read(Job& job, Aim aim) {
                        request.directory, !request.task.job_id.empty()};
     start.foreseen = batch::foresee_job(request.task.asked, job.environment);
     start.foreseen.merge(batch::differing_among(request.task));
+    start.array_ids = start.on_node ? Strings{} : batch::array_ids(request.task.asked);
     // The name of Slurm's copy would mean nothing to the user.
     const auto unnamed = [&](program::Place place) {
         place.file = script && place.file == start.command.front() ? "" : place.file;

@@ -25,6 +25,9 @@ std::string line_text(const program::Place& place);
 // The finding for something that a script names, and that is not there.
 Finding describe_mistake(const batch::Mistake& mistake, bool ends_job);
 
+// Code on the command line, or none at all: a banner, or a question that the script asks.
+bool is_snippet(const Job& command);
+
 // The line that a report names for all that cannot be judged. Null if there is none.
 const batch::Unjudged* first_unjudged(const batch::Reading& reading);
 

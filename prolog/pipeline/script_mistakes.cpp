@@ -16,6 +16,7 @@ using batch::Mistake;
 const Check batch_module({
     .id = "batch.module",
     .needs = Needs::command,
+    .is_before_python = true,
     .text = R"(
 A line of the script loads a module that is not on `MODULEPATH` at that line. The job is refused if the script then ends with no work done, as under `set -e`. Otherwise this is a warning, and the later lines are judged without the module.
 
@@ -25,6 +26,7 @@ Correct the name. In a hierarchy, `module spider NAME` tells which modules to lo
 const Check batch_environment({
     .id = "batch.environment",
     .needs = Needs::command,
+    .is_before_python = true,
     .text = R"(
 A line of the script activates a conda environment that does not exist. The job is refused if the script then ends with no work done. Otherwise this is a warning, and the later lines are judged with the Python that was active before.
 
@@ -34,6 +36,7 @@ Correct the name; `conda env list` shows yours.)",
 const Check batch_file({
     .id = "batch.file",
     .needs = Needs::command,
+    .is_before_python = true,
     .text = R"(
 A line of the script sources or runs a file that does not exist, such as a venv's `bin/activate`. The job is refused if the script then ends with no work done. Otherwise this is a warning.
 
@@ -43,6 +46,7 @@ Correct the path. A relative one starts from the folder in which you submit, and
 const Check batch_folder({
     .id = "batch.folder",
     .needs = Needs::command,
+    .is_before_python = true,
     .text = R"(
 A `cd` of the script names a folder that does not exist. The job is refused if the script then ends with no work done, unless the folder above is not yours, since the site's prolog may make it. Otherwise this is a warning, and the later lines are judged in the folder where the script stays.
 
@@ -52,6 +56,7 @@ Correct the path, or make the folder.)",
 const Check batch_unset_variable({
     .id = "batch.unset-variable",
     .needs = Needs::command,
+    .is_before_python = true,
     .text = R"(
 Under `set -u`, a line reads a variable or an argument that is not set, which ends the shell. Scripts that conda runs as it activates an environment often do, such as MKL's.
 
@@ -61,6 +66,7 @@ Write `${NAME:-}` in a line of your own. Around `conda activate`, write `set +u`
 const Check batch_shell({
     .id = "batch.shell",
     .needs = Needs::command,
+    .is_before_python = true,
     .text = R"(
 A line fails because the job's shell is not the one that you type in, and Python is never reached. `conda activate` needs a shell function that a job does not inherit. `source` and its kin need bash, while `sbatch --wrap` uses `/bin/sh`.
 

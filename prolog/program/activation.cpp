@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "core/process.hpp"
 #include "program/packages.hpp"
+#include "script/search.hpp"
 
 namespace torch_env::program {
 namespace {
@@ -68,46 +69,22 @@ void replace_on_path(Environment& environment, const std::string& old_prefix, co
 }  // namespace
 
 bool steers_python(std::string_view name) {
-    const auto starts_it = [name](std::string_view start) { return name.starts_with(start); };
+    const auto starts_it = [name](std::string_view start) {
+        return !name.empty() && name[0] == start[0] && name.starts_with(start);
+    };
     static const Strings starts =
         split("LD_ PYTHON EBPYTHON PYENV CONDA MAMBA MODULE LMOD HSA_OVERRIDE GLIBC_", ' ');
-    return is_one_of(name, "PATH HOME IFS CDPATH BASH_ENV VIRTUAL_ENV SLURM_EXPORT_ENV") ||
-           std::ranges::any_of(starts, starts_it);
-}
-
-bool may_steer(const std::string& line) {
-    const std::string_view text = trim(line);
-    if (text.starts_with('#')) {
-        return false;
-    }
-    for (const char* command : {"source ", ". ", "module ", "ml ", "cd "}) {
-        const auto follows = [&](const char* sign) {
-            return contains(text, fmt::format("{} {}", sign, command));
-        };
-        if (text.starts_with(command) ||
-            std::ranges::any_of(std::array{"&&", "||", ";", "then", "do"}, follows)) {
-            return true;
-        }
-    }
-    std::string name;
-    for (const char letter : fmt::format("{} ", text)) {
-        if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_') {
-            name += letter;
-            continue;
-        }
-        // Packages keep their backups in variables named CONDA_*.
-        const bool changes = letter == '=' || letter == ',' || text.starts_with("unset ");
-        if (changes && steers_python(name) && !name.starts_with("CONDA") && name != "IFS") {
-            return true;
-        }
-        name.clear();
-    }
-    return false;
+    static const Strings whole = split("PATH HOME IFS CDPATH BASH_ENV VIRTUAL_ENV SLURM_EXPORT_ENV", ' ');
+    return contains(whole, name) || std::ranges::any_of(starts, starts_it);
 }
 
 Strings steering(Strings scripts) {
-    std::erase_if(scripts, [](const std::string& script) {
-        return std::ranges::none_of(split_lines(read_file(script).value_or("")), may_steer);
+    // Packages keep their backups in variables named CONDA_*.
+    const auto steers = [](std::string_view name) {
+        return steers_python(name) && !name.starts_with("CONDA") && name != "IFS";
+    };
+    std::erase_if(scripts, [&](const std::string& file) {
+        return !script::may_change(read_file(file).value_or(""), steers);
     });
     return scripts;
 }
@@ -255,6 +232,47 @@ Strings conda_scripts(const std::string& prefix, const Environment& environment)
     std::ranges::reverse(scripts);
     std::ranges::copy(shell_scripts_in(prefix + "/etc/conda/activate.d"), std::back_inserter(scripts));
     return scripts;
+}
+
+std::string conda_environment_below(const Environment& environment) {
+    const long level = parse_integer(environment.get("CONDA_SHLVL")).value_or(0);
+    return level > 1 ? environment.get(fmt::format("CONDA_PREFIX_{}", level - 1)) : "";
+}
+
+void leave_conda(Environment& environment) {
+    const std::string old = environment.get("CONDA_PREFIX");
+    const std::string below = conda_environment_below(environment);
+    const long level = parse_integer(environment.get("CONDA_SHLVL")).value_or(0);
+    if (old.empty() || level < 1) {
+        return;
+    }
+    for (const auto& variable : conda_variables(old)) {
+        environment.unset(variable.first);
+    }
+    const std::string stacked = fmt::format("CONDA_STACKED_{}", level);
+    if (below.empty() || environment.has(stacked)) {
+        Strings path = split(environment.get("PATH"), ':', Empty::keep);
+        const auto own = std::ranges::find(path, old + "/bin");
+        path.erase(own, own + (own == path.end() ? 0 : 1));
+        environment.set("PATH", join(path, ":"));
+    } else {
+        replace_on_path(environment, old, below);
+    }
+    environment.apply({{"CONDA_SHLVL", std::to_string(level - 1)},
+                       {stacked, std::nullopt},
+                       {fmt::format("CONDA_PREFIX_{}", level - 1), std::nullopt},
+                       {"CONDA_PREFIX", std::nullopt},
+                       {"CONDA_DEFAULT_ENV", std::nullopt}});
+    if (!below.empty()) {
+        environment.apply({{"CONDA_PREFIX", below}, {"CONDA_DEFAULT_ENV", conda_name_of(below)}});
+        environment.apply(conda_variables(below));
+    }
+}
+
+std::string conda_name_of(const std::string& prefix) {
+    return is_directory(prefix + "/condabin")         ? "base"
+           : file_name(parent_path(prefix)) == "envs" ? file_name(prefix)
+                                                      : prefix;
 }
 
 void enter_venv(const std::string& prefix, Environment& environment) {

@@ -10,9 +10,7 @@ namespace torch_env::program {
 
 // Whether the variable bears on which Python runs, or on what it loads.
 bool steers_python(std::string_view name);
-// Whether a line of shell may assign such a variable, or bring in other lines.
-bool may_steer(const std::string& line);
-// Those of the shell scripts that have such a line.
+// Those of the shell scripts that may change such a variable, or bring in other lines.
 Strings steering(Strings scripts);
 
 // With ~, ~user, $NAME and ${NAME} replaced, for a path that no shell has seen.
@@ -40,6 +38,12 @@ Strings conda_environments_named(const std::string& name, const Strings& roots,
 Patch conda_variables(const std::string& prefix);
 // What a shell is to source as it leaves the active conda environment, if any, for this one.
 Strings conda_scripts(const std::string& prefix, const Environment& environment);
+
+// The environment that `conda deactivate` goes back to. Empty if there is none.
+std::string conda_environment_below(const Environment& environment);
+void leave_conda(Environment& environment);
+// As CONDA_DEFAULT_ENV has it.
+std::string conda_name_of(const std::string& prefix);
 
 void enter_venv(const std::string& prefix, Environment& environment);
 void enter_conda(const std::string& prefix, const std::string& name, Environment& environment);

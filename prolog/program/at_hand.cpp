@@ -6,6 +6,8 @@
 #include "program/activation.hpp"
 #include "program/packages.hpp"
 #include "program/pasting.hpp"
+#include "program/python_line.hpp"
+#include "program/shebang.hpp"
 
 namespace torch_env::program {
 namespace {
@@ -47,7 +49,38 @@ std::string conda_activation(const std::string& prefix, Strings roots, const Env
     return activate;
 }
 
+Strings prefixes_at_hand(const Program& program, const Environment& environment) {
+    Strings prefixes;
+    for (const std::string& folder : {program.directory, script_folder_of(program)}) {
+        prefixes.insert(prefixes.end(), {join_path(folder, ".venv"), join_path(folder, "venv")});
+    }
+    std::ranges::copy(listed_by_conda(environment), std::back_inserter(prefixes));
+    for (const std::string& folder : conda_folders(conda_roots(environment), environment)) {
+        for (const std::string& name : names_in(folder)) {
+            prefixes.push_back(join_path(folder, name));
+        }
+    }
+    return prefixes;
+}
+
 }  // namespace
+
+std::optional<std::string> module_of_command_at_hand(const Program& program, const Environment& environment) {
+    for (const std::string& prefix :
+         contains(program.name, "/") ? Strings{} : prefixes_at_hand(program, environment)) {
+        const std::string path = fmt::format("{}/bin/{}", prefix, program.name);
+        const std::string head = is_executable_file(path) ? read_file(path, 1024).value_or("") : "";
+        const Strings first = shebang_words(head, path);
+        for (const std::string& line :
+             first.empty() || !is_python_name(file_name(first[0])) ? Strings{} : split_lines(head)) {
+            if (const Strings words = split(line, ' ');
+                words.size() == 4 && words[0] == "from" && has_modules(prefix, {top_level(words[1])})) {
+                return words[1];
+            }
+        }
+    }
+    return std::nullopt;
+}
 
 std::optional<ActiveEnvironment> other_active_environment(const Interpreter& interpreter,
                                                           const Environment& environment) {
@@ -73,20 +106,15 @@ bool finds_nvcc(const Environment& environment) {
 std::optional<EnvironmentAtHand> environment_with(const Strings& modules, const Program& program,
                                                   const Environment& environment,
                                                   const std::string& current) {
-    const Strings listed = listed_by_conda(environment);
-    Strings prefixes;
-    for (const std::string& folder : {program.directory, script_folder_of(program)}) {
-        prefixes.insert(prefixes.end(), {join_path(folder, ".venv"), join_path(folder, "venv")});
-    }
-    prefixes.insert(prefixes.end(), listed.begin(), listed.end());
-    for (const std::string& prefix : prefixes) {
+    for (const std::string& prefix : prefixes_at_hand(program, environment)) {
         if (!is_executable_file(prefix + "/bin/python") ||
             real_path(prefix).value_or("") == real_path(current).value_or("") ||
             !has_modules(prefix, modules)) {
             continue;
         }
         if (is_directory(prefix + "/conda-meta")) {
-            return EnvironmentAtHand{prefix, conda_activation(prefix, listed, environment)};
+            return EnvironmentAtHand{prefix,
+                                     conda_activation(prefix, listed_by_conda(environment), environment)};
         }
         if (exists(prefix + "/bin/activate")) {
             return EnvironmentAtHand{prefix, "source " + path_word(prefix + "/bin/activate")};

@@ -26,8 +26,11 @@ struct EnvironmentAtHand {
     std::string activation;  // a command
 };
 
-// The first of ./.venv, ./venv, those beside the script and those in conda's list that has all of `modules`,
-// and is not `current`.
+// The module that a package's command of that name starts, if one of the environments below has it.
+std::optional<std::string> module_of_command_at_hand(const Program& program, const Environment& environment);
+
+// The first of ./.venv, ./venv, those beside the script and conda's that has all of `modules`, and is not
+// `current`.
 std::optional<EnvironmentAtHand> environment_with(const Strings& modules, const Program& program,
                                                   const Environment& environment, const std::string& current);
 

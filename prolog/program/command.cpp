@@ -1,6 +1,7 @@
 #include "program/command.hpp"
 
 #include "core/files.hpp"
+#include "program/at_hand.hpp"
 #include "program/prefix.hpp"
 #include "program/python_line.hpp"
 #include "program/runner.hpp"
@@ -238,7 +239,7 @@ Program identify(const Strings& command, const Environment& environment, const s
             program.name = word;
             program.path = path.value_or("");
         }
-        if (names_runner(*words)) {
+        if (!runner_name(*words).empty()) {
             words = through_runner(*words, path.value_or(""), inner, program);
             script.clear();
             continue;
@@ -247,6 +248,9 @@ Program identify(const Strings& command, const Environment& environment, const s
             set_not_found(program, word, script);
             if (program.kind == Kind::not_found) {
                 note_intended_target(program, *words);
+            } else if (const auto module = module_of_command_at_hand(program, inner)) {
+                set_fault(program, Fault::missing, shell_quote(program.name) + " is not on PATH");
+                program.target = {Target::Type::module, *module, {words->begin() + 1, words->end()}};
             }
             return program;
         }

@@ -18,6 +18,9 @@ struct Prefix {
 constexpr std::array prefixes{
     Prefix{"nice", "", "-n --adjustment"},
     Prefix{"nohup", "", ""},
+    Prefix{"ionice", "-t --ignore", "-c -n --class --classdata"},
+    Prefix{"xvfb-run", "-a -d -l --auto-display --auto-servernum --listen-tcp",
+           "-e -f -n -s -w --auth-file --error-file --server-args --server-num --wait"},
     Prefix{"time", "-a -p -q -v --append --portability --quiet --verbose", "-f -o --format --output"},
     Prefix{"stdbuf", "", "-i -o -e --input --output --error"},
     Prefix{"timeout", "-v --foreground --preserve-status --verbose", "-k -s --kill-after --signal", 1},

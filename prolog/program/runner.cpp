@@ -220,27 +220,9 @@ std::string nearest_folder(std::string folder, const std::function<bool(const st
     return "";
 }
 
-bool names_runner(const Strings& words) {
-    return read_call(words).has_value();
-}
-
-std::string runner_named_in(std::string_view text) {
-    for (std::string line : split_lines(text)) {
-        std::ranges::replace_if(
-            line,
-            [](char letter) {
-                return contains("\t\"'(;&|", {&letter, 1});
-            },
-            ' ');
-        const Strings words = split(line, ' ');
-        for (auto word = words.begin(); word != words.end() && !word->starts_with('#'); ++word) {
-            if (const auto call =
-                    kind_of_tool(*word) != nullptr ? read_call({word, words.end()}) : std::nullopt) {
-                return call->runner.name;
-            }
-        }
-    }
-    return "";
+std::string runner_name(const Strings& words) {
+    const auto call = read_call(words);
+    return call ? call->runner.name : "";
 }
 
 std::optional<Strings> through_runner(const Strings& words, const std::string& path,

@@ -9,9 +9,8 @@
 
 namespace torch_env::program {
 
-bool names_runner(const Strings& words);
-// The first that a script seems to use, as "uv run"; else empty.
-std::string runner_named_in(std::string_view text);
+// Of the runner that the words start, as "uv run"; else empty.
+std::string runner_name(const Strings& words);
 
 // The command that the runner at `path` goes on to run. `program` gets the runner, and what it does to the
 // variables and the directory. Nothing, and a reason, if the command or its environment is not known.

@@ -119,9 +119,15 @@ bool put_line(RunnerCall& call, const std::string& line, const json& variables) 
 
 bool has_steering_activation(const Settings& settings) {
     return std::ranges::any_of(settings, [](const auto& setting) {
-        const std::string text =
-            replace_all(replace_all(setting.first + '=' + setting.second, " ", ""), "\"", "");
-        return contains(setting.first, "activation") && (contains(text, "scripts=") || may_steer(text));
+        // The variables may be keys of a table of their own, or of one within the line.
+        Strings names = split(setting.first, '.');
+        const bool is_activation = contains(names, "activation");
+        const Strings pieces = split(setting.second, '=');
+        for (std::size_t index = 0; index + 1 < pieces.size(); ++index) {
+            const std::string key(trim(replace_all(pieces[index], "\"", "")));
+            names.push_back(key.substr(key.find_last_of("{,. ") + 1));
+        }
+        return is_activation && (contains(names, "scripts") || std::ranges::any_of(names, steers_python));
     });
 }
 

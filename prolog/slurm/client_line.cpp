@@ -210,13 +210,17 @@ Result<StepLine> read_step(const Strings& words) {
 std::vector<Options> script_components(std::string_view script) {
     // A component's words are one list, so a value may be on the line after its option.
     std::vector<Strings> words(1);
-    for (const std::string& line : split_lines(script)) {
+    script.remove_prefix(script.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    while (!script.empty()) {
+        std::string_view line = script.substr(0, script.find('\n'));
+        script.remove_prefix(std::min(line.size() + 1, script.size()));
+        line.remove_suffix(line.ends_with('\r') ? 1 : 0);
         if (const std::string_view text = past_blanks(line); !text.empty() && !text.starts_with('#')) {
             break;
         }
         for (const std::string_view mark : {"#SBATCH", "#SLURM"}) {
             if (line.starts_with(mark)) {
-                const std::string_view text = past_blanks(std::string_view(line).substr(mark.size()));
+                const std::string_view text = past_blanks(line.substr(mark.size()));
                 add_words(text, begins_with_separator(text) ? words.emplace_back() : words.back());
             }
         }

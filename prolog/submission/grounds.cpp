@@ -27,16 +27,12 @@ bool needs_imports(const Finding& finding) {
 }
 
 std::optional<std::string> absent_module(const Finding& finding) {
-    if (finding.id == "python.no-torch") {
-        return "torch";
+    const Packages packages = check_of(finding).packages;
+    if (packages == Packages::torch || packages == Packages::none) {
+        return packages == Packages::torch ? "torch" : "";
     }
     const bool is_missing = finding.cause.kind == Cause::Kind::no_module && needs_imports(finding);
-    if (is_one_of(group_of(finding.id), "dist setting")) {
-        return "";
-    }
-    return is_missing || finding.id == "script.missing" || finding.id == "script.syntax"
-               ? std::optional(finding.cause.needs)
-               : std::nullopt;
+    return is_missing || packages == Packages::named ? std::optional(finding.cause.needs) : std::nullopt;
 }
 
 std::string doubt_about(const Finding& finding, const Job& command, const SharedFiles& shared,
@@ -44,7 +40,7 @@ std::string doubt_about(const Finding& finding, const Job& command, const Shared
     std::string doubt = is_settled_by_facts(finding, command)
                             ? shared.doubt_about_torch(command)
                             : shared.doubt_about_imports(command, absent_module(finding));
-    if (doubt.empty() && group_of(finding.id) == "setting" && !finding.cause.file.empty()) {
+    if (doubt.empty() && check_of(finding).packages == Packages::none && !finding.cause.file.empty()) {
         return shared.doubt_about_places({finding.cause.file});
     }
     if (doubt.empty() && check_of(finding).needs == Needs::driver) {

@@ -18,6 +18,7 @@ namespace {
 const Check batch_output({
     .id = "batch.output",
     .needs = Needs::command,
+    .is_before_python = true,
     .text = R"(
 The folder of the file for `--output` or `--error` does not exist. Slurm opens both before the script's first line, so the job dies and leaves no log, and a `mkdir` in the script comes too late.
 
@@ -27,6 +28,7 @@ Make the folder before you submit. Slurm 23.02 and later make it themselves, and
 const Check batch_chdir({
     .id = "batch.chdir",
     .needs = Needs::command,
+    .is_before_python = true,
     .explained_by =
         [](const Finding& own, const Finding& other) {
             return other.id == batch_output && other.cause.file == own.cause.file;
@@ -40,6 +42,7 @@ Correct the path. A `#SBATCH` line is not read by a shell, so `~` and `$HOME` in
 const Check batch_late_option({
     .id = "batch.late-option",
     .needs = Needs::command,
+    .is_before_python = true,
     .text = R"(
 A `#SBATCH` line comes after the script's first command. `sbatch` stops reading there, so the job gets the defaults in its place: perhaps no GPU, or a short time limit.
 
@@ -128,21 +131,23 @@ Finding missing_directory(const std::string& folder) {
 Findings late_options(const Submitted& submitted) {
     const std::string& text = submitted.script->text;
     const slurm::Options early = slurm::script_options(text);
-    const Strings lines = split_lines(text);
     std::size_t first_command = 0;
     Strings lost;
     std::size_t first_lost = 0;
     // A script that writes another has that one's lines in a here-document or in quotes.
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-        const std::string_view line = trim(lines[index]);
+    for (std::size_t index = 0, start = 0; start < text.size(); ++index) {
+        const std::string_view whole = std::string_view(text).substr(start, text.find('\n', start) - start);
+        const std::string_view line = trim(whole);
+        start += whole.size() + 1;
         if (!line.empty() && !line.starts_with('#')) {
             first_command = first_command == 0 ? index + 1 : first_command;
             if (contains(line, "<<") || contains(line, "#!/") || std::ranges::count(line, '"') % 2 == 1) {
                 break;
             }
         }
-        for (const auto& option :
-             first_command == 0 ? slurm::Options{} : slurm::script_options(lines[index])) {
+        for (const auto& option : first_command == 0 || !whole.starts_with('#')
+                                      ? slurm::Options{}
+                                      : slurm::script_options(whole)) {
             if (!early.contains(option.first) && !submitted.options.contains(option.first)) {
                 first_lost = lost.empty() ? index + 1 : first_lost;
                 lost.push_back("--" + option.first);

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "core/files.hpp"
+#include "job/command_text.hpp"
 #include "pipeline/script_commands.hpp"
+#include "program/shebang.hpp"
 
 namespace torch_env::submission {
 namespace {
@@ -45,6 +47,56 @@ NotChecked to_be_told(std::string what, const program::Place& place, const std::
             false};
 }
 
+NotChecked unconfirmed(const Finding& finding, const Job& command, const std::string& doubt) {
+    return finding.is_grave()
+               ? to_be_told(finding.id, command.line.place,
+                            fmt::format("on this host, {}, but {}", finding.summary, doubt), in_short_job)
+               : NotChecked{finding.id, doubt};
+}
+
+std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps) {
+    for (NotChecked& gap : gaps) {
+        const bool is_withheld = command.withheld.may_change_variables() && contains(gap.what, ".");
+        gap.expected = true;
+        if (gap.what == "python" || is_withheld) {
+            gap = to_be_told(gap.what, command.line.place, gap.reason,
+                             is_withheld ? "load the modules before you submit"
+                             : command.program.kind == program::Kind::container
+                                 ? "see `torch-env explain container.image`"
+                                 : "name an environment's own python by its path");
+        }
+    }
+    return gaps;
+}
+
+NotChecked python_not_started(const Job& command) {
+    if (command.interpreter && command.interpreter->failure->type == program::StartFailure::Type::not_asked) {
+        return to_be_told("python", command.line.place, command.interpreter->failure->detail,
+                          "name an environment's own python by its path");
+    }
+    return to_be_told("python", command.line.place, "the job's Python does not start on this host",
+                      in_short_job);
+}
+
+NotChecked not_examined(const Job& job, const Submitted& submitted, bool is_hidden) {
+    if (is_hidden) {
+        return may_run_python(job.request, submitted)
+                   ? to_be_told("python", {}, submitted.unexamined, submitted.remedy)
+                   : NotChecked{"python", submitted.unexamined};
+    }
+    const program::Program& program = job.program;
+    if (program.interactive || submitted.interactive || !may_run_python(job.request, submitted)) {
+        return {"python", program.reason};
+    }
+    if (mentions_python(job.request.command)) {
+        return to_be_told("python", {}, program.reason, "make Python the command itself");
+    }
+    // A binary that names no Python is taken at its word.
+    return program.path.empty() || program::has_shebang(program.path)
+               ? to_be_told("python", {}, program.reason, in_short_job)
+               : NotChecked{"python", program.reason};
+}
+
 Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_each,
                                const std::string& doubt) {
     Findings all = pipeline::combine_commands(job, of_each);
@@ -56,14 +108,14 @@ Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_e
         if (gap.what != "batch" && std::ranges::none_of(of_each, has_it)) {
             gap = to_be_told(gap.what, {}, gap.reason, "do that before you submit");
         } else if (gap.what == "batch" && first != nullptr &&
-                   // Beside a Python that is judged, another program is no sign of more.
+                   // Beside a Python program that is judged, another program is no sign of more.
                    (first->is_python || first->reason != batch::Unjudged::Reason::other_program ||
-                    job.commands.empty())) {
+                    std::ranges::all_of(job.commands, pipeline::is_snippet))) {
             gap = to_be_told(gap.what, {}, gap.reason, remedy_for(first->reason));
         }
     }
     for (Finding& finding : std::exchange(all.found, {})) {
-        if (doubt.empty() || group_of(finding.id) != "batch") {
+        if (doubt.empty() || !check_of(finding).is_before_python) {
             all.add(std::move(finding));
         } else if (finding.is_grave() || job.commands.empty()) {
             all.not_checked.push_back(

@@ -14,43 +14,11 @@
 #include "slurm/request.hpp"
 #include "submission/grounds.hpp"
 #include "submission/job_options.hpp"
+#include "submission/login.hpp"
 #include "submission/not_judged.hpp"
 
 namespace torch_env::submission {
 namespace {
-
-// A fault that this host shows, and that the nodes may not have.
-NotChecked unconfirmed(const Finding& finding, const Job& command, const std::string& doubt) {
-    return finding.is_grave() ? to_be_told(finding.id, command.line.place,
-                                           fmt::format("on this host, {}, but {}", finding.summary, doubt),
-                                           "run `torch-env check` in a short job")
-                              : NotChecked{finding.id, doubt};
-}
-
-// The node will try again, so the submitter hears only of those that leave the command unjudged.
-std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps) {
-    for (NotChecked& gap : gaps) {
-        const bool is_withheld = command.withheld.may_change_variables() && contains(gap.what, ".");
-        gap.expected = true;
-        if (gap.what == "python" || is_withheld) {
-            gap = to_be_told(gap.what, command.line.place, gap.reason,
-                             is_withheld ? "load the modules before you submit"
-                             : command.program.kind == program::Kind::container
-                                 ? "see `torch-env explain container.image`"
-                                 : "name an environment's own python by its path");
-        }
-    }
-    return gaps;
-}
-
-NotChecked python_not_started(const Job& command) {
-    if (command.interpreter && command.interpreter->failure->type == program::StartFailure::Type::not_asked) {
-        return to_be_told("python", command.line.place, command.interpreter->failure->detail,
-                          "name an environment's own python by its path");
-    }
-    return to_be_told("python", command.line.place, "the job's Python does not start on this host",
-                      "run `torch-env check` in a short job");
-}
 
 void send_to(Request& request, const Destination& destination) {
     request.task.partition = destination.partition;
@@ -115,6 +83,10 @@ const Job& KindEvaluator::prepare(const Destination& destination) {
     }
     request.bind = request.distributed = request.confirm = false;
     request.script = submitted_.script;
+    const bool has_python = may_run_python(request, submitted_);
+    const auto at_login =
+        has_python ? environment_at_login(here_, submitted_, destination.kind) : std::nullopt;
+    request.environment = at_login.value_or(request.environment);
     // Slurm has yet to set them, whatever the submitter has.
     forget_device_choice(request.environment);
 
@@ -122,7 +94,10 @@ const Job& KindEvaluator::prepare(const Destination& destination) {
     Job& job =
         prepared_.emplace_back(session, session.machine_like(destination.kind, destination.node), request);
     job.program = program::identify(request.command, job.incoming, request.directory);
-    if (submitted_.unexamined.empty() && may_run_python(request, submitted_)) {
+    if (!submitted_.unexamined.empty() && !at_login) {
+        hidden_.insert(&job);
+    }
+    if (has_python && !hidden_.contains(&job)) {
         job = pipeline::prepare(session, *job.machine, request);
         if (!job.reading && job.program.kind != program::Kind::unknown) {
             job.commands = {job};
@@ -191,48 +166,6 @@ void KindEvaluator::confirm(const Job& command, Finding& finding) {
         }
     }
     finding.cast_doubt("the nodes' facts predict it, but Python on this host does not show it");
-}
-
-Findings KindEvaluator::evaluate_container(const Job& command, const Job& job,
-                                           const Destination& destination) {
-    if (!pipeline::enters_image(command.program)) {
-        return {{}, {to_be_told("python", command.line.place, command.program.reason, "")}};
-    }
-    const SharedFiles shared(here_, destination.kind);
-    Findings found = model(command, job, destination).findings;
-    std::erase_if(found.found, [&command](const Finding& finding) {
-        const std::string& file = finding.cause.file;
-        return group_of(finding.id) != "container" || (!file.empty() && command.line.changes.touches(file));
-    });
-    found.not_checked.clear();
-    Strings places;
-    for (const Finding& finding : found.found) {
-        places.push_back(finding.cause.file);
-    }
-    std::erase(places, "");
-    if (!found.has_grave() && shared.has_same_architecture()) {
-        const auto [entered, is_new] = in_image_.try_emplace(&command);
-        if (is_new) {
-            Job here = command.on(here_.session->here);
-            here.request.confirm = here_.request.confirm;
-            entered->second = pipeline::evaluate_in_image(here);
-        }
-        found.add(entered->second.findings);
-        places = entered->second.places;
-    } else if (!found.has_grave()) {
-        found.not_checked.push_back({"python", "the image is for another architecture than this host's"});
-    }
-    std::string doubt = shared.doubt_about_reading(command, job.reading.value_or(batch::Reading{}));
-    doubt = doubt.empty() ? shared.doubt_about_places(places) : doubt;
-    Findings kept{{}, gaps_of(command, found.not_checked)};
-    for (Finding& finding : found.found) {
-        if (doubt.empty()) {
-            kept.add(std::move(finding));
-        } else {
-            kept.not_checked.push_back(unconfirmed(finding, command, doubt));
-        }
-    }
-    return kept;
 }
 
 Findings KindEvaluator::evaluate_options(const Destination& destination) {
@@ -325,23 +258,20 @@ Findings KindEvaluator::evaluate_command(const Job& prepared, const Job& job,
 }
 
 Findings KindEvaluator::evaluate_job(const Job& job, const Destination& destination) {
+    const SharedFiles shared(here_, destination.kind);
     std::vector<Findings> of_each;
     for (const Job& command : job.commands) {
-        of_each.push_back(command.program.kind == program::Kind::container
-                              ? evaluate_container(command, job, destination)
-                              : evaluate_command(command, job, destination));
+        of_each.push_back(
+            command.program.kind == program::Kind::container
+                ? containers_.evaluate(command, job, shared, model(command, job, destination).findings)
+                : evaluate_command(command, job, destination));
     }
     Findings findings;
     if (job.reading) {
-        const SharedFiles shared(here_, destination.kind);
         findings = combine_for_submitter(
             job, of_each, job.reading->mistakes.empty() ? "" : shared.doubt_about_reading(job, *job.reading));
     } else if (of_each.empty()) {
-        const bool is_hidden = !submitted_.unexamined.empty() && may_run_python(here_.request, submitted_);
-        findings.not_checked = {is_hidden ? to_be_told("python", {}, submitted_.unexamined, submitted_.remedy)
-                                          : NotChecked{"python", submitted_.unexamined.empty()
-                                                                     ? job.program.reason
-                                                                     : submitted_.unexamined}};
+        findings.not_checked = {not_examined(job, submitted_, hidden_.contains(&job))};
     } else {
         findings = std::move(of_each.front());
     }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
-#include "pipeline/in_image.hpp"
+#include "submission/containers.hpp"
 #include "submission/shared_files.hpp"
 #include "submission/submitted.hpp"
 
@@ -19,7 +20,8 @@ struct Destination {
 // Remembers what modules, interpreters and the model of ld.so have said, since kinds have much in common.
 class KindEvaluator {
   public:
-    KindEvaluator(const Job& here, const Submitted& submitted) : here_(here), submitted_(submitted) {}
+    KindEvaluator(const Job& here, const Submitted& submitted)
+        : here_(here), submitted_(submitted), containers_(here) {}
 
     // A finding is grave only where the job is sure to be stopped by it there.
     Findings evaluate(const Destination& destination);
@@ -35,7 +37,6 @@ class KindEvaluator {
     const Job& prepare(const Destination& destination);
     Findings evaluate_job(const Job& job, const Destination& destination);
     Findings evaluate_command(const Job& command, const Job& job, const Destination& destination);
-    Findings evaluate_container(const Job& command, const Job& job, const Destination& destination);
     Findings evaluate_options(const Destination& destination);
     const Modelled& model(const Job& command, const Job& job, const Destination& destination);
     const Findings* try_here(const Job& command);
@@ -44,7 +45,8 @@ class KindEvaluator {
     const Job& here_;
     const Submitted& submitted_;
     std::optional<Findings> of_options_;
-    std::map<const Job*, pipeline::InImage> in_image_;  // by command
+    ContainerEvaluator containers_;
+    std::set<const Job*> hidden_;  // of prepared_: those whose program cannot be known here
     std::deque<Job> prepared_;
     std::map<std::pair<const Job*, const loader::Remote*>, Modelled> modelled_;  // by command and system
     std::map<const Job*, Findings> tried_here_;                                  // by command

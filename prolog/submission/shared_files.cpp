@@ -86,10 +86,15 @@ std::string SharedFiles::first_unshared(const Strings& paths, bool trusts_os) co
     return "";
 }
 
-bool SharedFiles::lacks_command(const std::string& folder, const std::string& name) const {
+// The facts list Pythons and launchers. Another package's command comes only with that package.
+bool SharedFiles::lacks_command(const std::string& folder, const program::Program& program) const {
     const auto listing = kind_.commands.find(folder);
-    return listing != kind_.commands.end() && program::is_python_command(name) &&
-           !contains(listing->second, name);
+    if (listing == kind_.commands.end() || program::is_python_command(program.name)) {
+        return listing != kind_.commands.end() && !contains(listing->second, program.name);
+    }
+    const program::Target& target = program.target;
+    return program.kind == program::Kind::not_found && target.type == program::Target::Type::module &&
+           system_lacks_module(target.text.substr(0, target.text.find('.')));
 }
 
 // With no module named: whether the node's system has nothing that changes where Python looks.
@@ -162,7 +167,7 @@ std::string SharedFiles::doubt_about_program(const Job& command, const batch::Re
         if (is_found && is_inside(program.path, join_path(program.directory, folder))) {
             break;
         }
-        if (lacks_command(folder, program.name)) {
+        if (lacks_command(folder, program)) {
             continue;
         }
         if (kind_.commands.contains(folder) && program::is_python_command(program.name) && !shares(folder)) {

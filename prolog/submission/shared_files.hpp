@@ -37,7 +37,7 @@ class SharedFiles {
   private:
     std::string first_unshared(const Strings& paths, bool trusts_os) const;
 
-    bool lacks_command(const std::string& folder, const std::string& name) const;
+    bool lacks_command(const std::string& folder, const program::Program& program) const;
     bool system_lacks_module(const std::string& module) const;
     bool has_nodes_modules(const Environment& environment) const;
 

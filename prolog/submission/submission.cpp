@@ -141,9 +141,9 @@ void vet_submission(Session& session, Request request, const protocol::Options& 
         const bool is_in_image = pipeline::enters_image(
             program::identify(as_given.command, as_given.environment, as_given.directory));
         std::erase_if(news.found, [&](const Finding& finding) {
-            const std::string_view group = group_of(finding.id);
-            return !finding.is_grave() && finding.doubt.empty() && group != "batch" &&
-                   (!is_in_image || group == "container");
+            const Declaration& check = check_of(finding);
+            return !finding.is_grave() && finding.doubt.empty() && !check.is_before_python &&
+                   (!is_in_image || check.is_of_container);
         });
         verdict = decide(news, here.policy());
     }

@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "job/named_environment.hpp"
 #include "program/shebang.hpp"
+#include "script/syntax.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/client_line.hpp"
 
@@ -45,6 +46,20 @@ bool apply_export(Request& request, const slurm::Options& options) {
     }
     return !entries.empty() && to_lower(entries.front()) == "all" && !contains(join(entries, ""), "'") &&
            !contains(join(entries, ""), "\"");
+}
+
+// The names in --export=NONE or --export=A,B=1. Nothing for any other form.
+std::optional<Strings> exported_names(const std::string& list) {
+    Strings names = to_lower(list) == "none" ? Strings{} : split(list, ',');
+    for (std::string& name : names) {
+        name = name.substr(0, name.find('='));
+    }
+    const auto is_plain = [](const std::string& name) {
+        return script::is_name(name) && !is_one_of(to_lower(name), "all none nil");
+    };
+    const bool is_known = !list.empty() && list.find_first_of("'\"") == std::string::npos &&
+                          std::ranges::all_of(names, is_plain);
+    return is_known ? std::optional(names) : std::nullopt;
 }
 
 std::string option_that_hides(const Request& request, const slurm::Options& options) {
@@ -115,6 +130,10 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     if (!apply_export(request, options)) {
         job.unexamined = "with that --export, the job's environment is known only when it starts";
         job.remedy = "use --export=ALL";
+        if (client == "sbatch" && job.script && option_that_hides(request, options).empty() &&
+            is_directory(request.directory)) {
+            job.passed_to_login = exported_names(options.at("export"));
+        }
     } else if (const std::string why = option_that_hides(request, options); !why.empty()) {
         job.unexamined = why;
         job.remedy = "run `torch-env check` in a short job";

@@ -13,6 +13,8 @@ struct Submitted {
     std::string unexamined;  // a clause, if its program cannot be known here
     std::string remedy;      // what would make it known
     bool interactive = false;
+    // If it is unexamined only because it starts from a login shell's variables: those that it takes along.
+    std::optional<Strings> passed_to_login;
 };
 
 // The one that sbatch would make of --wrap, its standard input, or the command.

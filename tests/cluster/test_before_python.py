@@ -8,7 +8,7 @@ from support import facts, paths
 from support.cluster import admin
 from support.environments import bare_venv
 from support.files import write
-from support.submission import assert_silent, assert_told, offer
+from support.submission import assert_silent, assert_told, offer, offer_step
 
 CU121 = "--torch-env=cu121"
 
@@ -95,7 +95,38 @@ def test_a_python_that_is_not_judged_gets_one_line(cluster, project):
     job = cluster.srun(CU121, "--gres=gpu:1", "bin/python", "x.py")
     assert job.stdout == "ran\n" and job.stderr.count("not checked") == 1, job
     assert "a script of your own" in job.stderr and "to have it checked" in job.stderr, job
-    assert_told(offer(cluster, "--export=NONE", wrap="python3 x.py"), "python", "--export=ALL")
+    assert_told(offer(cluster, "--export=NIL", wrap="python3 x.py"), "python", "--export=ALL")
     assert_told(offer(cluster, ":", "-n1", wrap="python3 x.py"), "submission", "heterogeneous")
-    assert_silent(offer(cluster, "--export=NONE", "--torch-skip=python", wrap="python3 x.py"), "python")
+    assert_silent(offer(cluster, "--export=NIL", "--torch-skip=python", wrap="python3 x.py"), "python")
     assert_silent(offer(cluster, "--export=NONE", wrap="hostname"))
+
+
+def test_silence_means_that_the_jobs_python_was_judged(cluster, project):
+    cluster.write("wrapper", "#!/usr/bin/perl\nexec @ARGV\n", 0o755)
+    for words in (["xargs", "python3", "x.py"], ["./wrapper", "train"], ["on-the-nodes", "train"]):
+        assert_told(offer_step(cluster, *words), "", "to have it checked")
+        assert_told(offer(cluster, wrap=f"python3 --version; {' '.join(words)}"), "batch", "line 2")
+    assert_silent(offer(cluster, wrap=".venv/bin/python x.py; on-the-nodes report"), "batch")
+
+
+def test_a_packages_command_needs_its_environment(cluster, project):
+    cluster.write(".venv/bin/tune", f"#!{cluster.work}/.venv/bin/python\nfrom wanted import main\n", 0o755)
+    for job in (offer(cluster, wrap="tune run"), offer_step(cluster, "tune", "run")):
+        cluster.assert_not_submitted(job, "python.not-found")
+        assert ".venv/bin/activate" in job.stderr, job
+    facts.edit(lambda kind, system: kind["packages"].update({"/usr/lib/python3/dist-packages": ["wanted"]}))
+    assert_told(offer(cluster, wrap="tune run"), "python.not-found", "the nodes may have")
+
+
+def test_a_job_that_exports_nothing_has_the_variables_of_a_login(cluster, project):
+    active = {"PATH": f"{cluster.work}/.venv/bin:{cluster.env['PATH']}"}
+    script = cluster.write("job.sh", "#!/bin/bash\n#SBATCH --export=NONE\npython3 x.py\n")
+    cluster.assert_not_submitted(cluster.run("sbatch", "--test-only", CU121, script, env=active),
+                                 "script.import")
+    assert cluster.submit("sbatch", script, env=active).state == "FAILED"
+    profile = write(paths.HOME / ".bash_profile", f". {cluster.work}/.venv/bin/activate\n")
+    try:
+        job = cluster.submit("sbatch", CU121, "--gres=gpu:1", script)
+    finally:
+        profile.unlink()
+    assert job.state == "COMPLETED" and "not checked" not in job.stderr, job

@@ -176,7 +176,7 @@ def test_what_the_nodes_may_see_differently_does_not_count(cluster, project):
                 "script.import")
     assert_told(offer(cluster, wrap="/opt/on-the-nodes/bin/python bad.py"), "python.not-found")
     assert_told(offer(cluster, wrap="python /opt/on-the-nodes/train.py"), "script.missing")
-    assert_told(offer(cluster, "--export=NONE", wrap="python bad.py"), "python")
+    assert_told(offer(cluster, "--export=NIL", wrap="python bad.py"), "python")
     assert_told(offer(cluster, ":", "-n1", wrap="python bad.py"), "submission")
     facts.edit(lambda kind, system: kind.update(os="rocky 9.4"))
     assert_told(offer(cluster, wrap="python bad.py"), "script.import")

@@ -1,6 +1,7 @@
 """Job scripts in the styles that users write, each with a line that can be sound or doomed.
 
 {env} is a venv and {name} a conda environment: the one that has the package six, or one that lacks it.
+{other} is the other conda environment.
 Every train.py imports six. `followed` is whether the reader should get to the end.
 """
 
@@ -104,6 +105,16 @@ SCRIPTS = {
     "here-document": Script("{env}/bin/python - <<EOF\nimport train\nEOF\n"),
     "multi-prog": Script("srun -n1 --multi-prog tasks\n",
                          files={"tasks": "0 {env}/bin/python train.py %t\n"}),
+    "node-local copy": Script("export TMPDIR=$(mktemp -d -p .)\ncp train.py $TMPDIR\n"
+                              "E=$PWD/{env}\ncd $TMPDIR\n$E/bin/python train.py\n"),
+    "copies its venv": Script('D=$PWD/copy$SLURM_JOB_ID\nmkdir "$D"\ncp -r {env} src "$D"\ncd "$D/src"\n'
+                              '. "$D/{env}/bin/activate"\npython main.py\n', files={"src/main.py": ""}),
+    "conda deactivate": Script("source {conda}/etc/profile.d/conda.sh\nconda activate {name}\n"
+                               "conda activate {other}\nconda deactivate\npython train.py\n"),
+    "CONDA_PREFIX": Script('eval "$({conda}/bin/conda shell.bash hook)"\necho "$CONDA_PREFIX"\n'
+                           'conda activate {name}\n"$CONDA_PREFIX/bin/python" train.py\n'),
+    "a login's variables": Script(ACTIVATE + "python train.py\n", options=("--export=NONE",)),
+    "stray lines": Script("{env}/bin/python train.py\n  --epochs 3\necho done\n"),
     # These cannot be followed. In several, the broken-looking environment is mended on the way.
     "builds its venv": Script("python3 -m venv --without-pip new\n"
                               "cp {env}/lib/*/site-packages/*.py new/lib/*/site*\n"
@@ -112,9 +123,8 @@ SCRIPTS = {
     "writes its program": Script("cat > made.py <<EOF\nimport train\nEOF\n{env}/bin/python made.py\n", False),
     "a module's function": Script("source lacks/bin/activate\nmodule load wrapped/{env}\npython train.py\n",
                                   False),
-    "node-local copy": Script("export TMPDIR=$(mktemp -d -p .)\ncp train.py $TMPDIR\n"
-                              "E=$PWD/{env}\ncd $TMPDIR\n"
-                              "$E/bin/python train.py\n", False),
+    "adds to its copy": Script("D=$(mktemp -d -p $PWD)\ncp train.py {env}/lib/*/site-packages/*.py $D\n"
+                               "E=$PWD/lacks\ncd $D\n$E/bin/python train.py\n", False),
     "conda run": Script("{conda}/bin/conda run -n {name} python train.py\n"),
 }
 

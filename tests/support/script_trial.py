@@ -34,7 +34,8 @@ def prepare(cluster: Cluster, modules: ModuleTree, script: Script, sound: bool,
             asset: Callable[[str], Path]) -> str:
     """Writes the script's files, and gives its text."""
     conda = asset("miniforge") if script.needs_conda else None
-    words = {"env": "has" if sound else "lacks", "name": "llm" if sound else "base", "conda": conda}
+    words = {"env": "has" if sound else "lacks", "name": "llm" if sound else "base", "conda": conda,
+             "other": "base" if sound else "llm"}
     if conda:
         modules.add("anaconda/3").command("prepend_path", "PATH", conda / "bin")
     if "edited/" in script.text:

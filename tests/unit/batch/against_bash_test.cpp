@@ -16,6 +16,7 @@ namespace torch_env::batch {
 namespace {
 
 constexpr unsigned scripts_at_once = 100;
+constexpr std::string_view killed = "137";  // by the limit on CPU time
 
 // A run of the stand-in for Python: its status, folder, three variables, and words.
 using Run = Strings;
@@ -120,7 +121,7 @@ class Bench {
 
     // For each script, its runs and then its status. One bash starts them all.
     std::vector<std::vector<Run>> run_really(unsigned first) const {
-        std::string driver = "exec 7>&1 >/dev/null 2>&1\n";
+        std::string driver = "exec 7>&1 >/dev/null 2>&1\nulimit -t 3\n";
         for (unsigned seed = first; seed < first + scripts_at_once; ++seed) {
             const MadeScript made = make_script(seed);
             const Start start = start_of(seed);
@@ -177,6 +178,10 @@ TEST_CASE("wherever the reader claims a command, real bash agrees", "[against-ba
         const std::string status = runs.back()[0];
         runs.pop_back();
         const MadeScript made = make_script(seed);
+        if (status == killed) {
+            FAIL_CHECK("bash never ends on seed " << seed << ":\n" << made.text << made.included);
+            continue;
+        }
         Start start = bench.start_of(seed);
         start.text = made.text;
         const Reading reading = follow(start, {});

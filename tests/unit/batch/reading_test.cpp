@@ -1,14 +1,16 @@
 #include "batch/reading.hpp"
 
 #include "batch/fate.hpp"
-#include "batch/syntax.hpp"
+#include "batch/foresight.hpp"
 #include "core/files.hpp"
+#include "script/search.hpp"
 #include "support/catch.hpp"
 #include "support/temp_dir.hpp"
 
 namespace torch_env::batch {
 namespace {
 
+using script::parse, script::Statement, script::Word;
 using Rows = std::vector<std::pair<std::string, std::string>>;
 
 // Words as they stand, and every other statement as kind(parts).
@@ -66,7 +68,7 @@ Result<Effect> stand_in_module(const Strings& arguments, const Environment& envi
 
 Reading read(const std::string& lines, const std::string& first_line = "#!/bin/bash\n") {
     const test::TempDir folder;
-    for (const char* name : {"bin/python", "env/bin/python", "bin/apptainer"}) {
+    for (const char* name : {"bin/python", "env/bin/python", "bin/apptainer", "bin/mpirun"}) {
         folder.write(name, std::string_view("\177ELF\0", 5), 0755);
     }
     folder.write("settings.sh", "export X=${1:-sourced}\nreturn\nexport X=late\n");
@@ -74,11 +76,18 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("helper", "#/bin/bash\npython a.py\n", 0755);
     folder.write("run.sh", "#!/bin/bash\npython a.py\n", 0755);
     folder.write("a.py", "");
-    folder.make_directory("code");
+    folder.write("code/main.py", "");
+    folder.write("env/bin/activate", "export X=venv\n");
     const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
                                    {"MODULEPATH", "/apps"},
                                    {"BASH_FUNC_module%%", "() { :; }"}});
-    return follow({{"job.sh"}, first_line + lines, environment, folder.path()}, {stand_in_module});
+    Start start{{"job.sh"}, first_line + lines, environment, folder.path()};
+    start.array_ids = array_ids({{"array", "1-3:2,8%2"}});
+    Reading reading = follow(start, {stand_in_module});
+    for (Command& command : reading.commands) {
+        command.words.at(1) = replace_all(command.words.at(1), folder / "", "~/");
+    }
+    return reading;
 }
 
 // For each Python command: its script, then X if that is exported, and "srun". Then each line that is not
@@ -102,6 +111,7 @@ TEST_CASE("a script is followed to its Python commands") {
     for (const auto& [lines, expected] : Rows{
              {"python a.py\npython b.py", "a.py, b.py"},
              {"exit\npython a.py", ""},
+             {"python a.py \\\n --seed 1 \\", "a.py"},
              {"X=1\npython a.py", "a.py"},
              {"X=1 python a.py\npython b.py", "a.py X=1, b.py"},
              {"for s in a b; do python $s.py; done", "a.py, b.py"},
@@ -116,6 +126,8 @@ TEST_CASE("a script is followed to its Python commands") {
              {". ./settings.sh given\npython a.py", "a.py X=given"},
              {"./helper", "a.py"},
              {"srun run.sh", "a.py srun"},
+             {"X=1 mpirun -np 4 --bind-to none -x X --mca btl ^openib python a.py", "a.py X=1"},
+             {"mpirun -wdir code python a.py", "python 2"},
              {"ml cuda\npython a.py", "a.py X=cuda"},
              {"module load executes\npython a.py", "a.py X=executed"},
              {"python() { X=f command python \"$@\"; }\npython a.py", "a.py X=f"},
@@ -138,6 +150,9 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"tar xf code.tar -C $WORKDIR\npython a.py", "python 3"},
              {"cp other.py a.py\npython a.py\npython b.py", "b.py, python 3"},
              {"echo 1 >a.py\npython a.py", "python 3"},
+             {"sed -i s/a/b/ a.py\npython a.py\npython b.py", "b.py, python 3"},
+             {"2to3 -w a.py\npython a.py", "python 2, python 3"},
+             {"curl -O https://example.org/a.py\npython a.py\npython b.py", "b.py, python 3"},
              {"site-banner\npython a.py", "a.py, other 2"},
              {"python -m pip install tqdm\npython a.py", "a.py"},
              {"python a.py\npython -m pip install x\npython b.py", "a.py, python 4"},
@@ -158,6 +173,49 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
         CAPTURE(lines);
         CHECK(commands_of(lines) == expected);
     }
+}
+
+TEST_CASE("code that the script copies is judged by its original") {
+    for (const auto& [lines, expected] : Rows{
+             {"cp -r code $TMPDIR\ncd $TMPDIR/code\npython main.py", "~/code/main.py"},
+             {"D=/local/$SLURM_JOB_ID\nmkdir $D\nrsync -a code/ $D\ncd $D\npython main.py", "~/code/main.py"},
+             {"mkdir -p new/er\ncp -r code env new/er\n. new/er/env/bin/activate\npython new/er/code/main.py",
+              "~/code/main.py X=venv"},
+             {"cp *.py $TMPDIR\ncd $TMPDIR\npython a.py", "~/a.py"},
+             {"cp -r code new\nsed -i s/a/b/ new/main.py\npython new/main.py", "python 4"},
+             {"cp -r code $TMPDIR\ntar xf more.tar -C $TMPDIR\npython $TMPDIR/code/main.py", "python 4"},
+             {"cp -r code $TMPDIR\ncp a.py $TMPDIR/code/main.py\npython $TMPDIR/code/main.py", "python 4"},
+             {"cp a.py $TMPDIR/b.py\npython $TMPDIR/b.py", "python 3"},
+             {"cp a.py code\npython code/a.py", "python 3"},
+         }) {
+        CAPTURE(lines);
+        CHECK(commands_of(lines) == expected);
+    }
+    const Reading reading =
+        read("cp -r code $TMPDIR\ncp a.py $TMPDIR/code/six.py\ncd $TMPDIR/code\npython main.py");
+    CHECK(reading.commands.at(0).changes.touches(reading.commands.at(0).directory + "/six.py"));
+}
+
+TEST_CASE("what a sourced script may change is told from its syntax") {
+    const auto changes_path = [](const char* text) {
+        return script::may_change(text, [](std::string_view name) { return name == "PATH"; });
+    };
+    for (const char* text : {"PATH=/a", "f() { export \"PATH=$1\"; }", "true&&. other", "unset A PATH",
+                             "eval \"export PATH=$A\"", ": ${PATH:=/a}", "set_each 'PATH,/a'", "if"}) {
+        CAPTURE(text);
+        CHECK(changes_path(text));
+    }
+    for (const char* text : {"export OLD_PATH=$PATH", "echo 'see; source it'", "true # PATH=/a",
+                             "A=$(true && cd /a && pwd)", "cat <<END\nPATH=/a\nEND"}) {
+        CAPTURE(text);
+        CHECK(!changes_path(text));
+    }
+}
+
+TEST_CASE("a runner is found on any way, and not in a comment or a message") {
+    CHECK(runner_used_in("if a; then mpirun -n 2 uv run python a.py; fi") == "uv run");
+    CHECK(runner_used_in("xargs sh -c \"cd $A&&pixi run train\"") == "pixi run");
+    CHECK(runner_used_in("# uv run a\ncat <<END\nuv run a\nEND").empty());
 }
 
 // Python fails on bad.py and on code after -c.
@@ -187,6 +245,10 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ -f absent.sh ] && . absent.sh\npython bad.py",
              "srun --multi-prog tasks.conf",
              "python -c 'import torch'\necho done",
+             "case $SLURM_ARRAY_TASK_ID in 1|3) python bad.py a;; 8) python bad.py b;; esac",
+             "mkdir -p out && python bad.py\necho done",
+             "python bad.py\n  --epochs 3\nmodel.size=2\n./code\necho done",
+             "wandb login\npython bad.py\ncurl -d done https://example.org/hook\ngzip log",
          }) {
         CAPTURE(lines);
         CHECK(dooms(lines));
@@ -200,6 +262,8 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ -f done ] && exit\npython bad.py",
              "while read -r line; do python bad.py; done <list",
              "python bad.py\nsimulate",
+             "case $SLURM_ARRAY_TASK_ID in 1|3) python bad.py;; esac",
+             "mkdir lock || python good.py\npython bad.py\necho done",
              "trap 'python good.py; exit 0' ERR\npython bad.py",
              "python -c 'import torch'\nif [ $? -ne 0 ]; then echo none; fi",
              "python -c 'import torch'\nawk 1 data",

@@ -205,7 +205,7 @@ const std::map<std::string, Strings> script_rules{
       "for <var> in <args>; do <body>; done",
       "for <var>; do <body>; done",
       "for <var> in {1..40}; do <set>; done",
-      "for ((<counter> = 0; <same> < <num>; <same>++)); do <body>; done",
+      "for ((<counter> = 0; <same> < <num> && <same> < 11; <same>++)); do <body>; done",
       "<counter>=; while [ \"${#<same>}\" -lt 3 ] && <test>; do <same>+=x; <body>; done",
       "<counter>=0; until ((<same>++ >= 2)); do <body>; done",
       "while getopts ab:c o; do case $o in a) A=1;; b) B=$OPTARG;; *) C=$o;; esac; done",

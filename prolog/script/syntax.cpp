@@ -1,14 +1,14 @@
-#include "batch/syntax.hpp"
+#include "script/syntax.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <utility>
 
-#include "batch/scanner.hpp"
 #include "core/text.hpp"
+#include "script/scanner.hpp"
 
-namespace torch_env::batch {
+namespace torch_env::script {
 namespace {
 
 constexpr int longest_chain = 200;
@@ -396,4 +396,4 @@ Statement parse(std::string_view text) {
     return parse(text, grammar);
 }
 
-}  // namespace torch_env::batch
+}  // namespace torch_env::script

@@ -1,9 +1,9 @@
-#include "batch/scanner.hpp"
+#include "script/scanner.hpp"
 
 #include <algorithm>
 #include <cctype>
 
-namespace torch_env::batch {
+namespace torch_env::script {
 namespace {
 
 bool is_in(char letter, std::string_view letters) {
@@ -309,7 +309,10 @@ void Scanner::read_dollar(Word& word, bool quoted) {
 void Scanner::read_piece(Word& word, bool quoted) {
     const Nested nested(grammar_);
     const char letter = next();
-    if (letter == '\\') {
+    if (letter == '\\' && at_end()) {
+        // bash drops it at the end of a file, and keeps it in other text. So it is unknown, as $_ is.
+        word.parts.push_back({.type = Part::Type::variable, .text = "_"});
+    } else if (letter == '\\') {
         if (!take("\n")) {
             add_text(word, std::string(1, !quoted || is_in(peek(), "$`\"\\") ? next() : letter), true);
         }
@@ -366,4 +369,4 @@ Word Scanner::word() {
     return found;
 }
 
-}  // namespace torch_env::batch
+}  // namespace torch_env::script

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "batch/syntax.hpp"
+#include "script/syntax.hpp"
 
-namespace torch_env::batch {
+namespace torch_env::script {
 
 struct SyntaxError : std::exception {};
 
@@ -90,4 +90,4 @@ class Scanner {
     std::size_t position_ = 0;
 };
 
-}  // namespace torch_env::batch
+}  // namespace torch_env::script

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace torch_env::batch {
+namespace torch_env::script {
 
 struct Statement;
 struct Word;
@@ -101,4 +101,4 @@ Statement parse(std::string_view text);
 
 bool is_name(std::string_view text);
 
-}  // namespace torch_env::batch
+}  // namespace torch_env::script
