@@ -3,6 +3,8 @@
 
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/activation.hpp"
+#include "program/packages.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -33,6 +35,32 @@ Shells without_conda(Shell shell, const Values& words) {
         found.path ? name == "conda" && program::is_conda_prefix(root_of_program(shell, name)) : !found.doubt;
     return fails ? with_status(std::move(shell), some_failure())
                  : with_outcome(std::move(shell), std::nullopt);
+}
+
+// What `conda env list` prints, as far as it is certain. It may know of more environments than we do.
+Value list_of_environments(const Shell& shell) {
+    const std::string root = root_of_conda(shell);
+    const Environment environment = environment_of(shell.variables, *shell.progress);
+    Value text = Value::unknown() + "\n";
+    if (shell.lost || !program::is_conda_prefix(root)) {
+        return text;
+    }
+    const auto add = [&](const std::string& name, const std::string& prefix) {
+        if (program::is_conda_prefix(prefix) && !shell.changes.touches(prefix)) {
+            text += fmt::format("{0} {1} {2}\n{1}\n", name, Value::gap, prefix);
+        }
+    };
+    for (const std::string& folder :
+         {join_path(root, "envs"), join_path(environment.get("HOME"), ".conda/envs")}) {
+        for (const std::string& name : program::names_in(folder)) {
+            add(name, join_path(folder, name));
+        }
+    }
+    for (const std::string& prefix : program::listed_by_conda(environment)) {
+        add(Value::unknown().raw(), prefix);
+    }
+    text.hides_syntax = true;
+    return text;
 }
 
 }  // namespace
@@ -96,7 +124,9 @@ std::optional<Shells> ask_conda(Shell& shell, const Values& words) {
     } else if (verb == "init" && !contains(read_file(bashrc).value_or(""), "conda initialize")) {
         note_write(shell, bashrc);
     }
-    print(shell, Value::unknown());
+    const bool lists = name == "conda" && shell.progress->at.captures &&
+                       is_one_of(join(arguments, "_"), "env_list info_--envs info_-e");
+    print(shell, lists ? list_of_environments(shell) : Value::unknown());
     return as_usual(std::move(shell));
 }
 

@@ -168,7 +168,14 @@ Shells run_arithmetic(Shell shell, const Statement& statement) {
     return with_outcome(std::move(shell), number ? std::optional(*number != 0) : std::nullopt);
 }
 
-Shells run_unreadable(Shell shell) {
+Shells run_unreadable(Shell shell, const Statement& statement) {
+    const Context& at = shell.progress->at;
+    if (!statement.words.empty() && !shell.lost && !at.in_sourced_file && !at.in_expanded_text) {
+        Shell unread = shell;
+        note_unjudged(unread, Reason::bad_script, "a `)` that closes nothing ends the script");
+        end_shell(shell, some_failure());
+        return only(std::move(shell));
+    }
     if (!shell.progress->grammar.is_past_limit) {
         return lost(std::move(shell), Reason::bad_script, "its shell syntax is wrong, or is not understood");
     }
@@ -207,7 +214,7 @@ Shells run_one(Shell shell, const Statement& statement) {
             define(shell, statement.words[0].literal(), statement.parts.data());
             return with_status(std::move(shell), "0");
         default:
-            return run_unreadable(std::move(shell));
+            return run_unreadable(std::move(shell), statement);
     }
 }
 

@@ -130,6 +130,35 @@ Printed output_of(const Shell& shell, const std::string& name, Values words) {
     return name == "printf" ? printf_output(words) : name == "seq" ? seq(words) : std::nullopt;
 }
 
+// Whether `grep WORDS` is sure to find plain text in the known parts of its input.
+bool finds_text(const Value& input, const Values& words) {
+    Values operands = words;
+    const std::string letters = take_options(operands);
+    if (operands.size() != 1 || !operands[0].is_known() ||
+        letters.find_first_not_of("qswFE") != std::string::npos) {
+        return false;
+    }
+    std::string wanted = operands[0].raw();
+    if (!contains(letters, "F") && wanted.starts_with('^')) {
+        wanted[0] = '\n';
+    }
+    if (wanted.size() < 2 ||
+        wanted.find_first_of("\\[]*^$+?(){}|\n", wanted[0] == '\n' ? 1 : 0) != std::string::npos) {
+        return false;
+    }
+    const std::string text = '\n' + input.raw();
+    const auto is_edge = [&](std::size_t at) {
+        return at < text.size() && contains(" \n/", text.substr(at, 1));
+    };
+    for (std::size_t at = text.find(wanted); at != std::string::npos; at = text.find(wanted, at + 1)) {
+        if (!contains(letters, "w") ||
+            (is_edge(wanted[0] == '\n' ? at : at - 1) && is_edge(at + wanted.size()))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 std::optional<Shells> run_printer(Shell& shell, const Values& words) {
@@ -144,6 +173,11 @@ std::optional<Shells> run_printer(Shell& shell, const Values& words) {
         }
         assign(shell, words[2].raw(), printf_output(from(words, 3)).value_or(Value::unknown()));
         return as_usual(std::move(shell));
+    }
+    if (const std::optional<Value>& input = shell.progress->at.input;
+        name == "grep" && input && finds_text(*input, words)) {
+        print(shell, Value::unknown());
+        return with_status(std::move(shell), "0");
     }
     if (name == "mktemp") {
         print(shell, Value::unknown(Value::Hint::elsewhere));

@@ -31,9 +31,11 @@ class Parser : public Scanner {
     Statement script() {
         Statement all{Type::list, line_};
         int line = line_;
+        bool is_stray = false;
         try {
             for (skip_lines(); !at_end(); skip_lines()) {
                 line = line_;
+                is_stray = at(")");
                 all.parts.push_back(item());
             }
         } catch (const SyntaxError&) {
@@ -42,6 +44,8 @@ class Parser : public Scanner {
                 all.parts.pop_back();
             }
             all.parts.push_back({Type::unreadable, line});
+            // No shell takes this, so it has a word to show that the fault is not ours.
+            all.parts.back().words.resize(is_stray ? 1 : 0);
         }
         return all;
     }

@@ -30,7 +30,7 @@ std::string_view remedy_for(batch::Unjudged::Reason reason) {
         case Reason::limit:
             return "split the script";
         default:
-            return "start Python on a line of its own, or under srun";
+            return "start Python on a line of its own, or under a plain srun";
     }
 }
 

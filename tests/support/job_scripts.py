@@ -113,6 +113,9 @@ SCRIPTS = {
                                "conda activate {other}\nconda deactivate\npython train.py\n"),
     "CONDA_PREFIX": Script('eval "$({conda}/bin/conda shell.bash hook)"\necho "$CONDA_PREFIX"\n'
                            'conda activate {name}\n"$CONDA_PREFIX/bin/python" train.py\n'),
+    "made if missing": Script("source {conda}/etc/profile.d/conda.sh\n"
+                              "conda env list | grep -q '^llm ' || conda env create -f absent.yml\n"
+                              "conda activate {name}\npython train.py\n"),
     "a login's variables": Script(ACTIVATE + "python train.py\n", options=("--export=NONE",)),
     "stray lines": Script("{env}/bin/python train.py\n  --epochs 3\necho done\n"),
     # These cannot be followed. In several, the broken-looking environment is mended on the way.

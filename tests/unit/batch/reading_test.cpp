@@ -247,6 +247,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "python -c 'import torch'\necho done",
              "case $SLURM_ARRAY_TASK_ID in 1|3) python bad.py a;; 8) python bad.py b;; esac",
              "mkdir -p out && python bad.py\necho done",
+             "python bad.py\n)\npython good.py",
              "python bad.py\n  --epochs 3\nmodel.size=2\n./code\necho done",
              "wandb login\npython bad.py\ncurl -d done https://example.org/hook\ngzip log",
          }) {
@@ -262,6 +263,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ -f done ] && exit\npython bad.py",
              "while read -r line; do python bad.py; done <list",
              "python bad.py\nsimulate",
+             "python good.py\n)\npython bad.py",
              "case $SLURM_ARRAY_TASK_ID in 1|3) python bad.py;; esac",
              "mkdir lock || python good.py\npython bad.py\necho done",
              "trap 'python good.py; exit 0' ERR\npython bad.py",

@@ -124,6 +124,8 @@ const std::map<std::string, Strings> script_rules{
       "[[ <inner> ]]",
       "(( <sum> ))",
       "! <test.>",
+      "echo <args> | grep -q <plain>",
+      "grep -qw ^<plain> <<< <word>",
       "<python>",
       "command -v python >/dev/null",
       "type f >/dev/null",
