@@ -140,10 +140,16 @@ Shells run_simple(Shell shell, const Statement& statement) {
     shell.has_line_to_read = shell.has_line_to_read && !shell.has_substituted && words[0].raw() == "read";
     const bool may_keep = (!shell.progress->at.is_bash && find_builtin(words[0].raw()) != nullptr) ||
                           is_one_of(words[0].raw(), declaring);
+    // Lines that unset one of these would uncover the variable behind it, as with a caller's local one.
+    const int own_level = -1 - shell.progress->at.depth;
+    for (const auto& [name, earlier] : before) {
+        shell.shadowed.emplace(std::pair(own_level, name), Variable{});
+    }
     Shells results = is_function(shell, words[0].raw()) ? call(std::move(shell), words)
                                                         : run_builtin_or_program(std::move(shell), words);
     for (Shell& result : results) {
         for (const auto& [name, earlier] : before) {
+            result.shadowed.erase({own_level, name});
             // bash keeps one that a function exports, even as a local variable.
             const bool is_as_given = !may_keep && result.variables.get(name).hash() == earlier.given &&
                                      exports[name] == earlier.exports;
