@@ -4,6 +4,7 @@
 
 #include "core/files.hpp"
 #include "facts/store.hpp"
+#include "launch/checks.hpp"
 #include "pipeline/flow.hpp"
 #include "submission/before_queue.hpp"
 #include "submission/job_options.hpp"
@@ -106,10 +107,11 @@ Explanation of_environment(const DeadJob& job, const std::string& subject) {
             : fmt::format("{} ended with the code {}, after one of its commands had died of its environment",
                           subject, code);
     if (faults.empty() || fit_of(faults.front(), output) == Fit::none) {
-        return {"environment", fmt::format("{}, which {} now: {}", death,
-                                           job.request.command.empty() ? "cannot be looked at"
-                                                                       : "does not show that fault here",
-                                           output.last_error)};
+        return {
+            "environment",
+            fmt::format("the last error of {} points to its environment, which {} now: {}", subject,
+                        job.request.command.empty() ? "cannot be looked at" : "does not show that fault here",
+                        output.last_error)};
     }
     for (Finding& finding : faults) {
         if (fit_of(finding, output) == Fit::name) {
@@ -139,8 +141,7 @@ Explanation explain_death(const DeadJob& job) {
     if (ending != endings.end() && !(may_have_hung && !output.rests_on.empty())) {
         Explanation told{ending->cause, fmt::format("{} {}", subject, ending->words)};
         if (may_have_hung) {
-            std::ranges::copy_if(faults_of(job), std::back_inserter(told.findings),
-                                 [](const Finding& finding) { return group_of(finding.id) == "dist"; });
+            std::ranges::copy_if(faults_of(job), std::back_inserter(told.findings), launch::is_about_ranks);
             told.sentence = told.findings.empty() ? told.sentence : subject + " hung until it was stopped";
             told.cause = told.findings.empty() ? told.cause : "environment";
         }
@@ -167,6 +168,10 @@ Explanation explain_death(const DeadJob& job) {
     std::vector<Finding> faults = faults_of(job);
     if (!faults.empty() && (output.last_error.empty() || fit_of(faults.front(), output) != Fit::none)) {
         return {"environment", subject + " cannot have worked, as things stand now", faults};
+    }
+    if (contains(output.last_error, "Segmentation fault")) {
+        return {"unknown", fmt::format("{} crashed, and no fault of its environment is found: {}", subject,
+                                       output.last_error)};
     }
     if (!output.last_error.empty()) {
         return {"program", fmt::format("{} died of the program's own error: {}", subject, output.last_error)};

@@ -146,8 +146,9 @@ class Reader {
             is_first_frame_ = false;
         }
         const bool is_error =
-            !line.starts_with(' ') && (is_exception(line) || !grounds_of_error(line).empty() ||
-                                       has_any(line, "No such file or directory|Permission denied"));
+            !line.starts_with(' ') &&
+            (is_exception(line) || !grounds_of_error(line).empty() ||
+             has_any(line, "No such file or directory|Permission denied|Segmentation fault"));
         // A launcher only tells that its worker has died, and a warning ends nothing.
         const bool is_echo = has_any(line,
                                      "ChildFailedError|CalledProcessError|ProcessRaisedException|"

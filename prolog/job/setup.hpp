@@ -8,6 +8,7 @@
 namespace torch_env {
 
 extern const Check module_load_failed;
+extern const Check module_swapped;
 
 // `message` begins with the file and the line.
 Finding site_mistake(const std::string& message);

@@ -8,13 +8,13 @@
 #include <array>
 #include <cerrno>
 
+#include "launch/checks.hpp"
 #include "launch/launch.hpp"
 #include "slurm/host_list.hpp"
 #include "slurm/node_config.hpp"
 #include "wire/descriptor.hpp"
 
 namespace torch_env::launch {
-namespace {
 
 const Check dist_address({
     .id = "dist.address",
@@ -33,6 +33,8 @@ The ranks are on several nodes, and cannot meet at the address that they are giv
 
 With `--rdzv_backend=c10d`, the endpoint must be a node's own host name, or lead to the same address. Given another of its names, such as that of its InfiniBand interface, no node opens the store.)",
 });
+
+namespace {
 
 enum class Route { some, no_name, none, only_to_itself };
 

@@ -2,12 +2,12 @@
 // takes them for options.
 #include <algorithm>
 
+#include "launch/checks.hpp"
 #include "launch/launch.hpp"
 #include "node/cpu_set.hpp"
 #include "slurm/candidates.hpp"
 
 namespace torch_env::launch {
-namespace {
 
 const Check setting_outer_job({
     .id = "setting.outer-job",
@@ -19,6 +19,8 @@ The job was submitted from inside another, such as a shell of `salloc` or `srun 
 
 Unset the variable in the script, before `srun`, or submit from a shell that is in no job.)",
 });
+
+namespace {
 
 struct Leftover {
     std::string variables;  // to unset

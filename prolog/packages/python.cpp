@@ -5,6 +5,7 @@
 #include "core/check.hpp"
 #include "core/files.hpp"
 #include "job/named_environment.hpp"
+#include "packages/checks.hpp"
 #include "packages/program.hpp"
 #include "packages/program_groups.hpp"
 #include "program/at_hand.hpp"

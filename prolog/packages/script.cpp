@@ -4,6 +4,7 @@
 
 #include "core/check.hpp"
 #include "core/files.hpp"
+#include "packages/checks.hpp"
 #include "packages/program.hpp"
 #include "packages/program_groups.hpp"
 #include "program/at_hand.hpp"

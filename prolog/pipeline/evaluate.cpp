@@ -5,6 +5,7 @@
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/unsure.hpp"
+#include "launch/checks.hpp"
 #include "launch/missing_launcher.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
@@ -55,9 +56,10 @@ bool can_do_without_modules(const Job& job) {
                                     (!python->torch && script.not_read.empty() && script.problems.empty()));
     }
     // A binary may be a wrapper around Python, unless it is one such as tar or ls.
-    const Strings& command = job.request.command;
-    return job.needs_nothing && (job.is_bystander() || may_run_shell_commands(job) ||
-                                 !mentions_python(command) || !batch::may_lead_to_python(job.program.name));
+    return (job.needs_nothing &&
+            (job.is_bystander() || may_run_shell_commands(job) || !mentions_python(job.request.command))) ||
+           (job.request.task.step != slurm::Step::batch && !job.program.name.empty() &&
+            !batch::may_lead_to_python(job.program.name));
 }
 
 // A module that failed to load matters only if the job is then the worse for it.
@@ -119,8 +121,8 @@ Findings evaluate_command(const Job& command, const Job& script, bool tries_impo
     // A step will give its own warnings, if it starts at all. It does not see a launcher inside a script.
     if (command.line.through_srun && script.request.starts_task) {
         std::erase_if(findings.found, [&command](const Finding& finding) {
-            return !finding.is_grave() && finding.id != "setting.outer-job" &&
-                   (command.line.starts_step || group_of(finding.id) != "dist");
+            return !finding.is_grave() && launch::setting_outer_job != finding.id &&
+                   (command.line.starts_step || !launch::is_about_ranks(finding));
         });
     }
     return findings;

@@ -1,6 +1,7 @@
 #include "pipeline/give_way.hpp"
 
 #include "job/command_text.hpp"
+#include "job/setup.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_model.hpp"
@@ -114,7 +115,7 @@ void spare_own_modules(Job& job) {
     }
     if (is_better_spared(job, spared, is_step)) {
         job.environment = spared;
-        std::erase_if(job.findings.found, [](const Finding& note) { return note.id == "module.swapped"; });
+        std::erase_if(job.findings.found, [](const Finding& note) { return module_swapped == note.id; });
         if (is_step) {
             job.loaded.clear();
         }

@@ -5,6 +5,7 @@
 #include "container/way_in.hpp"
 #include "core/files.hpp"
 #include "job/cpu_step.hpp"
+#include "packages/checks.hpp"
 #include "packages/program.hpp"
 #include "pipeline/script_commands.hpp"
 #include "pipeline/script_in_image.hpp"
@@ -82,18 +83,18 @@ void suit_to_image(Finding& finding, const container::WayIn& way, const containe
         fmt::format("{} exec {}", file_name(way.runtime_line.front()), program::path_word(way.image));
     finding.evidence.insert(finding.evidence.begin(), {"image", way.image});
     Strings unbound = located.unseen;
-    if (finding.id == "python.user-site") {
+    if (packages::python_user_site == finding.id) {
         finding.summary = replace_all(finding.summary, "environment's", "image's");
         finding.fixes = {{"--env PYTHONNOUSERSITE=1", false, "add it before the image's name"}};
         return;
     }
-    if (finding.id == "script.missing") {
+    if (packages::script_missing == finding.id) {
         unbound = {join_path(way.environment.get("PWD"), program.python_code().text)};
     } else if (finding.id == packages::python_not_found) {
         unbound = {contains(program.name, "/") ? join_path(way.environment.get("PWD"), program.name) : ""};
         std::erase_if(unbound, [](const std::string& path) { return is_inside(path, "/usr"); });
         finding.fixes = {{enter + " sh -c 'command -v python python3'", false, "shows what the image has"}};
-    } else if (finding.id != "script.syntax") {
+    } else if (packages::script_syntax != finding.id) {
         finding.fixes = {{fmt::format("{} {} -m pip list", enter, program::path_word(program.interpreter)),
                           false,
                           "shows what the image has; use another image, or add to this one's definition"}};

@@ -114,7 +114,7 @@ void follow_script(Job& job, Job loaded) {
 void glance_at_script(Job& job, Job loaded) {
     const bool may_have_torch = is_shell_script(job) && job.request.profile;
     const bool has_gap =
-        job.policy().mode != Mode::off && !job.findings.has_grave() && libraries::profile_falls_short(job);
+        job.policy().mode != Mode::off && (job.findings.has_grave() || libraries::profile_falls_short(job));
     const bool may_lack_device =
         job.platform && job.platform->stack != Stack::cpu && !job.request.task.job_has_gpus;
     if (!may_have_torch && !has_gap &&

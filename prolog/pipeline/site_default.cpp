@@ -38,11 +38,11 @@ bool is_seen_to_use_torch(Session& session, Request request) {
     request.runs = request.starts_task = request.confirm = false;
     request.deadline = request.deadline.capped(longest_look);
     const Job job = prepare(session, session.here, std::move(request));
-    const auto anywhere = [&job](bool (*holds)(const Job&)) {
-        return holds(job) || std::ranges::any_of(job.commands, holds);
-    };
-    // A script may only be finding out whether there is a torch.
-    return anywhere(imports_torch) || (anywhere(lacks_torch) && evaluate(job).has_grave());
+    const std::vector<Job> pythons = job.reading ? job.commands : std::vector{job};
+    // With no torch, a script may be finding out whether there is one, or may have other work.
+    const auto needs_torch = [](const Job& python) { return lacks_torch(python) && !python.line.is_tested; };
+    return std::ranges::any_of(pythons, imports_torch) ||
+           (!pythons.empty() && std::ranges::all_of(pythons, needs_torch) && evaluate(job).has_grave());
 }
 
 bool take_default(Session& session, Request& request, const std::string& value) {

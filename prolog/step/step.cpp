@@ -7,6 +7,7 @@
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/task_prolog.hpp"
+#include "launch/checks.hpp"
 #include "launch/limits.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/give_way.hpp"
@@ -41,7 +42,7 @@ std::string node_report(const Job& job, const Findings& of_tasks, const Verdict&
     // The first node cannot know that this one has no way to reach it.
     Findings own = of_tasks;
     for (const Finding& finding : job.findings.found) {
-        if (finding.id == "dist.address" && finding.cause.kind == Cause::Kind::other_machine) {
+        if (launch::dist_address == finding.id && finding.cause.kind == Cause::Kind::other_machine) {
             own.add(finding);
         }
     }

@@ -118,8 +118,8 @@ def test_the_torch_of_a_steps_script_is_found_and_excuses_a_broken_module(cluste
     cuda.command("LmodError", "retired")
     job = cluster.srun(CU121, GPU, "bash", script)
     assert job.stdout == alone.stdout and "warning[module.load-failed]" in job.stderr, job
-    for command in (["hostname"], ["ls", "train.py"], [wheel / "python", "--version"]):
-        job = cluster.srun(CU121, GPU, *command)
+    for command in (["hostname"], ["ls", "train.py"], [wheel / "python", "--version"], None):
+        job = cluster.srun(CU121, GPU, *command) if command else cluster.sbatch("hostname", CU121, GPU)
         assert job.code == 0 and "warning[module.load-failed]" in job.stderr, job
 
 

@@ -69,11 +69,13 @@ def test_a_default_leaves_any_other_job_alone(cluster, python):
     script = f"{python} maybe.py; {PYTHON} maybe.py; {PYTHON} -c 'import torch' 2>/dev/null || echo no\n"
     script += f"{python} plain.py; srun env | cut -d= -f1 | sort\n"
     script += f"srun {python} -c 'import absent' 2>/dev/null"
+    banner = f"{PYTHON} plain.py; {PYTHON} -c 'import torch' 2>/dev/null"
     before = cluster.sbatch(script, "-c2")
     cluster.site('env = { SET_BY_SITE = "1" }')
     set_default(cluster)
     after = cluster.sbatch(script, "-c2")
     assert (after.code, after.stdout, after.stderr) == (1, before.stdout, ""), after
+    assert cluster.sbatch(banner).stderr == ""
 
 
 def test_a_default_refuses_on_proof_alone(cluster, python):

@@ -62,6 +62,12 @@ def test_a_site_built_torch_earlier_in_a_script_breaks_no_wheel(host, cuda, firs
     assert job.code == 0 and job.stdout.splitlines()[-1].startswith(f"torch on {wheel.parent}"), job
 
 
+def test_a_torch_is_suited_although_a_line_before_it_writes_python(host, cuda):
+    wheel = rivals.torch_for(host, "wheel", "12.4.1", self_contained=True)
+    host.write("run.sh", f"rm -f torch.py\n{wheel}/python -E train.py\n")
+    assert host.torch_env(*RUN, "bash", "run.sh").stdout.startswith(f"torch on {wheel.parent}")
+
+
 def test_python_starts_as_it_would_have(host, cuda):
     python, _ = venv(host)
     host.write("hooks/sitecustomize.py", "open('ran', 'a').write('once')\nMINE = True\n")
