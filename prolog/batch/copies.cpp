@@ -83,7 +83,8 @@ void log_write(const Shell& shell, const Value& path, const Value& origin) {
 }
 
 void log_folder(const Shell& shell, const Value& path) {
-    if (shell.progress->new_folders.size() < most_writes && path.raw().size() <= longest_path) {
+    if (shell.progress->new_folders.size() < most_writes && path.raw().size() <= longest_path &&
+        !(path.is_known() && is_directory(path.raw()))) {
         shell.progress->new_folders.insert(spelled(path));
     }
 }

@@ -222,7 +222,8 @@ Values find_files(Shell& shell, const Pattern& pattern) {
         path.raw().substr(0, path.raw().rfind('/', path.raw().find_first_of("*?[")) + 1);
     const bool is_settled =
         at.in_sourced_file || !(shell.changes.may_change_data || shell.changes.after_python);
-    if (!is_settled || shell.changes.touches_inside(folder)) {
+    if (!is_settled || shell.changes.touches_inside(folder) || is_new_folder(shell, folder) ||
+        is_new_folder(shell, real_path(folder).value_or(folder))) {
         return unknown;
     }
     const std::string start = pattern.text.raw().starts_with('/') ? "" : join_path(shell.directory.raw(), "");

@@ -35,6 +35,14 @@ Shells run_redirected(Shell shell, const Statement& statement) {
     Value text;
     bool may_fail = false;
     Values written;
+    // For a program, bash expands the targets in the child, so what that sets or ends is not this shell.
+    const auto has_effect = [](const Redirection& one) {
+        return !one.target->parts.empty() && one.target->literal().empty();
+    };
+    const std::optional<Shell> outer =
+        statement.type == Statement::Type::simple && std::ranges::any_of(statement.redirections, has_effect)
+            ? std::optional(shell)
+            : std::nullopt;
     for (const Redirection& redirection : statement.redirections) {
         // A substitution in the command's own words does not see these, but nor does it read or print here.
         const Value target = expand_text(shell, *redirection.target);
@@ -65,6 +73,14 @@ Shells run_redirected(Shell shell, const Statement& statement) {
         if (is_file) {
             written.push_back(target);
         }
+    }
+    if (outer && !shell.goes_on()) {
+        Shells ways = with_status(*outer, some_failure());
+        ways.push_back(std::move(shell));
+        return ways;
+    }
+    if (outer && !shell.lost) {
+        shell.variables.merge(outer->variables);
     }
     for (const Value& target : written) {
         note_write(shell, target, true);

@@ -121,7 +121,7 @@ class Bench {
 
     // For each script, its runs and then its status. One bash starts them all.
     std::vector<std::vector<Run>> run_really(unsigned first) const {
-        std::string driver = "exec 7>&1 >/dev/null 2>&1\nulimit -t 3\n";
+        std::string driver = "exec 7>&1 >/dev/null 2>&1\nulimit -t 3 -v 500000\n";
         for (unsigned seed = first; seed < first + scripts_at_once; ++seed) {
             const MadeScript made = make_script(seed);
             const Start start = start_of(seed);
