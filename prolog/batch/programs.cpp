@@ -57,6 +57,38 @@ Strings interpreter_for(Shell& shell, const std::string& name, const Found& foun
     return head ? interpreter_of(head->raw(), *found.path) : Strings{};
 }
 
+// A program that is neither Python nor a shell.
+Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_wrapper) {
+    const std::string& name = words[0].raw();
+    const bool has_python = mentions_python(words);
+    if (is_installer(file_name(name)) && !has_python) {
+        shell.changes.add_everything();
+    }
+    const std::string command = named(shell, words[0]);
+    if (is_one_of(file_name(name), "apptainer singularity shifter enroot podman docker")) {
+        note_unjudged(shell, Reason::container, command + " is not found", has_python);
+        shell.changes.may_change_data = shell.changes.may_add_files = shell.changes.may_add_modules = true;
+        print(shell, Value::unknown());
+        return as_usual(std::move(shell));
+    }
+    if (has_python) {
+        // A tool that is handed a script may rewrite it.
+        for (const Value& word : is_wrapper ? Values{} : words) {
+            note_write(shell, word.raw().ends_with(".py") ? word : Value(), true);
+        }
+        return run_unjudged_python(
+            std::move(shell), words, Reason::wrapper,
+            is_wrapper ? command + " is a wrapper script" : "Python is behind " + command);
+    }
+    if (found.path && contains(name, "/") &&
+        !contains(read_file(*found.path, 256).value_or(""), std::string(1, Value::gap))) {
+        return cannot_follow(shell, Reason::other_program,
+                             command + " is a script, but not for bash or Python");
+    }
+    return run_other_program(std::move(shell), words, Reason::other_program,
+                             command + (found.path ? " is not a Python command" : " is not found"));
+}
+
 Shells run_file(Shell shell, const Values& words) {
     const std::string& name = words[0].raw();
     const Start& start = shell.progress->start;
@@ -112,32 +144,7 @@ Shells run_file(Shell shell, const Values& words) {
         std::ranges::copy(from(words, 1), std::back_inserter(line));
         return run_shell(shell, line, std::nullopt);
     }
-    if (is_installer(file_name(name)) && !has_python) {
-        shell.changes.add_everything();
-    }
-    const std::string command = named(shell, words[0]);
-    if (is_one_of(file_name(name), "apptainer singularity shifter enroot podman docker")) {
-        note_unjudged(shell, Reason::container, command + " is not found", has_python);
-        shell.changes.may_change_data = shell.changes.may_add_files = shell.changes.may_add_modules = true;
-        print(shell, Value::unknown());
-        return as_usual(std::move(shell));
-    }
-    if (has_python) {
-        // A tool that is handed a script may rewrite it.
-        for (const Value& word : program.wrapped ? Values{} : words) {
-            note_write(shell, word.raw().ends_with(".py") ? word : Value(), true);
-        }
-        return run_unjudged_python(
-            std::move(shell), words, Reason::wrapper,
-            program.wrapped ? command + " is a wrapper script" : "Python is behind " + command);
-    }
-    if (found.path && contains(name, "/") &&
-        !contains(read_file(*found.path, 256).value_or(""), std::string(1, Value::gap))) {
-        return cannot_follow(shell, Reason::other_program,
-                             command + " is a script, but not for bash or Python");
-    }
-    return run_other_program(std::move(shell), words, Reason::other_program,
-                             command + (found.path ? " is not a Python command" : " is not found"));
+    return run_unread(std::move(shell), words, found, program.wrapped);
 }
 
 }  // namespace

@@ -37,7 +37,6 @@ JobRecord record_of(const Options& fields) {
             .exit_code = field("ExitCode"),
             .partition = field("Partition"),
             .nodes = field("NodeList"),
-            .time_limit = field("TimeLimit"),
             .comment = field("Comment"),
             .directory = field("WorkDir"),
             .command = field("Command"),
@@ -54,13 +53,12 @@ std::optional<JobRecord> the_one_named(const std::vector<JobRecord>& jobs, const
 }
 
 Result<std::vector<JobRecord>> accounted_jobs(const Controller& controller, const std::string& name) {
-    constexpr std::size_t field_count = 13;
+    constexpr std::size_t field_count = 12;
+    const std::string fields =
+        "JobIDRaw,JobID,JobName,User,UID,State,ExitCode,Partition,NodeList,Comment,WorkDir,SubmitLine";
     const Result<std::string> output =
         controller.ask({"sacct", "--allusers", "--allocations", "--noheader", "--parsable2",
-                        "--delimiter=\x1f", "--jobs=" + name,
-                        "--format=JobIDRaw,JobID,JobName,User,UID,State,ExitCode,Partition,NodeList,"
-                        "Timelimit,Comment,WorkDir,"
-                        "SubmitLine"});
+                        "--delimiter=\x1f", "--jobs=" + name, "--format=" + fields});
     if (!output) {
         return failure(output.error());
     }
@@ -76,10 +74,9 @@ Result<std::vector<JobRecord>> accounted_jobs(const Controller& controller, cons
                             .exit_code = f[6],
                             .partition = f[7],
                             .nodes = f[8],
-                            .time_limit = f[9],
-                            .comment = f[10],
-                            .directory = f[11],
-                            .submit_line = f[12]});
+                            .comment = f[9],
+                            .directory = f[10],
+                            .submit_line = f[11]});
         }
     }
     return jobs;

@@ -16,7 +16,6 @@ struct JobRecord {
     std::string exit_code;  // 1:0, which is the code and the signal
     std::string partition;
     std::string nodes;
-    std::string time_limit;
     std::string comment;
     std::string directory;
     std::string command;      // the script's path, or srun's program
