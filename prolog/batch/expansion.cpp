@@ -98,8 +98,9 @@ class Expander {
     void add_text(const Part& part, bool is_first, bool is_last, bool is_operand) {
         const std::string& text = part.text;
         const auto put_plain = [&](std::size_t start, std::size_t end) {
-            Value plain = text.substr(start, end - start);
-            // Text that `eval` is given may have gaps of its own.
+            // Text that `eval` is given may have gaps of its own, and one after a $ is a variable's name.
+            Value plain = replace_all(text.substr(start, end - start), std::string{'$', Value::gap},
+                                      std::string(1, Value::gap));
             plain.spreads = !plain.is_known() && !part.quoted && mode_ == Mode::fields;
             if (is_operand && !part.quoted) {
                 put_result(plain, false);

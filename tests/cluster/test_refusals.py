@@ -128,6 +128,10 @@ def test_a_mistake_in_site_lua_refuses_nothing_in_warn_mode(cluster, mistake):
     assert job.stdout == "started\n" and "warning[site.config]" in job.stderr, job
 
 
+# What it would run cannot be told, so it may need the modules.
+UNKNOWN = "perl -e1"
+
+
 def assert_our_failure(cluster, job, text):
     assert (job.code, job.state) == (70, "FAILED"), job
     assert text in job.stderr, job
@@ -139,13 +143,13 @@ def assert_our_failure(cluster, job, text):
 def test_a_broken_modulefile_is_named_and_is_the_sites_fault(cluster, modules, body):
     modules.gcc("11.3.0")
     broken = modules.cuda("12.1.1", body=body)
-    assert_our_failure(cluster, cluster.sbatch("true", "--torch-env=cu121", GPU), str(broken.file))
+    assert_our_failure(cluster, cluster.sbatch(UNKNOWN, "--torch-env=cu121", GPU), str(broken.file))
 
 
 def test_a_pinned_module_that_does_not_exist_blames_site_lua(cluster, modules):
     modules.standard()
     cluster.site('profiles = { cu121 = { modules = { "gcc/11.3.0", "cuda/12.1.0" } } }')
-    job = cluster.srun("--torch-env=cu121", GPU, "true")
+    job = cluster.srun("--torch-env=cu121", GPU, "sh", "-c", UNKNOWN)
     assert_our_failure(cluster, job, str(paths.SITE_LUA))
     assert "cuda/12.1.1" in job.stderr and job.stderr.count("error[") == 1
 
@@ -159,7 +163,8 @@ def test_a_module_that_only_warns_is_loaded(cluster, modules):
 def test_a_hanging_module_command_ends_at_the_deadline(cluster, modules):
     modules.cuda("12.1.1", body='os.execute("sleep 600")')
     cluster.plugstack("required", f"config={paths.SITE_LUA} deadline=3")
-    assert_our_failure(cluster, cluster.srun("--torch-env=cu121", GPU, "true"), "did not finish in time")
+    job = cluster.srun("--torch-env=cu121", GPU, "sh", "-c", UNKNOWN)
+    assert_our_failure(cluster, job, "did not finish in time")
 
 
 def test_a_wrong_plugstack_argument_is_named(cluster):

@@ -51,7 +51,8 @@ TEST_CASE("site.lua means the same however it was saved") {
         CHECK(profile::load_site(lua, folder.write("site.lua", text)).value().mode == Mode::warn);
         const profile::Profile usual = profile::find_profile(lua, "cu121", "").value();
         CHECK(usual.modules == Strings{"gcc/11.3.0", "cuda/12.1.1"});
-        const profile::Profile big = profile::find_profile(lua, "cu121", "big").value();
+        profile::Profile big = profile::find_profile(lua, "cu121", "big").value();
+        REQUIRE(profile::add_variables(lua, big, "big", "", ""));
         CHECK(big.modules == Strings{"cuda/12.4"});
         CHECK(big.variables == std::map<std::string, std::string>{{"A", "2"}, {"B", "é"}});
     }
