@@ -86,8 +86,13 @@ Shells run_step(const Shell& shell, const Values& words) {
     };
     const bool has_own_options = std::ranges::any_of(
         std::array{"SLURM_TORCH_ENV", "SLURM_TORCH_CHECK", "SLURM_TORCH_SKIP"}, is_changed);
-    const std::string why = !step             ? step.error().message
-                            : has_own_options ? "srun is used in a way that is not followed"
+    // The error names an option, and a variable may have made that out of a secret.
+    const bool may_quote = std::ranges::all_of(words, [&shell](const Value& word) {
+        return !word.raw().starts_with('-') ||
+               is_spelled_out(shell, word.raw().substr(0, word.raw().find('=')));
+    });
+    const std::string why = !step && may_quote         ? step.error().message
+                            : !step || has_own_options ? "srun is used in a way that is not followed"
                             : shell.variables.passed_on("SLURM_TASK_PROLOG") ? "srun has a task prolog"
                             : exported != "all" && !step->options.contains("export")
                                 ? "srun does not pass the script's variables on"

@@ -59,7 +59,7 @@ bool can_do_without_modules(const Job& job) {
     return (job.needs_nothing &&
             (job.is_bystander() || may_run_shell_commands(job) || !mentions_python(job.request.command))) ||
            (job.request.task.step != slurm::Step::batch && !job.program.name.empty() &&
-            !batch::may_lead_to_python(job.program.name));
+            !job.program.name.ends_with("sh") && !batch::may_lead_to_python(job.program.name));
 }
 
 // A module that failed to load matters only if the job is then the worse for it.
