@@ -159,8 +159,13 @@ Findings find_long_tmpdir(const Launch& launch) {
     }
     const auto& [call, workers] =
         *std::ranges::max_element(loaders, {}, [](const auto& one) { return one.first.certainty; });
+    // Workers open the socket only to hand over a tensor, and a loader may yield text.
+    const bool yields_tensors =
+        !call.argument("collate_fn") &&
+        launch.code.mentions(
+            "torch.ones torch.zeros torch.rand torch.tensor Tensor from_numpy torchvision .backward(");
     Finding finding{setting_tmpdir,
-                    proof_if(call.is_certain() && workers.is_literal && exists(folder)),
+                    proof_if(call.is_certain() && workers.is_literal && yields_tensors && exists(folder)),
                     fmt::format("TMPDIR has {} bytes, and a DataLoader's workers hang with more than {}",
                                 folder.size(), longest),
                     {call.evidence(), {"tmpdir", folder}},

@@ -1,5 +1,6 @@
 #include "slurm/node_config.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <optional>

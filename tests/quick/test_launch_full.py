@@ -151,6 +151,8 @@ STEP = {"SLURM_STEP_NUM_TASKS": "2", "SLURM_GPUS_ON_NODE": "2", "WORLD_SIZE": "2
     *(("error setting.interface", {**STEP, "NCCL_SOCKET_IFNAME": names}) for names in ("ib77", "=l")),
     ("", {"TMPDIR": "/nowhere/" + "t" * 80, "code": loader(2)}),
     ("", {"TMPDIR": "t" * 80, "files": {"t" * 80 + "/x": ""}, "code": loader(0)}),
+    ("warning setting.tmpdir", {"TMPDIR": "t" * 80, "files": {"t" * 80 + "/x": ""}, "SLURM_CPUS_ON_NODE": "2",
+                                "code": loader(2).replace("torch.ones(4)", "['text']")}),
     ("", {"SLURM_CPUS_ON_NODE": "8", "code": loader(8)}),
     ("", {"PATH": "/nowhere", "code": COMPILE.replace("print", "print, backend='eager'")}),
     ("", {"PATH": "/nowhere", "code": COMPILE, "TORCHDYNAMO_DISABLE": "1"}),

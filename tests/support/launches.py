@@ -26,7 +26,7 @@ def lightning(arguments: str) -> str:
 
 
 def loader(workers: object) -> str:
-    return f"import torch\ntorch.utils.data.DataLoader([], num_workers={workers})\n"
+    return f"import torch\ntorch.utils.data.DataLoader(torch.ones(4), num_workers={workers})\n"
 
 
 def set_up(host: User, code: str, cuda: str | None, files: Mapping[str, str]) -> dict[str, str]:
