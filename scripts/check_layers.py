@@ -14,6 +14,7 @@ LAYERS = [
     ["job", "binding"],
     ["libraries", "packages", "devices", "install", "launch"],
     ["imports"],
+    ["nested"],
     ["pipeline"],
     ["step", "submission"],
     ["admin", "history"],

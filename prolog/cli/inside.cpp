@@ -3,14 +3,16 @@
 #include <iterator>
 
 #include "cli/subcommands.hpp"
-#include "pipeline/script_in_image.hpp"
+#include "nested/script_in_image.hpp"
+#include "pipeline/flow.hpp"
 #include "wire/exit_code.hpp"
 
 namespace torch_env::cli {
 
 Subcommand inside_command() {
     return {"inside", "", {}, "", [](const Arguments& /*arguments*/) -> int {
-                print_output(pipeline::answer_about_script({std::istreambuf_iterator<char>(std::cin), {}}));
+                const std::string question(std::istreambuf_iterator<char>(std::cin), {});
+                print_output(nested::answer_about_script(question, pipeline::prepare));
                 return exit_code::may_run;
             }};
 }

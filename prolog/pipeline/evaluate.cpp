@@ -11,10 +11,10 @@
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_check.hpp"
 #include "libraries/torch_model.hpp"
+#include "nested/in_image.hpp"
+#include "nested/script_commands.hpp"
 #include "pipeline/flow.hpp"
-#include "pipeline/in_image.hpp"
 #include "pipeline/python_finder.hpp"
-#include "pipeline/script_commands.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -86,11 +86,11 @@ Findings evaluate_program(const Job& job, bool tries_imports) {
     }
     findings.add(Inspection<Job>::run_all(job));
     // Submission enters an image once for all kinds of node.
-    if (const Request& request = job.request; enters_image(job.program) && !request.runs &&
+    if (const Request& request = job.request; nested::enters_image(job.program) && !request.runs &&
                                               !request.starts_task && job.machine->kind == nullptr &&
                                               !findings.has_grave()) {
         std::erase_if(findings.not_checked, [](const NotChecked& gap) { return gap.what == "python"; });
-        findings.add(evaluate_in_image(job).findings);
+        findings.add(nested::evaluate_in_image(job).findings);
     }
     findings.add(libraries.findings);
     drop_explained(findings);
@@ -142,12 +142,29 @@ Findings evaluate_job(const Job& job, bool tries_imports) {
         for (const Job& command : job.commands) {
             of_each.push_back(evaluate_command(command, job, tries_imports));
         }
-        findings.add(combine_commands(job, std::move(of_each)));
+        findings.add(nested::combine_commands(job, std::move(of_each)));
     }
     return findings;
 }
 
 }  // namespace
+
+// The devices are judged once for a job that has a platform. Under `auto` only its commands have one.
+Findings evaluate_hardware_of(const Job& command, const Job& script, const Findings& earlier) {
+    const bool only_installs = command.interpreter && command.interpreter->script.manages_packages;
+    Findings kept;
+    for (const Finding& finding : evaluate_hardware(command, earlier).found) {
+        const Needs needs = check_of(finding).needs;
+        const bool is_of_software = needs == Needs::driver || needs == Needs::toolkit;
+        // What a script makes of the variables that choose devices is often known only when it runs.
+        const bool is_of_devices = needs == Needs::request || (needs == Needs::devices && finding.is_grave());
+        if (is_of_software ? finding.culprit == Culprit::job || !script.platform
+                           : is_of_devices && !script.platform && !only_installs) {
+            kept.add(finding);
+        }
+    }
+    return kept;
+}
 
 Findings evaluate(const Job& job) {
     // A job that is starting is about to import them itself.

@@ -16,6 +16,11 @@ enum class Look { at_python, at_nothing };
 Job load_modules(Session& session, Machine& machine, Request request, Look look = Look::at_python);
 void finish_preparing(Job& job);
 
+// The first half, as the commands of a script get it.
+inline Job prepare_command(Session& session, Machine& machine, Request request) {
+    return load_modules(session, machine, std::move(request));
+}
+
 // Gathers facts and judges the program, its libraries and the commands of its script. Changes nothing.
 Findings evaluate(const Job& job);
 
@@ -33,6 +38,9 @@ Placed place(const Job& job, const Findings& earlier, Board& peers);
 
 // What `place` would find of the devices and their driver, here or on a kind of node.
 Findings evaluate_hardware(const Job& job, const Findings& earlier = {});
+
+// Those of them, for one command, that belong in its script's verdict.
+Findings evaluate_hardware_of(const Job& command, const Job& script, const Findings& earlier = {});
 
 struct Outcome {
     Job job;

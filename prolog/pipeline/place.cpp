@@ -6,8 +6,8 @@
 #include "job/cpu_step.hpp"
 #include "job/unsure.hpp"
 #include "launch/torch_dist.hpp"
-#include "pipeline/findings_json.hpp"
 #include "pipeline/flow.hpp"
+#include "report/findings_json.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -43,8 +43,8 @@ devices::TaskSurvey survey_of(const Job& job, Board& peers) {
         };
         if (job.request.task.local_tasks > 1) {
             survey.share_findings = [&job, &peers](const std::string& question, const auto& find) {
-                return findings_from(peers.once_for("findings " + question, job.request.deadline,
-                                                    [&] { return findings_notice(find()); }));
+                return report::findings_from(peers.once_for("findings " + question, job.request.deadline,
+                                                            [&] { return report::findings_notice(find()); }));
             };
         }
         return survey;

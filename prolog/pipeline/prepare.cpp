@@ -9,11 +9,11 @@
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_model.hpp"
+#include "nested/script_commands.hpp"
 #include "pipeline/flow.hpp"
 #include "pipeline/give_way.hpp"
 #include "pipeline/load_modules.hpp"
 #include "pipeline/python_finder.hpp"
-#include "pipeline/script_commands.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -39,14 +39,14 @@ std::string torch_folder(const Job& job) {
 // A script that has dropped its `module load cuda` may go on to load what needs that as a prerequisite, or
 // lies behind it in a hierarchy.
 void read_with_modules_it_counts_on(Job& job, Job& loaded) {
-    read_commands(job);
+    nested::read_commands(job, prepare_command);
     if (!job.module_line_failed || profile::Record::read(job.environment).loan.modules.empty()) {
         return;
     }
     Job counting = loaded;
     counting.counts_on_our_modules = true;
     apply_settings(counting);
-    read_commands(counting);
+    nested::read_commands(counting, prepare_command);
     if (!counting.module_line_failed) {
         loaded.counts_on_our_modules = true;
         job = std::move(counting);
@@ -66,21 +66,21 @@ void settle_anew(Job& job, Job loaded, const std::vector<Job>& commands = {}) {
         loaded.reading = std::move(job.reading);
         loaded.commands = std::move(job.commands);
     } else {
-        read_commands(loaded);
+        nested::read_commands(loaded, prepare_command);
     }
     job = std::move(loaded);
 }
 
 // Of a script's torches, the library path suits the first, and the hook on PYTHONPATH sees to the others.
 bool has_torch_beyond_the_hook(const Job& job) {
-    if (std::ranges::none_of(pythons_with_torch(job), libraries::needs_hook)) {
+    if (std::ranges::none_of(nested::pythons_with_torch(job, prepare_command), libraries::needs_hook)) {
         return false;
     }
     Job hooked = job;
     hooked.commands.clear();
     libraries::add_hook(hooked.environment);
-    read_commands(hooked);
-    return std::ranges::any_of(pythons_with_torch(hooked), [](const Job& command) {
+    nested::read_commands(hooked, prepare_command);
+    return std::ranges::any_of(nested::pythons_with_torch(hooked, prepare_command), [](const Job& command) {
         return libraries::needs_hook(command) && !libraries::runs_hook(command);
     });
 }
@@ -89,7 +89,7 @@ bool has_torch_beyond_the_hook(const Job& job) {
 // libraries that our modules must not displace. `loaded` is the job before its settings.
 void follow_script(Job& job, Job loaded) {
     read_with_modules_it_counts_on(job, loaded);
-    const std::vector<Job> pythons = pythons_with_torch(job);
+    const std::vector<Job> pythons = nested::pythons_with_torch(job, prepare_command);
     const auto has_other_torch = [&job](const Job& python) {
         return torch_folder(python) != torch_folder(job);
     };
@@ -112,7 +112,7 @@ void follow_script(Job& job, Job loaded) {
 // is not judged, but the modules suit the torch that it activates, and a variable that it sets may excuse the
 // want of a device. A batch script with no sign of Python is read only for such an excuse.
 void glance_at_script(Job& job, Job loaded) {
-    const bool may_have_torch = is_shell_script(job) && job.request.profile;
+    const bool may_have_torch = nested::is_shell_script(job) && job.request.profile;
     const bool has_gap =
         job.policy().mode != Mode::off && (job.findings.has_grave() || libraries::profile_falls_short(job));
     const bool may_lack_device =
@@ -135,7 +135,8 @@ void glance_at_script(Job& job, Job loaded) {
 void prepare_script(Job& job) {
     Job loaded = job;
     apply_settings(job);
-    if (!is_shell_script(job) || (job.request.starts_task && job.request.task.step == slurm::Step::srun)) {
+    if (!nested::is_shell_script(job) ||
+        (job.request.starts_task && job.request.task.step == slurm::Step::srun)) {
         return glance_at_script(job, std::move(loaded));
     }
     follow_script(job, std::move(loaded));
@@ -152,7 +153,8 @@ void prepare_script(Job& job) {
 
 void finish_preparing(Job& job) {
     keep_earlier_loan(job);
-    if (is_shell_script(job) || (job.usable && may_run_shell_commands(job) && !job.program.interactive)) {
+    if (nested::is_shell_script(job) ||
+        (job.usable && may_run_shell_commands(job) && !job.program.interactive)) {
         prepare_script(job);
     } else {
         apply_settings(job);

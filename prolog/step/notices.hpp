@@ -3,12 +3,12 @@
 
 #include "core/json.hpp"
 #include "job/job.hpp"
-#include "pipeline/findings_json.hpp"
+#include "report/findings_json.hpp"
 
 namespace torch_env::step {
 
-using pipeline::findings_from;
-using pipeline::findings_notice;
+using report::findings_from;
+using report::findings_notice;
 
 // The environment travels as changes, since each task has variables of its own. Of the interpreter, only what
 // the per-task stage reads is kept.

@@ -4,19 +4,19 @@
 
 namespace torch_env::submission {
 
-const pipeline::InImage& ContainerEvaluator::enter(const Job& command) {
+const nested::InImage& ContainerEvaluator::enter(const Job& command) {
     const auto [entered, is_new] = entered_.try_emplace(&command);
     if (is_new) {
         Job here = command.on(here_.session->here);
         here.request.confirm = here_.request.confirm;
-        entered->second = pipeline::evaluate_in_image(here);
+        entered->second = nested::evaluate_in_image(here);
     }
     return entered->second;
 }
 
 Findings ContainerEvaluator::evaluate(const Job& command, const Job& job, const SharedFiles& shared,
                                       Findings outside) {
-    if (!pipeline::enters_image(command.program)) {
+    if (!nested::enters_image(command.program)) {
         return {{}, {to_be_told("python", command.line.place, command.program.reason, "")}};
     }
     Findings found{std::move(outside.found)};
@@ -30,7 +30,7 @@ Findings ContainerEvaluator::evaluate(const Job& command, const Job& job, const 
     }
     std::erase(places, "");
     if (!found.has_grave() && shared.has_same_architecture()) {
-        const pipeline::InImage& inside = enter(command);
+        const nested::InImage& inside = enter(command);
         found.add(inside.findings);
         places = inside.places;
     } else if (!found.has_grave()) {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "pipeline/in_image.hpp"
+#include "nested/in_image.hpp"
 #include "submission/shared_files.hpp"
 
 namespace torch_env::submission {
@@ -17,10 +17,10 @@ class ContainerEvaluator {
     Findings evaluate(const Job& command, const Job& job, const SharedFiles& shared, Findings outside);
 
   private:
-    const pipeline::InImage& enter(const Job& command);
+    const nested::InImage& enter(const Job& command);
 
     const Job& here_;
-    std::map<const Job*, pipeline::InImage> entered_;
+    std::map<const Job*, nested::InImage> entered_;
 };
 
 }  // namespace torch_env::submission

@@ -6,7 +6,8 @@
 #include <algorithm>
 
 #include "core/files.hpp"
-#include "pipeline/script_commands.hpp"
+#include "nested/script_commands.hpp"
+#include "pipeline/flow.hpp"
 #include "program/activation.hpp"
 
 namespace torch_env::submission {
@@ -38,7 +39,7 @@ std::optional<Environment> environment_at_login(const Job& here, const Submitted
         request.environment.apply({{name, own.find(name)}});
     }
     Job login(*here.session, here.session->here, std::move(request));
-    pipeline::read_commands(login);
+    nested::read_commands(login, pipeline::prepare_command);
 
     const batch::Reading& reading = login.reading.value();
     if (!reading.is_complete() || reading.commands.size() != 1 || login.commands.empty() ||

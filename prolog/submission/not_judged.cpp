@@ -4,7 +4,7 @@
 
 #include "core/files.hpp"
 #include "job/command_text.hpp"
-#include "pipeline/script_commands.hpp"
+#include "nested/script_commands.hpp"
 #include "program/shebang.hpp"
 
 namespace torch_env::submission {
@@ -39,8 +39,7 @@ std::string_view remedy_for(batch::Unjudged::Reason reason) {
 NotChecked to_be_told(std::string what, const program::Place& place, const std::string& why,
                       std::string_view remedy) {
     // The file's folder may have come from a variable.
-    const std::string line =
-        pipeline::line_text({place.file.empty() ? "" : file_name(place.file), place.line});
+    const std::string line = nested::line_text({place.file.empty() ? "" : file_name(place.file), place.line});
     return {std::move(what),
             fmt::format("{}{}{}{}{}", line, line.empty() ? "" : ": ", why,
                         remedy.empty() ? "" : "; to have it checked, ", remedy),
@@ -99,8 +98,8 @@ NotChecked not_examined(const Job& job, const Submitted& submitted, bool is_hidd
 
 Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_each,
                                const std::string& doubt) {
-    Findings all = pipeline::combine_commands(job, of_each);
-    const batch::Unjudged* const first = pipeline::first_unjudged(job.reading.value());
+    Findings all = nested::combine_commands(job, of_each);
+    const batch::Unjudged* const first = nested::first_unjudged(job.reading.value());
     for (NotChecked& gap : all.not_checked) {
         const auto has_it = [&gap](const Findings& own) {
             return std::ranges::count(own.not_checked, gap) > 0;
@@ -110,7 +109,7 @@ Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_e
         } else if (gap.what == "batch" && first != nullptr &&
                    // Beside a Python program that is judged, another program is no sign of more.
                    (first->is_python || first->reason != batch::Unjudged::Reason::other_program ||
-                    std::ranges::all_of(job.commands, pipeline::is_snippet))) {
+                    std::ranges::all_of(job.commands, nested::is_snippet))) {
             gap = to_be_told(gap.what, {}, gap.reason, remedy_for(first->reason));
         }
     }

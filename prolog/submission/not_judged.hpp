@@ -18,7 +18,7 @@ NotChecked python_not_started(const Job& command);
 // For a job that is neither a Python command nor a script that was read.
 NotChecked not_examined(const Job& job, const Submitted& submitted, bool is_hidden);
 
-// pipeline::combine_commands, with such a gap for what it leaves unjudged. `doubt` is why a node may read the
+// nested::combine_commands, with such a gap for what it leaves unjudged. `doubt` is why a node may read the
 // script to another effect, if it may.
 Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_each,
                                const std::string& doubt);

@@ -9,7 +9,6 @@
 #include "libraries/own_libraries.hpp"
 #include "packages/program.hpp"
 #include "pipeline/flow.hpp"
-#include "pipeline/script_commands.hpp"
 #include "program/from_folders.hpp"
 #include "slurm/request.hpp"
 #include "submission/grounds.hpp"

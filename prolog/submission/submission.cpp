@@ -10,8 +10,8 @@
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
 #include "job/unknown_name.hpp"
+#include "nested/in_image.hpp"
 #include "node/vendor.hpp"
-#include "pipeline/in_image.hpp"
 #include "report/text.hpp"
 #include "slurm/candidates.hpp"
 #include "submission/default_gres.hpp"
@@ -138,7 +138,7 @@ void vet_submission(Session& session, Request request, const protocol::Options& 
     }
     // srun shows the node's report too, and nobody needs a warning twice.
     if (is_srun && !verdict.has(Severity::error)) {
-        const bool is_in_image = pipeline::enters_image(
+        const bool is_in_image = nested::enters_image(
             program::identify(as_given.command, as_given.environment, as_given.directory));
         std::erase_if(news.found, [&](const Finding& finding) {
             const Declaration& check = check_of(finding);

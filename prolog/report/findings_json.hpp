@@ -4,9 +4,9 @@
 #include "core/finding.hpp"
 #include "core/json.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::report {
 
 Json findings_notice(const Findings& findings);
 Findings findings_from(const Json& notice);
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::report

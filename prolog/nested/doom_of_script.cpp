@@ -3,10 +3,9 @@
 #include "batch/value.hpp"
 #include "core/combine.hpp"
 #include "core/files.hpp"
-#include "pipeline/flow.hpp"
-#include "pipeline/script_commands.hpp"
+#include "nested/script_commands.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::nested {
 namespace {
 
 using TargetType = program::Target::Type;
@@ -237,21 +236,4 @@ Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
     return all;
 }
 
-// The devices are judged once for a job that has a platform. Under `auto` only its commands have one.
-Findings evaluate_hardware_of(const Job& command, const Job& script, const Findings& earlier) {
-    const bool only_installs = command.interpreter && command.interpreter->script.manages_packages;
-    Findings kept;
-    for (const Finding& finding : evaluate_hardware(command, earlier).found) {
-        const Needs needs = check_of(finding).needs;
-        const bool is_of_software = needs == Needs::driver || needs == Needs::toolkit;
-        // What a script makes of the variables that choose devices is often known only when it runs.
-        const bool is_of_devices = needs == Needs::request || (needs == Needs::devices && finding.is_grave());
-        if (is_of_software ? finding.culprit == Culprit::job || !script.platform
-                           : is_of_devices && !script.platform && !only_installs) {
-            kept.add(finding);
-        }
-    }
-    return kept;
-}
-
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::nested

@@ -2,13 +2,13 @@
 #include "core/files.hpp"
 #include "core/ownership.hpp"
 #include "job/nearest_path.hpp"
-#include "pipeline/script_commands.hpp"
+#include "nested/script_commands.hpp"
 #include "profile/module_tree.hpp"
 #include "program/activation.hpp"
 #include "program/packages.hpp"
 #include "program/pasting.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::nested {
 namespace {
 
 using batch::Mistake;
@@ -202,4 +202,4 @@ Finding describe_mistake(const Mistake& mistake, bool ends_job) {
     return finding;
 }
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::nested

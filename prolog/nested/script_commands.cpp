@@ -1,17 +1,16 @@
-#include "pipeline/script_commands.hpp"
+#include "nested/script_commands.hpp"
 
 #include "batch/foresight.hpp"
 #include "core/files.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
-#include "pipeline/flow.hpp"
 #include "profile/module_tree.hpp"
 #include "profile/preview.hpp"
 #include "program/own_run.hpp"
 #include "program/runner.hpp"
 #include "program/shebang.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::nested {
 namespace {
 
 constexpr std::size_t longest_job_script = std::size_t{4} << 20U;
@@ -108,7 +107,7 @@ bool rests_on_changed_files(const Job& command) {
 
 // Under srun the plugin prepares the command anew, as `torch-env run` does. Any other gets the script's
 // environment as it stands.
-Job job_of_line(const Job& script, batch::Command line) {
+Job job_of_line(const Job& script, batch::Command line, Prepare load) {
     Request request = script.request;
     if (const auto profile = line.environment.find(program::profile_of_line)) {
         request.profile = profile;
@@ -125,7 +124,7 @@ Job job_of_line(const Job& script, batch::Command line) {
         request.profile.reset();
         libraries::freeze_module_folders(request.environment);
     }
-    Job job = load_modules(*script.session, *script.machine, std::move(request));
+    Job job = load(*script.session, *script.machine, std::move(request));
     job.line = line;
     job.withheld.query = job.withheld.query || script.withheld.may_change_variables();
     if (!script.withheld.unseen.empty()) {
@@ -139,7 +138,7 @@ Job job_of_line(const Job& script, batch::Command line) {
     return job;
 }
 
-void read(Job& job, Aim aim) {
+void read(Job& job, Aim aim, Prepare load) {
     const Request& request = job.request;
     const std::optional<BatchScript> script = batch_script_of(request);
     batch::Start start{script ? script->command : request.command,
@@ -170,7 +169,7 @@ void read(Job& job, Aim aim) {
         if (request.deadline.passed()) {
             leave(line, batch::Unjudged::Reason::limit, "the time for checking ran out");
         } else {
-            job.commands.push_back(job_of_line(job, line));
+            job.commands.push_back(job_of_line(job, line, load));
         }
     }
     std::vector<Job> kept;
@@ -189,19 +188,19 @@ void read(Job& job, Aim aim) {
 }
 
 // A command that is not judged, for a line before it that changes files, still shows which torch it meets.
-std::vector<Job> torches_of_reading(const Job& job) {
+std::vector<Job> torches_of_reading(const Job& job, Prepare load) {
     std::vector<Job> found;
     for (const batch::Command& line : job.reading->commands) {
         const auto judged = std::ranges::find(job.commands, line.index,
                                               [](const Job& command) { return command.line.index; });
         if (!line.through_srun && (judged != job.commands.end() || !job.request.deadline.passed())) {
-            found.push_back(judged != job.commands.end() ? *judged : job_of_line(job, line));
+            found.push_back(judged != job.commands.end() ? *judged : job_of_line(job, line, load));
         }
     }
     const Environment& at_stop = job.reading->environment_at_stop;
     if (!job.reading->is_complete() && at_stop.has("PATH") &&
         at_stop.get("PATH") != job.environment.get("PATH")) {
-        found.push_back(job_of_line(job, {{"python", "--version"}, at_stop, job.request.directory}));
+        found.push_back(job_of_line(job, {{"python", "--version"}, at_stop, job.request.directory}, load));
     }
     std::erase_if(found,
                   [](const Job& command) { return command.line.through_srun || !command.own_platform(); });
@@ -252,16 +251,16 @@ bool is_shell_script(const Job& job) {
                   : job.program.name.ends_with("sh") || program::has_shebang(job.program.path);
 }
 
-void read_commands(Job& job) {
-    read(job, Aim::verdict);
+void read_commands(Job& job, Prepare load) {
+    read(job, Aim::verdict, load);
 }
 
-std::vector<Job> pythons_with_torch(const Job& job) {
+std::vector<Job> pythons_with_torch(const Job& job, Prepare load) {
     if (!job.request.profile || !job.reading) {
         return {};
     }
     const bool may_go_further = job.request.runs && job.reading->stopped_at_preview;
-    std::vector<Job> found = may_go_further ? std::vector<Job>{} : torches_of_reading(job);
+    std::vector<Job> found = may_go_further ? std::vector<Job>{} : torches_of_reading(job, load);
     // Where the rank picks the environment, this task's own is better than none.
     const bool may_need_rank = found.empty() && job.request.task.tasks > 1 && !job.reading->is_complete();
     if (!may_go_further && !may_need_rank) {
@@ -270,8 +269,8 @@ std::vector<Job> pythons_with_torch(const Job& job) {
     Job further = job;
     further.commands.clear();
     further.request.task.tasks = 1;
-    read(further, Aim::torch);
-    return torches_of_reading(further);
+    read(further, Aim::torch, load);
+    return torches_of_reading(further, load);
 }
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::nested

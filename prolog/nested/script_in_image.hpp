@@ -2,9 +2,9 @@
 #pragma once
 
 #include "container/way_in.hpp"
-#include "job/job.hpp"
+#include "nested/script_commands.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::nested {
 
 struct ScriptInImage {
     // Proof if the script must fail, and policy if it may end well with its work undone.
@@ -22,6 +22,6 @@ Findings faults_in_image(Findings findings);
 Result<ScriptInImage> ask_about_script(const container::WayIn& way, const Job& job);
 
 // From inside, as `torch-env inside`: the answer to the question that the former has sent.
-std::string answer_about_script(const std::string& question);
+std::string answer_about_script(const std::string& question, Prepare prepare);
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::nested

@@ -3,7 +3,7 @@
 
 #include "job/job.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::nested {
 
 struct InImage {
     Findings findings;
@@ -16,4 +16,4 @@ bool enters_image(const program::Program& program);
 // Starts the container two or three times, so it is not for a job that is starting.
 InImage evaluate_in_image(const Job& job);
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::nested

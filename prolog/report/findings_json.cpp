@@ -1,4 +1,4 @@
-#include "pipeline/findings_json.hpp"
+#include "report/findings_json.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -13,7 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, id, basis, summary, evidence, fixes,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NotChecked, what, reason, expected)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, found, not_checked)
 
-namespace pipeline {
+namespace report {
 
 Json findings_notice(const Findings& findings) {
     return findings;
@@ -23,5 +23,5 @@ Findings findings_from(const Json& notice) {
     return notice;
 }
 
-}  // namespace pipeline
+}  // namespace report
 }  // namespace torch_env

@@ -3,17 +3,20 @@
 
 #include "job/job.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::nested {
+
+// The flow, or its first half. It is handed in, since it is the flow that asks about the jobs inside a job.
+using Prepare = Job (*)(Session& session, Machine& machine, Request request);
 
 // One that may lead to Python, and that no person is there to type.
 bool is_shell_script(const Job& job);
 
 // Fills in the job's `reading` and `commands`. Each has its modules loaded and its interpreter asked.
-void read_commands(Job& job);
+void read_commands(Job& job, Prepare load);
 
 // The Pythons with a torch that the script starts without srun, and the one that is active where the reading
 // stopped. One that imports no torch counts only if none does.
-std::vector<Job> pythons_with_torch(const Job& job);
+std::vector<Job> pythons_with_torch(const Job& job, Prepare load);
 
 // Whether an earlier line may put something in `folders` that this Python would find, or looks for in vain.
 bool may_change_imports(const batch::Command& line, const program::Program& program,
@@ -33,8 +36,4 @@ const batch::Unjudged* first_unjudged(const batch::Reading& reading);
 
 // One set from the findings of each command. A fault stays a refusal only if it dooms the job as a whole.
 Findings combine_commands(const Job& job, std::vector<Findings> of_each);
-
-// Those findings about one command's hardware that belong in its script's verdict.
-Findings evaluate_hardware_of(const Job& command, const Job& script, const Findings& earlier = {});
-
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::nested

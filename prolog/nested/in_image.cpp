@@ -1,19 +1,19 @@
-#include "pipeline/in_image.hpp"
+#include "nested/in_image.hpp"
 
 #include "batch/value.hpp"
 #include "container/entry.hpp"
 #include "container/way_in.hpp"
 #include "core/files.hpp"
 #include "job/cpu_step.hpp"
+#include "nested/script_commands.hpp"
+#include "nested/script_in_image.hpp"
 #include "packages/checks.hpp"
 #include "packages/program.hpp"
-#include "pipeline/script_commands.hpp"
-#include "pipeline/script_in_image.hpp"
 #include "program/confirm.hpp"
 #include "program/pasting.hpp"
 #include "program/scratch.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::nested {
 namespace {
 
 std::optional<container::Invocation> invocation_of(const program::Program& program) {
@@ -245,4 +245,4 @@ InImage evaluate_in_image(const Job& job) {
     return result;
 }
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::nested

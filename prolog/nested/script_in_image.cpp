@@ -1,4 +1,4 @@
-#include "pipeline/script_in_image.hpp"
+#include "nested/script_in_image.hpp"
 
 #include <nlohmann/json.hpp>
 #include <set>
@@ -7,13 +7,12 @@
 #include "container/own_program.hpp"
 #include "core/files.hpp"
 #include "core/ownership.hpp"
+#include "nested/script_commands.hpp"
 #include "packages/program.hpp"
-#include "pipeline/findings_json.hpp"
-#include "pipeline/flow.hpp"
-#include "pipeline/script_commands.hpp"
 #include "program/confirm.hpp"
+#include "report/findings_json.hpp"
 
-namespace torch_env::pipeline {
+namespace torch_env::nested {
 namespace {
 
 // Libraries are left alone: the driver's are bound in only on a node.
@@ -146,10 +145,11 @@ Result<ScriptInImage> ask_about_script(const container::WayIn& way, const Job& j
                                              ? "the container takes too long to start on this host"
                                              : "the container does not start on this host");
     }
-    return ScriptInImage{findings_from(answer.at("findings")), answer.at("present"), answer.at("absent")};
+    return ScriptInImage{report::findings_from(answer.at("findings")), answer.at("present"),
+                         answer.at("absent")};
 }
 
-std::string answer_about_script(const std::string& question) {
+std::string answer_about_script(const std::string& question, Prepare prepare) {
     // Whoever owns them in the image, its /etc/profile and its wrappers are not the site's.
     count_everything_as_users_own();
     const Json asked = Json::parse(question);
@@ -166,10 +166,10 @@ std::string answer_about_script(const std::string& question) {
     request.bind = false;
     Session session(request);
     const ScriptInImage result = judge_script(prepare(session, session.here, request));
-    const Json answer{{"findings", findings_notice(result.findings)},
+    const Json answer{{"findings", report::findings_notice(result.findings)},
                       {"present", result.present},
                       {"absent", result.absent}};
     return fmt::format("\n{}\n", answer.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
-}  // namespace torch_env::pipeline
+}  // namespace torch_env::nested
