@@ -22,6 +22,10 @@ class Deadline {
     std::chrono::milliseconds nap() const { return std::min(left(), std::chrono::milliseconds(1000)); }
     // This deadline, or `duration` from now if that is sooner.
     Deadline capped(std::chrono::milliseconds duration) const { return in(std::min(left(), duration)); }
+    // When this fraction of the time that is left has gone.
+    Deadline share(double fraction) const {
+        return in(std::chrono::duration_cast<std::chrono::milliseconds>(left() * fraction));
+    }
 
   private:
     explicit Deadline(std::chrono::nanoseconds time) : time_(time) {}

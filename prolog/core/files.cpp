@@ -112,6 +112,10 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
     });
 }
 
+std::string plain_text(const std::string& path, std::size_t limit) {
+    return is_plain_file(path) ? read_file(path, limit).value_or("") : "";
+}
+
 Result<std::string> read_descriptor(int descriptor, std::size_t limit) {
     std::string content;
     std::array<char, 16384> buffer;

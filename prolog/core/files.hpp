@@ -34,6 +34,8 @@ std::string working_directory();
 
 // At most the first `limit` bytes. Never waits on a FIFO.
 Result<std::string> read_file(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
+// The same for a path that a job names. Empty unless it is a plain file that can be read. Two lookups.
+std::string plain_text(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
 Result<std::string> read_descriptor(int descriptor, std::size_t limit);
 // A reader sees the old file or the new one, never a part. On failure, errno says why.
 bool replace_file(const std::string& path, std::string_view bytes, mode_t mode);

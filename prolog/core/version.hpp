@@ -21,6 +21,8 @@ struct Version {
     static std::optional<Version> after(std::string_view text, std::string_view marker);
 
     int part(std::size_t index) const { return index < parts.size() ? parts[index] : 0; }
+    // Its major and minor: 2.3 for 2.3.1.
+    Version series() const { return {{part(0), part(1)}}; }
     std::string str() const;
 
     std::strong_ordering operator<=>(const Version& other) const;

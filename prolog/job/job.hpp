@@ -73,8 +73,22 @@ struct Job {
     const program::Interpreter* own_interpreter() const {
         return program.kind == program::Kind::python && interpreter ? &*interpreter : nullptr;
     }
+    // The same, if it has started and answered.
+    const program::Interpreter* working_interpreter() const {
+        const program::Interpreter* const own = own_interpreter();
+        return own != nullptr && !own->failure ? own : nullptr;
+    }
     // What the program's own torch is built for.
     std::optional<Platform> own_platform() const;
+    // Of `platform` and of own_platform(); cpu where there is none.
+    Stack stack() const { return platform ? platform->stack : Stack::cpu; }
+    Stack own_stack() const { return own_platform().value_or(Platform{}).stack; }
+    // The architecture of its machine: "x86_64".
+    std::string machine_name() const { return loader::machine_name(system().host().machine); }
+    // It is known by the options that it asks Slurm for, and has no allocation yet.
+    bool is_before_queue() const { return !request.task.asked.empty(); }
+    // `environment`, after what `env` or a runner does on the way.
+    Environment program_environment() const { return program.environment(environment); }
     const Environment& unadjusted() const { return adjustment ? adjustment->before : environment; }
     // Such as `srun hostname` in a job. It is never refused.
     bool is_bystander() const {

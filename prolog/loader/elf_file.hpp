@@ -65,6 +65,8 @@ struct ElfFile {
     std::shared_ptr<const SymbolTable> symbols;
 
     bool usable() const { return defect == Defect::none; }
+    // Whether ld.so takes it and looks no further, even if it then fails.
+    bool ends_search() const { return usable() || defect == Defect::broken || defect == Defect::unread; }
     // The highest X among the defined versions named PREFIX_X, for a prefix such as "GLIBCXX".
     std::optional<Version> highest_version(std::string_view prefix) const;
     std::optional<Version> highest_version_needed(std::string_view prefix) const;
