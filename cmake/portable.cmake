@@ -1,4 +1,5 @@
 # The toolchain file of the portable build, which needs only glibc 2.17 to run; see docs/reference/packaging.md.
+# It has that glibc's headers, so for a newer function use `syscall`, and define a missing constant.
 # PORTABLE_MACHINE is x86_64 or aarch64, and this machine's by default. Python_EXECUTABLE must have py-rattler.
 
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES PORTABLE_MACHINE PORTABLE_TOOLS)

@@ -1,5 +1,20 @@
--- What is known of single Python packages. docs/reference/programs.md describes the fields.
+-- What is known of single Python packages.
 return {
+    -- A rule gives the finding `id`, with its `summary`, when all of its conditions hold. A site's own
+    -- rule takes the id local.NAME, so that users can skip it.
+    --
+    --   imports             the job imports this package, and not under a condition
+    --   installed           these are installed, as in { "torch<2.3", "numpy>=2" }
+    --   stack               torch is built for cuda, rocm or cpu
+    --   without_nvcc        there is no nvcc
+    --   without_extensions  the package has no compiled part
+    --   without_library     the package lacks this file, in which {cuda} is torch's release, such as 121
+    --   unless_set          none of these variables is set
+    --   unless_mentioned    none of these words is in the user's code
+    --
+    -- A rule warns. With `symptoms`, the package is really imported, and an error with one of those texts
+    -- refuses the job. With `advice`, only `torch-env check` shows it. The fix is `install`, `uninstall`
+    -- or `command`, with a `remark`.
     rules = {
         {
             id = "package.wrong-apex",
@@ -77,7 +92,9 @@ Upgrade it, or set `BNB_CUDA_VERSION` to a release of the same major version tha
         },
     },
 
-    -- Errors whose culprit no metadata names. `blames` must be installed, and {version} is its version.
+    -- Errors whose culprit no metadata names. A cure applies if the error has one of the texts in `says`,
+    -- and the package that it `blames` is installed, at the version `from` or later. `because` completes
+    -- "PACKAGE VERSION ...". In `install`, {version} is the culprit's; `replaces` removes the culprit first.
     cures = {
         -- With a bare upper bound, conda may go back to a release whose libraries have other names.
         { says = { "iJIT_NotifyEvent" }, blames = "mkl", install = "mkl==2024.0.0",
