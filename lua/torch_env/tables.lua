@@ -13,7 +13,7 @@ local function merge(base, additions, path)
     table.move(additions, 1, #additions, #base + 1, base)
     for key, value in pairs(additions) do
         if math.type(key) ~= "integer" or key < 1 or key > #additions then
-            local here = util.append(util.append({}, path), { key })
+            local here = util.append(util.copy(path), { key })
             if type(value) == "table" and type(base[key]) == "table" then
                 merge(base[key], value, here)
             elseif type(base[key]) == "table" and value then

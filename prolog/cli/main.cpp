@@ -27,10 +27,10 @@ int main(int count, char** words) {
                 shared));
         }
         std::vector<Subcommand> commands{
-            check_command(),    run_command(),     sbatch_command(), why_command(),    list_command(),
-            resolve_command(),  node_command(),    bind_command(),   wheels_command(), enter_command(),
-            explain_command(),  report_command(),  doctor_command(), stats_command(),  plugin_command(),
-            preloads_command(), runtime_command(), inside_command()};
+            check_command(),    run_command(),       sbatch_command(),  why_command(),    list_command(),
+            resolve_command(),  node_command(),      bind_command(),    wheels_command(), enter_command(),
+            explain_command(),  report_command(),    doctor_command(),  stats_command(),  plugin_command(),
+            preloads_command(), activated_command(), runtime_command(), inside_command()};
         commands.push_back(reference_command(commands));
         return dispatch({words + 1, words + count}, commands, TORCH_ENV_VERSION);
     } catch (const std::exception& error) {

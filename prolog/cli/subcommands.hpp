@@ -21,6 +21,7 @@ Subcommand doctor_command();
 Subcommand stats_command();
 Subcommand plugin_command();
 Subcommand preloads_command();
+Subcommand activated_command();
 Subcommand runtime_command();
 Subcommand inside_command();
 Subcommand reference_command(std::vector<Subcommand> commands);

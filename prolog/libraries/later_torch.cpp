@@ -23,6 +23,21 @@ std::string hook_folder_for_empty_path() {
     return hook_folder() + "/.";
 }
 
+// The activation scripts of venv, uv, conda and mamba all end with `hash -r`, and bash has no other way to
+// tell of them. In a container, the program may be absent.
+void watch_activations(Environment& environment) {
+    constexpr std::string_view variable = "BASH_FUNC_hash%%";
+    if (!environment.has(variable)) {
+        Environment watched = environment;
+        watched.set(variable,
+                    fmt::format(R"(() {{ builtin hash "$@" || return; [ "$*" != -r ] || eval "$({} activated 2>/dev/null)";
+    }
+})",
+                                shell_quote(installation_prefix() + "/bin/torch-env")));
+profile::amend(environment, watched);
+}
+}
+
 bool may_start_unseen_python(const Job& job) {
     if (job.program.kind == program::Kind::python) {
         return job.program.interactive || !job.own_platform();
@@ -66,6 +81,7 @@ void watch_for_later_torch(Job& job) {
     }
     if (has_module_folders(environment) && may_start_unseen_python(job)) {
         add_hook(environment);
+        watch_activations(environment);
     }
 }
 

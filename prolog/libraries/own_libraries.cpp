@@ -321,6 +321,31 @@ Environment protect_own_libraries(loader::System& system, const program::Program
     return Protector(system, program, torch, environment).protect();
 }
 
+Environment suit_another_torch(loader::System& system, const torch::Installation& torch,
+                               Environment environment) {
+    Environment frozen = environment;
+    freeze_module_folders(frozen);
+    const program::Program python;
+    // The earlier torch may still be in use, so what was done for it stays unless it is in the way.
+    if (const Protector as_it_is(system, python, torch, frozen);
+        as_it_is.protect() == frozen && as_it_is.loads(frozen)) {
+        return environment;
+    }
+    for (const std::string& folder : environment.list(first_record)) {
+        environment.remove_entry(library_path, folder);
+    }
+    // Last, since the job may have loaded a toolkit of its own meanwhile.
+    for (const std::string& folder : environment.list(dropped_record)) {
+        if (!contains(environment.list(library_path), folder)) {
+            environment.append(library_path, folder);
+        }
+    }
+    environment.unset(first_record);
+    environment.unset(dropped_record);
+    record(environment, added_record, noted_folders(environment));
+    return protect_own_libraries(system, python, torch, environment);
+}
+
 bool torch_loads(const Job& job, const torch::Installation& torch, const Environment& environment) {
     const Environment adjusted =
         protect_own_libraries(job.system(), job.program, torch, note_module_folders(job, environment));

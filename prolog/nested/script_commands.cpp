@@ -15,7 +15,19 @@ namespace {
 
 constexpr std::size_t longest_job_script = std::size_t{4} << 20U;
 
+// For --multi-prog, srun gives a task the name of the file, and then its text.
+bool is_list_of_tasks(const Request& request) {
+    const Strings& words = request.command;
+    return request.starts_task && words.size() > 1 && contains(words[1], " ") &&
+           plain_text(join_path(request.directory, words[0]), words[1].size() + 1) == words[1];
+}
+
 std::optional<BatchScript> batch_script_of(const Request& request) {
+    if (is_list_of_tasks(request)) {
+        Strings command = request.command;
+        command.erase(command.begin() + 1);
+        return BatchScript{command, "#!/bin/sh\nsrun --multi-prog \"$0\" \"$@\"\n"};
+    }
     const bool is_running = request.task.step == slurm::Step::batch && !request.task.job_id.empty();
     if (is_running && !request.command.empty() && program::has_shebang(request.command.front())) {
         return BatchScript{request.command,
@@ -166,6 +178,7 @@ void read(Job& job, Aim aim, Prepare load) {
     };
     for (batch::Command& line : reading.commands) {
         line.place = unnamed(line.place);
+        line.through_srun = line.through_srun && !is_list_of_tasks(request);  // that srun is this step's own
         if (request.deadline.passed()) {
             leave(line, batch::Unjudged::Reason::limit, "the time for checking ran out");
         } else {

@@ -208,8 +208,8 @@ Patch conda_variables(const std::string& prefix) {
     };
     std::vector<nlohmann::json> tables;
     const std::string folder = join_path(prefix, "etc/conda/env_vars.d");
-    for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
-        tables.push_back(read(join_path(folder, entry.name)));
+    for (const std::string& name : names_in(folder)) {
+        tables.push_back(read(join_path(folder, name)));
     }
     if (const auto state = read(join_path(prefix, "conda-meta/state")); state.is_object()) {
         tables.push_back(state.value("env_vars", nlohmann::json()));

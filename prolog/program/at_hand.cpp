@@ -24,11 +24,8 @@ std::string script_folder_of(const Program& program) {
 
 // An editable install shows only as its metadata.
 bool has_modules(const std::string& prefix, Strings modules) {
-    for (const std::string& library : names_in(prefix + "/lib")) {
-        if (!library.starts_with("python3")) {
-            continue;
-        }
-        for (const std::string& name : names_in(fmt::format("{}/lib/{}/site-packages", prefix, library))) {
+    for (const std::string& site : site_folders(prefix)) {
+        for (const std::string& name : names_in(site)) {
             std::erase(modules, name.substr(0, name.find_first_of(".-")));
         }
     }
@@ -87,8 +84,7 @@ std::optional<ActiveEnvironment> other_active_environment(const Interpreter& int
     const std::string variable = environment.get("VIRTUAL_ENV").empty() ? "CONDA_PREFIX" : "VIRTUAL_ENV";
     const std::string prefix = environment.get(variable);
     const std::string python = join_path(prefix, "bin/python");
-    if (prefix.empty() || prefix == interpreter.prefix || !is_executable_file(python) ||
-        real_path(prefix).value_or("") == real_path(interpreter.prefix).value_or("")) {
+    if (prefix.empty() || is_same_folder(prefix, interpreter.prefix) || !is_executable_file(python)) {
         return std::nullopt;
     }
     return ActiveEnvironment{variable, prefix, python};
@@ -107,12 +103,11 @@ std::optional<EnvironmentAtHand> environment_with(const Strings& modules, const 
                                                   const Environment& environment,
                                                   const std::string& current) {
     for (const std::string& prefix : prefixes_at_hand(program, environment)) {
-        if (!is_executable_file(prefix + "/bin/python") ||
-            real_path(prefix).value_or("") == real_path(current).value_or("") ||
+        if (!is_executable_file(prefix + "/bin/python") || is_same_folder(prefix, current) ||
             !has_modules(prefix, modules)) {
             continue;
         }
-        if (is_directory(prefix + "/conda-meta")) {
+        if (is_conda_prefix(prefix)) {
             return EnvironmentAtHand{prefix,
                                      conda_activation(prefix, listed_by_conda(environment), environment)};
         }
@@ -147,8 +142,7 @@ Strings modules_named(const Program& program) {
     const std::string file = join_path(program.directory, target.text);
     const std::string text = target.type == Target::Type::code     ? replace_all(target.text, "; ", "\n")
                              : target.type == Target::Type::module ? "import " + target.text
-                             : is_plain_file(file)                 ? read_file(file).value_or("")
-                                                                   : "";
+                                                                   : plain_text(file);
     Strings modules = program.launcher ? Strings{top_level(program.launcher->module)} : Strings{};
     for (const std::string& line : split_lines(text)) {
         const std::string code = line.substr(0, line.find_first_of("#;"));

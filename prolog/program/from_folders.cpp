@@ -1,39 +1,26 @@
 #include "program/from_folders.hpp"
 
 #include "core/files.hpp"
+#include "program/activation.hpp"
 #include "program/packages.hpp"
 
 namespace torch_env::program {
-namespace {
-
-// "python3.11". conda adds a link python3.1, for tools that misread 3.10.
-std::string library_folder(const std::string& prefix) {
-    Strings names = names_in(prefix + "/lib");
-    std::erase_if(names, [&](const std::string& name) {
-        const std::string path = fmt::format("{}/lib/{}", prefix, name);
-        return !name.starts_with("python3.") || read_link(path) || !is_directory(path + "/site-packages");
-    });
-    return names.size() == 1 ? names.front() : "";
-}
-
-}  // namespace
-
 std::optional<Interpreter> interpreter_from_folders(const Program& program, const Environment& environment,
                                                     const std::string& machine) {
     const Environment inner = program.environment(environment);
     Interpreter interpreter{.executable = join_path(program.directory, program.interpreter)};
     interpreter.prefix = parent_path(parent_path(interpreter.executable));
-    const std::string library = library_folder(interpreter.prefix);
+    const Strings sites = site_folders(interpreter.prefix);
     const bool has_plain_path = !inner.has("PYTHONHOME") && !contains(program.flags, "-I") &&
                                 !contains(program.flags, "-E") && !contains(program.flags, "-S");
-    if (library.empty() || program.wrapped || !has_plain_path) {
+    if (sites.size() != 1 || program.wrapped || !has_plain_path) {
         return std::nullopt;
     }
-    const std::string settings = read_file(interpreter.prefix + "/pyvenv.cfg").value_or("");
-    interpreter.kind = !settings.empty()                                  ? EnvironmentKind::venv
-                       : is_directory(interpreter.prefix + "/conda-meta") ? EnvironmentKind::conda
-                                                                          : EnvironmentKind::system;
-    interpreter.version = Version::parse(library.substr(6)).value_or(Version{});
+    const std::string library = file_name(parent_path(sites.front()));  // python3.11
+    interpreter.kind = is_venv(interpreter.prefix)           ? EnvironmentKind::venv
+                       : is_conda_prefix(interpreter.prefix) ? EnvironmentKind::conda
+                                                             : EnvironmentKind::system;
+    interpreter.version = Version::of(library.substr(6));
     interpreter.extension_suffixes = {
         fmt::format(".cpython-{}-{}-linux-gnu.so", replace_all(library.substr(6), ".", ""),
                     machine == "ppc64le" ? "powerpc64le" : machine),
@@ -41,11 +28,12 @@ std::optional<Interpreter> interpreter_from_folders(const Program& program, cons
     for (const std::string& folder : inner.list("PYTHONPATH")) {
         interpreter.path.push_back(join_path(program.directory, folder));
     }
-    if (settings.empty() && inner.get("PYTHONNOUSERSITE").empty() && !contains(program.flags, "-s")) {
+    if (interpreter.kind != EnvironmentKind::venv && inner.get("PYTHONNOUSERSITE").empty() &&
+        !contains(program.flags, "-s")) {
         const std::string base = inner.find("PYTHONUSERBASE").value_or(inner.get("HOME") + "/.local");
         interpreter.path.push_back(fmt::format("{}/lib/{}/site-packages", base, library));
     }
-    interpreter.path.push_back(fmt::format("{}/lib/{}/site-packages", interpreter.prefix, library));
+    interpreter.path.push_back(sites.front());
     for (const std::string& folder : interpreter.path) {
         for (const std::string& name : names_in(folder)) {
             if (name == "torch" && !interpreter.torch) {

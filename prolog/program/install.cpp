@@ -1,6 +1,7 @@
 #include "program/install.hpp"
 
 #include "core/files.hpp"
+#include "program/activation.hpp"
 #include "program/pasting.hpp"
 
 namespace torch_env::program {
@@ -149,7 +150,7 @@ bool is_from_index(const Interpreter& interpreter, const Distribution& distribut
 }
 
 Installer installer_of(const Interpreter& interpreter, std::string_view distribution) {
-    if (interpreter.kind != EnvironmentKind::conda && !is_directory(interpreter.prefix + "/conda-meta")) {
+    if (interpreter.kind != EnvironmentKind::conda && !is_conda_prefix(interpreter.prefix)) {
         return interpreter.kind == EnvironmentKind::uv ? Installer::uv : Installer::pip;
     }
     const Distribution* installed = interpreter.distribution(distribution);

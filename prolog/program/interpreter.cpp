@@ -7,6 +7,7 @@
 
 #include "core/files.hpp"
 #include "core/ownership.hpp"
+#include "program/activation.hpp"
 #include "program/packages.hpp"
 #include "program/probe.hpp"
 #include "program/python_line.hpp"
@@ -199,8 +200,7 @@ EnvironmentKind environment_kind(const Interpreter& interpreter) {
         const std::string settings = read_file(interpreter.prefix + "/pyvenv.cfg").value_or("");
         return contains(settings, "\nuv = ") ? EnvironmentKind::uv : EnvironmentKind::venv;
     }
-    return is_directory(interpreter.prefix + "/conda-meta") ? EnvironmentKind::conda
-                                                            : EnvironmentKind::system;
+    return is_conda_prefix(interpreter.prefix) ? EnvironmentKind::conda : EnvironmentKind::system;
 }
 
 }  // namespace

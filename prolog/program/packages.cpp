@@ -181,6 +181,19 @@ Strings names_in(const std::string& folder) {
     return names;
 }
 
+Strings site_folders(const std::string& prefix) {
+    Strings folders;
+    for (const std::string& name : names_in(prefix + "/lib")) {
+        const std::string library = fmt::format("{}/lib/{}", prefix, name);
+        // conda adds a link python3.1 to its neighbour, for tools that misread 3.10.
+        if (name.starts_with("python3") && !read_link(library).value_or("").starts_with("python3") &&
+            is_directory(library + "/site-packages")) {
+            folders.push_back(library + "/site-packages");
+        }
+    }
+    return folders;
+}
+
 std::string normalise_name(std::string_view name) {
     return replace_all(replace_all(to_lower(name), "_", "-"), ".", "-");
 }
@@ -199,9 +212,7 @@ Distribution read_distribution(const std::string& site, const std::string& entry
 bool may_bring_torch(const Interpreter& interpreter, const Import& import) {
     const Distribution* first = distribution_of(interpreter, import);
     // People seldom declare what their own packages need.
-    if (first == nullptr || !exists(first->metadata + "/METADATA") ||
-        (exists(first->metadata + "/direct_url.json") &&
-         installer_of(interpreter, first->name) != Installer::conda)) {
+    if (first == nullptr || !exists(first->metadata + "/METADATA") || !is_from_index(interpreter, *first)) {
         return true;
     }
     const auto names_torch = [](const std::string& text) { return contains(to_lower(text), "torch"); };

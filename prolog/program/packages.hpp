@@ -20,6 +20,9 @@ bool may_bring_torch(const Interpreter& interpreter, const Import& import);
 // Whether the package, or one that it requires, cannot be installed without torch.
 bool requires_torch(const Interpreter& interpreter, const Import& import);
 
+// Of an environment. Usually there is one.
+Strings site_folders(const std::string& prefix);
+
 // Sorted. None if it cannot be listed.
 Strings names_in(const std::string& folder);
 

@@ -138,9 +138,8 @@ bool has_installed(const std::string& prefix, const json& package) {
         return exists(
             fmt::format("{}/conda-meta/{}-{}-{}.json", prefix, name, version, text_at(package, "build")));
     }
-    for (const std::string& library : names_in(prefix + "/lib")) {
-        const std::string site = fmt::format("{}/lib/{}/site-packages", prefix, library);
-        for (const std::string& entry : library.starts_with("python3") ? names_in(site) : Strings{}) {
+    for (const std::string& site : site_folders(prefix)) {
+        for (const std::string& entry : names_in(site)) {
             const Distribution found =
                 entry.ends_with("-info") ? read_distribution(site, entry) : Distribution{};
             if (found.name == normalise_name(name) && (version.empty() || found.version == version)) {

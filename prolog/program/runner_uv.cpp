@@ -63,8 +63,8 @@ bool copy_metadata(const std::string& prefix, const std::string& copy) {
         fs::create_directories(copy + "/bin");
         fs::create_symlink(fs::canonical(prefix + "/bin/python"), copy + "/bin/python");
         fs::copy_file(prefix + "/pyvenv.cfg", copy + "/pyvenv.cfg");
-        for (const std::string& library : names_in(prefix + "/lib")) {
-            const std::string site = fmt::format("/lib/{}/site-packages/", library);
+        for (const std::string& folder : site_folders(prefix)) {
+            const std::string site = folder.substr(prefix.size());
             fs::create_directories(copy + site);
             for (const std::string& name : names_in(prefix + site)) {
                 if (name.ends_with("-info")) {

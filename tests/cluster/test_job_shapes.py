@@ -3,8 +3,11 @@
 import shlex
 
 import pytest
+from support import paths, sites
 from support.hardware import Machine, NvidiaDriver
 from support.jobs import ENVIRONMENT_LINE, STANDARD, environments_of, loaded
+from support.manual import venv
+from support.tiny_torch import global_deps, tiny_torch
 
 CU121 = ("--torch-env=cu121", "--gres=gpu:1")
 SHOW = shlex.split(ENVIRONMENT_LINE)
@@ -42,6 +45,16 @@ def test_multi_prog(cluster):
     assert (job.code, job.stdout, job.stderr.count("\n")) == (0, "/apps/cuda/12.1.1\n", 1), job
     job = cluster.srun("--torch-env=cu118", "--gres=gpu:1", "-n2", "--multi-prog", "tasks.conf")
     cluster.assert_refused(job, "library.missing")
+
+
+def test_the_torch_of_multi_prog_gets_the_modules_that_it_needs(cluster, modules):
+    sites.Site(paths.APPS).module("nccl/2.20.5", sites.nccl())
+    python, packages = venv(cluster)
+    global_deps(tiny_torch(packages), *sites.linked_to([sites.NCCL]))
+    cluster.write("x.py", sites.SCRIPT)
+    cluster.write("tasks.conf", f"# two programs\n0 true\n1 {python}\n")
+    job = cluster.srun(*CU121, "-n2", "--multi-prog", "tasks.conf", "x.py")
+    assert job.code == 0 and "nccl/2.20.5" in sites.imported_with(job), job
 
 
 def test_a_terminal_gets_the_modules_and_keeps_its_input(cluster):

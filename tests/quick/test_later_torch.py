@@ -1,5 +1,7 @@
 """A torch that is chosen after the job has started, and a binary, load their own libraries."""
 
+import shlex
+
 import pytest
 
 from support import rivals
@@ -31,6 +33,25 @@ def test_each_torch_of_a_shell_gets_the_libraries_that_suit_it(host, cuda):
     assert in_shell(host, "".join(f"{folder}/python train.py\n" for folder in (wheel, spack, site))) == [
         f"torch on {next(wheel.parent.glob('lib/*/site-packages/nvidia/all/lib'))}", f"torch on {newer}",
         f"torch on {cuda.prefix}/lib64"]
+
+
+def test_a_torch_that_a_shell_activates_does_not_count_on_the_hook(host, cuda):
+    wheels = [rivals.torch_for(host, name, release, self_contained=True)
+              for name, release in (("first", "12.2.0"), ("second's", "12.4.1"))]
+    newer = rivals.toolkit(host.modules, "cuda/12.4.1").prefix / "lib64"
+    spack = rivals.torch_for(host, "spack", "12.4.1", runpath=newer)
+    site = rivals.torch_for(host, "site", "12.1.1")
+    starts = ["PYTHONPATH=. python", "python -I", "env -u PYTHONPATH python", "python -E"]
+    lines = [f"source {shlex.quote(str(folder))}/activate; {start} train.py\n"
+             for folder, start in zip((*wheels, spack, site), starts)]
+    own = [next(wheel.parent.glob("lib/*/site-packages/nvidia/all/lib")) for wheel in wheels]
+    assert in_shell(host, "set -eu\n" + "".join(lines)) == [
+        f"torch on {folder}" for folder in (*own, newer, cuda.prefix / "lib64")]
+
+
+def test_hash_works_as_it_would_have(host, cuda):
+    lines = "hash ls; hash -t ls; hash absent 2>/dev/null; echo $?; hash -r; echo $?; hash\n"
+    assert in_shell(host, lines) == host.shell(lines).stdout.splitlines()
 
 
 @pytest.mark.parametrize("command", [("jupyter-lab",), ("bash", "two.sh")])

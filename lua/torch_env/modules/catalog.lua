@@ -55,7 +55,7 @@ local function views_behind(session, modules, seen, with_hidden)
         local may_use = not standing or (with_hidden and standing == "hidden")
         local state = may_use and session:look_behind(gateway, says_it_opens(gateway))
         if state then
-            local route = util.append(util.append({}, gateway.view.route), { gateway.name })
+            local route = util.append(util.copy(gateway.view.route), { gateway.name })
             opened[#opened + 1] = { state = state, route = route, order = order,
                 folders = session:added("MODULEPATH", before, state),
                 size = #session:added("LOADEDMODULES", before, state) + (standing and 1000 or 0) }
@@ -79,7 +79,7 @@ local function first_part(name)
 end
 
 local function cached_words(session, need)
-    local index = spider_cache.index(function(name) return host.variable(session.state, name) end)
+    local index = spider_cache.index(session.state)
     local gateways, suppliers = {}, {}
     for _, name in ipairs(index.gateways) do
         util.add(gateways, first_part(name))

@@ -94,8 +94,7 @@ end
 
 function Session:standing(module)
     local shared = self.shared
-    shared.rc_files = shared.rc_files
-        or tree.global_rc_files(function(name) return host.variable(self.state, name) end)
+    shared.rc_files = shared.rc_files or tree.global_rc_files(self.state)
     return tree.standing(module.entry, shared.rc_files) or shared.hidden[module.name] and "hidden" or nil
 end
 

@@ -11,7 +11,8 @@ local function tables_in(text, globals)
     return reading.run(text or "", globals, MOST_STEPS) and globals or {}
 end
 
-local function cache_folders(variable)
+local function cache_folders(state)
+    local function variable(name) return host.variable(state, name) end
     local lmod = (variable("LMOD_CMD") or ""):match("^(.*)/libexec/")
     local files = lmod and util.append({
         lmod .. "/init/lmodrc.lua", lmod .. "/../etc/lmodrc.lua", "/etc/lmodrc.lua",
@@ -53,10 +54,10 @@ end
 local known
 
 -- { modules = { { name, variables } }, gateways = names of those that add to MODULEPATH }
-function spider_cache.index(variable)
+function spider_cache.index(state)
     if not known then
         known = { modules = {}, gateways = {} }
-        local found, places = pcall(cache_folders, variable)
+        local found, places = pcall(cache_folders, state)
         for _, folder in ipairs(found and places or {}) do
             pcall(read, known, folder)
         end

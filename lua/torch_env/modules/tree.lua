@@ -55,8 +55,9 @@ local function rules_of(file)
     return rules_in[file]
 end
 
--- The rc files that speak for every folder. `variable` reads the environment.
-function tree.global_rc_files(variable)
+-- The rc files that speak for every folder.
+function tree.global_rc_files(state)
+    local function variable(name) return host.variable(state, name) end
     local places = {}
     for _, name in ipairs({ "LMOD_MODULERC", "LMOD_MODULERCFILE", "MODULERCFILE" }) do
         util.append(places, util.entries(variable(name)))
@@ -78,7 +79,7 @@ end
 -- "hidden", "forbidden" or nil.
 function tree.standing(entry, global_rc_files)
     local standing = entry.is_dotted and "hidden" or nil
-    for _, file in ipairs(util.append(util.append({}, global_rc_files), entry.rc_files)) do
+    for _, file in ipairs(util.append(util.copy(global_rc_files), entry.rc_files)) do
         for _, rule in ipairs(rules_of(file)) do
             local name = tostring(rule.name)
             -- Beside the modulefiles, /12.1.0 is short for cuda/12.1.0.

@@ -1,0 +1,33 @@
+// torch-env activated: answers a job's shell that has activated an environment, with the lines to evaluate.
+#include "cli/subcommands.hpp"
+#include "core/files.hpp"
+#include "libraries/own_libraries.hpp"
+#include "program/from_folders.hpp"
+#include "wire/exit_code.hpp"
+
+namespace torch_env::cli {
+namespace {
+
+int print_library_path(const Arguments& /*arguments*/) {
+    const Environment environment = Environment::of_this_process();
+    loader::System system;
+    const program::Program python = program::python_on_path(environment, working_directory());
+    const auto interpreter =
+        program::interpreter_from_folders(python, environment, loader::machine_name(system.host().machine));
+    if (const auto torch = interpreter ? torch::installation_of(python, *interpreter) : failure(Error{})) {
+        for (const auto& [name, value] :
+             environment.changes_to(libraries::suit_another_torch(system, *torch, environment))) {
+            print_output(value ? fmt::format("export {}={}\n", name, shell_quote(*value))
+                               : fmt::format("unset {}\n", name));
+        }
+    }
+    return exit_code::may_run;
+}
+
+}  // namespace
+
+Subcommand activated_command() {
+    return {"activated", "", {}, "", print_library_path};
+}
+
+}  // namespace torch_env::cli
