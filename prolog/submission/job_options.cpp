@@ -77,14 +77,22 @@ void offer_nearest(const std::string& folder, Finding& finding) {
     }
 }
 
-std::optional<Finding> missing_log_folder(const Job& here, const std::string& option,
-                                          const std::string& name) {
+// A tool can make a folder that is named after the job once sbatch has told it the number. submitit does,
+// and so may whoever holds a job back.
+bool submitter_may_make_folder(const Submitted& submitted) {
+    return submitted.options.contains("hold") ||
+           (submitted.script && contains(submitted.script->text, "submitit.core._submit"));
+}
+
+std::optional<Finding> missing_log_folder(const Job& here, const Submitted& submitted,
+                                          const std::string& option, const std::string& name) {
     const Request& request = here.request;
     const std::string file = join_path(request.directory, name);
     const std::string fixed = fixed_folder_of(file);
     const std::string folder = parent_path(file);
     const bool is_named_after_job = contains(folder, "%j") || contains(folder, "%A");
-    if (contains(name, "\\") || (exists(fixed) && !is_named_after_job)) {
+    if (contains(name, "\\") ||
+        (exists(fixed) && (!is_named_after_job || submitter_may_make_folder(submitted)))) {
         return std::nullopt;
     }
     const std::string above = existing_part(fixed);
@@ -171,10 +179,11 @@ Findings check_job_options(const Job& here, const Submitted& submitted) {
     Findings findings = submitted.script ? late_options(submitted) : Findings{};
     if (submitted.script || slurm::option_of(options, "client") == "sbatch") {
         const std::string output = options.contains("output") ? options.at("output") : "slurm-%j.out";
-        auto finding = to_lower(output) == "none" ? std::nullopt : missing_log_folder(here, "output", output);
+        auto finding =
+            to_lower(output) == "none" ? std::nullopt : missing_log_folder(here, submitted, "output", output);
         if (const std::string error = slurm::option_of(options, "error");
             !finding && !error.empty() && to_lower(error) != "none") {
-            finding = missing_log_folder(here, "error", error);
+            finding = missing_log_folder(here, submitted, "error", error);
         }
         if (finding && finding->cause.file == here.request.directory) {
             finding->summary = "the folder of --chdir does not exist, so the job would die with no log";

@@ -50,6 +50,13 @@ def test_a_folder_for_the_log_that_may_be_there_in_time(cluster, project):
     assert job.code == 0 and "warning[batch.output]" in job.stderr, job
 
 
+def test_submitit_makes_the_folder_that_is_named_after_its_job(cluster, project):
+    for line, is_warned in (("true", not slurm_makes_folders()), (": -m submitit.core._submit .", False)):
+        script = cluster.write("job.sh", f"#!/bin/bash\n#SBATCH --output=%A_%a/log.out\n{line}\n")
+        said = cluster.run("sbatch", "--test-only", "--array=0-1", CU121, script)
+        assert said.code == 0 and ("warning[batch.output]" in said.stderr) == is_warned, said
+
+
 def test_a_mistyped_chdir_is_warned_of_with_the_nearest_name(cluster, project):
     (cluster.work / "project").mkdir()
     for job in (offer(cluster, "--chdir=porject", "--output=/dev/null"),
