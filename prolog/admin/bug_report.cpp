@@ -4,9 +4,9 @@
 
 #include "admin/own_kind.hpp"
 #include "core/files.hpp"
-#include "core/secrets.hpp"
 #include "devices/whole_node.hpp"
 #include "facts/description.hpp"
+#include "report/discreet.hpp"
 #include "report/json.hpp"
 #include "slurm/controller.hpp"
 #include "slurm/plugstack.hpp"
@@ -24,17 +24,6 @@ bool is_told(std::string_view name) {
                "LMOD_VERSION VIRTUAL_ENV CONDA_PREFIX CUDA_HOME ROCM_PATH ASCEND_HOME_PATH OMP_NUM_THREADS "
                "TMPDIR "
                "SLURM_JOB_PARTITION SLURM_JOB_NUM_NODES SLURM_NTASKS SLURM_CPUS_PER_TASK SLURM_GPUS_ON_NODE");
-}
-
-// A finding may quote what Python or a module said, and they may have quoted anything.
-void leave_out_secrets(Json& document, const Environment& environment) {
-    if (document.is_string()) {
-        document = without_secrets(document.get<std::string>(), environment);
-    } else if (document.is_structured()) {
-        for (Json& part : document) {
-            leave_out_secrets(part, environment);
-        }
-    }
 }
 
 Json pythons_of(const Job& job) {
@@ -93,8 +82,14 @@ Json bug_report(const pipeline::Outcome& outcome, const std::string& version) {
                      {"reasons", reasons},
                      {"pythons", pythons_of(job)},
                      {"variables", variables}});
-    leave_out_secrets(document, request.environment);
-    document["node"] = node_of(job);
+    // A finding may quote what Python or a module said, and they may have quoted anything.
+    std::vector environments{request.environment, job.environment};
+    std::ranges::transform(job.commands, std::back_inserter(environments), &Job::environment);
+    const report::Discreet discreet(std::move(environments), join(request.command, " "));
+    document = discreet.document(std::move(document));
+    // The node's facts come from the system's files alone, and must stay as they are to be replayed.
+    const Json node = node_of(job);
+    document["node"] = node.is_string() ? discreet.document(node) : node;
     return document;
 }
 

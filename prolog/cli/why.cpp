@@ -19,9 +19,7 @@ int why(const Arguments& arguments, Request request) {
         return usage_error(job.error().message);
     }
     const history::Explanation told = history::explain_death(*job);
-    const bool was_judged =
-        told.cause == "environment" && told.refusal.empty() && !job->request.command.empty();
-    const Strings caveats = was_judged ? job->caveats : Strings{};
+    const Strings caveats = told.cause == "environment" && told.refusal.empty() ? job->caveats : Strings{};
     if (arguments.has("json")) {
         Json document = report::verdict_json(decide({told.findings}, {}));
         document.erase("verdict");
@@ -31,10 +29,10 @@ int why(const Arguments& arguments, Request request) {
                          {"summary", told.sentence},
                          {"failed_too", job->failed_too},
                          {"caveats", caveats}});
-        print_output(report::json_text(document));
+        print_output(report::json_text(job->discreet.document(std::move(document))));
     } else {
         std::string text = own_line(told.sentence);
-        for (const std::string& line : split(told.refusal, '\n')) {
+        for (const std::string& line : split(job->discreet.text(told.refusal), '\n')) {
             text += printable(line) + '\n';
         }
         for (const Finding& finding : told.findings) {
@@ -44,9 +42,10 @@ int why(const Arguments& arguments, Request request) {
             text += fmt::format("{} more of the array's tasks did not end well, the first being {}.\n",
                                 others.size(), printable(others.front()));
         }
-        print_output(text + (caveats.empty()
-                                 ? ""
-                                 : "Slurm has not kept all of the job: " + join(caveats, "; ") + ".\n"));
+        if (!caveats.empty()) {
+            text += printable("Slurm has not kept all of the job: " + join(caveats, "; ")) + ".\n";
+        }
+        print_output(job->discreet.text(text));
     }
     return told.cause == "environment" ? exit_code::refused : exit_code::may_run;
 }

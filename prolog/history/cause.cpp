@@ -96,6 +96,12 @@ constexpr std::array<Ending, 6> endings{{
     {"CANCELLED", "cancelled", "was cancelled"},
 }};
 
+// Cut only after its secrets are out, since half of one would not be recognised.
+std::string shown_error(const DeadJob& job) {
+    constexpr std::size_t longest_shown = 400;
+    return job.discreet.text(job.output.last_error).substr(0, longest_shown);
+}
+
 Explanation of_environment(const DeadJob& job, const std::string& subject) {
     const Output& output = job.output;
     std::vector<Finding> faults = faults_of(job);
@@ -111,7 +117,7 @@ Explanation of_environment(const DeadJob& job, const std::string& subject) {
             "environment",
             fmt::format("the last error of {} points to its environment, which {} now: {}", subject,
                         job.request.command.empty() ? "cannot be looked at" : "does not show that fault here",
-                        output.last_error)};
+                        shown_error(job))};
     }
     for (Finding& finding : faults) {
         if (fit_of(finding, output) == Fit::name) {
@@ -119,7 +125,7 @@ Explanation of_environment(const DeadJob& job, const std::string& subject) {
                 return evidence.value == finding.doubt || evidence.value == finding.real_error;
             });
         }
-        finding.evidence.push_back({"its_log_says", output.last_error});
+        finding.evidence.push_back({"its_log_says", shown_error(job)});
     }
     return {"environment", death, faults};
 }
@@ -156,25 +162,22 @@ Explanation explain_death(const DeadJob& job) {
     if (!output.rests_on.empty()) {
         return of_environment(job, subject);
     }
+    const std::string error = shown_error(job);
     if (output.lacked_memory) {
-        return {"memory", fmt::format("{} ran out of memory: {}", subject, output.last_error)};
+        return {"memory", fmt::format("{} ran out of memory: {}", subject, error)};
     }
     if (state == "COMPLETED") {
-        return {
-            "none",
-            fmt::format("{} ended well{}", subject,
-                        output.last_error.empty() ? "" : ", though its output has: " + output.last_error)};
+        return {"none", subject + " ended well" + (error.empty() ? "" : ", though its output has: " + error)};
     }
     std::vector<Finding> faults = faults_of(job);
-    if (!faults.empty() && (output.last_error.empty() || fit_of(faults.front(), output) != Fit::none)) {
+    if (!faults.empty() && (error.empty() || fit_of(faults.front(), output) != Fit::none)) {
         return {"environment", subject + " cannot have worked, as things stand now", faults};
     }
-    if (contains(output.last_error, "Segmentation fault")) {
-        return {"unknown", fmt::format("{} crashed, and no fault of its environment is found: {}", subject,
-                                       output.last_error)};
+    if (contains(error, "Segmentation fault")) {
+        return {"unknown", subject + " crashed, and no fault of its environment is found: " + error};
     }
-    if (!output.last_error.empty()) {
-        return {"program", fmt::format("{} died of the program's own error: {}", subject, output.last_error)};
+    if (!error.empty()) {
+        return {"program", subject + " died of the program's own error: " + error};
     }
     return {"unknown",
             fmt::format(

@@ -27,9 +27,47 @@ std::string job_in_name(const std::string& file) {
     return numbers.size() <= 2 ? join(numbers, "_") : numbers.back();
 }
 
-bool is_own_file(const std::string& file) {
+bool belongs_to(const std::string& file, uid_t user) {
     struct stat status {};
-    return stat(file.c_str(), &status) == 0 && status.st_uid == getuid();
+    return stat(file.c_str(), &status) == 0 && status.st_uid == user;
+}
+
+// The job's owner, if that is not our user. A record cannot tell: a job's name comes before its owner there,
+// and may have any text and line breaks. These answers have nothing that a user wrote.
+std::optional<std::string> other_owner(const slurm::Controller& controller, const std::string& name) {
+    const Strings lines = split(
+        controller.ask({"squeue", "--all", "--noheader", "--states=all", "--format=%U|%u", "--jobs=" + name})
+                .value_or("") +
+            controller
+                .ask({"sacct", "--allusers", "--allocations", "--noheader", "--parsable2",
+                      "--format=UID,User", "--jobs=" + name})
+                .value_or(""),
+        '\n');
+    if (lines.empty()) {
+        return "an unknown user";
+    }
+    // For some seconds, sacct may have the right name with the number 0.
+    const Strings first = split(lines.front(), '|', Empty::keep);
+    const bool is_ours =
+        first.front() == std::to_string(getuid()) && (getuid() != 0 || first.back() == "root");
+    for (const std::string& line : lines) {
+        if (const std::string user = split(line, '|', Empty::keep).back(); !is_ours || user != first.back()) {
+            return user;
+        }
+    }
+    return std::nullopt;
+}
+
+// The folder of the Python that the traceback names. Judging starts it, so it is taken only from the output
+// of the user's own job, and only from folders that are theirs or root's. Root takes none.
+std::string python_folder_of(const Output& output) {
+    const std::string prefix = output.prefix.starts_with('/') ? real_path(output.prefix).value_or("") : "";
+    const auto is_own = [](const std::string& path) { return belongs_to(path, getuid()); };
+    const auto is_safe = [&](const std::string& path) { return is_own(path) || belongs_to(path, 0); };
+    const bool may_start =
+        getuid() != 0 && !prefix.empty() && std::ranges::all_of(output.files, is_own) &&
+        std::ranges::all_of(Strings{prefix, prefix + "/bin", prefix + "/bin/python"}, is_safe);
+    return may_start ? real_path(prefix + "/bin").value_or("") : "";
 }
 
 struct Submission {
@@ -82,20 +120,33 @@ Strings output_files(const slurm::JobRecord& record, const Submission& job) {
     return {file(record.output, "output", usual), file(record.errors, "error", "")};
 }
 
-void add_request(DeadJob& job, Submission submission, const std::optional<Environment>& stored) {
+// Anyone may have written the output, so the script that it names is only read, by this shell's Python and
+// from this shell's folder. No package is imported for it.
+Strings command_of_traceback(DeadJob& job, const std::string& folder) {
     Request& request = job.request;
-    request.environment = stored.value_or(request.environment);
-    if (!stored) {
-        job.caveats.emplace_back("the variables are this shell's");
-        if (!job.output.prefix.empty() && exists(job.output.prefix + "/bin/python")) {
-            request.environment.prepend("PATH", job.output.prefix + "/bin");
-        }
+    const std::string script = join_path(folder, job.output.script);
+    const auto named = find_program("python", request.environment, "/");
+    const std::string python = named.value_or(find_program("python3", request.environment, "/").value_or(""));
+    if (!is_plain_file(script)) {
+        return {};
     }
-    if (!submission.script && submission.command.empty() &&
-        is_plain_file(join_path(request.directory, job.output.script))) {
-        submission.command = {find_program("python", request.environment, "/") ? "python" : "python3",
-                              job.output.script};
-        job.caveats.emplace_back("the command was taken from the traceback");
+    if (const std::string& prefix = job.output.prefix;
+        exists(prefix + "/bin/python") && !prefix.empty() &&
+        real_path(prefix + "/bin").value_or("") != real_path(parent_path(python)).value_or("")) {
+        job.caveats.push_back(
+            fmt::format("its traceback names {}, which is judged only if it is active", prefix));
+        return {};
+    }
+    job.caveats.emplace_back("the script was taken from the traceback, and only read");
+    request.confirm = false;
+    return {named ? "python" : "python3", script};
+}
+
+// `folder` is where the job ran.
+void add_request(DeadJob& job, Submission submission, const std::string& folder) {
+    Request& request = job.request;
+    if (!submission.script && submission.command.empty()) {
+        submission.command = command_of_traceback(job, folder);
     }
     slurm::Options& options = submission.options;
     if (submission.script) {
@@ -118,23 +169,49 @@ void add_request(DeadJob& job, Submission submission, const std::optional<Enviro
     }
 }
 
-// The job that wrote the file, if Slurm still knows it.
+bool is_output_of(const std::string& file, const slurm::JobRecord& record, const Submission& job) {
+    return std::ranges::any_of(output_files(record, job), [&file](const std::string& own) {
+        return real_path(own).value_or("") == real_path(file).value_or(file);
+    });
+}
+
+// The job of the user's own that wrote the file, if Slurm still knows it.
 std::optional<std::string> writer_of(const std::string& file, const slurm::Controller& controller) {
     const std::string told = read_output({file}).job;
     const std::string name = is_job_name(told) ? told : job_in_name(file);
-    const auto records = is_job_name(name) ? slurm::find_jobs(controller, name) : failure(Error{});
-    const auto is_that_file = [&file](const std::string& own) {
-        return real_path(own).value_or("") == real_path(file).value_or(file);
-    };
-    for (const slurm::JobRecord& record : records.value_or(std::vector<slurm::JobRecord>{})) {
-        if (Strings unused;
-            (record.id == name || record.name == name) &&
-            std::ranges::any_of(output_files(record, submission_of(record, controller, unused)),
-                                is_that_file)) {
+    if (!is_job_name(name) || other_owner(controller, name)) {
+        return std::nullopt;
+    }
+    for (const slurm::JobRecord& record :
+         slurm::find_jobs(controller, name).value_or(std::vector<slurm::JobRecord>{})) {
+        if (Strings unused; (record.id == name || record.name == name) &&
+                            is_output_of(file, record, submission_of(record, controller, unused))) {
             return record.name;
         }
     }
     return std::nullopt;
+}
+
+// For a job of the user's own. `files` take the place of its output.
+void add_from_slurm(DeadJob& job, const Strings& files, const slurm::Controller& controller) {
+    const slurm::JobRecord& record = job.record;
+    Request& request = job.request;
+    Submission submission = submission_of(record, controller, job.caveats);
+    job.output = read_output(files.empty() ? output_files(record, submission) : files);
+    const std::optional<Environment> stored = slurm::stored_environment(controller, record);
+    job.discreet = report::Discreet({request.environment, stored.value_or(Environment())},
+                                    record.submit_line + '\n' + submission.script.value_or(""));
+    request.directory = record.directory;
+    request.environment = stored.value_or(request.environment);
+    if (!stored) {
+        job.caveats.emplace_back("the variables are this shell's");
+        const auto is_its = [&](const std::string& file) { return is_output_of(file, record, submission); };
+        if (const std::string folder = python_folder_of(job.output);
+            !folder.empty() && std::ranges::all_of(files, is_its)) {
+            request.environment.prepend("PATH", folder);
+        }
+    }
+    add_request(job, std::move(submission), record.directory);
 }
 
 // Of an array, the first that failed.
@@ -157,11 +234,12 @@ Result<DeadJob> recall_job(const Strings& words, Request request) {
     for (const std::string& word : words) {
         const std::string file = join_path(request.directory, word);
         // 17.0 and 17.batch are its steps, as sacct names them.
-        if (const std::string job = exists(file) ? word : word.substr(0, word.find('.'));
-            is_job_name(job) && !name) {
+        const std::string job = exists(file) ? word : word.substr(0, word.find('.'));
+        if (is_job_name(job) && !name) {
             name = job;
-        } else if (is_plain_file(file) && read_file(file, 4).value_or("").starts_with("\x7f"
-                                                                                      "ELF")) {
+        } else if (is_job_name(job) && !exists(file)) {
+            return failure(ErrorKind::invalid, "why takes one job at a time");
+        } else if (is_plain_file(file) && read_file(file, 4).value_or("") == "\177ELF") {
             return failure(ErrorKind::invalid, "{} is a program, and not a job's output", word);
         } else if (is_plain_file(file)) {
             files.push_back(file);
@@ -176,14 +254,12 @@ Result<DeadJob> recall_job(const Strings& words, Request request) {
     job.request.command.clear();
     if (!name) {
         job.output = read_output(files);
-        job.request.directory = parent_path(files.front());
         if (job.output.files.empty()) {
             return failure(ErrorKind::denied, "{} cannot be read", files.front());
         }
-        // Judging starts the Python that the output names.
-        if (std::ranges::all_of(files, is_own_file)) {
-            add_request(job, {}, std::nullopt);
-        }
+        job.discreet = report::Discreet(std::vector{job.request.environment});
+        job.caveats.emplace_back("the variables are this shell's");
+        add_request(job, {}, parent_path(files.front()));
         return job;
     }
 
@@ -193,16 +269,13 @@ Result<DeadJob> recall_job(const Strings& words, Request request) {
                        "Slurm does not know job {} ({}). Name its output file in its place", *name,
                        tasks.error().message);
     }
-    pick_task(*tasks, job);
-    const slurm::JobRecord& record = job.record;
-    if (record.uid != static_cast<long>(getuid())) {
-        return failure(ErrorKind::denied, "job {} is {}'s, and only that user can have it judged", *name,
-                       record.user);
+    if (const auto owner = other_owner(controller, *name)) {
+        return failure(ErrorKind::denied,
+                       "job {} is {}'s, and only that user can have it judged. You can name its output file",
+                       *name, *owner);
     }
-    job.request.directory = record.directory;
-    Submission submission = submission_of(record, controller, job.caveats);
-    job.output = read_output(files.empty() ? output_files(record, submission) : files);
-    add_request(job, std::move(submission), slurm::stored_environment(controller, record));
+    pick_task(*tasks, job);
+    add_from_slurm(job, files, controller);
     return job;
 }
 

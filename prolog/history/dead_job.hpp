@@ -3,6 +3,7 @@
 
 #include "history/job_output.hpp"
 #include "job/request.hpp"
+#include "report/discreet.hpp"
 #include "slurm/job_record.hpp"
 #include "submission/submitted.hpp"
 
@@ -15,7 +16,8 @@ struct DeadJob {
     // To judge it as it was submitted. The command is empty if that cannot be done.
     Request request;
     submission::Submitted submitted;
-    Strings caveats;  // clauses, for what had to be taken from today in place of then
+    Strings caveats;            // clauses, for what had to be taken from today in place of then
+    report::Discreet discreet;  // knows the job's secrets; all that is shown goes through it
 };
 
 // `words` are a job's number, its output file, or both. `request` is this process's. An error says why there

@@ -13,7 +13,7 @@ namespace torch_env::history {
 namespace {
 
 constexpr off_t tail_size = off_t{1} << 20U;
-constexpr std::size_t longest_error = 400;
+constexpr std::size_t longest_error = 8192;
 
 struct Sign {
     std::string_view words;  // alternatives, with | between them

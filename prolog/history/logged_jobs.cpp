@@ -108,13 +108,14 @@ void LoggedJobs::take(std::string_view line) {
 
 Result<void> LoggedJobs::read(int descriptor, const std::string& name) {
     std::string buffer(longest_line, '\0');
+    const std::size_t earlier_lines = lines + foreign_lines;
     for (std::size_t kept = 0;;) {
         const ssize_t count = ::read(descriptor, buffer.data() + kept, buffer.size() - kept);
         if (count < 0) {
             return system_failure(name, errno);
         }
         std::string_view text(buffer.data(), kept + static_cast<std::size_t>(count));
-        if (lines + foreign_lines == 0 && text.starts_with("\x1f\x8b")) {
+        if (lines + foreign_lines == earlier_lines && text.starts_with("\x1f\x8b")) {
             return failure(ErrorKind::invalid, "{} is compressed: use zcat -f FILE... | torch-env stats",
                            name);
         }

@@ -52,6 +52,12 @@ def test_stats_tells_what_became_of_the_jobs_that_would_be_refused(cluster):
     assert "enforce would have been wrong" in facts.as_root("stats", log).stdout
 
 
+def test_why_knows_the_owner_before_the_database_does(cluster):
+    for _ in range(5):
+        told = cluster.torch_env("why", str(cluster.sbatch("exit 3").id))
+        assert "ended with the code 3:0" in told.stdout, told
+
+
 def test_why_knows_a_job_that_only_the_database_remembers(cluster):
     cluster.write("lib/train.py", "import absent\n")
     cluster.write("old.sh", f"#!/bin/bash\n#SBATCH -o %x-%j.log\n{PYTHON} -m $1\n")

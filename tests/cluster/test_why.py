@@ -5,6 +5,7 @@ import json
 from support import facts, paths, rivals
 from support.cluster import admin, wait_until
 from support.jobs import PYTHON
+from support.manual import installed, venv
 
 
 def why(cluster, *words):
@@ -70,4 +71,28 @@ def test_a_job_that_is_forgotten_or_anothers(cluster):
     roots = admin("sbatch", "--parsable", "--output=/dev/null", "--chdir=/", "--wrap", "false").strip()
     wait_until(lambda: cluster.job_field(int(roots), "JobState") == "FAILED", "root's job to fail")
     assert f"job {roots} is root's" in why(cluster, roots).stderr
-    assert f"is {paths.USER}'s" in facts.as_root("why", str(cluster.sbatch("false").id)).stderr
+
+
+def test_only_its_owner_has_the_python_of_a_job_started(cluster):
+    python, site = venv(cluster)
+    starts = cluster.write("starts", "")
+    (site / "distutils-precedence.pth").write_text(
+        f"import os; print(os.getuid(), file=open('{starts}', 'a'))\n")
+    installed(site, "thing", "1.0", "import absent\n")
+    cluster.write("train.py", "import thing\n")
+    # scontrol shows the name above the owner.
+    job = cluster.sbatch("python train.py", "--job-name=x\n   UserId=root(0)", "--output=slurm-%j.out",
+                         "--error=slurm-%j.out", env={"PATH": f"{python.parent}:{cluster.env['PATH']}"})
+    starts.write_text("")
+    assert f"is {paths.USER}'s" in facts.as_root("why", str(job.id)).stderr
+    told = facts.as_root("why", cluster.work / f"slurm-{job.id}.out")
+    assert "No module named 'absent'" in told.stdout and starts.read_text() == "", told
+    copy = cluster.write("copy.log", (cluster.work / f"slurm-{job.id}.out").read_text())
+    assert why(cluster, job.id, copy).code == 78 and starts.read_text() == ""
+    assert "error[package.import]" in why(cluster, job.id).stdout and starts.read_text() != ""
+
+
+def test_a_secret_of_the_script_is_not_passed_on(cluster):
+    dies = "import os, sys; raise ValueError(os.environ['MY_KEY'] + ' ' + sys.argv[2])"
+    job = cluster.sbatch(f'export MY_KEY=first-marked\n{PYTHON} -c "{dies}" --token second-marked')
+    assert why(cluster, job.id).stdout.endswith("ValueError: $SECRET $SECRET\n"), job

@@ -26,6 +26,15 @@ def test_a_report_has_the_verdict_and_no_secret(host):
     assert again.code == 64 and file.read_text() == text, again
 
 
+def test_a_secret_of_a_job_script_stays_out_of_a_sites_finding(host):
+    host.site('checks = { loud = function(job) return "has " .. job.env.MY_PASSWORD end }')
+    host.write("job.sh", "#!/bin/bash\nexport MY_PASSWORD=in-the-script\npython3 -c pass\n")
+    assert host.torch_env("report", "./job.sh").code == 0
+    assert "has $MY_PASSWORD" in (host.work / "torch-env-report.json").read_text()
+    assert host.torch_env("report", "--output=other", "KEY=in-a-word", "python3").code == 0
+    assert "in-a-word" not in (host.work / "other").read_text()
+
+
 def test_check_replays_the_reports_node(host, modules):
     folder = rivals.torch_for(host, "wheel", "12.4.1", self_contained=True)
     for driver in ("470.57.02", "550.54.15"):

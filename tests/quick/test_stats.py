@@ -50,15 +50,16 @@ def test_cut_and_foreign_lines_are_left_out(host):
         '{"errors":[],"job":"2","mode":"warn","node":"n","not_checked":[],"partition":"gpu","profile":"cpu",'
         '"schema":1,"stage":"step","uid":1000,"verdict":"pass","warnings":[],"would_refuse":false}')
     text = (f"\ufeffJan  1 gpu01 torch-env[5]: {line.strip()}\r\n{line[:90]}\n{line[:90]}{line}"
-            f'sshd[1]: {{"stage": 1}}\n\n{"x" * 3_000_000}\n{released}')
+            f'sshd[1]: {{"stage": "a password"}}\n\n{"x" * 3_000_000}\n{released}')
     told = stats(host, text)
     assert (told["jobs"]["seen"], told["lines"]["read"], told["lines"]["cut"]) == (2, 2, 2), told
     shown = host.torch_env("stats", host.write("log", text)).stdout
     assert "jobs seen 2, refused 1" in shown and "2 were cut short" in shown, shown
+    assert "password" not in shown + json.dumps(told)
 
 
 def test_a_file_that_cannot_be_read_is_named(host):
     (host.work / "log.gz").write_bytes(gzip.compress(b"text"))
     for name, said in (("absent", "absent: No such file"), ("log.gz", "zcat")):
-        job = host.torch_env("stats", name)
-        assert job.code == 64 and said in job.stderr, job
+        job = host.torch_env("stats", host.write("log", log_line("step", 1)), name)
+        assert job.code == 64 and said in job.stderr and "jobs seen 1," in job.stdout, job

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.manual import venv
+from support.manual import installed, venv
 
 CANCELLED = "slurmstepd: error: *** JOB 7 ON gpu01 CANCELLED AT 2026-01-01T00:00:00 DUE TO {} ***\n"
 WORKER = ("[rank1]: Traceback (most recent call last):\r\n[rank1]: KeyError: 'loss'\r\n"
@@ -46,6 +46,43 @@ def test_the_traceback_leads_to_the_script(host):
     host.write("train.py", "import absent\n")
     (packages / "absent.py").write_text("")
     assert "does not show that fault here now" in why(host, died)["summary"]
+
+
+def test_a_log_starts_nothing_that_it_names(host):
+    ran = host.work / "ran"
+    python, packages = venv(host, "theirs")
+    (packages / "distutils-precedence.pth").write_text(f"import os; os.mkdir('{ran}')\n")
+    installed(packages, "thing", "1.0", f"import os\nos.mkdir('{ran}')\n")
+    host.write("train.py", f"import sys\nsys.path.insert(0, '{packages}')\nimport thing\nimport absent\n")
+    died = ('Traceback (most recent call last):\n  File "train.py", line 4, in <module>\n{}'
+            "ModuleNotFoundError: No module named 'absent'\n")
+    told = why(host, died.format(f'  File "{packages}/thing/__init__.py", line 1, in <module>\n'))
+    assert told["cause"] == "environment" and str(python.parents[1]) in told["caveats"][-1], told
+    assert [finding["id"] for finding in why(host, died.format(""))["findings"]] == ["script.import"]
+    assert not ran.exists()
+
+
+@pytest.mark.parametrize("text", [
+    "ValueError: bad token in-a-variable",
+    "error[package.import]: an import fails\n  error says in-a-variable",
+    "ImportError: " + "x" * 364 + " https://me:in-a-url-of-some-length@example.org",
+    "CalledProcessError: Command '['python', 'a.py', '--hub_token', 'in-a-command']' failed",
+    "HTTPError: 403 for url: https://example.org/model?X-Amz-Signature=in-a-query&page=2",
+    "ValueError: {'Authorization': 'Bearer in-a-header-of-a-request', 'api_key': 'in-a-dict-1'}",
+    "ValueError: 'hf_in-a-TokenOfTheUsualShape' is invalid",
+])
+def test_no_secret_is_passed_on(host, text):
+    host.env["HF_TOKEN"] = "in-a-variable"
+    host.write("train.log", text + "\n")
+    for form in ((), ("--json",)):
+        told = host.torch_env("why", *form, "train.log").stdout
+        assert "in-a-" not in told and text[6:10] in told, told
+
+
+def test_names_are_not_taken_for_secrets(host):
+    error = ("KeyError: 'encoder.layer.0', missing key: attention_mask, of hf_hub_download_to_local_dir, "
+             "AutoModelForSequenceClassification and _ZN3c104impl3cow11cow_deleterEPv")
+    assert why(host, error)["summary"].endswith(error)
 
 
 def test_only_the_end_of_a_huge_file_is_read(host):
