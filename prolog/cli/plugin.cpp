@@ -26,18 +26,7 @@ void send(const protocol::Answer& answer) {
     print_output(protocol::reply_to(the_question().value(), answer));
 }
 
-std::string slurm_spelling(const std::string& option) {
-    return option == "mode" ? "torch-check" : "torch-" + option;
-}
-
-Result<Request> request_of(const protocol::Question& question) {
-    Arguments arguments;
-    for (const char* option : {"env", "mode", "skip", "bind", "dist", "preflight"}) {
-        if (const auto given = question.options.find(slurm_spelling(option));
-            given != question.options.end()) {
-            arguments.values[option] = given->second;
-        }
-    }
+Request request_of(const protocol::Question& question) {
     Request request;
     request.command = question.command;
     request.environment = Environment::from_entries(question.environment);
@@ -45,21 +34,15 @@ Result<Request> request_of(const protocol::Question& question) {
     request.config = question.config;
     request.default_mode = parse_mode(question.mode).value_or(Mode::enforce);
     request.deadline = Deadline::in(std::chrono::seconds(question.seconds));
-    const auto spell = [&](const std::string& option) {
-        const std::string name = slurm_spelling(option);
-        for (const auto& [variable, value] : request.environment.variables()) {
-            if (is_one_of(variable.substr(0, variable.find('_')), "SBATCH SALLOC SLURM") &&
-                to_lower(variable.substr(variable.find('_') + 1)) == replace_all(name, "-", "_") &&
-                value == arguments.get(option)) {
-                return variable;
-            }
-        }
-        return "--" + name;
-    };
-    return read_job_options(arguments, request, spell).map([&request] { return request; });
+    return request;
 }
 
-void answer_client(const protocol::Question& question, Request request) {
+// Under a default, a wrong option concerns only a job that uses PyTorch: it may come from a login shell.
+void refuse_options(const protocol::Question& question, const Error& error) {
+    send({true, exit_code::usage, question.local_rank == 0 ? own_line(error.message) : ""});
+}
+
+void answer_client(const protocol::Question& question, Request request, const Result<void>& options) {
     const Environment& environment = request.environment;
     const bool is_srun = question.occasion == "srun";
     const bool inside_allocation =
@@ -75,13 +58,16 @@ void answer_client(const protocol::Question& question, Request request) {
     if (!question.defaults.empty() && !submission::adopt_default(session, request, question)) {
         return send({.complete = true});
     }
+    if (!options) {
+        return refuse_options(question, options.error());
+    }
     if (question.terminal) {
         imports::show_progress_on_terminal();
     }
     submission::vet_submission(session, std::move(request), question.job, inside_allocation, send);
 }
 
-void answer_task(const protocol::Question& question, Request request) {
+void answer_task(const protocol::Question& question, Request request, const Result<void>& options) {
     const slurm::Step step = question.occasion == "batch"         ? slurm::Step::batch
                              : question.occasion == "interactive" ? slurm::Step::interactive
                                                                   : slurm::Step::srun;
@@ -98,6 +84,9 @@ void answer_task(const protocol::Question& question, Request request) {
         (!question.mistake.empty() ||
          !step::adopt_default(session, request, question.defaults.begin()->second, board))) {
         return send({.complete = true});
+    }
+    if (!options) {
+        return refuse_options(question, options.error());
     }
     const bool speaks = !question.mistake.empty() && question.local_rank == 0 && request.task.node_rank == 0;
     const std::string line = speaks ? own_line(question.mistake) : "";
@@ -116,18 +105,19 @@ int answer_plugin(const Arguments& /*arguments*/) {
     if (!question) {
         return usage_error("this command is for the Slurm plugin");
     }
-    Result<Request> request = request_of(*question);
-    if (!request) {
-        send({true, exit_code::usage, question->local_rank == 0 ? own_line(request.error().message) : ""});
+    Request request = request_of(*question);
+    const Result<void> options = read_plugin_options(question->options, request);
+    if (!options && question->defaults.empty()) {
+        refuse_options(*question, options.error());
     } else if (question->occasion == "ended") {
-        send(step::ending_of(*request, slurm::option_of(question->job, "step")));
+        send(step::ending_of(request, slurm::option_of(question->job, "step")));
     } else if (question->occasion == "move") {
-        request->task = slurm::read_task(request->environment, slurm::Step::batch);
-        send({true, exit_code::refused, step::move_job(*request, slurm::option_of(question->job, "reason"))});
+        request.task = slurm::read_task(request.environment, slurm::Step::batch);
+        send({true, exit_code::refused, step::move_job(request, slurm::option_of(question->job, "reason"))});
     } else if (question->occasion != "srun" && question->occasion != "allocation") {
-        answer_task(*question, std::move(*request));
+        answer_task(*question, std::move(request), options);
     } else if (question->mistake.empty()) {
-        answer_client(*question, std::move(*request));
+        answer_client(*question, std::move(request), options);
     } else {
         // The configuration may not be the one that was meant. srun shows what the node says of it.
         const std::string line = own_line("not checked at submission: " + question->mistake);

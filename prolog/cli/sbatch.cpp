@@ -9,16 +9,6 @@
 namespace torch_env::cli {
 namespace {
 
-bool read_plugin_options(const slurm::Options& options, Request& request) {
-    Arguments given;
-    for (const auto& [name, value] : options) {
-        if (name.starts_with("torch-")) {
-            given.values[name == "torch-check" ? "mode" : name.substr(name.find('-') + 1)] = value;
-        }
-    }
-    return read_job_options(given, request, [](const std::string& name) { return name; }).has_value();
-}
-
 int print_answer(const submission::SbatchAnswer& answer) {
     print_report(answer.remark.empty() ? answer.report : own_line(answer.remark));
     return answer.is_refused ? exit_code::refused : exit_code::may_run;
@@ -27,9 +17,12 @@ int print_answer(const submission::SbatchAnswer& answer) {
 // In a child, so that no failure of ours holds the job back, and sbatch gets this process as it came.
 bool is_refused(const slurm::SbatchCall& call, const Request& request) {
     constexpr std::chrono::seconds time_to_overrun{3};
-    const ProcessOutcome outcome = run_forked(
-        [&] { return print_answer(submission::judge_for_sbatch(call, request, read_plugin_options)); },
-        submission::time_to_judge + time_to_overrun);
+    const auto read = [](const slurm::Options& options, Request& job) {
+        return read_plugin_options(options, job).has_value();
+    };
+    const ProcessOutcome outcome =
+        run_forked([&] { return print_answer(submission::judge_for_sbatch(call, request, read)); },
+                   submission::time_to_judge + time_to_overrun);
     if (outcome.exit_code != exit_code::may_run && outcome.exit_code != exit_code::refused) {
         print_report(own_line("not checked: the check " +
                               (outcome.start_error != 0 ? "could not be started" : outcome.ending())));

@@ -30,6 +30,44 @@ Result<std::string> existing_path(const Arguments& arguments, const std::string&
     return path.empty() ? path : join_path(working_directory(), path);
 }
 
+// `spell` gives an option's name as the user typed it.
+Result<void> read_job_options(const Arguments& arguments, Request& request,
+                              const std::function<std::string(const std::string&)>& spell) {
+    if (arguments.has("env") && to_lower(trim(arguments.get("env"))) != "none") {
+        request.profile = arguments.get("env");
+    }
+    request.mode = parse_mode(trim(arguments.get("mode")));
+    if (arguments.has("mode") && !request.mode) {
+        return failure(ErrorKind::invalid, "{} takes enforce, warn or off, not '{}'", spell("mode"),
+                       arguments.get("mode"));
+    }
+    const std::string bind = arguments.has("bind") ? to_lower(trim(arguments.get("bind"))) : "auto";
+    if (bind != "auto" && bind != "off") {
+        return failure(ErrorKind::invalid, "{} takes auto or off, not '{}'", spell("bind"),
+                       arguments.get("bind"));
+    }
+    request.bind = bind == "auto";
+    request.distributed = arguments.has("dist");
+    if (arguments.has("preflight")) {
+        // Slurm passes a missing value on as "(null)".
+        const std::string value(trim(arguments.get("preflight")));
+        const auto seconds = value.empty() || value == "(null)" ? devices::default_preflight.count()
+                                                                : parse_integer(value).value_or(-1);
+        if (seconds < 0 || seconds > protocol::longest_deadline) {
+            return failure(ErrorKind::invalid,
+                           "{} takes a number of seconds from 0, for none, to {}, not '{}'",
+                           spell("preflight"), protocol::longest_deadline, value);
+        }
+        request.preflight = std::chrono::seconds(seconds);
+    }
+    const Result<Strings> skips = report::parse_skips(arguments.get("skip"));
+    if (!skips) {
+        return failure(ErrorKind::invalid, "{}: {}", spell("skip"), skips.error().message);
+    }
+    request.skips = *skips;
+    return {};
+}
+
 Result<Request> make_request(const Arguments& arguments) {
     Request request;
     const Result<void> read =
@@ -89,41 +127,24 @@ std::vector<Option> shared_options(const Strings& names, std::vector<Option> own
     return own;
 }
 
-Result<void> read_job_options(const Arguments& arguments, Request& request,
-                              const std::function<std::string(const std::string&)>& spell) {
-    if (arguments.has("env") && to_lower(trim(arguments.get("env"))) != "none") {
-        request.profile = arguments.get("env");
-    }
-    request.mode = parse_mode(trim(arguments.get("mode")));
-    if (arguments.has("mode") && !request.mode) {
-        return failure(ErrorKind::invalid, "{} takes enforce, warn or off, not '{}'", spell("mode"),
-                       arguments.get("mode"));
-    }
-    const std::string bind = arguments.has("bind") ? to_lower(trim(arguments.get("bind"))) : "auto";
-    if (bind != "auto" && bind != "off") {
-        return failure(ErrorKind::invalid, "{} takes auto or off, not '{}'", spell("bind"),
-                       arguments.get("bind"));
-    }
-    request.bind = bind == "auto";
-    request.distributed = arguments.has("dist");
-    if (arguments.has("preflight")) {
-        // Slurm passes a missing value on as "(null)".
-        const std::string value(trim(arguments.get("preflight")));
-        const auto seconds = value.empty() || value == "(null)" ? devices::default_preflight.count()
-                                                                : parse_integer(value).value_or(-1);
-        if (seconds < 0 || seconds > protocol::longest_deadline) {
-            return failure(ErrorKind::invalid,
-                           "{} takes a number of seconds from 0, for none, to {}, not '{}'",
-                           spell("preflight"), protocol::longest_deadline, value);
+Result<void> read_plugin_options(const std::map<std::string, std::string>& options, Request& request) {
+    Arguments arguments;
+    for (const auto& [name, value] : options) {
+        if (name.starts_with("torch-")) {
+            arguments.values[name == "torch-check" ? "mode" : name.substr(name.find('-') + 1)] = value;
         }
-        request.preflight = std::chrono::seconds(seconds);
     }
-    const Result<Strings> skips = report::parse_skips(arguments.get("skip"));
-    if (!skips) {
-        return failure(ErrorKind::invalid, "{}: {}", spell("skip"), skips.error().message);
-    }
-    request.skips = *skips;
-    return {};
+    return read_job_options(arguments, request, [&](const std::string& option) {
+        const std::string name = option == "mode" ? "check" : option;
+        for (const auto& [variable, value] : request.environment.variables()) {
+            if (is_one_of(variable.substr(0, variable.find('_')), "SBATCH SALLOC SLURM") &&
+                to_lower(variable.substr(variable.find('_') + 1)) == "torch_" + name &&
+                value == arguments.get(option)) {
+                return variable;
+            }
+        }
+        return "--torch-" + name;
+    });
 }
 
 std::function<int(const Arguments&)> with_request(int (*run)(const Arguments&, Request)) {

@@ -15,9 +15,9 @@ std::vector<Option> shared_options(const Strings& names, std::vector<Option> own
 // is wrong.
 std::function<int(const Arguments&)> with_request(int (*run)(const Arguments&, Request));
 
-// Reads --mode, --skip, --bind, --dist and --env; `spell` gives an option's name as the user typed it.
-Result<void> read_job_options(const Arguments& arguments, Request& request,
-                              const std::function<std::string(const std::string&)>& spell);
+// Reads --torch-env and its companions, which `options` has by long name among any others. An error names the
+// variable, if the request's environment has one that gave the value.
+Result<void> read_plugin_options(const std::map<std::string, std::string>& options, Request& request);
 
 // For a report about a command line rather than a job.
 report::Setting command_setting(const Request& request);

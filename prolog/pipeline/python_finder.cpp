@@ -3,6 +3,7 @@
 #include "job/named_environment.hpp"
 #include "program/from_folders.hpp"
 #include "program/shebang.hpp"
+#include "program/skim.hpp"
 #include "torch/forecast.hpp"
 
 namespace torch_env::pipeline {
@@ -85,7 +86,9 @@ void PythonFinder::look(Job& job) {
                       job.program.runner ? job.program.environment(job.environment) : job.environment,
                       request.directory)
                 : job.program;
-    if (python.kind != program::Kind::python || !asks_python_) {
+    if (python.kind != program::Kind::python || !asks_python_ ||
+        (contains(request.skips, pythons_without_torch) &&
+         !program::may_import_torch(python, job.environment))) {
         job.interpreter.reset();
     } else if (!job.interpreter || !is_same_python(python, python_) ||
                python_settings_differ(asked_in_, job.environment) ||

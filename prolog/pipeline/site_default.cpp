@@ -1,7 +1,10 @@
 #include "pipeline/site_default.hpp"
 
+#include "nested/script_commands.hpp"
 #include "pipeline/flow.hpp"
+#include "pipeline/python_finder.hpp"
 #include "program/packages.hpp"
+#include "program/skim.hpp"
 
 namespace torch_env::pipeline {
 namespace {
@@ -31,13 +34,22 @@ bool lacks_torch(const Job& job) {
 
 }  // namespace
 
+bool may_use_torch(Session& session, const Request& request) {
+    Job job(session, session.here, request);
+    job.program = program::identify(request.command, request.environment, request.directory);
+    return job.program.kind == program::Kind::python
+               ? program::may_import_torch(job.program, request.environment)
+               : nested::is_shell_script(job);
+}
+
 bool is_seen_to_use_torch(Session& session, Request request) {
-    if (request.distributed || request.preflight.count() > 0) {
-        return true;
-    }
     request.runs = request.starts_task = request.confirm = false;
+    request.skips.emplace_back(pythons_without_torch);
     request.deadline = request.deadline.capped(longest_look);
-    const Job job = prepare(session, session.here, std::move(request));
+    Job job = load_modules(session, session.here, std::move(request));
+    if (nested::is_shell_script(job) || lacks_torch(job)) {
+        finish_preparing(job);
+    }
     const std::vector<Job> pythons = job.reading ? job.commands : std::vector{job};
     // With no torch, a script may be finding out whether there is one, or may have other work.
     const auto needs_torch = [](const Job& python) { return lacks_torch(python) && !python.line.is_tested; };

@@ -5,6 +5,9 @@
 
 namespace torch_env::pipeline {
 
+// False where the command's words, or the imports of its code, rule it out. No Python is started.
+bool may_use_torch(Session& session, const Request& request);
+
 // By a short look that loads nothing. A job that cannot be read that far is taken not to.
 bool is_seen_to_use_torch(Session& session, Request request);
 

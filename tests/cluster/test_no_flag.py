@@ -6,6 +6,7 @@ import pytest
 
 from support import facts, paths, rivals
 from support.jobs import PYTHON
+from support.manual import installed, venv
 
 GPU = "--gres=gpu:1"
 SHOW = 'echo "profile ${TORCH_ENV_PROFILE-none}"'
@@ -76,6 +77,32 @@ def test_a_default_leaves_any_other_job_alone(cluster, python):
     after = cluster.sbatch(script, "-c2")
     assert (after.code, after.stdout, after.stderr) == (1, before.stdout, ""), after
     assert cluster.sbatch(banner).stderr == ""
+
+
+def test_a_login_shells_variables_do_not_make_a_job_use_torch(cluster, python):
+    set_default(cluster)
+    for env in ({"SLURM_TORCH_DIST": "1", "SLURM_TORCH_PREFLIGHT": "5"}, {"SLURM_TORCH_CHECK": "x"}):
+        job = cluster.srun("sh", "-c", "echo ${TORCH_ENV_PROFILE-none} ${RANK-none}", env=env)
+        assert (job.code, job.stdout, job.stderr) == (0, "none none\n", ""), job
+    assert cluster.srun(GPU, python, "train.py", env={"SLURM_TORCH_CHECK": "x"}).code == 64
+    ranked = "import os, torch; print(os.environ['RANK'])"
+    assert cluster.srun(GPU, python, "-c", ranked, env={"SLURM_TORCH_DIST": "1"}).stdout == "0\n"
+
+
+def test_a_default_starts_no_python_that_cannot_concern_it(cluster):
+    python, site = venv(cluster)
+    starts = cluster.write("starts", "")
+    (site / "distutils-precedence.pth").write_text(f"import os; open('{starts}', 'a').write('.')\n")
+    installed(site, "tables", "1.0")
+    cluster.write("tools.py", "import json\n")
+    cluster.write("plain.py", "import os, tables, tools\n")
+    cluster.run(python, "-c", "")
+    once = starts.read_text()
+    set_default(cluster)
+    assert cluster.srun(python, "plain.py").code == cluster.sbatch(f"{python} plain.py").code == 0
+    set_default(cluster, "second:cu121")
+    assert cluster.srun(python, "-c", "import torch").code == 1
+    assert once and starts.read_text() == once * 4
 
 
 def test_a_default_refuses_on_proof_alone(cluster, python):
