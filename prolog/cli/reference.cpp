@@ -1,8 +1,11 @@
-// torch-env reference: the manual's page of commands, which is also torch-env(1), from their declarations.
+// torch-env reference [site.lua]: the manual's page of commands, or its tables of site.lua's keys, from their
+// declarations.
 #include <algorithm>
 #include <cctype>
+#include <nlohmann/json.hpp>
 
 #include "cli/subcommands.hpp"
+#include "core/lua.hpp"
 #include "wire/exit_code.hpp"
 #include "wire/plugin_options.hpp"
 
@@ -61,10 +64,22 @@ std::string reference_page(std::vector<Subcommand> commands) {
                       exit_code::may_run, exit_code::usage, exit_code::our_failure, exit_code::refused);
 }
 
+int print_site_keys() {
+    const Result<Json> text = Lua().call("torch_env.site.schema", "reference", Json::array());
+    if (!text) {
+        return our_failure(text.error().message);
+    }
+    print_output(text->get<std::string>());
+    return exit_code::may_run;
+}
+
 }  // namespace
 
 Subcommand reference_command(std::vector<Subcommand> commands) {
-    return {"reference", "", {}, "", [commands = std::move(commands)](const Arguments& /*arguments*/) {
+    return {"reference", "", {}, "PAGE", [commands = std::move(commands)](const Arguments& arguments) -> int {
+                if (contains(arguments.words, "site.lua")) {
+                    return print_site_keys();
+                }
                 print_output(reference_page(commands));
                 return exit_code::may_run;
             }};

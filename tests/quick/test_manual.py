@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and its page of commands is the one that the program prints."""
+"""The manual's links lead somewhere, and its commands and keys are those that the program prints."""
 
 import re
 
@@ -26,3 +26,9 @@ def test_every_link_has_its_target():
 def test_the_page_of_commands_is_made_from_their_declarations(host):
     page = (paths.CHECKOUT / "docs/reference/commands.md").read_text()
     assert page == host.torch_env("reference").stdout, "run: torch-env reference > docs/reference/commands.md"
+
+
+def test_the_tables_of_keys_are_made_from_their_declarations(host):
+    page = (paths.CHECKOUT / "docs/reference/configuration.md").read_text()
+    tables = host.torch_env("reference", "site.lua").stdout
+    assert page[page.index("## Keys\n"):] == tables, "replace that part by: torch-env reference site.lua"

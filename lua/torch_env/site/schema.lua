@@ -129,51 +129,103 @@ local module_list = list_of(matching("^[^%s%c-][^%s%c]*$", 'one module name such
 local release = matching("^%d+%.%d+[%w.]*$", 'a release such as "12.1"')
 local glibcxx = or_false(matching("^3%.4%.%d+$", 'a version such as "3.4.29", or false'))
 
-local function profile_fields(extra)
-    extra.base = module_list
-    extra.modules = module_list
-    extra.source = list_of(absolute_path)
-    extra.env = variables
-    extra.default_gres = or_false(matching("^%a[%w:._,/-]*$", 'a GRES such as "gpu:1", or false'))
-    extra.glibcxx = glibcxx
-    extra.wheelhouse = absolute_path
-    extra.image = absolute_path
-    return record(extra)
+-- A key is declared as its name, its checker, and its meaning for the manual.
+local function record_of(...)
+    local fields = {}
+    for _, keys in ipairs({ ... }) do
+        for _, key in ipairs(keys) do
+            fields[key[1]] = key[2]
+        end
+    end
+    return record(fields)
 end
 
 local profile_keys = {
-    cpu = function(value, path) return value == true or reject(path, "must be true") end,
-    partitions = map_of(text, profile_fields({})),
+    { "modules", module_list, "The modules to load, in order. Without it they are searched for." },
+    { "base", module_list, "Modules to load first, in place of the site's `base`." },
+    { "source", list_of(absolute_path), [[Shell scripts to source, after the modules that are named and before
+        any are searched for.]] },
+    { "env", variables, "[Variables](#variables-for-jobs) to set." },
+    { "default_gres", or_false(matching("^%a[%w:._,/-]*$", 'a GRES such as "gpu:1", or false')),
+        [[A GRES such as `"gpu:1"`, which is added at submission to a job that asks for no accelerator. A
+        partition's own value counts only if the job names that partition.]] },
+    { "glibcxx", glibcxx, "The site's `glibcxx`, for this profile." },
+    { "wheelhouse", absolute_path, "A folder of wheels. pip is held to its torch, and fixes point to it." },
+    { "image", absolute_path, "An Apptainer or Singularity image, in which the job's Python runs." },
+}
+
+local whole_profile_keys = {
+    { "partitions", map_of(text, record_of(profile_keys)),
+        "Other values of the keys above, by the partition's name. `env` is merged." },
+    { "cpu", function(value, path) return value == true or reject(path, "must be true") end,
+        "`true` for a profile without accelerators." },
 }
 for _, stack in ipairs(platforms.stacks) do
-    profile_keys[stack] = release
+    table.insert(whole_profile_keys,
+        { stack, release, ("The release of %s, where the profile's name implies none."):format(stack) })
 end
 
-local site = record({
-    mode = one_of({ "enforce", "warn", "off" }),
-    module_command = absolute_path,
-    modulepath = list_of(absolute_path),
-    base = module_list,
-    env = variables,
-    partitions = map_of(text,
-        record({ base = module_list, modulepath = list_of(absolute_path), env = variables })),
-    profiles = map_of(profile_name, profile_fields(profile_keys)),
-    choose = callback,
-    glibcxx = glibcxx,
-    master_addr = callback,
-    data = map_of(data_table, function(value, path) return expect("table", "a table", value, path) end),
-    node_facts = absolute_path,
-    shared_folders = list_of(absolute_path),
-    job_submit_reroutes = boolean,
-    import_seconds = seconds,
-    severity = map_of(lower_case('a check or a group such as "library.mixed"'),
+local partition_keys = {
+    { "base", module_list, "Modules to load first, in place of the site's `base`." },
+    { "modulepath", list_of(absolute_path), "More folders for `MODULEPATH`." },
+    { "env", variables, "More [variables](#variables-for-jobs)." },
+}
+
+local site_keys = {
+    { "mode", one_of({ "enforce", "warn", "off" }), [[`"enforce"`, `"warn"` to refuse nothing, or `"off"` to
+        check nothing. A job's `--torch-check` outranks it. The default is the `mode=` in plugstack.conf, else
+        `"enforce"`.]] },
+    { "profiles", map_of(profile_name, record_of(profile_keys, whole_profile_keys)),
+        "[Profiles](#keys-of-a-profile), by name." },
+    { "partitions", map_of(text, record_of(partition_keys)), "[Partitions](#keys-of-a-partition), by name." },
+    { "env", variables, "[Variables](#variables-for-jobs) to set in every job that has a profile." },
+    { "module_command", absolute_path, [[Lmod's `libexec/lmod`, or `modulecmd`. The default is the job's
+        `LMOD_CMD` or `MODULES_CMD`, else the usual places.]] },
+    { "modulepath", list_of(absolute_path), [[Folders to add to the job's `MODULEPATH`. A job with none gets
+        the submitting shell's, else what `/etc/profile` sets.]] },
+    { "base", module_list, "Modules to load first, where the rest are hidden behind them." },
+    { "choose", callback, "A function that [replaces the search](#replacing-the-search) for modules." },
+    { "glibcxx", glibcxx, [[The libstdc++ version that CUDA profiles must provide when the job's torch is not
+        known, or `false`. The default is `"3.4.29"`.]] },
+    { "master_addr", callback,
+        "A function of the node's name and the partition, which gives `MASTER_ADDR` for `--torch-dist`." },
+    { "node_facts", absolute_path,
+        "The folder of the nodes' facts. Without it, jobs are judged only when they start." },
+    { "shared_folders", list_of(absolute_path),
+        "Folders that are the same on submit hosts and nodes, although their mounts do not show it." },
+    { "job_submit_reroutes", boolean,
+        "`false` if the site's `job_submit` plugin neither adds accelerators nor changes a job's nodes." },
+    { "import_seconds", seconds, [[How long a job's imports are tried, before the queue and by `check`. The
+        default is 10, and `false` leaves them untried.]] },
+    { "severity", map_of(lower_case('a check or a group such as "library.mixed"'),
         one_of({ "error", "warning", "off" })),
-    checks = map_of(lower_case("a name made of letters, digits and . _ -"), callback),
-    help_desk = text,
-    syslog = or_false(absolute_path),
-    topology = absolute_path,
-    sysroot = absolute_path,
-})
+        'The [severity](#severities) of a check or a group: `"error"`, `"warning"` or `"off"`.' },
+    { "checks", map_of(lower_case("a name made of letters, digits and . _ -"), callback),
+        "[Your own checks](#your-own-checks), by name." },
+    { "help_desk", text, "A line that ends every refusal." },
+    { "syslog", or_false(absolute_path), 'The socket of the log, or `false`. The default is `"/dev/log"`.' },
+    { "data", map_of(data_table, function(value, path) return expect("table", "a table", value, path) end),
+        "Additions to the [tables of facts](#tables-of-facts)." },
+    { "topology", absolute_path,
+        "For tests: an hwloc XML file to use in place of the node's own. `%n` is the node's name." },
+    { "sysroot", absolute_path, "For tests: a copy of `/dev`, `/proc` and `/sys`, likewise." },
+}
+
+-- The end of docs/reference/configuration.md.
+local function reference()
+    local lines = {}
+    local function add(heading, keys)
+        util.append(lines, heading and { "", heading, "", "| Key | Meaning |", "|---|---|" } or {})
+        for _, key in ipairs(keys) do
+            table.insert(lines, ("| `%s` | %s |"):format(key[1], key[3]:gsub("%s+", " ")))
+        end
+    end
+    add("## Keys", site_keys)
+    add("### Keys of a partition", partition_keys)
+    add("### Keys of a profile", profile_keys)
+    add(nil, whole_profile_keys)
+    return table.concat(lines, "\n", 2) .. "\n"
+end
 
 local finding_fields = record({ summary = text, fix = text, refuse = boolean })
 
@@ -187,6 +239,6 @@ local function finding(value, path)
 end
 
 return {
-    site = site, finding = finding, module_list = module_list, variable_value = variable_value,
-    reject = reject,
+    site = record_of(site_keys), finding = finding, module_list = module_list,
+    variable_value = variable_value, reject = reject, reference = reference,
 }
