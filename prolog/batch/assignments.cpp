@@ -63,6 +63,10 @@ std::optional<std::size_t> position(Shell& shell, const Variable& variable, cons
     }
     const std::optional<long> number = index.raw() == "0" ? 0 : calculate(shell, index);
     const long at = number ? *number + (*number < 0 ? size : 0) : -1;
+    // Then bash drops the rest of the command, with any loop around it.
+    if (number.value_or(0) < 0 && (at < 0 || !are_countable(variable.items))) {
+        lose(shell, Reason::bad_script, "an index may lie before the start of its array");
+    }
     const bool is_sure = at >= 0 && at <= size &&
                          (are_countable(variable.items) || (number == 0 && variable.shape == Shape::scalar));
     return is_sure ? std::optional(static_cast<std::size_t>(at)) : std::nullopt;

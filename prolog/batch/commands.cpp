@@ -8,10 +8,6 @@ namespace {
 
 constexpr std::string_view declaring = "export declare readonly local typeset";
 
-Variable anything() {
-    return either(Variable::unknown(), {.exported = true});
-}
-
 Shells call(Shell shell, const Values& words) {
     Progress& progress = *shell.progress;
     const std::optional<long> index = shell.functions.find(words[0].raw())->value().number();
@@ -39,7 +35,7 @@ Shells call(Shell shell, const Values& words) {
         for (auto local = first; local != result.shadowed.end(); ++local) {
             // A trap on EXIT may see either.
             result.variables.set(local->first.second,
-                                 result.goes_on() && !result.lost ? local->second : anything());
+                                 result.goes_on() && !result.lost ? local->second : any_variable());
         }
         result.shadowed.erase(first, result.shadowed.end());
     }
@@ -153,7 +149,7 @@ Shells run_simple(Shell shell, const Statement& statement) {
             // bash keeps one that a function exports, even as a local variable.
             const bool is_as_given = !may_keep && result.variables.get(name).hash() == earlier.given &&
                                      exports[name] == earlier.exports;
-            result.variables.set(name, is_as_given ? earlier.outer : anything());
+            result.variables.set(name, is_as_given ? earlier.outer : any_variable());
         }
     }
     return results;

@@ -160,11 +160,9 @@ Shells conda(Shell shell, const Values& words) {
         return without_conda(std::move(shell), words);
     }
     if (verb == "deactivate") {
-        Shells results;
-        for (Shell& way : after_hook(std::move(shell))) {
-            append(results, way.goes_on() && !way.lost ? leave_conda(std::move(way)) : only(std::move(way)));
-        }
-        return results;
+        return each(after_hook(std::move(shell)), [](Shell way) {
+            return way.goes_on() && !way.lost ? leave_conda(std::move(way)) : only(std::move(way));
+        });
     }
     return enter_conda(std::move(shell), words.size() == 2   ? "base"
                                          : words.size() == 3 ? words[2]

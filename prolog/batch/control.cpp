@@ -16,19 +16,6 @@ constexpr int deepest_scripts = 16;
 constexpr int deepest_statements = 400;
 constexpr const char* task_id = "SLURM_ARRAY_TASK_ID";
 
-template <class Step>
-Shells each(Shells shells, const Step& step) {
-    if (shells.size() == 1) {
-        return step(std::move(shells[0]));
-    }
-    Shells results;
-    results.reserve(shells.size());
-    for (Shell& shell : shells) {
-        std::ranges::move(step(std::move(shell)), std::back_inserter(results));
-    }
-    return results;
-}
-
 // Moves out those that do not go on.
 void set_aside(Shells& shells, Shells& ended) {
     if (!std::ranges::all_of(shells, &Shell::goes_on)) {
@@ -37,16 +24,6 @@ void set_aside(Shells& shells, Shells& ended) {
         }
         ended = settle(std::move(ended));
     }
-}
-
-// A trap leaves the status as it was, unless it ends the shell.
-Shells run_trap(Shell shell, const Value& text) {
-    const Scope scope(*shell.progress);
-    scope.at.in_trap = true;
-    scope.at.loops = 0;
-    const Value status = shell.status;
-    return each(run_text(std::move(shell), text),
-                [&](Shell after) { return with_status(std::move(after), status); });
 }
 
 // What `set -e` and a trap on ERR make of a command's failure.
@@ -317,94 +294,6 @@ Shells run_tested(Shells shells, const Statement& statement) {
     const Scope scope(*shells[0].progress);
     scope.at.is_tested = true;
     return run(std::move(shells), statement);
-}
-
-const Statement& parsed(Progress& progress, const std::string& text, std::optional<int> line) {
-    const auto [entry, is_new] = progress.parsed.try_emplace({text, line, progress.at.is_bash});
-    if (is_new) {
-        progress.bytes += 2 * text.size();
-        progress.grammar.is_bash = progress.at.is_bash;
-        entry->second = parse(text, progress.grammar, line);
-    }
-    return entry->second;
-}
-
-Shells run_text(Shell shell, const Value& text, const std::string& file) {
-    if (contains(text.raw(), "\r\n")) {
-        return lost(std::move(shell), Reason::bad_script,
-                    fmt::format("{} has DOS line ends, which the shell does not take as such",
-                                file.empty() ? "the text" : file_name(file)));
-    }
-    if (text.hides_syntax) {
-        return lost(std::move(shell), Reason::unknown_value,
-                    "the text to run is known only when the script runs");
-    }
-    const Scope scope(*shell.progress);
-    ++scope.at.nesting;
-    scope.at.in_expanded_text = file.empty();
-    scope.at.place.file = file.empty() ? scope.at.place.file : file;
-    const Statement& all =
-        parsed(*shell.progress, text.raw(), file.empty() ? std::optional(scope.at.place.line) : std::nullopt);
-    return all.parts.empty() ? with_status(std::move(shell), "0") : run(only(std::move(shell)), all);
-}
-
-Shell subshell_of(Shell shell) {
-    shell.settings.on_exit = {};
-    shell.settings.on_error = shell.settings.errtrace ? shell.settings.on_error : Value();
-    return shell;
-}
-
-Shells after_child(const Shell& parent, Shells children) {
-    const auto finish = [](Shell child) {
-        const Value trap = std::exchange(child.settings.on_exit, {});
-        child.flow = Shell::Flow::on;
-        return trap.is_empty() == true ? only(std::move(child)) : run_trap(std::move(child), trap);
-    };
-    return settle(each(each(std::move(children), finish), [&parent](Shell child) {
-        Shell shell = parent;
-        shell.files = std::move(child.files);
-        shell.changes = std::move(child.changes);
-        shell.status = std::move(child.status);
-        shell.usually_succeeds = child.usually_succeeds;
-        shell.output = std::move(child.output);
-        shell.event = child.event;
-        return only(std::move(shell));
-    }));
-}
-
-Value substitute(Shell& shell, const Statement& commands) {
-    if (!shell.goes_on()) {
-        return {};
-    }
-    const Scope scope(*shell.progress);
-    scope.at.captures = true;
-    scope.at.loops = 0;
-    scope.at.input.reset();
-    Shell child = subshell_of(shell);
-    child.output = {};
-    child.settings.errexit = child.settings.errexit && (child.settings.inherit_errexit || !scope.at.is_bash);
-    // $(<FILE)
-    const bool only_reads = commands.parts.size() == 1 && commands.parts[0].type == Type::simple &&
-                            commands.parts[0].words.empty();
-    print(child, only_reads ? Value::unknown() : Value());
-    Shells results = after_child(
-        shell, run(with_status(std::move(child), commands.parts.empty() ? "0" : shell.status), commands));
-    if (results.empty()) {
-        return Value::unknown();
-    }
-    const Value outer = shell.output;
-    for (Shell& result : results) {
-        const std::string& raw = result.output.raw();
-        Value text = raw.substr(0, raw.find_last_not_of('\n') + 1);
-        text.hides_syntax = result.output.hides_syntax;
-        const bool is_one_gap = text.raw().size() == 1 && !text.is_known();
-        result.output = is_one_gap && result.output.hint() != Value::Hint::none
-                            ? Value::unknown(result.output.hint())
-                            : text;
-    }
-    shell = merged(std::move(results));
-    shell.has_substituted = true;
-    return std::exchange(shell.output, outer);
 }
 
 }  // namespace torch_env::batch

@@ -65,6 +65,26 @@ std::optional<Mirror> mirror_of_code(const Progress& progress, const std::string
                : std::nullopt;
 }
 
+// Whether a container has the host's paths under their own names, if at all.
+bool keeps_paths(const Shell& shell, const Values& words) {
+    const auto moves = [&shell](const char* name) {
+        const Value binds = shell.variables.passed_on(name).value_or("");
+        return !binds.is_known() || contains(binds.raw(), ":");
+    };
+    const auto is_switch = [](const Value& word) { return is_one_of(word.raw(), "exec --nv --rocm"); };
+    const auto image = std::find_if_not(words.begin() + 1, words.end(), is_switch);
+    return image != words.end() && words[1].raw() == "exec" && !image->raw().starts_with('-') &&
+           std::ranges::none_of(std::array{"APPTAINER_BIND", "APPTAINER_BINDPATH", "SINGULARITY_BIND",
+                                           "SINGULARITY_BINDPATH", "APPTAINER_MOUNT", "SINGULARITY_MOUNT"},
+                                moves);
+}
+
+// Whether it would hide none of an image's own files.
+bool can_be_bound(const std::string& folder) {
+    return folder.find_first_of(":,") == std::string::npos &&
+           !is_one_of(split(folder + "/.", '/').front(), ". usr opt etc");
+}
+
 }  // namespace
 
 void log_write(const Shell& shell, const Value& path, const Value& origin) {
@@ -122,9 +142,17 @@ void turn_to_originals(Shell& shell, Values& words) {
         std::ranges::find_if(words, [](const Value& word) { return word.raw().ends_with(".py"); });
     const std::string path = script == words.end() ? directory : spelled(path_of(shell, *script));
     std::optional<Mirror> mirror = mirror_of_code(*shell.progress, path);
-    if (mirror && script != words.end()) {
+    const bool is_container = is_one_of(file_name(words[0].raw()), "apptainer singularity");
+    if (mirror && script != words.end() &&
+        (!is_container || (keeps_paths(shell, words) && can_be_bound(mirror->original)))) {
         carry_over(shell, *mirror);
         *script = mirror->original_of(path);
+        if (is_container) {
+            words.insert(words.begin() + 2, "--bind=" + mirror->original);
+        }
+    }
+    if (is_container) {
+        return;
     }
     mirror = mirror && is_inside(directory, mirror->copy) ? mirror : copy_holding(*shell.progress, directory);
     if (mirror && is_directory(mirror->original_of(directory))) {

@@ -75,6 +75,13 @@ Shells source_file(Shell shell, const std::string& path, const Values& words) {
     return results;
 }
 
+Shells source_on_each(Shells ways, const std::string& path) {
+    return settle(each(std::move(ways), [&path](Shell way) {
+        return way.goes_on() && !way.lost ? source_file(std::move(way), path, {".", path})
+                                          : only(std::move(way));
+    }));
+}
+
 // Under `set -u` any package's script may end the job. Those that cannot steer Python count only for that.
 void try_package_scripts(Shell& shell, const std::string& prefix) {
     const std::string folder = join_path(prefix, "etc/conda/activate.d");
@@ -87,13 +94,9 @@ void try_package_scripts(Shell& shell, const std::string& prefix) {
     scope.at.in_package_script = true;
     Shells trial = only(shell);
     for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
-        const std::string path = join_path(folder, entry.name);
-        Shells next;
-        for (Shell& way : trial) {
-            const bool is_read = way.goes_on() && !way.lost && path.ends_with(".sh");
-            append(next, is_read ? source_file(std::move(way), path, {".", path}) : only(std::move(way)));
+        if (entry.name.ends_with(".sh")) {
+            trial = source_on_each(std::move(trial), join_path(folder, entry.name));
         }
-        trial = settle(std::move(next));
     }
     const bool is_fatal = !trial.empty() && progress.reading.mistakes.size() > mistakes &&
                           std::ranges::all_of(trial, [](const Shell& way) {
@@ -117,12 +120,7 @@ Shells activate(Shell shell, const Environment& before, const Activation& activa
     }
     Shells shells = with_status(std::move(shell), "0");
     for (const std::string& script : activation.scripts) {
-        Shells next;
-        for (Shell& way : shells) {
-            append(next,
-                   way.goes_on() ? source_file(std::move(way), script, {".", script}) : only(std::move(way)));
-        }
-        shells = settle(std::move(next));
+        shells = source_on_each(std::move(shells), script);
     }
     return shells;
 }
@@ -266,12 +264,10 @@ Shells read_startup_files(Shell shell, bool is_login) {
     }
     Shells shells = only(std::move(shell));
     const auto read = [&shells](const std::function<std::string(const Shell&)>& file) {
-        Shells next;
-        for (Shell& way : shells) {
+        shells = settle(each(std::move(shells), [&file](Shell way) {
             const std::string path = way.goes_on() && !way.lost ? file(way) : "";
-            append(next, exists(path) ? source(std::move(way), {".", path}) : only(std::move(way)));
-        }
-        shells = settle(std::move(next));
+            return exists(path) ? source(std::move(way), {".", path}) : only(std::move(way));
+        }));
     };
     if (is_login) {
         read([](const Shell&) { return "/etc/profile"; });

@@ -165,9 +165,11 @@ class Expander {
         const bool has_list = std::ranges::any_of(part.operands[0].parts, [](const Part& inner) {
             return inner.text == "@" || !inner.index.empty();
         });
-        if (has_list && mode_ != Mode::fields && sign != '=') {
+        // Beside "$@", bash may split the word after a backslash.
+        const bool has_backslash = part.quoted && contains(script::outline(part.operands[0]), "\\");
+        if ((mode_ == Mode::fields ? has_backslash : has_list) && sign != '=') {
             perhaps(part.operands[0]);  // bash has faults of its own here
-            put(Value::unknown(), true);
+            put_result(Value::any_words(), true);
             return true;
         }
         if (has_value && sign != '=') {

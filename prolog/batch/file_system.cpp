@@ -66,20 +66,25 @@ bool note_change(Shell& shell, const Value& name, bool is_one_file) {
         return true;
     }
     Progress::LastWrite& last = shell.progress->last_write;
-    for (const std::string& written : shell.files.differences({})) {
-        if (shell.files.find(written)->value().raw() == Value::unknown().raw()) {
-            continue;
-        }
+    const auto touches = [&](const std::string& other) {
         if (last.path != path.raw()) {
             last = {path.raw()};
             last.alone.add(path);
         }
-        const auto [answer, is_new] = last.touches.try_emplace(written);
-        answer->second = is_new ? last.alone.touches(written) : answer->second;
-        if (answer->second) {
+        const auto [answer, is_new] = last.touches.try_emplace(other);
+        return answer->second = is_new ? last.alone.touches(other) : answer->second;
+    };
+    for (const std::string& written : shell.files.differences({})) {
+        if (shell.files.find(written)->value().raw() != Value::unknown().raw() && touches(written)) {
             shell.files.set(written, Variable::unknown());
         }
     }
+    std::erase_if(shell.made, [&](const std::string& folder) {
+        const bool is_within = path.raw().starts_with(folder + '/') && !contains(path.raw(), "/..") &&
+                               path.raw().find_first_not_of(std::string{'/', '.', Value::gap},
+                                                            folder.size()) != std::string::npos;
+        return !is_within && touches(folder);
+    });
     return true;
 }
 
@@ -106,9 +111,16 @@ bool may_be_code(const std::string& path) {
 }
 
 Value path_of(const Shell& shell, const Value& name) {
+    // No path leads through a folder that is yet to be made.
+    Value folder = shell.directory;
+    Value rest = name;
+    while ((rest.raw() == ".." || rest.raw().starts_with("../")) && is_made(shell, folder)) {
+        folder = parent_path(folder.raw());
+        rest = rest.raw().substr(std::min(rest.raw().find_first_not_of('/', 2), rest.raw().size()));
+    }
     Value path = name.raw().starts_with('/') || name.raw().starts_with(Value::gap) ? name
-                 : shell.directory.raw().ends_with('/')                            ? shell.directory + name
-                                                        : shell.directory + "/" + name;
+                 : folder.raw().ends_with('/')                                     ? folder + rest
+                                                                                   : folder + "/" + rest;
     path.spreads = false;
     return path;
 }

@@ -1,9 +1,13 @@
-// cd, pushd and popd.
+// cd, pushd and popd, and the folders that mkdir makes for them.
+#include <unistd.h>
+
 #include "batch/shell.hpp"
 #include "core/files.hpp"
 
 namespace torch_env::batch {
 namespace {
+
+constexpr std::size_t most_made = 8;
 
 // As `cd` does it: by the text, without following links.
 std::string without_dots(const std::string& path) {
@@ -23,9 +27,10 @@ Shells enter(Shell shell, const Value& given, bool resolves_links) {
     const bool may_search =
         shell.variables.value("CDPATH").is_empty() != true && !given.raw().starts_with('/');
     const bool is_there = path.is_known() && is_directory(path.raw());
-    if (!path.is_known() || may_search ||
-        (is_there ? shell.changes.touches(path.raw())
-                  : may_be_made(shell, path.raw()) || is_supposed(shell, path.raw()))) {
+    const bool is_new = !may_search && !resolves_links && is_made(shell, path) && looks_at(shell, path.raw());
+    if (!is_new && (!path.is_known() || may_search ||
+                    (is_there ? shell.changes.touches(path.raw())
+                              : may_be_made(shell, path.raw()) || is_supposed(shell, path.raw())))) {
         shell.directory = path.hint() == Value::Hint::elsewhere ||
                                   (!is_there && !may_search && is_among_copies(shell, path))
                               ? path
@@ -34,7 +39,7 @@ Shells enter(Shell shell, const Value& given, bool resolves_links) {
         assign(shell, "PWD", shell.directory);
         return as_usual(std::move(shell));
     }
-    if (!is_there) {
+    if (!is_there && !is_new) {
         rest_on(shell, path.raw());
         note_mistake(shell, Mistake::Kind::folder, without_dots(path.raw()), given.raw());
         const char* status = shell.progress->at.is_bash ? "1" : "2";
@@ -48,6 +53,36 @@ Shells enter(Shell shell, const Value& given, bool resolves_links) {
 }
 
 }  // namespace
+
+void make_folder(Shell& shell, const Value& path, bool with_parents) {
+    const std::string& text = path.raw();
+    if (path.is_known() && shell.made.size() < most_made && text.size() <= longest_path &&
+        !contains(text, "/..") && !exists(text) && !shell.changes.touches(text)) {
+        const std::string plain = without_dots(text);
+        std::string first = plain;  // of those that are missing
+        while (!exists(parent_path(first))) {
+            first = parent_path(first);
+        }
+        const std::string above = parent_path(first);
+        const bool has_parent = first == plain || is_made(shell, parent_path(plain));
+        if ((with_parents || has_parent) && !read_link(first) && is_directory(above) &&
+            access(above.c_str(), W_OK) == 0) {
+            shell.made.push_back(plain);
+        }
+    }
+    log_folder(shell, path);
+    shell.changes.add_folder(path);
+    shell.changes.may_change_data = shell.changes.may_change_data || !path.is_known();
+}
+
+bool is_made(const Shell& shell, const Value& path) {
+    if (shell.made.empty() || !path.is_known() || contains(path.raw(), "/..")) {
+        return false;
+    }
+    const std::string plain = without_dots(path.raw());
+    return std::ranges::any_of(shell.made, [&](const std::string& made) { return is_inside(made, plain); }) &&
+           !exists(plain) && !shell.changes.touches("/");
+}
 
 Shells cd(Shell shell, const Values& words) {
     Values operands = words;

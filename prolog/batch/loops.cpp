@@ -45,7 +45,7 @@ void repeat(Shells shells, Rounds& rounds, const std::function<Shells(Shells)>& 
         head.progress->reading.events[head.event].after.push_back(next.event);
         next.event = head.event;
         merge(next, head);
-        if (is_same(next, head) && next.changes == head.changes) {
+        if (is_same(next, head) && next.changes == head.changes && next.made == head.made) {
             break;
         }
         head = std::move(next);

@@ -43,11 +43,8 @@ Shells take_effect(Shell shell, const Progress::Answer& answer, const std::strin
         shell.progress->reading.stopped_at_preview = true;
         return lost(std::move(shell), Reason::module, effect.why_unknown);
     }
-    Shells results;
-    for (Shell& after : run_text(std::move(shell), effect.lines)) {
-        append(results, with_status(std::move(after), status));
-    }
-    return results;
+    return each(run_text(std::move(shell), effect.lines),
+                [&status](Shell after) { return with_status(std::move(after), status); });
 }
 
 }  // namespace
@@ -147,7 +144,7 @@ Shells module(Shell shell, const Values& words) {
         arguments.insert(arguments.begin(), "load");
     } else if (action.ends_with("use")) {
         std::transform(verb + 1, arguments.end(), verb + 1, [&](const std::string& word) {
-            return is_plain(word) ? join_path(shell.directory.raw(), word) : word;
+            return is_plain(word) ? path_of(shell, word).raw() : word;
         });
     }
     const Tools& tools = shell.progress->tools;

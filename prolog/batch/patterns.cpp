@@ -215,7 +215,8 @@ Values find_files(Shell& shell, const Pattern& pattern) {
     const Value path = path_of(shell, pattern.text);
     const Context& at = shell.progress->at;
     if (!path.is_known() || shell.settings.other_globs || path.raw().size() > longest_pattern ||
-        shell.directory.raw().find_first_of("*?[\\") != std::string::npos) {
+        shell.directory.raw().find_first_of("*?[\\") != std::string::npos ||
+        is_made(shell, shell.directory)) {
         return unknown;
     }
     const std::string folder =

@@ -12,11 +12,9 @@ namespace torch_env::batch {
 namespace {
 
 Shells run_after_hook(const Shell& shell, const Values& words) {
-    Shells results;
-    for (Shell& way : after_hook(subshell_of(shell))) {
-        append(results, way.goes_on() ? run_program(std::move(way), words) : only(std::move(way)));
-    }
-    return after_child(shell, std::move(results));
+    return after_child(shell, each(after_hook(subshell_of(shell)), [&words](Shell way) {
+                           return way.goes_on() ? run_program(std::move(way), words) : only(std::move(way));
+                       }));
 }
 
 // What is left of a command whose `\` is missing, or of an editor's screen.
@@ -145,6 +143,28 @@ Shells run_file(Shell shell, const Values& words) {
         return run_shell(shell, line, std::nullopt);
     }
     return run_unread(std::move(shell), words, found, program.wrapped);
+}
+
+// What runs from a copy, or from a folder that is yet to be made, is judged by what is there now.
+Shells run_as_things_are(Shell shell, Values words) {
+    const auto is_missing = [](const Value& folder) {
+        return folder.is_known() && !is_directory(folder.raw());
+    };
+    if (shell.lost || !mentions_python(words) ||
+        !(shell.progress->has_copies || is_missing(shell.directory))) {
+        // A script of the shell's goes on in that folder.
+        return run_file(std::move(shell), words);
+    }
+    Shell child = subshell_of(shell);
+    turn_to_originals(child, words);
+    for (Value& word : words) {
+        const bool is_code = &word == words.data() || word.raw().ends_with(".py");
+        if (is_code && word.raw().starts_with("../") && is_missing(child.directory)) {
+            word = path_of(child, word);
+        }
+    }
+    child.directory = is_missing(child.directory) ? Value::unknown() : child.directory;
+    return after_child(shell, run_file(std::move(child), words));
 }
 
 }  // namespace
@@ -315,15 +335,7 @@ Shells run_program(Shell shell, const Values& words) {
         !find_on_path(shell, words[0].raw()).path) {
         return with_status(std::move(shell), some_failure());
     }
-    if (!shell.progress->has_copies || shell.lost) {
-        return run_file(std::move(shell), words);
-    }
-    Shell child = subshell_of(shell);
-    Values own = words;
-    if (mentions_python(words) && !is_one_of(name, "apptainer singularity")) {
-        turn_to_originals(child, own);
-    }
-    return after_child(shell, run_file(std::move(child), own));
+    return run_as_things_are(std::move(shell), words);
 }
 
 }  // namespace torch_env::batch

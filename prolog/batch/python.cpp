@@ -17,9 +17,12 @@ using TargetType = program::Target::Type;
 constexpr std::string_view without_torch =
     "pip setuptools wheel packaging ninja cython numpy scipy pandas matplotlib seaborn scikit-learn "
     "scikit-image pillow opencv-python opencv-python-headless h5py tqdm pyyaml requests six wandb "
-    "tensorboard "
-    "tensorboardx einops omegaconf hydra-core psutil rich termcolor nltk sentencepiece tiktoken protobuf "
-    "datasets transformers tokenizers huggingface-hub safetensors gdown jupyter ipykernel pytest";
+    "tensorboard tensorboardx einops omegaconf hydra-core psutil rich termcolor nltk sentencepiece tiktoken "
+    "protobuf datasets transformers tokenizers huggingface-hub safetensors gdown jupyter ipykernel pytest "
+    "nibabel simpleitk pydicom plotly pyarrow numba librosa soundfile imageio networkx sympy gensim "
+    "sacrebleu "
+    "rouge-score evaluate openpyxl gym gymnasium pygame optuna xarray netcdf4 zarr lmdb ftfy regex click "
+    "fire yacs easydict python-dotenv loguru tabulate joblib jupyterlab pycocotools rdkit biopython";
 
 void run_pip(Shell& shell, const program::Program& program) {
     const Strings& arguments = program.target.arguments;
@@ -328,7 +331,7 @@ Shells run_python(Shell shell, Values words, program::Program program) {
         return after_child(shell, run_program(std::move(child), direct));
     }
     // The script may have gone into a folder that it has yet to make.
-    if (progress.has_copies && shell.directory.is_known() && !is_directory(shell.directory.raw())) {
+    if (shell.directory.is_known() && !is_directory(shell.directory.raw())) {
         shell.directory = Value::unknown();
     }
     print(shell, Value::unknown());

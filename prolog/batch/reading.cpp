@@ -29,7 +29,8 @@ bool is_unusual(const Statement& statement) {
 // Also behind another program, and in a word that a shell may be given to run.
 std::string runner_among(const std::vector<Word>& words) {
     Strings rest;
-    std::ranges::transform(words, std::back_inserter(rest), script::outline);
+    std::ranges::transform(words, std::back_inserter(rest),
+                           [](const Word& word) { return script::outline(word); });
     for (auto word = rest.begin(); word != rest.end(); ++word) {
         const bool is_text = contains(*word, " ") && rest.size() > 1;
         std::string name =

@@ -59,6 +59,7 @@ struct Shell {
     std::map<std::pair<int, std::string>, Variable> shadowed;  // by a local variable, at that depth
     Settings settings;
     Changes changes;
+    Strings made;  // folders that are missing now, and that this way is sure to have made
     Value status = "0";
     bool usually_succeeds = false;  // if the status is unknown
     bool has_substituted = false;
@@ -187,6 +188,7 @@ Shells with_status(Shell shell, Value status);
 Shells with_outcome(Shell shell, std::optional<bool> succeeds);
 Shells as_usual(Shell shell);
 Value some_failure();
+Variable any_variable();  // perhaps exported
 void append(Shells& shells, Shells more);
 Sides by_status(Shells shells);
 void merge(Shell& shell, const Shell& other);
@@ -208,14 +210,32 @@ std::string named(const Shell& shell, const Value& command);
 bool is_spelled_out(const Shell& shell, const std::string& word);
 Environment environment_of(const Variables& variables, Progress& progress);
 
+template <class Action>
+Shells each(Shells shells, const Action& action) {
+    if (shells.size() == 1) {
+        return action(std::move(shells[0]));
+    }
+    Shells results;
+    results.reserve(shells.size());
+    for (Shell& shell : shells) {
+        std::ranges::move(action(std::move(shell)), std::back_inserter(results));
+    }
+    return results;
+}
+
 // control.cpp
 Shells run(Shells shells, const Statement& statement);
 // Without its redirections.
 Shells run_plain(Shells shells, const Statement& statement);
 Shells run_tested(Shells shells, const Statement& statement);
+
+// texts.cpp
 // In this shell. With no `file`, the text belongs to the present line.
 Shells run_text(Shell shell, const Value& text, const std::string& file = "");
+Shells run_trap(Shell shell, const Value& text);
 const Statement& parsed(Progress& progress, const std::string& text, std::optional<int> line);
+
+// subshells.cpp
 // What is left of `parent` by the ways of a child process of its own.
 Shells after_child(const Shell& parent, Shells children);
 Shell subshell_of(Shell shell);
@@ -283,6 +303,8 @@ std::string take_options(Values& words);
 // folders.cpp
 Shells cd(Shell shell, const Values& words);
 Shells pushd_or_popd(Shell shell, const Values& words);
+void make_folder(Shell& shell, const Value& path, bool with_parents);
+bool is_made(const Shell& shell, const Value& path);
 
 // modules.cpp
 Shells module(Shell shell, const Values& words);
@@ -334,7 +356,7 @@ bool is_new_folder(const Shell& shell, const Value& path);
 bool is_among_copies(const Shell& shell, const Value& folder);
 // Of a file that is a copy, and that no line writes otherwise.
 std::optional<std::string> original_of(Shell& shell, const Value& name);
-// For the program, the script and the folder of a Python command.
+// For the program, the script and the folder of a Python command, or the script of one in a container.
 void turn_to_originals(Shell& shell, Values& words);
 
 // utilities.cpp and output.cpp

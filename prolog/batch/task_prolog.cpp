@@ -5,7 +5,7 @@
 #include "batch/file_system.hpp"
 #include "batch/value.hpp"
 #include "core/files.hpp"
-#include "script/syntax.hpp"
+#include "script/search.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -19,11 +19,7 @@ constexpr std::string_view quiet_commands =
     "ulimit sleep mkdir chmod chown chgrp touch rm rmdir logger date hostname id whoami uname nvidia-smi";
 
 std::string spelling(const Word& word) {
-    std::string text;
-    for (const Part& part : word.parts) {
-        text += part.type == Part::Type::text ? part.text : std::string(1, Value::gap);
-    }
-    return text;
+    return script::outline(word, Value::gap);
 }
 
 // Each adds the variables to `names`, and returns whether it knows all that Slurm could be told.

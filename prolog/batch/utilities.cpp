@@ -10,13 +10,14 @@ namespace {
 
 // They neither write nor do a job's work.
 constexpr std::string_view reporters =
-    ": true false echo printf pwd basename dirname realpath readlink seq mktemp date hostname whoami id "
-    "groups "
-    "uname ulimit umask unalias complete sync ls tree whereis printenv df du free nproc lscpu lsblk lspci "
-    "lsmem uptime ps top ip ifconfig getent nslookup host dig ping ss netstat stat file ldd getconf locale "
-    "nvidia-smi rocm-smi amd-smi npu-smi rocminfo xpu-smi ibstat ibv_devinfo numastat scontrol squeue sinfo "
-    "sacct sstat seff scancel quota tput dircolors lsb_release expr bc tr jobs kill pkill disown dirs times "
-    "logger mail clear uuidgen tty sleep wait deactivate dcgmi gpustat nvtop lsof";
+    ": true false echo printf pwd basename dirname realpath readlink seq mktemp date hostname whoami id yes "
+    "groups uname ulimit umask unalias complete sync ls tree whereis printenv df du free nproc lscpu lsblk "
+    "lspci lsmem uptime ps top ip ifconfig getent nslookup host dig ping ss netstat stat file ldd getconf "
+    "locale nvidia-smi rocm-smi amd-smi npu-smi rocminfo xpu-smi ibstat ibv_devinfo numastat scontrol "
+    "squeue sinfo sacct sstat seff scancel quota tput dircolors lsb_release expr bc tr jobs kill pkill "
+    "disown dirs times logger mail mailx sendmail clear uuidgen tty sleep wait deactivate dcgmi gpustat "
+    "nvtop lsof who w logname hostnamectl arch vmstat iostat mpstat lsmod modinfo dmesg clinfo ompi_info "
+    "sshare sprio sreport jobstats jobinfo myquota nvidia-cuda-mps-control";
 // Their status is an answer.
 constexpr std::string_view askers = "grep egrep fgrep diff cmp pgrep ping expr kill pkill wait curl wget";
 // They work on data, and write no file but by the options that `writes_by_option` knows.
@@ -24,7 +25,7 @@ constexpr std::string_view filters =
     "cat zcat head tail wc grep egrep fgrep cut sort uniq awk gawk sed shuf comm paste diff cmp pgrep jq "
     "column nl tac rev md5sum sha1sum sha256sum find";
 constexpr std::string_view writers =
-    "cp mv ln rsync scp tar unzip rm rmdir unlink mkdir touch tee chmod chgrp git patch";
+    "cp mv ln rsync scp tar unzip rm rmdir unlink mkdir touch tee chmod chgrp chown git patch";
 constexpr std::string_view packers = "curl wget gzip gunzip pigz bzip2 bunzip2 xz unxz zstd zip";
 constexpr std::string_view installers =
     "pip pip3 pipx uv uvx pixi conda mamba micromamba poetry pipenv pdm hatch virtualenv easy_install spack "
@@ -92,7 +93,8 @@ void note_copy(Shell& shell, const Value& source, const Value& target, bool spil
     const Value path = path_of(shell, target);
     const std::string name = file_name(source.raw());
     const bool is_contents = spills || is_one_of(name, ". ..");
-    const bool is_folder = target.raw().ends_with('/') || (path.is_known() && is_directory(path.raw()));
+    const bool is_folder =
+        target.raw().ends_with('/') || is_made(shell, path) || (path.is_known() && is_directory(path.raw()));
     // Data is not copied over code.
     const bool is_nameless = !path.is_known() && path.raw().ends_with(Value::gap) &&
                              (!may_be_code(source.raw()) || path.hint() == Value::Hint::elsewhere) &&
@@ -218,9 +220,7 @@ void write(Shell& shell, const std::string& name, const Values& words) {
     for (const Value& operand : operands_of(words)) {
         const Value path = path_of(shell, operand);
         if (name == "mkdir") {
-            log_folder(shell, path);
-            shell.changes.add_folder(path);
-            shell.changes.may_change_data = shell.changes.may_change_data || !path.is_known();
+            make_folder(shell, path, has_option(words, 'p', "--parents"));
         } else if (is_one_of(name, "rm rmdir unlink")) {
             note_removal(shell, operand);
         } else if (!name.starts_with("ch") ||

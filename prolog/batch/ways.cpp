@@ -47,6 +47,10 @@ Value some_failure() {
     return Value::unknown(Value::Hint::positive);
 }
 
+Variable any_variable() {
+    return either(Variable::unknown(), {.exported = true});
+}
+
 Shells only(Shell shell) {
     Shells shells;
     shells.push_back(std::move(shell));
@@ -108,6 +112,7 @@ void merge(Shell& shell, const Shell& other) {
     shell.functions.merge(other.functions);
     shell.files.merge(other.files);
     shell.changes.merge(other.changes);
+    std::erase_if(shell.made, [&other](const std::string& folder) { return !contains(other.made, folder); });
     shell.directory = either(shell.directory, other.directory);
     shell.output = either(shell.output, other.output);
     shell.usually_succeeds = shell.usually_succeeds && other.usually_succeeds;
@@ -117,7 +122,7 @@ void merge(Shell& shell, const Shell& other) {
         shell.status = both_fail ? some_failure() : Value::of({});
     }
     // Whether a variable is local may now be unknown, and then so is what a function leaves of it.
-    const Variable anything = either(Variable::unknown(), {.exported = true});
+    const Variable anything = any_variable();
     for (auto& [key, variable] : shell.shadowed) {
         variable = other.shadowed.contains(key) ? either(variable, other.shadowed.at(key)) : anything;
     }

@@ -6,6 +6,7 @@
 
 #include "container/image.hpp"
 #include "core/files.hpp"
+#include "script/search.hpp"
 
 namespace torch_env::container {
 namespace {
@@ -41,58 +42,20 @@ Result<std::string> unpack_scripts(const std::string& image, const std::string& 
     return root;
 }
 
-// Each simple command as its words, with their quotes. Nothing if the text has any other construct.
-std::optional<std::vector<Strings>> simple_commands(std::string_view text) {
-    std::vector<Strings> commands(1);
-    std::string word;
-    char quote = 0;
-    int braces = 0;  // of ${...}, in which quotes start anew
-    const auto end_word = [&] {
-        if (!word.empty()) {
-            commands.back().push_back(std::exchange(word, ""));
-        }
-    };
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const char letter = text[at];
-        const std::string_view pair = text.substr(at, 2);
-        if (quote == '\'') {
-            quote = letter == '\'' ? '\0' : quote;
-            word += letter;
-        } else if (letter == '`' || pair == "$(") {  // NOLINT(bugprone-branch-clone)
-            return std::nullopt;
-        } else if (letter == '\\' || pair == "${") {
-            braces += letter == '$' ? 1 : 0;
-            word += pair == "\\\n" ? "" : pair;
-            ++at;
-        } else if (braces > 0) {
-            braces -= letter == '}' ? 1 : 0;
-            word += letter;
-        } else if (quote != 0 || letter == '"' || letter == '\'') {
-            quote = quote == 0 ? letter : letter == quote ? '\0' : quote;
-            word += letter;
-        } else if (letter == '#' && word.empty()) {
-            at = std::min(text.find('\n', at), text.size()) - 1;
-        } else if (letter == '\n' || letter == ';' || pair == "&&" || pair == "||") {
-            end_word();
-            commands.emplace_back();
-            at += letter == '&' || letter == '|' ? 1 : 0;
-        } else if (letter == ' ' || letter == '\t') {
-            end_word();
-        } else if (contains("<>|&()", text.substr(at, 1))) {
-            return std::nullopt;
-        } else {
-            word += letter;
-        }
-    }
-    end_word();
-    std::erase(commands, Strings{});
-    return quote == 0 && braces == 0 ? std::optional(commands) : std::nullopt;
+script::Statement parse_as_sh(std::string_view text) {
+    script::Grammar grammar{.is_bash = false};
+    return script::parse(text, grammar);
 }
 
-bool is_setting(const std::string& word) {
-    const auto end = std::ranges::find_if_not(
-        word, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
-    return end != word.begin() && end != word.end() && *end == '=';
+bool does_more_than_set(const script::Statement& statement) {
+    using enum script::Statement::Type;
+    const auto name = std::ranges::find_if(
+        statement.words, [](const script::Word& word) { return !script::as_assignment(word); });
+    const bool is_plain =
+        statement.type == simple
+            ? name == statement.words.end() || is_one_of(name->literal(), "export unset test [ : true")
+            : std::ranges::count(std::array{list, both, either, negation, condition}, statement.type) > 0;
+    return !is_plain || !statement.redirections.empty();
 }
 
 }  // namespace
@@ -129,13 +92,7 @@ Result<ImageScripts> read_image_scripts(const std::string& image, const std::str
 }
 
 bool only_sets_variables(std::string_view text) {
-    const auto commands = simple_commands(text);
-    return commands && std::ranges::all_of(*commands, [](const Strings& words) {
-               const auto name = std::ranges::find_if_not(words, [](const std::string& word) {
-                   return is_setting(word) || is_one_of(word, "if then elif else fi !");
-               });
-               return name == words.end() || is_one_of(*name, "export unset test [ : true");
-           });
+    return !script::has_statement_anywhere(parse_as_sh(text), does_more_than_set);
 }
 
 Result<void> check_overlay(const std::string& overlay, const std::string& runtime,
@@ -177,15 +134,18 @@ std::optional<Strings> command_of_runscript(const std::string& text, const Strin
         const bool hands_on = line.ends_with("=''") || line.ends_with("/nvidia_entrypoint.sh\"'");
         return hands_on && !arguments.empty() ? std::optional(arguments) : std::nullopt;
     }
-    const auto commands = simple_commands(text);
-    if (!commands || commands->size() != 1) {
+    const std::vector<script::Statement> lines = parse_as_sh(text).parts;
+    if (lines.size() != 1 || lines[0].type != script::Statement::Type::simple ||
+        !lines[0].redirections.empty()) {
         return std::nullopt;
     }
     Strings command;
-    for (const std::string& word : commands->front()) {
-        if (word == "\"$@\"" || word == "$@") {
+    for (const script::Word& whole : lines[0].words) {
+        const std::string word = whole.literal();
+        if (whole.parts.size() == 1 && word.empty() && whole.parts[0].text == "@" &&
+            whole.parts[0].operation.empty() && whole.parts[0].prefix == 0) {
             command.insert(command.end(), arguments.begin(), arguments.end());
-        } else if (word.find_first_of("$\"'\\*?~=") != std::string::npos) {
+        } else if (word.empty() || word.find_first_of("*?[{~=") != std::string::npos) {
             return std::nullopt;
         } else if (word != "exec" || !command.empty()) {
             command.push_back(word);

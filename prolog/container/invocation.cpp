@@ -30,10 +30,10 @@ constexpr std::string_view long_names =
 // How many words an option takes, itself included; 0 if it is new to us.
 std::size_t length_of(const std::string& word) {
     if (word.starts_with("--")) {
-        if (contains(word, "=") || contains(split(switches, ' '), word.substr(2))) {
+        if (contains(word, "=") || is_one_of(word.substr(2), switches)) {
             return 1;
         }
-        return contains(split(options_with_value, ' '), word.substr(2)) ? 2 : 0;
+        return is_one_of(word.substr(2), options_with_value) ? 2 : 0;
     }
     const std::size_t letter = word.find_first_not_of(letter_switches, 1);
     if (letter == std::string::npos) {
@@ -64,7 +64,7 @@ void add_settings(const std::string& word, const std::string& next, std::vector<
 }
 
 bool is_on(const std::string& value) {
-    return !value.empty() && !contains(split("0 f false no", ' '), to_lower(value));
+    return !value.empty() && !is_one_of(to_lower(value), "0 f false no");
 }
 
 bool is_switched_on(const std::string& name, const Invocation& invocation, const Environment& environment) {
@@ -114,7 +114,7 @@ std::optional<Invocation> read_invocation(const Strings& arguments) {
             invocation.config = arguments[next].substr(arguments[next].find('=') + 1);
         }
     }
-    if (next == arguments.size() || !contains(split("exec run shell", ' '), arguments[next])) {
+    if (next == arguments.size() || !is_one_of(arguments[next], "exec run shell")) {
         return std::nullopt;
     }
     invocation.verb = arguments[next++];

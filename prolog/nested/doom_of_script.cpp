@@ -12,12 +12,6 @@ using TargetType = program::Target::Type;
 using Fault = batch::Judged::Fault;
 using Work = batch::Judged::Work;
 
-// The file's folder may have come from a variable.
-std::string at_line(const program::Place& place, const std::string& text) {
-    const std::string line = line_text({place.file.empty() ? "" : file_name(place.file), place.line});
-    return line.empty() ? text : fmt::format("{}: {}", line, text);
-}
-
 // Not `python --version`, nor a line after -c that only prints.
 bool does_real_work(const Job& command) {
     const program::Target& target = command.program.target;
@@ -196,6 +190,14 @@ std::string line_text(const program::Place& place) {
     }
     return place.file.empty() ? fmt::format("line {} of the job script", place.line)
                               : fmt::format("{}:{}", place.file, place.line);
+}
+
+std::string short_line_text(const program::Place& place) {
+    return line_text({place.file.empty() ? "" : file_name(place.file), place.line});
+}
+
+std::string at_line(const program::Place& place, const std::string& text) {
+    return place.line == 0 ? text : fmt::format("{}: {}", short_line_text(place), text);
 }
 
 const batch::Unjudged* first_unjudged(const batch::Reading& reading) {

@@ -25,6 +25,10 @@ bool may_change_imports(const batch::Command& line, const program::Program& prog
 // "line 4 of the job script". Empty for a command that is part of no script.
 std::string line_text(const program::Place& place);
 
+// The same without the folder, which may have come from a variable; and that before a clause.
+std::string short_line_text(const program::Place& place);
+std::string at_line(const program::Place& place, const std::string& text);
+
 // The finding for something that a script names, and that is not there.
 Finding describe_mistake(const batch::Mistake& mistake, bool ends_job);
 

@@ -189,9 +189,7 @@ Finding finding_of(const Mistake& mistake) {
 
 Finding describe_mistake(const Mistake& mistake, bool ends_job) {
     Finding finding = finding_of(mistake);
-    const program::Place& place = mistake.place;
-    // The file's folder may have come from a variable.
-    finding.evidence = {{"run_at", line_text({place.file.empty() ? "" : file_name(place.file), place.line})}};
+    finding.evidence = {{"run_at", short_line_text(mistake.place)}};
     if (ends_job) {
         finding.basis = Basis::proof;
         finding.evidence.push_back({"then", "the script fails, with no work done"});

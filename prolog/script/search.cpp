@@ -45,10 +45,10 @@ bool may_change_by_itself(const Statement& statement, const std::function<bool(s
 
 }  // namespace
 
-std::string outline(const Word& word) {
+std::string outline(const Word& word, char letter) {
     std::string text;
     for (const Part& part : word.parts) {
-        text += part.type == Part::Type::text ? part.text : "x";
+        text += part.type == Part::Type::text ? part.text : std::string(1, letter);
     }
     return text;
 }

@@ -8,7 +8,7 @@
 namespace torch_env::script {
 
 // With a letter for each expansion, so that it can be parsed again.
-std::string outline(const Word& word);
+std::string outline(const Word& word, char letter = 'x');
 
 using StatementTest = std::function<bool(const Statement&)>;
 

@@ -38,12 +38,10 @@ std::string_view remedy_for(batch::Unjudged::Reason reason) {
 
 NotChecked to_be_told(std::string what, const program::Place& place, const std::string& why,
                       std::string_view remedy) {
-    // The file's folder may have come from a variable.
-    const std::string line = nested::line_text({place.file.empty() ? "" : file_name(place.file), place.line});
-    return {std::move(what),
-            fmt::format("{}{}{}{}{}", line, line.empty() ? "" : ": ", why,
-                        remedy.empty() ? "" : "; to have it checked, ", remedy),
-            false};
+    return {
+        std::move(what),
+        nested::at_line(place, remedy.empty() ? why : fmt::format("{}; to have it checked, {}", why, remedy)),
+        false};
 }
 
 NotChecked unconfirmed(const Finding& finding, const Job& command, const std::string& doubt) {

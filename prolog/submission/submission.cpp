@@ -96,8 +96,7 @@ Findings evaluate_profile(const Job& here, slurm::Options& job, bool inside_allo
     }
     const auto profile = here.find_profile(here.request.profile.value_or(""));
     if (!profile) {
-        const bool waits = job.contains("dependency") || job.contains("hold") || job.contains("begin");
-        return {{allow_for_nodes(profile.error(), here.request, waits)}};
+        return {{allow_for_nodes(profile.error(), here.request, !why_it_waits(job).empty())}};
     }
     return inside_allocation || here.request.by_default ? Findings{} : add_default_gres(here, *profile, job);
 }

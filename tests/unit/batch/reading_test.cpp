@@ -169,6 +169,13 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"patch -p1 <fix\npython a.py", "python 3"},
              {"python -m venv new\n. new/bin/activate\npython a.py", "other 3, python 4"},
              {"[ $# = 1 ] || exit 1\npython a.py", "other 2"},
+             {"mkdir d; cd d; cp ../a.py .; cd ..\npython a.py", "a.py"},
+             {"mkdir -p d/e; cd d/e\npython ../../a.py\npython a.py", "~/a.py, python 4"},
+             {"mkdir d; cd d; cp ../code/main.py ../a.py; cd ..\npython a.py", "python 3"},
+             {"grep -q a b && mkdir d\ncd d; cd ..\npython a.py", "python 4"},
+             {"mkdir d; rmdir d; cd d; cd ..\npython a.py", "python 3"},
+             {"mkdir d/e; cd d/e; cd ../..\npython a.py", "python 3"},
+             {"A=(); for s in a; do A[-1]=1; python a.py; done", "other 2, python 2"},
          }) {
         CAPTURE(lines);
         CHECK(commands_of(lines) == expected);
@@ -191,6 +198,13 @@ TEST_CASE("code that the script copies is judged by its original") {
         CAPTURE(lines);
         CHECK(commands_of(lines) == expected);
     }
+    const auto in_image = [](const std::string& options) {
+        const Reading all =
+            read("cp -r code $TMPDIR\napptainer exec " + options + " i python $TMPDIR/code/main.py");
+        return all.commands.at(0).unknown_words.empty();
+    };
+    CHECK(in_image("--nv"));
+    CHECK(!in_image("--bind /data:/tmp"));
     const Reading reading =
         read("cp -r code $TMPDIR\ncp a.py $TMPDIR/code/six.py\ncd $TMPDIR/code\npython main.py");
     CHECK(reading.commands.at(0).changes.touches(reading.commands.at(0).directory + "/six.py"));
