@@ -62,8 +62,10 @@ Reply ask_helper(protocol::Question question, const PluginSettings& settings, in
     // helper.
     const std::string input = protocol::encode(question);
     const std::string helper = helper_path();
-    const ProcessOutcome run =
-        run_child({{helper, "plugin"}, {}, "", input, board}, Deadline::in(settings.deadline + grace));
+    // The helper watches its own children's. Those of site.lua are Slurm's to end, on a node.
+    const Strays strays = board < 0 ? Strays::end_if_cut_short : Strays::unwatched;
+    const ProcessOutcome run = run_child({{helper, "plugin"}, {}, "", input, board, {}, strays},
+                                         Deadline::in(settings.deadline + grace));
     Reply reply;
     for (const std::string& line : split(run.output, '\n')) {
         if (auto answer = protocol::decode_answer(line)) {

@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "wire/own_ranks.hpp"
 #include "wire/plugin_options.hpp"
 
 namespace torch_env::spank {

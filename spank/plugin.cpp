@@ -32,13 +32,11 @@ bool in_client() {
 int slurm_spank_init(spank_t handle, int /*count*/, char** /*arguments*/) {
     return guarded([&] {
         register_options(handle);
-        if (in_client()) {
-            forget_variables_of_task();
-        }
         if (spank_context() == S_CTX_ALLOCATOR) {
             forget_inherited_options();
         }
         if (in_client()) {
+            forget_variables_of_task();
             take_options_from_variables();
         }
     });

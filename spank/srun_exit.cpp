@@ -20,7 +20,8 @@ struct Watched {
 // Runs before srun's own handler unloads us. glibc lets it call exit, and goes on with the other handlers.
 void correct_exit_code(int status, void* argument) noexcept try {
     const Watched& watched = *static_cast<Watched*>(argument);
-    if (status <= exit_code::refused) {
+    // Where the code is a refusal's already, the helper only withdraws the step's mark.
+    if (status < exit_code::refused && status != exit_code::our_failure) {
         return;
     }
     protocol::Question question;
@@ -29,7 +30,7 @@ void correct_exit_code(int status, void* argument) noexcept try {
     question.environment = strings_of(environ);
     const protocol::Answer answer =
         ask_helper(question, watched.settings, -1).answer.value_or(protocol::Answer{});
-    if (answer.exit_code != exit_code::may_run) {
+    if (status > exit_code::refused && answer.exit_code != exit_code::may_run) {
         tell_user(answer.report);
         std::exit(answer.exit_code);
     }

@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 
 #include "wire/descriptor.hpp"
@@ -56,7 +57,7 @@ struct Input {
     }
 };
 
-// However we die, our ends of the pipe close, and the first to do so has the kernel kill the whole group.
+// However the pipe's holder dies, its ends close, and the first to do so has the kernel kill the whole group.
 // PR_SET_PDEATHSIG reaches only the child itself.
 void tie_group_to(const Pipe& lifeline, pid_t group) {
     for (const int end : {lifeline.reader.get(), lifeline.writer.get()}) {
@@ -87,7 +88,13 @@ void close_from(int first) {
     }
 }
 
-// Runs between fork and exec in a copy of a threaded process, so it makes system calls only.
+[[noreturn]] void report_failure(int pipe) {
+    const int error_number = errno;
+    [[maybe_unused]] const ssize_t ignored = write(pipe, &error_number, sizeof error_number);
+    _exit(127);
+}
+
+// From here to `start`, the code runs in a copy of a threaded process, so it makes system calls only.
 [[noreturn]] void become_child(const Launch& launch) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -113,9 +120,92 @@ void close_from(int first) {
     if (getppid() == launch.parent && (*launch.directory == '\0' || chdir(launch.directory) == 0)) {
         execve(launch.arguments[0], launch.arguments.data(), launch.environment.data());
     }
-    const int error_number = errno;
-    [[maybe_unused]] const ssize_t ignored = write(target, &error_number, sizeof error_number);
-    _exit(127);
+    report_failure(target);
+}
+
+// Each death hands us that process's own children. One that is stuck in a file system is given up.
+void end_descendants() {
+    for (int round = 0; round < 1000 && waitpid(-1, nullptr, WNOHANG) >= 0; ++round) {
+        std::array<char, 4096> list{};
+        const Descriptor file(open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC));
+        if (read(file.get(), list.data(), list.size() - 1) < 0) {
+            return;
+        }
+        char* rest = list.data();
+        while (const auto child = static_cast<pid_t>(std::strtol(rest, &rest, 10))) {
+            // That tells too whether it is ours: /proc may be of another namespace.
+            if (waitpid(child, nullptr, WNOHANG) == 0) {
+                kill(child, SIGKILL);
+            }
+        }
+        usleep(1000);
+    }
+}
+
+// Tells a keeper to end all. Slurm and terminals send it to nobody.
+constexpr int cut_short = SIGPWR;
+
+// A keeper stands between us and the child, adopts its orphans, outlives us, and ends as the child did.
+[[noreturn]] void become_keeper(Launch launch, Strays strays) {
+    setpgid(0, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, cut_short);
+    std::signal(SIGCHLD, SIG_DFL);
+    const bool is_wanted = getppid() == std::exchange(launch.parent, getpid());
+    const pid_t child = is_wanted ? fork() : -1;
+    if (child == 0) {
+        become_child(launch);
+    } else if (child < 0) {
+        report_failure(launch.failure_pipe);
+    }
+    close_from(0);
+    const Pipe lifeline;
+    tie_group_to(lifeline, child);
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, cut_short);
+    int status = 0;
+    pid_t ended = 0;
+    while (ended != child && (ended > 0 || sigwaitinfo(&awaited, nullptr) != cut_short)) {
+        ended = waitpid(-1, &status, WNOHANG);
+    }
+    kill(-child, SIGKILL);
+    if (ended != child || strays == Strays::end) {
+        end_descendants();
+    }
+    if (ended == child && WIFSIGNALED(status)) {
+        prctl(PR_SET_DUMPABLE, 0);
+        std::signal(WTERMSIG(status), SIG_DFL);
+        kill(getpid(), WTERMSIG(status));
+        sigemptyset(&awaited);
+        sigaddset(&awaited, WTERMSIG(status));
+        sigprocmask(SIG_UNBLOCK, &awaited, nullptr);
+    }
+    _exit(WEXITSTATUS(status));
+}
+
+// Copying slurmstepd's memory for each of a node's tasks would cost more than the helper's whole start.
+[[gnu::noinline]] pid_t start_without_copy(const Launch& launch) {
+    const pid_t child = vfork();  // NOLINT(*vfork)
+    if (child == 0) {
+        become_child(launch);  // NOLINT(*Vfork)
+    }
+    return child;
+}
+
+// No handler of ours may run in the new process. Gives -1 and errno on failure.
+pid_t start(const Launch& launch, Strays strays) {
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    const pid_t started = strays == Strays::unwatched ? start_without_copy(launch) : fork();
+    if (started == 0) {
+        become_keeper(launch, strays);
+    }
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    return started;
 }
 
 // Leaves the child unreaped, which keeps its process group id ours to signal.
@@ -168,9 +258,9 @@ bool collect(pid_t child, Input& input, std::array<int, 3> pipes, const std::arr
 }
 
 // A child stuck in a dead file system cannot be reaped; waiting for it would hang us too.
-std::optional<int> kill_and_reap(pid_t child) {
-    kill(-child, SIGKILL);
-    kill(child, SIGKILL);
+std::optional<int> kill_and_reap(pid_t child, int signal) {
+    kill(-child, signal);
+    kill(child, signal);
     int status = 0;
     for (const Deadline patience = Deadline::in(2s); !patience.passed(); usleep(1000)) {
         const pid_t reaped = waitpid(child, &status, WNOHANG);
@@ -195,14 +285,24 @@ std::vector<char*> c_array(const Strings& strings) {
 
 std::string ProcessOutcome::ending() const {
     if (timed_out) {
-        return "did not finish in time";
+        const auto tenths = (time_limit.count() + 50) / 100;
+        const bool is_whole = tenths >= 95 || tenths % 10 == 0;
+        return "did not finish in time (the limit was " +
+               (is_whole ? std::to_string((tenths + 5) / 10)
+                         : std::to_string(tenths / 10) + '.' + std::to_string(tenths % 10)) +
+               " s)";
     }
-    return signal != 0 ? "was killed by signal " + std::to_string(signal) + " (" + strsignal(signal) + ")"
-                       : "exited with " + std::to_string(exit_code);
+    const bool was_cut = std::max(output.size(), errors.size()) >= output_limit;
+    return (was_cut
+                ? "wrote more than the " + std::to_string(output_limit >> 20U) + " MiB that are read, and "
+                : "") +
+           (signal != 0 ? "was killed by signal " + std::to_string(signal) + " (" + strsignal(signal) + ")"
+                        : "exited with " + std::to_string(exit_code));
 }
 
 ProcessOutcome run_child(const Child& request, Deadline deadline) {
     ProcessOutcome outcome;
+    outcome.time_limit = deadline.left();
     Input input{request.input};
     const Descriptor shared =
         request.shared_descriptor < 0 ? Descriptor() : private_copy(request.shared_descriptor);
@@ -220,15 +320,15 @@ ProcessOutcome run_child(const Child& request, Deadline deadline) {
                         {input.pipe.reader.get(), output.writer.get(), errors.writer.get(), shared.get()},
                         failures.writer.get(),
                         getpid()};
-    const pid_t child = fork();
+    const pid_t child = start(launch, request.strays);
     if (child < 0) {
         outcome.start_error = errno;
         return outcome;
     }
-    if (child == 0) {
-        become_child(launch);
+    const bool has_keeper = request.strays != Strays::unwatched;
+    if (!has_keeper) {
+        tie_group_to(lifeline, child);
     }
-    tie_group_to(lifeline, child);
     input.feed();
     for (Pipe* pipe : {&output, &errors, &failures}) {
         pipe->writer = Descriptor();
@@ -244,7 +344,7 @@ ProcessOutcome run_child(const Child& request, Deadline deadline) {
     outcome.timed_out =
         !collect(child, input, {output.reader.get(), errors.reader.get(), failures.reader.get()},
                  {&outcome.output, &outcome.errors, &launch_failure}, deadline);
-    const std::optional<int> status = kill_and_reap(child);
+    const std::optional<int> status = kill_and_reap(child, has_keeper ? cut_short : SIGKILL);
     if (launch_failure.size() == sizeof outcome.start_error) {
         std::memcpy(&outcome.start_error, launch_failure.data(), sizeof outcome.start_error);
     } else if (status && !outcome.timed_out) {

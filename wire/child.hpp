@@ -11,6 +11,14 @@ namespace torch_env {
 // Where a child finds its shared descriptor.
 inline constexpr int child_shared_descriptor = 3;
 
+// What becomes of a child's descendants that leave its process group, as by setsid.
+enum class Strays {
+    unwatched,         // which saves a process and a copy of our memory
+    end_if_cut_short,  // by the deadline or by our death. Otherwise they may be daemons that are meant to
+                       // stay.
+    end,
+};
+
 struct Child {
     Strings arguments;  // the first is the path of the program; PATH is not searched
     Strings environment;
@@ -18,6 +26,7 @@ struct Child {
     std::string_view input;
     int shared_descriptor = -1;
     std::function<void()> meanwhile;  // work to do while the child runs; it is not charged to the deadline
+    Strays strays = Strays::end_if_cut_short;
 };
 
 struct ProcessOutcome {
@@ -27,9 +36,11 @@ struct ProcessOutcome {
     int signal = 0;
     bool timed_out = false;
     int start_error = 0;  // errno, if the program could not be started
+    std::chrono::milliseconds time_limit{};
 
     bool succeeded() const { return exit_code == 0; }
-    // "exited with 3", "was killed by signal 4 (Illegal instruction)", "did not finish in time"
+    // "exited with 3", "was killed by signal 4 (Illegal instruction)", "did not finish in time (the limit was
+    // 30 s)"
     std::string ending() const;
 };
 

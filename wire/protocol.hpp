@@ -19,6 +19,9 @@ inline constexpr long longest_deadline = 86400;
 // Equal to OMP_NUM_THREADS where we set that for a task, so that the jobs that it submits can go without.
 inline constexpr const char* own_threads_variable = "_TORCH_ENV_THREADS";
 
+// What --torch-dist has set for a task, for the same reason: NAME=VALUE, with spaces between.
+inline constexpr const char* own_ranks_variable = "_TORCH_ENV_RANKS";
+
 // Set by srun for a step with --kill-on-bad-exit=0. Only names that start with SLURM survive --export=NONE.
 inline constexpr const char* independent_tasks_variable = "SLURM_TORCH_ENV_INDEPENDENT";
 

@@ -91,7 +91,7 @@ void add_faults_below(const std::string& path, int depth, const std::string& tru
                       std::set<std::string>& faults) {
     constexpr int deepest = 6;
     faults.insert(access_fault(path, false, trusted_user));
-    for (const std::string& name : depth < deepest ? node::names_in(path) : Strings{}) {
+    for (const std::string& name : depth < deepest ? names_in(path) : Strings{}) {
         add_faults_below(join_path(path, name), depth + 1, trusted_user, faults);
     }
 }

@@ -52,7 +52,7 @@ Value list_of_environments(const Shell& shell) {
     };
     for (const std::string& folder :
          {join_path(root, "envs"), join_path(environment.get("HOME"), ".conda/envs")}) {
-        for (const std::string& name : program::names_in(folder)) {
+        for (const std::string& name : names_in(folder)) {
             add(name, join_path(folder, name));
         }
     }

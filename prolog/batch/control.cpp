@@ -48,8 +48,19 @@ Shells heed_status(Shell shell) {
 
 Shells run_list(Shells shells, const Statement& list) {
     Shells ended;
+    auto past_loads = list.parts.begin();
     for (auto next = list.parts.begin(); next != list.parts.end() && !shells.empty(); ++next) {
-        shells = run(std::move(shells), *next);
+        std::optional<Values> load;
+        if (next >= past_loads) {
+            past_loads = std::find_if_not(next, list.parts.end(), is_plain_load);
+            load = as_one_load(shells, {next, past_loads});
+        }
+        if (load) {
+            next = past_loads - 1;
+            shells = each(std::move(shells), [&](Shell shell) { return module(std::move(shell), *load); });
+        } else {
+            shells = run(std::move(shells), *next);
+        }
         set_aside(shells, ended);
     }
     append(shells, std::move(ended));

@@ -9,6 +9,7 @@ namespace torch_env::batch {
 namespace {
 
 constexpr std::size_t most_answers = 16;
+constexpr long most_module_lines = 200;
 
 // Ways through the script often ask the same, with the same environment.
 const Progress::Answer& ask(const Shell& shell, const Strings& question,
@@ -47,7 +48,76 @@ Shells take_effect(Shell shell, const Progress::Answer& answer, const std::strin
                 [&status](Shell after) { return with_status(std::move(after), status); });
 }
 
+const Progress::Answer& ask_module_system(const Shell& shell, const Strings& arguments) {
+    return ask(shell, arguments, [&](const Environment& environment) {
+        ++shell.progress->module_lines;
+        return shell.progress->tools.module(arguments, environment);
+    });
+}
+
+// Why the module system cannot be asked on this way, whatever the line says; or nothing.
+std::string obstacle_to_modules(const Shell& shell) {
+    const auto is_unsure = [&shell](const std::string& folder) {
+        return !Value(folder).is_known() || shell.changes.touches_inside(folder);
+    };
+    return !shell.settings.has_module ? "this shell has no `module`"
+           : std::ranges::any_of(split(shell.variables.value("MODULEPATH").raw(), ':'), is_unsure)
+               ? "an earlier line may change the modulefiles"
+               : "";
+}
+
+// Whether one load of these succeeds with no line for the shell, and replaces or reloads nothing.
+bool only_adds(const Shell& shell, const Strings& arguments) {
+    if (!shell.goes_on() || shell.lost || is_function(shell, "module") ||
+        !obstacle_to_modules(shell).empty() || shell.progress->module_lines >= most_module_lines) {
+        return false;
+    }
+    const Progress::Answer& answer = ask_module_system(shell, arguments);
+    const auto change = answer.patch.find("LOADEDMODULES");
+    if (!answer.effect || answer.effect->fails || answer.effect->is_unknown ||
+        !answer.effect->lines.empty() || change == answer.patch.end()) {
+        return false;
+    }
+    const Strings before = split(shell.variables.value("LOADEDMODULES").raw(), ':');
+    const Strings after = split(change->second.value_or(""), ':');
+    const auto [differs, added] = std::ranges::mismatch(before, after);
+    // Each is there, in its turn.
+    auto wanted = arguments.begin() + 1;
+    for (auto loaded = added; loaded != after.end() && wanted != arguments.end(); ++loaded) {
+        wanted += is_inside(*loaded, *wanted) ? 1 : 0;
+    }
+    return differs == before.end() && wanted == arguments.end();
+}
+
 }  // namespace
+
+bool is_plain_load(const Statement& statement) {
+    const auto is_spelt = [](const Word& word) {
+        const std::string name = word.literal();
+        return shell_quote(name) == name && !name.starts_with('-') && !contains(name, "=");
+    };
+    const std::vector<Word>& words = statement.words;
+    return statement.type == Statement::Type::simple && statement.redirections.empty() && words.size() > 2 &&
+           words[0].literal() == "module" && is_one_of(words[1].literal(), "load add") &&
+           std::ranges::all_of(words, is_spelt);
+}
+
+std::optional<Values> as_one_load(const Shells& shells, std::span<const Statement> lines) {
+    if (lines.size() < 2) {
+        return std::nullopt;
+    }
+    Strings arguments{"load"};
+    for (const Statement& line : lines) {
+        std::transform(line.words.begin() + 2, line.words.end(), std::back_inserter(arguments),
+                       std::mem_fn(&Word::literal));
+    }
+    if (!std::ranges::all_of(shells, [&](const Shell& shell) { return only_adds(shell, arguments); })) {
+        return std::nullopt;
+    }
+    Values words{Value("module")};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    return words;
+}
 
 bool is_module_setup(const std::string& path) {
     const std::string lower = to_lower(path);
@@ -123,15 +193,11 @@ Shells module(Shell shell, const Values& words) {
                           std::ranges::all_of(arguments, is_plain) &&
                           !is_one_of(action, "save s r disable update refresh");
     const Strings folders = split(shell.variables.value("MODULEPATH").raw(), ':');
-    const auto is_unsure = [&shell](const std::string& folder) {
-        return !Value(folder).is_known() || shell.changes.touches_inside(folder);
-    };
+    const std::string obstacle = obstacle_to_modules(shell);
     // Other verbs may write files or run the user's scripts.
-    const std::string why = !shell.settings.has_module ? "this shell has no `module`"
+    const std::string why = !obstacle.empty() ? obstacle
                             : !are_known(words) || (action.ends_with("use") && !shell.directory.is_known())
                                 ? "the modules are known only when the script runs"
-                            : std::ranges::any_of(folders, is_unsure)
-                                ? "an earlier line may change the modulefiles"
                             : std::ranges::any_of(arguments, may_be_secret)
                                 ? "a module is given a variable's value, which may be a secret"
                             : !is_short && !is_one_of(action, verbs)
@@ -140,6 +206,10 @@ Shells module(Shell shell, const Values& words) {
     if (!why.empty()) {
         return lost(std::move(shell), Reason::module, why);
     }
+    if (shell.progress->module_lines > most_module_lines) {
+        return lost(std::move(shell), Reason::limit,
+                    fmt::format("the script runs more than {} `module` lines", most_module_lines));
+    }
     if (is_short) {
         arguments.insert(arguments.begin(), "load");
     } else if (action.ends_with("use")) {
@@ -147,10 +217,10 @@ Shells module(Shell shell, const Values& words) {
             return is_plain(word) ? path_of(shell, word).raw() : word;
         });
     }
-    const Tools& tools = shell.progress->tools;
-    const Progress::Answer& answer = ask(shell, arguments, [&](const Environment& environment) {
-        return tools.module(arguments, environment);
-    });
+    const Progress::Answer& answer = ask_module_system(shell, arguments);
+    if (!answer.effect && answer.effect.error().kind == ErrorKind::timeout) {
+        return lost(std::move(shell), Reason::module, answer.effect.error().message);
+    }
     const bool fails = answer.effect && answer.effect->fails && !answer.effect->is_unknown;
     // A modulefile that refuses here may load in the job.
     if (!answer.effect || (fails && (answer.effect->absent.empty() || folders.empty()))) {

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 
 #include "batch/reading.hpp"
 #include "batch/variables.hpp"
@@ -159,6 +160,7 @@ struct Progress {
 
     std::map<std::string, long> exports;  // how often each name has been exported or made read-only
     long statements = 0;
+    long module_lines = 0;
     long rounds = 0;
     std::size_t bytes = 0;
 };
@@ -308,6 +310,11 @@ bool is_made(const Shell& shell, const Value& path);
 
 // modules.cpp
 Shells module(Shell shell, const Values& words);
+// `module load` and names that are spelt out.
+bool is_plain_load(const Statement& statement);
+// Such lines as one, if that comes to the same on each way. The module system takes longer for each module
+// that is loaded already, so line after line would cost the square of their number.
+std::optional<Values> as_one_load(const Shells& shells, std::span<const Statement> lines);
 Shells source_system_file(Shell shell, const std::string& path);
 void import_function(Shell& shell, const std::string& name, const std::string& text);
 bool is_module_setup(const std::string& path);

@@ -17,7 +17,7 @@
 namespace torch_env::cli {
 namespace {
 
-const std::optional<protocol::Question>& the_question() {
+const Result<protocol::Question>& the_question() {
     static const auto question = protocol::read_question();
     return question;
 }
@@ -79,7 +79,7 @@ void answer_task(const protocol::Question& question, Request request, const Resu
     submission::recall_submission(request);
     // With no board, each task does the node's work itself.
     const int board = fcntl(child_shared_descriptor, F_GETFD) >= 0 ? child_shared_descriptor : -1;
-    Session session(request);
+    Session session = step::open_session(request, board);
     if (!question.defaults.empty() &&
         (!question.mistake.empty() ||
          !step::adopt_default(session, request, question.defaults.begin()->second, board))) {
@@ -103,7 +103,7 @@ void answer_task(const protocol::Question& question, Request request, const Resu
 int answer_plugin(const Arguments& /*arguments*/) {
     const auto& question = the_question();
     if (!question) {
-        return usage_error("this command is for the Slurm plugin");
+        return usage_error(question.error().message);
     }
     Request request = request_of(*question);
     const Result<void> options = read_plugin_options(question->options, request);

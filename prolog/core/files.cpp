@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -116,6 +117,14 @@ std::string plain_text(const std::string& path, std::size_t limit) {
     return is_plain_file(path) ? read_file(path, limit).value_or("") : "";
 }
 
+Result<std::string> read_whole_file(const std::string& path, std::size_t limit) {
+    Result<std::string> text = read_file(path, limit + 1);
+    if (text && text->size() > limit) {
+        return failure(ErrorKind::invalid, "{} is longer than {} MiB", path, limit >> 20U);
+    }
+    return text;
+}
+
 Result<std::string> read_descriptor(int descriptor, std::size_t limit) {
     std::string content;
     std::array<char, 16384> buffer;
@@ -162,6 +171,24 @@ Result<std::vector<DirectoryEntry>> list_directory(const std::string& path) {
     }
     std::sort(entries.begin(), entries.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
     return entries;
+}
+
+Strings names_in(const std::string& folder) {
+    Strings names;
+    for (DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
+        names.push_back(std::move(entry.name));
+    }
+    return names;
+}
+
+Strings files_matching(const std::string& pattern) {
+    glob_t found{};
+    Strings paths;
+    if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    }
+    globfree(&found);
+    return paths;
 }
 
 std::optional<std::string> find_program(const std::string& name, const Environment& environment,

@@ -36,6 +36,8 @@ std::string working_directory();
 Result<std::string> read_file(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
 // The same for a path that a job names. Empty unless it is a plain file that can be read. Two lookups.
 std::string plain_text(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
+// A longer file is an error, which names the limit.
+Result<std::string> read_whole_file(const std::string& path, std::size_t limit = std::size_t{16} << 20U);
 Result<std::string> read_descriptor(int descriptor, std::size_t limit);
 // A reader sees the old file or the new one, never a part. On failure, errno says why.
 bool replace_file(const std::string& path, std::string_view bytes, mode_t mode);
@@ -48,6 +50,11 @@ struct DirectoryEntry {
 
 // Sorted by name, without "." and "..".
 Result<std::vector<DirectoryEntry>> list_directory(const std::string& path);
+
+// The same names alone; none if the folder cannot be listed.
+Strings names_in(const std::string& folder);
+// As the shell finds them.
+Strings files_matching(const std::string& pattern);
 
 // The file that a shell started in `directory` would run for `name`. One lookup per PATH entry.
 std::optional<std::string> find_program(const std::string& name, const Environment& environment,

@@ -43,7 +43,7 @@ struct Cause {
 
 // What the user can do. A plain command converts to one.
 struct Action {
-    enum class Kind { other, load_modules, install, find_nodes };
+    enum class Kind { other, load_modules, install, find_nodes, exclude_nodes };
 
     Action() = default;
     Action(std::string text, Kind its_kind = Kind::other, std::vector<std::string> its_names = {})  // NOLINT
@@ -52,7 +52,7 @@ struct Action {
 
     std::string command;
     Kind kind = Kind::other;
-    std::vector<std::string> names;  // the modules that it loads or unloads, or what it installs
+    std::vector<std::string> names;  // the modules that it loads or unloads, what it installs, or the nodes
 };
 
 // The same, once `command` has succeeded.

@@ -158,7 +158,11 @@ lua_State* new_state(void* used_bytes) {
 
 }  // namespace
 
-Lua::Lua() : state_(new_state(&used_bytes_), lua_close) {
+lua_State* Lua::started() {
+    if (state_) {
+        return state_.get();
+    }
+    state_ = {new_state(&used_bytes_), lua_close};
     lua_State* state = state_.get();
     *static_cast<Lua**>(lua_getextraspace(state)) = this;
     luaL_openlibs(state);
@@ -186,10 +190,14 @@ Lua::Lua() : state_(new_state(&used_bytes_), lua_close) {
         const auto text = from_utf16(arguments.at(0));
         return text ? Json(*text) : Json();
     });
+    if (first_work_) {
+        first_work_();
+    }
+    return state;
 }
 
 Result<Json> Lua::call(const std::string& module, const std::string& function, const Json& arguments) {
-    lua_State* state = state_.get();
+    lua_State* state = started();
     lua_getfield(state, LUA_REGISTRYINDEX, dispatcher);
     lua_pushstring(state, module.c_str());
     lua_pushstring(state, function.c_str());
@@ -201,7 +209,11 @@ Result<Json> Lua::call(const std::string& module, const std::string& function, c
     if (lua_pcall(state, static_cast<int>(arguments.size()) + 2, 1, 0) == LUA_OK) {
         result = value_at(state, -1);
     } else {
-        result = failure(deadline_.passed() ? ErrorKind::timeout : ErrorKind::invalid, string_at(state, -1));
+        const std::string message = string_at(state, -1);
+        result = failure(deadline_.passed() ? ErrorKind::timeout : ErrorKind::invalid, "{}{}", message,
+                         message.ends_with("not enough memory")
+                             ? fmt::format("; Lua may have {} MiB", memory_limit >> 20U)
+                             : "");
     }
     lua_pop(state, 1);
     return result;
@@ -212,7 +224,7 @@ Result<Json> Lua::data(const std::string& name) {
 }
 
 void Lua::provide(const std::string& name, Function function) {
-    lua_State* state = state_.get();
+    lua_State* state = started();
     lua_getglobal(state, "host");
     lua_pushlightuserdata(state, &functions_.emplace_back(std::move(function)));
     lua_pushcclosure(state, call_host, 1);

@@ -22,7 +22,7 @@ class Lua {
     // Takes the call's arguments as an array.
     using Function = std::function<Json(const Json&)>;
 
-    Lua();
+    Lua() = default;
     Lua(const Lua&) = delete;
     Lua& operator=(const Lua&) = delete;
 
@@ -35,14 +35,19 @@ class Lua {
     // Makes host.NAME(...) callable from Lua.
     void provide(const std::string& name, Function function);
 
+    // The interpreter starts when it is first used, and `work` is then done first.
+    void before_first_use(std::function<void()> work) { first_work_ = std::move(work); }
+
   private:
+    lua_State* started();
     static int call_host(lua_State* state);
     static void stop_if_late(lua_State* state, lua_Debug* where);
 
     std::list<Function> functions_;
     Deadline deadline_ = Deadline::in({});
     std::size_t used_bytes_ = 0;
-    std::unique_ptr<lua_State, void (*)(lua_State*)> state_;
+    std::function<void()> first_work_;
+    std::unique_ptr<lua_State, void (*)(lua_State*)> state_{nullptr, nullptr};
 };
 
 }  // namespace torch_env

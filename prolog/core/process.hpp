@@ -17,10 +17,14 @@ struct ProcessRequest {
     std::string input;
     int shared_descriptor = -1;
     std::function<void()> meanwhile;  // work to do while the child runs; it is not charged to the deadline
+    Strays strays = Strays::end_if_cut_short;
 };
 
 // As run_child. An error means that the program could not be started.
 Result<ProcessOutcome> run_process(const ProcessRequest& request, Deadline deadline);
+
+// What a tool prints, if it succeeds. Otherwise the error has its name, its ending and its first complaint.
+Result<std::string> output_of(const ProcessRequest& request, Deadline deadline);
 
 // Replaces this process. Returns only with the reason why it could not.
 Error exec_program(const std::string& path, const Strings& arguments, const Environment& environment);

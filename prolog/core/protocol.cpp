@@ -14,15 +14,23 @@ constexpr std::size_t longest_variable = 131072 - 3;
 
 }  // namespace
 
-std::optional<Question> read_question() {
-    auto question = decode_question(read_descriptor(STDIN_FILENO, longest_question).value_or(""));
-    if (question && !question->rejected.empty()) {
+Result<Question> read_question() {
+    const std::string text = read_descriptor(STDIN_FILENO, longest_question + 1).value_or("");
+    if (text.size() > longest_question) {
+        return failure(ErrorKind::invalid, "the job's options, command and environment have more than {} MiB",
+                       longest_question >> 20U);
+    }
+    auto question = decode_question(text);
+    if (!question) {
+        return failure(ErrorKind::invalid, "this command is for the Slurm plugin");
+    }
+    if (!question->rejected.empty()) {
         question->mistake = fmt::format(
             "plugstack.conf gives torch_env.so the argument '{}'; it takes mode=enforce|warn|off, "
             "config=/ABSOLUTE/PATH, deadline=SECONDS and default=PARTITIONS:PROFILE[:MODE]",
             question->rejected);
     }
-    return question;
+    return *std::move(question);
 }
 
 std::string reply_to(const Question& question, Answer answer) {

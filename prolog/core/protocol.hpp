@@ -2,12 +2,13 @@
 #pragma once
 
 #include "core/environment.hpp"
+#include "core/result.hpp"
 #include "wire/protocol.hpp"
 
 namespace torch_env::protocol {
 
 // From standard input, with its `mistake` put into words.
-std::optional<Question> read_question();
+Result<Question> read_question();
 
 // The line that gives this answer to the plugin that asked.
 std::string reply_to(const Question& question, Answer answer);

@@ -24,8 +24,12 @@ Value value_of(const Json& json) {
 
 // Throws for a literal that JSON does not have.
 Json json_of(const Value& value) {
-    if (value.kind == Value::Kind::string || value.kind == Value::Kind::literal) {
-        return value.kind == Value::Kind::string ? Json(value.text) : Json::parse(value.text);
+    if (value.kind == Value::Kind::string) {
+        return value.text;
+    }
+    if (value.kind == Value::Kind::literal) {
+        const std::optional<long> number = parse_integer(value.text);  // far quicker than the parser
+        return number ? Json(*number) : Json::parse(value.text);
     }
     Json json = value.kind == Value::Kind::object ? Json::object() : Json::array();
     for (std::size_t i = 0; i < value.items.size(); ++i) {

@@ -63,21 +63,15 @@ std::string find_runtime(const DeviceFacts& facts, const TaskSurvey& survey) {
 // A script's commands and a node's tasks ask once, as far as they have the same devices and libraries.
 std::optional<RuntimeAnswer> ask_once(const std::string& library, const DeviceFacts& facts,
                                       const TaskSurvey& survey) {
-    Strings setting{library};
-    for (const std::string& name :
-         split(fmt::format("LD_LIBRARY_PATH LD_PRELOAD {}", facts.vendor().variables), ' ')) {
-        setting.push_back(facts.environment.find(name).value_or("unset"));
-    }
-    for (const node::Accelerator& device : facts.visibility.openable) {
-        setting.push_back(device.name());
-    }
-    const std::string question = join(setting, "\n");
+    const std::string question = join({library, facts.environment.get("LD_LIBRARY_PATH"),
+                                       facts.environment.get("LD_PRELOAD"), devices_of(facts)},
+                                      "\n");
     static std::map<std::string, std::optional<RuntimeAnswer>> answers;
     if (!answers.contains(question)) {
         answers[question] = runtime_from(survey.share_answer(question, [&] {
             const Deadline& deadline = survey.job.request.deadline;
             return runtime_json(ask_runtime(survey.stack(), library, facts.environment,
-                                            deadline.capped(deadline.left() / 2).capped(runtime_limit)));
+                                            deadline.share(0.5).capped(runtime_limit)));
         }));
     }
     return answers[question];

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "node/pci.hpp"
+#include "slurm/host_list.hpp"
 
 namespace torch_env::devices {
 
@@ -317,8 +318,24 @@ Fix avoid_node(const slurm::Task& task) {
     if (!task.in_job() || task.node.empty()) {
         return {"torch-env node", false, "send what it prints to the machine's administrators"};
     }
-    return {"--exclude=" + shell_quote(task.node), false,
-            "submit again with this, and tell the administrators"};
+    return avoid_nodes({task.node});
+}
+
+Fix avoid_nodes(const Strings& nodes, const std::string& remark) {
+    return {{"--exclude=" + shell_quote(slurm::compress_hosts(nodes)), Action::Kind::exclude_nodes, nodes},
+            false,
+            remark};
+}
+
+std::string devices_of(const DeviceFacts& facts) {
+    std::string text;
+    for (const std::string& name : split(facts.vendor().variables, ' ')) {
+        text += '\n' + facts.environment.find(name).value_or("unset");
+    }
+    for (const node::Accelerator& device : facts.visibility.openable) {
+        text += '\n' + device.name();
+    }
+    return text;
 }
 
 std::string gres_option(Stack stack, long count) {

@@ -60,6 +60,9 @@ Findings check_devices(const DeviceFacts& facts);
 // A step that may well not be meant to use an accelerator.
 bool goes_without_device(const slurm::Task& task, const node::Visibility& visibility);
 
+// A text that is the same for tasks that can open the same devices, and choose among them alike.
+std::string devices_of(const DeviceFacts& facts);
+
 // Wording that the device and driver checks share.
 
 // "1 NVIDIA GPU", "8 Ascend NPUs"
@@ -70,6 +73,9 @@ std::string index_list(const std::vector<int>& indexes);
 
 // What a user can do about a broken node.
 Fix avoid_node(const slurm::Task& task);
+// "--exclude=gpu[01-02]"
+Fix avoid_nodes(const Strings& nodes,
+                const std::string& remark = "submit again with this, and tell the administrators");
 
 // The option that asks for devices.
 std::string gres_option(Stack stack, long count = 1);

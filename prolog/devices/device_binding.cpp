@@ -4,6 +4,7 @@
 
 #include "binding/threads.hpp"
 #include "core/protocol.hpp"
+#include "core/wire.hpp"
 #include "devices/devices.hpp"
 
 namespace torch_env::devices {
@@ -24,7 +25,7 @@ Tasks read_postings(const Json& postings, Stack stack, const slurm::Task& task) 
             peer.devices.push_back({device.at(0), cpus_in(device.at(1))});
         }
     }
-    const bool sound = static_cast<int>(tasks.size()) > task.local_rank &&
+    const bool sound = std::ssize(tasks) == task.local_tasks &&
                        std::ranges::none_of(tasks, &node::CpuSet::empty, &binding::Task::cpus);
     return sound ? tasks : Tasks{};
 } catch (const Json::exception&) {
@@ -58,18 +59,17 @@ std::optional<std::string> obstacle(const TaskSurvey& survey, const Tasks& tasks
     return std::nullopt;
 }
 
-void redistribute(const TaskSurvey& survey, Tasks& tasks, DeviceOutcome& outcome) {
-    if (const auto reason = obstacle(survey, tasks)) {
-        outcome.findings.not_checked.push_back({"binding", *reason});
-        return;
-    }
-    const auto planned = binding::plan(*survey.topology, tasks);
+void redistribute(const TaskSurvey& survey, Tasks& tasks, Json& plan) {
+    const auto reason = obstacle(survey, tasks);
+    const auto planned = reason ? failure(ErrorKind::other, *reason) : binding::plan(*survey.topology, tasks);
     if (!planned) {
-        outcome.findings.not_checked.push_back({"binding", planned.error().message});
+        plan["obstacle"] = planned.error().message;
     } else if (!std::ranges::equal(tasks, *planned, {}, &binding::Task::cpus, &binding::Task::cpus)) {
         tasks = *planned;
-        outcome.cpus = tasks[survey.task.local_rank].cpus;
-        outcome.changes.merge(binding::describe_binding(tasks, survey.environment));
+        for (const binding::Task& task : tasks) {
+            plan["cpus"].push_back(node::cpu_list(task.cpus));
+        }
+        plan["changes"] = wire::from_patch(binding::describe_binding(tasks, survey.environment));
     }
 }
 
@@ -122,32 +122,49 @@ Json task_posting(const TaskSurvey& survey, const Environment& environment) {
     return posting;
 }
 
-void settle_binding(const TaskSurvey& survey, const Json& postings, DeviceOutcome& outcome) {
-    const slurm::Task& task = survey.task;
+// "device", "cpus" and "threads" are arrays by local rank, each left out where it has nothing to say.
+Json plan_tasks(const TaskSurvey& survey, const Json& postings) {
     const Stack stack = survey.stack();
-    const Environment environment = survey.job.program.environment(survey.environment);
-    const bool alone = task.local_tasks == 1 && postings.size() <= 1;
-    Tasks tasks =
-        read_postings(alone ? Json::array({task_posting(survey, environment)}) : postings, stack, task);
+    Tasks tasks = read_postings(postings, stack, survey.task);
+    Json plan = Json::object();
+    for (std::size_t rank = 0; stack != Stack::cpu && rank < tasks.size(); ++rank) {
+        plan["device"].push_back(binding::own_device_index(tasks, rank));
+    }
+    tasks = binding::with_own_devices(std::move(tasks));
+    if (survey.bind && survey.task.local_tasks > 1 && !survey.task.explicit_cpu_bind && stack != Stack::cpu) {
+        redistribute(survey, tasks, plan);
+    }
+    for (std::size_t rank = 0; survey.bind && survey.topology && rank < tasks.size(); ++rank) {
+        plan["threads"].push_back(
+            binding::thread_count(*survey.topology, tasks[rank].cpus, tasks, survey.task).value_or(0));
+    }
+    return plan;
+}
 
+void settle_binding(const TaskSurvey& survey, const Json& plan, DeviceOutcome& outcome) {
+    const slurm::Task& task = survey.task;
+    const Environment environment = survey.job.program.environment(survey.environment);
+    if (plan.is_null()) {
+        return settle_binding(survey, plan_tasks(survey, Json::array({task_posting(survey, environment)})),
+                              outcome);
+    }
+    const auto own = [&](const char* key, const Json& otherwise) {
+        return plan.contains(key) && task.local_rank < std::ssize(plan[key]) ? plan[key][task.local_rank]
+                                                                             : otherwise;
+    };
     const int visible = outcome.visible_devices.empty() ? std::max(task.local_tasks, 1)
                                                         : static_cast<int>(outcome.visible_devices.size());
-    outcome.device_index =
-        (tasks.empty() || stack == Stack::cpu ? task.local_rank
-                                              : binding::own_device_index(tasks, task.local_rank)) %
-        visible;
-    tasks = binding::with_own_devices(std::move(tasks));
-
-    if (survey.bind && !alone && !task.explicit_cpu_bind && stack != Stack::cpu) {
-        redistribute(survey, tasks, outcome);
+    outcome.device_index = own("device", task.local_rank).get<int>() % visible;
+    if (plan.contains("obstacle")) {
+        outcome.findings.not_checked.push_back({"binding", plan["obstacle"]});
+    } else if (const Json cpus = own("cpus", Json()); !cpus.is_null()) {
+        outcome.cpus = cpus_in(cpus);
+        outcome.changes.merge(wire::to_patch(plan["changes"]));
     }
-    const node::CpuSet& cpus = outcome.cpus ? *outcome.cpus : survey.cpus;
-    if (survey.bind && survey.topology && !environment.has("OMP_NUM_THREADS")) {
-        const auto threads = binding::thread_count(*survey.topology, cpus, tasks, task);
-        if (threads && !may_start_workers(survey, *threads)) {
-            outcome.changes["OMP_NUM_THREADS"] = outcome.changes[protocol::own_threads_variable] =
-                std::to_string(*threads);
-        }
+    if (const int threads = own("threads", 0);
+        threads > 0 && !environment.has("OMP_NUM_THREADS") && !may_start_workers(survey, threads)) {
+        outcome.changes["OMP_NUM_THREADS"] = outcome.changes[protocol::own_threads_variable] =
+            std::to_string(threads);
     }
 }
 

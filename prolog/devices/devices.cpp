@@ -28,14 +28,8 @@ Findings judge_driver_once(const DeviceFacts& facts, const TaskSurvey& survey) {
     if (!survey.share_findings || facts.runtime != nullptr) {
         return judge_driver(facts, survey);
     }
-    Strings setting = survey.job.request.command;
-    for (const std::string& name : split(facts.vendor().variables, ' ')) {
-        setting.push_back(facts.environment.find(name).value_or("unset"));
-    }
-    for (const node::Accelerator& device : facts.visibility.openable) {
-        setting.push_back(device.name());
-    }
-    return survey.share_findings(join(setting, "\n"), [&] { return judge_driver(facts, survey); });
+    return survey.share_findings(join(survey.job.request.command, "\n") + devices_of(facts),
+                                 [&] { return judge_driver(facts, survey); });
 }
 
 Findings judge_devices(const DeviceFacts& facts, const TaskSurvey& survey, const Findings& earlier) {
@@ -78,7 +72,7 @@ Environment with_granted_devices(const TaskSurvey& survey, Environment environme
     return environment;
 }
 
-DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const Findings& earlier) {
+DeviceOutcome settle_task(const TaskSurvey& survey, const Json& plan, const Findings& earlier) {
     const Job& job = survey.job;
     const bool check = job.policy().mode != Mode::off && !is_meant_for_cpu(job);
     DeviceOutcome outcome;
@@ -110,7 +104,7 @@ DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const 
             });
         }
     }
-    settle_binding(survey, postings, outcome);
+    settle_binding(survey, plan, outcome);
     if (const node::CpuSet& cpus = outcome.cpus ? *outcome.cpus : survey.cpus; check && !cpus.empty()) {
         outcome.findings.add(
             binding::check_threads(cpus, survey.task, job.program.environment(survey.environment)));

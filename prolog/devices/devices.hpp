@@ -55,6 +55,10 @@ bool holds_whole_node(const TaskSurvey& survey);
 // What the task tells the others on its node. It does not depend on the profile.
 Json task_posting(const TaskSurvey& survey, const Environment& environment);
 
+// One task's work for all on its node: each one's own device, CPUs and threads. `postings` is an array by
+// local rank, with null for one that did not arrive.
+Json plan_tasks(const TaskSurvey& survey, const Json& postings);
+
 struct DeviceOutcome {
     Findings findings;
     Patch changes;
@@ -63,13 +67,12 @@ struct DeviceOutcome {
     int device_index = 0;              // the task's own among those: a valid LOCAL_RANK
 };
 
-// `postings` is an array of every local task's posting, by local rank, or null if they did not all arrive; a
-// task that is alone on its node needs none. With the `earlier` stages' findings, one cause is reported once.
-DeviceOutcome settle_task(const TaskSurvey& survey, const Json& postings, const Findings& earlier);
+// A task that is alone needs no `plan`. With the `earlier` stages' findings, one cause is reported once.
+DeviceOutcome settle_task(const TaskSurvey& survey, const Json& plan, const Findings& earlier);
 
 // Two parts of that. The second adds the task's CPUs, its own device and what follows from them to `outcome`.
 Findings judge_driver(const DeviceFacts& device, const TaskSurvey& survey);
-void settle_binding(const TaskSurvey& survey, const Json& postings, DeviceOutcome& outcome);
+void settle_binding(const TaskSurvey& survey, const Json& plan, DeviceOutcome& outcome);
 
 // The visible devices of the vendor that has the most here.
 std::vector<binding::Device> devices_in_sight(const node::Accelerators& accelerators,

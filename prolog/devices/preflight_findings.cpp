@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "devices/device.hpp"
 #include "devices/preflight.hpp"
 #include "slurm/host_list.hpp"
 
@@ -140,10 +141,6 @@ Finding missing_ranks(const PreflightOutcome& outcome) {
 }
 
 }  // namespace
-
-Fix avoid_nodes(const Strings& nodes, const std::string& remark) {
-    return {"--exclude=" + shell_quote(slurm::compress_hosts(nodes)), false, remark};
-}
 
 Finding preflight_failure(const PreflightOutcome& outcome) {
     if (outcome.lacks_ranks()) {

@@ -41,8 +41,4 @@ Finding preflight_failure(const PreflightOutcome& outcome);
 // A note, and a warning about any rank that is far slower than its peers.
 Findings preflight_success(const PreflightOutcome& outcome);
 
-// "--exclude=gpu[01-02]"
-Fix avoid_nodes(const Strings& nodes,
-                const std::string& remark = "submit again with this, and tell the administrators");
-
 }  // namespace torch_env::devices

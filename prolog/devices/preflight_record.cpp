@@ -7,7 +7,6 @@
 
 #include "core/files.hpp"
 #include "core/private_folder.hpp"
-#include "node/kernel_files.hpp"
 
 namespace torch_env::devices {
 namespace {
@@ -37,7 +36,7 @@ void PreflightRecord::keep() const {
     }
     replace_file(file_, "", S_IRUSR);
     const std::string folder = parent_path(file_);
-    for (const std::string& name : node::names_in(folder)) {
+    for (const std::string& name : names_in(folder)) {
         const std::string file = join_path(folder, name);
         if (struct stat status{};
             lstat(file.c_str(), &status) == 0 && status.st_mtime + longest_job < std::time(nullptr)) {

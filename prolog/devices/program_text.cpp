@@ -17,20 +17,15 @@ bool is_shell(const Program& program) {
     return is_one_of(file_name(program.name), "sh bash dash zsh ksh csh tcsh fish");
 }
 
-std::string text_of(const std::string& directory, const std::string& path) {
-    const std::string file = join_path(directory, path);
-    return is_plain_file(file) ? read_file(file, size_limit).value_or("") : "";
-}
-
 // A shell's words are its code or name its script; which, we need not know.
 std::string shell_text(const Program& program, const Strings& command) {
     if (!is_shell(program)) {
-        return text_of(program.directory, program.path);
+        return plain_text(join_path(program.directory, program.path), size_limit);
     }
     std::string text;
     const auto shell = std::ranges::find(command, program.name);
     for (auto word = shell; word != command.end() && ++word != command.end();) {
-        const std::string file = text_of(program.directory, *word);
+        const std::string file = plain_text(join_path(program.directory, *word), size_limit);
         text += fmt::format("{}\n", file.empty() ? *word : file);
     }
     return text;
@@ -40,9 +35,10 @@ std::string python_text(const Program& program) {
     const Target target = program.launcher ? program.launcher->worker.value_or(Target{}) : program.target;
     switch (target.type) {
         case Target::Type::script:
-            return text_of(program.directory, target.text);
+            return plain_text(join_path(program.directory, target.text), size_limit);
         case Target::Type::module:
-            return text_of(program.directory, replace_all(target.text, ".", "/") + ".py");
+            return plain_text(join_path(program.directory, replace_all(target.text, ".", "/") + ".py"),
+                              size_limit);
         default:
             return target.text;
     }

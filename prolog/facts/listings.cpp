@@ -1,11 +1,9 @@
 #include "facts/listings.hpp"
 
 #include <fnmatch.h>
-#include <glob.h>
 
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "core/files.hpp"
 #include "program/python_line.hpp"
@@ -15,16 +13,11 @@ namespace {
 
 constexpr std::string_view system_sites = "/usr/lib*/python3*/*-packages /usr/local/lib*/python3*/*-packages";
 
-std::vector<DirectoryEntry> entries_in(const std::string& folder) {
-    return list_directory(folder).value_or(std::vector<DirectoryEntry>{});
-}
-
 Strings modules_in(const std::string& folder) {
     std::set<std::string> names;
-    for (const DirectoryEntry& entry : entries_in(folder)) {
-        if (!entry.name.ends_with("-info") && entry.name != "__pycache__") {
-            names.insert(extends_search(entry.name) ? entry.name
-                                                    : entry.name.substr(0, entry.name.find('.')));
+    for (const std::string& name : names_in(folder)) {
+        if (!name.ends_with("-info") && name != "__pycache__") {
+            names.insert(extends_search(name) ? name : name.substr(0, name.find('.')));
         }
     }
     return {names.begin(), names.end()};
@@ -39,13 +32,8 @@ Listings list_commands(const Strings& path) {
     folders.insert(folders.end(), path.begin(), path.end());
     Listings listings;
     for (const std::string& folder : folders) {
-        Strings names;
-        for (const DirectoryEntry& entry : entries_in(folder)) {
-            if (program::is_python_command(entry.name)) {
-                names.push_back(entry.name);
-            }
-        }
-        listings[folder] = names;
+        Strings& names = listings[folder] = names_in(folder);
+        std::erase_if(names, [](const std::string& name) { return !program::is_python_command(name); });
     }
     return listings;
 }
@@ -53,12 +41,9 @@ Listings list_commands(const Strings& path) {
 Listings list_system_packages() {
     Listings listings;
     for (const std::string& pattern : split(system_sites, ' ')) {
-        glob_t found{};
-        glob(pattern.c_str(), 0, nullptr, &found);
-        for (const char* folder : std::span(found.gl_pathv, found.gl_pathc)) {
+        for (const std::string& folder : files_matching(pattern)) {
             listings[folder] = modules_in(folder);
         }
-        globfree(&found);
     }
     return listings;
 }

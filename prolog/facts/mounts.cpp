@@ -16,15 +16,11 @@ bool is_network(const Mount& mount) {
     return is_one_of(mount.type, types);
 }
 
-bool lies_in(const std::string& path, const std::string& folder) {
-    return folder == "/" || path == folder || path.starts_with(folder + '/');
-}
-
 // Of several at one point, the last hides the others.
 const Mount* mount_of(const Mounts& mounts, const std::string& path) {
     const Mount* deepest = nullptr;
     for (const Mount& mount : mounts) {
-        if (lies_in(path, mount.point) &&
+        if (is_inside(path, mount.point) &&
             (deepest == nullptr || mount.point.size() >= deepest->point.size())) {
             deepest = &mount;
         }
@@ -89,10 +85,10 @@ Mounts network_mounts(const Mounts& all) {
     std::map<std::string, std::string> maps;  // a direct map has a mount for each of its lines
     for (const Mount& mount : all) {
         const bool is_automatic = std::ranges::any_of(all, [&](const Mount& other) {
-            return other.type == "autofs" && lies_in(mount.point, other.point);
+            return other.type == "autofs" && is_inside(mount.point, other.point);
         });
         // A diskless node's root is its own, wherever it is stored.
-        const bool is_own = mount.point == "/" || lies_in(mount.point, "/proc");
+        const bool is_own = mount.point == "/" || is_inside(mount.point, "/proc");
         if (!is_own && mount.type == "autofs") {
             const auto [map, is_new] = maps.try_emplace(mount.source);
             map->second = is_new ? fixed_map(mount.source) : map->second;
@@ -107,7 +103,7 @@ Mounts network_mounts(const Mounts& all) {
 
 bool Sharing::has_spelling(std::string path) const {
     if (std::ranges::any_of(declared_, [&](const std::string& folder) {
-            return lies_in(path, '/' + join(split(folder, '/'), "/"));
+            return is_inside(path, '/' + join(split(folder, '/'), "/"));
         })) {
         return true;
     }

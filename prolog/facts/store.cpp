@@ -11,7 +11,6 @@
 
 #include "core/files.hpp"
 #include "facts/digest.hpp"
-#include "node/kernel_files.hpp"
 
 namespace torch_env::facts {
 namespace {
@@ -52,8 +51,7 @@ std::optional<std::pair<std::string, Entry>> parse_entry(const std::string& name
 
 std::unordered_map<std::string, Entry> Store::entries() const {
     std::unordered_map<std::string, Entry> entries;
-    for (const std::string& name :
-         folder_.empty() ? Strings{} : node::names_in(join_path(folder_, "nodes"))) {
+    for (const std::string& name : folder_.empty() ? Strings{} : names_in(join_path(folder_, "nodes"))) {
         if (const auto parsed = parse_entry(name)) {
             // For a moment a node has its old entry too.
             Entry& entry = entries[parsed->first];
@@ -67,7 +65,7 @@ std::unordered_map<std::string, Entry> Store::entries() const {
 
 Result<Json> Store::read(const std::string& subfolder, const std::string& id) const {
     const std::string path = fmt::format("{}/{}/{}.json", folder_, subfolder, id);
-    const Result<std::string> text = read_file(path);
+    const Result<std::string> text = read_whole_file(path);
     if (!text) {
         return failure(text.error());
     }
@@ -138,7 +136,7 @@ Result<void> Store::save(const std::string& node, const Json& document) try {
     const std::string folder = join_path(folder_, "nodes");
     if (!files_) {
         files_.emplace();
-        for (const std::string& name : node::names_in(folder)) {
+        for (const std::string& name : names_in(folder)) {
             files_->emplace(name.substr(0, name.find('@')), name);
         }
     }
@@ -174,7 +172,7 @@ void Store::prune() {
         }
     }
     for (const std::string subfolder : {"kinds", "systems"}) {
-        for (const std::string& name : node::names_in(join_path(folder_, subfolder))) {
+        for (const std::string& name : names_in(join_path(folder_, subfolder))) {
             const std::string path = fmt::format("{}/{}/{}", folder_, subfolder, name);
             struct stat status {};
             // Only names of our own making: sixteen digits and the extension.

@@ -129,11 +129,12 @@ void run_scripts(Job& job) {
         }
     } else {
         const bool is_late = outcome.error().kind == ErrorKind::timeout;
-        job.of_activation.add({profile_activation,
-                               Basis::suspicion,
-                               fmt::format("the activation of {} {}, so its scripts have set nothing", prefix,
-                                           is_late ? "did not finish in time" : "ended its shell"),
-                               {{"scripts", join(scripts, ", ")}}});
+        job.of_activation.add(
+            {profile_activation,
+             Basis::suspicion,
+             fmt::format("the activation of {} {}, so its scripts have set nothing", prefix,
+                         is_late ? "did not finish in time" : "ended its shell"),
+             {{"scripts", join(scripts, ", ")}, {"ending", split(outcome.error().message, '\n').front()}}});
     }
     job.incoming.unset(unrun_variable);
     job.environment = job.incoming;

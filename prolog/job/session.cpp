@@ -2,8 +2,8 @@
 
 namespace torch_env {
 
-Session::Session(const Request& request)
-    : site(profile::load_site(lua, profile::site_file(request.config), request.environment)),
+Session::Session(const Request& request, const profile::ShareSettings& share)
+    : site(profile::load_site(lua, profile::site_file(request.config), request.environment, share)),
       named_source_(request.source) {
     here.source = source_of(request.task.node);
 }

@@ -23,7 +23,7 @@ struct Machine {
 
 class Session {
   public:
-    explicit Session(const Request& request);
+    explicit Session(const Request& request, const profile::ShareSettings& share = {});
 
     Lua lua;
     const Result<profile::Site> site;

@@ -31,7 +31,7 @@ Strings environments_at_hand(const std::string& name, const Request& request) {
     folders.push_back(is_path(name) ? parent_path(folder_meant(name, request))
                                     : environment.get("HOME") + "/envs");
     for (const std::string& folder : folders) {
-        for (const std::string& entry : program::names_in(folder)) {
+        for (const std::string& entry : names_in(folder)) {
             prefixes.push_back(join_path(folder, entry));
         }
     }

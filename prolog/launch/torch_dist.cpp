@@ -10,7 +10,7 @@
 #include "node/visibility.hpp"
 #include "slurm/node_config.hpp"
 #include "slurm/rendezvous.hpp"
-#include "wire/own_ranks.hpp"
+#include "wire/protocol.hpp"
 
 namespace torch_env::launch {
 

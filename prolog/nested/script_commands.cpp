@@ -38,7 +38,9 @@ std::optional<BatchScript> batch_script_of(const Request& request) {
 
 Result<batch::Effect> effect_of(const Result<profile::ShellOutcome>& outcome, bool must_succeed) {
     if (!outcome) {
-        return failure(Error{});
+        // Only the first line is our own.
+        const Error& error = outcome.error();
+        return failure(error.kind, error.message.substr(0, error.message.find('\n')));
     }
     const profile::Withheld& withheld = outcome->withheld;
     return batch::Effect{

@@ -115,9 +115,9 @@ Finding absent_environment(const Mistake& mistake) {
     const Environment& environment = mistake.environment;
     Strings names;
     for (const std::string& folder : program::conda_folders(program::conda_roots(environment), environment)) {
-        std::ranges::copy_if(
-            program::names_in(folder), std::back_inserter(names),
-            [&](const std::string& name) { return program::is_conda_prefix(join_path(folder, name)); });
+        std::ranges::copy_if(names_in(folder), std::back_inserter(names), [&](const std::string& name) {
+            return program::is_conda_prefix(join_path(folder, name));
+        });
     }
     finding.fixes = {{"conda env list", false, "shows those that you have"}};
     offer_in_place(

@@ -25,14 +25,6 @@ Fields read_fields(const std::string& path, char separator) {
     return fields;
 }
 
-Strings names_in(const std::string& folder) {
-    Strings names;
-    for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
-        names.push_back(entry.name);
-    }
-    return names;
-}
-
 std::vector<int> numbered_names(const std::string& folder, std::string_view prefix) {
     std::vector<int> numbers;
     for (const std::string& name : names_in(folder)) {

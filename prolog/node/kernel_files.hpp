@@ -17,7 +17,6 @@ std::string read_value(const std::string& path);
 using Fields = std::map<std::string, std::string>;
 Fields read_fields(const std::string& path, char separator);
 
-Strings names_in(const std::string& folder);
 // Each N for which the folder has an entry PREFIXN, ascending.
 std::vector<int> numbered_names(const std::string& folder, std::string_view prefix);
 

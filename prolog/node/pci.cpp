@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/files.hpp"
 #include "node/kernel_files.hpp"
 #include "node/vendor.hpp"
 

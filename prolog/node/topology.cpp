@@ -108,7 +108,7 @@ void leave_out_what_is_slow(hwloc_topology_t machine, bool with_pci) {
 
 // hwloc's own parser takes XML only as hwloc writes it.
 Result<std::string> read_xml(const std::string& path) {
-    return read_file(path, std::size_t{256} << 20U).map([](std::string text) {
+    return read_whole_file(path, std::size_t{256} << 20U).map([](std::string text) {
         if (text.starts_with("\xEF\xBB\xBF")) {
             text.erase(0, 3);
         }

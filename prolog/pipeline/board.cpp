@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <climits>
+#include <cstring>
 #include <ctime>
 #include <nlohmann/json.hpp>
 
@@ -72,28 +73,32 @@ void Board::post(const std::string& key, const Json& value) const {
 }
 
 void Board::catch_up() {
-    std::string fresh(std::max(size_of(descriptor_), bytes_read_) - bytes_read_, '\0');
-    const ssize_t count = pread(descriptor_, fresh.data(), fresh.size(), static_cast<off_t>(bytes_read_));
-    fresh.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    fresh.resize(fresh.rfind('\n') + 1);
-    bytes_read_ += fresh.size();
-    for (const std::string& line : split(fresh, '\n')) {
-        const std::size_t tab = line.find('\t');
-        notices_[line.substr(0, tab)] = line.substr(tab + 1);
+    const std::size_t known = notices_.size();
+    const std::size_t start = sizeof(std::uint32_t) + known;
+    if (const std::size_t size = size_of(descriptor_); size > start) {
+        notices_.resize(known + size - start);
+        const ssize_t count = pread(descriptor_, &notices_[known], size - start, static_cast<off_t>(start));
+        notices_.resize(known + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
     }
 }
 
+// The last of that key. Those of other keys, which are most, are never taken apart.
 std::optional<Json> Board::read(const std::string& key) {
-    if (!notices_.contains(key)) {
-        catch_up();
+    catch_up();
+    const std::string start = fmt::format("\n{}\t", key);
+    std::string_view last;
+    for (std::string_view rest = notices_;
+         const void* const found = memmem(rest.data(), rest.size(), start.data(), start.size());) {
+        rest.remove_prefix(static_cast<const char*>(found) - rest.data() + start.size());
+        last = contains(rest, "\n") ? rest.substr(0, rest.find('\n')) : last;
     }
-    const auto notice = notices_.find(key);
-    return notice == notices_.end() ? std::nullopt : wire::decode(notice->second);
+    return wire::decode(last);
 }
 
-Json Board::once(const std::string& key, int turn, Deadline deadline, const std::function<Json()>& find) {
-    if (const auto notice = await_or_take_turn(key, turn, deadline)) {
-        return *notice;
+Json Board::once(const std::string& question, Deadline deadline, const std::function<Json()>& find) {
+    const std::string key = fmt::format("answer {}", std::hash<std::string>()(question));
+    if (auto notice = await_or_take_turn(key, deadline)) {
+        return *std::move(notice);
     }
     Json found = find();
     post(key, found);
@@ -104,34 +109,18 @@ void Board::announce_delay(std::chrono::seconds delay) const {
     post("delay", delay.count());
 }
 
-Json Board::once_for(const std::string& question, Deadline deadline, const std::function<Json()>& ask) {
-    constexpr std::size_t turns = std::size_t{1} << 30U;
-    const std::size_t digest = std::hash<std::string>()(question);
-    return once(fmt::format("answer {}", digest), first_question_turn + static_cast<int>(digest % turns),
-                deadline, ask);
-}
-
-Json Board::exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline) {
-    if (count == 1) {
-        return Json::array({own});
-    }
-    post(fmt::format("{} {}", key, rank), own);
-    return gather_with_delay(key, count, deadline);
-}
-
 Json Board::pool(const std::string& key, const Json& own, int rank, int count, Deadline deadline,
                  const std::function<Json(const Json&)>& sum) {
     if (count == 1) {
         return sum(Json::array({own}));
     }
     post(fmt::format("{} {}", key, rank), own);
-    return once_for("sum of " + key, deadline, [&] { return sum(gather_with_delay(key, count, deadline)); });
+    return once("sum of " + key, deadline, [&] { return sum(gather_with_delay(key, count, deadline)); });
 }
 
 Json Board::gather_with_delay(const std::string& key, int count, Deadline deadline) {
     // A task's own stage is short, so when the board falls silent, one that has not posted has died.
     const Json all = gather(key, count, deadline);
-    catch_up();
     const auto delay = read("delay");
     return delay && std::ranges::any_of(all, std::mem_fn(&Json::is_null))
                ? gather(key, count, deadline, std::chrono::seconds(delay->get<long>()))
@@ -140,8 +129,8 @@ Json Board::gather_with_delay(const std::string& key, int count, Deadline deadli
 
 Json Board::gather(const std::string& key, int count, Deadline deadline, std::chrono::seconds patience) {
     Deadline silence = Deadline::in(patience);
-    const std::function<bool()> has_fallen_silent = [&, heard = bytes_read_]() mutable {
-        silence = std::exchange(heard, bytes_read_) == bytes_read_ ? silence : Deadline::in(patience);
+    const std::function<bool()> has_fallen_silent = [&, heard = notices_.size()]() mutable {
+        silence = std::exchange(heard, notices_.size()) == notices_.size() ? silence : Deadline::in(patience);
         return silence.passed();
     };
     Json::array_t all(static_cast<std::size_t>(count));
@@ -152,9 +141,10 @@ Json Board::gather(const std::string& key, int count, Deadline deadline, std::ch
     return all;
 }
 
-std::optional<Json> Board::await_or_take_turn(const std::string& key, int turn, Deadline deadline) {
-    const auto notice =
-        await(key, deadline, [&] { return lock(descriptor_, F_SETLK, F_WRLCK, writing_lock + 1 + turn); });
+std::optional<Json> Board::await_or_take_turn(const std::string& key, Deadline deadline) {
+    // Each key has a byte of its own to lock.
+    const auto turn = writing_lock + 1 + static_cast<off_t>(std::hash<std::string>()(key) >> 2U);
+    const auto notice = await(key, deadline, [&] { return lock(descriptor_, F_SETLK, F_WRLCK, turn); });
     // The turn may have come from a task that posted and ended.
     return notice ? notice : read(key);
 }

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,9 +11,6 @@
 #include "wire/deadline.hpp"
 
 namespace torch_env::pipeline {
-
-// The work that one task does for all.
-enum Turn { topology_turn, preparation_turn, allocation_turn, default_turn, claim_turn, first_question_turn };
 
 class Board {
   public:
@@ -28,25 +24,21 @@ class Board {
     // deadline, or when nothing has been posted for as long as `patience`.
     Json gather(const std::string& key, int count, Deadline deadline,
                 std::chrono::seconds patience = std::chrono::seconds(10));
-    // Posts this task's part, and gathers all of them.
-    Json exchange(const std::string& key, const Json& own, int rank, int count, Deadline deadline);
 
-    // As `exchange`, but only one task reads all the parts, and each gets what `sum` makes of them.
+    // Posts this task's part. One task gathers all the parts, and each gets what `sum` makes of them.
     Json pool(const std::string& key, const Json& own, int rank, int count, Deadline deadline,
               const std::function<Json(const Json&)>& sum);
 
-    // Has every task's later `exchange` wait this much longer for one that has not posted.
+    // Has every task's later `pool` wait this much longer for one that has not posted.
     void announce_delay(std::chrono::seconds delay) const;
 
-    // What `find` gives, perhaps from another task that has already called it.
-    Json once(const std::string& key, int turn, Deadline deadline, const std::function<Json()>& find);
-
-    // As `once`, for any question. Different ones are asked side by side.
-    Json once_for(const std::string& question, Deadline deadline, const std::function<Json()>& ask);
+    // What `find` gives, perhaps from another task that has already called it. Different questions, which may
+    // be any text, are asked side by side.
+    Json once(const std::string& question, Deadline deadline, const std::function<Json()>& find);
 
     // Waits for a notice that one task makes for all. Gives nothing if it is this task's turn to make it, or
     // if time is up. A turn ends with the task's process, so one that dies holds nobody up.
-    std::optional<Json> await_or_take_turn(const std::string& key, int turn, Deadline deadline);
+    std::optional<Json> await_or_take_turn(const std::string& key, Deadline deadline);
 
   private:
     void catch_up();
@@ -57,8 +49,7 @@ class Board {
 
     int descriptor_ = -1;
     std::shared_ptr<std::uint32_t> bell_;  // a futex at the start of the file, which counts the notices
-    std::size_t bytes_read_ = sizeof(std::uint32_t);
-    std::map<std::string, std::string> notices_;
+    std::string notices_;                  // the rest of the file, as far as it has been read
 };
 
 }  // namespace torch_env::pipeline

@@ -128,8 +128,25 @@ Findings evaluate_command(const Job& command, const Job& script, bool tries_impo
     return findings;
 }
 
+// Each library and each import is sought along these, so their cost multiplies. Empty within the limits.
+std::string limit_passed(const Job& job) {
+    constexpr std::size_t most_entries = 10'000;
+    constexpr std::size_t most_packages = 20'000;
+    for (const char* name : {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH", "MODULEPATH"}) {
+        if (job.environment.list(name).size() > most_entries) {
+            return fmt::format("{} has more than {} entries", name, most_entries);
+        }
+    }
+    return job.interpreter && job.interpreter->distributions.size() > most_packages
+               ? fmt::format("Python has more than {} packages", most_packages)
+               : "";
+}
+
 Findings evaluate_job(const Job& job, bool tries_imports) {
     const bool is_judged = job.usable && job.policy().mode != Mode::off;
+    if (const std::string limit = is_judged ? limit_passed(job) : ""; !limit.empty()) {
+        return {.not_checked = {{"python", limit, false}}};
+    }
     Findings findings = is_judged ? evaluate_program(job, tries_imports) : job.findings;
     if (job.usable && job.withheld.may_change_variables()) {
         withdraw_faults(findings, job);

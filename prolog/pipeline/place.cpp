@@ -17,7 +17,7 @@ const Result<node::Topology>& topology_of(const Job& job, Board& peers) {
     if (!topology && job.request.task.local_tasks == 1) {
         topology = node::load_topology(job.machine->source);
     } else if (!topology) {
-        const Json shared = peers.once("topology", topology_turn, job.request.deadline, [&job] {
+        const Json shared = peers.once("topology", job.request.deadline, [&job] {
             const Result<node::Topology> loaded = node::load_topology(job.machine->source);
             return loaded ? node::topology_to_json(*loaded) : Json(loaded.error().message);
         });
@@ -36,15 +36,15 @@ devices::TaskSurvey survey_of(const Job& job, Board& peers) {
                                    node::find_accelerators(topology.value_or(node::Topology{}), source),
                                    node::current_cpus().value_or(node::CpuSet{})};
         survey.share_answer = [&job, &peers](const std::string& question, const std::function<Json()>& ask) {
-            return peers.once_for(question, job.request.deadline, [&] {
+            return peers.once(question, job.request.deadline, [&] {
                 peers.announce_delay(devices::runtime_limit);
                 return ask();
             });
         };
         if (job.request.task.local_tasks > 1) {
             survey.share_findings = [&job, &peers](const std::string& question, const auto& find) {
-                return report::findings_from(peers.once_for("findings " + question, job.request.deadline,
-                                                            [&] { return report::findings_notice(find()); }));
+                return report::findings_from(peers.once("findings " + question, job.request.deadline,
+                                                        [&] { return report::findings_notice(find()); }));
             };
         }
         return survey;
@@ -63,10 +63,9 @@ devices::TaskSurvey survey_of(const Job& job, Board& peers) {
     return survey;
 }
 
-devices::DeviceOutcome settle(const devices::TaskSurvey& survey, const Json& postings,
-                              const Findings& earlier) {
+devices::DeviceOutcome settle(const devices::TaskSurvey& survey, const Json& plan, const Findings& earlier) {
     const Job& job = survey.job;
-    devices::DeviceOutcome outcome = devices::settle_task(survey, postings, earlier);
+    devices::DeviceOutcome outcome = devices::settle_task(survey, plan, earlier);
     withdraw_if_unsure(job, outcome.findings);
     install::point_to_wheelhouse(job, outcome.findings);
     return outcome;
@@ -97,13 +96,14 @@ Placed place(const Job& job, const Findings& earlier, Board& peers) {
     const slurm::Task& task = job.request.task;
     const Deadline& deadline = job.request.deadline;
     devices::TaskSurvey survey = survey_of(job, peers);
-    devices::learn_allocation(survey, [&](const std::function<Json()>& find) {
-        return peers.once("npus", allocation_turn, deadline, find);
-    });
-    const Json own = devices::task_posting(survey, job.request.environment);
-    const Json postings = peers.exchange("task", own, task.local_rank, task.local_tasks, deadline);
-    const bool are_all_there = std::none_of(postings.begin(), postings.end(), std::mem_fn(&Json::is_null));
-    const devices::DeviceOutcome settled = settle(survey, are_all_there ? postings : Json(), earlier);
+    devices::learn_allocation(
+        survey, [&](const std::function<Json()>& find) { return peers.once("npus", deadline, find); });
+    const auto plan_of = [&survey](const Json& postings) { return devices::plan_tasks(survey, postings); };
+    const Json plan = task.local_tasks == 1
+                          ? Json()
+                          : peers.pool("task", devices::task_posting(survey, job.request.environment),
+                                       task.local_rank, task.local_tasks, deadline, plan_of);
+    const devices::DeviceOutcome settled = settle(survey, plan, earlier);
 
     Placed placed{job.environment, settled.findings, settled.cpus, settled.visible_devices,
                   settled.device_index};

@@ -121,8 +121,7 @@ Result<Choice> Chooser::choose(const Profile& profile, const Wants& wants, const
         }
     }
     if (gave_up) {
-        choice.withheld.leave_unseen(
-            "the search for modules ran out of time, which is three fifths of the deadline");
+        choice.withheld.leave_unseen("the search for modules " + trials_.limit_met());
     }
     answer->at("notes").get_to(choice.notes);
     answer->at("reasons").get_to(choice.reasons);

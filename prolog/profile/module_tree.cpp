@@ -35,7 +35,9 @@ const std::vector<DirectoryEntry>& ModuleTree::entries(const std::string& folder
 void ModuleTree::walk(Modulefile folder, const NameFilter& filter, std::vector<Modulefile>& found) {
     using Type = DirectoryEntry::Type;
     constexpr std::string_view lua_suffix = ".lua";
+    const bool is_new = !listed_.contains(folder.file);
     const std::vector<DirectoryEntry>& listing = entries(folder.file);
+    files_listed_ += is_new ? std::ranges::count(listing, Type::file, &DirectoryEntry::type) : 0;
     for (const DirectoryEntry& entry : listing) {
         if (is_rc_file(entry.name)) {
             folder.rc_files.push_back(join_path(folder.file, entry.name));

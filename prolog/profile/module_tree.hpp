@@ -37,10 +37,15 @@ class ModuleTree {
     // A folder that was too deep to list, and why. Empty if there has been none.
     std::string passed_over() const;
 
+    // A search settles for what it has once more files than this have been listed.
+    static constexpr std::size_t most_files = 100'000;
+    bool is_past_limit() const { return files_listed_ > most_files; }
+
   private:
     void walk(Modulefile folder, const NameFilter& filter, std::vector<Modulefile>& found);
 
     bool with_lua_files_;
+    std::size_t files_listed_ = 0;
     std::string too_deep_;
     std::map<std::string, std::vector<DirectoryEntry>> listed_;
 };

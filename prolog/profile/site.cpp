@@ -37,6 +37,17 @@ void read_rollout(const Json& settings, Site& site) {
     }
 }
 
+Result<Json> run_site_file(Lua& lua, const std::string& file, const Environment& caller) {
+    lua.provide("variable", [caller](const Json& arguments) {
+        const auto value = caller.find(arguments.at(0).get<std::string>());
+        return value ? Json(*value) : Json();
+    });
+    lua.provide("nearest", [](const Json& arguments) {
+        return join(nearest_names(arguments.at(0).get<std::string>(), arguments.at(1).get<Strings>(), 1), "");
+    });
+    return lua.call("torch_env.site.config", "load", Json::array({file}));
+}
+
 }  // namespace
 
 std::string site_file(const std::string& named) {
@@ -47,15 +58,17 @@ std::string site_file(const std::string& named) {
     return exists(installed) ? installed : "/etc/torch-env/site.lua";
 }
 
-Result<Site> load_site(Lua& lua, const std::string& file, const Environment& caller) {
-    lua.provide("variable", [caller](const Json& arguments) {
-        const auto value = caller.find(arguments.at(0).get<std::string>());
-        return value ? Json(*value) : Json();
-    });
-    lua.provide("nearest", [](const Json& arguments) {
-        return join(nearest_names(arguments.at(0).get<std::string>(), arguments.at(1).get<Strings>(), 1), "");
-    });
-    const Result<Json> settings = lua.call("torch_env.site.config", "load", Json::array({file}));
+Result<Site> load_site(Lua& lua, const std::string& file, const Environment& caller,
+                       const ShareSettings& share) {
+    std::optional<Result<Json>> own;
+    const auto read = [&] { return own.emplace(run_site_file(lua, file, caller)).value_or(Json()); };
+    const Json shared = share ? share(read) : Json();
+    if (!own && shared.is_null()) {
+        read();  // for the words of the mistake, too
+    } else if (!own) {
+        lua.before_first_use([&lua, file, caller] { static_cast<void>(run_site_file(lua, file, caller)); });
+    }
+    const Result<Json> settings = own.value_or(Result<Json>(shared));
     if (!settings) {
         return failure(settings.error());
     }

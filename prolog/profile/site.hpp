@@ -33,8 +33,13 @@ struct Site {
 // The file named, else the installation's, else /etc/torch-env/site.lua.
 std::string site_file(const std::string& named);
 
-// An error begins with the file and the line of the mistake.
-Result<Site> load_site(Lua& lua, const std::string& file, const Environment& caller = {});
+// Gives what `read` gives, perhaps from another process that has called it.
+using ShareSettings = std::function<Json(const std::function<Json()>& read)>;
+
+// An error begins with the file and the line of the mistake. If another process has read the settings, the
+// file is run only when `lua` is first used.
+Result<Site> load_site(Lua& lua, const std::string& file, const Environment& caller = {},
+                       const ShareSettings& share = {});
 
 struct ModuleSettings {
     std::string command;

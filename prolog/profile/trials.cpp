@@ -62,7 +62,8 @@ void Trials::serve(Lua& lua) {
         return inspect_.runtimes(environment(given.at(0), given.at(1)));
     });
     lua.provide("gpus", [this](const Json&) { return Json(inspect_.gpu_architectures()); });
-    lua.provide("time_left", [this](const Json&) { return Json(deadline_.left().count()); });
+    lua.provide("time_left",
+                [this](const Json&) { return Json(tree_.is_past_limit() ? -1 : deadline_.left().count()); });
     serve_files(lua);
 }
 
@@ -137,6 +138,14 @@ const Result<ShellOutcome>& Trials::outcome_of(const Environment& start, const S
         });
     }
     return known->second;
+}
+
+// Session:is_late has the fraction.
+std::string Trials::limit_met() const {
+    return tree_.is_past_limit()
+               ? fmt::format("met more than {} modulefiles", ModuleTree::most_files)
+               : fmt::format("ran out of time (the limit was {} s)",
+                             std::chrono::ceil<std::chrono::seconds>(time_at_first_ * 3 / 5).count());
 }
 
 bool Trials::settle_doubts() {

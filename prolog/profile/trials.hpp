@@ -59,6 +59,9 @@ class Trials {
     // For a job: from now on, such a module is really loaded when it is tried. Returns whether that is news.
     bool settle_doubts();
 
+    // The limit that a search which gave up has met, as a clause.
+    std::string limit_met() const;
+
     // What was withheld on the way to a state.
     Withheld withheld_before(const Json& state) const;
     // Goes that way again, loading as by hand. An error has the module system's words.
@@ -84,6 +87,7 @@ class Trials {
     ModuleSystem system_;
     Inspector inspect_;
     Deadline deadline_;
+    std::chrono::milliseconds time_at_first_ = deadline_.left();
     bool has_doubts_ = false;
     Stage stage_ = Stage::looking;
     ModuleTree tree_;

@@ -173,14 +173,6 @@ bool any_required(const Interpreter& interpreter, const Distribution& first, con
 
 }  // namespace
 
-Strings names_in(const std::string& folder) {
-    Strings names;
-    for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
-        names.push_back(entry.name);
-    }
-    return names;
-}
-
 Strings site_folders(const std::string& prefix) {
     Strings folders;
     for (const std::string& name : names_in(prefix + "/lib")) {

@@ -23,7 +23,4 @@ bool requires_torch(const Interpreter& interpreter, const Import& import);
 // Of an environment. Usually there is one.
 Strings site_folders(const std::string& prefix);
 
-// Sorted. None if it cannot be listed.
-Strings names_in(const std::string& folder);
-
 }  // namespace torch_env::program

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/files.hpp"
-#include "program/orphans.hpp"
 #include "program/probe.hpp"
 #include "program/scratch.hpp"
 
@@ -65,7 +64,7 @@ Result<ProcessOutcome> take_steps(const Program& program, const Interpreter& int
         probe_request(program, environment, "torch_env_probe.trial", "take_steps", words);
     anchor_library_path(request.environment, program.directory);
     leave_ranks(request.environment);
-    const Orphans orphans;
+    request.strays = Strays::end;
     return run_process(request, deadline);
 }
 

@@ -2,29 +2,20 @@
 
 #include <set>
 
-#include "core/files.hpp"
-#include "core/process.hpp"
+#include "slurm/controller.hpp"
 #include "slurm/host_list.hpp"
 #include "slurm/request.hpp"
 
 namespace torch_env::slurm {
 
 Result<std::vector<int>> ask_gres_indexes(const Task& task, std::string_view gres, Deadline deadline) {
-    const auto scontrol = find_program("scontrol", task.client_environment, "/");
-    if (!scontrol) {
-        return failure(ErrorKind::missing, "scontrol is not on PATH");
-    }
-    const auto outcome = run_process(
-        {{*scontrol, "--details", "show", "job", task.job_id}, task.client_environment}, deadline);
-    if (!outcome) {
-        return failure(outcome.error());
-    }
-    if (!outcome->succeeded()) {
-        return failure(outcome->timed_out ? ErrorKind::timeout : ErrorKind::other, "scontrol {}",
-                       outcome->ending());
+    const Result<std::string> output = Controller(task.client_environment, deadline)
+                                           .ask({"scontrol", "--details", "show", "job", task.job_id});
+    if (!output) {
+        return failure(output.error());
     }
     // The last task of an array has the array's own id, for which scontrol lists every task.
-    for (const std::string& record : split(replace_all(outcome->output, "\nJobId=", "\fJobId="), '\f')) {
+    for (const std::string& record : split(replace_all(*output, "\nJobId=", "\fJobId="), '\f')) {
         if (record.starts_with(fmt::format("JobId={} ", task.job_id))) {
             return parse_gres_indexes(record, task.node, gres);
         }

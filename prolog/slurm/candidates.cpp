@@ -68,7 +68,7 @@ bool has_gres(const NodeGroup& group, const Options& job) {
 }
 
 // A list may also be a file's name, which then restricts nothing here.
-Names names_in(const std::string& list) {
+Names hosts_in(const std::string& list) {
     const Strings names = contains(list, "/") ? Strings{} : expand_hosts(list);
     return {names.begin(), names.end()};
 }
@@ -96,11 +96,6 @@ std::map<std::string, std::size_t> only_on_sound(const std::vector<NodeGroup>& g
 
 }  // namespace
 
-std::string option_of(const Options& job, const std::string& name) {
-    const auto found = job.find(name);
-    return found == job.end() ? "" : found->second;
-}
-
 bool meets_constraint(const Strings& features, std::string_view constraint) {
     constexpr std::size_t longest = 4096;
     // With a count, only some of the job's nodes need the feature.
@@ -110,8 +105,8 @@ bool meets_constraint(const Strings& features, std::string_view constraint) {
 
 std::vector<NodeGroup> candidates(std::vector<NodeGroup> all, const Options& job) {
     const Strings partitions = split(option_of(job, "partition"), ',');
-    const Names excluded = names_in(option_of(job, "exclude"));
-    Names listed = names_in(option_of(job, "nodelist"));
+    const Names excluded = hosts_in(option_of(job, "exclude"));
+    Names listed = hosts_in(option_of(job, "nodelist"));
     const Strings counts = split(option_of(job, "nodes"), '-');
     // With no count of nodes, Slurm adds as many as the tasks or the GPUs need.
     const auto exceeds_list = [&](const std::string& count) {

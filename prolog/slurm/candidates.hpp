@@ -16,7 +16,4 @@ bool meets_constraint(const Strings& features, std::string_view constraint);
 // The options, any one of which keeps a job off `failing` and leaves it other nodes among `groups`.
 Strings ways_to_avoid(const Strings& failing, const std::vector<NodeGroup>& groups, const Options& job);
 
-// Empty if it is not set.
-std::string option_of(const Options& job, const std::string& name);
-
 }  // namespace torch_env::slurm

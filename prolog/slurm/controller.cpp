@@ -80,16 +80,7 @@ Result<std::string> Controller::ask(Strings command) const {
         return failure(ErrorKind::missing, "{} is not on PATH", name);
     }
     command.front() = *path;
-    Result<ProcessOutcome> outcome = run_process({command, environment_, "/"}, deadline_);
-    if (!outcome) {
-        return failure(outcome.error());
-    }
-    if (!outcome->succeeded()) {
-        const Strings said = split(outcome->errors, '\n');
-        return failure(outcome->timed_out ? ErrorKind::timeout : ErrorKind::other, "{} {}{}", name,
-                       outcome->ending(), said.empty() ? "" : ": " + said.front());
-    }
-    return std::move(outcome->output);
+    return output_of({command, environment_, "/"}, deadline_);
 }
 
 Result<std::vector<NodeGroup>> Controller::node_groups() const {

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "core/files.hpp"
-#include "slurm/candidates.hpp"
 #include "slurm/host_list.hpp"
 
 namespace torch_env::slurm {

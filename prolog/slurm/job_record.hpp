@@ -2,6 +2,7 @@
 #pragma once
 
 #include "slurm/controller.hpp"
+#include "slurm/request.hpp"
 
 namespace torch_env::slurm {
 

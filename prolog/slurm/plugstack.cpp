@@ -1,7 +1,5 @@
 #include "slurm/plugstack.hpp"
 
-#include <glob.h>
-
 #include <map>
 
 #include "core/files.hpp"
@@ -10,23 +8,13 @@
 namespace torch_env::slurm {
 namespace {
 
-Strings files_matching(const std::string& pattern) {
-    glob_t found{};
-    Strings paths;
-    if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-        paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    }
-    globfree(&found);
-    return paths;
-}
-
 Result<void> add_plugin_lines(const std::string& path, std::map<std::string, int>& readings,
                               std::vector<PluginLine>& lines) {
     // Twice shows that its lines are doubled. Files that include each other would be read for ever.
     if (++readings[real_path(path).value_or(path)] > 2) {
         return {};
     }
-    const Result<std::string> text = read_file(path);
+    const Result<std::string> text = read_whole_file(path);
     if (!text) {
         return failure(text.error());
     }

@@ -66,7 +66,7 @@ std::string script_on_input() {
         return "";
     }
     const off_t start = lseek(STDIN_FILENO, 0, SEEK_CUR);
-    const Result<std::string> text = read_descriptor(STDIN_FILENO, longest_input);
+    const Result<std::string> text = read_descriptor(STDIN_FILENO, longest_input + 1);
     lseek(STDIN_FILENO, start, SEEK_SET);
     return text.value_or("");
 }

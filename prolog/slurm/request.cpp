@@ -47,6 +47,11 @@ std::vector<Gres> parse_gpus(std::string_view list) {
 
 }  // namespace
 
+std::string option_of(const Options& job, const std::string& name) {
+    const auto found = job.find(name);
+    return found == job.end() ? "" : found->second;
+}
+
 std::vector<Gres> parse_gres(std::string_view list) {
     std::vector<Gres> all;
     for (const std::string& entry : split(without_brackets(to_lower(list)), ',')) {

@@ -23,6 +23,9 @@ enum class Asked { nothing, zero, some };
 // Other names and empty values are ignored.
 using Options = std::map<std::string, std::string>;
 
+// Empty if it is not set.
+std::string option_of(const Options& job, const std::string& name);
+
 // A GRES that we do not know counts as an accelerator, unless it is plainly storage or network.
 Asked accelerators_asked(const Options& options);
 

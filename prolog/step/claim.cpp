@@ -4,102 +4,90 @@
 #include <thread>
 
 #include "core/printable.hpp"
-#include "slurm/candidates.hpp"
-#include "slurm/job_record.hpp"
+#include "step/marks.hpp"
 
 namespace torch_env::step {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Slurm takes a comment of 1,024 bytes.
-constexpr long most_marks = 8;
-constexpr std::string_view mark_start = "torch-env:";
-
-bool is_mark(const std::string& part) {
-    return trim(part).starts_with(mark_start) && contains(part, " step=");
+// A step's mark is "torch-env:ID step=0 run=0 node=NAME exit=78". A requeued job counts its steps afresh.
+std::string place_of(const Marks& marks, const std::string& step) {
+    return fmt::format(" step={} run={} ", step.substr(step.find('.') + 1), marks.field("Restarts"));
 }
 
-// A job's comment, in which a mark is "torch-env:ID step=0 run=0 node=NAME exit=78", after a semicolon.
-struct Marks {
-    std::string job;
-    Strings parts;
-    std::string place;  // "step=0 run=0": a requeued job counts its steps afresh
-
-    std::string of_step() const {
-        const auto found = std::ranges::find_if(
-            parts, [this](const std::string& part) { return is_mark(part) && contains(part, place + ' '); });
-        return found == parts.end() ? "" : std::string(trim(*found));
-    }
-
-    std::string with(const std::string& mark) const {
-        Strings kept = parts;
-        if (std::ranges::count_if(kept, is_mark) >= most_marks) {
-            kept.erase(std::ranges::find_if(kept, is_mark));
-        }
-        return kept.empty() ? mark : join(kept, ";") + "; " + mark;
-    }
-};
-
-std::optional<Marks> read_marks(const slurm::Controller& controller, const std::string& step) {
-    const std::size_t dot = step.find('.');
-    Result<slurm::JobRecord> job = slurm::recent_job(controller, step.substr(0, dot));
-    // The components of a heterogeneous job all use the first's.
-    if (const std::string first = job ? slurm::option_of(job->fields, "HetJobId") : "";
-        !first.empty() && first != job->id) {
-        job = slurm::recent_job(controller, first);
-    }
-    if (!job) {
-        return std::nullopt;
-    }
-    return Marks{
-        job->name, job->comment.empty() ? Strings{} : split(job->comment, ';', Empty::keep),
-        fmt::format("step={} run={}", step.substr(dot + 1), slurm::option_of(job->fields, "Restarts"))};
+std::string mark_of(const Marks& marks, const std::string& step) {
+    const auto found = std::ranges::find_if(
+        marks.all,
+        [place = place_of(marks, step)](const std::string& mark) { return contains(mark, place); });
+    return found == marks.all.end() ? "" : *found;
 }
 
-}  // namespace
+// The components of a heterogeneous job all use the first's.
+Result<Marks> marks_of(const slurm::Controller& controller, const std::string& step) {
+    Result<Marks> marks = Marks::read(controller, step.substr(0, step.find('.')));
+    const std::string first = marks ? marks->field("HetJobId") : "";
+    return first.empty() || first == marks->job.id ? marks : Marks::read(controller, first);
+}
 
 // Fischer's lock: write if it is free, outwait those who also saw it free, and read who wrote last.
-Claim claim_refusal(const Request& request, const std::string& step, const Verdict& verdict) {
-    if (step.empty() || request.deadline.left() < 3s) {
-        return Claim::unknown;
-    }
+Refusal claim_step(const Request& request, const std::string& step, const Verdict& verdict) {
     // When all nodes refuse, this leaves most of them one request to make.
     std::this_thread::sleep_for(request.task.node_rank == 0 ? 0ms : 300ms);
-    const Deadline deadline = request.deadline.capped(request.deadline.left() / 2).capped(10s);
+    const Deadline deadline = request.deadline.share(0.5).capped(10s);
     const slurm::Controller controller(request.environment, deadline);
     const auto before = deadline.left();
     const auto settle = [&] {
         std::this_thread::sleep_for(std::min(200ms + (before - deadline.left()), 1000ms));
     };
 
-    std::optional<Marks> marks = read_marks(controller, step);
-    if (marks && marks->of_step().empty()) {
-        const std::string own =
-            fmt::format("{}{} {} node={} exit={}", mark_start, verdict.findings.front().finding.id,
-                        marks->place, request.task.node, verdict.exit_code());
-        if (!controller.ask({"scontrol", "update", "JobId=" + marks->job, "Comment=" + marks->with(own)})) {
-            return Claim::unknown;
+    Result<Marks> marks = marks_of(controller, step);
+    Refusal refusal{.excluded = marks ? marks->field("ExcNodeList") : ""};
+    if (marks && mark_of(*marks, step).empty()) {
+        if (!marks->add(fmt::format("{}{}{}node={} exit={}", mark_start, verdict.findings.front().finding.id,
+                                    place_of(*marks, step), request.task.node, verdict.exit_code()))) {
+            return refusal;
         }
         settle();
-        marks = read_marks(controller, step);
+        marks = marks_of(controller, step);
     }
-    const std::string winner = marks ? slurm::field_of(marks->of_step(), "node") : "";
-    if (winner.empty() || winner == request.task.node) {
-        return winner.empty() ? Claim::unknown : Claim::won;
+    const std::string winner = marks ? slurm::field_of(mark_of(*marks, step), "node") : "";
+    if (!winner.empty()) {
+        refusal.claim = winner == request.task.node ? Claim::won : Claim::lost;
     }
-    // Under --kill-on-bad-exit, our exit would end the winner before it has spoken.
-    settle();
-    return Claim::lost;
+    if (refusal.claim == Claim::lost) {
+        settle();  // under --kill-on-bad-exit, our exit would end the winner before it has spoken
+    }
+    return refusal;
+}
+
+}  // namespace
+
+Refusal record_refusal(const Request& request, const std::string& step, const Verdict& verdict,
+                       bool has_news) {
+    const slurm::Task& task = request.task;
+    const bool ends_others = task.step == slurm::Step::srun && !request.independent_tasks &&
+                             (task.nodes > 1 || request.environment.has("SLURM_HET_SIZE"));
+    if (ends_others && !step.empty() && request.deadline.left() >= 3s) {
+        return claim_step(request, step, verdict);
+    }
+    Result<Marks> marks = has_news
+                              ? Marks::read({request.environment, request.deadline.capped(2s)}, task.job_id)
+                              : failure(Error{});
+    if (!marks) {
+        return {};
+    }
+    marks->add_id(verdict.findings.front().finding.id);
+    return {.excluded = marks->field("ExcNodeList")};
 }
 
 protocol::Answer ending_of(const Request& request, const std::string& step) {
-    const std::string mark = read_marks(slurm::Controller(request.environment, request.deadline), step)
-                                 .value_or(Marks{})
-                                 .of_step();
+    Result<Marks> marks = marks_of({request.environment, request.deadline}, step);
+    const std::string mark = marks ? mark_of(*marks, step) : "";
     if (mark.empty()) {
         return {true};
     }
+    marks->withdraw(mark);
     const std::string id = mark.substr(mark_start.size(), mark.find(' ') - mark_start.size());
     return {
         true, static_cast<int>(parse_integer(slurm::field_of(mark, "exit")).value_or(0)),

@@ -1,7 +1,7 @@
 // Which node speaks for a refused step of several, and how srun learns that the step was refused.
 //
 // Nodes have no way to each other, and srun ranks the signal that ends the healthy tasks above the exit code
-// of the refused ones. But all can read the job's comment, which outlasts the step.
+// of the refused ones. But all can read the job's marks (step/marks.hpp), which outlast the step.
 #pragma once
 
 #include "core/protocol.hpp"
@@ -12,8 +12,15 @@ namespace torch_env::step {
 
 enum class Claim { won, lost, unknown };
 
-// Of the nodes that call this for one step, named JOB.STEP, one wins. It takes up to a second.
-Claim claim_refusal(const Request& request, const std::string& step, const Verdict& verdict);
+struct Refusal {
+    Claim claim = Claim::unknown;
+    std::string excluded;  // the nodes that the job keeps off already
+};
+
+// Tells slurmctld of this node's refusal, in a second or so. Of the nodes of a step, named JOB.STEP, that
+// would end each other's tasks, one wins the claim. Any other node asks only if it `has_news`.
+Refusal record_refusal(const Request& request, const std::string& step, const Verdict& verdict,
+                       bool has_news);
 
 // For srun, as it is about to exit. The exit code is 0 unless a node has claimed the step.
 protocol::Answer ending_of(const Request& request, const std::string& step);

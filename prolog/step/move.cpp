@@ -6,7 +6,7 @@
 #include "core/printable.hpp"
 #include "slurm/candidates.hpp"
 #include "slurm/host_list.hpp"
-#include "slurm/job_record.hpp"
+#include "step/marks.hpp"
 
 namespace torch_env::step {
 namespace {
@@ -15,28 +15,23 @@ constexpr std::size_t most_moves = 2;
 constexpr std::string_view move_note = "torch-env: moved off ";
 
 // Each as "NODE (ID)".
-Strings moves_in(const std::string& comment) {
+Strings moves_in(const Marks& marks) {
     Strings moves;
-    for (const std::string& part : split(comment, ';')) {
-        if (trim(part).starts_with(move_note)) {
-            moves.emplace_back(trim(part).substr(move_note.size()));
+    for (const std::string& mark : marks.all) {
+        if (mark.starts_with(move_note)) {
+            moves.push_back(mark.substr(move_note.size()));
         }
     }
     return moves;
 }
 
-std::string value_in(const slurm::JobRecord& record, const std::string& key) {
-    return slurm::option_of(record.fields, key);
-}
-
 // A job with nowhere to go would wait for ever.
-bool has_other_nodes(const slurm::Controller& controller, const slurm::JobRecord& record,
-                     const std::string& excluded) {
-    slurm::Options options{{"partition", value_in(record, "Partition")},
-                           {"constraint", value_in(record, "Features")},
-                           {"gres", value_in(record, "TresPerNode")},
+bool has_other_nodes(const slurm::Controller& controller, const Marks& job, const std::string& excluded) {
+    slurm::Options options{{"partition", job.field("Partition")},
+                           {"constraint", job.field("Features")},
+                           {"gres", job.field("TresPerNode")},
                            {"exclude", excluded}};
-    if (contains(value_in(record, "TresPerJob") + value_in(record, "TresPerTask"), "gpu")) {
+    if (contains(job.field("TresPerJob") + job.field("TresPerTask"), "gpu")) {
         options["gpus"] = "1";
     }
     std::set<std::string> nodes;
@@ -44,7 +39,7 @@ bool has_other_nodes(const slurm::Controller& controller, const slurm::JobRecord
          slurm::candidates(controller.node_groups().value_or(std::vector<slurm::NodeGroup>{}), options)) {
         nodes.insert(group.nodes.begin(), group.nodes.end());
     }
-    return std::ssize(nodes) >= parse_integer(value_in(record, "NumNodes")).value_or(1);
+    return std::ssize(nodes) >= parse_integer(job.field("NumNodes")).value_or(1);
 }
 
 std::string line_of(const std::string& text) {
@@ -73,32 +68,31 @@ std::string reason_to_move(const Verdict& verdict) {
 std::string move_job(const Request& request, const std::string& reason) {
     const slurm::Controller controller(request.environment, request.deadline);
     const std::string& node = request.task.node;
-    const auto not_moved = [](const std::string& why) { return line_of("the job was not moved: " + why); };
-
-    const auto record = slurm::recent_job(controller, request.task.job_id);
-    if (!record) {
-        return not_moved(record.error().message);
+    Result<Marks> marks = Marks::read(controller, request.task.job_id);
+    if (!marks) {
+        return line_of("the job was not moved: " + marks.error().message);
     }
-    if (value_in(*record, "Requeue") != "1" || !value_in(*record, "HetJobId").empty() ||
-        slurm::host_list_has(value_in(*record, "ReqNodeList"), node)) {
-        return "";
+    const auto not_moved = [&marks](const std::string& why) {
+        marks->withdraw(move_note);
+        return why.empty() ? "" : line_of("the job was not moved: " + why);
+    };
+    if (marks->field("Requeue") != "1" || !marks->field("HetJobId").empty() ||
+        slurm::host_list_has(marks->field("ReqNodeList"), node)) {
+        return not_moved("");
     }
-    if (moves_in(record->comment).size() >= most_moves) {
+    if (moves_in(*marks).size() >= most_moves) {
         return not_moved("it has been moved twice already");
     }
-    const std::string earlier = value_in(*record, "ExcNodeList");
+    const std::string earlier = marks->field("ExcNodeList");
     const std::string excluded = earlier.empty() ? node : earlier + ',' + node;
-    if (!has_other_nodes(controller, *record, excluded)) {
+    if (!has_other_nodes(controller, *marks, excluded)) {
         return not_moved("no other node is open to it");
     }
     // First, so that the moves are counted whatever follows, and a site that forbids updates is heard.
-    const std::string& job = record->name;
-    const bool keeps_comment = !record->comment.empty() && record->comment != "torch-env:" + reason;
-    const std::string noted = fmt::format("Comment={}{}{} ({})", keeps_comment ? record->comment + "; " : "",
-                                          move_note, node, reason);
-    if (const auto updated = controller.ask({"scontrol", "update", "JobId=" + job, noted}); !updated) {
-        return not_moved(updated.error().message);
+    if (const auto noted = marks->add(fmt::format("{}{} ({})", move_note, node, reason)); !noted) {
+        return not_moved(noted.error().message);
     }
+    const std::string& job = marks->job.name;
     return line_of(
         requeue_without(controller, job, excluded)
             ? fmt::format("the fault is {}'s, so job {} is back in the queue with that node excluded", node,
@@ -106,13 +100,16 @@ std::string move_job(const Request& request, const std::string& reason) {
             : fmt::format("job {} could not be requeued with {} excluded", job, node));
 }
 
-std::string earlier_moves(const Request& request) {
+std::string earlier_moves(const Request& request, bool may_move_on) {
     if (request.task.step != slurm::Step::batch || !request.environment.has("SLURM_RESTART_COUNT")) {
         return "";
     }
     const slurm::Controller controller(request.environment, request.deadline.capped(std::chrono::seconds(2)));
-    const Strings moves =
-        moves_in(slurm::recent_job(controller, request.task.job_id).value_or(slurm::JobRecord{}).comment);
+    Result<Marks> marks = Marks::read(controller, request.task.job_id);
+    const Strings moves = marks ? moves_in(*marks) : Strings{};
+    if (marks && !may_move_on) {
+        marks->withdraw(move_note);
+    }
     return moves.empty() ? "" : line_of("this job was moved off " + join(moves, " and "));
 }
 

@@ -26,6 +26,7 @@ Json job_notice(const Job& job) {
     Json notice = {{"changes", wire::from_patch(job.request.environment.changes_to(job.environment))},
                    {"findings", findings_notice(job.findings)},
                    {"usable", job.usable},
+                   {"names_environment", !job.request.named_environment.empty()},
                    {"leaves_torch_alone", job.leaves_torch_alone},
                    {"needs_nothing", job.needs_nothing},
                    {"cpu_script", job.is_cpu_script},
@@ -46,7 +47,12 @@ Json job_notice(const Job& job) {
 }
 
 Job job_from(Session& session, const Request& request, const Json& notice) {
-    Job job(session, session.here, request);
+    // Unless it names an environment, the option's value need not be looked up in site.lua again.
+    Request plain = request;
+    const bool is_plain = request.profile && notice.at("names_environment") == false;
+    plain.profile = is_plain ? "auto" : request.profile;
+    Job job(session, session.here, std::move(plain));
+    job.request.profile = is_plain ? request.profile : job.request.profile;
     job.findings = findings_from(notice.at("findings"));
     job.usable = notice.at("usable");
     job.environment = request.environment;

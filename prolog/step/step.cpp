@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/combine.hpp"
+#include "devices/device.hpp"
 #include "devices/preflight.hpp"
 #include "job/setup.hpp"
 #include "job/site_rules.hpp"
@@ -13,8 +14,8 @@
 #include "pipeline/give_way.hpp"
 #include "pipeline/site_default.hpp"
 #include "report/text.hpp"
+#include "slurm/host_list.hpp"
 #include "step/claim.hpp"
-#include "step/comment.hpp"
 #include "step/fallback.hpp"
 #include "step/move.hpp"
 #include "step/notices.hpp"
@@ -72,7 +73,7 @@ Job prepare_and_evaluate(Session& session, const Request& request, Board& board,
         return unchecked(job_from(session, request, *notice), "the task that was checking did not finish");
     }
     // Python and torch are read before there is an answer to fall back on, and may lie on a dead file system.
-    std::optional<Fallback> fallback(request.deadline.capped(request.deadline.left() * 3 / 4));
+    std::optional<Fallback> fallback(request.deadline.share(0.75));
     if (fallback->took_over()) {
         return unchecked(pipeline::load_modules(session, session.here, request, pipeline::Look::at_nothing),
                          "reading Python and PyTorch crashed or hung");
@@ -96,8 +97,7 @@ Job prepare_and_evaluate(Session& session, const Request& request, Board& board,
 }
 
 Job shared_job(Session& session, const Request& request, Board& board, const Send& send) {
-    if (const auto notice =
-            board.await_or_take_turn("judged", pipeline::preparation_turn, request.deadline)) {
+    if (const auto notice = board.await_or_take_turn("judged", request.deadline)) {
         return job_from(session, request, *notice);
     }
     Job job = prepare_and_evaluate(session, request, board, send);
@@ -161,31 +161,44 @@ OfNode preflight(const Job& job, pipeline::Placed& placed, Board& board) {
     return pool_findings(job, "preflight", placed.findings, board);
 }
 
-// What a refusing node tells slurmctld. Its tasks all wait for that, since the first to exit may have srun
-// end the rest before the report is out.
-Claim record_refusal(const Request& request, const std::string& step, const Verdict& verdict, bool has_news,
-                     Board& board) {
-    const slurm::Task& task = request.task;
-    const bool ends_others = task.step == slurm::Step::srun && !request.independent_tasks &&
-                             (task.nodes > 1 || request.environment.has("SLURM_HET_SIZE"));
-    const auto record = [&] {
-        const Claim claim = ends_others ? claim_refusal(request, step, verdict) : Claim::unknown;
-        if (claim == Claim::unknown && has_news) {
-            leave_comment(request, verdict);
+// The node's tasks all wait for this, since the first to exit may have srun end the rest before the report is
+// out.
+Refusal refuse_for_node(const Request& request, const std::string& step, const Verdict& verdict,
+                        bool has_news, Board& board) {
+    const Json shared = board.once("refusal", request.deadline, [&] {
+        const Refusal refusal = record_refusal(request, step, verdict, has_news);
+        return Json::array({refusal.claim, refusal.excluded});
+    });
+    return {shared.at(0), shared.at(1)};
+}
+
+// A new --exclude replaces the job's own, and must not send it back to those nodes.
+void keep_exclusions(Verdict& verdict, const std::string& excluded) {
+    for (Judged& judged : verdict.findings) {
+        for (Fix& fix : judged.finding.fixes) {
+            if (fix.action.kind == Action::Kind::exclude_nodes && !excluded.empty()) {
+                Strings nodes = slurm::expand_hosts(excluded);
+                nodes.insert(nodes.end(), fix.action.names.begin(), fix.action.names.end());
+                fix = devices::avoid_nodes(nodes, fix.remark);
+            }
         }
-        return Json(claim);
-    };
-    return board.once("claim", pipeline::claim_turn, request.deadline, record).get<Claim>();
+    }
 }
 
 }  // namespace
+
+Session open_session(const Request& request, int board_descriptor) {
+    return Session(request, [&](const std::function<Json()>& read) {
+        return Board(request.task.local_tasks == 1 ? -1 : board_descriptor)
+            .once("site", request.deadline, read);
+    });
+}
 
 bool adopt_default(Session& session, Request& request, const std::string& value, int board_descriptor) {
     const auto look = [&] { return Json(pipeline::is_seen_to_use_torch(session, request)); };
     // Only the client knew whether the job has asked for a binding of its own.
     request.bind = request.bind && !request.submission.empty();
-    return Board(board_descriptor).once("uses torch", pipeline::default_turn, request.deadline, look) ==
-               true &&
+    return Board(board_descriptor).once("uses torch", request.deadline, look) == true &&
            pipeline::take_default(session, request, value);
 }
 
@@ -213,7 +226,7 @@ void run_task(Session& session, const Request& request, const Shared& shared, co
     }
     const auto& [of_tasks, speaks] = of_node;
     const Findings all = both(job.findings, of_tasks);
-    const Verdict verdict = decide(all, policy);
+    Verdict verdict = decide(all, policy);
 
     last.exit_code =
         (request.independent_tasks ? decide(both(job.findings, placed.findings), policy) : verdict)
@@ -223,13 +236,16 @@ void run_task(Session& session, const Request& request, const Shared& shared, co
     if (last.exit_code != exit_code::may_run) {
         send({.exit_code = last.exit_code,
               .report = speaks ? node_report(job, of_tasks, verdict, leads) : ""});
-        const Claim claim = record_refusal(request, shared.step, verdict, leads || has_own_findings, board);
+        const auto [claim, excluded] =
+            refuse_for_node(request, shared.step, verdict, leads || has_own_findings, board);
+        keep_exclusions(verdict, excluded);
         leads = claim == Claim::unknown ? leads : claim == Claim::won;
         last.ends_step = claim != Claim::lost;
         last.reason_to_move = task.step == slurm::Step::batch ? reason_to_move(verdict) : "";
     }
     if (speaks) {
-        last.report = earlier_moves(request) + node_report(job, of_tasks, verdict, leads);
+        last.report =
+            earlier_moves(request, !last.reason_to_move.empty()) + node_report(job, of_tasks, verdict, leads);
         // One line for a step, and one more for each other node that has findings of its own.
         if (leads || has_own_findings) {
             log_verdict(job, task.step == slurm::Step::batch ? "batch" : "step", all);

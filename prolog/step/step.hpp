@@ -10,6 +10,10 @@ namespace torch_env::step {
 
 using Send = std::function<void(const protocol::Answer&)>;
 
+// One task of the node runs site.lua. Another does so only if it comes to need the site's functions or
+// tables.
+Session open_session(const Request& request, int board);
+
 // Gives a request that names no profile its partition's default, `value`, if the step uses PyTorch.
 bool adopt_default(Session& session, Request& request, const std::string& value, int board);
 

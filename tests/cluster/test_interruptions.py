@@ -10,8 +10,8 @@ from support.cluster import wait_until
 from support.leftovers import processes_of_the_user
 
 CU121 = ("--torch-env=cu121", "--gres=gpu:1")
-# Neither the signal to the job nor its parent's death ends this one.
-STUBBORN = "os.execute(\"trap '' INT TERM HUP; touch {}/slow; sleep 600 & wait\")"
+# Neither the signal to the job nor its parent's death ends this one, and it leaves the process group.
+STUBBORN = "os.execute(\"trap '' INT TERM HUP; setsid sh -c 'touch {}/slow; sleep 600' & wait\")"
 
 
 def interrupt(cluster, *command):

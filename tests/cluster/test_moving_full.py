@@ -8,9 +8,10 @@ from support.cluster import admin, wait_until
 from support.jobs import unread_script
 
 
-def test_it_is_moved_at_most_twice(cluster):
+@pytest.mark.parametrize("fields", moves.FIELDS)
+def test_it_is_moved_at_most_twice(cluster, fields):
     moves.break_nodes(cluster, "node1", "node2")
-    job = moves.submit(cluster)
+    job = moves.submit(cluster, *fields)
     for restarts in (1, 2):
         moves.wait_for_move(cluster, job, restarts)
         time.sleep(2)  # a node takes no job again in the second that it gave it up
@@ -18,6 +19,16 @@ def test_it_is_moved_at_most_twice(cluster):
     assert cluster.final_state(job) == "FAILED"
     assert (cluster.job_field(job, "ExitCode"), cluster.job_field(job, "Restarts")) == ("78:0", "2")
     assert (cluster.work / "err").read_text().endswith("not moved: it has been moved twice already\n")
+    assert moves.comment(job) == moves.COMMENT if fields else moves.comment(job).count("moved off") == 2
+
+
+def test_a_job_with_a_comment_and_mail_has_both_back_when_it_runs(cluster):
+    moves.break_nodes(cluster, "node1")
+    job = moves.submit(cluster, "--comment=mine", "--mail-type=END", "--mail-user=me+gpu@example.org")
+    moves.wait_for_move(cluster, job)
+    moves.hurry(job)
+    assert cluster.final_state(job) == "COMPLETED" and "moved off node1" in (cluster.work / "err").read_text()
+    assert (moves.comment(job), cluster.job_field(job, "MailUser")) == ("mine", "me+gpu@example.org")
 
 
 @pytest.mark.parametrize("option", ["--partition=first", "--exclude=node2", "--nodelist=node1", "--nodes=2"])

@@ -24,14 +24,21 @@ def test_with_kill_on_bad_exit(cluster, broken):
     assert (job.code, job.stderr.count("To run anyway")) == (78, 1), job
 
 
-def test_each_step_of_a_job_has_its_own_ending_and_the_users_comment_stays(cluster):
+@pytest.mark.parametrize("fields", moves.FIELDS)
+def test_each_step_of_a_job_has_its_own_ending_and_the_users_comment_stays(cluster, fields):
     moves.break_nodes(cluster, "node2")
     refused = f"srun {unread_script(cluster)} sleep 600; echo $?"
     job = cluster.sbatch(f"{refused}; srun --torch-env=cpu sh -c 'kill -KILL $$'; echo $?; {refused}",
-                         *moves.OPTIONS, "-N2", "--comment=mine;too")
+                         *moves.OPTIONS, "-N2", *fields)
     assert (job.stdout, job.stderr.count("To run anyway")) == ("78\n137\n78\n", 2), job
-    comment = admin("squeue", "--noheader", "--states=all", f"--jobs={job.id}", "--format=%k")
-    assert comment.startswith("mine;too; torch-env:device.lost step=0 ") and " step=2 " in comment
+    comment = moves.comment(job.id)
+    assert comment == moves.COMMENT if fields else comment.startswith("torch-env:device.lost step=0 ")
+
+
+def test_so_does_that_of_an_srun_that_is_a_job_of_its_own(cluster):
+    moves.break_nodes(cluster, "node2")
+    job = cluster.srun(*moves.OPTIONS, "--comment=mine", "-N2", "sleep", "600")
+    assert (job.code, job.stderr.count("To run anyway"), moves.comment(job.id)) == (78, 1, "mine"), job
 
 
 def test_a_signal_from_elsewhere_keeps_its_exit_code(cluster):

@@ -28,6 +28,34 @@ def test_the_depth_of_a_module(host, modules):
     assert "at most 4 levels" in host.torch_env("resolve", "cu121").stderr
 
 
+def test_the_modulefiles_of_a_search(host, modules):
+    first = modules.add("cuda/1.0").file
+    for number in range(100001):
+        first.with_name(f"1.{number}.0.lua").touch()
+    assert "more than 100000 modulefiles" in check(host, "--env=cu121", "--", "bash", "-c", "$x").not_checked
+
+
+def test_the_lines_that_load_modules(host, modules):
+    modules.add("tool/1")
+    host.write("job.sh", "#!/bin/bash\n" + "".join(f"export N={n}; module load tool\n" for n in range(202))
+               + "python3 -c pass\n")
+    assert "more than 200 `module` lines" in check(host, "job.sh").not_checked
+
+
+@pytest.mark.parametrize("variable", ["LD_LIBRARY_PATH", "PYTHONPATH"])
+def test_the_entries_of_a_path(host, variable):
+    python, _ = venv(host)
+    found = check(host, python, "-c", "pass", env={variable: ":".join(f"/{n}" for n in range(10001))})
+    assert f"{variable} has more than 10000 entries" in found.not_checked, found.job
+
+
+def test_the_packages_of_a_python(host):
+    python, site = venv(host)
+    for number in range(20001):
+        (site / f"p{number}-1.0.dist-info").mkdir()
+    assert "more than 20000 packages" in check(host, python, "-c", "pass").not_checked
+
+
 def test_the_files_of_a_wheelhouse(host):
     first = write(host.work / "house/0", "")
     for number in range(1, 200001):

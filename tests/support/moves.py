@@ -1,10 +1,16 @@
 """Batch jobs that meet a node which has lost its GPUs."""
 
+import pytest
+
 from .cluster import Cluster, admin, wait_until
 from .hardware import Machine, NvidiaDriver
 from .nodes import PROFILES
 
 OPTIONS = ("--torch-env=nvidia", "--torch-skip=library", "--gres=gpu:1")
+# The user's own use of the fields in which a job's marks can be.
+COMMENT = "mine; too \n and 'more'"
+FIELDS = [pytest.param((), id="no comment"), pytest.param((f"--comment={COMMENT}",), id="comment"),
+          pytest.param((f"--comment={COMMENT}", "--mail-type=END"), id="comment and mail")]
 LOST = Machine([NvidiaDriver()])
 
 
@@ -21,6 +27,10 @@ def submit(cluster: Cluster, *options: str) -> int:
 def wait_for_move(cluster: Cluster, job: int | str, restarts: int = 1) -> None:
     wait_until(lambda: (cluster.job_field(job, "Restarts"), cluster.job_field(job, "JobState")) ==
                (str(restarts), "PENDING"), f"job {job} to be requeued")
+
+
+def comment(job: int | str) -> str:
+    return admin("squeue", "--noheader", "--states=all", f"--jobs={job}", "--format=%k").removesuffix("\n")
 
 
 def hurry(job: int | str, *changes: str) -> None:

@@ -60,7 +60,7 @@ Cann read_cann(const Environment& environment) {
     if (cann.home.empty()) {
         return cann;
     }
-    const Strings parts = node::names_in(cann.home);
+    const Strings parts = names_in(cann.home);
     for (const std::string& part : parts) {
         if (part.ends_with("-linux") && cann.version.empty()) {
             node::Fields about =

@@ -91,7 +91,7 @@ void check_compiler(const AscendPackages& packages, Findings& findings) {
     // An older torch needs NumPy 1 itself, and package.numpy says so.
     if (numpy != nullptr && Version::of(numpy->version).part(0) >= 2 &&
         packages.torch.release() >= Version{{2, 3}} && !release.parts.empty() &&
-        Version{{release.part(0), release.part(1)}} <= packages.tables.last_without_numpy2) {
+        release.series() <= packages.tables.last_without_numpy2) {
         findings.add({ascend_numpy,
                       Basis::suspicion,
                       fmt::format("the operator compiler of CANN {} needs NumPy 1, not {}", cann.version,

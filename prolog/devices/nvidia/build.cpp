@@ -65,7 +65,7 @@ bool is_older(const std::string& driver, const std::string& wanted) {
 // The official build that runs here and is the least change from the user's torch.
 std::optional<Fix> other_build(const NvidiaFacts& facts) {
     const Version release = facts.torch == nullptr ? Version{} : facts.torch->release();
-    const Version series{{release.part(0), release.part(1)}};
+    const Version series = release.series();
     const auto distance = [&](const Wheel& wheel) {
         const Version nearest = std::clamp(series, wheel.first_torch, wheel.last_torch);
         return std::abs((nearest.part(0) - series.part(0)) * 100 + nearest.part(1) - series.part(1));

@@ -51,7 +51,7 @@ void give_number(const node::Source& source, int minor, node::Accelerator& gpu) 
 // In the order of their addresses, which is CUDA's among GPUs of one model.
 bool read_driver_entries(const node::Source& source, node::Inventory& inventory) {
     const std::string folder = source.path("/proc/driver/nvidia/gpus/");
-    const Strings names = node::names_in(folder);
+    const Strings names = names_in(folder);
     for (const std::string& name : names) {
         node::Fields fields = node::read_fields(fmt::format("{}{}/information", folder, name), ':');
         if (fields["gpu excluded"] == "Yes" || fields["blacklisted"] == "Yes") {
@@ -63,7 +63,7 @@ bool read_driver_entries(const node::Source& source, node::Inventory& inventory)
         if (const auto minor = parse_integer(fields["device minor"])) {
             give_number(source, static_cast<int>(*minor), gpu);
             const std::string slices = fmt::format("/proc/driver/nvidia/capabilities/gpu{}/mig", *minor);
-            inventory.partitioned = inventory.partitioned || !node::names_in(source.path(slices)).empty();
+            inventory.partitioned = inventory.partitioned || !names_in(source.path(slices)).empty();
         }
         inventory.devices.push_back(std::move(gpu));
     }

@@ -36,17 +36,13 @@ Result<void> ask_nvidia_smi(node::Devices& gpus, const Environment& environment,
     if (!program) {
         return failure(ErrorKind::missing, "nvidia-smi is not on PATH");
     }
-    const auto outcome =
-        run_process({{*program, "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader"}, environment},
-                    deadline.capped(nvidia_smi_limit));
-    if (!outcome) {
-        return failure(outcome.error());
+    const auto output =
+        output_of({{*program, "--query-gpu=pci.bus_id,compute_cap", "--format=csv,noheader"}, environment},
+                  deadline.capped(nvidia_smi_limit));
+    if (!output) {
+        return failure(output.error());
     }
-    if (!outcome->succeeded()) {
-        return failure(outcome->timed_out ? ErrorKind::timeout : ErrorKind::other, "nvidia-smi {}",
-                       outcome->ending());
-    }
-    for (const std::string& line : split_lines(outcome->output)) {
+    for (const std::string& line : split_lines(*output)) {
         const Strings columns = split(line, ',');
         const auto capability = columns.size() == 2 ? Version::parse(trim(columns[1])) : std::nullopt;
         for (node::Accelerator& gpu : gpus) {

@@ -48,6 +48,11 @@ TEST_CASE("input larger than a pipe is delivered, or may be left unread") {
 TEST_CASE("a child is stopped at the deadline") {
     const ProcessOutcome outcome = shell("trap '' TERM; sleep 600", 100ms);
     CHECK((outcome.timed_out && !outcome.succeeded()));
+    CHECK(outcome.ending() == "did not finish in time (the limit was 0.1 s)");
+}
+
+TEST_CASE("output past the limit is dropped, and the ending says so") {
+    CHECK(contains(shell("head -c 17M /dev/zero").ending(), "more than the 16 MiB"));
 }
 
 TEST_CASE("what a child leaves behind neither holds us up nor lives on") {
@@ -57,16 +62,32 @@ TEST_CASE("what a child leaves behind neither holds us up nor lives on") {
 }
 
 TEST_CASE("a child's own children die with us, even if we are killed") {
+    const auto [strays, start] =
+        GENERATE(std::pair(Strays::unwatched, "sleep"), std::pair(Strays::end_if_cut_short, "setsid sleep"));
     const test::TempDir folder;
     const std::string file = folder.path() + "/pid";
     const pid_t parent = fork();
     if (parent == 0) {
         // Its input ends only once the parent has set all up.
-        shell(fmt::format("cat; sleep 600 & echo $! >{}; kill -KILL $PPID; wait", file));
+        const std::string script =
+            fmt::format("cat; {} 600 & echo $! >{}; sleep 0.1; kill -KILL {}; wait", start, file, getpid());
+        static_cast<void>(
+            run_process({.arguments = {"/bin/sh", "-c", script}, .strays = strays}, Deadline::in(60s)));
         _exit(0);
     }
     waitpid(parent, nullptr, 0);
     CHECK(ends(read_file(file).value()));
+}
+
+TEST_CASE("a daemon outlives a child that ends in time, unless it is only tried") {
+    const std::string script = "echo $(setsid -f sh -c 'echo $$; exec sleep 600 >&- 2>&-')";
+    const auto daemon = static_cast<pid_t>(parse_integer(trim(shell(script).output)).value());
+    CHECK(kill(daemon, SIGKILL) == 0);
+
+    const ProcessRequest trial{.arguments = {"/bin/sh", "-c", script}, .strays = Strays::end};
+    CHECK(ends(run_process(trial, Deadline::in(60s)).value().output));
+    const ProcessOutcome late = shell(script + "; sleep 600", 500ms);
+    CHECK((late.output.empty() || ends(late.output)));
 }
 
 TEST_CASE("the time for which we are stopped does not count") {

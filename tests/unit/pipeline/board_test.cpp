@@ -37,7 +37,7 @@ TEST_CASE("of many tasks, one does the work and all get its result") {
     for (int rank = 0; rank < tasks; ++rank) {
         children[static_cast<std::size_t>(rank)] = start_task([&] {
             Board board(file.get());
-            const auto result = board.await_or_take_turn("work", 0, Deadline::in(60s));
+            const auto result = board.await_or_take_turn("work", Deadline::in(60s));
             if (!result) {
                 board.post("work", rank);
             }
@@ -55,7 +55,7 @@ TEST_CASE("of many tasks, one does the work and all get its result") {
 TEST_CASE("the turn of a task that dies passes on, and its half-written notice harms nobody") {
     const Descriptor file(memfd_create("board", 0));
     const pid_t doomed = start_task([&] {
-        Board(file.get()).await_or_take_turn("work", 0, Deadline::in(60s));
+        Board(file.get()).await_or_take_turn("work", Deadline::in(60s));
         lseek(file.get(), 0, SEEK_END);
         write_all(file.get(), "\nwork\t{\"half");
         raise(SIGKILL);
@@ -64,7 +64,7 @@ TEST_CASE("the turn of a task that dies passes on, and its half-written notice h
 
     Board board(file.get());
     const Deadline deadline = Deadline::in(60s);
-    CHECK_FALSE(board.await_or_take_turn("work", 0, deadline));
+    CHECK_FALSE(board.await_or_take_turn("work", deadline));
     CHECK_FALSE(deadline.passed());
     board.post("work", "whole");
     CHECK(board.read("work") == Json("whole"));

@@ -83,7 +83,8 @@ TEST_CASE("a mistake in site.lua comes with its file, its line and its cause") {
         {"\n\nerror({})", "site.lua:3: "},
         {"\nos.exit(0)", "site.lua:2: attempt to call a nil value"},
         {std::string(5 << 20, ' '), "site.lua: is larger than 4 MiB"},
-        {"return { help_desk = string.rep('x', 1 << 29) }", "site.lua:1: not enough memory"},
+        {"return { help_desk = string.rep('x', 1 << 29) }",
+         "site.lua:1: not enough memory; Lua may have 256 MiB"},
         {"return 3", "site.lua:1: what it returns must be a table"},
     };
     for (const auto& [text, expected] : cases) {

@@ -1,0 +1,43 @@
+// What we note in a job's record in slurmctld, where its nodes, its srun and its next run can all read it.
+//
+// The marks go into the job's Comment, where squeue and sacct show them. If the user has a comment there,
+// they go into the mail address of a job that asks for no mail: of the fields that the owner of a running job
+// may change, no other takes any text. If both are in use, they follow the comment until they are withdrawn.
+#pragma once
+
+#include "slurm/job_record.hpp"
+
+namespace torch_env::step {
+
+// Each mark begins so, and has no semicolon.
+inline constexpr std::string_view mark_start = "torch-env:";
+
+class Marks {
+  public:
+    // `job` is 17 or 16_1.
+    static Result<Marks> read(const slurm::Controller& controller, const std::string& job);
+
+    slurm::JobRecord job;
+    Strings all;  // the oldest first
+
+    std::string field(const std::string& name) const { return slurm::option_of(job.fields, name); }
+
+    // Takes the place of a bare id.
+    Result<void> add(const std::string& mark);
+    // A refusal's bare id, if the comment is empty.
+    void add_id(const std::string& id);
+    // Takes those that have this text out of a user's comment. Elsewhere they are in nobody's way, and stay.
+    void withdraw(std::string_view text);
+
+  private:
+    enum class Place { comment, mail_address, after_comment };
+
+    explicit Marks(slurm::Controller controller) : controller_(std::move(controller)) {}
+    Result<void> write() const;
+
+    slurm::Controller controller_;
+    Place place_ = Place::comment;
+    std::string users_comment_;
+};
+
+}  // namespace torch_env::step
