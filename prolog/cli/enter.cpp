@@ -3,7 +3,7 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "container/entry.hpp"
-#include "install/container_checks.hpp"
+#include "install/container.hpp"
 
 namespace torch_env::cli {
 namespace {

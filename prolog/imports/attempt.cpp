@@ -149,7 +149,8 @@ Attempt run_trial(const Job& job, const Setting& setting, bool with_guarded, con
                                              : fmt::format("{} could not be tried: {}", module, result.doubt);
             break;
         }
-        if (result.blame.size() != 2) {
+        // If it was the guard that stopped this import, the trial has gone on.
+        if (result.blame.size() < 2 || result.blame.front() != "stopped") {
             Blame& blame = attempt.failure.emplace(read_blame(result, python));
             blame.statement = attempt.reached;
             blame.error = without_secrets(blame.error, job, job.program.environment(setting.environment));

@@ -3,6 +3,7 @@
 
 #include "imports/memory.hpp"
 #include "job/job.hpp"
+#include "program/requirements.hpp"
 #include "program/trial.hpp"
 
 namespace torch_env::imports {
@@ -15,6 +16,9 @@ struct Party {
 
     std::string name() const { return distribution ? distribution->name : module; }
     std::string str() const { return distribution ? name() + ' ' + distribution->version : module; }
+    std::vector<program::Requirement> requirements() const {
+        return distribution ? requirements_of(*distribution) : std::vector<program::Requirement>{};
+    }
 };
 
 // From python/torch_env_probe/blame.py.

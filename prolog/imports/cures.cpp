@@ -1,11 +1,9 @@
 // Applies the cures in lua/torch_env/data/packages.lua.
 #include <nlohmann/json.hpp>
 
-#include "core/files.hpp"
 #include "imports/causes.hpp"
 #include "imports/imports.hpp"
 #include "program/install.hpp"
-#include "program/packages.hpp"
 #include "torch/packages.hpp"
 
 namespace torch_env::imports {
@@ -16,11 +14,8 @@ std::optional<torch::Owner> installed_package(const Job& job, const std::string&
     if (const program::Distribution* const wheel = python.distribution(name)) {
         return torch::Owner{false, name, wheel->version};
     }
-    auto record = torch::conda_record(job.system(), python.prefix + "/lib/python", name);
-    record = record ? record : torch::conda_record(job.system(), python.base_prefix + "/lib/python", name);
-    return record ? std::optional(
-                        torch::Owner{true, name, split(file_name(*record).substr(name.size()), '-')[0]})
-                  : std::nullopt;
+    const auto own = torch::conda_package(job.system(), python.prefix + "/lib/python", name);
+    return own ? own : torch::conda_package(job.system(), python.base_prefix + "/lib/python", name);
 }
 
 bool apply_cure(const Job& job, const Json& cure, Finding& finding) {

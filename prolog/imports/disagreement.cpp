@@ -1,12 +1,12 @@
 // Which two packages disagree, and which of them to change. The job's torch is the last to be replaced.
 #include "imports/causes.hpp"
-#include "imports/versions.hpp"
 #include "packages/package_data.hpp"
 #include "program/install.hpp"
 #include "program/packages.hpp"
 #include "program/pasting.hpp"
 #include "torch/installation.hpp"
 #include "torch/remedies.hpp"
+#include "wheels/requirement.hpp"
 
 namespace torch_env::imports {
 namespace {
@@ -32,10 +32,6 @@ bool names_package(const std::string& error, const std::string& name) {
     return false;
 }
 
-Version series_of(const Version& version) {
-    return {{version.part(0), version.part(1)}};
-}
-
 // By the first sign in which they differ.
 bool seems_later(const Party& one, const Party& other) {
     for (std::size_t i = 0; i < std::min(one.age.size(), other.age.size()); ++i) {
@@ -54,7 +50,8 @@ class Disagreement {
           python_(*job.own_interpreter()),
           blame_(blame),
           finding_(finding),
-          data_(packages::read_package_data(job.lua()).value_or(packages::PackageData())) {
+          data_(packages::read_package_data(job.lua()).value_or(packages::PackageData())),
+          build_(torch::build_of(&python_)) {
         // A module that makes its names on demand is in the traceback itself.
         const auto other = std::ranges::find_if(
             blame.importers, [&](const Party& party) { return party.module != blame.provider.module; });
@@ -93,12 +90,8 @@ class Disagreement {
     }
 
   private:
-    std::string provider_name(const std::string& module) const {
-        const auto known = data_.providers.find(module);
-        return known != data_.providers.end() ? known->second
-               : data_.is_standard_name(module) || data_.ever_standard.empty()
-                   ? ""
-                   : replace_all(module, "_", "-");
+    torch::Remedies remedies(const torch::Build& build) const {
+        return {job_.system(), job_.lua(), python_, build};
     }
 
     // Many sound environments have an unmet requirement, so first only one that the error points to counts.
@@ -106,16 +99,14 @@ class Disagreement {
         std::vector<Party> parties = blame_.importers;
         parties.push_back(blame_.provider);
         const std::string absent =
-            blame_.kind == "module" ? program::normalise_name(provider_name(blame_.module)) : "";
+            blame_.kind == "module" ? program::normalise_name(data_.provider_of(blame_.module)) : "";
         for (const Party& party : parties) {
-            for (const program::Requirement& wanted : party.distribution
-                                                          ? requirements_of(*party.distribution)
-                                                          : std::vector<program::Requirement>{}) {
+            for (const program::Requirement& wanted : party.requirements()) {
                 const Distribution* const installed = python_.distribution(wanted.name);
                 const bool shows = wanted.name == blame_.provider.name() || wanted.name == absent ||
                                    names_package(blame_.error, wanted.name) ||
                                    (blame_.kind.empty() && wanted.name == importer_.name());
-                const bool is_unmet = installed != nullptr ? !is_met_by(wanted, installed->version)
+                const bool is_unmet = installed != nullptr ? !wheels::is_met_by(wanted, installed->version)
                                                            : shows && blame_.provider.module.empty();
                 if (is_unmet && (shows || (!must_show && !wanted.is_extra))) {
                     return Conflict{party, wanted, installed};
@@ -141,9 +132,8 @@ class Disagreement {
 
     // torch comes from the index for its accelerator.
     void reinstall(const Distribution& installed, const std::string& remark) {
-        if (const auto build = torch::build_of(&python_); build && installed.name == "torch") {
-            finding_.fixes.push_back(
-                {torch::reinstall_torch(job_.system(), python_, *build).action, false, remark});
+        if (build_ && installed.name == "torch") {
+            finding_.fixes.push_back({remedies(*build_).reinstall_torch().action, false, remark});
         } else {
             add_fix(fmt::format("{}=={}", installed.name, installed.version), remark, true);
         }
@@ -158,14 +148,13 @@ class Disagreement {
 
     // What came from a repository or a file is not asked of an index, where the name may be a stranger's.
     void offer_later(const Party& party, const std::string& remark) {
-        const auto build = torch::build_of(&python_);
         if (!party.distribution || !program::is_from_index(python_, *party.distribution)) {
             return;
         }
         if (party.name() != "torch") {
             add_fix(fmt::format("{}>{}", party.name(), party.distribution->version), remark);
-        } else if (build) {
-            finding_.fixes.push_back(torch::later_torch(job_.system(), job_.lua(), python_, *build));
+        } else if (build_) {
+            finding_.fixes.push_back(remedies(*build_).later_torch());
         }
     }
 
@@ -179,8 +168,8 @@ class Disagreement {
         if (conflict.installed != nullptr) {
             finding_.evidence.push_back({"found_in", conflict.installed->site});
         }
-        if (const auto build = torch::build_of(&python_); build && conflict.requirement.name == "torch") {
-            finding_.fixes.push_back(torch::fit_to_torch(job_.lua(), python_, *build, conflict.party.name()));
+        if (build_ && conflict.requirement.name == "torch") {
+            finding_.fixes.push_back(remedies(*build_).fit_to_torch(conflict.party.name()));
         } else {
             add_fix(wanted, "");
         }
@@ -202,7 +191,7 @@ class Disagreement {
     void tell_absence() {
         const std::string who = importer_.module.empty() ? "the script" : importer_.str();
         const std::string top = blame_.module.substr(0, blame_.module.find('.'));
-        const std::string provider = provider_name(top);
+        const std::string provider = data_.provider_of(top);
         finding_.summary = fmt::format("{} imports {}, which {}", who, blame_.module,
                                        data_.is_standard_name(top)
                                            ? fmt::format("Python {} does not have", python_.version.str())
@@ -268,9 +257,9 @@ class Disagreement {
         const Party& provider = blame_.provider;
         const auto own = least_wanted({importer_.distribution.value()});
         const bool can_go_back = own && provider.distribution &&
-                                 series_of(*own) < series_of(Version::of(provider.distribution->version));
+                                 own->series() < Version::of(provider.distribution->version).series();
         const Version all = can_go_back ? least_wanted(python_.distributions).value_or(*own) : Version{};
-        const bool is_free = can_go_back && series_of(all) <= series_of(*own);
+        const bool is_free = can_go_back && all.series() <= own->series();
         if (!is_free) {
             offer_later(importer_, "a later release may do without");
         }
@@ -289,6 +278,7 @@ class Disagreement {
     const Blame& blame_;
     Finding& finding_;
     packages::PackageData data_;
+    std::optional<torch::Build> build_;
     Party importer_;  // the package whose line failed; empty if that is the script's
 };
 

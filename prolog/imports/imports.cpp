@@ -6,10 +6,11 @@
 
 #include "core/files.hpp"
 #include "imports/causes.hpp"
-#include "imports/versions.hpp"
 #include "job/unsure.hpp"
+#include "libraries/load_finding.hpp"
 #include "packages/program_groups.hpp"
 #include "program/mentions.hpp"
+#include "wheels/requirement.hpp"
 
 namespace torch_env::imports {
 
@@ -72,14 +73,13 @@ bool is_worth_trying(const Job& job) {
         has_torch = has_torch || statement.certainty != Certainty::guarded;
     }
     const auto is_foreign = [&job](const std::string& folder) { return holds_another_torch(job, folder); };
-    if (has_torch &&
-        std::ranges::any_of(job.program.environment(job.environment).list("LD_LIBRARY_PATH"), is_foreign)) {
+    if (has_torch && std::ranges::any_of(job.program_environment().list("LD_LIBRARY_PATH"), is_foreign)) {
         return true;
     }
     const program::Distribution* const torch = has_torch ? python.distribution("torch") : nullptr;
     const auto is_unmet = [&python](const program::Requirement& wanted) {
         const program::Distribution* const installed = python.distribution(wanted.name);
-        return !wanted.is_extra && installed != nullptr && !is_met_by(wanted, installed->version);
+        return !wanted.is_extra && installed != nullptr && !wheels::is_met_by(wanted, installed->version);
     };
     return torch != nullptr &&
            (std::ranges::any_of(requirements_of(*torch), is_unmet) || has_lost_a_folder(*torch));
@@ -148,15 +148,6 @@ std::vector<program::Step> lacks_on_nodes(const Job& job, const Strings& loaded)
     return lacks;
 }
 
-// What Python said, on one line.
-std::string first_line(const std::string& error) {
-    constexpr std::size_t longest = 300;
-    const Strings lines = split(error, '\n');
-    std::string line = lines.empty() ? "" : lines.front();
-    line += lines.size() > 1 && trim(line).ends_with(':') ? lines[1] : "";
-    return line.size() > longest ? line.substr(0, line.rfind(' ', longest)) + " ..." : line;
-}
-
 // A clause, if the job has something that the trial went without, and that could well be the reason.
 std::string why_job_differs(const Job& job, const Blame& blame, bool is_structural) {
     const program::Script& script = job.own_interpreter()->script;
@@ -223,7 +214,7 @@ Findings judge_failure(const Job& job, const Setting& setting, const Blame& blam
         finding.evidence.push_back(
             {"imported_at", fmt::format("{}:{}", statement.place.file, statement.place.line)});
     }
-    finding.confirm(first_line(blame.error));
+    finding.confirm(libraries::first_line(blame.error));
     finding.evidence.push_back(packages::interpreter_evidence(python));
 
     const bool has_cause = is_structural || std::ranges::any_of(finding.fixes, &Fix::verified);
@@ -241,10 +232,9 @@ Findings judge_failure(const Job& job, const Setting& setting, const Blame& blam
 }  // namespace
 
 Findings try_imports(const Job& command, const Findings& earlier) {
-    const program::Interpreter* const python = command.own_interpreter();
-    if (python == nullptr || python->failure || python->script.manages_packages ||
-        command.program.interactive || command.withheld.may_change_variables() ||
-        command.policy().skips_check(package_import.id) ||
+    const program::Interpreter* const python = command.working_interpreter();
+    if (python == nullptr || python->script.manages_packages || command.program.interactive ||
+        command.withheld.may_change_variables() || command.policy().skips_check(package_import.id) ||
         std::ranges::any_of(earlier.found, explains_failure) || !is_worth_trying(command)) {
         return {};
     }

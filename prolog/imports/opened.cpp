@@ -11,8 +11,8 @@
 namespace torch_env::imports {
 
 Findings check_opened_libraries(const Job& command, const Findings& earlier) {
-    const program::Interpreter* const python = command.own_interpreter();
-    if (python == nullptr || python->failure || earlier.has_grave() || command.line.changes.after_python ||
+    const program::Interpreter* const python = command.working_interpreter();
+    if (python == nullptr || earlier.has_grave() || command.line.changes.after_python ||
         command.withheld.may_change_variables()) {
         return {};
     }
@@ -26,10 +26,9 @@ Findings check_opened_libraries(const Job& command, const Findings& earlier) {
     if (calls.empty() || !calls.front().name.starts_with("torch.") || !calls.front().is_expected()) {
         return {};
     }
-    const launch::Argument path = calls.front().argument("path", 0).value_or(launch::Argument{});
+    const launch::Argument path = calls.front().value("path", 0);
     const std::string file = join_path(command.program.directory, path.text);
-    if (path.type != launch::Argument::Type::text || !is_plain_file(file) ||
-        command.line.changes.touches(file)) {
+    if (!path.is_text() || !is_plain_file(file) || command.line.changes.touches(file)) {
         return {};
     }
     const auto failure = failure_of_opening(command, command.environment, file);
@@ -38,7 +37,7 @@ Findings check_opened_libraries(const Job& command, const Findings& earlier) {
     }
     const torch::CompiledPackage package{file_name(file), {file}};
     const torch::Diagnosis diagnosis =
-        torch::diagnose(command.system(), *torch, command.program.environment(command.environment),
+        torch::diagnose(command.system(), *torch, command.program_environment(),
                         {torch::Fault::Stage::package, *failure, &package, file});
     // Any other fault may be mended by a package that is imported first.
     if (diagnosis.mismatch == torch::Diagnosis::Mismatch::none) {

@@ -1,12 +1,12 @@
 // Causes outside the packages: a library, a module, a variable. Each fix is tried for real.
 #include "core/files.hpp"
 #include "imports/causes.hpp"
-#include "imports/versions.hpp"
 #include "job/module_search.hpp"
 #include "libraries/load_finding.hpp"
 #include "libraries/torch_model.hpp"
 #include "program/activation.hpp"
 #include "torch/remedies.hpp"
+#include "wheels/requirement.hpp"
 
 namespace torch_env::imports {
 namespace {
@@ -32,10 +32,9 @@ std::vector<Change> suspects_among_variables(const Job& job, const Environment& 
     const program::Interpreter& python = *job.own_interpreter();
     Strings places{blame.file};
     for (const Party& party : blame.importers) {
-        for (const program::Requirement& wanted : party.distribution ? requirements_of(*party.distribution)
-                                                                     : std::vector<program::Requirement>{}) {
+        for (const program::Requirement& wanted : party.requirements()) {
             const program::Distribution* const first = python.distribution(wanted.name);
-            if (first != nullptr && !is_met_by(wanted, first->version)) {
+            if (first != nullptr && !wheels::is_met_by(wanted, first->version)) {
                 places.push_back(first->metadata);
             }
         }
@@ -102,11 +101,9 @@ Action make_change(const Job& job, const Change& change, Setting& setting) {
     }
     environment.remove_entry(change.variable, change.entry);
     if (const auto module = module_of(job, join_path(change.entry, "any"))) {
-        return {"module unload " + shell_quote(*module), Action::Kind::load_modules, {*module}};
+        return libraries::unloading(*module);
     }
-    const std::string rest = environment.get(change.variable);
-    return rest.empty() ? "unset " + change.variable
-                        : fmt::format("export {}={}", change.variable, shell_quote(rest));
+    return libraries::assignment(change.variable, environment.get(change.variable));
 }
 
 }  // namespace
@@ -168,7 +165,8 @@ bool blame_library(const Job& job, const Setting& setting, const Blame& blame, F
         }
         // For a missing library, what mends torch's own installation is of no use.
         if (!fix && torch && (!is_missing || diagnosis.mismatch != torch::Diagnosis::Mismatch::none)) {
-            fix = torch::mend_fault(job.system(), job.lua(), *job.own_interpreter(), torch->build, diagnosis);
+            fix = torch::Remedies{job.system(), job.lua(), *job.own_interpreter(), torch->build}.mend_fault(
+                diagnosis);
         }
         if (fix || !is_explained) {
             finding = std::move(found);

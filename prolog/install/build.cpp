@@ -16,6 +16,8 @@
 
 namespace torch_env::install {
 
+namespace {
+
 const Check build_settings({
     .id = "build.settings",
     .needs = Needs::tools,
@@ -23,7 +25,52 @@ const Check build_settings({
 Lists the variables that `torch-env run --build` gives the build. One that you have set yourself keeps its value.)",
 });
 
-namespace {
+const Check build_gpus({
+    .id = "build.gpus",
+    .needs = Needs::tools,
+    .text = R"(
+Either the compute nodes' GPUs are not known on this machine, or this nvcc is too new to compile for some of them.
+When they are not known, the build is for every architecture that your PyTorch supports, which takes several times
+longer. Find your GPU's with `srun torch-env node`, and set `TORCH_CUDA_ARCH_LIST` (`8.0` for `sm_80`) or
+`PYTORCH_ROCM_ARCH`.)",
+});
+
+const Check build_partition({
+    .id = "build.partition",
+    .needs = Needs::tools,
+    .text = R"(
+Slurm has no partition of that name, which is refused. Or the site has no facts of its nodes, which is a warning: the
+build is then for the nodes that have facts, or else for this machine. To be sure of the architecture and the GPUs,
+build in a job on that partition that has a GPU. The administrators gather facts with `torch-env node --collect`.)",
+});
+
+const Check build_architecture({
+    .id = "build.architecture",
+    .needs = Needs::tools,
+    .text = R"(
+This machine has another CPU architecture than the compute nodes, so what it builds will not load there. Build in a
+job: `srun torch-env run --env NAME --build -- ...`. That job needs no GPU.)",
+});
+
+Finding gpus_left_out(const Strings& gpus, const Version& nvcc) {
+    return {build_gpus,
+            Basis::suspicion,
+            fmt::format("the nvcc of CUDA {} cannot compile for {}, which some of the nodes have", nvcc.str(),
+                        join(gpus, ", ")),
+            {},
+            {{"torch-env list", false, "a profile with an older CUDA can"}}};
+}
+
+Finding gpus_unknown(const std::string& variable, const std::string& fallback) {
+    return {build_gpus,
+            fallback.empty() ? Basis::suspicion : Basis::note,
+            fmt::format("the nodes' GPUs are not known here, so {}{}", variable,
+                        fallback.empty() ? " is not set"
+                                         : " has all that PyTorch was built for, which is slow to compile"),
+            {},
+            {{fmt::format("export {}{}", variable, variable.starts_with("TORCH") ? "=8.0" : "=gfx90a"), false,
+              "with your GPU's architecture, which `srun torch-env node` shows"}}};
+}
 
 Strings build_variables() {
     Strings names = split("CUDA_HOME CUDNN_HOME CUDNN_ROOT CC CXX CUDAHOSTCXX NVCC_CCBIN", ' ');
@@ -116,7 +163,7 @@ class Builder {
             const std::string value = job_.incoming.get(name);
             const bool is_toolkits = name == "CUDA_HOME" || name.starts_with("CUDNN_");
             if (!value.empty() && (all_stayed || (!is_toolkits && !has_gone(value)))) {
-                environment_.set(name, job_.incoming.get(name));
+                environment_.set(name, value);
             }
         }
     }
@@ -225,17 +272,31 @@ class Builder {
     Strings judge_nodes() {
         const Result<TargetNodes> found = target_nodes(job_, platform_.stack);
         if (!found) {
-            job_.findings.add(built_for_no_partition(found.error()));
+            job_.findings.add({build_partition,
+                               Basis::policy,
+                               found.error().message,
+                               {},
+                               {{"sinfo --summarize", false, "lists them"}}});
             return {};
         }
         const TargetNodes& nodes = *found;
         if (!nodes.doubt.empty()) {
-            job_.findings.add(built_for_unknown_nodes(nodes.doubt));
+            job_.findings.add({build_partition,
+                               Basis::suspicion,
+                               nodes.doubt,
+                               {},
+                               {{"srun --partition=NAME torch-env run --build ...", false,
+                                 "builds on one of those nodes"}}});
         }
-        const std::string here = loader::machine_name(job_.system().host().machine);
+        const std::string here = job_.machine_name();
         const bool any_is_like_here = std::ranges::count(nodes.kinds, here, &TargetNode::machine) > 0;
         if (!any_is_like_here) {
-            job_.findings.add(built_for_other_machine(here, nodes.kinds.front().machine, nodes.origin));
+            job_.findings.add({build_architecture,
+                               Basis::suspicion,
+                               fmt::format("what is built here is for {}, and the nodes are {}", here,
+                                           nodes.kinds.front().machine),
+                               {{"nodes", nodes.origin}},
+                               {{"srun torch-env run --build ...", false, "builds on a compute node"}}});
         }
         std::set<std::string> gpus;
         for (const TargetNode& kind : nodes.kinds) {

@@ -57,33 +57,6 @@ that includes `cudnn.h`, such as PyTorch itself, Transformer Engine and parts of
 right major release, or set `CUDNN_HOME`.)",
 });
 
-const Check build_gpus({
-    .id = "build.gpus",
-    .needs = Needs::tools,
-    .text = R"(
-Either the compute nodes' GPUs are not known on this machine, or this nvcc is too new to compile for some of them.
-When they are not known, the build is for every architecture that your PyTorch supports, which takes several times
-longer. Find your GPU's with `srun torch-env node`, and set `TORCH_CUDA_ARCH_LIST` (`8.0` for `sm_80`) or
-`PYTORCH_ROCM_ARCH`.)",
-});
-
-const Check build_partition({
-    .id = "build.partition",
-    .needs = Needs::tools,
-    .text = R"(
-Slurm has no partition of that name, which is refused. Or the site has no facts of its nodes, which is a warning: the
-build is then for the nodes that have facts, or else for this machine. To be sure of the architecture and the GPUs,
-build in a job on that partition that has a GPU. The administrators gather facts with `torch-env node --collect`.)",
-});
-
-const Check build_architecture({
-    .id = "build.architecture",
-    .needs = Needs::tools,
-    .text = R"(
-This machine has another CPU architecture than the compute nodes, so what it builds will not load there. Build in a
-job: `srun torch-env run --env NAME --build -- ...`. That job needs no GPU.)",
-});
-
 namespace {
 
 void check_nvcc(const BuildFacts& facts, const Result<toolchain::Nvcc>& nvcc, Findings& findings) {
@@ -197,47 +170,6 @@ Findings check_build(const BuildFacts& facts) {
     }
     check_compilers(facts, findings);
     return findings;
-}
-
-Finding gpus_left_out(const Strings& gpus, const Version& nvcc) {
-    return {build_gpus,
-            Basis::suspicion,
-            fmt::format("the nvcc of CUDA {} cannot compile for {}, which some of the nodes have", nvcc.str(),
-                        join(gpus, ", ")),
-            {},
-            {{"torch-env list", false, "a profile with an older CUDA can"}}};
-}
-
-Finding gpus_unknown(const std::string& variable, const std::string& fallback) {
-    return {build_gpus,
-            fallback.empty() ? Basis::suspicion : Basis::note,
-            fmt::format("the nodes' GPUs are not known here, so {}{}", variable,
-                        fallback.empty() ? " is not set"
-                                         : " has all that PyTorch was built for, which is slow to compile"),
-            {},
-            {{fmt::format("export {}{}", variable, variable.starts_with("TORCH") ? "=8.0" : "=gfx90a"), false,
-              "with your GPU's architecture, which `srun torch-env node` shows"}}};
-}
-
-Finding built_for_no_partition(const Error& error) {
-    return {build_partition, Basis::policy, error.message, {}, {{"sinfo --summarize", false, "lists them"}}};
-}
-
-Finding built_for_unknown_nodes(const std::string& doubt) {
-    return {build_partition,
-            Basis::suspicion,
-            doubt,
-            {},
-            {{"srun --partition=NAME torch-env run --build ...", false, "builds on one of those nodes"}}};
-}
-
-Finding built_for_other_machine(const std::string& here, const std::string& nodes,
-                                const std::string& origin) {
-    return {build_architecture,
-            Basis::suspicion,
-            fmt::format("what is built here is for {}, and the nodes are {}", here, nodes),
-            {{"nodes", origin}},
-            {{"srun torch-env run --build ...", false, "builds on a compute node"}}};
 }
 
 }  // namespace torch_env::install

@@ -1,4 +1,4 @@
-// The checks of the group build: whether an extension can be compiled against this torch.
+// Whether the compilers and headers at hand can build an extension for this torch.
 #pragma once
 
 #include <optional>
@@ -29,11 +29,5 @@ struct BuildFacts {
 };
 
 Findings check_build(const BuildFacts& facts);
-
-Finding gpus_left_out(const Strings& gpus, const Version& nvcc);
-Finding gpus_unknown(const std::string& variable, const std::string& fallback);
-Finding built_for_no_partition(const Error& error);
-Finding built_for_unknown_nodes(const std::string& doubt);
-Finding built_for_other_machine(const std::string& here, const std::string& nodes, const std::string& origin);
 
 }  // namespace torch_env::install

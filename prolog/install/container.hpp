@@ -5,6 +5,8 @@
 
 namespace torch_env::install {
 
+Finding no_runtime(const std::string& image, Basis basis = Basis::proof);
+
 // An image brings its own toolkit. Unless the site names modules, the host needs only a runtime.
 Strings modules_for_image(const Job& job);
 

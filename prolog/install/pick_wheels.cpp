@@ -2,16 +2,41 @@
 
 #include <algorithm>
 
+#include "core/check.hpp"
 #include "core/files.hpp"
 #include "install/target_nodes.hpp"
 #include "install/wheelhouse.hpp"
-#include "install/wheelhouse_checks.hpp"
 #include "job/setup.hpp"
 #include "node/vendor.hpp"
 #include "wheels/archive.hpp"
 
 namespace torch_env::install {
 namespace {
+
+const Check wheelhouse_damaged({
+    .id = "wheelhouse.damaged",
+    .needs = Needs::tools,
+    .text = R"(
+A picked file is empty, unreadable or not a whole zip archive, so pip will reject it. A copy was probably
+interrupted. Pick another release with `--torch`, and tell the administrators.)",
+});
+
+const Check wheelhouse_other_machine({
+    .id = "wheelhouse.other-machine",
+    .needs = Needs::tools,
+    .text = R"(
+The wheels were picked for the compute nodes, and your Python is for the login node's other architecture. Create
+the environment in a job on a compute node, and run the pip command there.)",
+});
+
+const Check wheelhouse_partition({
+    .id = "wheelhouse.partition",
+    .needs = Needs::tools,
+    .text = R"(
+The site has no facts of the partition's nodes, or Slurm did not say which they are. The wheels were picked for the
+nodes that have facts, or else for this machine, and may not suit the others. Run `torch-env wheels` in a job on that
+partition, or name its architecture with `--machine`. The administrators gather facts with `torch-env node --collect`.)",
+});
 
 struct Python {
     program::Interpreter interpreter;
@@ -31,7 +56,7 @@ Result<Python> find_python(const Job& job, const profile::Profile& profile, cons
     const Request& request = job.request;
     if (const auto release = Version::parse(named);
         release && release->parts.size() > 1 && !contains(named, "/")) {
-        return Python{by_release(fmt::format("python{}.{}", release->part(0), release->part(1)), *release)};
+        return Python{by_release("python" + release->series().str(), *release)};
     }
     // Only modules that the site has named can bring a Python.
     const Environment environment = profile.modules ? question.with_modules() : job.incoming;
@@ -81,13 +106,18 @@ void judge_selection(WheelAnswer& answer, const Python& python) {
     for (const wheels::Wheel* wheel : answer.selection.picked) {
         const std::string path = answer.house.path_of(*wheel);
         if (const auto stack = wheels::stack_in_archive(path); !stack) {
-            answer.findings.add(damaged_wheel(path, stack.error()));
+            answer.findings.add({wheelhouse_damaged, Basis::suspicion, path + ' ' + stack.error().message});
         }
     }
     const bool is_foreign = !python.machine.empty() && python.machine != answer.wanted.machine;
     if (is_foreign) {
         answer.findings.add(
-            python_for_other_machine(python.interpreter.executable, python.machine, answer.wanted.machine));
+            {wheelhouse_other_machine,
+             Basis::suspicion,
+             fmt::format("this Python is for {}, so it cannot install wheels for {}", python.machine,
+                         answer.wanted.machine),
+             {{"interpreter", python.interpreter.executable}},
+             {{"srun --pty bash", false, "and create the environment there, on a compute node"}}});
     }
     answer.command =
         install_picked(answer.house, answer.selection,
@@ -134,11 +164,15 @@ Result<WheelAnswer> pick_wheels(const Job& job, const WheelQuestion& question) {
         return failure(nodes.error());
     }
     if (!nodes->doubt.empty()) {
-        answer.findings.add(picked_for_unknown_nodes(nodes->doubt));
+        answer.findings.add(
+            {wheelhouse_partition,
+             Basis::suspicion,
+             nodes->doubt,
+             {},
+             {{"srun --partition=NAME torch-env wheels ...", false, "picks on one of those nodes"}}});
     }
     if (wanted.machine.empty()) {
-        const std::string own =
-            python->machine.empty() ? loader::machine_name(job.system().host().machine) : python->machine;
+        const std::string own = python->machine.empty() ? job.machine_name() : python->machine;
         const bool is_theirs = std::ranges::count(nodes->kinds, own, &TargetNode::machine) > 0;
         wanted.machine = is_theirs ? own : nodes->kinds.front().machine;
     }

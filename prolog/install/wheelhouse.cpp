@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "install/wheelhouse_checks.hpp"
+#include "core/check.hpp"
 #include "program/install.hpp"
 #include "torch/installation.hpp"
 #include "wheels/pins.hpp"
@@ -11,9 +11,60 @@
 namespace torch_env::install {
 namespace {
 
+const Check wheelhouse_pinned({
+    .id = "wheelhouse.pinned",
+    .needs = Needs::tools,
+    .text = R"(
+The profile has a wheelhouse, so pip and uv were given a constraints file that holds torch, torchvision, torchaudio
+and torch_npu to the site's builds. Your own index, links and constraints still apply. If pip reports a conflict
+with one of these constraints, your requirements ask for a release that the site does not have. If the constraint is
+`torch==0+no.site.wheel.for.this.python`, it has none for your Python.
+
+Run `torch-env wheels --env NAME` to see what there is. Skip this id to leave pip alone.)",
+});
+
+const Check wheelhouse_not_pinned({
+    .id = "wheelhouse.not-pinned",
+    .needs = Needs::tools,
+    .text = R"(
+The constraints file could be saved neither in `~/.cache/torch-env` nor in `/tmp`, so pip may take a CPU-only torch
+from PyPI. Make room in one of them, or install with the command that `torch-env wheels` prints.)",
+});
+
+const Check wheelhouse_unreadable({
+    .id = "wheelhouse.unreadable",
+    .needs = Needs::tools,
+    .text = R"(
+The folder does not exist here, or you may not list it. A job still runs, but pip is not held to the site's torch.
+If the path is the profile's, tell the administrators.)",
+});
+
+const Check wheelhouse_empty({
+    .id = "wheelhouse.empty",
+    .needs = Needs::tools,
+    .text = R"(
+The folder has no wheel of torch. Subfolders are not searched, because pip does not search them either. Name the
+folder that holds the `.whl` files.)",
+});
+
+const Check wheelhouse_no_fit({
+    .id = "wheelhouse.no-fit",
+    .needs = Needs::tools,
+    .text = R"(
+The folder has wheels of torch, but none for this profile, Python and kind of node together. `torch-env wheels`
+gives the reason for each. Most often the site has built for one Python release: create your environment with that
+one.)",
+});
+
+Finding pip_is_not_pinned(const std::string& folder, const Error& error) {
+    return {wheelhouse_not_pinned,
+            Basis::suspicion,
+            "pip may install a torch that is not the site's: its constraints could not be set up",
+            {{"wheelhouse", folder}, {"error", error.message}}};
+}
+
 wheels::Wanted wanted_here(const Job& job, const Platform& platform) {
-    const loader::Host& host = job.system().host();
-    return {.platform = platform, .machine = loader::machine_name(host.machine), .glibc = host.glibc};
+    return {.platform = platform, .machine = job.machine_name(), .glibc = job.system().host().glibc};
 }
 
 // A system Python that is only a hint says nothing of the environment that a script will use.
@@ -26,8 +77,7 @@ std::optional<wheels::Installed> installed_torch(const Job& job, const wheels::W
     const auto build = torch::build_of(&*python);
     const bool suits = build && (build->platform.stack == wanted.platform.torch_stack() ||
                                  wanted.platform.stack == Stack::cpu);
-    return wheels::Installed{
-        {{python->version.part(0), python->version.part(1)}}, python->distribution("torch")->version, suits};
+    return wheels::Installed{python->version.series(), python->distribution("torch")->version, suits};
 }
 
 // The wheelhouse is for the profile's CUDA, so it helps with an old driver only where torch is for a later
@@ -46,8 +96,28 @@ void mention_trouble(Job& job, Finding finding) {
 
 }  // namespace
 
+Finding unreadable_wheelhouse(const std::string& path, const Error& error) {
+    return {wheelhouse_unreadable,
+            Basis::proof,
+            fmt::format("the wheelhouse {}{}", path,
+                        error.kind == ErrorKind::missing ? " does not exist" : " cannot be read"),
+            {{"error", error.message}}};
+}
+
+Finding no_wheel_fits(const wheels::Wheelhouse& house, const std::string& target) {
+    const auto& wheels = house.wheels();
+    if (std::ranges::find(wheels, "torch", &wheels::Wheel::package) != wheels.end()) {
+        return {wheelhouse_no_fit, Basis::proof,
+                fmt::format("no torch in {} fits {}", house.folder(), target)};
+    }
+    const bool is_empty = wheels.empty() && house.strangers().empty();
+    return {wheelhouse_empty, Basis::proof,
+            fmt::format("the wheelhouse {}{}", house.folder(),
+                        is_empty ? " is empty" : " has no wheel of torch")};
+}
+
 void describe_python(const program::Interpreter& python, wheels::Wanted& wanted) {
-    wanted.python = {{python.version.part(0), python.version.part(1)}};
+    wanted.python = python.version.series();
     wanted.free_threaded =
         !python.extension_suffixes.empty() &&
         contains(python.extension_suffixes.front(), fmt::format("{}t-", python.version.part(1)));
@@ -94,7 +164,10 @@ void pin_to_wheelhouse(Job& job) {
     Environment pinned = job.environment;
     wheels::add_constraints(pinned, *file, job.interpreter ? job.interpreter->prefix : "");
     profile::amend(job.environment, pinned);
-    job.findings.add(pip_is_pinned(folder, *file));
+    job.findings.add({wheelhouse_pinned,
+                      Basis::advice,
+                      "pip and uv take torch from the site's wheelhouse",
+                      {{"wheelhouse", folder}, {"constraints", *file}}});
 }
 
 void point_to_wheelhouse(const Job& job, Findings& findings) {

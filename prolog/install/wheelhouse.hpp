@@ -8,6 +8,10 @@
 
 namespace torch_env::install {
 
+// Each is a proof that nothing can be picked. A job does not depend on that, and weighs it less.
+Finding unreadable_wheelhouse(const std::string& path, const Error& error);
+Finding no_wheel_fits(const wheels::Wheelhouse& house, const std::string& target);
+
 void describe_python(const program::Interpreter& python, wheels::Wanted& wanted);
 
 // The pip or uv command for the picked wheels.

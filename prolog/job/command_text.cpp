@@ -13,7 +13,7 @@ std::string command_text(const Request& request) {
     std::string text = join(request.command, " ");
     for (std::size_t index = 0; index < std::min(request.command.size(), most_files); ++index) {
         const std::string path = join_path(request.directory, request.command[index]);
-        const std::string content = is_plain_file(path) ? read_file(path, longest_file).value_or("") : "";
+        const std::string content = plain_text(path, longest_file);
         text += content.find('\0') == std::string::npos ? '\n' + content : "";
     }
     return text;

@@ -25,11 +25,11 @@ void forget_device_choice(Environment& environment, Stack also) {
 
 bool is_meant_for_cpu(const Job& job) {
     return job.request.task.asked_for_zero || job.is_cpu_script ||
-           (job.platform && turns_devices_off(job.program.environment(job.environment), job.platform->stack));
+           (job.platform && turns_devices_off(job.program_environment(), job.stack()));
 }
 
 bool script_turns_devices_off(const Job& job) {
-    const Stack stack = job.platform.value_or(Platform{}).stack;
+    const Stack stack = job.stack();
     const auto is_for_cpu = [stack](const Job& command) {
         return command.line.without_devices || turns_devices_off(command.line.environment, stack);
     };

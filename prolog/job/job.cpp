@@ -38,7 +38,7 @@ profile::Chooser& Job::chooser() const {
         return *made;
     }
     // A module command that hangs must leave time to say so.
-    const Deadline deadline = request.deadline.capped(request.deadline.left() * 2 / 3);
+    const Deadline deadline = request.deadline.share(2.0 / 3);
     const profile::ModuleSettings settings = profile::module_settings(lua(), request.task.partition);
     Machine& where = *machine;
     const profile::Inspector inspector{

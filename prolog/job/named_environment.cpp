@@ -49,10 +49,6 @@ constexpr std::string_view name_memo_variable = "SLURM_TORCH_ENV_NAMED";
 // From which an srun inside the job takes the option.
 constexpr std::string_view inherited_option = "SLURM_SPANK__SLURM_SPANK_OPTION_torch_env_torch_env";
 
-bool is_environment(const std::string& folder) {
-    return program::is_venv(folder) || program::is_conda_prefix(folder);
-}
-
 // Empty if the name is a profile's, or means nothing.
 std::string environment_meant(const Job& job, const std::string& name) {
     const Request& request = job.request;
@@ -113,8 +109,8 @@ void run_scripts(Job& job) {
     const Request& request = job.request;
     const std::string& prefix = request.named_environment;
     const Strings scripts = unrun_scripts(job.incoming);
-    const auto outcome = profile::source_script(shared_file("etc/activate.bash"), job.incoming,
-                                                request.deadline.capped(request.deadline.left() / 4));
+    const auto outcome =
+        profile::source_script(shared_file("etc/activate.bash"), job.incoming, request.deadline.share(0.25));
     if (outcome) {
         const std::string former =
             former_folder(prefix, batch::read_venv_script(prefix + "/bin/activate", job.incoming));
@@ -165,6 +161,10 @@ Findings tell_of_activation(const Job& job) {
 const Inspection<Job> of_activation(profile_moved, tell_of_activation);
 
 }  // namespace
+
+bool is_environment(const std::string& folder) {
+    return program::is_venv(folder) || program::is_conda_prefix(folder);
+}
 
 bool is_path(std::string_view name) {
     name = trim(name);

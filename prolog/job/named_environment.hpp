@@ -7,6 +7,7 @@
 namespace torch_env {
 
 bool is_path(std::string_view name);
+bool is_environment(const std::string& folder);
 // For comparing and showing: a profile's name has no letter case, and a path keeps its own.
 std::string canonical_name(std::string_view name);
 

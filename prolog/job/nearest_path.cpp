@@ -1,17 +1,24 @@
 #include "job/nearest_path.hpp"
 
 #include "core/files.hpp"
+#include "program/packages.hpp"
+
+#include <algorithm>
 
 namespace torch_env {
 
+Strings names_within(std::size_t edits, const std::string& name, Strings candidates) {
+    // This one is just that far away, and as the last it loses every tie.
+    const std::string bar = name + std::string(edits, '\n');
+    candidates.push_back(bar);
+    Strings nearest = nearest_names(name, candidates, 3);
+    nearest.erase(std::ranges::find(nearest, bar), nearest.end());
+    return nearest;
+}
+
 std::optional<std::string> likely_meant(const std::string& name, const Strings& candidates) {
-    // A name with half of its letters blanked out is the bar that a candidate has to pass.
-    std::string bar = name;
-    bar.replace(0, name.size() / 2 + 1, name.size() / 2 + 1, '\0');
-    Strings all{bar};
-    all.insert(all.end(), candidates.begin(), candidates.end());
-    const std::string nearest = nearest_names(name, all, 1).front();
-    return nearest == bar ? std::nullopt : std::optional(nearest);
+    const Strings nearest = names_within(name.size() / 2, name, candidates);
+    return nearest.empty() ? std::nullopt : std::optional(nearest.front());
 }
 
 std::string existing_part(std::string path) {
@@ -24,15 +31,8 @@ std::string existing_part(std::string path) {
 std::optional<std::string> nearest_path(const std::string& path) {
     std::string found = "/";
     for (const std::string& part : split(path, '/')) {
-        std::optional<std::string> name = part;
-        if (!exists(join_path(found, part))) {
-            Strings names;
-            for (const DirectoryEntry& entry :
-                 list_directory(found).value_or(std::vector<DirectoryEntry>{})) {
-                names.push_back(entry.name);
-            }
-            name = likely_meant(part, names);
-        }
+        const std::optional<std::string> name =
+            exists(join_path(found, part)) ? part : likely_meant(part, program::names_in(found));
         if (!name) {
             return std::nullopt;
         }

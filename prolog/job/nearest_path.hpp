@@ -8,6 +8,9 @@
 
 namespace torch_env {
 
+// Up to three candidates that so many edits at most tell from `name`, the closest first.
+Strings names_within(std::size_t edits, const std::string& name, Strings candidates);
+
 // The closest of `candidates`, if few letters tell it from `name`.
 std::optional<std::string> likely_meant(const std::string& name, const Strings& candidates);
 

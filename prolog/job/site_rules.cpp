@@ -47,7 +47,7 @@ Json describe_job(const Job& job) {
                       {"directory", request.directory},
                       {"modules", job.environment.list("LOADEDMODULES")},
                       {"env", job.environment.variables()}};
-    if (const program::Interpreter* python = job.own_interpreter(); python && !python->failure) {
+    if (const program::Interpreter* python = job.working_interpreter()) {
         describe_python(*python, described);
     }
     return described;

@@ -37,7 +37,7 @@ void allow_for(const TaskProlog& prolog, const Request& request, const std::stri
                Findings& findings) {
     const std::string path = join_path(request.directory, prolog.path);
     const std::optional<Strings> variables =
-        batch::variables_of_prolog(prolog.is_seen && is_plain_file(path) ? read_file(path).value_or("") : "");
+        batch::variables_of_prolog(prolog.is_seen ? plain_text(path) : "");
     for (Finding& finding : findings.found) {
         if (!is_curable(finding)) {
             continue;

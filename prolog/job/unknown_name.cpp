@@ -3,6 +3,7 @@
 #include "core/check.hpp"
 #include "core/files.hpp"
 #include "job/named_environment.hpp"
+#include "job/nearest_path.hpp"
 #include "program/activation.hpp"
 #include "program/packages.hpp"
 
@@ -37,20 +38,11 @@ Strings environments_at_hand(const std::string& name, const Request& request) {
     }
     Strings found;
     for (const std::string& prefix : prefixes) {
-        if (!contains(found, prefix) && (program::is_venv(prefix) || program::is_conda_prefix(prefix))) {
+        if (!contains(found, prefix) && is_environment(prefix)) {
             found.push_back(prefix);
         }
     }
     return found;
-}
-
-// Those of `names` that could have been meant, the likeliest first.
-Strings slips_of(const std::string& name, Strings names) {
-    const std::string too_far = name + std::string((name.size() + 1) / 2, '\n');
-    names.push_back(too_far);
-    Strings nearest = nearest_names(name, names, 3);
-    nearest.erase(std::ranges::find(nearest, too_far), nearest.end());
-    return nearest;
 }
 
 }  // namespace
@@ -73,7 +65,8 @@ Finding unknown_name(const std::string& name, const Request& request, const Stri
         const Strings prefixes = environments_at_hand(name, request);
         std::ranges::transform(prefixes, std::back_inserter(names), file_name);
         const std::string folder = folder_meant(shown, request);
-        nearest = slips_of(is_path(name) ? file_name(folder) : shown, names);
+        const std::string typed = is_path(name) ? file_name(folder) : shown;
+        nearest = names_within((typed.size() + 1) / 2, typed, names);
         for (std::string& near : nearest) {
             const auto prefix = std::ranges::find(prefixes, near, file_name);
             near = prefix == prefixes.end() ? near : *prefix;

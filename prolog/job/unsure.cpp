@@ -15,9 +15,8 @@ std::string why_unsure(const Job& job) {
         return scripts.front() + " may change what Python loads, and runs only in the job";
     }
     if (job.program.runner) {
-        return program::why_environment_may_change(*job.program.runner,
-                                                   job.program.environment(job.environment),
-                                                   request.deadline.capped(request.deadline.left() / 2));
+        return program::why_environment_may_change(*job.program.runner, job.program_environment(),
+                                                   request.deadline.share(0.5));
     }
     const bool is_unread = job.program.kind == program::Kind::unknown &&
                            job.program.fault == program::Fault::none &&

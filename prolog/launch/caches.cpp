@@ -8,6 +8,7 @@
 #include "core/files.hpp"
 #include "job/nearest_path.hpp"
 #include "launch/first_use.hpp"
+#include "program/packages.hpp"
 #include "program/pasting.hpp"
 
 namespace torch_env::launch {
@@ -96,7 +97,7 @@ bool is_offline(const Launch& launch, const Call* call = nullptr) {
     };
     return is_on("HF_HUB_OFFLINE") ||
            (call != nullptr && ((call->name.starts_with("transformers.") && is_on("TRANSFORMERS_OFFLINE")) ||
-                                call->argument("local_files_only").value_or(Argument{}).number() == 1));
+                                call->value("local_files_only").number() == 1));
 }
 
 // Those that name a model of the hub that the cache lacks, with its name.
@@ -108,25 +109,24 @@ std::vector<std::pair<Call, Argument>> uncached_models(const Launch& launch) {
         hub_cache(launch).empty()) {
         return found;
     }
-    for (const char* function : {"from_pretrained", "hf_hub_download", "snapshot_download"}) {
-        for (const Call& call : launch.code.calls(function)) {
-            const Argument model = call.argument("repo_id", 0).value_or(Argument{});
-            const std::string entry = "/models--" + replace_all(model.text, "/", "--");
-            const auto has_it = [&](const char* variable) {
-                return launch.environment.has(variable) &&
-                       (launch.variable(variable).empty() || exists(launch.variable(variable) + entry));
-            };
-            const std::string as_folder = join_path(launch.job.program.directory, model.text);
-            if (call.is_expected() && model.type == Argument::Type::text && !call.argument("cache_dir") &&
-                !call.argument("repo_type") && !call.argument("local_dir") &&
-                is_one_of(call.name.substr(0, call.name.find('.')),
-                          "transformers diffusers huggingface_hub") &&
-                model.text.find_first_of("./~") != 0 && !exists(as_folder) &&
-                !exists(hub_cache(launch) + entry) && !launch.job.line.changes.touches_inside(as_folder) &&
-                !has_it("TRANSFORMERS_CACHE") && !has_it("PYTORCH_TRANSFORMERS_CACHE") &&
-                !has_it("PYTORCH_PRETRAINED_BERT_CACHE")) {
-                found.emplace_back(call, model);
-            }
+    for (const Call& call : launch.code.calls("from_pretrained hf_hub_download snapshot_download")) {
+        const Argument model = call.value("repo_id", 0);
+        if (!call.is_expected() || !model.is_text() || call.argument("cache_dir") ||
+            call.argument("repo_type") || call.argument("local_dir") ||
+            !is_one_of(call.name.substr(0, call.name.find('.')), "transformers diffusers huggingface_hub")) {
+            continue;
+        }
+        const std::string folder = join_path(launch.job.program.directory, model.text);
+        const bool may_be_folder = model.text.find_first_of("./~") == 0 || exists(folder) ||
+                                   launch.job.line.changes.touches_inside(folder);
+        const std::string entry = "/models--" + replace_all(model.text, "/", "--");
+        const auto may_have_it = [&](const char* variable) {
+            return launch.environment.has(variable) &&
+                   (launch.variable(variable).empty() || exists(launch.variable(variable) + entry));
+        };
+        if (!may_be_folder && !exists(hub_cache(launch) + entry) && !may_have_it("TRANSFORMERS_CACHE") &&
+            !may_have_it("PYTORCH_TRANSFORMERS_CACHE") && !may_have_it("PYTORCH_PRETRAINED_BERT_CACHE")) {
+            found.emplace_back(call, model);
         }
     }
     // The code may make the folder, go to another or choose its own cache.
@@ -134,14 +134,6 @@ std::vector<std::pair<Call, Argument>> uncached_models(const Launch& launch) {
         found.clear();
     }
     return found;
-}
-
-std::vector<Call> saves_of_models(const Code& code) {
-    std::vector<Call> saves;
-    for (const char* name : {"save_pretrained", "save_model", "TrainingArguments"}) {
-        std::ranges::copy(code.calls(name), std::back_inserter(saves));
-    }
-    return saves;
 }
 
 std::string top_folder(const std::string& path) {
@@ -160,10 +152,10 @@ Findings find_uncached_model(const Launch& launch) {
             launch.code.may_set("HF_HUB_OFFLINE TRANSFORMERS_OFFLINE")) {
             continue;
         }
-        const std::vector<Call> saves = saves_of_models(launch.code);
+        const std::vector<Call> saves = launch.code.calls("save_pretrained save_model TrainingArguments");
         const auto is_its_folder = [&name = model.text](const Call& save) {
-            const Argument folder = save.argument("output_dir", 0).value_or(Argument{});
-            return folder.type == Argument::Type::text && top_folder(folder.text) == top_folder(name);
+            const Argument folder = save.value("output_dir", 0);
+            return folder.is_text() && top_folder(folder.text) == top_folder(name);
         };
         if (std::ranges::any_of(saves, is_its_folder)) {
             continue;
@@ -207,25 +199,23 @@ Findings find_unwritable_cache(const Launch& launch) {
                           {{fmt::format("export {}=/tmp/$USER-cache", variable), false,
                             "or another folder that you can write to"}}}}};
     };
+    const auto unwritable = [&launch](const char* variable) {
+        const std::string named = launch.variable(variable);
+        const std::string folder = named.empty() ? "" : join_path(launch.job.program.directory, named);
+        return can_be_written(folder) ? "" : folder;
+    };
+    const bool has_gpus = launch.job.request.task.was_given_gpus();
     if (code.mentions("compile")) {
-        const std::string inductor = launch.variable("TORCHINDUCTOR_CACHE_DIR");
-        const std::string triton =
-            launch.environment.has("TRITON_CACHE_DIR") || launch.environment.has("TRITON_HOME")
-                ? launch.variable("TRITON_CACHE_DIR")
-                : "";
-        for (const auto& [variable, named] :
-             {std::pair("TORCHINDUCTOR_CACHE_DIR", inductor), {"TRITON_CACHE_DIR", triton}}) {
-            const std::string folder = named.empty() ? "" : join_path(launch.job.program.directory, named);
-            const bool is_used = named == inductor || launch.job.request.task.was_given_gpus();
-            if (const auto call =
-                    !is_used || can_be_written(folder) ? std::nullopt : call_of_compile(launch)) {
-                return fault(variable, folder, *call, named == inductor && !exists(folder));
-            }
+        const std::string inductor = unwritable("TORCHINDUCTOR_CACHE_DIR");
+        const std::string triton = has_gpus ? unwritable("TRITON_CACHE_DIR") : "";
+        if (const auto call = inductor.empty() && triton.empty() ? std::nullopt : call_of_compile(launch)) {
+            return inductor.empty() ? fault("TRITON_CACHE_DIR", triton, *call, false)
+                                    : fault("TORCHINDUCTOR_CACHE_DIR", inductor, *call, !exists(inductor));
         }
     }
     // torch.compile gives Triton a folder inside its own. A kernel of the user's goes to the home.
     if (const std::string folder = triton_cache(launch);
-        code.mentions("triton.jit") && launch.job.request.task.was_given_gpus() && !can_be_written(folder)) {
+        code.mentions("triton.jit") && has_gpus && !can_be_written(folder)) {
         if (const std::vector<Call> kernels = code.calls("jit"); !kernels.empty()) {
             return fault("TRITON_CACHE_DIR", folder, kernels.front(), false);
         }
@@ -248,8 +238,8 @@ Findings find_unwritable_cache(const Launch& launch) {
     return {};
 }
 
-// By the extension's name. Without TORCH_EXTENSIONS_DIR, each Python and CUDA has a folder of its own.
-std::map<std::string, std::string> locks_of(const Launch& launch) {
+// Without TORCH_EXTENSIONS_DIR, each Python and CUDA has a folder of its own.
+std::string folder_of_builds(const Launch& launch) {
     std::string root = extensions_cache(launch);
     const Platform platform = launch.job.own_platform().value_or(Platform{});
     const program::Distribution* const torch = launch.python.distribution("torch");
@@ -258,11 +248,7 @@ std::map<std::string, std::string> locks_of(const Launch& launch) {
             "/py{}{}_{}", launch.python.version.part(0), launch.python.version.part(1),
             platform.stack == Stack::cuda ? "cu" + replace_all(platform.release, ".", "") : "cpu");
     }
-    std::map<std::string, std::string> locks;
-    for (const DirectoryEntry& entry : list_directory(root).value_or(std::vector<DirectoryEntry>{})) {
-        locks[entry.name] = fmt::format("{}/{}/lock", root, entry.name);
-    }
-    return locks;
+    return root;
 }
 
 Findings find_stale_lock(const Launch& launch) {
@@ -270,7 +256,9 @@ Findings find_stale_lock(const Launch& launch) {
     if (!launch.python.torch || (code.is_self_contained() && !code.mentions("cpp_extension"))) {
         return {};
     }
-    for (const auto& [name, lock] : locks_of(launch)) {
+    const std::string builds = folder_of_builds(launch);
+    for (const std::string& name : program::names_in(builds)) {
+        const std::string lock = fmt::format("{}/{}/lock", builds, name);
         struct stat status {};
         const std::time_t age = stat(lock.c_str(), &status) == 0 ? std::time(nullptr) - status.st_mtime : 0;
         // A torch that locks through the kernel does not mind the file.
@@ -281,13 +269,12 @@ Findings find_stale_lock(const Launch& launch) {
             continue;
         }
         const std::vector<Call> loads = loads_of_extensions(code);
-        const auto load = std::ranges::find_if(loads, [&name = name](const Call& call) {
-            return call.argument("name", 0).value_or(Argument{}).text == name &&
-                   !call.argument("build_directory");
+        const auto load = std::ranges::find_if(loads, [&name](const Call& call) {
+            return call.value("name", 0).text == name && !call.argument("build_directory");
         });
         const bool is_of_package =
             std::ranges::any_of(launch.python.script.imports,
-                                [&name = name](const program::Import& one) {
+                                [&name](const program::Import& one) {
                                     return one.name != "torch" && name.starts_with(one.name);
                                 }) ||
             (is_one_of(name,

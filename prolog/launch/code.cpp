@@ -68,9 +68,8 @@ Strings own_files(const program::Program& program, Strings files) {
 std::optional<Argument> Call::argument(const std::string& keyword, int position) const {
     for (const std::string& key : {keyword, std::to_string(position), std::string("**")}) {
         if (const auto found = arguments.find(key); found != arguments.end()) {
-            return key == "**"                                  ? Argument{}
-                   : found->second.type == Argument::Type::none ? std::optional<Argument>()
-                                                                : found->second;
+            const Argument given = key == "**" ? Argument{} : found->second;
+            return given.type == Argument::Type::none ? std::nullopt : std::optional(given);
         }
     }
     return std::nullopt;
@@ -83,27 +82,25 @@ Evidence Call::evidence() const {
 
 Code::Code(const Job& job) : job_(job), script_(job.own_interpreter()->script) {}
 
-const Strings& Code::lines() const {
-    if (lines_) {
-        return *lines_;
+const std::string& Code::text() const {
+    if (text_) {
+        return *text_;
     }
-    Strings& lines = lines_.emplace();
+    std::string& text = text_.emplace();
     for (const std::string& file : own_files(job_.program, script_.files)) {
-        for (std::string& line :
+        for (const std::string& line :
              split_lines(file == "<string>" ? job_.program.target.text : read_file(file).value_or(""))) {
             if (!trim(line).starts_with('#')) {
-                lines.push_back(std::move(line));
+                text.append(line).push_back('\n');
             }
         }
     }
-    return lines;
+    return text;
 }
 
 bool Code::mentions(std::string_view words) const {
-    return std::ranges::any_of(split(words, ' '), [this](const std::string& word) {
-        return std::ranges::any_of(lines(),
-                                   [&word](const std::string& line) { return contains(line, word); });
-    });
+    return std::ranges::any_of(split(words, ' '),
+                               [this](const std::string& word) { return contains(text(), word); });
 }
 
 bool Code::has_number_near(std::string_view word, long least) const {
@@ -120,8 +117,9 @@ bool Code::has_number_near(std::string_view word, long least) const {
             return true;
         }
     }
-    return std::ranges::any_of(
-        lines(), [&](const std::string& line) { return contains(to_lower(line), word) && has_number(line); });
+    return std::ranges::any_of(split(to_lower(text()), '\n'), [&](const std::string& line) {
+        return contains(line, word) && has_number(line);
+    });
 }
 
 bool Code::imports(std::string_view packages) const {
@@ -155,10 +153,9 @@ void Code::read() const {
     question.insert(question.end(), target.arguments.begin(), target.arguments.end());
     program::Program bare = job_.program;
     bare.flags.emplace_back("-S");
-    const Deadline& deadline = job_.request.deadline;
     const auto outcome = run_process(
         program::probe_request(bare, job_.environment, "torch_env_probe.calls", "describe_calls", question),
-        deadline.capped(deadline.left() / 4));
+        job_.request.deadline.share(0.25));
     const auto records = outcome ? program::read_records(outcome->output) : std::nullopt;
     // Half an answer may lack the line that excuses a call.
     if (!records || records->empty() || !records->back().is("end")) {
@@ -171,13 +168,15 @@ void Code::read() const {
     }
 }
 
-std::vector<Call> Code::calls(std::string_view name) const {
+std::vector<Call> Code::calls(std::string_view names) const {
     std::vector<Call> found;
-    if (mentions(name)) {
-        read();
-        std::ranges::copy_if(calls_, std::back_inserter(found), [name](const Call& call) {
-            return call.name.substr(call.name.rfind('.') + 1) == name;
-        });
+    for (const std::string& name : split(names, ' ')) {
+        if (mentions(name)) {
+            read();
+            std::ranges::copy_if(calls_, std::back_inserter(found), [&name](const Call& call) {
+                return call.name.substr(call.name.rfind('.') + 1) == name;
+            });
+        }
     }
     return found;
 }

@@ -11,6 +11,7 @@ struct Argument {
     std::string text;         // of a list, its length; of an environment variable, its name
     bool is_literal = false;  // else it is what argparse would probably give
 
+    bool is_text() const { return type == Type::text; }
     std::optional<long> number() const { return type == Type::number ? parse_integer(text) : std::nullopt; }
 };
 
@@ -22,6 +23,10 @@ struct Call {
 
     // Empty if the call leaves it to its default.
     std::optional<Argument> argument(const std::string& keyword, int position = -1) const;
+    // The same, with a default as one more value that is not known.
+    Argument value(const std::string& keyword, int position = -1) const {
+        return argument(keyword, position).value_or(Argument{});
+    }
     bool is_certain() const { return certainty == program::Certainty::certain; }
     bool is_expected() const { return certainty != program::Certainty::guarded; }
     Evidence evidence() const;
@@ -40,19 +45,19 @@ class Code {
     bool is_self_contained() const;
 
     // These start the job's interpreter once more, so ask the cheaper questions first.
-    // By the last part of their name; "environ" gives each os.environ[NAME].
-    std::vector<Call> calls(std::string_view name) const;
+    // By the last part of their name, for each of `names` in turn. "environ" gives each os.environ[NAME].
+    std::vector<Call> calls(std::string_view names) const;
     // Its writes to that environment variable, or to one that cannot be told. Argument 0 is the value.
     std::vector<Call> settings(std::string_view variable) const;
     bool may_set(std::string_view variables) const;
 
   private:
-    const Strings& lines() const;
+    const std::string& text() const;
     void read() const;
 
     const Job& job_;
     const program::Script& script_;
-    mutable std::optional<Strings> lines_;
+    mutable std::optional<std::string> text_;
     mutable bool is_read_ = false;
     mutable std::vector<Call> calls_;
     mutable std::vector<Call> settings_;

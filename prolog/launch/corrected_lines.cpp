@@ -10,8 +10,7 @@ namespace {
 std::string what_to_keep(const program::Program& program) {
     constexpr std::string_view replaced =
         "nnodes nproc-per-node node-rank master-addr master-port standalone num-machines num-processes "
-        "machine-rank "
-        "main-process-ip main-process-port multi-gpu num-nodes num-gpus";
+        "machine-rank main-process-ip main-process-port multi-gpu num-nodes num-gpus";
     Strings kept;
     for (const auto& [name, value] : program.launcher ? program.launcher->options : slurm::Options{}) {
         if (!is_one_of(name, replaced) && !name.starts_with("rdzv")) {

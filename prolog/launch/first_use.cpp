@@ -18,26 +18,35 @@ Load a compiler's module. For the header, use a Python from a module, conda or u
 });
 
 struct Tool {
-    const char* variable;  // that names it, if one does
-    const char* names;     // otherwise, any of these
+    const char* variable;                     // that names it, if one does
+    const char* names;                        // otherwise, any of these
+    const char* command = "module load gcc";  // the fix, if it is not named
+    const char* remark = "or set CC and CXX to compilers that the node has";
 };
 
-// What is missing, as a noun. Empty if it is there, or may be.
-std::string lack_of(const Launch& launch, const Tool& tool) {
+struct Lack {
+    std::string what;  // a noun
+    Fix fix;
+};
+
+// Nothing if the tool is there, or may be.
+std::optional<Lack> lack_of(const Launch& launch, const Tool& tool) {
     const Environment& environment = launch.environment;
     const bool is_named = !environment.get(tool.variable).empty();
     Strings names = split(is_named ? environment.get(tool.variable) : tool.names, ' ');
     names.resize(is_named ? std::min<std::size_t>(names.size(), 1) : names.size());
-    const bool is_there =
-        !is_known(environment.get("PATH")) || std::ranges::any_of(names, [&](const std::string& name) {
-            return !is_known(name) || find_program(name, environment, launch.job.program.directory);
-        });
-    return is_there || names.empty() ? ""
-           : is_named                ? fmt::format("{}, which {} names", names.front(), tool.variable)
-                                     : names.front();
+    const auto may_be_there = [&](const std::string& name) {
+        return !is_known(name) || find_program(name, environment, launch.job.program.directory);
+    };
+    if (names.empty() || !is_known(environment.get("PATH")) || std::ranges::any_of(names, may_be_there)) {
+        return std::nullopt;
+    }
+    return is_named ? Lack{fmt::format("{}, which {} names", names.front(), tool.variable),
+                           {"unset CC CXX", false, "or name a compiler that the node has"}}
+                    : Lack{names.front(), {tool.command, false, tool.remark}};
 }
 
-bool has_python_header(const Launch& launch) {
+std::optional<Lack> lack_of_header(const Launch& launch) {
     const program::Interpreter& python = launch.python;
     Strings folders;
     for (const char* variable : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
@@ -45,28 +54,27 @@ bool has_python_header(const Launch& launch) {
     }
     for (const std::string& prefix : {python.base_prefix, python.prefix}) {
         for (const char* flags : {"", "m", "t", "d"}) {
-            folders.push_back(fmt::format("{}/include/python{}.{}{}", prefix, python.version.part(0),
-                                          python.version.part(1), flags));
+            folders.push_back(
+                fmt::format("{}/include/python{}{}", prefix, python.version.series().str(), flags));
         }
     }
-    return std::ranges::any_of(
-        folders, [](const std::string& folder) { return !is_known(folder) || exists(folder + "/Python.h"); });
+    const auto may_have_it = [](const std::string& folder) {
+        return !is_known(folder) || exists(folder + "/Python.h");
+    };
+    if (std::ranges::any_of(folders, may_have_it)) {
+        return std::nullopt;
+    }
+    return Lack{
+        "Python.h",
+        {"module avail python", false, "make the environment with one of these, or with conda or uv"}};
 }
 
-Finding lacking(const Call& call, const std::string& tool, bool is_certain) {
-    const Fix fix =
-        tool == "ninja"
-            ? Fix{"python -m pip install ninja", false, "and activate the environment, so that it is on PATH"}
-        : tool == "Python.h"
-            ? Fix{"module avail python", false, "make the environment with one of these, or with conda or uv"}
-        : contains(tool, "which")
-            ? Fix{"unset CC CXX", false, "or name a compiler that the node has"}
-            : Fix{"module load gcc", false, "or set CC and CXX to compilers that the node has"};
-    return {setting_compiler,
-            proof_if(is_certain && call.is_certain()),
-            fmt::format("{} needs {}, and this node has none", call.name, tool),
-            {call.evidence()},
-            {fix}};
+Findings lacking(const Call& call, const Lack& lack, bool is_certain) {
+    return {{{setting_compiler,
+              proof_if(is_certain && call.is_certain()),
+              fmt::format("{} needs {}, and this node has none", call.name, lack.what),
+              {call.evidence()},
+              {lack.fix}}}};
 }
 
 Findings find_missing_tool(const Launch& launch) {
@@ -74,38 +82,34 @@ Findings find_missing_tool(const Launch& launch) {
     if (!runs_here(launch.job) || !code.mentions("torch.compile cpp_extension triton.jit")) {
         return {};
     }
-    const auto first_lack = [&launch](std::initializer_list<Tool> tools) -> std::string {
-        for (const Tool& tool : tools) {
-            if (std::string lack = lack_of(launch, tool); !lack.empty()) {
-                return lack;
-            }
-        }
-        return has_python_header(launch) ? "" : "Python.h";
-    };
     // Outside a job, it may be meant for either.
     const slurm::Task& task = launch.job.request.task;
-    const bool on_gpu =
-        launch.job.own_platform().value_or(Platform{}).stack != Stack::cpu && task.was_given_gpus();
+    const bool on_gpu = launch.job.own_stack() != Stack::cpu && task.was_given_gpus();
     const bool is_on_cpu = !on_gpu && (task.in_job() || !code.mentions("cuda"));
-    const std::string for_compile = on_gpu ? first_lack({{"CC", "gcc clang"}}) : first_lack({{"CXX", "g++"}});
-    const std::string for_load = first_lack({{"CXX", "c++"}, {"", "ninja"}});
-    if ((for_compile.empty() && (for_load.empty() || !code.mentions("cpp_extension"))) ||
+    const auto header = lack_of_header(launch);
+    const auto compiler = lack_of(launch, on_gpu ? Tool{"CC", "gcc clang"} : Tool{"CXX", "g++"});
+    const auto for_compile = compiler ? compiler : header;
+    const auto cxx = lack_of(launch, {"CXX", "c++"});
+    const auto ninja = lack_of(launch, {"", "ninja", "python -m pip install ninja",
+                                        "and activate the environment, so that it is on PATH"});
+    const auto for_load = cxx ? cxx : ninja ? ninja : header;
+    if ((!for_compile && (!for_load || !code.mentions("cpp_extension"))) ||
         code.may_set("PATH CC CXX CPATH")) {
         return {};
     }
-    if (const auto call = for_compile.empty() ? std::nullopt : call_of_compile(launch)) {
+    if (const auto call = for_compile ? call_of_compile(launch) : std::nullopt; call && for_compile) {
         // A build that is in the cache needs no header, but the compiler is always asked for its version.
-        return {{lacking(*call, for_compile, is_on_cpu && for_compile != "Python.h")}};
+        return lacking(*call, *for_compile, is_on_cpu && compiler);
     }
-    if (on_gpu && !for_compile.empty() && code.mentions("triton.jit")) {
+    if (on_gpu && for_compile && code.mentions("triton.jit")) {
         return {{{setting_compiler,
                   Basis::suspicion,
-                  fmt::format("Triton needs {}, and this node has none", for_compile),
+                  fmt::format("Triton needs {}, and this node has none", for_compile->what),
                   {},
-                  lacking({}, for_compile, false).fixes}}};
+                  {for_compile->fix}}}};
     }
-    const std::vector<Call> loads = for_load.empty() ? std::vector<Call>{} : loads_of_extensions(code);
-    return loads.empty() ? Findings{} : Findings{{lacking(loads.front(), for_load, for_load == "ninja")}};
+    const std::vector<Call> loads = for_load ? loads_of_extensions(code) : std::vector<Call>{};
+    return for_load && !loads.empty() ? lacking(loads.front(), *for_load, ninja && !cxx) : Findings{};
 }
 
 const Inspection<Launch> of_missing_tool(setting_compiler, find_missing_tool);
@@ -114,7 +118,7 @@ const Inspection<Launch> of_missing_tool(setting_compiler, find_missing_tool);
 
 std::optional<Call> call_of_compile(const Launch& launch) {
     const auto is_set = [&launch](const char* name) {
-        return !is_one_of(launch.environment.find(name).value_or("0"), "0");
+        return launch.environment.find(name).value_or("0") != "0";
     };
     if (is_set("TORCHDYNAMO_DISABLE") || is_set("TORCH_COMPILE_DISABLE") ||
         is_set("TORCHDYNAMO_SUPPRESS_ERRORS") || is_set("TORCH_INDUCTOR_INSTALL_GXX") ||
@@ -133,12 +137,10 @@ std::optional<Call> call_of_compile(const Launch& launch) {
 }
 
 std::vector<Call> loads_of_extensions(const Code& code) {
-    std::vector<Call> calls;
-    for (const std::string& name : split(code.mentions("cpp_extension") ? "load load_inline" : "", ' ')) {
-        std::ranges::copy_if(code.calls(name), std::back_inserter(calls), [](const Call& call) {
-            return call.name.starts_with("torch.utils.cpp_extension.") && call.is_expected();
-        });
-    }
+    std::vector<Call> calls = code.calls(code.mentions("cpp_extension") ? "load load_inline" : "");
+    std::erase_if(calls, [](const Call& call) {
+        return !call.name.starts_with("torch.utils.cpp_extension.") || !call.is_expected();
+    });
     return calls;
 }
 

@@ -53,8 +53,8 @@ std::optional<Choice> devices_chosen(const Launch& launch, const Layout& layout)
         launch.job.line.words.empty() || layout.in_step ? "" : launch.variable(visible_variable);
     if (launch.code.mentions(visible_variable)) {
         for (const Call& setting : launch.code.settings(visible_variable)) {
-            const Argument value = setting.argument("0").value_or(Argument{});
-            list = setting.is_expected() && value.type == Argument::Type::text ? value.text : "";
+            const Argument value = setting.value("0");
+            list = setting.is_expected() && value.is_text() ? value.text : "";
             choice.evidence = {setting.evidence()};
         }
     }
@@ -71,8 +71,7 @@ std::optional<Choice> devices_chosen(const Launch& launch, const Layout& layout)
 
 Findings find_missing_gpus(const Launch& launch) {
     const Job& job = launch.job;
-    if (!launch.layout || launch.layout->gpus.value_or(0) < 1 ||
-        job.own_platform().value_or(Platform{}).stack == Stack::cpu) {
+    if (!launch.layout || launch.layout->gpus.value_or(0) < 1 || job.own_stack() == Stack::cpu) {
         return {};
     }
     const long gpus = launch.layout->gpus.value_or(0);
@@ -84,28 +83,28 @@ Findings find_missing_gpus(const Launch& launch) {
     const long workers = launch.meeting ? launch.meeting->workers.value_or(0) : 0;
     const long in_sight =
         choice ? std::ranges::find_if(choice->numbers, is_foreign) - choice->numbers.begin() : gpus;
+    const Fix remove_line{fmt::format("# {}=...", visible_variable), false, "remove the line: Slurm sets it"};
     if (choice && in_sight < std::min(gpus, std::ssize(choice->numbers))) {
         return {{{dist_fixed_devices,
                   Basis::suspicion,
                   fmt::format("{} names GPU {}, and the job has {}", visible_variable,
                               choice->numbers[static_cast<std::size_t>(in_sight)], counted(gpus, "GPU")),
                   choice->evidence,
-                  {{fmt::format("# {}=...", visible_variable), false, "remove the line: Slurm sets it"}}}}};
+                  {remove_line}}}};
     }
-    const bool is_left_to_task = job.line.words.empty() && job.request.task.asked.empty();
+    const bool is_left_to_task = job.line.words.empty() && !job.is_before_queue();
     if (!launch.meeting || workers <= in_sight || (is_left_to_task && !choice) ||
         (launch.code.mentions("gloo") && !launch.code.mentions("nccl"))) {
         return {};
     }
-    return {
-        {{dist_devices,
-          Basis::suspicion,
-          fmt::format("{} starts {} on a node, and they see {}", launch.meeting->who,
-                      counted(workers, "worker"), counted(in_sight, "GPU")),
-          choice && in_sight < gpus ? choice->evidence : std::vector<Evidence>{},
-          {workers <= gpus
-               ? Fix{fmt::format("# {}=...", visible_variable), false, "remove the line: Slurm sets it"}
-               : Fix{fmt::format("--gres=gpu:{}", workers), false, "or start " + counted(gpus, "worker")}}}}};
+    return {{{dist_devices,
+              Basis::suspicion,
+              fmt::format("{} starts {} on a node, and they see {}", launch.meeting->who,
+                          counted(workers, "worker"), counted(in_sight, "GPU")),
+              choice && in_sight < gpus ? choice->evidence : std::vector<Evidence>{},
+              {workers <= gpus ? remove_line
+                               : Fix{fmt::format("--gres=gpu:{}", workers), false,
+                                     "or start " + counted(gpus, "worker")}}}}};
 }
 
 bool confines_devices(const Job& job) {
@@ -123,7 +122,7 @@ Findings find_step_without_gpus(const Launch& launch) {
     const auto names_none = [](const slurm::Options& options) {
         return slurm::accelerators_asked(options) == slurm::Asked::nothing;
     };
-    const Stack stack = job.own_platform().value_or(Platform{}).stack;
+    const Stack stack = job.own_stack();
     if (!launch.layout || !launch.layout->in_step || !job.request.task.asked.contains("exclusive") ||
         !names_none(job.request.task.asked) || (job.line.step && !names_none(job.line.step->options)) ||
         launch.environment.has("SLURM_GRES") || launch.environment.has("SLURM_GPUS_PER_NODE") ||

@@ -4,11 +4,11 @@ namespace torch_env::launch {
 namespace {
 
 Findings inspect_launch(const Job& job) {
-    const program::Interpreter* const python = job.own_interpreter();
-    if (python == nullptr || python->failure || python->script.manages_packages || job.program.interactive) {
+    const program::Interpreter* const python = job.working_interpreter();
+    if (python == nullptr || python->script.manages_packages || job.program.interactive) {
         return {};
     }
-    Launch launch{job, *python, job.program.environment(job.environment), Code(job), layout_of(job)};
+    Launch launch{job, *python, job.program_environment(), Code(job), layout_of(job)};
     if (const std::optional<Layout>& layout = launch.layout) {
         launch.environment = layout->environment;
         launch.meeting =
@@ -29,7 +29,7 @@ std::string Launch::variable(std::string_view name) const {
 std::vector<std::pair<Call, Argument>> loaders_with_workers(const Code& code) {
     std::vector<std::pair<Call, Argument>> found;
     for (const Call& call : code.calls("DataLoader")) {
-        const Argument workers = call.argument("num_workers", 5).value_or(Argument{});
+        const Argument workers = call.value("num_workers", 5);
         if (call.name.starts_with("torch") && workers.number() > 0) {
             found.emplace_back(call, workers);
         }

@@ -18,8 +18,8 @@ struct Meeting {
     std::optional<std::string> address;  // where they meet; empty if none is given, and so this host
     bool may_be_joined = false;          // from another job, since it names an address
     std::optional<long> workers;         // that each starts
-    bool elects_host =
-        false;  // as c10d does: the store is opened by whoever takes the address for its own name
+    // As with c10d: the store is opened by whoever takes the address for its own name.
+    bool elects_host = false;
     bool is_certain = true;
     std::vector<Evidence> evidence;
 };

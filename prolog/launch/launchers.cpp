@@ -95,7 +95,7 @@ Meeting of_torchrun(const Launch& launch, const Layout& layout, const program::L
 // The plain keys of its YAML or JSON file, at any depth. Empty if there is no file.
 Settings read_accelerate_config(const std::string& path) {
     Settings settings;
-    for (const std::string& line : split_lines(is_plain_file(path) ? read_file(path).value_or("") : "")) {
+    for (const std::string& line : split_lines(plain_text(path))) {
         std::string plain = line.substr(0, line.find('#'));
         std::erase_if(plain, [](char letter) { return letter == '"' || letter == '\'' || letter == ','; });
         const std::size_t colon = std::min(plain.find(':'), plain.size());

@@ -17,10 +17,6 @@ Count option_count(const slurm::Options& options, const char* name) {
     return parse_integer(value.substr(value.rfind(':') + 1));  // a100:2
 }
 
-bool has_option_among(const slurm::Options& options, std::string_view names) {
-    return std::ranges::any_of(options, [names](const auto& one) { return is_one_of(one.first, names); });
-}
-
 // On each node.
 Count gpus_asked(const slurm::Options& options, Count nodes) {
     if (options.contains("exclusive")) {
@@ -135,6 +131,10 @@ void allocate(const Job& job, const Environment& of_job, Layout& layout) {
 
 }  // namespace
 
+bool has_option_among(const slurm::Options& options, std::string_view names) {
+    return std::ranges::any_of(options, [names](const auto& one) { return is_one_of(one.first, names); });
+}
+
 bool is_known(std::string_view word) {
     return batch::Value::from_shown(word).is_known();
 }
@@ -155,12 +155,11 @@ std::string Layout::text() const {
 }
 
 bool runs_here(const Job& job) {
-    const slurm::Task& task = job.request.task;
     const auto& step = job.line.step;
     const bool may_go_elsewhere = step &&
                                   has_option_among(step->options, "nodes ntasks nodelist exclude relative") &&
                                   parse_integer(step->environment.get("SLURM_JOB_NUM_NODES")) != 1;
-    return job.machine->kind == nullptr && task.asked.empty() && !may_go_elsewhere;
+    return job.machine->kind == nullptr && !job.is_before_queue() && !may_go_elsewhere;
 }
 
 std::optional<Layout> layout_of(const Job& job) {
@@ -174,7 +173,7 @@ std::optional<Layout> layout_of(const Job& job) {
                   .is_direct = is_line ? line.starts_step : is_own_command,
                   .is_whole_job = is_line ? line.is_whole_job : is_own_command,
                   .has_company = is_line ? line.has_company : !is_own_command,
-                  .environment = job.program.environment(job.environment)};
+                  .environment = job.program_environment()};
     const bool in_step = client.empty() ? task.step == slurm::Step::srun : client == "srun";
     if ((client.empty() && task.job_id.empty()) || client == "salloc" || task.asked.contains("hetjob") ||
         layout.environment.has("SLURM_HET_SIZE") || (line.step && (in_step || !line.step->is_known)) ||

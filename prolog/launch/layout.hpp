@@ -35,6 +35,9 @@ std::optional<Layout> layout_of(const Job& job);
 // Whether the job is to run on the machine that we are on, so that its files and interfaces are the job's.
 bool runs_here(const Job& job);
 
+// `names` has spaces between them.
+bool has_option_among(const slurm::Options& options, std::string_view names);
+// False if part of the word is known only when the script runs.
 bool is_known(std::string_view word);
 // "1 node", "2 nodes"
 std::string counted(long count, std::string_view noun);

@@ -39,8 +39,7 @@ std::optional<Trainer> trainer_of(const Launch& launch, const Layout& layout) {
         code.mentions("Environment cluster_environment")) {
         return std::nullopt;
     }
-    std::vector<Call> calls = code.calls("Trainer");
-    std::ranges::copy(code.calls("Fabric"), std::back_inserter(calls));
+    std::vector<Call> calls = code.calls("Trainer Fabric");
     std::erase_if(calls,
                   [](const Call& call) { return !contains(call.name, "lightning") || !call.is_expected(); });
     if (calls.empty() || calls.front().argument("plugins") ||
@@ -57,11 +56,10 @@ std::optional<Trainer> trainer_of(const Launch& launch, const Layout& layout) {
     const Argument devices = call.argument("devices").value_or(automatic);
     const Argument nodes = call.argument("num_nodes").value_or(Argument{Argument::Type::number, "1", true});
     // The others fork their workers, or have none.
-    const bool is_by_script = strategy.type != Argument::Type::text
-                                  ? code.mentions("DDPStrategy FSDPStrategy DeepSpeedStrategy")
-                                  : strategy.text != "dp" && !contains(strategy.text, "spawn") &&
-                                        !contains(strategy.text, "fork") &&
-                                        !contains(strategy.text, "notebook");
+    const bool is_by_script =
+        !strategy.is_text() ? code.mentions("DDPStrategy FSDPStrategy DeepSpeedStrategy")
+                            : strategy.text != "dp" && !contains(strategy.text, "spawn") &&
+                                  !contains(strategy.text, "fork") && !contains(strategy.text, "notebook");
     if (version < Version{{2}} || !is_by_script) {
         return std::nullopt;
     }
@@ -69,8 +67,7 @@ std::optional<Trainer> trainer_of(const Launch& launch, const Layout& layout) {
                     devices.type == Argument::Type::list ? parse_integer(devices.text) : devices.number(),
                     nodes.number(),
                     call.is_certain() && devices.is_literal && nodes.is_literal && strategy.is_literal &&
-                        strategy.type == Argument::Type::text &&
-                        code.mentions(".fit( .launch( .test( .validate( .predict("),
+                        strategy.is_text() && code.mentions(".fit( .launch( .test( .validate( .predict("),
                     is_one_of(accelerator.text, "gpu cuda"),
                     version >= Version{{2, 1}}};
     if (devices.text == "auto" || trainer.devices == -1) {

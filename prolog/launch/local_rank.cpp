@@ -59,9 +59,7 @@ Findings find_wrong_local_rank(const Launch& launch) {
         return {};
     }
     // The code may work out an option's name, or respell its arguments.
-    const auto is_computed = [](const Call& call) {
-        return call.argument("0").value_or(Argument{}).type != Argument::Type::text;
-    };
+    const auto is_computed = [](const Call& call) { return call.value("0").type != Argument::Type::text; };
     if (std::ranges::any_of(code.calls("add_argument"), is_computed) ||
         (code.mentions("sys.argv") && code.mentions(".replace( local-rank"))) {
         return {};

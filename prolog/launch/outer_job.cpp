@@ -32,15 +32,12 @@ struct Srun {
     const batch::Step& step;
     const Job& job;
 
-    bool is_given(std::string_view options) const {
-        return std::ranges::any_of(step.options,
-                                   [options](const auto& one) { return is_one_of(one.first, options); });
-    }
+    bool is_given(std::string_view options) const { return has_option_among(step.options, options); }
     std::optional<long> number(const char* name) const {
         const std::string value = step.environment.get(name);
         return parse_integer(value.substr(value.rfind(':') + 1));
     }
-    bool has_started() const { return job.request.task.asked.empty(); }
+    bool has_started() const { return !job.is_before_queue(); }
 };
 
 std::optional<Leftover> of_memory(const Srun& srun) {

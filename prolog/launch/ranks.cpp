@@ -44,9 +44,9 @@ std::optional<std::string> setting_of(const Launch& launch, const Layout& layout
     if (own.empty()) {
         return layout.value_of(variable);
     }
-    const Argument value = own.front().argument("0").value_or(Argument{});
+    const Argument value = own.front().value("0");
     const bool is_plain = own.size() == 1 && own.front().name == variable && own.front().is_certain() &&
-                          value.type == Argument::Type::text && value.is_literal;
+                          value.is_text() && value.is_literal;
     return is_plain ? std::optional(value.text) : std::nullopt;
 }
 
@@ -73,7 +73,7 @@ Findings find_no_launcher(const Launch& launch) {
     }
     std::vector<std::pair<std::string, Call>> reads;
     for (const Call& read : code.mentions(join(absent, " ")) ? code.calls("environ") : std::vector<Call>{}) {
-        reads.emplace_back(read.argument("0").value_or(Argument{}).text, read);
+        reads.emplace_back(read.value("0").text, read);
     }
     const bool lacks_basics = absent.front() != "LOCAL_RANK" && absent.front() != "LOCAL_WORLD_SIZE";
     if (const auto call = lacks_basics ? group_call(code) : std::nullopt; call && reads_environment(*call)) {
@@ -128,7 +128,7 @@ std::optional<Meeting> meeting_of_ranks(const Launch& launch, const Layout& layo
                     .may_be_joined = true,
                     .is_certain = call->is_certain() && code.is_self_contained(),
                     .evidence = {call->evidence()}};
-    const std::string method = call->argument("init_method", 1).value_or(Argument{}).text;
+    const std::string method = call->value("init_method", 1).text;
     if (reads_environment(*call)) {
         meeting.address = setting_of(launch, layout, "MASTER_ADDR");
     } else if (method.starts_with("tcp://")) {

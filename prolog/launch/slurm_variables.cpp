@@ -38,17 +38,17 @@ constexpr std::array sources{
 
 Findings find_unset_slurm_variable(const Launch& launch) {
     const Job& job = launch.job;
-    const bool has_own_variables = job.request.task.asked.empty() && !job.line.step;
+    const bool has_own_variables = !job.is_before_queue() && !job.line.step;
     if (!launch.layout || !launch.code.mentions("SLURM_")) {
         return {};
     }
     for (const Source& source : sources) {
-        const bool is_absent =
-            (has_own_variables || source.is_foreseen) && !launch.environment.has(source.variable);
-        for (const Call& read : is_absent&& launch.code.mentions(source.variable)
-                                    ? launch.code.calls("environ")
-                                    : std::vector<Call>{}) {
-            if (read.is_expected() && read.argument("0").value_or(Argument{}).text == source.variable &&
+        if ((!has_own_variables && !source.is_foreseen) || launch.environment.has(source.variable) ||
+            !launch.code.mentions(source.variable)) {
+            continue;
+        }
+        for (const Call& read : launch.code.calls("environ")) {
+            if (read.is_expected() && read.value("0").text == source.variable &&
                 !launch.code.may_set(source.variable)) {
                 // A site's filter may add the option.
                 return {{{setting_slurm_variable,

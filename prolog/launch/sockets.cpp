@@ -80,8 +80,8 @@ std::optional<Basis> use_of_backend(const Launch& launch, const std::string& bac
     std::optional<Basis> use;
     bool is_spelt_out = false;
     for (const Call& call : launch.code.calls("init_process_group")) {
-        const Argument named = call.argument("backend", 0).value_or(Argument{});
-        is_spelt_out = is_spelt_out || named.type == Argument::Type::text;
+        const Argument named = call.value("backend", 0);
+        is_spelt_out = is_spelt_out || named.is_text();
         // NCCL opens nothing until the first collective.
         if (contains(to_lower(named.text), backend) && (call.is_expected() || has_peers)) {
             use = proof_if(call.is_certain() && named.is_literal &&
@@ -104,8 +104,8 @@ Findings find_absent_interface(const Launch& launch) {
         const Strings present = interfaces_with_address();
         if (launch.code.mentions(variable) || !finds_interface(backend, list, present)) {
             for (const Call& setting : launch.code.settings(variable)) {
-                const Argument value = setting.argument("0").value_or(Argument{});
-                list = setting.is_certain() && value.type == Argument::Type::text ? value.text : "";
+                const Argument value = setting.value("0");
+                list = setting.is_certain() && value.is_text() ? value.text : "";
                 evidence = {setting.evidence()};
             }
         }

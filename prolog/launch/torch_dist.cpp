@@ -66,22 +66,26 @@ bool has_option(const program::Program& program, const char* option) {
     return program.launcher && program.launcher->options.contains(option);
 }
 
+// Of a shell's text, roughly: quotes and line ends part words too.
+Strings words_of(std::string text) {
+    std::ranges::replace_if(
+        text, [](char letter) { return contains("\r\n\t\"';\\)", std::string_view(&letter, 1)); }, ' ');
+    return split(text, ' ');
+}
+
 // The command's words and scripts, and the Python files that those name or import. A step's shell script is
 // not followed, so this is all that is known of it.
 std::string text_of_program(const Job& job) {
     constexpr std::size_t most_files = 16;
     std::string text = command_text(job.request);
     Strings files = job.own_interpreter() != nullptr ? job.own_interpreter()->script.files : Strings{};
-    std::string words = job.program.kind == program::Kind::python ? "" : text;
-    std::ranges::replace_if(
-        words, [](char letter) { return contains("\n\t\"';", std::string_view(&letter, 1)); }, ' ');
-    for (const std::string& word : split(words, ' ')) {
+    for (const std::string& word : words_of(job.program.kind == program::Kind::python ? "" : text)) {
         if (word.ends_with(".py") && files.size() < most_files) {
             files.push_back(join_path(job.program.directory, word));
         }
     }
     for (const std::string& file : files) {
-        text += '\n' + (is_plain_file(file) ? read_file(file, std::size_t{1} << 20U).value_or("") : "");
+        text += '\n' + plain_text(file, std::size_t{1} << 20U);
     }
     return text;
 }
@@ -113,7 +117,7 @@ long share_out_devices(const Job& job, long devices, int own_device, Environment
         return devices;
     }
     const long share = devices / task.local_tasks;
-    Strings filters = node::filters_of(job.platform.value_or(Platform{}).stack, environment);
+    Strings filters = node::filters_of(job.stack(), environment);
     std::erase_if(filters, [&environment](const std::string& name) { return !environment.has(name); });
     const Strings all = split(filters.empty() ? "" : environment.get(filters.back()), ',');
     const std::optional<program::Launcher>& launcher = job.program.launcher;
@@ -130,9 +134,8 @@ long share_out_devices(const Job& job, long devices, int own_device, Environment
 bool counts_nodes_itself(const Job& job) {
     const program::Program& program = job.program;
     if (!program.launcher) {
-        const std::string text = command_text(job.request);
-        return contains(text, "--standalone") || contains(text, "--nnodes=1 ") ||
-               contains(text, "--nnodes 1 ");
+        const std::string text = join(words_of(replace_all(command_text(job.request), "=", " ")), " ") + ' ';
+        return contains(text, "--standalone") || contains(text, "--nnodes 1 ");
     }
     const auto& options = program.launcher->options;
     return options.contains("standalone") || std::ranges::any_of(options, [&job](const auto& option) {

@@ -94,8 +94,9 @@ Findings find_idle_nodes(const Launch& launch) {
 Findings find_idle_gpus(const Launch& launch) {
     const Job& job = launch.job;
     const slurm::Task& task = job.request.task;
-    const bool holds_gpus = task.asked.empty() ? task.was_given_gpus()
-                                               : slurm::accelerators_asked(task.asked) == slurm::Asked::some;
+    const bool holds_gpus = job.is_before_queue()
+                                ? slurm::accelerators_asked(task.asked) == slurm::Asked::some
+                                : task.was_given_gpus();
     if (!holds_gpus || !launch.layout || !launch.layout->is_whole_job || !job.platform ||
         job.platform->stack != Stack::cpu || is_meant_for_cpu(job) || job.line.without_devices ||
         !launch.code.imports("torch lightning pytorch_lightning transformers") ||
@@ -108,7 +109,7 @@ Findings find_idle_gpus(const Launch& launch) {
     if (!build || build->xpu) {
         return {};
     }
-    const bool is_cpu_build = job.own_platform().value_or(Platform{}).stack == Stack::cpu;
+    const bool is_cpu_build = job.own_stack() == Stack::cpu;
     // A step inherits its job's GPUs, and one that names `cpu` for itself has said that it does not want
     // them.
     const bool is_cpu_step = !job.request.is_auto() && task.step == slurm::Step::srun &&

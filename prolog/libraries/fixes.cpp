@@ -12,10 +12,6 @@ using loader::Library;
 using loader::LoadFailure;
 using loader::Rule;
 
-std::string assignment(const std::string& name, const std::string& value) {
-    return value.empty() ? "unset " + name : fmt::format("export {}={}", name, shell_quote(value));
-}
-
 // Whether a folder on LD_LIBRARY_PATH would be searched before the one that it came from.
 bool can_be_displaced(const Library& library) {
     return library.from_system() || library.place.rule == Rule::library_path ||
@@ -61,6 +57,14 @@ std::optional<profile::Need> need_of_library(const LoadFailure& failure, const s
 }
 
 }  // namespace
+
+std::string assignment(const std::string& name, const std::string& value) {
+    return value.empty() ? "unset " + name : fmt::format("export {}={}", name, shell_quote(value));
+}
+
+Action unloading(const std::string& module) {
+    return {"module unload " + shell_quote(module), Action::Kind::load_modules, {module}};
+}
 
 std::vector<profile::Need> needs_behind(const LoadFailure& failure, const std::string& who) {
     std::vector<profile::Need> needs;
@@ -131,10 +135,7 @@ std::optional<Fix> FixSearch::by_removing(const Library& library) const {
                (module && module_of(job, join_path(entry, file_name(library.path))) == module);
     });
     environment.set("LD_LIBRARY_PATH", join(kept, ":"));
-    return offer(environment,
-                 module
-                     ? Action{"module unload " + shell_quote(*module), Action::Kind::load_modules, {*module}}
-                     : assignment("LD_LIBRARY_PATH", join(kept, ":")));
+    return offer(environment, module ? unloading(*module) : assignment("LD_LIBRARY_PATH", join(kept, ":")));
 }
 
 Fix FixSearch::checked(Action action) const {

@@ -6,6 +6,10 @@
 
 namespace torch_env::libraries {
 
+// `export NAME=VALUE`, or `unset NAME` for an empty value.
+std::string assignment(const std::string& name, const std::string& value);
+Action unloading(const std::string& module);
+
 // What still fails under another environment.
 using Attempt = std::function<std::optional<loader::LoadFailure>(const Environment&)>;
 

@@ -93,7 +93,7 @@ void add_hook(Environment& environment) {
 }
 
 bool runs_hook(const Job& command) {
-    const Strings path = command.program.environment(command.environment).list("PYTHONPATH");
+    const Strings path = command.program_environment().list("PYTHONPATH");
     return (contains(path, hook_folder()) || contains(path, hook_folder_for_empty_path())) &&
            std::ranges::none_of(command.program.flags,
                                 [](const std::string& flag) { return is_one_of(flag, "-E -I -S"); });

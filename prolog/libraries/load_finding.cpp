@@ -260,6 +260,14 @@ std::string symbol_text(const std::string& symbol) {
     return text.size() > longest ? text.substr(0, longest) + "..." : text;
 }
 
+std::string first_line(const std::string& error) {
+    constexpr std::size_t longest = 400;
+    const Strings lines = split(error, '\n');
+    std::string line = lines.empty() ? "" : lines.front();
+    line += lines.size() > 1 && trim(line).ends_with(':') ? lines[1] : "";
+    return line.size() > longest ? line.substr(0, line.rfind(' ', longest)) + " ..." : line;
+}
+
 Finding load_finding(const Job& job, const torch::Diagnosis& diagnosis) {
     const Fault& fault = diagnosis.fault;
     const loader::LoadFailure& failure = fault.failure;

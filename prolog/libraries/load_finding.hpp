@@ -10,6 +10,7 @@ namespace torch_env::libraries {
 extern const Check library_missing;
 extern const Check library_symbol_version;
 extern const Check library_architecture;
+extern const Check torch_extension;
 
 // Names the rule that finds a library, and the module or package that it belongs to:
 // "PATH  (LD_LIBRARY_PATH, from module gcc/9.5.0)", or the path alone for Rule::path.
@@ -20,6 +21,8 @@ std::string subject_of(const torch::Fault& fault);
 
 // Readable, and cut to a length that fits a report.
 std::string symbol_text(const std::string& symbol);
+// The same for what Python said.
+std::string first_line(const std::string& error);
 
 // What ld.so itself would trip over.
 Finding load_finding(const Job& job, const torch::Diagnosis& diagnosis);

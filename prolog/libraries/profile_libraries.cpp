@@ -68,9 +68,8 @@ bool binary_starts(const Job& job, const Environment& environment) {
 bool profile_falls_short(const Job& job) {
     const Policy policy = job.policy();
     // What an image provides cannot be seen from the host, and make or cmake loads no torch.
-    if (job.platform.value_or(Platform{}).stack != Stack::cuda ||
-        job.program.kind != program::Kind::unknown || job.has_image() || job.request.build ||
-        job.is_bystander() || job.reaches_sound_torch ||
+    if (job.stack() != Stack::cuda || job.program.kind != program::Kind::unknown || job.has_image() ||
+        job.request.build || job.is_bystander() || job.reaches_sound_torch ||
         (policy.skips_check(library_missing.id) && policy.skips_check(library_symbol_version.id))) {
         return false;
     }

@@ -81,13 +81,6 @@ bool shows(const StepResult& result, const loader::LoadFailure& failure) {
     }
 }
 
-std::string first_words(const StepResult& result) {
-    constexpr std::size_t longest = 400;
-    const Strings lines = split(result.errors.front(), '\n');
-    const std::string line = lines.empty() ? "" : lines.front();
-    return line.size() > longest ? line.substr(0, line.rfind(' ', longest)) + " ..." : line;
-}
-
 class TorchCheck {
   public:
     TorchCheck(const Job& job, const torch::Installation& torch)
@@ -96,7 +89,8 @@ class TorchCheck {
           interpreter_(*job.own_interpreter()),
           torch_(torch),
           profile_(job.has_image() ? std::nullopt : job.platform),
-          model_(job, job.program, torch) {}
+          model_(job, job.program, torch),
+          remedies_{system_, job.lua(), interpreter_, torch.build} {}
 
     TorchOutcome run() {
         outcome_.findings = tell_of_adjustment(job_);
@@ -107,10 +101,9 @@ class TorchCheck {
         const Policy policy = job_.policy();
         if (job_.request.confirm && (gap || !forecast.faults.empty()) &&
             !(policy.skips_check("library") && policy.skips_check("torch"))) {
-            const Deadline& deadline = job_.request.deadline;
             trial_.emplace(job_.program, interpreter_, job_.environment,
                            confirming_steps(interpreter_.script, forecast.faults),
-                           deadline.capped(deadline.left() * 3 / 4));
+                           job_.request.deadline.share(0.75));
         }
         const StepResult import = import_of({"torch"});
         outcome_.loads = import.finished() && !import.failed();
@@ -148,16 +141,15 @@ class TorchCheck {
             std::ranges::none_of(interpreter_.torch.value_or(program::Package{}).hidden, is_own)) {
             return;
         }
-        Strings kept = job_.program.environment(job_.environment).list("PYTHONPATH");
+        Strings kept = job_.program_environment().list("PYTHONPATH");
         const bool is_on_path = std::erase_if(kept, [&](const std::string& entry) {
                                     return program::tidy_path(job_.program.directory, entry) == site;
                                 }) > 0;
         if (is_on_path || site == interpreter_.user_site) {
-            finding.fixes.insert(finding.fixes.begin(),
-                                 {!is_on_path    ? "export PYTHONNOUSERSITE=1"
-                                  : kept.empty() ? "unset PYTHONPATH"
-                                                 : "export PYTHONPATH=" + shell_quote(join(kept, ":")),
-                                  false, "this PyTorch hides the environment's own"});
+            finding.fixes.insert(
+                finding.fixes.begin(),
+                {is_on_path ? assignment("PYTHONPATH", join(kept, ":")) : "export PYTHONNOUSERSITE=1", false,
+                 "this PyTorch hides the environment's own"});
         }
     }
 
@@ -178,9 +170,7 @@ class TorchCheck {
             return;
         }
         if (finding->is_grave()) {
-            finding->fixes.insert(
-                finding->fixes.begin(),
-                torch::replace_torch(system_, job_.lua(), interpreter_, torch_.build, *profile_));
+            finding->fixes.insert(finding->fixes.begin(), remedies_.replace_torch(*profile_));
         }
         suggest_own_profile(*finding);
         outcome_.findings.add(*finding);
@@ -256,7 +246,7 @@ class TorchCheck {
         } else if (!result.doubt.empty()) {
             finding.cast_doubt(result.doubt);
         } else if (result.failed()) {
-            finding.confirm(first_words(result));
+            finding.confirm(first_line(result.errors.front()));
         }
         return result.failed();
     }
@@ -264,14 +254,14 @@ class TorchCheck {
     void check_gap(const torch::Gap& gap) {
         Finding finding = gap_finding(gap, torch_.build, interpreter_.version, system_.host());
         if (stands(import_of({"torch"}), finding)) {
-            finding.fixes.push_back(torch::mend_gap(system_, interpreter_, torch_.build, gap));
+            finding.fixes.push_back(remedies_.mend_gap(gap));
             add(std::move(finding), import_basis(nullptr));
         }
     }
 
     std::pair<torch::Diagnosis, Finding> predict(const Fault& fault) const {
         const torch::Diagnosis diagnosis =
-            torch::diagnose(system_, torch_, job_.program.environment(job_.environment), fault);
+            torch::diagnose(system_, torch_, job_.program_environment(), fault);
         return {diagnosis, fault_finding(job_, diagnosis, torch_.build)};
     }
 
@@ -287,7 +277,7 @@ class TorchCheck {
                        Basis::suspicion,
                        fmt::format("PyTorch {} cannot be imported", torch_.build.version),
                        {{"torch", torch_.build.folder}}};
-            finding.confirm(first_words(result));
+            finding.confirm(first_line(result.errors.front()));
             finding.evidence.push_back({"suspected", suspected});
         } else {
             find_fixes(finding, diagnosis);
@@ -339,7 +329,7 @@ class TorchCheck {
             !(contains(error, "' from 'torch.") || contains(error, "No module named 'torch."))) {
             return;
         }
-        finding.id = "torch.extension";
+        finding.id = torch_extension;
         finding.summary =
             fmt::format("{} was written for another PyTorch than {}", name, torch_.build.version);
         finding.fixes = {{program::install_command(interpreter_, {{name + "==VERSION"}}), false,
@@ -369,9 +359,7 @@ class TorchCheck {
         }
         // Where another copy only hides torch's own, the installation is sound.
         if (const auto fix =
-                diagnosis.hidden && !finding.fixes.empty()
-                    ? std::nullopt
-                    : torch::mend_fault(system_, job_.lua(), interpreter_, torch_.build, diagnosis)) {
+                diagnosis.hidden && !finding.fixes.empty() ? std::nullopt : remedies_.mend_fault(diagnosis)) {
             finding.fixes.push_back(*fix);
         }
         if (!is_mismatch && !torch::module_kind_for(fault.failure.name).empty() &&
@@ -396,6 +384,7 @@ class TorchCheck {
     const torch::Installation& torch_;
     std::optional<Platform> profile_;  // unset: the environment is judged as it stands
     TorchModel model_;
+    torch::Remedies remedies_;
     std::optional<program::Trial> trial_;
     bool has_cudnn_fault_ = false;
     TorchOutcome outcome_;

@@ -111,8 +111,8 @@ Finding gap_finding(const Gap& gap, const torch::Build& build, const Version& py
     switch (gap.kind) {
         case Gap::Kind::other_python:
             return {.id = torch_python_version,
-                    .summary = fmt::format("{} was built for another Python than this {}.{}", torch,
-                                           python.part(0), python.part(1)),
+                    .summary = fmt::format("{} was built for another Python than this {}", torch,
+                                           python.series().str()),
                     .evidence = {{"file", gap.subject}}};
         case Gap::Kind::other_machine:
             return {.id = library_architecture,

@@ -17,7 +17,7 @@ class TorchModel {
 
     const std::vector<torch::CompiledPackage>& packages() const { return packages_; }
     torch::Forecast forecast(const Environment& environment) const;
-    // The same once torch's own libraries have been put ahead of the folders that are noted as ours.
+    // The faults once torch's own libraries have been put ahead of the folders that are noted as ours.
     std::vector<torch::Fault> faults_once_adjusted(const Environment& environment) const;
     // What is then left of `fault`, or stands before it.
     std::optional<loader::LoadFailure> left_of(const torch::Fault& fault,

@@ -109,7 +109,7 @@ Host Host::local() {
     Host host;
     dl_iterate_phdr(read_own_headers, &host);
     host.page_size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-    host.glibc = Version::parse(gnu_get_libc_version()).value_or(Version{});
+    host.glibc = Version::of(gnu_get_libc_version());
     host.cache_file = "/etc/ld.so.cache";
     host.preload_file = "/etc/ld.so.preload";
     host.default_folders = {"/lib64", "/usr/lib64"};

@@ -176,8 +176,7 @@ tl::expected<std::size_t, LoadFailure> Process::load(const std::string& name, st
         const std::string path =
             join_path(directory_, expand_tokens(name, objects_[requester].origin, *host_));
         const Library library{path, &system_->file(path), {parent_path(path), Rule::path}};
-        if (library.file->usable() || library.file->defect == Defect::broken ||
-            library.file->defect == Defect::unread) {
+        if (library.file->ends_search()) {
             result.found = library;
         } else {
             result.passed_over = {library};
@@ -214,7 +213,7 @@ std::optional<LoadFailure> Process::load_dependencies(Indexes& group, std::size_
         const std::size_t index = group[next];
         for (const std::string& name : objects_[index].file->needed) {
             if (index < first_new) {
-                break;
+                break;  // an earlier call has loaded them
             }
             const auto dependency = load(expand_tokens(name, objects_[index].origin, *host_), index, true);
             if (dependency) {

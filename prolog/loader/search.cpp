@@ -77,7 +77,7 @@ class Search {
   private:
     bool try_file(const std::string& path, const Place& place) {
         const ElfFile& file = system_.file(path);
-        if (file.usable() || file.defect == Defect::broken || file.defect == Defect::unread) {
+        if (file.ends_search()) {
             result.found = Library{path, &file, place};
             return true;
         }

@@ -7,7 +7,6 @@
 #include "job/cpu_step.hpp"
 #include "nested/script_commands.hpp"
 #include "nested/script_in_image.hpp"
-#include "packages/checks.hpp"
 #include "packages/program.hpp"
 #include "program/confirm.hpp"
 #include "program/pasting.hpp"

@@ -34,6 +34,14 @@ std::map<std::string, std::string> read_names(const Json& table) {
 
 }  // namespace
 
+std::string PackageData::provider_of(const std::string& module) const {
+    if (const auto known = providers.find(module); known != providers.end()) {
+        return known->second;
+    }
+    // Without the table, any name may be a standard one, which a stranger could hold on an index.
+    return ever_standard.empty() || is_standard_name(module) ? "" : replace_all(module, "_", "-");
+}
+
 Result<PackageData> read_package_data(Lua& lua) {
     const Result<Json> table = lua.data("packages");
     if (!table) {

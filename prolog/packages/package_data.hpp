@@ -42,6 +42,9 @@ struct PackageData {
     bool is_standard_name(const std::string& module) const {
         return module.starts_with('_') || contains(ever_standard, module);
     }
+
+    // What to install for a top-level module. Empty if nothing is known, or safe to guess.
+    std::string provider_of(const std::string& module) const;
 };
 
 Result<PackageData> read_package_data(Lua& lua);

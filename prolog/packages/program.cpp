@@ -1,11 +1,35 @@
 #include "packages/program.hpp"
 
+#include "core/files.hpp"
 #include "job/job.hpp"
 #include "packages/program_groups.hpp"
 #include "program/confirm.hpp"
 
+#include <algorithm>
+
 namespace torch_env::packages {
 namespace {
+
+// A site's PyTorch module often has `python` and no `torchrun`.
+std::optional<Fix> launcher_as_module(const Job& job) {
+    const program::Program& program = job.program;
+    if (!program.launcher || program.fault != program::Fault::missing) {
+        return std::nullopt;
+    }
+    const program::Program python = program::python_on_path(job.program_environment(), program.directory);
+    const std::string& module = program.launcher->module;
+    const auto has_it = [&module](const std::string& folder) {
+        return exists(join_path(folder, replace_all(module, ".", "/") + ".py"));
+    };
+    if (python.kind != program::Kind::python ||
+        std::ranges::none_of(
+            program::ask_interpreter(python, job.environment, job.request.deadline.share(0.25)).path,
+            has_it)) {
+        return std::nullopt;
+    }
+    return Fix{fmt::format("{} -m {} ...", file_name(python.name), module), false,
+               fmt::format("in place of {}: the Python on PATH has it", program.name)};
+}
 
 Findings inspect_program(const Job& job) {
     // What a script runs is judged in its place.
@@ -19,14 +43,19 @@ Findings inspect_program(const Job& job) {
     program::Interpreter confirmed;
     if (facts.interpreter != nullptr && job.request.confirm &&
         !(policy.skips_check("script") && policy.skips_check("package"))) {
-        const Deadline& deadline = job.request.deadline;
         confirmed = *facts.interpreter;
-        confirmed.script = program::confirm_imports(job.program, *facts.interpreter, job.environment,
-                                                    suspect_packages(facts, job.lua()),
-                                                    deadline.capped(deadline.left() * 3 / 4));
+        confirmed.script =
+            program::confirm_imports(job.program, *facts.interpreter, job.environment,
+                                     suspect_packages(facts, job.lua()), job.request.deadline.share(0.75));
         facts.interpreter = &confirmed;
     }
-    return check_program(facts, job.lua());
+    Findings findings = check_program(facts, job.lua());
+    for (Finding& finding : findings.found) {
+        if (const auto fix = python_not_found == finding.id ? launcher_as_module(job) : std::nullopt) {
+            finding.fixes.insert(finding.fixes.begin(), *fix);
+        }
+    }
+    return findings;
 }
 
 const Inspection<Job> of_program(python_not_found, inspect_program);
@@ -67,7 +96,8 @@ Findings check_program(const ProgramFacts& facts, Lua& lua) {
         return check_start(facts.program, interpreter);
     }
     const Result<PackageData> data = read_package_data(lua);
-    Findings findings = Inspection<PythonFacts>::run_all({facts, interpreter, data.value_or(PackageData())});
+    Findings findings =
+        Inspection<PythonFacts>::run_all({facts, interpreter, data.value_or(PackageData()), lua});
     if (!data) {
         findings.not_checked.push_back({"package", data.error().message, false});
     }

@@ -11,6 +11,9 @@
 namespace torch_env::packages {
 
 extern const Check python_not_found;
+extern const Check python_user_site;
+extern const Check script_missing;
+extern const Check script_syntax;
 extern const Check package_dependency;
 
 struct ProgramFacts {

@@ -10,6 +10,7 @@ namespace torch_env::packages {
 struct PythonFacts : ProgramFacts {
     const program::Interpreter& python;
     const PackageData& data;
+    Lua& lua;
 };
 
 Findings check_command(const ProgramFacts& facts, Lua& lua);

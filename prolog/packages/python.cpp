@@ -5,13 +5,12 @@
 #include "core/check.hpp"
 #include "core/files.hpp"
 #include "job/named_environment.hpp"
-#include "packages/checks.hpp"
-#include "packages/program.hpp"
 #include "packages/program_groups.hpp"
 #include "program/at_hand.hpp"
 #include "program/install.hpp"
 #include "program/pasting.hpp"
 #include "program/python_line.hpp"
+#include "torch/remedies.hpp"
 
 namespace torch_env::packages {
 
@@ -51,13 +50,14 @@ namespace {
 using program::Interpreter;
 using program::Problem;
 
-std::string torch_index(const std::optional<Platform>& platform) {
+std::string torch_index(Lua& lua, const std::optional<Platform>& platform) {
     const bool has_own = platform && (platform->stack == Stack::cpu || !platform->release.empty() ||
                                       toolkit_of(platform->stack).has_one_index);
-    return has_own ? "https://download.pytorch.org/whl/" + platform->wheel_label() : "";
+    return has_own ? torch::index_url(lua, platform->wheel_label()) : "";
 }
 
-Finding no_torch(const ProgramFacts& facts, const Interpreter& interpreter) {
+Finding no_torch(const PythonFacts& facts) {
+    const Interpreter& interpreter = facts.python;
     Finding finding{python_no_torch,
                     Basis::advice,
                     "PyTorch is not installed for this Python",
@@ -83,8 +83,8 @@ Finding no_torch(const ProgramFacts& facts, const Interpreter& interpreter) {
         suggest_environment_at_hand(facts, program::modules_needed(interpreter), finding);
     }
     finding.fixes.push_back(
-        {program::pip_install_command(interpreter, {{"torch"}, torch_index(facts.platform)}), false,
-         "if this is the Python that you meant"});
+        {program::pip_install_command(interpreter, {{"torch"}, torch_index(facts.lua, facts.platform)}),
+         false, "if this is the Python that you meant"});
     return finding;
 }
 
@@ -140,7 +140,7 @@ Findings check_python(const PythonFacts& facts) {
         return problem.type == Problem::Type::shadowed_module && problem.subject == "torch";
     });
     if (!interpreter.torch && !is_shadowed && !interpreter.script.manages_packages) {
-        findings.add(no_torch(facts, interpreter));
+        findings.add(no_torch(facts));
     }
     findings.add(user_site_shadowing(interpreter));
     findings.add(foreign_launcher(facts, interpreter));

@@ -2,7 +2,6 @@
 #include <csignal>
 
 #include "core/check.hpp"
-#include "packages/program.hpp"
 #include "packages/program_groups.hpp"
 #include "program/at_hand.hpp"
 #include "program/pasting.hpp"

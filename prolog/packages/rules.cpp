@@ -113,7 +113,7 @@ Strings suspect_packages(const ProgramFacts& facts, Lua& lua) {
     const PackageData data = read_package_data(lua).value_or(PackageData());
     Strings suspects;
     for (const PackageRule& rule : data.rules) {
-        if (!rule.symptoms.empty() && applies(rule, {facts, *facts.interpreter, data})) {
+        if (!rule.symptoms.empty() && applies(rule, {facts, *facts.interpreter, data, lua})) {
             suspects.push_back(rule.imports);
         }
     }

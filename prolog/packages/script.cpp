@@ -4,8 +4,6 @@
 
 #include "core/check.hpp"
 #include "core/files.hpp"
-#include "packages/checks.hpp"
-#include "packages/program.hpp"
 #include "packages/program_groups.hpp"
 #include "program/at_hand.hpp"
 #include "program/install.hpp"
@@ -179,19 +177,12 @@ Finding shadowing(const Problem& problem) {
             {{fmt::format("mv -nT {} {}", program::path_word(file), program::path_word(renamed))}}};
 }
 
-// What to install for a missing module, if installing something is the cure.
-std::optional<std::string> provider_of(const Problem& problem, const PackageData& data) {
-    if (problem.subject.find_first_of(".:") != std::string::npos || !problem.nearby.empty() ||
-        data.standard.contains(problem.subject)) {
-        return std::nullopt;
-    }
-    const auto known = data.providers.find(problem.subject);
-    if (known == data.providers.end()) {
-        // Without the table, no name is known to be safe.
-        const bool is_safe = !data.ever_standard.empty() && !data.is_standard_name(problem.subject);
-        return is_safe ? std::optional(replace_all(problem.subject, "_", "-")) : std::nullopt;
-    }
-    return known->second.empty() ? std::nullopt : std::optional(known->second);
+// What to install for a missing module. Empty unless that is the cure.
+std::string provider_of(const Problem& problem, const PackageData& data) {
+    const bool is_top_level = problem.subject.find_first_of(".:") == std::string::npos;
+    return is_top_level && problem.nearby.empty() && !data.standard.contains(problem.subject)
+               ? data.provider_of(problem.subject)
+               : "";
 }
 
 void explain_absence(const Problem& problem, const Interpreter& interpreter, const PackageData& data,
@@ -232,9 +223,9 @@ Finding missing_imports(const std::vector<Problem>& problems, const PythonFacts&
         if (problem.subject != first.subject && !contains(others, problem.subject)) {
             others.push_back(problem.subject);
         }
-        if (const auto provider = provider_of(problem, facts.data);
-            provider && !contains(requirements, *provider)) {
-            requirements.push_back(*provider);
+        if (const std::string provider = provider_of(problem, facts.data);
+            !provider.empty() && !contains(requirements, provider)) {
+            requirements.push_back(provider);
         }
     }
     if (!others.empty()) {

@@ -6,7 +6,6 @@
 #include "job/site_rules.hpp"
 #include "job/unsure.hpp"
 #include "launch/checks.hpp"
-#include "launch/missing_launcher.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_check.hpp"
@@ -100,7 +99,6 @@ Findings evaluate_program(const Job& job, bool tries_imports) {
             finding.cast_doubt("this program does not need it");
         }
     }
-    launch::offer_launchers_module(job, findings);
     imports::add_known_cures(job, findings);
     if (tries_imports) {
         findings.add(imports::try_imports(job, findings));

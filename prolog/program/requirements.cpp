@@ -14,13 +14,12 @@ std::optional<Version> Requirement::lower_bound() const {
     return std::nullopt;
 }
 
-std::vector<Requirement> requirements_of(const Distribution& distribution) {
-    constexpr std::string_view field = "Requires-Dist:";
-    const std::string text =
-        read_file(distribution.metadata + "/METADATA", std::size_t{256} << 10U).value_or("");
+std::vector<Requirement> requirements_in(std::string_view metadata) {
+    constexpr std::string_view field = "requires-dist:";
     std::vector<Requirement> requirements;
-    for (const std::string& line : split_lines(std::string_view(text).substr(0, text.find("\n\n")))) {
-        std::string bare = line.starts_with(field) ? line.substr(field.size()) : "";
+    for (const std::string& line :
+         split_lines(metadata.substr(0, std::min(metadata.find("\n\n"), metadata.find("\n\r\n"))))) {
+        std::string bare = to_lower(line.substr(0, field.size())) == field ? line.substr(field.size()) : "";
         std::erase_if(bare, [](char letter) { return letter == ' ' || letter == '(' || letter == ')'; });
         const Strings parts = split(bare, ';');
         const bool is_extra =
@@ -33,6 +32,11 @@ std::vector<Requirement> requirements_of(const Distribution& distribution) {
         }
     }
     return requirements;
+}
+
+std::vector<Requirement> requirements_of(const Distribution& distribution) {
+    return requirements_in(
+        read_file(distribution.metadata + "/METADATA", std::size_t{256} << 10U).value_or(""));
 }
 
 }  // namespace torch_env::program

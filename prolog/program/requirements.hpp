@@ -14,6 +14,7 @@ struct Requirement {
 };
 
 // Less those that hold only for some Pythons or systems.
+std::vector<Requirement> requirements_in(std::string_view metadata);
 std::vector<Requirement> requirements_of(const Distribution& distribution);
 
 }  // namespace torch_env::program

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/files.hpp"
+#include "core/secrets.hpp"
 #include "program/probe.hpp"
 #include "program/scratch.hpp"
 
@@ -76,6 +77,13 @@ Trial::Trial(const Program& program, const Interpreter& interpreter, const Envir
                          [this](const Step& step) { return std::ranges::count(steps_, step) == 0; });
     if (const auto outcome = take_steps(program, interpreter, environment, steps_, deadline)) {
         read(*outcome);
+        // A package's message may quote any variable.
+        const Environment seen = program.environment(environment);
+        for (StepResult& result : results_) {
+            for (std::string& error : result.errors) {
+                error = without_secrets(error, seen);
+            }
+        }
     } else {
         unfinished_.doubt = outcome.error().message;
     }

@@ -19,7 +19,7 @@ ArchitectureList architecture_list(const Strings& gpus, const std::vector<int>& 
     ArchitectureList list;
     std::map<int, bool> needs_ptx;
     for (const std::string& gpu : gpus) {
-        const int level = Version::parse(gpu.substr(gpu.find('_') + 1)).value_or(Version{}).part(0);
+        const int level = Version::of(gpu.substr(gpu.find('_') + 1)).part(0);
         const auto above = std::ranges::upper_bound(levels, level);
         if (levels.empty()) {
             needs_ptx.try_emplace(level, false);

@@ -30,11 +30,6 @@ TorchVersion read_assignments(std::string_view source) {
     return values;
 }
 
-std::string major_minor(const std::string& release) {
-    const Version version = Version::parse(release).value_or(Version{});
-    return fmt::format("{}.{}", version.part(0), version.part(1));
-}
-
 std::string metadata_file(loader::System& system, const Build& build, std::string_view name) {
     const std::string site = parent_path(build.folder);
     for (const std::string& folder : system.folder(site).starting_with("torch-")) {
@@ -79,23 +74,17 @@ Result<Build> read_build(const std::string& folder) {
     for (const Toolkit* toolkit : all_toolkits()) {
         const auto value = values.find(std::string(toolkit->version_key));
         if (!toolkit->version_key.empty() && value != values.end()) {
-            build.platform = {
-                toolkit->stack,
-                major_minor(toolkit->built_with != nullptr ? toolkit->built_with(values) : value->second)};
+            const std::string release =
+                toolkit->built_with != nullptr ? toolkit->built_with(values) : value->second;
+            build.platform = {toolkit->stack, Version::of(release).series().str()};
         }
     }
     return build;
 }
 
-Installer installer_of(loader::System& system, const Build& build) {
-    const std::string installer = metadata_file(system, build, "INSTALLER");
-    if (trim(installer) == "pip" || trim(installer) == "uv") {
-        return Installer::pip;
-    }
-    if (conda_record(system, build.folder, "pytorch")) {
-        return Installer::conda;
-    }
-    return metadata_file(system, build, "RECORD").empty() ? Installer::other : Installer::pip;
+bool is_from_conda(loader::System& system, const Build& build) {
+    return !is_one_of(trim(metadata_file(system, build, "INSTALLER")), "pip uv") &&
+           conda_record(system, build.folder, "pytorch");
 }
 
 std::optional<bool> uses_cxx11_abi(loader::System& system, const Build& build) {

@@ -10,8 +10,6 @@
 
 namespace torch_env::torch {
 
-enum class Installer { pip, conda, other };
-
 struct Build {
     std::string folder;   // .../site-packages/torch
     std::string version;  // "2.3.0+cu121"
@@ -19,13 +17,13 @@ struct Build {
     bool xpu = false;     // so not CPU-only, though no vendor may claim it
     bool debug = false;
 
-    Version release() const { return Version::parse(version).value_or(Version{}); }
+    Version release() const { return Version::of(version); }
 };
 
 // Reads version.py alone. The facts below cost more, so each is asked for separately.
 Result<Build> read_build(const std::string& folder);
 
-Installer installer_of(loader::System& system, const Build& build);
+bool is_from_conda(loader::System& system, const Build& build);
 
 // Whether it was compiled with _GLIBCXX_USE_CXX11_ABI=1.
 std::optional<bool> uses_cxx11_abi(loader::System& system, const Build& build);

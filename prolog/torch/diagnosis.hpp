@@ -12,8 +12,8 @@ namespace torch_env::torch {
 struct Diagnosis {
     Fault fault;  // failure.library is filled in where the provider of a symbol could be told
     Strings all_missing;
-    std::optional<loader::Library>
-        hidden;  // torch's own copy of a library in the fault, which lost to another
+    // torch's own copy of a library in the fault, which lost to another.
+    std::optional<loader::Library> hidden;
 
     enum class Mismatch { none, release, old_abi, new_abi };
     Mismatch mismatch = Mismatch::none;  // of a package with this torch; the ABI is the package's

@@ -91,7 +91,7 @@ std::optional<Fault> old_cudnn(loader::System& system, const Installation& torch
                  .failure = {.kind = Kind::version,
                              .name = file_name(answering.path),
                              .library = answering,
-                             .version = fmt::format("{}.{}", built->part(0), built->part(1))},
+                             .version = built->series().str()},
                  .old_cudnn = found};
 }
 

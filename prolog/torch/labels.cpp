@@ -1,5 +1,7 @@
 #include "torch/labels.hpp"
 
+#include "program/requirements.hpp"
+
 namespace torch_env::torch {
 namespace {
 
@@ -18,14 +20,10 @@ std::optional<Version> cudart_needed(loader::System& system, const Strings& file
 }  // namespace
 
 std::optional<Version> pinned_torch(loader::System& system, const program::Distribution& distribution) {
-    constexpr std::string_view field = "Requires-Dist:torch==";
-    for (const std::string& line : split_lines(system.text(distribution.metadata + "/METADATA"))) {
-        if (line.empty()) {
-            break;
-        }
-        const std::string bare = replace_all(replace_all(line, " ", ""), "(", "");
-        if (bare.starts_with(field) && !contains(bare, ";")) {
-            return Version::parse(bare.substr(field.size()));
+    for (const program::Requirement& wanted :
+         program::requirements_in(system.text(distribution.metadata + "/METADATA"))) {
+        if (wanted.name == "torch" && !wanted.is_extra && wanted.specifiers.starts_with("==")) {
+            return Version::parse(wanted.specifiers.substr(2));
         }
     }
     return std::nullopt;
@@ -34,7 +32,7 @@ std::optional<Version> pinned_torch(loader::System& system, const program::Distr
 std::string other_target(loader::System& system, const program::Distribution& distribution,
                          const Strings& files, const Build& build) {
     const auto pin = pinned_torch(system, distribution);
-    if (pin && (pin->part(0) != build.release().part(0) || pin->part(1) != build.release().part(1))) {
+    if (pin && pin->series() != build.release().series()) {
         return "PyTorch " + pin->str();
     }
     if (!pin || build.platform.stack != Stack::cuda) {

@@ -38,9 +38,9 @@ LibraryNeeds needs_of(loader::System& system, const Installation& torch, const E
     for (const std::string_view name : outside) {
         needs.cuda = needs.cuda || module_kind_for(name) == "cuda";
         if (constexpr std::string_view cudnn = "libcudnn.so."; name.starts_with(cudnn)) {
-            const Version major = Version::parse(name.substr(cudnn.size())).value_or(Version{});
+            const Version major = Version::of(name.substr(cudnn.size()));
             const Version built = cudnn_built_with(system, torch.build).value_or(major);
-            needs.cudnn = built.part(0) == major.part(0) ? Version{{built.part(0), built.part(1)}} : major;
+            needs.cudnn = built.part(0) == major.part(0) ? built.series() : major;
         } else if (name.starts_with("libstdc++.so")) {
             needs.glibcxx = glibcxx;
         }

@@ -20,7 +20,7 @@ std::optional<std::string> conda_prefix_of(loader::System& system, const std::st
 }
 
 // NAME-VERSION-BUILD.json
-Owner conda_package(const std::string& record) {
+Owner named_by_record(const std::string& record) {
     const std::string_view stem = std::string_view(record).substr(0, record.rfind('-'));
     const std::size_t dash = stem.rfind('-');
     return {true, std::string(stem.substr(0, dash)), std::string(stem.substr(dash + 1))};
@@ -46,7 +46,7 @@ std::optional<Owner> conda_owner(loader::System& system, const std::string& pref
         const std::string record =
             name.ends_with(".json") ? read_file(join_path(records, name)).value_or("") : "";
         if (const auto path = recorded_path(record, ending, '"', '"')) {
-            Owner owner = conda_package(name);
+            Owner owner = named_by_record(name);
             owner.path = join_path(prefix, *path);
             return owner;
         }
@@ -70,12 +70,18 @@ std::optional<std::string> conda_record(loader::System& system, const std::strin
     if (const auto prefix = conda_prefix_of(system, path)) {
         const std::string records = join_path(*prefix, "conda-meta");
         for (const std::string& name : system.folder(records).starting_with(package)) {
-            if (conda_package(name).name == package) {
+            if (named_by_record(name).name == package) {
                 return join_path(records, name);
             }
         }
     }
     return std::nullopt;
+}
+
+std::optional<Owner> conda_package(loader::System& system, const std::string& path,
+                                   std::string_view package) {
+    const auto record = conda_record(system, path, package);
+    return record ? std::optional(named_by_record(file_name(*record))) : std::nullopt;
 }
 
 std::optional<Owner> owner_of(loader::System& system, const program::Interpreter& interpreter,

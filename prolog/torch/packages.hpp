@@ -23,6 +23,8 @@ struct Owner {
 // The conda-meta file of a package in the environment that holds `path`.
 std::optional<std::string> conda_record(loader::System& system, const std::string& path,
                                         std::string_view package);
+// That package, as the file's name gives it.
+std::optional<Owner> conda_package(loader::System& system, const std::string& path, std::string_view package);
 
 // These two may read every record, so they are for reports only. The file need not exist any more.
 std::optional<Owner> owner_of(loader::System& system, const program::Interpreter& interpreter,

@@ -7,29 +7,38 @@
 #include "core/finding.hpp"
 #include "core/lua.hpp"
 #include "torch/diagnosis.hpp"
+#include "torch/packages.hpp"
 
 namespace torch_env::torch {
 
-// Replaces torch, and torchvision and torchaudio with it, by a build for `platform`.
-Fix replace_torch(loader::System& system, Lua& lua, const program::Interpreter& interpreter,
-                  const Build& build, const Platform& platform);
+// PyTorch's own index, or the site's mirror of it, for a label such as cu121.
+std::string index_url(Lua& lua, const std::string& label);
 
-// The latest torch for the same accelerator.
-Fix later_torch(loader::System& system, Lua& lua, const program::Interpreter& interpreter,
-                const Build& build);
+struct Remedies {
+    loader::System& system;
+    Lua& lua;
+    const program::Interpreter& python;
+    const Build& build;
 
-// Replaces a package by the release of it that goes with this torch.
-Fix fit_to_torch(Lua& lua, const program::Interpreter& interpreter, const Build& build,
-                 const std::string& name);
+    // Replaces torch, and torchvision and torchaudio with it, by a build for `platform`.
+    Fix replace_torch(const Platform& platform) const;
+    // The latest torch for the same accelerator.
+    Fix later_torch() const;
+    // The same release again, from where it came.
+    Fix reinstall_torch() const;
+    // Replaces a package by the release of it that goes with this torch.
+    Fix fit_to_torch(const std::string& name) const;
+    Fix mend_gap(const Gap& gap) const;
+    // Empty where no package is at fault.
+    std::optional<Fix> mend_fault(const Diagnosis& diagnosis) const;
 
-Fix mend_gap(loader::System& system, const program::Interpreter& interpreter, const Build& build,
-             const Gap& gap);
-
-// The same release again, from where it came.
-Fix reinstall_torch(loader::System& system, const program::Interpreter& interpreter, const Build& build);
-
-// Empty where no package is at fault.
-std::optional<Fix> mend_fault(loader::System& system, Lua& lua, const program::Interpreter& interpreter,
-                              const Build& build, const Diagnosis& diagnosis);
+  private:
+    std::string installed_version() const;
+    Fix reinstall(const Owner& owner) const;
+    Fix restore_requirements() const;
+    Fix update(const Owner& owner) const;
+    std::optional<Fix> mend_missing(const std::string& library) const;
+    Fix mend_package(const Diagnosis& diagnosis, const Owner& owner) const;
+};
 
 }  // namespace torch_env::torch

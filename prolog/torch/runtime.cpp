@@ -37,7 +37,7 @@ const std::string& header_beside(loader::System& system, const std::string& path
 
 std::optional<Version> cuda_release(loader::System& system, const std::string& path) {
     if (const auto named = name_version(system.real(path)); named && named->parts.size() >= 3) {
-        return Version{{named->part(0), named->part(1)}};
+        return named->series();
     }
     if (const auto code = number_after(header_beside(system, path, "cuda.h"), "#define CUDA_VERSION ")) {
         return Version{{*code / 1000, *code % 1000 / 10}};
@@ -45,7 +45,7 @@ std::optional<Version> cuda_release(loader::System& system, const std::string& p
     const std::string_view json = system.text(join_path(parent_path(parent_path(path)), "version.json"));
     const std::size_t colon = json.find(':', json.find("\"version\""));
     if (const auto version = Version::after(json.substr(std::min(colon, json.size())), "\"")) {
-        return Version{{version->part(0), version->part(1)}};
+        return version->series();
     }
     return std::nullopt;
 }

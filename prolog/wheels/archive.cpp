@@ -4,14 +4,16 @@
 
 #include <cerrno>
 #include <cstdint>
-#include <cstring>
 
 #include "core/files.hpp"
 #include "core/process.hpp"
+#include "loader/symbol_table.hpp"
 #include "wire/descriptor.hpp"
 
 namespace torch_env::wheels {
 namespace {
+
+using loader::read_at;
 
 // A zip file ends with its list of files, two optional zip64 records, an end record and a comment.
 constexpr std::string_view end_signature = "PK\x05\x06";
@@ -41,16 +43,6 @@ std::string last_bytes(const Descriptor& file, std::size_t count) {
     return read_descriptor(file.get(), count).value_or("");
 }
 
-// 0 beyond the end.
-template <class Number>
-Number field_at(std::string_view bytes, std::size_t offset) {
-    Number number = 0;
-    if (offset + sizeof number <= bytes.size()) {
-        std::memcpy(&number, &bytes[offset], sizeof number);
-    }
-    return number;
-}
-
 Descriptor open_archive(const std::string& path) {
     return Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
 }
@@ -66,7 +58,7 @@ Result<std::string> list_of_files(const Descriptor& file) {
         return failure(ErrorKind::invalid,
                        ending.empty() ? "is empty" : "is cut short, or is not a zip archive");
     }
-    const std::size_t list_size = field_at<std::uint32_t>(ending, record + list_size_offset);
+    const std::size_t list_size = read_at<std::uint32_t>(ending, record + list_size_offset);
     return last_bytes(file, std::min(list_size, longest_list) + longest_ending);
 }
 
@@ -107,15 +99,15 @@ std::string metadata_in_archive(const std::string& path) {
         return "";
     }
     const std::string_view entry = std::string_view(list).substr(start, entry_size);
-    lseek(file.get(), field_at<std::uint32_t>(entry, position_offset), SEEK_SET);
+    lseek(file.get(), read_at<std::uint32_t>(entry, position_offset), SEEK_SET);
     const std::string header = read_descriptor(file.get(), header_size).value_or("");
     lseek(file.get(),
-          field_at<std::uint16_t>(header, name_length_offset) +
-              field_at<std::uint16_t>(header, extra_length_offset),
+          read_at<std::uint16_t>(header, name_length_offset) +
+              read_at<std::uint16_t>(header, extra_length_offset),
           SEEK_CUR);
-    const std::size_t size = field_at<std::uint32_t>(entry, packed_size_offset);
+    const std::size_t size = read_at<std::uint32_t>(entry, packed_size_offset);
     const std::string stream = read_descriptor(file.get(), std::min(size, longest_list)).value_or("");
-    return field_at<std::uint16_t>(entry, method_offset) == 0 ? stream : inflated(stream, entry);
+    return read_at<std::uint16_t>(entry, method_offset) == 0 ? stream : inflated(stream, entry);
 }
 
 }  // namespace torch_env::wheels

@@ -6,10 +6,6 @@
 namespace torch_env::wheels {
 namespace {
 
-Version minor_of(const Version& version) {
-    return {{version.part(0), version.part(1)}};
-}
-
 bool suits_python(const std::string& tag, const std::string& abi, const Wanted& wanted) {
     const std::optional<Version> python = python_of_tag(tag);
     if (tag.starts_with("py")) {
@@ -93,8 +89,8 @@ std::string tags_misfit(const Wheel& wheel, const Wanted& wanted) {
 }
 
 std::string build_misfit(const Platform& build, const Wanted& wanted) {
-    const Version own = minor_of(build.version());
-    const Version profile = minor_of(wanted.platform.version());
+    const Version own = build.version().series();
+    const Version profile = wanted.platform.version().series();
     // A build runs on a later toolkit of its own major, but not always on an earlier one.
     const bool release_fits = build.release.empty() || wanted.platform.release.empty() ||
                               (own.part(0) == profile.part(0) && own <= profile);

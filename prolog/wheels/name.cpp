@@ -18,7 +18,7 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
 
 int stage_of(std::string_view version) {
     if (const std::size_t post = version.find("post"); post != std::string_view::npos) {
-        return Version::parse(version.substr(post + 4)).value_or(Version{}).part(0);
+        return Version::of(version.substr(post + 4)).part(0);
     }
     return version.find_first_not_of("0123456789.!") == std::string_view::npos ? 0 : -1;
 }

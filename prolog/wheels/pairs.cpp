@@ -62,7 +62,7 @@ bool Pairs::go_together(const Wheel& torch, const Wheel& companion, const std::s
         return companion.release == own;
     }
     return !rules_.at(companion.package).exceptions.contains(torch.release.str()) &&
-           Version{{companion.release.part(0), companion.release.part(1)}} <= own;
+           companion.release.series() <= own;
 }
 
 std::optional<Version> Pairs::release_for(const Wheel& torch, const std::string& package) const {

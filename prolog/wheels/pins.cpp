@@ -89,8 +89,8 @@ Strings pins_for(const Wheelhouse& house, Wanted wanted, const Pairs& pairs, con
     const Wheel* own = same_release.picked.empty() ? nullptr : same_release.picked.front();
     const bool is_the_sites = own != nullptr && own->full_version() == installed->version;
     if (installed->suits && !is_the_sites) {
-        return {"torch==" +
-                installed->version};  // it works, so installing something else must not replace it
+        // It works, so installing something else must not replace it.
+        return {"torch==" + installed->version};
     }
     // A range would let a wrong build of the same release stay.
     const bool holds_release = own != nullptr && (!installed->suits || !can_share_a_range(*own));

@@ -6,7 +6,10 @@
 namespace torch_env::wheels {
 namespace {
 
-constexpr std::string_view relation_letters = "<>=!~";
+// Only its version means anything.
+Result<Wheel> wheel_of(const std::string& version) {
+    return read_name(fmt::format("any-{}-py3-none-any.whl", version));
+}
 
 bool begins_like(const Version& release, const Version& prefix, std::size_t parts) {
     for (std::size_t index = 0; index < parts; ++index) {
@@ -18,9 +21,8 @@ bool begins_like(const Version& release, const Version& prefix, std::size_t part
 }
 
 bool meets_clause(const Wheel& wheel, const std::string& clause) {
-    const std::string relation = clause.substr(0, clause.find_first_not_of(relation_letters));
-    const std::string version = replace_all(clause.substr(relation.size()), ".*", "");
-    const Result<Wheel> named = read_name(fmt::format("torch-{}-py3-none-any.whl", version));
+    const std::string relation = clause.substr(0, clause.find_first_not_of("<>=!~"));
+    const Result<Wheel> named = wheel_of(replace_all(clause.substr(relation.size()), ".*", ""));
     if (!named) {
         return true;
     }
@@ -46,17 +48,10 @@ bool meets_clause(const Wheel& wheel, const std::string& clause) {
 }  // namespace
 
 std::string required_torch(std::string_view metadata) {
-    constexpr std::string_view field = "requires-dist:torch";
     Strings clauses;
-    for (const std::string& line : split_lines(metadata)) {
-        if (line.empty()) {
-            break;
-        }
-        std::string bare = to_lower(line);
-        std::erase_if(bare, [](char letter) { return letter == ' ' || letter == '(' || letter == ')'; });
-        if (bare.starts_with(field) && bare.find_first_of(relation_letters) == field.size() &&
-            !contains(bare, ";")) {
-            clauses.push_back(bare.substr(field.size()));
+    for (const program::Requirement& wanted : program::requirements_in(metadata)) {
+        if (wanted.name == "torch" && !wanted.is_extra && !wanted.specifiers.empty()) {
+            clauses.push_back(wanted.specifiers);
         }
     }
     return join(clauses, ",");
@@ -65,6 +60,11 @@ std::string required_torch(std::string_view metadata) {
 bool satisfies(const Wheel& wheel, const std::string& specifiers) {
     return std::ranges::all_of(split(specifiers, ','),
                                [&wheel](const std::string& clause) { return meets_clause(wheel, clause); });
+}
+
+bool is_met_by(const program::Requirement& requirement, const std::string& version) {
+    const Result<Wheel> wheel = wheel_of(version);
+    return !wheel || satisfies(*wheel, requirement.specifiers);
 }
 
 }  // namespace torch_env::wheels

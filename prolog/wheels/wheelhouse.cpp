@@ -41,7 +41,7 @@ void rank(Wheels& wheels, const Wanted& wanted) {
     for (const Wheel* wheel : wheels) {
         const Version build = wheel->platform().value_or(Platform{}).version();
         const Version toolkit = wanted.platform.torch_stack() == Stack::cpu ? Version{} : build;
-        keyed.push_back({{{{toolkit.part(0), toolkit.part(1)}}, wheel->release, wheel->stage}, wheel});
+        keyed.push_back({{toolkit.series(), wheel->release, wheel->stage}, wheel});
     }
     std::ranges::stable_sort(keyed,
                              [](const auto& one, const auto& other) { return one.first > other.first; });
@@ -72,8 +72,11 @@ Result<Wheelhouse> Wheelhouse::read(const std::string& path, std::string_view pr
             type == DirectoryEntry::Type::directory
                 ? failure(ErrorKind::invalid, "is a folder, and pip does not look into those")
                 : read_name(name);
-        wheel ? house.wheels_.push_back(std::move(*wheel))
-              : house.strangers_.push_back({name, wheel.error().message});
+        if (wheel) {
+            house.wheels_.push_back(std::move(*wheel));
+        } else {
+            house.strangers_.push_back({name, wheel.error().message});
+        }
     }
     return house;
 }
@@ -144,7 +147,11 @@ Selection Wheelhouse::select(const Wanted& wanted, const Pairs& pairs) const {
                          ? contents_misfit(*torch, wanted)
                          : "does not name its build, and was not opened: another is better";
         }
-        misfit.empty() ? selection.fitting.push_back(torch) : void(selection.misfits[torch] = misfit);
+        if (misfit.empty()) {
+            selection.fitting.push_back(torch);
+        } else {
+            selection.misfits[torch] = misfit;
+        }
     }
     torches = selection.fitting;
     for (const std::string& package : pairs.companions()) {

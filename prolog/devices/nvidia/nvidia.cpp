@@ -111,7 +111,8 @@ Result<Findings> judge_nvidia(const DriverFacts& driver, const TaskSurvey& surve
     facts.replace_torch = [&](const Platform& platform, const Version& release) {
         torch::Build wanted = survey.torch.value_or(torch::Build{});
         wanted.version = release.str();
-        return torch::replace_torch(job.system(), job.lua(), *job.own_interpreter(), wanted, platform);
+        return torch::Remedies{job.system(), job.lua(), *job.own_interpreter(), wanted}.replace_torch(
+            platform);
     };
     tables->name_architectures(facts.gpus);
     if (facts.architectures && survey.source.is_this_machine()) {
