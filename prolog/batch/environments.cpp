@@ -93,9 +93,9 @@ void try_package_scripts(Shell& shell, const std::string& prefix) {
     const Scope scope(progress);
     scope.at.in_package_script = true;
     Shells trial = only(shell);
-    for (const DirectoryEntry& entry : list_directory(folder).value_or(std::vector<DirectoryEntry>{})) {
-        if (entry.name.ends_with(".sh")) {
-            trial = source_on_each(std::move(trial), join_path(folder, entry.name));
+    for (const std::string& name : names_in(folder)) {
+        if (name.ends_with(".sh")) {
+            trial = source_on_each(std::move(trial), join_path(folder, name));
         }
     }
     const bool is_fatal = !trial.empty() && progress.reading.mistakes.size() > mistakes &&

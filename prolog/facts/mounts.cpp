@@ -72,9 +72,9 @@ Mounts parse_mounts(std::string_view table) {
 
 Mounts own_mounts() {
     Mounts mounts = parse_mounts(read_file("/proc/self/mounts").value_or(""));
-    for (const DirectoryEntry& entry : list_directory("/").value_or(std::vector<DirectoryEntry>{})) {
-        if (const auto target = read_link('/' + entry.name)) {
-            mounts.push_back({'/' + entry.name, "link", join_path("/", *target)});
+    for (const std::string& name : names_in("/")) {
+        if (const auto target = read_link('/' + name)) {
+            mounts.push_back({'/' + name, "link", join_path("/", *target)});
         }
     }
     return mounts;

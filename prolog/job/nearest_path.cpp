@@ -1,7 +1,6 @@
 #include "job/nearest_path.hpp"
 
 #include "core/files.hpp"
-#include "program/packages.hpp"
 
 #include <algorithm>
 
@@ -32,7 +31,7 @@ std::optional<std::string> nearest_path(const std::string& path) {
     std::string found = "/";
     for (const std::string& part : split(path, '/')) {
         const std::optional<std::string> name =
-            exists(join_path(found, part)) ? part : likely_meant(part, program::names_in(found));
+            exists(join_path(found, part)) ? part : likely_meant(part, names_in(found));
         if (!name) {
             return std::nullopt;
         }

@@ -257,7 +257,7 @@ Findings find_stale_lock(const Launch& launch) {
         return {};
     }
     const std::string builds = folder_of_builds(launch);
-    for (const std::string& name : program::names_in(builds)) {
+    for (const std::string& name : names_in(builds)) {
         const std::string lock = fmt::format("{}/{}/lock", builds, name);
         struct stat status {};
         const std::time_t age = stat(lock.c_str(), &status) == 0 ? std::time(nullptr) - status.st_mtime : 0;

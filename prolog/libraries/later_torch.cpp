@@ -27,15 +27,13 @@ std::string hook_folder_for_empty_path() {
 // tell of them. In a container, the program may be absent.
 void watch_activations(Environment& environment) {
     constexpr std::string_view variable = "BASH_FUNC_hash%%";
+    constexpr std::string_view function =
+        R"sh(() {{ builtin hash "$@" || return; [ "$*" != -r ] || eval "$({} activated 2>/dev/null)"; }})sh";
     if (!environment.has(variable)) {
         Environment watched = environment;
-        watched.set(variable,
-                    fmt::format(R"(() {{ builtin hash "$@" || return; [ "$*" != -r ] || eval "$({} activated 2>/dev/null)";
+        watched.set(variable, fmt::format(function, shell_quote(installation_prefix() + "/bin/torch-env")));
+        profile::amend(environment, watched);
     }
-})",
-                                shell_quote(installation_prefix() + "/bin/torch-env")));
-profile::amend(environment, watched);
-}
 }
 
 bool may_start_unseen_python(const Job& job) {

@@ -107,7 +107,7 @@ void suit_to_image(Finding& finding, const container::WayIn& way, const containe
 Result<program::Interpreter> ask_in_image(const Job& job, const packages::ProgramFacts& facts) {
     const Deadline& deadline = job.request.deadline;
     program::Interpreter python =
-        program::ask_interpreter(facts.program, facts.environment, deadline.capped(deadline.left() / 3));
+        program::ask_interpreter(facts.program, facts.environment, deadline.share(1.0 / 3));
     if (python.failure) {
         return failure(ErrorKind::other, "the image's Python does not answer on this host");
     }
@@ -120,7 +120,7 @@ Result<program::Interpreter> ask_in_image(const Job& job, const packages::Progra
             facts.program, python, facts.environment,
             packages::suspect_packages({facts.program, &python, facts.environment, facts.platform},
                                        job.lua()),
-            deadline.capped(deadline.left() / 2));
+            deadline.share(0.5));
     }
     return python;
 }
@@ -188,7 +188,7 @@ InImage evaluate_in_image(const Job& job) {
         job.program.environment(job.environment),
         job.program.directory,
         scratch.path(),
-        deadline.capped(deadline.left() / 3),
+        deadline.share(1.0 / 3),
         [](const std::string& word) { return batch::Value::from_shown(word).is_known(); },
         [&job](const std::string& path) { return job.line.changes.touches_inside(path); }};
     if (scratch.path().empty() || !is_one_of(file_name(around.runtime), "apptainer singularity")) {

@@ -72,7 +72,7 @@ std::string unknown_to_module_system(const Strings& arguments, const Environment
 enum class Aim { verdict, torch };
 
 batch::Tools real_tools(Job& job, Aim aim) {
-    const Deadline deadline = job.request.deadline.capped(job.request.deadline.left() / 2);
+    const Deadline deadline = job.request.deadline.share(0.5);
     const auto for_aim = [aim](batch::Effect effect) {
         effect.is_unknown = effect.is_unknown && aim == Aim::verdict;
         return effect;
@@ -99,9 +99,8 @@ batch::Tools real_tools(Job& job, Aim aim) {
 bool may_install(const Job& command) {
     if (const auto& runner = command.program.runner;
         runner && !runner->manifest.empty() &&
-        !program::why_environment_may_change(
-             *runner, command.environment,
-             command.request.deadline.capped(command.request.deadline.left() / 4))
+        !program::why_environment_may_change(*runner, command.environment,
+                                             command.request.deadline.share(0.25))
              .empty()) {
         return true;
     }

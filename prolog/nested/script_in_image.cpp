@@ -27,7 +27,7 @@ Findings check_program_alone(const Job& command) {
         if (const Deadline& deadline = command.request.deadline; command.request.confirm) {
             python->script = program::confirm_imports(command.program, *python, command.environment,
                                                       packages::suspect_packages(facts, command.lua()),
-                                                      deadline.capped(deadline.left() / 2));
+                                                      deadline.share(0.5));
         }
     } else if (command.program.kind != program::Kind::not_found) {
         return {{}, {{"python", command.program.reason}}};
@@ -120,7 +120,7 @@ Findings faults_in_image(Findings findings) {
 }
 
 Result<ScriptInImage> ask_about_script(const container::WayIn& way, const Job& job) {
-    const Deadline deadline = job.request.deadline.capped(job.request.deadline.left() * 2 / 3);
+    const Deadline deadline = job.request.deadline.share(2.0 / 3);
     ProcessRequest request = container::own_program_inside(way, {"inside"});
     const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(deadline.left());
     // A shell on the way in might call the exported functions, so they go by another road.

@@ -140,10 +140,9 @@ void hold_serving_modules(Job& job) {
     }
     const profile::ModuleSystem& system = job.chooser().system();
     unload.insert(unload.begin(), {"--force", "unload"});
-    const auto without =
-        profile::preview_module_command(*system.command, unload, job.environment,
-                                        job.request.deadline.capped(job.request.deadline.left() / 4),
-                                        job.request.runs ? profile::Purpose::job : profile::Purpose::looking);
+    const auto without = profile::preview_module_command(
+        *system.command, unload, job.environment, job.request.deadline.share(0.25),
+        job.request.runs ? profile::Purpose::job : profile::Purpose::looking);
     if (without) {
         record.loan.hold(job.environment, without->environment, system.is_lmod());
         record.write(job.environment);

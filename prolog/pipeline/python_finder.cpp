@@ -54,12 +54,11 @@ program::Interpreter ask(const Job& job, const program::Program& python, bool is
     if (auto read = folders_will_do ? from_folders(job, python) : std::nullopt) {
         return *std::move(read);
     }
-    return program::ask_interpreter(python, job.environment,
-                                    request.deadline.capped(request.deadline.left() / 4), [&] {
-                                        if (!is_hint) {
-                                            read_ahead(job, python);
-                                        }
-                                    });
+    return program::ask_interpreter(python, job.environment, request.deadline.share(0.25), [&] {
+        if (!is_hint) {
+            read_ahead(job, python);
+        }
+    });
 }
 
 }  // namespace

@@ -131,7 +131,7 @@ const Result<ShellOutcome>& Trials::outcome_of(const Environment& start, const S
                                  : preview_script(arguments.back(), start, deadline_, purpose);
     } else if (is_new) {
         // One that hangs must leave time for the others.
-        const Deadline half = deadline_.capped(deadline_.left() / 2);
+        const Deadline half = deadline_.share(0.5);
         known->second = system_.command.and_then([&](const std::string& command) {
             return for_real ? run_module_command(command, arguments, start, deadline_)
                             : preview_module_command(command, arguments, start, half, purpose);

@@ -131,7 +131,7 @@ void add_package(const Record& record, Interpreter& interpreter) {
 void read_record(const Record& record, Interpreter& interpreter) {
     Script& script = interpreter.script;
     if (record.is("version")) {
-        interpreter.version = Version::parse(record.text(1)).value_or(Version{});
+        interpreter.version = Version::of(record.text(1));
     } else if (record.is("python")) {
         interpreter.executable = record.text(1).empty() ? interpreter.executable : record.text(1);
         interpreter.prefix = record.text(2);

@@ -138,7 +138,7 @@ class ClusterEvaluator {
     // Each question gets half of the time that is left, however long the trials before it took.
     slurm::Controller controller() const {
         const Request& request = here_.request;
-        return {request.environment, request.deadline.capped(request.deadline.left() / 2)};
+        return {request.environment, request.deadline.share(0.5)};
     }
 
     bool has_something(const Findings& findings) const {

@@ -58,8 +58,7 @@ Findings add_default_gres(const Job& here, const profile::Profile& profile, slur
     if (job.contains("clusters")) {
         return withheld("the job is for another cluster");
     }
-    const slurm::Controller controller(request.environment,
-                                       request.deadline.capped(request.deadline.left() / 3));
+    const slurm::Controller controller(request.environment, request.deadline.share(1.0 / 3));
     const auto all = controller.node_groups();
     if (!all) {
         return withheld(all.error().message);

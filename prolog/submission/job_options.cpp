@@ -61,9 +61,7 @@ bool is_owned(const std::string& path) {
 
 // No, where that cannot be learned.
 bool slurm_makes_no_folders(const Request& request) {
-    const auto settings =
-        slurm::Controller(request.environment, request.deadline.capped(request.deadline.left() / 4))
-            .settings();
+    const auto settings = slurm::Controller(request.environment, request.deadline.share(0.25)).settings();
     const auto version = Version::parse(settings ? slurm::option_of(*settings, "SLURM_VERSION") : "");
     return version && *version < Version{{23, 2}};
 }

@@ -33,9 +33,8 @@ Strings files_run(const Environment& environment, const batch::Reading& reading)
     std::ranges::copy_if(reading.places, std::back_inserter(files),
                          [](const std::string& path) { return is_inside(path, "/etc"); });
     if (contains(files, "/etc/profile") || contains(files, "/etc/bashrc")) {
-        for (const DirectoryEntry& entry :
-             list_directory("/etc/profile.d").value_or(std::vector<DirectoryEntry>{})) {
-            files.push_back("/etc/profile.d/" + entry.name);
+        for (const std::string& name : names_in("/etc/profile.d")) {
+            files.push_back("/etc/profile.d/" + name);
         }
     }
     return files;

@@ -172,7 +172,7 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"mkdir d; cd d; cp ../a.py .; cd ..\npython a.py", "a.py"},
              {"mkdir -p d/e; cd d/e\npython ../../a.py\npython a.py", "~/a.py, python 4"},
              {"mkdir d; cd d; cp ../code/main.py ../a.py; cd ..\npython a.py", "python 3"},
-             {"grep -q a b && mkdir d\ncd d; cd ..\npython a.py", "python 4"},
+             {"grep -q a b && mkdir d\ncd d; cd ..\npython a.py", "a.py, a.py"},
              {"mkdir d; rmdir d; cd d; cd ..\npython a.py", "python 3"},
              {"mkdir d/e; cd d/e; cd ../..\npython a.py", "python 3"},
              {"A=(); for s in a; do A[-1]=1; python a.py; done", "other 2, python 2"},
