@@ -26,7 +26,8 @@ std::optional<BatchScript> batch_script_of(const Request& request) {
     if (is_list_of_tasks(request)) {
         Strings command = request.command;
         command.erase(command.begin() + 1);
-        return BatchScript{command, "#!/bin/sh\nsrun --multi-prog \"$0\" \"$@\"\n"};
+        const std::string file = shell_quote(join_path(request.directory, command.front()));
+        return BatchScript{command, fmt::format("#!/bin/sh\nsrun --multi-prog {} \"$@\"\n", file)};
     }
     const bool is_running = request.task.step == slurm::Step::batch && !request.task.job_id.empty();
     if (is_running && !request.command.empty() && program::has_shebang(request.command.front())) {
