@@ -32,6 +32,7 @@ struct Request {
     bool build = false;        // the command compiles against torch, and needs no accelerator
     bool runs = false;         // the command will really run in the prepared environment; else we only look
     bool starts_task = false;  // the plugin asks, on a node
+    bool seeks_torch = false;  // only that: no interpreter is started for code that cannot import it
 
     Strings command;
     std::optional<BatchScript> script;  // that the command runs, before the queue

@@ -86,8 +86,7 @@ void PythonFinder::look(Job& job) {
                       request.directory)
                 : job.program;
     if (python.kind != program::Kind::python || !asks_python_ ||
-        (contains(request.skips, pythons_without_torch) &&
-         !program::may_import_torch(python, job.environment))) {
+        (request.seeks_torch && !program::may_import_torch(python, job.environment))) {
         job.interpreter.reset();
     } else if (!job.interpreter || !is_same_python(python, python_) ||
                python_settings_differ(asked_in_, job.environment) ||

@@ -6,9 +6,6 @@
 
 namespace torch_env::pipeline {
 
-// Among a request's skips: no interpreter is started for a command whose code cannot import torch.
-inline constexpr std::string_view pythons_without_torch = "pythons without torch";
-
 bool may_run_shell_commands(const Job& job);
 
 class PythonFinder {

@@ -2,7 +2,6 @@
 
 #include "nested/script_commands.hpp"
 #include "pipeline/flow.hpp"
-#include "pipeline/python_finder.hpp"
 #include "program/packages.hpp"
 #include "program/skim.hpp"
 
@@ -44,7 +43,7 @@ bool may_use_torch(Session& session, const Request& request) {
 
 bool is_seen_to_use_torch(Session& session, Request request) {
     request.runs = request.starts_task = request.confirm = false;
-    request.skips.emplace_back(pythons_without_torch);
+    request.seeks_torch = true;
     request.deadline = request.deadline.capped(longest_look);
     Job job = load_modules(session, session.here, std::move(request));
     if (nested::is_shell_script(job) || lacks_torch(job)) {

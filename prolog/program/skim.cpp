@@ -18,21 +18,17 @@ constexpr std::size_t longest_skimmed_file = std::size_t{256} << 10U;
 constexpr std::string_view everyday_modules =
     "__future__ abc argparse array ast asyncio atexit base64 bisect bz2 collections concurrent configparser "
     "contextlib copy csv ctypes dataclasses datetime decimal enum fnmatch fractions functools gc getpass "
-    "glob "
-    "gzip hashlib heapq importlib inspect io itertools json logging lzma math multiprocessing operator os "
-    "pathlib pickle platform pprint queue random re resource shlex shutil signal socket sqlite3 statistics "
-    "string struct subprocess sys tarfile tempfile textwrap threading time timeit traceback types typing "
-    "unittest urllib uuid warnings xml zipfile zlib";
+    "glob gzip hashlib heapq importlib inspect io itertools json logging lzma math multiprocessing operator "
+    "os pathlib pickle platform pprint queue random re resource shlex shutil signal socket sqlite3 "
+    "statistics string struct subprocess sys tarfile tempfile textwrap threading time timeit traceback types "
+    "typing unittest urllib uuid warnings xml zipfile zlib";
 
 // The top-level names, also of imports that never run. A relative import has none.
 Strings imported_names(std::string code) {
     code = replace_all(replace_all(code, "\\\r\n", " "), "\\\n", " ");
-    std::ranges::replace_if(
-        code,
-        [](char letter) {
-            return contains(";:\r", {&letter, 1});
-        },
-        '\n');
+    for (const char end : {';', ':', '\r'}) {
+        std::ranges::replace(code, end, '\n');
+    }
     std::ranges::replace(code, '\t', ' ');
     Strings names;
     for (const std::string& line : split_lines(code)) {
@@ -77,8 +73,7 @@ class Skimmer {
                        in_path(join_path(path, name));
             });
         }
-        const std::string code =
-            is_plain_file(path) ? read_file(path, longest_skimmed_file).value_or("") : "";
+        const std::string code = plain_text(path, longest_skimmed_file);
         return code.size() == longest_skimmed_file || in_code(code);
     }
 
