@@ -51,9 +51,7 @@ def test_the_man_page_has_every_command_and_option(cluster):
 
 
 def test_the_man_page_of_site_lua_has_every_key(cluster):
-    schema = (paths.CHECKOUT / "lua/torch_env/site/schema.lua").read_text()
-    tables = schema[schema.index("function profile_fields"):schema.index("local finding_fields")]
-    keys = re.findall(r"^    (?:extra\.)?([a-z_]+) = ", tables, re.MULTILINE)
-    assert {"mode", "default_gres"} <= set(keys)
+    keys = re.findall(r"^\| `([a-z_]+)` ", cluster.torch_env("reference", "site.lua").stdout, re.MULTILINE)
+    assert {"mode", "default_gres", "cuda"} <= set(keys)
     page = man_page("torch-env-site.lua")
-    assert [key for key in (*keys, "cuda", "rocm", "cann") if key not in page] == []
+    assert [key for key in keys if key not in page] == []
