@@ -4,23 +4,39 @@ if(NOT DEFINED CMAKE_UNITY_BUILD AND CMAKE_BUILD_TYPE STREQUAL "Release")
     set(CMAKE_UNITY_BUILD ON)
 endif()
 
-# Compiles the files of a folder together, so that they share the work on headers and templates. Their file-local
-# names must therefore differ. A large folder is cut into several units, since an edit recompiles a whole one.
+# Compiles neighbouring files together, so that they share the work on headers and templates. Their file-local
+# names must therefore differ. An edit recompiles a whole unit, so it holds a few small folders or a part of a large
+# one. Units end with folders, so that a new file seldom changes any but its own.
 function(torch_env_group_by_folder target)
     if(DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
         return()
     endif()
-    set(most_bytes 64000)  # 10 to 15 seconds of gcc
+    set(most_bytes 110000)  # about 15 seconds of gcc
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
         get_filename_component(source ${source} ABSOLUTE)
         get_filename_component(folder ${source} DIRECTORY)
-        get_filename_component(folder ${folder} NAME)
-        math(EXPR part "(${bytes_of_${folder}} + 0) / ${most_bytes}")
         file(SIZE ${source} size)
         math(EXPR bytes_of_${folder} "${bytes_of_${folder}} + ${size}")
-        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder}_${part})
+        list(APPEND sources_of_${folder} ${source})
+        list(APPEND folders ${folder})
+    endforeach()
+    list(REMOVE_DUPLICATES folders)
+    set(filled ${most_bytes})
+    foreach(folder IN LISTS folders)
+        math(EXPR filled "${filled} + ${bytes_of_${folder}}")
+        if(filled GREATER most_bytes)
+            get_filename_component(unit ${folder} NAME)
+            set(filled ${bytes_of_${folder}})
+        endif()
+        set(before 0)
+        foreach(source IN LISTS sources_of_${folder})
+            math(EXPR part "${before} * (${bytes_of_${folder}} / ${most_bytes} + 1) / ${bytes_of_${folder}}")
+            set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${unit}_${part})
+            file(SIZE ${source} size)
+            math(EXPR before "${before} + ${size}")
+        endforeach()
     endforeach()
 endfunction()
 

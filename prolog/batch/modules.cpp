@@ -58,7 +58,7 @@ const Progress::Answer& ask_module_system(const Shell& shell, const Strings& arg
 // Why the module system cannot be asked on this way, whatever the line says; or nothing.
 std::string obstacle_to_modules(const Shell& shell) {
     const auto is_unsure = [&shell](const std::string& folder) {
-        return !Value(folder).is_known() || shell.changes.touches_inside(folder);
+        return contains(folder, {&Value::gap, 1}) || shell.changes.touches_inside(folder);
     };
     return !shell.settings.has_module ? "this shell has no `module`"
            : std::ranges::any_of(split(shell.variables.value("MODULEPATH").raw(), ':'), is_unsure)
