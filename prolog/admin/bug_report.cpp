@@ -98,7 +98,7 @@ Result<SavedNode> read_saved_node(const std::string& file) try {
     if (!text) {
         return failure(text.error());
     }
-    const Json document = Json::parse(*text);
+    const Json document = parse_json(*text);
     const Json& node = document.contains("kind") ? document : document.at("node");
     if (node.at("facts_format") != facts::format) {
         return failure(ErrorKind::invalid, "{} was written by another release of torch-env", file);

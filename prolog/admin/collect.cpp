@@ -39,7 +39,7 @@ Result<Json> ask_node(const Job& job, const std::string& node, const std::string
     }
     // A TaskProlog may print too.
     return output.map([](const std::string& text) {
-        return Json::parse(text.substr(std::min(text.find('{'), text.size())), nullptr, false);
+        return parse_json(text.substr(std::min(text.find('{'), text.size())));
     });
 }
 

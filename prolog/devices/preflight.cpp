@@ -107,8 +107,7 @@ program::StepResult take_part(const Job& job, const Json& python, const Prefligh
     const std::string_view companion = vendor_hooks(job, task) == nullptr
                                            ? ""
                                            : toolkit_of(job.platform.value_or(Platform{}).stack).companion;
-    const auto step = program::Step::preflight(plan.dump(-1, ' ', true, Json::error_handler_t::replace),
-                                               replace_all(companion, "-", "_"));
+    const auto step = program::Step::preflight(dump_json(plan), replace_all(companion, "-", "_"));
     return program::Trial(program, interpreter, environment, {step}, job.request.deadline).result(step);
 }
 
@@ -170,7 +169,7 @@ Findings try_with(const Job& job, const Json& python, const PreflightTask& place
         return no_preflight("the plugin's deadline= has left no time for it");
     }
     const program::StepResult result = take_part(job, python, placed, plan);
-    const Json answer = Json::parse(result.answer, nullptr, false);
+    const Json answer = parse_json(result.answer);
     if (!answer.is_object()) {
         return failed_alone(task, result);
     }

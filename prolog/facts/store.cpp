@@ -69,7 +69,7 @@ Result<Json> Store::read(const std::string& subfolder, const std::string& id) co
     if (!text) {
         return failure(text.error());
     }
-    Json json = digest(*text) == id ? Json::parse(*text, nullptr, false) : Json();
+    Json json = digest(*text) == id ? parse_json(*text) : Json();
     if (!json.is_object()) {
         return failure(ErrorKind::invalid, "{} is damaged", path);
     }
@@ -106,7 +106,7 @@ const Result<Kind>& Store::kind(const std::string& id) {
 Result<std::string> Store::write(const std::string& subfolder, const Json& content, bool renews) const {
     Json stamped = content;
     stamped["format"] = format;
-    const std::string text = stamped.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
+    const std::string text = dump_json(stamped) + '\n';
     const std::string id = digest(text);
     const std::string path = fmt::format("{}/{}/{}.json", folder_, subfolder, id);
     const bool is_there = read_file(path).value_or("") == text;

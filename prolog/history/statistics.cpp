@@ -170,15 +170,15 @@ std::string outcomes_text(const Json& statistics) {
                                      {"ran_well", "ran well"},
                                      {"unclear", "was stopped, or runs still"},
                                      {"unknown", "is unknown to sacct"}}) {
-        rows.push_back(
-            {words, outcomes.at(key).at("jobs").dump(), hours(key, "queue_hours"), hours(key, "gpu_hours")});
+        rows.push_back({words, dump_json(outcomes.at(key).at("jobs")), hours(key, "queue_hours"),
+                        hours(key, "gpu_hours")});
     }
     std::string text = fmt::format(
         "\n{}\nRefusing those that failed would have saved {} hours in the queue and {} GPU hours.\n",
         format_table(rows), hours("failed", "queue_hours"), hours("failed", "gpu_hours"));
     rows = {{"JOB", "USER", "SECONDS", "WOULD REFUSE FOR"}};
     for (const Json& job : statistics.at("ran_well")) {
-        rows.push_back({job.at("job"), job.at("user"), job.at("seconds").dump(),
+        rows.push_back({job.at("job"), job.at("user"), dump_json(job.at("seconds")),
                         printable(join(job.at("errors").get<Strings>(), " "))});
     }
     if (rows.size() > 1) {
@@ -201,7 +201,7 @@ Json statistics_of(const LoggedJobs& log, const slurm::Controller& controller) {
 
 std::string statistics_text(const Json& statistics) {
     const auto figure = [&statistics](const char* table, const char* key) {
-        return statistics.at(table).at(key).dump();
+        return dump_json(statistics.at(table).at(key));
     };
     std::string text =
         fmt::format("jobs seen {}, refused {} ({} before the queue), would refuse {}, warned {}\n",
@@ -211,8 +211,8 @@ std::string statistics_text(const Json& statistics) {
     for (const auto& [id, counts] : statistics.at("causes").items()) {
         by_weight.emplace(std::pair(counts.at("refused").get<long>() + counts.at("would_refuse").get<long>(),
                                     counts.at("warned").get<long>()),
-                          Strings{printable(id), counts.at("refused").dump(),
-                                  counts.at("would_refuse").dump(), counts.at("warned").dump()});
+                          Strings{printable(id), dump_json(counts.at("refused")),
+                                  dump_json(counts.at("would_refuse")), dump_json(counts.at("warned"))});
     }
     std::vector<Strings> rows{{"CAUSE", "REFUSED", "WOULD REFUSE", "WARNED"}};
     std::ranges::transform(by_weight, std::back_inserter(rows),

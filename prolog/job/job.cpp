@@ -25,6 +25,12 @@ Job::Job(Session& its_session, Machine& its_machine, Request asked)
     environment = incoming;
 }
 
+Job::Job(const Job& other) = default;
+Job::Job(Job&& other) noexcept = default;
+Job& Job::operator=(const Job& other) = default;
+Job& Job::operator=(Job&& other) noexcept = default;
+Job::~Job() = default;
+
 Policy Job::policy() const {
     Policy policy = session->policy(request);
     // A binary may be a wrapper, whose Python needs the devices.

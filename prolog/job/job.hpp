@@ -21,6 +21,12 @@ struct Adjustment {
 struct Job {
     // Nothing is loaded or asked yet.
     Job(Session& its_session, Machine& its_machine, Request asked);
+    // Not inline, since they are large and nearly every unit would compile them.
+    Job(const Job& other);
+    Job(Job&& other) noexcept;
+    Job& operator=(const Job& other);
+    Job& operator=(Job&& other) noexcept;
+    ~Job();
 
     Session* session;
     Machine* machine;

@@ -130,16 +130,14 @@ Result<ScriptInImage> ask_about_script(const container::WayIn& way, const Job& j
             functions[name] = value;
         }
     }
-    request.input = Json{
-        {"command", way.command},
-        {"functions", functions},
-        {"confirm", job.request.confirm},
-        {"ms", left.count() * 3 /
-                   4}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+    request.input = dump_json({{"command", way.command},
+                               {"functions", functions},
+                               {"confirm", job.request.confirm},
+                               {"ms", left.count() * 3 / 4}});
     const Result<ProcessOutcome> outcome = run_process(request, deadline);
     // The image's start-up files may have printed first.
     const Strings lines = split_lines(outcome && outcome->succeeded() ? outcome->output : "");
-    const Json answer = Json::parse(lines.empty() ? "" : lines.back(), nullptr, false);
+    const Json answer = parse_json(lines.empty() ? "" : lines.back());
     if (!answer.is_object()) {
         return failure(ErrorKind::other, outcome && outcome->timed_out
                                              ? "the container takes too long to start on this host"
@@ -152,7 +150,7 @@ Result<ScriptInImage> ask_about_script(const container::WayIn& way, const Job& j
 std::string answer_about_script(const std::string& question, Prepare prepare) {
     // Whoever owns them in the image, its /etc/profile and its wrappers are not the site's.
     count_everything_as_users_own();
-    const Json asked = Json::parse(question);
+    const Json asked = parse_json(question);
     Request request;
     request.command = asked.at("command").get<Strings>();
     request.confirm = asked.at("confirm");
@@ -169,7 +167,7 @@ std::string answer_about_script(const std::string& question, Prepare prepare) {
     const Json answer{{"findings", report::findings_notice(result.findings)},
                       {"present", result.present},
                       {"absent", result.absent}};
-    return fmt::format("\n{}\n", answer.dump(-1, ' ', false, Json::error_handler_t::replace));
+    return fmt::format("\n{}\n", dump_json(answer));
 }
 
 }  // namespace torch_env::nested

@@ -44,7 +44,7 @@ Json verdict_json(const Verdict& verdict) {
 }
 
 std::string json_text(const Json& value) {
-    return value.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
+    return dump_json(value, 2) + '\n';
 }
 
 }  // namespace torch_env::report

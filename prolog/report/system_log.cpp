@@ -73,7 +73,7 @@ std::string log_line(const LogEntry& entry, const Findings& findings, const Poli
                        {"warnings", warnings},
                        {"notes", notes},
                        {"not_checked", gaps}};
-    return line.dump(-1, ' ', true, Json::error_handler_t::replace);
+    return dump_json(line);
 }
 
 // syslog(3) would block on a logger that has stopped reading, and every job with it.

@@ -1,6 +1,11 @@
 find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *.cpp)
+set(catch Catch2::Catch2)
+if(TARGET Catch2::Catch2WithMain)
+    set(catch Catch2::Catch2WithMain)
+    list(FILTER unit_sources EXCLUDE REGEX "/support/main.cpp$")
+endif()
 add_executable(unit-tests ${unit_sources})
 torch_env_group_by_folder(unit-tests)
 torch_env_precompile(unit-tests support/catch.hpp)
@@ -8,8 +13,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 target_include_directories(unit-tests PRIVATE .)
 # Optimising test code costs minutes of build time and saves none of run time.
 target_compile_options(unit-tests PRIVATE -O0)
-target_link_libraries(unit-tests PRIVATE stages
-                      $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)
+target_link_libraries(unit-tests PRIVATE stages ${catch})
 # Beside torch-env, so that it finds share/ in the same way.
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 

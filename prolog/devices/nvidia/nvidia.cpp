@@ -65,7 +65,7 @@ bool is_compat(const std::string& real, const std::string& version) {
 
 // The note's text is JSON: {"format":1,"CUDA version":"13.2","driver":[535,570,580,590,595],...}
 std::vector<int> served_branches(const std::string& libcuda) {
-    const Json note = Json::parse(loader::note_text(libcuda, ".note.cuda.fwd_compatibility"), nullptr, false);
+    const Json note = parse_json(loader::note_text(libcuda, ".note.cuda.fwd_compatibility"));
     std::vector<int> branches;
     if (note.is_object() && note.value("format", Json()) == 1) {
         for (const Json& branch : note.value("driver", Json())) {

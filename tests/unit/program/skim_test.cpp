@@ -19,7 +19,7 @@ TEST_CASE("a glance rules torch out only where every import is known", "[program
     root.write("model/__init__.py", "from .deep import net\n");
     root.write("model/deep/net.py", "from torch.nn import Linear\n");
     root.write("extra/csv.py", "import torch\n");
-    const Environment environment({{"PYTHONPATH", "extra"}});
+    const Environment environment = Environment::from_entries({"PYTHONPATH=extra"});
     const auto may_import = [&](const std::string& code) {
         const std::string script = root.write("train.py", code);
         return program::may_import_torch(program::identify({python, script}, environment, root.path()),

@@ -1,3 +1,3 @@
-// Catch2 2 builds its main() here; Catch2 3 links one.
+// For a Catch2 that comes without a library of its main().
 #define CATCH_CONFIG_MAIN
 #include "support/catch.hpp"
