@@ -226,6 +226,12 @@ void assign_item(Shell& shell, const std::string& name, const Value& index, cons
     bind(shell, {.name = name, .index = index, .values = {value}});
 }
 
+void assign_list(Shell& shell, const std::string& name, const Values& values) {
+    Binding binding{.name = name, .is_list = true, .values = values};
+    binding.keys.resize(values.size());
+    bind(shell, binding);
+}
+
 void assign(Shell& shell, const Assignment& assignment) {
     bind(shell, binding_of(shell, assignment));
 }

@@ -191,37 +191,6 @@ Shells trap(Shell shell, const Values& words) {
     return with_status(std::move(shell), "0");
 }
 
-// What is read is unknown.
-Shells read_input(Shell shell, const Values& words) {
-    const bool is_read = words[0].raw() == "read";
-    const std::string_view with_value = is_read ? "dinNptu" : "dnOsuCc";
-    bool is_array = !is_read;
-    Values names;
-    for (auto word = words.begin() + 1; word != words.end(); ++word) {
-        if (!word->raw().starts_with('-')) {
-            names.push_back(*word);
-            continue;
-        }
-        is_array = is_array || word->raw().ends_with('a');
-        word += word->raw().find_first_of(with_value) == word->raw().size() - 1 && word + 1 != words.end()
-                    ? 1
-                    : 0;
-    }
-    for (const Value& name : names.empty() ? Values{is_read ? "REPLY" : "MAPFILE"} : names) {
-        if (!is_name(name.raw())) {
-            return not_followed(std::move(shell), words);
-        }
-        if (is_array) {
-            assign_item(shell, name.raw(), Value::unknown(), Value::unknown());
-        } else {
-            assign(shell, name.raw(), Value::unknown());
-        }
-    }
-    const bool succeeds = std::exchange(shell.has_line_to_read, false) &&
-                          names.size() + (words.size() > 1 && words[1].raw() == "-r" ? 2 : 1) == words.size();
-    return with_outcome(std::move(shell), succeeds ? std::optional(true) : std::nullopt);
-}
-
 Shells let(Shell shell, const Values& words) {
     std::optional<long> last = 0;
     for (const Value& word : from(words, 1)) {

@@ -146,8 +146,9 @@ Shells run_simple(Shell shell, const Statement& statement) {
     for (Shell& result : results) {
         for (const auto& [name, earlier] : before) {
             result.shadowed.erase({own_level, name});
-            // bash keeps one that a function exports, even as a local variable.
-            const bool is_as_given = !may_keep && result.variables.get(name).hash() == earlier.given &&
+            // bash keeps one that a function exports, even as a local variable, and for a trap on EXIT.
+            const bool is_as_given = !may_keep && result.flow != Shell::Flow::exited &&
+                                     result.variables.get(name).hash() == earlier.given &&
                                      exports[name] == earlier.exports;
             result.variables.set(name, is_as_given ? earlier.outer : any_variable());
         }

@@ -1,6 +1,8 @@
 // cd, pushd and popd, and the folders that mkdir makes for them.
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "batch/shell.hpp"
 #include "core/files.hpp"
 

@@ -56,8 +56,11 @@ void repeat(Shells shells, Rounds& rounds, const std::function<Shells(Shells)>& 
             break;
         }
     }
-    // It works until its time is up.
-    if (rounds.left.empty()) {
+    // It works until its time is up. Beside one in the background, the script goes on.
+    if (rounds.left.empty() && head.progress->at.copies_in_background > 0) {
+        end_shell(head, Value::of({}));
+        rounds.ended.push_back(std::move(head));
+    } else if (rounds.left.empty()) {
         add_event(head, Event::Kind::success);
     }
 }

@@ -8,6 +8,7 @@ namespace torch_env::batch {
 namespace {
 
 constexpr long longest_sequence = 256;
+constexpr std::size_t longest_settings = std::size_t{64} << 10U;
 
 using Printed = std::optional<Value>;
 
@@ -102,7 +103,41 @@ Printed part_of_path(const std::string& name, const Values& words) {
     return part + "\n";
 }
 
-Printed output_of(const Shell& shell, const std::string& name, Values words) {
+// Jobs take their settings from a `.env` by `export $(grep -v '^#' .env | xargs)`. Other files are data.
+Printed text_to_filter(Shell& shell, const Values& files) {
+    if (files.empty()) {
+        return shell.progress->at.input;
+    }
+    const Value path = path_of(shell, files[0]);
+    const bool is_settings = files.size() == 1 && path.is_known() && path.raw().ends_with(".env") &&
+                             shell.progress->at.captures && !files[0].raw().starts_with('-');
+    const Result<Value> text =
+        is_settings ? text_of_script(shell, path.raw(), longest_settings) : failure(Error{});
+    return text ? Printed(*text) : std::nullopt;
+}
+
+// Nothing if no line is left, since grep then fails.
+Printed without_comments(const Printed& text) {
+    const std::string all = text && text->is_known() ? text->raw() : "";
+    std::string kept;
+    for (std::size_t at = 0, end = 0; at < all.size(); at = end + 1) {
+        end = std::min(all.find('\n', at), all.size());
+        kept += all[at] == '#' ? "" : all.substr(at, end - at) + '\n';
+    }
+    return kept.empty() ? std::nullopt : Printed(kept);
+}
+
+// As `xargs` echoes it.
+Printed on_one_line(const Printed& text) {
+    if (!text || !text->is_known() || text->raw().find_first_of("'\"\\\r") != std::string::npos) {
+        return std::nullopt;
+    }
+    const std::string line =
+        join(split(replace_all(replace_all(text->raw(), "\n", " "), "\t", " "), ' '), " ");
+    return line.starts_with('-') ? std::nullopt : Printed(line + '\n');
+}
+
+Printed output_of(Shell& shell, const std::string& name, Values words) {
     if (name == "echo") {
         return echo(shell, std::move(words));
     }
@@ -125,7 +160,13 @@ Printed output_of(const Shell& shell, const std::string& name, Values words) {
         return words.empty() || words == Values{"-s"} ? Printed("Linux\n") : std::nullopt;
     }
     if (name == "cat") {
-        return words.empty() ? shell.progress->at.input : std::nullopt;
+        return text_to_filter(shell, words);
+    }
+    if (name == "grep" && words.size() > 1 && first == "-v" && words[1].raw() == "^#") {
+        return without_comments(text_to_filter(shell, from(words, 2)));
+    }
+    if (name == "xargs") {
+        return on_one_line(shell.progress->at.input);
     }
     return name == "printf" ? printf_output(words) : name == "seq" ? seq(words) : std::nullopt;
 }

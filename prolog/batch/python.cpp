@@ -20,9 +20,9 @@ constexpr std::string_view without_torch =
     "tensorboard tensorboardx einops omegaconf hydra-core psutil rich termcolor nltk sentencepiece tiktoken "
     "protobuf datasets transformers tokenizers huggingface-hub safetensors gdown jupyter ipykernel pytest "
     "nibabel simpleitk pydicom plotly pyarrow numba librosa soundfile imageio networkx sympy gensim "
-    "sacrebleu "
-    "rouge-score evaluate openpyxl gym gymnasium pygame optuna xarray netcdf4 zarr lmdb ftfy regex click "
-    "fire yacs easydict python-dotenv loguru tabulate joblib jupyterlab pycocotools rdkit biopython";
+    "sacrebleu rouge-score evaluate openpyxl gym gymnasium pygame optuna xarray netcdf4 zarr lmdb ftfy "
+    "regex click fire yacs easydict python-dotenv loguru tabulate joblib jupyterlab pycocotools rdkit "
+    "biopython hf-transfer jiwer polars statsmodels xgboost lightgbm";
 
 void run_pip(Shell& shell, const program::Program& program) {
     const Strings& arguments = program.target.arguments;
@@ -217,6 +217,7 @@ std::optional<std::size_t> note_command(const Shell& shell, const Values& words,
     program.target.arguments.clear();
     if (program.launcher && program.launcher->worker) {
         program.launcher->worker->arguments.clear();
+        program.launcher->options.erase("rdzv-id");
     }
     std::size_t index = 0;
     while (index < commands.size() && !is_same_run(progress.seen[index], commands[index], shell, program)) {

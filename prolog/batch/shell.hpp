@@ -285,6 +285,7 @@ Shells run_comparison(Shell shell, const Statement& comparison);
 void assign(Shell& shell, const std::string& name, const Value& value);
 void assign(Shell& shell, const Assignment& assignment);
 void assign_item(Shell& shell, const std::string& name, const Value& index, const Value& value);
+void assign_list(Shell& shell, const std::string& name, const Values& values);
 Shells declare(Shell shell, const std::string& command, const std::vector<Word>& words);
 Shells unset(Shell shell, const Values& words);
 
@@ -301,6 +302,9 @@ Builtin find_builtin(const std::string& name);
 bool set_option(Settings& settings, const std::string& name, bool on);
 Shells not_followed(Shell shell, const Values& words);
 std::string take_options(Values& words);
+
+// input.cpp
+Shells read_input(Shell shell, const Values& words);
 
 // folders.cpp
 Shells cd(Shell shell, const Values& words);

@@ -236,7 +236,7 @@ bool only_reports(const std::string& name, const Values& words) {
            (is_one_of(name, "wandb huggingface-cli hf") &&
             is_one_of(verb, "login whoami auth online offline enabled disabled")) ||
            (name == "nvcc" && words.size() == 2 && verb.starts_with("--list")) ||
-           (name == "env" && words.size() == 1) ||
+           (is_one_of(name, "env xargs") && words.size() == 1) ||
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }
 

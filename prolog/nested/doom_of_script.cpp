@@ -210,12 +210,16 @@ const batch::Unjudged* first_unjudged(const batch::Reading& reading) {
 Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
     const batch::Reading& reading = job.reading.value();
     std::vector<batch::Judged> judged(reading.commands.size());
-    // Each is judged first with the others at their best, and then with what that has shown of them.
-    for (const bool is_last : {false, true}) {
+    // Only a command that can work makes what another lacks, so two in a loop do not vouch for each other.
+    // All are taken to fail at first, and each round clears one more, or none.
+    for (const Job& command : job.commands) {
+        judged[command.line.index].fault = Fault::fails;
+    }
+    for (std::size_t round = 0; round <= of_each.size(); ++round) {
         for (std::size_t index = 0; index < of_each.size(); ++index) {
             Findings own = of_each[index];
             judged[job.commands[index].line.index] =
-                judge(is_last ? of_each[index] : own, job.commands[index], judged);
+                judge(round == of_each.size() ? of_each[index] : own, job.commands[index], judged);
         }
     }
     const std::vector<bool> blamed = culprits(reading, judged);

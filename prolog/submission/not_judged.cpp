@@ -63,6 +63,11 @@ std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps
                                  : "name an environment's own python by its path");
         }
     }
+    if (const auto& launcher = command.program.launcher; launcher && !launcher->worker) {
+        gaps.push_back(to_be_told("script", command.line.place,
+                                  fmt::format("what {} starts is not known to be Python", launcher->name),
+                                  "give it a module, or a file whose name ends in .py"));
+    }
     return gaps;
 }
 

@@ -6,7 +6,7 @@ import pytest
 
 from support import facts, paths
 from support.cluster import admin
-from support.environments import bare_venv
+from support.environments import bare_venv, site_packages
 from support.files import write
 from support.submission import assert_silent, assert_told, offer, offer_step
 
@@ -114,6 +114,10 @@ def test_silence_means_that_the_jobs_python_was_judged(cluster, project):
         assert_told(offer_step(cluster, *words), "", "to have it checked")
         assert_told(offer(cluster, wrap=f"python3 --version; {' '.join(words)}"), "batch", "line 2")
     assert_silent(offer(cluster, wrap=".venv/bin/python x.py; on-the-nodes report"), "batch")
+    write(site_packages(cluster.work / ".venv") / "accelerate/commands/launch.py", "")
+    launch = ".venv/bin/python -m accelerate.commands.launch"
+    assert_silent(offer(cluster, wrap=f"{launch} x.py"))
+    assert_told(offer(cluster, wrap=f"{launch} x"), "script", "line 2", "ends in .py")
 
 
 def test_a_packages_command_needs_its_environment(cluster, project):

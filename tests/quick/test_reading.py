@@ -35,6 +35,14 @@ def test_what_is_followed(host, text):
     assert REFUSED in found.said, found.not_checked
 
 
+@pytest.mark.parametrize("other, said", [("import absent_package", REFUSED), ("", "warning script.import")])
+def test_in_a_loop_only_a_command_that_works_may_make_what_another_lacks(host, other, said):
+    host.write("train.py", "import absent_package\n")
+    host.write("other.py", other)
+    text = "for seed in 1 2; do python3 other.py; python3 train.py || exit; done"
+    assert check(host, "--skip=python", "--", host.write("j.sh", f"#!/bin/bash\n{text}\n")).said == said
+
+
 def test_copying_into_tmpdir_is_passed_over_where_the_user_has_one(host):
     host.env["TMPDIR"] = "/tmp"
     assert REFUSED in read(host, f"cp -r data $TMPDIR; {BAD}").said

@@ -75,6 +75,8 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("tasks.conf", "# two\n0 python good.py\n1-3 python 'bad.py' --rank %t\n");
     folder.write("helper", "#/bin/bash\npython a.py\n", 0755);
     folder.write("run.sh", "#!/bin/bash\npython a.py\n", 0755);
+    folder.write(".env", "# where\nX=set\n\nY=2\n");
+    folder.write("quoted.env", "X='a b'\n");
     folder.write("a.py", "");
     folder.write("code/main.py", "");
     folder.write("env/bin/activate", "export X=venv\n");
@@ -137,6 +139,14 @@ TEST_CASE("a script is followed to its Python commands") {
              {"S=(a b)\ncommand -v python >/dev/null && [ -f a.py ] && python ${S[1]}.py", "b.py"},
              {"set -- -s b c\ngetopts s: o\nshift 2\npython $OPTARG$1.py", "bc.py"},
              {"for f in *.py; do python $f $(srun hostname); done", "a.py"},
+             {"IFS=, read -ra all <<<a,b\nfor s in \"${all[@]}\"; do python $s.py; done", "a.py, b.py"},
+             {"read -r s X <<<'a b c'\nexport X\npython $s.py", "a.py X=?"},
+             {"printf 'a\\nb\\n' | { read -r s; read -r s; python $s.py; }", "python 2"},
+             {"export $(grep -v '^#' .env | xargs)\npython a.py", "a.py X=set"},
+             {"export $(cat quoted.env | xargs)\npython a.py", "other 2, python 3"},
+             {"while true; do nvidia-smi; sleep 60; done &\npython a.py", "a.py"},
+             {"trap 'python a.py' EXIT\nf() { exit; }\nX=1 f", "a.py X=?"},
+             {"while true; do sleep 60; done\npython a.py", ""},
          }) {
         CAPTURE(lines);
         CHECK(commands_of(lines) == expected);
@@ -253,6 +263,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "python bad.py\nstatus=$?\npython good.py\nexit $status",
              "set -o pipefail\npython good.py\npython bad.py | tee log",
              "python bad.py &\nwait",
+             "(while :; do nvidia-smi; sleep 9; done) &\npython bad.py",
              "[ -n \"$DATA\" ] || exit 1\npython bad.py",
              "if grep -q a b; then python bad.py a; else X=1 python bad.py; fi",
              "for f in *.csv; do python bad.py $f; done",
@@ -277,6 +288,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ -f done ] && exit\npython bad.py",
              "while read -r line; do python bad.py; done <list",
              "python bad.py\nsimulate",
+             "while :; do python good.py; done &\npython bad.py\nwait",
              "python good.py\n)\npython bad.py",
              "case $SLURM_ARRAY_TASK_ID in 1|3) python bad.py;; esac",
              "mkdir lock || python good.py\npython bad.py\necho done",

@@ -93,7 +93,7 @@ const std::map<std::string, Strings> script_rules{
       "seq 2 2 6",
       "cd <dir> && pwd",
       "realpath <dir>",
-      "echo <word> | cat",
+      "echo <word> | <filter>",
       "echo <plain> | tr a b",
       "cat <<< <word>",
       "<test> && echo y || echo z",
@@ -162,7 +162,7 @@ const std::map<std::string, Strings> script_rules{
       "shift",
       "shift <num>",
       "set -- <args>",
-      "read -r <var> <<< <word>",
+      "<read> <var> <<< <word>",
       "printf -v <var> %s <word>",
       "<var>=~/a:~/b",
       "cd <dir>",
@@ -262,6 +262,13 @@ class Maker {
     std::string form_of(const std::string& name, int depth) {
         if (name == "next") {
             return std::to_string(commands_++ % made_commands);
+        }
+        if (name == "read") {
+            const Strings reads{"read -r", "IFS=, read -r y", "read -ra", "IFS=': ' read -a", "read x"};
+            return reads[static_cast<std::size_t>(commands_) % reads.size()];
+        }
+        if (name == "filter") {
+            return commands_ % 3 == 0 ? "cat" : commands_ % 3 == 1 ? "xargs" : "grep -v '^#'";
         }
         if (name == "counter" || name == "same") {
             return fmt::format("i{}", name == "counter" ? ++counters_ : counters_);
