@@ -139,7 +139,7 @@ Shells run_simple(Shell shell, const Statement& statement) {
     // Lines that unset one of these would uncover the variable behind it, as with a caller's local one.
     const int own_level = -1 - shell.progress->at.depth;
     for (const auto& [name, earlier] : before) {
-        shell.shadowed.emplace(std::pair(own_level, name), Variable{});
+        shell.shadowed.emplace(std::pair(own_level, name), earlier.outer);
     }
     Shells results = is_function(shell, words[0].raw()) ? call(std::move(shell), words)
                                                         : run_builtin_or_program(std::move(shell), words);

@@ -26,11 +26,12 @@ void set_aside(Shells& shells, Shells& ended) {
     }
 }
 
-// What `set -e` and a trap on ERR make of a command's failure.
-Shells heed_status(Shell shell) {
+// What `set -e` and a trap on ERR make of a command's failure. A trap that the command itself sets does not
+// act.
+Shells heed_status(Shell shell, bool had_trap) {
     const Context& at = shell.progress->at;
     const Settings settings = shell.settings;
-    const bool is_trapped = settings.on_error.is_empty() != true && !at.in_trap &&
+    const bool is_trapped = had_trap && settings.on_error.is_empty() != true && !at.in_trap &&
                             (settings.errtrace || at.functions <= settings.depth_of_on_error);
     if (at.is_tested || !shell.goes_on() || shell.succeeded() == true || !(settings.errexit || is_trapped)) {
         return only(std::move(shell));
@@ -124,7 +125,20 @@ Shells run_choice(Shell shell, const Statement& choice) {
 Shells run_in_subshell(const Shell& shell, const Statement& statement) {
     const Scope scope(*shell.progress);
     scope.at.loops = 0;
-    return after_child(shell, run(only(subshell_of(shell)), statement));
+    Shells children = run(only(subshell_of(shell)), statement);
+    // If a word of a lone command cannot be expanded, bash may run its parent's trap on EXIT in the child.
+    if (statement.type == Type::simple && shell.settings.on_exit.is_empty() != true) {
+        Shells with_trap;
+        for (const Shell& child : children) {
+            if (child.flow == Shell::Flow::exited && child.succeeded() == false) {
+                Shell& twin = with_trap.emplace_back(shell);
+                twin.event = child.event;
+                twin.status = child.status;
+            }
+        }
+        append(children, std::move(with_trap));
+    }
+    return after_child(shell, std::move(children));
 }
 
 // Between stages, `output` is what is in the pipe.
@@ -173,17 +187,19 @@ Shells run_unreadable(Shell shell, const Statement& statement) {
 }
 
 Shells run_one(Shell shell, const Statement& statement) {
+    const bool had_trap = shell.settings.on_error.is_empty() != true;
+    const auto heed = [had_trap](Shell after) { return heed_status(std::move(after), had_trap); };
     switch (statement.type) {
         case Type::simple:
-            return each(run_simple(std::move(shell), statement), heed_status);
+            return each(run_simple(std::move(shell), statement), heed);
         case Type::pipeline:
-            return each(run_pipeline(shell, statement), heed_status);
+            return each(run_pipeline(shell, statement), heed);
         case Type::subshell:
-            return each(run_in_subshell(shell, statement.parts[0]), heed_status);
+            return each(run_in_subshell(shell, statement.parts[0]), heed);
         case Type::arithmetic:
-            return each(run_arithmetic(std::move(shell), statement), heed_status);
+            return each(run_arithmetic(std::move(shell), statement), heed);
         case Type::brackets:
-            return each(run_tested(only(std::move(shell)), statement.parts[0]), heed_status);
+            return each(run_tested(only(std::move(shell)), statement.parts[0]), heed);
         case Type::comparison:
             return run_comparison(std::move(shell), statement);
         case Type::background: {

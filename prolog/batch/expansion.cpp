@@ -137,16 +137,6 @@ class Expander {
         return value;
     }
 
-    void may_fail(std::optional<bool> fails) {
-        if (fails == true) {
-            end_shell(shell_, some_failure());
-        } else if (!fails) {
-            Shell& fallen = shell_.progress->fallen.emplace_back(shell_);
-            add_event(fallen, Event::Kind::mishap);
-            end_shell(fallen, some_failure());
-        }
-    }
-
     // ${NAME:-word} and its kin. Returns whether that has put the result in place.
     bool add_alternative(const Part& part, Parameter& parameter) {
         const char sign = part.operation.back();
@@ -156,7 +146,7 @@ class Expander {
             has_value = is_empty ? std::optional(!*is_empty) : std::nullopt;
         }
         if (sign == '?') {
-            may_fail(has_value ? std::optional(!*has_value) : std::nullopt);
+            end_if(shell_, has_value ? std::optional(!*has_value) : std::nullopt);
             return false;
         }
         if (has_value == (sign != '+')) {
@@ -217,7 +207,7 @@ class Expander {
                 if (parameter.is_set == false && !shell_.lost) {
                     note_mistake(shell_, Mistake::Kind::unset_variable, part.text, "");
                 }
-                may_fail(parameter.is_set ? std::optional(!*parameter.is_set) : std::nullopt);
+                end_if(shell_, parameter.is_set ? std::optional(!*parameter.is_set) : std::nullopt);
             }
             parameter.items = edit(shell_, part, parameter);
             parameter.list = part.prefix == '#' ? '\0' : parameter.list;

@@ -84,7 +84,13 @@ Parameter by_name(Shell& shell, const std::string& name, const Part& part) {
                                                : std::nullopt);
     }
     if (!part.index.empty()) {
-        return item_at(variable.items, calculate(shell, expand_text(shell, part.index[0])));
+        const std::optional<long> at = calculate(shell, expand_text(shell, part.index[0]));
+        Parameter item = item_at(variable.items, at);
+        // bash complains of an index before the start, and under `set -e` that ends it.
+        if (shell.settings.errexit && at.value_or(0) < 0 && item.is_set != true) {
+            end_if(shell, std::nullopt);
+        }
+        return item;
     }
     return {variable.items.empty() ? Values{} : Values{variable.value()}, 0, has_any};
 }

@@ -200,6 +200,8 @@ bool is_same(const Shell& one, const Shell& other);
 Shells settle(Shells shells);
 void add_event(Shell& shell, Event::Kind kind, std::size_t index = 0);
 void end_shell(Shell& shell, Value status);
+// For an expansion that fails, or may.
+void end_if(Shell& shell, std::optional<bool> fails);
 void print(Shell& shell, const Value& text);
 // `why` goes into reports, and any expanded word may be a secret: the line's number stands for those.
 void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false);

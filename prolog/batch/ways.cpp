@@ -206,6 +206,16 @@ void end_shell(Shell& shell, Value status) {
     }
 }
 
+void end_if(Shell& shell, std::optional<bool> fails) {
+    if (fails == true) {
+        end_shell(shell, some_failure());
+    } else if (!fails) {
+        Shell& fallen = shell.progress->fallen.emplace_back(shell);
+        add_event(fallen, Event::Kind::mishap);
+        end_shell(fallen, some_failure());
+    }
+}
+
 void print(Shell& shell, const Value& text) {
     if (shell.progress->at.captures) {
         shell.output += text;
