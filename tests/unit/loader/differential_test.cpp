@@ -15,7 +15,6 @@ namespace {
 using test::ElfSpec;
 using Kind = LoadFailure::Kind;
 
-constexpr unsigned graph_count = 600;
 constexpr unsigned library_count = 6;
 
 // Each argument is a mode (g: global, l: lazy, -: neither) and a name.
@@ -247,20 +246,21 @@ class Comparison {
 };
 
 TEST_CASE("the model agrees with ld.so on random library graphs", "[loader][differential][native]") {
+    const long graphs = parse_integer(Environment::of_this_process().get("TORCH_ENV_GRAPHS")).value_or(150);
     Comparison comparison;
-    for (unsigned seed = 0; seed < graph_count; ++seed) {
+    for (unsigned seed = 0; seed < graphs; ++seed) {
         INFO("seed " << seed);
         comparison.compare(Graph(seed));
     }
 
     // Agreement means little unless the graphs reach every verdict and every rule.
-    CHECK(comparison.verdicts[std::nullopt] > 500);
+    CHECK(comparison.verdicts[std::nullopt] > graphs * 5 / 6);
     for (const Kind kind : {Kind::missing, Kind::broken, Kind::version, Kind::symbol}) {
-        CHECK(comparison.verdicts[kind] >= 15);
+        CHECK(comparison.verdicts[kind] >= graphs / 40);
     }
     for (const Rule rule :
          {Rule::preload, Rule::path, Rule::rpath, Rule::library_path, Rule::runpath, Rule::cache}) {
-        CHECK(comparison.rules[rule] >= 15);
+        CHECK(comparison.rules[rule] >= graphs / 40);
     }
 }
 

@@ -56,7 +56,9 @@ ElfSpec as_linked(const ElfSpec& spec, const std::string& soname) {
 std::string run_tool(Strings arguments) {
     const Environment environment = Environment::of_this_process();
     arguments[0] = find_program(arguments[0], environment, "/").value_or(arguments[0]);
-    const auto outcome = run_process({arguments, environment}, Deadline::in(std::chrono::minutes(2)));
+    const auto outcome =
+        run_process({.arguments = arguments, .environment = environment, .strays = Strays::unwatched},
+                    Deadline::in(std::chrono::minutes(2)));
     if (!outcome || !outcome->succeeded()) {
         throw std::runtime_error(
             fmt::format("{}: {}", join(arguments, " "), outcome ? outcome->errors : outcome.error().message));
