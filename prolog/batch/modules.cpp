@@ -78,7 +78,7 @@ bool only_adds(const Shell& shell, const Strings& arguments) {
         !answer.effect->lines.empty() || change == answer.patch.end()) {
         return false;
     }
-    const Strings before = split(shell.variables.value("LOADEDMODULES").raw(), ':');
+    const Strings before = split(shell.variables.passed_on("LOADEDMODULES").value_or("").raw(), ':');
     const Strings after = split(change->second.value_or(""), ':');
     const auto [differs, added] = std::ranges::mismatch(before, after);
     // Each is there, in its turn.

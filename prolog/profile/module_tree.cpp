@@ -38,6 +38,9 @@ void ModuleTree::walk(Modulefile folder, const NameFilter& filter, std::vector<M
     const bool is_new = !listed_.contains(folder.file);
     const std::vector<DirectoryEntry>& listing = entries(folder.file);
     files_listed_ += is_new ? std::ranges::count(listing, Type::file, &DirectoryEntry::type) : 0;
+    if (is_new && is_past_limit()) {
+        listed_[folder.file].clear();
+    }
     for (const DirectoryEntry& entry : listing) {
         if (is_rc_file(entry.name)) {
             folder.rc_files.push_back(join_path(folder.file, entry.name));

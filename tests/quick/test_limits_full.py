@@ -42,6 +42,16 @@ def test_the_lines_that_load_modules(host, modules):
     assert "more than 200 `module` lines" in check(host, "job.sh").not_checked
 
 
+@pytest.mark.parametrize("names, runs", [("a b c", 1), ("a b a/2", 4)])
+def test_loads_that_only_add_modules_are_asked_as_one(host, modules, names, runs):
+    for name in ("a/1", "a/2", "b/1", "c/1"):
+        modules.add(name)
+    lines = "".join(f"module load {name if '/' in name else name + '/1'}\n" for name in names.split())
+    host.write("job.sh", f"#!/bin/bash\n{lines}python3 -c 'import absent'\n")
+    job = host.run("strace", "-f", "-e", "trace=execve", "torch-env", "check", "job.sh")
+    assert job.code == 78 and job.stderr.count('"bash", "load"') == runs, job
+
+
 @pytest.mark.parametrize("variable", ["LD_LIBRARY_PATH", "PYTHONPATH"])
 def test_the_entries_of_a_path(host, variable):
     python, _ = venv(host)
