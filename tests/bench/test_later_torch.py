@@ -12,5 +12,9 @@ def test_the_hook(cluster, modules, asset):
     rivals = {"with the hook": shell, "without": {**shell, "PYTHONPATH": None}}
     taken = medians({f"{code}, {name}": command(python, "-c", code, **cluster.as_user(env))
                      for code in ("pass", "import torch") for name, env in rivals.items()})
+    activate = f"source {python.parent}/activate"
+    rivals["without"]["BASH_FUNC_hash%%"] = None
+    medians({f"an activation, {name}": command("bash", "-c", activate, **cluster.as_user(env))
+             for name, env in rivals.items()})
     assert at_most("import torch, with the hook / without",
                    taken["import torch, with the hook"] / taken["import torch, without"], 1.05)
