@@ -3,6 +3,7 @@ import _ast
 import sys
 
 from .effects import nodes_of
+from .flow import subscript_key
 from .source import LIKELY, Reading, Source
 
 GENERIC_SINCE_3_9 = frozenset("""
@@ -58,7 +59,7 @@ def too_new(source: Source, node: "_ast.AST") -> "tuple[str, bool] | None":
         return ("3.10", all(sides) or bool(inner and inner[1])) if inner or any(sides) else None
     if not isinstance(node, _ast.Subscript):
         return None
-    index = getattr(node.slice, "value") if type(node.slice).__name__ == "Index" else node.slice
+    index = subscript_key(node)
     items = getattr(index, "elts", [index])
     items = [inner for item in items for inner in getattr(item, "elts", [item])]
     faults = [fault for fault in [too_new(source, item) for item in items] if fault]

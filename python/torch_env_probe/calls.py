@@ -3,9 +3,9 @@ import _ast
 import sys
 
 from . import send
-from .flow import literal
+from .flow import literal, subscript_key
 from .source import CERTAIN, GUARDED, LIKELY, read
-from .values import Code, File, children, descendants, subscript_key
+from .values import Code, File, children, descendants
 
 FUNCTIONS = (_ast.FunctionDef, _ast.AsyncFunctionDef)
 # Their parts run only sometimes, or later.

@@ -16,6 +16,14 @@ def literal(node: "_ast.AST") -> object:
     return getattr(node, field) if field else None
 
 
+def subscript_key(node: "_ast.Subscript") -> "_ast.expr":
+    """Before Python 3.9, it is wrapped in an Index."""
+    key = node.slice  # type: _ast.expr
+    if type(key).__name__ == "Index":
+        key = getattr(key, "value")
+    return key
+
+
 def outcome(source: Source, test: "_ast.expr") -> "bool | None":
     """The value of a condition that is the same on every run."""
     if getattr(test, "id", getattr(test, "attr", "")) == "TYPE_CHECKING":

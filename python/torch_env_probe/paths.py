@@ -2,7 +2,7 @@
 import _ast
 import os
 
-from .flow import literal
+from .flow import literal, subscript_key
 from .source import CERTAIN, Reading, Source
 
 TYPE_CHECKING = False
@@ -51,7 +51,7 @@ def evaluate(source: Source, node: "_ast.AST") -> object:
         return path.up(1) if isinstance(path, Path) else None
     if isinstance(node, _ast.Subscript) and isinstance(node.value, _ast.Attribute):
         path = evaluate(source, node.value.value) if node.value.attr == "parents" else None
-        index = literal(getattr(node.slice, "value") if type(node.slice).__name__ == "Index" else node.slice)
+        index = literal(subscript_key(node))
         return path.up(index + 1) if isinstance(path, Path) and isinstance(index, int) else None
     value = literal(node)
     return value if isinstance(value, str) else None

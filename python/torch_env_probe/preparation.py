@@ -1,7 +1,7 @@
 """What a script does to the imports after it without hiding a module: it sets variables, or patches one."""
 import _ast
 
-from .flow import literal
+from .flow import literal, subscript_key
 from .source import CERTAIN, Reading, Source
 
 # A trial has its own.
@@ -14,8 +14,7 @@ def record_variable(reading: Reading, source: Source, statement: "_ast.AST", lev
     if isinstance(statement, _ast.Assign) and len(statement.targets) == 1:
         target = statement.targets[0]
         if isinstance(target, _ast.Subscript) and source.dotted(target.value) == "os.environ":
-            key = getattr(target.slice, "value") if type(target.slice).__name__ == "Index" else target.slice
-            way, parts = "set_variable", [key, statement.value]
+            way, parts = "set_variable", [subscript_key(target), statement.value]
     elif isinstance(statement, _ast.Expr) and isinstance(statement.value, _ast.Call):
         if source.dotted(statement.value.func) == "os.environ.setdefault":
             way, parts = "default_variable", statement.value.args

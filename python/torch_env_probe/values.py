@@ -6,7 +6,7 @@ A value is a letter and a text: `i2`, `sgloo`, `l2` for a list of two, `eRANK` f
 import _ast
 
 from . import UNKNOWN
-from .flow import literal
+from .flow import literal, subscript_key
 
 
 def children(node: "_ast.AST") -> "list[_ast.AST]":
@@ -22,11 +22,6 @@ def descendants(node: "_ast.AST") -> "list[_ast.AST]":
         found.append(left.pop())
         left.extend(reversed(children(found[-1])))
     return found
-
-
-def subscript_key(node: _ast.Subscript) -> "_ast.AST":
-    key = node.slice  # type: _ast.AST
-    return children(key)[0] if type(key).__name__ == "Index" else key
 
 
 class File:

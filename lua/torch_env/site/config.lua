@@ -151,7 +151,7 @@ end
 
 -- How long a job's imports may be tried for.
 function config.import_seconds()
-    return (config.site or {}).import_seconds or 10
+    return config.site.import_seconds or 10
 end
 
 function config.master_addr(node, partition)
