@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from . import paths
-from .files import empty, write
+from .files import empty, variables_in, write
 from .hardware import Machine
 from .user import TIME_LIMIT, Job, User
 
@@ -55,8 +55,7 @@ def login_environment() -> dict[str, str]:
     listing = subprocess.check_output(["/bin/bash", "--login", "-c", "env -0"], env=start, cwd="/", text=True,
                                       user=paths.UID, group=paths.UID, extra_groups=[],
                                       stdin=subprocess.DEVNULL, timeout=TIME_LIMIT)
-    variables = dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
-    return {name: value for name, value in variables.items() if name not in ("_", "PWD")}
+    return {name: value for name, value in variables_in(listing).items() if name not in ("_", "PWD")}
 
 
 class Cluster(User):

@@ -1,6 +1,8 @@
 """Python environments for assets: venvs filled from PyPI, conda environments, and cheap variants of both."""
 
 import os
+import shutil
+import tempfile
 import venv
 from pathlib import Path
 
@@ -18,10 +20,14 @@ def bare_venv(folder: Path) -> Path:
     return site_packages(folder)
 
 
-def pip_install(prefix: Path, *arguments: str | Path) -> None:
-    """Installs what is named and none of its dependencies, so that every version is pinned."""
-    call(prefix / "bin/python", "-I", "-m", "pip", "install", "--no-deps", "--no-cache-dir",
+def pip(prefix: Path, verb: str, *arguments: str | Path) -> None:
+    """Takes what is named and none of its dependencies, so that every version is pinned."""
+    call(prefix / "bin/python", "-I", "-m", "pip", verb, "--no-deps", "--no-cache-dir",
          "--disable-pip-version-check", *arguments)
+
+
+def pip_install(prefix: Path, *arguments: str | Path) -> None:
+    pip(prefix, "install", *arguments)
 
 
 def create_conda(folder: Path, *specifications: str) -> None:
@@ -30,6 +36,16 @@ def create_conda(folder: Path, *specifications: str) -> None:
     call("env", "CONDA_OVERRIDE_CUDA=12.4", assets.get("micromamba") / "bin/micromamba", "create", "--yes",
          "--root-prefix", paths.CACHE / "conda", "--prefix", folder, "--override-channels", "--channel",
          "conda-forge", *specifications)
+
+
+def copy_libstdcxx(gcc: str, folder: Path) -> None:
+    """conda-forge's, of that release of gcc."""
+    folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        environment = Path(tempfile.mkdtemp(dir=temporary))
+        create_conda(environment, f"libstdcxx-ng={gcc}")
+        for library in environment.glob("lib/libstdc++.so*"):
+            shutil.copy(library, folder, follow_symlinks=False)
 
 
 def site_packages(environment: Path) -> Path:

@@ -10,7 +10,7 @@ import pytest
 
 from . import paths
 from .files import call, write
-from .sandbox import other_slurm
+from .leftovers import HOSTS_FOLDERS, own_tmp
 
 needs_fuse = pytest.mark.skipif(not os.path.exists("/dev/fuse"), reason="a dead file system needs /dev/fuse")
 
@@ -45,16 +45,10 @@ def dead_file_system(folder: Path) -> Iterator[Path]:
 @contextmanager
 def unusable_tmp(how: str) -> Iterator[None]:
     """`how` is "full" or "read-only"."""
-    folders = ("/tmp", "/dev/shm")
-    for folder in folders:
-        call("mount", "-t", "tmpfs", "-o", "size=4k,mode=1777", how, folder)
-        other_slurm.uncover(folder)
-        if how == "full":
-            Path(folder, "filler").write_bytes(bytes(os.statvfs(folder).f_frsize))
-        else:
-            call("mount", "-o", "remount,ro", folder)
-    try:
+    with own_tmp("size=4k,mode=1777"):
+        for folder in HOSTS_FOLDERS:
+            if how == "full":
+                Path(folder, "filler").write_bytes(bytes(os.statvfs(folder).f_frsize))
+            else:
+                call("mount", "-o", "remount,ro", folder)
         yield
-    finally:
-        for folder in folders:
-            call("umount", "--lazy", folder)

@@ -14,6 +14,11 @@ def output(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True, stdin=subprocess.DEVNULL)
 
 
+def variables_in(listing: str) -> dict[str, str]:
+    """Of what `env -0` prints."""
+    return dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
+
+
 def write(path: Path, content: str | bytes, mode: int = 0o644) -> Path:
     """Replaces the file instead of editing it, so that other hard links to it keep their content."""
     path.parent.mkdir(parents=True, exist_ok=True)

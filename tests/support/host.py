@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from . import paths
-from .files import output, write
+from .files import output, variables_in, write
 from .hardware import Machine, Part
 from .modules import ModuleTree
 from .user import Job, User
@@ -26,8 +26,7 @@ def copy_of_the_build(prefix: Path) -> Path:
 @cache
 def lmod_variables(home: Path = paths.LMOD.parents[1]) -> dict[str, str]:
     """What Lmod adds to a login shell, the function `module` among them."""
-    listing = output("env", "-i", "bash", "-c", f". {home}/init/bash; env -0")
-    variables = dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
+    variables = variables_in(output("env", "-i", "bash", "-c", f". {home}/init/bash; env -0"))
     return {name: value for name, value in variables.items() if name.startswith(("LMOD_", "BASH_FUNC_"))}
 
 

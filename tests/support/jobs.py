@@ -4,6 +4,7 @@ import json
 import shlex
 from pathlib import Path
 
+from .files import variables_in
 from .user import Job, User
 
 PYTHON = "/usr/bin/python3"
@@ -26,7 +27,7 @@ def unread_script(user: User) -> Path:
 def environment_of(job: Job) -> dict[str, str]:
     """Of a job that ran PRINT_ENVIRONMENT."""
     assert job.code == 0 and job.stdout, job
-    return dict(entry.split("=", 1) for entry in job.stdout.split("\0") if entry)
+    return variables_in(job.stdout)
 
 
 def environments_of(job: Job) -> list[dict[str, str]]:

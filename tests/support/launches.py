@@ -34,8 +34,7 @@ def set_up(host: User, code: str, cuda: str | None, files: Mapping[str, str]) ->
     stand_in_torch(site, "2.3.0", cuda=cuda)
     install(site, "torch", "2.3.0", {
         **{f"torch/{name}.py": "" for name in ("distributed/__init__", "distributed/run",
-                                               "distributed/launch",
-                                               "utils/__init__", "multiprocessing")},
+                                               "distributed/launch", "utils/__init__", "multiprocessing")},
         "torch/utils/cpp_extension.py": "# FileBaton(lock)\n"})
     for name, module in (("lightning", "x"), ("transformers", "x"), ("jax", "x"), ("idr_torch", "x"),
                          ("accelerate", "commands/launch"), ("deepspeed", "launcher/runner")):
@@ -57,8 +56,7 @@ def judge_script(host: Host, options: str = "-N1", lines: str = "python3 train.p
 
 
 def judge_task(host: Host, code: str = GROUP, cuda: str | None = "12.1",
-               files: Mapping[str, str] | None = None,
-               **variables: str) -> Verdict:
+               files: Mapping[str, str] | None = None, **variables: str) -> Verdict:
     """`python3 train.py` as the one task of a step, on its node."""
     step = in_step(SLURM_CPUS_ON_NODE="1", SLURM_JOB_NUM_NODES="1", RANK="0", WORLD_SIZE="1",
                    MASTER_ADDR="localhost", MASTER_PORT="29500")

@@ -13,10 +13,10 @@ HOSTS_FOLDERS = ("/tmp", "/dev/shm")
 
 
 @contextmanager
-def own_tmp() -> Iterator[None]:
+def own_tmp(options: str = "mode=1777") -> Iterator[None]:
     """Covers the host's temporary folders, to which other clusters' users write under the same uid."""
     for folder in HOSTS_FOLDERS:
-        call("mount", "-t", "tmpfs", "-o", "mode=1777", "own", folder)
+        call("mount", "-t", "tmpfs", "-o", options, "own", folder)
         other_slurm.uncover(folder)
     try:
         yield

@@ -6,6 +6,7 @@ from typing import Any
 
 from .environments import bare_venv
 from .nodes import Verdict
+from .tiny_torch import install
 from .user import Job, User
 
 CU121 = "--torch-env=cu121"
@@ -19,11 +20,7 @@ def venv(user: User, name: str = "env") -> tuple[Path, Path]:
 
 
 def installed(site: Path, name: str, version: str, code: str = "") -> None:
-    (site / name).mkdir(exist_ok=True)
-    (site / name / "__init__.py").write_text(code)
-    (site / f"{name}-{version}.dist-info").mkdir()
-    (site / f"{name}-{version}.dist-info/METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
-    (site / f"{name}-{version}.dist-info/RECORD").write_text(f"{name}/__init__.py,,\n")
+    install(site, name, version, {f"{name}/__init__.py": code})
 
 
 def check(user: User, *arguments: str | Path, refusal: int = 78, **options: Any) -> Verdict:

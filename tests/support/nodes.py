@@ -73,8 +73,7 @@ class Node:
     def check(self, profile: str, *command: str | Path, env: Changes | None = None,
               skip: str = NOT_THE_NODE) -> Verdict:
         return Verdict(self.run("check", "--json", "--env", profile, *(["--skip", skip] if skip else []),
-                                "--",
-                                *(command or ["true"]), env=env))
+                                "--", *(command or ["true"]), env=env))
 
 
 def stand_in_torch(site: Path, version: str, *, cuda: str | None = None, hip: str | None = None,

@@ -56,9 +56,13 @@ def offer_step(cluster: Cluster, *words: str, **more: Any) -> Offer:
         return Offer(job.code, job.stdout, job.stderr, logged=entries(), runs_python=True)
 
 
+def _our_lines(job: Job) -> list[str]:
+    return [line for line in job.stderr.splitlines() if "torch-env" in line and "added --gres" not in line]
+
+
 def assert_silent(job: Offer, *unchecked: str) -> None:
     """The job was judged and found sound. Only these ids and groups may have been left out."""
-    said = [line for line in job.stderr.splitlines() if "torch-env" in line and "added --gres" not in line]
+    said = _our_lines(job)
     assert job.code == 0 and not said and job.logged, job
     for entry in job.logged:
         assert entry["verdict"] == "pass", entry
@@ -67,6 +71,6 @@ def assert_silent(job: Offer, *unchecked: str) -> None:
 
 def assert_told(job: Job, what: str, *texts: str) -> None:
     """The job was submitted, with one line to say that its Python was not judged."""
-    said = [line for line in job.stderr.splitlines() if "torch-env" in line and "added --gres" not in line]
+    said = _our_lines(job)
     assert job.code == 0 and len(said) == 1 and f"not checked: {what}" in said[0], job
     assert all(text in said[0] for text in texts), job

@@ -3,19 +3,18 @@
 from pathlib import Path
 
 from .. import assets
-from ..environments import pip_install
-from ..files import call, symlink, write
+from ..environments import pip, pip_install
+from ..files import symlink, write
 
 SIZE = "100 MB to download, 450 MB on disk"
 FOR_ARM = ["--platform", "manylinux2014_aarch64", "--python-version", "3.11"]
 
 
 def build(folder: Path) -> None:
-    pip, python = assets.get("small-packages"), assets.get("arm64-root") / "usr/bin/python3.11"
-    call(pip / "bin/python", "-I", "-m", "pip", "download", "--no-deps", "--no-cache-dir", *FOR_ARM,
-         "--dest", folder / "wheels", "torch==2.3.0")
+    venv, python = assets.get("small-packages"), assets.get("arm64-root") / "usr/bin/python3.11"
+    pip(venv, "download", *FOR_ARM, "--dest", folder / "wheels", "torch==2.3.0")
     # Bytecode is the same on every architecture.
-    pip_install(pip, "--target", folder / "venv/lib/python3.11/site-packages", *FOR_ARM,
+    pip_install(venv, "--target", folder / "venv/lib/python3.11/site-packages", *FOR_ARM,
                 *(folder / "wheels").iterdir(), "typing-extensions==4.11.0")
     write(folder / "venv/pyvenv.cfg",
           f"home = {python.parent}\ninclude-system-site-packages = false\nversion = 3.11.2\n")

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from .. import assets
-from ..environments import pip_install
-from ..files import call
+from ..environments import pip, pip_install
 
 SIZE = "190 MB to download, 650 MB on disk"
 UNPACKED = """
@@ -22,8 +21,7 @@ OTHERS = ["huggingface-hub==0.20.3", "opencv-python-headless==4.10.0.84", "mpich
 def build(folder: Path) -> None:
     venv = assets.get("pypi-cu121")
     for wheel in UNPACKED + OTHERS:
-        call(venv / "bin/python", "-I", "-m", "pip", "wheel", "--use-pep517", "--no-deps", "--no-cache-dir",
-             "--disable-pip-version-check", "--wheel-dir", folder / "wheels", wheel)
+        pip(venv, "wheel", "--use-pep517", "--wheel-dir", folder / "wheels", wheel)
     offline = ["--no-index", "--find-links", str(folder / "wheels")]
     for wheel in UNPACKED:
         pip_install(venv, *offline, "--target", folder / wheel.replace("==", "-"), wheel)

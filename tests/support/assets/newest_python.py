@@ -5,7 +5,6 @@ from pathlib import Path
 from .pythons import create
 
 SIZE = "40 MB to download, 250 MB on disk"
-NEEDS = ["micromamba"]
 
 
 def build(folder: Path) -> None:

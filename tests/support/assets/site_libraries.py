@@ -1,12 +1,10 @@
 """What bare-torch lacks, a folder for each: CUDA 12.1, cuDNN 8.9.7, NCCL 2.20.5 and libstdc++ 9 to 13."""
 
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 from .. import assets
-from ..environments import create_conda, site_packages
+from ..environments import copy_libstdcxx, site_packages
 from ..files import link_tree, symlink
 
 SIZE = "15 MB to download, 50 MB on disk"
@@ -26,9 +24,4 @@ def build(folder: Path) -> None:
     for major in (9, 10):  # both stop at GLIBCXX_3.4.28
         link_tree(assets.get("old-libstdcxx"), folder / f"gcc-{major}")
     for major in (11, 12, 13):
-        (folder / f"gcc-{major}").mkdir()
-        with tempfile.TemporaryDirectory() as temporary:
-            environment = Path(tempfile.mkdtemp(dir=temporary))
-            create_conda(environment, f"libstdcxx-ng={major}.2.0")
-            for library in environment.glob("lib/libstdc++.so*"):
-                shutil.copy(library, folder / f"gcc-{major}", follow_symlinks=False)
+        copy_libstdcxx(f"{major}.2.0", folder / f"gcc-{major}")

@@ -1,11 +1,10 @@
 """Modules for story-torch in modulefiles/: CUDA 12.1's libcudart, and the libstdc++ of gcc 10, 12 and 14."""
 
 import shutil
-import tempfile
 from pathlib import Path
 
 from .. import assets
-from ..environments import create_conda
+from ..environments import copy_libstdcxx
 from ..files import link_tree, symlink
 from ..modules import ModuleTree
 
@@ -23,11 +22,5 @@ def build(folder: Path) -> None:
     link_tree(assets.get("old-libstdcxx"), tree.prefix("gcc/10.2.1") / "lib64")
     tree.add("gcc/10.2.1")
     for version in ("12.2.0", "14.2.0"):
-        libraries = tree.prefix(f"gcc/{version}") / "lib64"
-        libraries.mkdir(parents=True)
-        with tempfile.TemporaryDirectory() as temporary:
-            environment = Path(tempfile.mkdtemp(dir=temporary))
-            create_conda(environment, f"libstdcxx-ng={version}")
-            for library in environment.glob("lib/libstdc++.so*"):
-                shutil.copy(library, libraries, follow_symlinks=False)
+        copy_libstdcxx(version, tree.prefix(f"gcc/{version}") / "lib64")
         tree.add(f"gcc/{version}")

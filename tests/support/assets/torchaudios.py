@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from .. import assets
-from ..files import call
+from ..environments import pip
 
 SIZE = "5 MB to download, 5 MB on disk"
 
 
 def build(folder: Path) -> None:
     for version in ("2.3.0", "2.11.0"):
-        call(assets.get("pypi-cu121") / "bin/python", "-I", "-m", "pip", "download", "--no-deps",
-             "--no-cache-dir", "--disable-pip-version-check", "--dest", folder, f"torchaudio=={version}")
+        pip(assets.get("pypi-cu121"), "download", "--dest", folder, f"torchaudio=={version}")

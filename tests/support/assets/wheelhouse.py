@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .. import assets
-from ..files import call
+from ..environments import pip
 
 SIZE = "250 MB to download, 250 MB on disk"
 # pip must choose between the two torchvisions. The venvs lack triton, which torch requires.
@@ -14,7 +14,5 @@ WHEELS = """
 
 
 def build(folder: Path) -> None:
-    python = assets.get("pypi-cu121") / "bin/python"
     for wheel in WHEELS:
-        call(python, "-I", "-m", "pip", "download", "--no-deps", "--no-cache-dir",
-             "--disable-pip-version-check", "--dest", folder, wheel)
+        pip(assets.get("pypi-cu121"), "download", "--dest", folder, wheel)
