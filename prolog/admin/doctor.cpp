@@ -138,7 +138,7 @@ Examination result_of(const std::string& profile, const Findings& findings, cons
 // With no kind, this host stands in for the nodes, and no accelerator is looked for.
 void examine_profiles(Session& session, Request request, const facts::Kind* kind, const ProfileResult& place,
                       const Progress& progress, std::vector<ProfileResult>& results) {
-    request.task = {.node = slurm::expand_hosts(place.nodes).front(),
+    request.task = {.node = slurm::first_host(place.nodes),
                     .partition = place.partition,
                     .gpus_on_node = 1,
                     .job_has_gpus = true};

@@ -30,7 +30,7 @@ Examination examine_release(const std::string& plugin, bool may_load, const std:
                             const Result<std::string>& srun_help) {
     const auto built = may_load ? release_built_for(plugin) : std::nullopt;
     const auto slurm = Version::parse(running);
-    if (built && slurm && (built->part(0) != slurm->part(0) || built->part(1) != slurm->part(1))) {
+    if (built && slurm && built->series() != slurm->series()) {
         return {"plugin", Health::failed,
                 fmt::format(
                     "built for Slurm {}.{:02}, and {} is running: build it again with this release's headers",

@@ -8,7 +8,7 @@
 
 namespace torch_env::cli {
 
-// Of: env, config, json, skip, mode, bind, dist, build, partition, topology, sysroot. They follow `own`.
+// Those of these names, after `own`.
 std::vector<Option> shared_options(const Strings& names, std::vector<Option> own = {});
 
 // Gives `run` the request that the options and this process's environment and folder make, unless the usage

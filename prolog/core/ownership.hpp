@@ -17,7 +17,7 @@ bool is_users_own(const std::string& file);
 // For the rest of this process, which is in a user's image.
 void count_everything_as_users_own();
 
-// Likewise, and not a binary. A binary in the user's folders is one that they installed, as with conda.
+// The user's own, and not a binary. A binary in their folders is one that they installed, as with conda.
 bool is_users_script(const std::string& file);
 
 }  // namespace torch_env

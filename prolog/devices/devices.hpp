@@ -31,7 +31,7 @@ struct TaskSurvey {
     std::function<Findings(const std::string& question, const std::function<Findings()>& find)>
         share_findings;
 
-    Stack stack() const { return job.platform.value_or(Platform{}).stack; }
+    Stack stack() const { return job.stack(); }
     // Torch is left alone where the job only installs packages: the user may be mending it.
     bool uses_torch() const { return torch && !job.own_interpreter()->script.manages_packages; }
 

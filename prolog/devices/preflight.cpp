@@ -42,7 +42,7 @@ Strings nodes_of_step(const Job& job) {
 
 // Null for a task that has no accelerator.
 const TaskHooks* vendor_hooks(const Job& job, const PreflightTask& task) {
-    const TaskHooks* const hooks = node::vendor_of(job.platform.value_or(Platform{}).stack).hooks;
+    const TaskHooks* const hooks = node::vendor_of(job.stack()).hooks;
     return hooks == nullptr || hooks->torch_device.empty() || task.devices.empty() || is_meant_for_cpu(job)
                ? nullptr
                : hooks;
@@ -104,9 +104,8 @@ program::StepResult take_part(const Job& job, const Json& python, const Prefligh
     environment.apply(wire::to_patch(python.at("changes")));
 
     // Such as torch_npu, which gives torch its device.
-    const std::string_view companion = vendor_hooks(job, task) == nullptr
-                                           ? ""
-                                           : toolkit_of(job.platform.value_or(Platform{}).stack).companion;
+    const std::string_view companion =
+        vendor_hooks(job, task) == nullptr ? "" : toolkit_of(job.stack()).companion;
     const auto step = program::Step::preflight(dump_json(plan), replace_all(companion, "-", "_"));
     return program::Trial(program, interpreter, environment, {step}, job.request.deadline).result(step);
 }
@@ -158,7 +157,7 @@ Findings try_with(const Job& job, const Json& python, const PreflightTask& place
     const slurm::Task& task = job.request.task;
     const Environment& environment = job.request.environment;
     // Neither a step on CPUs nor a lone task stands for a later one that has more.
-    const bool on_cpus = is_meant_for_cpu(job) || job.platform.value_or(Platform{}).stack == Stack::cpu;
+    const bool on_cpus = is_meant_for_cpu(job) || job.stack() == Stack::cpu;
     const PreflightRecord record(
         task, environment, fmt::format("{} {} {}", join(nodes_of_step(job), ","), on_cpus, task.tasks == 1));
     if (record.is_kept()) {
@@ -205,7 +204,7 @@ Json preflight_python(const Job& job) {
     const auto command = std::ranges::find_if(
         job.commands, [](const Job& each) { return finds_torch(each) && !each.line.through_srun; });
     const Job& chosen = command == job.commands.end() ? job : *command;
-    // The script of a step is not read.
+    // A step's script is not judged, so none of its commands is known.
     const bool is_guess = is_step(job) && chosen.own_interpreter() == nullptr;
     if (!chosen.interpreter || !chosen.interpreter->torch || (!is_guess && !finds_torch(chosen))) {
         return {};

@@ -33,9 +33,8 @@ const Mount* mount_of(const Mounts& mounts, const std::string& path) {
 // directory service cannot be seen.
 std::string fixed_map(const std::string& name) {
     const std::string path = join_path("/etc", name);
-    const bool is_text = is_plain_file(path) && !is_executable_file(path);
     std::string entries;
-    for (const std::string& line : split_lines(is_text ? read_file(path).value_or("") : "")) {
+    for (const std::string& line : split_lines(is_executable_file(path) ? "" : plain_text(path))) {
         const std::string entry = replace_all(trim(line), "\t", " ");
         if (entry.empty() || entry.starts_with('#')) {
             continue;

@@ -10,7 +10,7 @@
 namespace torch_env::history {
 
 struct DeadJob {
-    slurm::JobRecord record;  // empty but for its state, if only the output is known
+    slurm::JobRecord record;  // empty if only the output is known
     Strings failed_too;       // the other tasks of its array, if that was asked for
     Output output;
     // To judge it as it was submitted. The command is empty if that cannot be done.

@@ -11,8 +11,8 @@ namespace torch_env::report {
 // Knows a secret by its variable, by its label (--token X, api_key=X, Bearer X) or by its shape (hf_...).
 class Discreet {
   public:
-    // `typed` is a script or a command line. What it labels as a secret is left out wherever it shows.
     Discreet() = default;
+    // `typed` is a script or a command line. What it labels as a secret is left out wherever it shows.
     explicit Discreet(std::vector<Environment> variables, std::string_view typed = "");
 
     std::string text(std::string text) const;

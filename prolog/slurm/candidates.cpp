@@ -94,14 +94,14 @@ std::map<std::string, std::size_t> only_on_sound(const std::vector<NodeGroup>& g
     return counts;
 }
 
-}  // namespace
-
 bool meets_constraint(const Strings& features, std::string_view constraint) {
     constexpr std::size_t longest = 4096;
     // With a count, only some of the job's nodes need the feature.
     return constraint.size() > longest || constraint.find_first_of("*!") != std::string_view::npos ||
            meets_terms(features, constraint);
 }
+
+}  // namespace
 
 std::vector<NodeGroup> candidates(std::vector<NodeGroup> all, const Options& job) {
     const Strings partitions = split(option_of(job, "partition"), ',');

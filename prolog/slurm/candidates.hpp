@@ -11,8 +11,6 @@ namespace torch_env::slurm {
 // By partition, constraint, GRES, node list and exclusions. No group is empty.
 std::vector<NodeGroup> candidates(std::vector<NodeGroup> all, const Options& job);
 
-bool meets_constraint(const Strings& features, std::string_view constraint);
-
 // The options, any one of which keeps a job off `failing` and leaves it other nodes among `groups`.
 Strings ways_to_avoid(const Strings& failing, const std::vector<NodeGroup>& groups, const Options& job);
 

@@ -25,13 +25,11 @@ void add_fields(std::string_view line, Options& fields) {
 
 JobRecord record_of(const Options& fields) {
     const auto field = [&fields](const char* key) { return option_of(fields, key); };
-    const Strings user = split(replace_all(field("UserId"), ")", ""), '(', Empty::keep);
     return {.id = field("JobId"),
             .name = fields.contains("ArrayJobId") ? field("ArrayJobId") + '_' + field("ArrayTaskId")
                                                   : field("JobId"),
             .job_name = field("JobName"),
-            .user = user.front(),
-            .uid = parse_integer(user.back()).value_or(-1),
+            .user = split(field("UserId"), '(', Empty::keep).front(),  // alice(1000)
             .state = field("JobState"),
             .exit_code = field("ExitCode"),
             .partition = field("Partition"),
@@ -45,16 +43,10 @@ JobRecord record_of(const Options& fields) {
             .fields = fields};
 }
 
-std::optional<JobRecord> the_one_named(const std::vector<JobRecord>& jobs, const std::string& name) {
-    const auto job = std::ranges::find_if(
-        jobs, [&name](const JobRecord& one) { return one.id == name || one.name == name; });
-    return job == jobs.end() ? std::nullopt : std::optional(*job);
-}
-
 Result<std::vector<JobRecord>> accounted_jobs(const Controller& controller, const std::string& name) {
-    constexpr std::size_t field_count = 12;
+    constexpr std::size_t field_count = 11;
     const std::string fields =
-        "JobIDRaw,JobID,JobName,User,UID,State,ExitCode,Partition,NodeList,Comment,WorkDir,SubmitLine";
+        "JobIDRaw,JobID,JobName,User,State,ExitCode,Partition,NodeList,Comment,WorkDir,SubmitLine";
     const Result<std::string> output =
         controller.ask({"sacct", "--allusers", "--allocations", "--noheader", "--parsable2",
                         "--delimiter=\x1f", "--jobs=" + name, "--format=" + fields});
@@ -68,14 +60,13 @@ Result<std::vector<JobRecord>> accounted_jobs(const Controller& controller, cons
                             .name = contains(f[1], "_") ? f[1] : f[0],
                             .job_name = f[2],
                             .user = f[3],
-                            .uid = parse_integer(f[4]).value_or(-1),
-                            .state = f[5].substr(0, f[5].find(' ')),  // CANCELLED by 1000
-                            .exit_code = f[6],
-                            .partition = f[7],
-                            .nodes = f[8],
-                            .comment = f[9],
-                            .directory = f[10],
-                            .submit_line = f[11]});
+                            .state = f[4].substr(0, f[4].find(' ')),  // CANCELLED by 1000
+                            .exit_code = f[5],
+                            .partition = f[6],
+                            .nodes = f[7],
+                            .comment = f[8],
+                            .directory = f[9],
+                            .submit_line = f[10]});
         }
     }
     return jobs;
@@ -90,8 +81,7 @@ std::optional<std::string> stored_text(const Controller& controller, const JobRe
     return trim(text).empty() || trim(text) == "NONE" ? std::nullopt : std::optional(text);
 }
 
-}  // namespace
-
+// Of `scontrol show job`. An array's own number brings all of its tasks.
 std::vector<JobRecord> parse_job_records(std::string_view scontrol_output) {
     std::vector<Options> all;
     for (const std::string& line : split(scontrol_output, '\n')) {
@@ -107,10 +97,15 @@ std::vector<JobRecord> parse_job_records(std::string_view scontrol_output) {
     return jobs;
 }
 
+}  // namespace
+
 Result<JobRecord> recent_job(const Controller& controller, const std::string& name) {
     return controller.ask({"scontrol", "show", "job", name}).and_then([&name](const std::string& output) {
-        const auto job = the_one_named(parse_job_records(output), name);
-        return job ? Result<JobRecord>(*job) : failure(ErrorKind::missing, "scontrol shows no such job");
+        const std::vector<JobRecord> jobs = parse_job_records(output);
+        const auto job = std::ranges::find_if(
+            jobs, [&name](const JobRecord& one) { return one.id == name || one.name == name; });
+        return job != jobs.end() ? Result<JobRecord>(*job)
+                                 : failure(ErrorKind::missing, "scontrol shows no such job");
     });
 }
 
@@ -163,10 +158,9 @@ std::optional<Environment> stored_environment(const Controller& controller, cons
 
 std::string output_file(const JobRecord& job, std::string_view pattern) {
     const Strings array = split(job.name, '_', Empty::keep);
-    const Strings nodes = expand_hosts(job.nodes);
     const std::map<char, std::string> values{
         {'%', "%"},      {'A', array.front()}, {'a', array.size() > 1 ? array.back() : "4294967294"},
-        {'J', job.id},   {'j', job.id},        {'N', nodes.empty() ? "" : nodes.front()},
+        {'J', job.id},   {'j', job.id},        {'N', first_host(job.nodes)},
         {'n', "0"},      {'s', "batch"},       {'t', "0"},
         {'u', job.user}, {'x', job.job_name}};
     constexpr long widest = 10;

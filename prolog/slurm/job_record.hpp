@@ -12,7 +12,6 @@ struct JobRecord {
     std::string name;  // as commands take it: 17, or 16_1 for a task of an array
     std::string job_name;
     std::string user;
-    long uid = -1;
     std::string state;      // FAILED
     std::string exit_code;  // 1:0, which is the code and the signal
     std::string partition;
@@ -25,9 +24,6 @@ struct JobRecord {
     std::string errors;
     std::map<std::string, std::string> fields;  // all that scontrol shows, by its names
 };
-
-// Of `scontrol show job`. An array's own number brings all of its tasks.
-std::vector<JobRecord> parse_job_records(std::string_view scontrol_output);
 
 // `name` is 17 or 16_1. From slurmctld alone.
 Result<JobRecord> recent_job(const Controller& controller, const std::string& name);

@@ -178,7 +178,7 @@ std::optional<Finding> check_pair(const AscendPackages& packages, const NpuBacke
     };
     const std::string versions =
         fmt::format("torch_npu {} is built for torch {}, not {}", npu.version, wanted.str(), present.str());
-    if (wanted.part(0) != present.part(0) || wanted.part(1) != present.part(1)) {
+    if (wanted.series() != present.series()) {
         return finding(ascend_torch_version, Basis::policy, versions);
     }
     const bool wants_cpu_build =

@@ -24,7 +24,7 @@ std::string NvidiaTables::oldest_driver(const Version& cuda) const {
 }
 
 std::string NvidiaTables::own_driver(const Version& cuda) const {
-    return look_up(own_drivers, fmt::format("{}.{}", cuda.part(0), cuda.part(1)));
+    return look_up(own_drivers, cuda.series().str());
 }
 
 std::string NvidiaTables::architecture(int device_id) const {
