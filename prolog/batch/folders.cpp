@@ -56,6 +56,11 @@ Shells enter(Shell shell, const Value& given, bool resolves_links) {
 
 }  // namespace
 
+Value folder_to_start_in(const Shell& shell, const std::string& shown_name) {
+    const Value folder = path_of(shell, Value::from_shown(shown_name));
+    return folder.is_known() && is_directory(folder.raw()) ? folder : Value::unknown();
+}
+
 void make_folder(Shell& shell, const Value& path, bool with_parents) {
     const std::string& text = path.raw();
     if (path.is_known() && shell.made.size() < most_made && text.size() <= longest_path &&

@@ -297,8 +297,7 @@ Shells run_program(Shell shell, const Values& words) {
         child.variables.apply(prefix.environment_changes);
         child.functions = prefix.clears_environment ? Table() : child.functions;
         if (!prefix.directory.empty()) {
-            const Value folder = path_of(shell, Value::from_shown(prefix.directory));
-            child.directory = folder.is_known() && is_directory(folder.raw()) ? folder : Value::unknown();
+            child.directory = folder_to_start_in(shell, prefix.directory);
         }
         return after_child(shell, run_program(std::move(child), as_values(*rest, words)));
     }

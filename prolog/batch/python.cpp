@@ -343,9 +343,8 @@ Shells run_python(Shell shell, Values words, program::Program program) {
     if (const auto doubt = why_not_judged(shell, words, program)) {
         return run_unjudged_python(std::move(shell), words, doubt->first, doubt->second);
     }
-    const bool runs_code =
-        program.target.type != TargetType::nothing || program.kind == program::Kind::container;
     const bool is_container = program.kind == program::Kind::container;
+    const bool runs_code = is_container || program.target.type != TargetType::nothing;
     const std::optional<std::size_t> index = note_command(shell, words, std::move(program));
     if (!index) {
         return run_unjudged_python(std::move(shell), words, Reason::limit,

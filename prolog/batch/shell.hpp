@@ -311,6 +311,8 @@ Shells read_input(Shell shell, const Values& words);
 // folders.cpp
 Shells cd(Shell shell, const Values& words);
 Shells pushd_or_popd(Shell shell, const Values& words);
+// For `env -C` and `srun --chdir`.
+Value folder_to_start_in(const Shell& shell, const std::string& shown_name);
 void make_folder(Shell& shell, const Value& path, bool with_parents);
 bool is_made(const Shell& shell, const Value& path);
 

@@ -113,8 +113,7 @@ Shells run_step(const Shell& shell, const Values& words) {
     child.variables.apply(foresee_step(step->options, scope.at.step->environment));
     for (const auto& [name, text] : step->options) {
         if (name == "chdir") {
-            const Value folder = path_of(shell, Value::from_shown(text));
-            child.directory = folder.is_known() && is_directory(folder.raw()) ? folder : Value::unknown();
+            child.directory = folder_to_start_in(shell, text);
         }
         for (const std::string& entry : name == "export" ? split(text, ',') : Strings{}) {
             if (const std::size_t sign = entry.find('='); sign != std::string::npos) {

@@ -235,6 +235,7 @@ bool only_reports(const std::string& name, const Values& words) {
     return (words.size() == 2 && is_one_of(verb, "--version -V --help") && !mentions_python(words)) ||
            (is_one_of(name, "wandb huggingface-cli hf") &&
             is_one_of(verb, "login whoami auth online offline enabled disabled")) ||
+           (is_one_of(name, "strace ltrace") && verb == "-p" && !mentions_python(words)) ||
            (name == "nvcc" && words.size() == 2 && verb.starts_with("--list")) ||
            (is_one_of(name, "env xargs") && words.size() == 1) ||
            (name == "numactl" && words.size() == 2 && is_option(words[1]));

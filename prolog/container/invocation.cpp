@@ -24,8 +24,7 @@ constexpr std::string_view letters_with_value = "BHosSW";
 constexpr std::string_view letter_switches = "ecCfinpuw";
 constexpr std::string_view long_names =
     "Bbind Hhome ooverlay sshell Sscratch Wworkdir ecleanenv ccontain Ccontainall ffakeroot iipc nnet ppid "
-    "uuserns "
-    "wwritable";
+    "uuserns wwritable";
 
 // How many words an option takes, itself included; 0 if it is new to us.
 std::size_t length_of(const std::string& word) {

@@ -208,14 +208,17 @@ Result<Lookup> look_up(const WayIn& way, const std::string& name, Deadline deadl
     const Strings fields = split(outcome ? outcome->output : "", '\0', Empty::keep);
     const auto mark = std::ranges::find(fields, "torch-env");
     if (!outcome || !outcome->succeeded() || fields.end() - mark < 5) {
-        return failure(ErrorKind::other, outcome && outcome->timed_out
-                                             ? "the container takes too long to start on this host"
-                                             : "the container does not start on this host");
+        return not_started(outcome);
     }
     return Lookup{mark[1], mark[2], mark[3], {mark + 4, fields.end() - 1}};
 }
 
 }  // namespace
+
+tl::unexpected<Error> not_started(const Result<ProcessOutcome>& outcome) {
+    return failure(ErrorKind::other, "the container {} on this host",
+                   outcome && outcome->timed_out ? "takes too long to start" : "does not start");
+}
 
 void WayIn::set(const std::string& name, const std::string& value) {
     environment.set("APPTAINERENV_" + name, value);

@@ -47,4 +47,7 @@ struct Located {
 // What the command is inside. Nothing if it is not Python, nor written in it.
 Result<std::optional<Located>> locate(const WayIn& way, const Surroundings& around);
 
+// Why a run in the container gave no answer.
+tl::unexpected<Error> not_started(const Result<ProcessOutcome>& outcome);
+
 }  // namespace torch_env::container

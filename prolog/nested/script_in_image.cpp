@@ -139,9 +139,7 @@ Result<ScriptInImage> ask_about_script(const container::WayIn& way, const Job& j
     const Strings lines = split_lines(outcome && outcome->succeeded() ? outcome->output : "");
     const Json answer = parse_json(lines.empty() ? "" : lines.back());
     if (!answer.is_object()) {
-        return failure(ErrorKind::other, outcome && outcome->timed_out
-                                             ? "the container takes too long to start on this host"
-                                             : "the container does not start on this host");
+        return container::not_started(outcome);
     }
     return ScriptInImage{report::findings_from(answer.at("findings")), answer.at("present"),
                          answer.at("absent")};

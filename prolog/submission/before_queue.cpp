@@ -66,7 +66,6 @@ Findings with_their_nodes(const Prospects& prospects) {
         std::vector<Evidence>& evidence = findings.found[index].evidence;
         evidence.insert(evidence.begin(), {"on_nodes", nodes_text(names)});
     }
-
     return findings;
 }
 
@@ -78,7 +77,6 @@ class ClusterEvaluator {
           options_(submitted.options),
           store_(here.site()->node_facts),
           entries_(store_.entries()),
-
           kinds_(here, submitted),
           policy_(here.policy()) {
         policy_.mode = Mode::enforce;

@@ -263,6 +263,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "python bad.py\nstatus=$?\npython good.py\nexit $status",
              "set -o pipefail\npython good.py\npython bad.py | tee log",
              "python bad.py &\nwait",
+             "python bad.py &\nstrace -p $! -c\nwait",
              "(while :; do nvidia-smi; sleep 9; done) &\npython bad.py",
              "[ -n \"$DATA\" ] || exit 1\npython bad.py",
              "if grep -q a b; then python bad.py a; else X=1 python bad.py; fi",
