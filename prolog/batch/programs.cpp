@@ -69,6 +69,9 @@ Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_
         print(shell, Value::unknown());
         return as_usual(std::move(shell));
     }
+    if (is_one_of(file_name(name), "zsh csh tcsh ksh fish")) {
+        return cannot_follow(shell, Reason::bad_script, "the script is not for bash or sh");
+    }
     if (has_python) {
         // A tool that is handed a script may rewrite it.
         for (const Value& word : is_wrapper ? Values{} : words) {

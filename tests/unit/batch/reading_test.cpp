@@ -351,6 +351,7 @@ TEST_CASE("a script that cannot be read says why, and a limit names itself") {
     };
     for (const auto& [lines, expected] : Rows{
              {"echo 'open\n", "syntax"},
+             {"/bin/zsh run.zsh", "not for bash"},
              {"true\r\n", "DOS line ends"},
              {times("if true; then ", 150) + "python a.py" + times("; fi", 150), "100 levels"},
              {"f() { f; f; }; f", "16 deep"},
