@@ -63,7 +63,7 @@ Reply ask_helper(protocol::Question question, const PluginSettings& settings, in
     const std::string input = protocol::encode(question);
     const std::string helper = helper_path();
     // The helper watches its own children's. Those of site.lua are Slurm's to end, on a node.
-    const Strays strays = board < 0 ? Strays::end_if_cut_short : Strays::unwatched;
+    const Strays strays = board < 0 ? Strays::end : Strays::unwatched;
     const ProcessOutcome run = run_child({{helper, "plugin"}, {}, "", input, board, {}, strays},
                                          Deadline::in(settings.deadline + grace));
     Reply reply;

@@ -170,8 +170,10 @@ constexpr int cut_short = SIGPWR;
     while (ended != child && (ended > 0 || sigwaitinfo(&awaited, nullptr) != cut_short)) {
         ended = waitpid(-1, &status, WNOHANG);
     }
-    kill(-child, SIGKILL);
-    if (ended != child || strays == Strays::end) {
+    if (strays == Strays::stay && ended == child && WIFEXITED(status)) {
+        tie_group_to(lifeline, 0);
+    } else {
+        kill(-child, SIGKILL);
         end_descendants();
     }
     if (ended == child && WIFSIGNALED(status)) {

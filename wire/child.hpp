@@ -11,12 +11,11 @@ namespace torch_env {
 // Where a child finds its shared descriptor.
 inline constexpr int child_shared_descriptor = 3;
 
-// What becomes of a child's descendants that leave its process group, as by setsid.
+// What becomes of the processes that a child leaves behind.
 enum class Strays {
-    unwatched,         // which saves a process and a copy of our memory
-    end_if_cut_short,  // by the deadline or by our death. Otherwise they may be daemons that are meant to
-                       // stay.
     end,
+    stay,       // if it exits by itself and in time, as they would after a `module load`
+    unwatched,  // only its process group is ended, which saves a process and a copy of our memory
 };
 
 struct Child {
@@ -26,7 +25,7 @@ struct Child {
     std::string_view input;
     int shared_descriptor = -1;
     std::function<void()> meanwhile;  // work to do while the child runs; it is not charged to the deadline
-    Strays strays = Strays::end_if_cut_short;
+    Strays strays = Strays::end;
 };
 
 struct ProcessOutcome {

@@ -17,7 +17,7 @@ struct ProcessRequest {
     std::string input;
     int shared_descriptor = -1;
     std::function<void()> meanwhile;  // work to do while the child runs; it is not charged to the deadline
-    Strays strays = Strays::end_if_cut_short;
+    Strays strays = Strays::end;
 };
 
 // As run_child. An error means that the program could not be started.

@@ -243,7 +243,7 @@ Result<ShellOutcome> preview_script(const std::string& script, const Environment
                  {"TMPDIR", std::nullopt}});
     Result<ShellOutcome> outcome;
     const std::string runner = shared_file("etc/source-system-file.bash");
-    const auto source = [&] { outcome = source_script(runner, start, deadline); };
+    const auto source = [&] { outcome = source_script(runner, start, deadline, Strays::end); };
     // Bash keeps here-documents in /tmp.
     const std::string home = environment.get("HOME");
     if (!run_read_only(is_inside(home, "/tmp") ? Strings{"/dev/null"} : Strings{"/dev/null", "/tmp"},

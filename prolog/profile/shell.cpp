@@ -33,12 +33,13 @@ done >&9
 constexpr std::string_view newline_stand_in = "@torch-env-newline@";
 
 Result<ShellOutcome> run_bash(const std::string& command, const std::string& script, const Strings& arguments,
-                              const Environment& environment, Deadline deadline) {
+                              const Environment& environment, Deadline deadline, Strays strays) {
     const std::string bash = find_program("bash", Environment(), "/").value_or("/bin/bash");
     ProcessRequest request{
         {bash, "--noprofile", "--norc", "-c", std::string(bash_program), "bash", command, script},
         for_module_system(environment)};
     request.arguments.insert(request.arguments.end(), arguments.begin(), arguments.end());
+    request.strays = strays;
     const Result<ProcessOutcome> run = run_process(request, deadline);
     if (!run) {
         return failure(run.error());
@@ -125,7 +126,7 @@ Result<ShellOutcome> run_module_command(const std::string& command, const String
                                         const Environment& environment, Deadline deadline) {
     const ProcessRequest request = module_request(command, arguments, environment);
     auto outcome = run_bash(command, "", {request.arguments.begin() + 2, request.arguments.end()},
-                            request.environment, deadline);
+                            request.environment, deadline, Strays::stay);
     if (outcome) {
         const Patch changes = request.environment.changes_to(outcome->environment);
         outcome->environment = environment;
@@ -135,8 +136,8 @@ Result<ShellOutcome> run_module_command(const std::string& command, const String
 }
 
 Result<ShellOutcome> source_script(const std::string& script, const Environment& environment,
-                                   Deadline deadline) {
-    return run_bash("", script, {}, environment, deadline);
+                                   Deadline deadline, Strays strays) {
+    return run_bash("", script, {}, environment, deadline, strays);
 }
 
 }  // namespace torch_env::profile

@@ -44,7 +44,8 @@ ProcessRequest module_request(const std::string& command, const Strings& argumen
 Result<ShellOutcome> run_module_command(const std::string& command, const Strings& arguments,
                                         const Environment& environment, Deadline deadline);
 
+// As after such a command, what it starts in the background stays.
 Result<ShellOutcome> source_script(const std::string& script, const Environment& environment,
-                                   Deadline deadline);
+                                   Deadline deadline, Strays strays = Strays::stay);
 
 }  // namespace torch_env::profile

@@ -65,7 +65,6 @@ Result<ProcessOutcome> take_steps(const Program& program, const Interpreter& int
         probe_request(program, environment, "torch_env_probe.trial", "take_steps", words);
     anchor_library_path(request.environment, program.directory);
     leave_ranks(request.environment);
-    request.strays = Strays::end;
     return run_process(request, deadline);
 }
 

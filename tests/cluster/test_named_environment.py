@@ -30,6 +30,16 @@ srun printenv VIRTUAL_ENV
     assert job.stdout.split() == [str(prefix)] * 2, job
 
 
+def test_what_an_activation_starts_in_the_background_goes_on(cluster):
+    prefix = cluster.work / "env"
+    self_contained_torch(conda_like(prefix))
+    write(prefix / "etc/conda/activate.d/own.sh", "(sleep 1; touch staged) &\n")
+    hand_over(cluster)
+    job = cluster.sbatch("for i in $(seq 200); do [ -e staged ] && exit; sleep 0.1; done; exit 1",
+                         f"--torch-env={prefix}", "--gres=gpu:1")
+    assert job.code == 0, job
+
+
 def test_a_conda_name_is_activated_once_for_the_job(cluster):
     prefix, log = cluster.work / "far/LLM", cluster.work / "log"
     self_contained_torch(conda_like(prefix))

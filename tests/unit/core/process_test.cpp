@@ -63,7 +63,7 @@ TEST_CASE("what a child leaves behind neither holds us up nor lives on") {
 
 TEST_CASE("a child's own children die with us, even if we are killed") {
     const auto [strays, start] =
-        GENERATE(std::pair(Strays::unwatched, "sleep"), std::pair(Strays::end_if_cut_short, "setsid sleep"));
+        GENERATE(std::pair(Strays::unwatched, "sleep"), std::pair(Strays::stay, "setsid sleep"));
     const test::TempDir folder;
     const std::string file = folder.path() + "/pid";
     const pid_t parent = fork();
@@ -79,15 +79,23 @@ TEST_CASE("a child's own children die with us, even if we are killed") {
     CHECK(ends(read_file(file).value()));
 }
 
-TEST_CASE("a daemon outlives a child that ends in time, unless it is only tried") {
-    const std::string script = "echo $(setsid -f sh -c 'echo $$; exec sleep 600 >&- 2>&-')";
-    const auto daemon = static_cast<pid_t>(parse_integer(trim(shell(script).output)).value());
-    CHECK(kill(daemon, SIGKILL) == 0);
+TEST_CASE("what a child leaves behind stays only if it is meant to, and the child ends well") {
+    const std::string start = GENERATE("setsid ", "");
+    const auto left_by = [&start](const std::string& ending, Strays strays, std::chrono::milliseconds time) {
+        const std::string script =
+            fmt::format("echo $({}sh -c 'echo $$; exec sleep 600 >&- 2>&-' &); {}", start, ending);
+        return run_process({.arguments = {"/bin/sh", "-c", script}, .strays = strays}, Deadline::in(time))
+            .value()
+            .output;
+    };
+    const auto kept = static_cast<pid_t>(parse_integer(trim(left_by("", Strays::stay, 60s))).value());
+    CHECK(contains(read_file(fmt::format("/proc/{}/cmdline", kept)).value_or(""), "600"));
+    kill(kept, SIGKILL);
 
-    const ProcessRequest trial{.arguments = {"/bin/sh", "-c", script}, .strays = Strays::end};
-    CHECK(ends(run_process(trial, Deadline::in(60s)).value().output));
-    const ProcessOutcome late = shell(script + "; sleep 600", 500ms);
-    CHECK((late.output.empty() || ends(late.output)));
+    CHECK(ends(left_by("", Strays::end, 60s)));
+    CHECK(ends(left_by("kill $$", Strays::stay, 60s)));
+    const std::string late = left_by("sleep 600", Strays::stay, 500ms);
+    CHECK((late.empty() || ends(late)));
 }
 
 TEST_CASE("the time for which we are stopped does not count") {
