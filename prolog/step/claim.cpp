@@ -43,7 +43,8 @@ Refusal claim_step(const Request& request, const std::string& step, const Verdic
 
     Result<Marks> marks = marks_of(controller, step);
     Refusal refusal{.excluded = marks ? marks->field("ExcNodeList") : ""};
-    if (marks && mark_of(*marks, step).empty()) {
+    // Another step of the job may write over ours.
+    while (marks && mark_of(*marks, step).empty()) {
         if (!marks->add(fmt::format("{}{}{}node={} exit={}", mark_start, verdict.findings.front().finding.id,
                                     place_of(*marks, step), request.task.node, verdict.exit_code()))) {
             return refusal;

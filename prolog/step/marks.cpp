@@ -7,18 +7,27 @@ namespace {
 
 constexpr std::string_view between_marks = "; ";
 
+bool is_of_step(std::string_view mark) {
+    return contains(mark, " step=") && contains(mark, " exit=");
+}
+
+bool is_bare_id(std::string_view mark) {
+    return contains(mark, ".") && !contains(mark, " ");
+}
+
 // Moves the marks off the end of `text`.
 Strings take_marks(std::string& text) {
-    const std::size_t first =
-        text.starts_with(mark_start) ? 0 : text.find(fmt::format("{}{}", between_marks, mark_start));
     Strings marks;
-    if (first != std::string::npos) {
-        for (const std::string& part : split(text.substr(first), ';')) {
-            marks.emplace_back(trim(part));
+    while (true) {
+        const std::size_t gap = text.rfind(between_marks);
+        const std::string last = gap == std::string::npos ? text : text.substr(gap + between_marks.size());
+        if (!last.starts_with(mark_start) ||
+            !(last.starts_with(move_note) || is_of_step(last) || is_bare_id(last))) {
+            return marks;
         }
-        text.resize(first);
+        marks.insert(marks.begin(), last);
+        text.resize(gap == std::string::npos ? 0 : gap);
     }
-    return marks;
 }
 
 // scontrol's account of it ends at the first line's last word.
@@ -50,15 +59,7 @@ Result<Marks> Marks::read(const slurm::Controller& controller, const std::string
     if (text.empty()) {
         return marks;
     }
-    // Slurm shows the address only beside a type of mail, and scontrol's values end at a space.
-    std::string address = replace_all(marks.field("MailUser"), "+", " ");
-    if (address.empty() || address.starts_with(mark_start)) {
-        marks.place_ = Place::mail_address;
-        marks.all = take_marks(address);
-        return marks;
-    }
     return whole_comment(controller, marks.job).map([&marks](std::string comment) {
-        marks.place_ = Place::after_comment;
         marks.all = take_marks(comment);
         marks.users_comment_ = std::move(comment);
         return marks;
@@ -67,27 +68,28 @@ Result<Marks> Marks::read(const slurm::Controller& controller, const std::string
 
 Result<void> Marks::write() const {
     // By its name: an array's last task has the array's own number, which would mean all of them.
-    Strings command{"scontrol", "update", "JobId=" + job.name};
-    const std::string text = join(all, between_marks);
-    if (place_ == Place::mail_address) {
-        // This type only qualifies others, so no mail is sent.
-        command.insert(command.end(), {"MailType=ARRAY_TASKS", "MailUser=" + replace_all(text, " ", "+")});
-    } else {
-        command.push_back(fmt::format("Comment={}{}{}", users_comment_,
-                                      users_comment_.empty() || text.empty() ? "" : between_marks, text));
-    }
-    return controller_.ask(command).map([](const std::string& /*output*/) {});
+    return controller_.ask({"scontrol", "update", "JobId=" + job.name, "Comment=" + comment()})
+        .map([](const std::string& /*output*/) {});
+}
+
+std::string Marks::comment() const {
+    return fmt::format("{}{}{}", users_comment_, users_comment_.empty() || all.empty() ? "" : between_marks,
+                       join(all, between_marks));
 }
 
 Result<void> Marks::add(const std::string& mark) {
-    // Slurm takes a text of 1,024 bytes. The marks of steps are the many, and are soon of no more use.
-    constexpr std::size_t most_marks = 8;
-    std::erase_if(all, [](const std::string& other) { return !contains(other, " "); });
-    const auto of_step = std::ranges::find_if(all, [](const std::string& old) { return contains(old, "="); });
-    if (all.size() >= most_marks && of_step != all.end()) {
-        all.erase(of_step);
-    }
+    constexpr std::size_t longest_comment = 1024;  // that Slurm takes
+    std::erase_if(all, is_bare_id);
     all.push_back(mark);
+    while (comment().size() > longest_comment) {
+        // The marks of steps are the many, and are soon of no more use.
+        const auto oldest = std::find_if(all.begin(), all.end() - 1, is_of_step);
+        if (oldest == all.end() - 1) {
+            return failure(ErrorKind::invalid, "its comment leaves no room in Slurm's {} bytes",
+                           longest_comment);
+        }
+        all.erase(oldest);
+    }
     return write();
 }
 
@@ -98,7 +100,7 @@ void Marks::add_id(const std::string& id) {
 }
 
 void Marks::withdraw(std::string_view text) {
-    if (place_ == Place::after_comment &&
+    if (!users_comment_.empty() &&
         std::erase_if(all, [text](const std::string& mark) { return contains(mark, text); }) > 0) {
         static_cast<void>(write());
     }

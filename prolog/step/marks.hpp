@@ -1,8 +1,7 @@
 // What we note in a job's record in slurmctld, where its nodes, its srun and its next run can all read it.
 //
-// The marks go into the job's Comment, where squeue and sacct show them. If the user has a comment there,
-// they go into the mail address of a job that asks for no mail: of the fields that the owner of a running job
-// may change, no other takes any text. If both are in use, they follow the comment until they are withdrawn.
+// The marks go into the job's Comment, where squeue and sacct show them: no other field that the owner of a
+// running job may change is free for any text. They follow a comment of the user's until they are withdrawn.
 #pragma once
 
 #include "slurm/job_record.hpp"
@@ -11,6 +10,7 @@ namespace torch_env::step {
 
 // Each mark begins so, and has no semicolon.
 inline constexpr std::string_view mark_start = "torch-env:";
+inline constexpr std::string_view move_note = "torch-env: moved off ";
 
 class Marks {
   public:
@@ -26,17 +26,16 @@ class Marks {
     Result<void> add(const std::string& mark);
     // A refusal's bare id, if the comment is empty.
     void add_id(const std::string& id);
-    // Takes those that have this text out of a user's comment. Elsewhere they are in nobody's way, and stay.
+    // Takes those that have this text out of a user's comment. Without one they are in nobody's way, and
+    // stay.
     void withdraw(std::string_view text);
 
   private:
-    enum class Place { comment, mail_address, after_comment };
-
     explicit Marks(slurm::Controller controller) : controller_(std::move(controller)) {}
+    std::string comment() const;
     Result<void> write() const;
 
     slurm::Controller controller_;
-    Place place_ = Place::comment;
     std::string users_comment_;
 };
 

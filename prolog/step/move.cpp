@@ -1,5 +1,6 @@
 #include "step/move.hpp"
 
+#include <cmath>
 #include <csignal>
 #include <set>
 
@@ -12,7 +13,6 @@ namespace torch_env::step {
 namespace {
 
 constexpr std::size_t most_moves = 2;
-constexpr std::string_view move_note = "torch-env: moved off ";
 
 // Each as "NODE (ID)".
 Strings moves_in(const Marks& marks) {
@@ -25,6 +25,33 @@ Strings moves_in(const Marks& marks) {
     return moves;
 }
 
+// "4G", as scontrol shows a job's memory.
+double megabytes_of(const std::string& size) {
+    const std::size_t power = size.empty() ? 0 : std::string_view("MGTP").find(size.back());
+    return std::ldexp(std::strtod(size.c_str(), nullptr),
+                      power == std::string::npos ? 0 : 10 * static_cast<int>(power));
+}
+
+// Those that are large enough for the job, and in its reservation.
+std::set<std::string> fitting_nodes(const slurm::Controller& controller, const Marks& job) {
+    const long cpus = parse_integer(job.field("MinCPUsNode")).value_or(1);
+    const double memory = std::max(megabytes_of(job.field("MinMemoryNode")),
+                                   megabytes_of(job.field("MinMemoryCPU")) * static_cast<double>(cpus));
+    Strings sinfo{"sinfo", "--all", "--exact", "--noheader", "--format=%c %m %N"};
+    if (const std::string name = job.field("Reservation"); !name.empty()) {
+        const auto reservation = controller.ask({"scontrol", "--oneliner", "show", "reservation", name});
+        sinfo.push_back("--nodes=" + slurm::field_of(reservation.value_or(""), "Nodes"));
+    }
+    std::set<std::string> nodes;
+    for (const std::string& line : split(controller.ask(sinfo).value_or(""), '\n')) {
+        const Strings columns = split(line, ' ');
+        if (columns.size() == 3 && parse_integer(columns[0]) >= cpus && megabytes_of(columns[1]) >= memory) {
+            std::ranges::copy(slurm::expand_hosts(columns[2]), std::inserter(nodes, nodes.end()));
+        }
+    }
+    return nodes;
+}
+
 // A job with nowhere to go would wait for ever.
 bool has_other_nodes(const slurm::Controller& controller, const Marks& job, const std::string& excluded) {
     slurm::Options options{{"partition", job.field("Partition")},
@@ -34,10 +61,12 @@ bool has_other_nodes(const slurm::Controller& controller, const Marks& job, cons
     if (contains(job.field("TresPerJob") + job.field("TresPerTask"), "gpu")) {
         options["gpus"] = "1";
     }
+    const std::set<std::string> fitting = fitting_nodes(controller, job);
     std::set<std::string> nodes;
     for (const slurm::NodeGroup& group :
          slurm::candidates(controller.node_groups().value_or(std::vector<slurm::NodeGroup>{}), options)) {
-        nodes.insert(group.nodes.begin(), group.nodes.end());
+        std::ranges::copy_if(group.nodes, std::inserter(nodes, nodes.end()),
+                             [&fitting](const std::string& node) { return fitting.contains(node); });
     }
     return std::ssize(nodes) >= parse_integer(job.field("NumNodes")).value_or(1);
 }

@@ -155,6 +155,7 @@ OfNode preflight(const Job& job, pipeline::Placed& placed, Board& board) {
     for (Finding& finding : found.found) {
         if (Deadline::paused() != paused) {
             finding.cast_doubt("the job was suspended during the preflight");
+            finding.fixes.clear();
         }
     }
     placed.findings.add(found);
@@ -225,7 +226,8 @@ void run_task(Session& session, const Request& request, const Shared& shared, co
         of_node = preflight(job, placed, board);
     }
     const auto& [of_tasks, speaks] = of_node;
-    const Findings all = both(job.findings, of_tasks);
+    const Findings all =
+        combine({job.findings, of_tasks}, policy, {.summary = true, .basis = false}).findings;
     Verdict verdict = decide(all, policy);
 
     last.exit_code =
@@ -239,7 +241,9 @@ void run_task(Session& session, const Request& request, const Shared& shared, co
         const auto [claim, excluded] =
             refuse_for_node(request, shared.step, verdict, leads || has_own_findings, board);
         keep_exclusions(verdict, excluded);
-        leads = claim == Claim::unknown ? leads : claim == Claim::won;
+        // Among independent tasks, the first node may have nothing to report.
+        const bool is_alone = request.independent_tasks && has_own_findings;
+        leads = claim == Claim::unknown ? leads || is_alone : claim == Claim::won;
         last.ends_step = claim != Claim::lost;
         last.reason_to_move = task.step == slurm::Step::batch ? reason_to_move(verdict) : "";
     }

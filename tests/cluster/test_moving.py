@@ -9,7 +9,8 @@ def test_a_job_is_moved_and_says_so_in_both_runs(cluster):
     moves.wait_for_move(cluster, job)
     said = (cluster.work / "err").read_text()
     assert "error[device.lost]" in said and f"job {job} is back in the queue" in said, said
-    assert cluster.job_field(job, "ExcNodeList") == "node1" and moves.comment(job) == "my sweep"
+    assert cluster.job_field(job, "ExcNodeList") == "node1"
+    assert moves.comment(job) == "my sweep; torch-env: moved off node1 (device.lost)"
     moves.hurry(job)
     assert cluster.final_state(job) == "COMPLETED"
     assert (cluster.work / "out").read_text() == "ran on node2\n"

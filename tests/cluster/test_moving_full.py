@@ -22,13 +22,24 @@ def test_it_is_moved_at_most_twice(cluster, fields):
     assert moves.comment(job) == moves.COMMENT if fields else moves.comment(job).count("moved off") == 2
 
 
-def test_a_job_with_a_comment_and_mail_has_both_back_when_it_runs(cluster):
+def test_a_job_has_its_comment_back_when_it_runs(cluster):
     moves.break_nodes(cluster, "node1")
-    job = moves.submit(cluster, "--comment=mine", "--mail-type=END", "--mail-user=me+gpu@example.org")
+    job = moves.submit(cluster, "--comment=mine")
     moves.wait_for_move(cluster, job)
     moves.hurry(job)
     assert cluster.final_state(job) == "COMPLETED" and "moved off node1" in (cluster.work / "err").read_text()
-    assert (moves.comment(job), cluster.job_field(job, "MailUser")) == ("mine", "me+gpu@example.org")
+    assert moves.comment(job) == "mine"
+
+
+def test_a_job_stays_in_its_reservation(cluster):
+    moves.break_nodes(cluster, "node1")
+    admin("scontrol", "create", "reservation", "ReservationName=r", "Nodes=node1", "Users=alice",
+          "StartTime=now", "Duration=60")
+    try:
+        job = cluster.sbatch("true", *moves.OPTIONS, "--reservation=r", "--time=5")
+    finally:
+        admin("scontrol", "delete", "ReservationName=r")
+    assert job.code == 78 and "no other node is open to it" in job.stderr, job
 
 
 @pytest.mark.parametrize("option", ["--partition=first", "--exclude=node2", "--nodelist=node1", "--nodes=2"])

@@ -38,7 +38,22 @@ def test_each_step_of_a_job_has_its_own_ending_and_the_users_comment_stays(clust
 def test_so_does_that_of_an_srun_that_is_a_job_of_its_own(cluster):
     moves.break_nodes(cluster, "node2")
     job = cluster.srun(*moves.OPTIONS, "--comment=mine", "-N2", "sleep", "600")
-    assert (job.code, job.stderr.count("To run anyway"), moves.comment(job.id)) == (78, 1, "mine"), job
+    assert (job.code, job.stderr.count("To run anyway")) == (78, 1), job
+    assert moves.comment(job.id).startswith("mine; torch-env:device.lost ")
+    assert "was refused for device.lost" in cluster.torch_env("why", str(job.id)).stdout
+
+
+def test_so_do_steps_that_are_refused_side_by_side(cluster):
+    moves.break_nodes(cluster, "node2")
+    step = f"(srun --overlap {unread_script(cluster)} sleep 600; echo $?) &"
+    job = cluster.sbatch(f"{step * 4} wait", *moves.OPTIONS, "-N2")
+    assert job.stdout == "78\n" * 4, job
+
+
+def test_an_independent_task_reports_in_full(cluster):
+    moves.break_nodes(cluster, "node2")
+    job = cluster.srun(*moves.OPTIONS, "-N2", "--kill-on-bad-exit=0", unread_script(cluster), "true")
+    assert (job.code, job.stderr.count("More: torch-env explain device.lost")) == (78, 1), job
 
 
 def test_a_signal_from_elsewhere_keeps_its_exit_code(cluster):

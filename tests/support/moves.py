@@ -7,10 +7,9 @@ from .hardware import Machine, NvidiaDriver
 from .nodes import PROFILES
 
 OPTIONS = ("--torch-env=nvidia", "--torch-skip=library", "--gres=gpu:1")
-# The user's own use of the fields in which a job's marks can be.
-COMMENT = "mine; too \n and 'more'"
-FIELDS = [pytest.param((), id="no comment"), pytest.param((f"--comment={COMMENT}",), id="comment"),
-          pytest.param((f"--comment={COMMENT}", "--mail-type=END"), id="comment and mail")]
+# The user's own use of the field that holds a job's marks.
+COMMENT = "mine; too \n and 'more'; torch-env:trial"
+FIELDS = [pytest.param((), id="no comment"), pytest.param((f"--comment={COMMENT}",), id="comment")]
 LOST = Machine([NvidiaDriver()])
 
 
