@@ -74,7 +74,7 @@ devices::DeviceOutcome settle(const devices::TaskSurvey& survey, const Json& pla
 }  // namespace
 
 Findings evaluate_hardware(const Job& job, const Findings& earlier) {
-    const Stack stack = job.platform.value_or(Platform{}).stack;
+    const Stack stack = job.stack();
     const bool is_unknown = job.machine->kind != nullptr && job.machine->kind->presumed_shared;
     if (!job.usable || stack == Stack::cpu || is_meant_for_cpu(job) || is_unknown) {
         return {};
@@ -99,10 +99,12 @@ Placed place(const Job& job, const Findings& earlier, Board& peers) {
     devices::learn_allocation(
         survey, [&](const std::function<Json()>& find) { return peers.once("npus", deadline, find); });
     const auto plan_of = [&survey](const Json& postings) { return devices::plan_tasks(survey, postings); };
-    const Json plan = task.local_tasks == 1
-                          ? Json()
-                          : peers.pool("task", devices::task_posting(survey, job.request.environment),
-                                       task.local_rank, task.local_tasks, deadline, plan_of);
+    const Json plan =
+        task.local_tasks == 1
+            ? Json()
+            : peers.pool("task",
+                         devices::task_posting(survey, job.program.environment(job.request.environment)),
+                         task.local_rank, task.local_tasks, deadline, plan_of);
     const devices::DeviceOutcome settled = settle(survey, plan, earlier);
 
     Placed placed{job.environment, settled.findings, settled.cpus, settled.visible_devices,

@@ -46,6 +46,10 @@ def test_each_task_moves_to_its_gpu_and_still_sees_its_peer(cluster):
         assert not {"OMP_NUM_THREADS", "OMP_PROC_BIND", "OMP_PLACES"} & set(task)
 
 
+def test_the_order_of_devices_that_env_gives(cluster):
+    assert masks(srun(cluster, "-N1", "-n2", "--gres=gpu:2", "env", "CUDA_VISIBLE_DEVICES=1,0")) == ["0", "1"]
+
+
 def test_gpus_per_task_on_two_nodes(cluster):
     assert masks(srun(cluster, "-N2", "-n4", "--gpus-per-task=1")) == ["1", "0", "1", "0"]
 
