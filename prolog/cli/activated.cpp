@@ -1,4 +1,5 @@
-// torch-env activated: answers a job's shell that has activated an environment, with the lines to evaluate.
+// torch-env activated: answers a job's shell that has entered or left an environment, with the lines to
+// evaluate.
 #include "cli/subcommands.hpp"
 #include "core/files.hpp"
 #include "libraries/own_libraries.hpp"
@@ -14,12 +15,13 @@ int print_library_path(const Arguments& /*arguments*/) {
     const program::Program python = program::python_on_path(environment, working_directory());
     const auto interpreter =
         program::interpreter_from_folders(python, environment, loader::machine_name(system.host().machine));
-    if (const auto torch = interpreter ? torch::installation_of(python, *interpreter) : failure(Error{})) {
-        for (const auto& [name, value] :
-             environment.changes_to(libraries::suit_another_torch(system, *torch, environment))) {
-            print_output(value ? fmt::format("export {}={}\n", name, shell_quote(*value))
-                               : fmt::format("unset {}\n", name));
-        }
+    const auto torch = interpreter ? torch::installation_of(python, *interpreter) : failure(Error{});
+    const Environment suited =
+        libraries::suit_active_torch(system, torch ? std::optional(*torch) : std::nullopt, environment);
+    // In POSIX mode, `export` and a bare `unset` would end the shell for a variable that is read-only.
+    for (const auto& [name, value] : environment.changes_to(suited)) {
+        print_output(value ? fmt::format("declare -gx {}={}\n", name, shell_quote(*value))
+                           : fmt::format("command unset {}\n", name));
     }
     return exit_code::may_run;
 }

@@ -24,11 +24,12 @@ std::string hook_folder_for_empty_path() {
 }
 
 // The activation scripts of venv, uv, conda and mamba all end with `hash -r`, and bash has no other way to
-// tell of them. In a container, the program may be absent.
+// tell of them. The program may be absent, as in a container, and the path read-only.
 void watch_activations(Environment& environment) {
     constexpr std::string_view variable = "BASH_FUNC_hash%%";
     constexpr std::string_view function =
-        R"sh(() {{ builtin hash "$@" || return; [ "$*" != -r ] || eval "$({} activated 2>/dev/null)"; }})sh";
+        R"sh(() {{ [ "$*" != -r ] || eval "$({} activated 2>/dev/null)" 2>/dev/null || :; )sh"
+        R"sh(builtin hash "$@"; }})sh";
     if (!environment.has(variable)) {
         Environment watched = environment;
         watched.set(variable, fmt::format(function, shell_quote(installation_prefix() + "/bin/torch-env")));

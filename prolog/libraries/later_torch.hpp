@@ -1,8 +1,7 @@
 // Protects a torch that is chosen after we have gone: in a shell, a notebook or a script that cannot be read.
 // python/later_torch is put on PYTHONPATH. At `import torch` it asks which libraries our folders would
 // displace, and loads those first: ld.so takes a library that is loaded already before it searches.
-// People overwrite PYTHONPATH, so a bash of the job also suits its library path to each environment that it
-// activates.
+// People overwrite PYTHONPATH, so a bash of the job also puts the folders of a wheel that it activates first.
 #pragma once
 
 #include "job/job.hpp"

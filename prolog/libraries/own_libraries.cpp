@@ -26,6 +26,7 @@ constexpr std::string_view library_path = "LD_LIBRARY_PATH";
 constexpr std::string_view added_record = "_TORCH_ENV_LIBS_MODULES";
 constexpr std::string_view first_record = "_TORCH_ENV_LIBS_FIRST";
 constexpr std::string_view dropped_record = "_TORCH_ENV_LIBS_DROPPED";
+constexpr std::string_view active_record = "_TORCH_ENV_LIBS_ACTIVE";  // of the first, those for an activation
 
 void record(Environment& environment, std::string_view name, const Strings& folders) {
     if (folders.empty()) {
@@ -104,6 +105,21 @@ class Protector {
         return dropped;
     }
 
+    // Each library that is restored may need others that were not looked for before.
+    Environment put_own_first() const {
+        Strings first;
+        for (std::size_t before = SIZE_MAX; before != first.size();) {
+            before = first.size();
+            for (const Displacement& displacement : displacements(altered(first, {}))) {
+                const std::string& folder = system_.real(parent_path(displacement.wanted.path));
+                if (is_private(folder) && !contains(first, folder)) {
+                    first.push_back(folder);
+                }
+            }
+        }
+        return altered(first, {});
+    }
+
     bool loads(const Environment& environment) const { return forecast(environment).faults.empty(); }
 
   private:
@@ -175,21 +191,6 @@ class Protector {
                !contains(start_.list(library_path), folder) &&
                (contains(folder, "/site-packages/") || contains(folder, "/dist-packages/") ||
                 is_inside(folder, system_.real(parent_path(torch_.build.folder))));
-    }
-
-    // Each library that is restored may need others that were not looked for before.
-    Environment put_own_first() const {
-        Strings first;
-        for (std::size_t before = SIZE_MAX; before != first.size();) {
-            before = first.size();
-            for (const Displacement& displacement : displacements(altered(first, {}))) {
-                const std::string& folder = system_.real(parent_path(displacement.wanted.path));
-                if (is_private(folder) && !contains(first, folder)) {
-                    first.push_back(folder);
-                }
-            }
-        }
-        return altered(first, {});
     }
 
     std::optional<std::string> folder_at_fault(const Environment& environment) const {
@@ -286,6 +287,7 @@ Environment note_module_folders(const Job& job, Environment environment) {
     }
     environment.unset(first_record);
     environment.unset(dropped_record);
+    environment.unset(active_record);
 
     const Strings before = job.incoming.list(library_path);
     const Strings earlier = noted_folders(job.request.environment);
@@ -321,29 +323,35 @@ Environment protect_own_libraries(loader::System& system, const program::Program
     return Protector(system, program, torch, environment).protect();
 }
 
-Environment suit_another_torch(loader::System& system, const torch::Installation& torch,
-                               Environment environment) {
+// Nothing else is taken off the path, since by now the job may count on any folder there.
+Environment suit_active_torch(loader::System& system, const std::optional<torch::Installation>& torch,
+                              Environment environment) {
+    for (const std::string& folder : environment.list(active_record)) {
+        Strings path = split(environment.get(library_path), ':', Empty::keep);
+        // An earlier one is the job's own.
+        if (const auto last = std::find(path.rbegin(), path.rend(), folder); last != path.rend()) {
+            path.erase(std::next(last).base());
+        }
+        record(environment, library_path, path);
+        environment.remove_entry(first_record, folder);
+    }
+    environment.unset(active_record);
+    if (!torch) {
+        return environment;
+    }
     Environment frozen = environment;
     freeze_module_folders(frozen);
     const program::Program python;
-    // The earlier torch may still be in use, so what was done for it stays unless it is in the way.
-    if (const Protector as_it_is(system, python, torch, frozen);
-        as_it_is.protect() == frozen && as_it_is.loads(frozen)) {
-        return environment;
-    }
-    for (const std::string& folder : environment.list(first_record)) {
-        environment.remove_entry(library_path, folder);
-    }
-    // Last, since the job may have loaded a toolkit of its own meanwhile.
-    for (const std::string& folder : environment.list(dropped_record)) {
-        if (!contains(environment.list(library_path), folder)) {
-            environment.append(library_path, folder);
+    const Protector protector(system, python, *torch, frozen);
+    if (const Environment suited = protector.put_own_first();
+        suited.has(first_record) && protector.loads(suited)) {
+        environment.set(library_path, suited.get(library_path));
+        environment.set(active_record, suited.get(first_record));
+        for (const std::string& folder : suited.list(first_record)) {
+            environment.append(first_record, folder);
         }
     }
-    environment.unset(first_record);
-    environment.unset(dropped_record);
-    record(environment, added_record, noted_folders(environment));
-    return protect_own_libraries(system, python, torch, environment);
+    return environment;
 }
 
 bool torch_loads(const Job& job, const torch::Installation& torch, const Environment& environment) {

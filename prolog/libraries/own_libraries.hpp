@@ -26,9 +26,9 @@ void freeze_module_folders(Environment& environment);
 Environment protect_own_libraries(loader::System& system, const program::Program& program,
                                   const torch::Installation& torch, const Environment& environment);
 
-// The same for an environment that a job has already, perhaps adjusted for an earlier torch.
-Environment suit_another_torch(loader::System& system, const torch::Installation& torch,
-                               Environment environment);
+// For a running shell: puts the folders of the torch that it has activated first, in place of the last one's.
+Environment suit_active_torch(loader::System& system, const std::optional<torch::Installation>& torch,
+                              Environment environment);
 
 // Whether the model loads `torch` in `environment`, once that is adjusted.
 bool torch_loads(const Job& job, const torch::Installation& torch, const Environment& environment);

@@ -97,7 +97,7 @@ void follow_script(Job& job, Job loaded) {
         suit_commands(loaded, pythons);
         settle_anew(job, loaded);
     }
-    if (std::ranges::any_of(pythons, has_other_torch) && has_torch_beyond_the_hook(job)) {
+    if (!pythons.empty() && has_torch_beyond_the_hook(job)) {
         settle_anew(job, std::move(loaded), pythons);
     }
     // Only a gap in the profile needs that excuse.

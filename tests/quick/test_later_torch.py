@@ -38,15 +38,37 @@ def test_each_torch_of_a_shell_gets_the_libraries_that_suit_it(host, cuda):
 def test_a_torch_that_a_shell_activates_does_not_count_on_the_hook(host, cuda):
     wheels = [rivals.torch_for(host, name, release, self_contained=True)
               for name, release in (("first", "12.2.0"), ("second's", "12.4.1"))]
-    newer = rivals.toolkit(host.modules, "cuda/12.4.1").prefix / "lib64"
-    spack = rivals.torch_for(host, "spack", "12.4.1", runpath=newer)
     site = rivals.torch_for(host, "site", "12.1.1")
-    starts = ["PYTHONPATH=. python", "python -I", "env -u PYTHONPATH python", "python -E"]
+    starts = ["PYTHONPATH=. python", "python -I", "python -E"]
     lines = [f"source {shlex.quote(str(folder))}/activate; {start} train.py\n"
-             for folder, start in zip((*wheels, spack, site), starts)]
+             for folder, start in zip((*wheels, site), starts)]
     own = [next(wheel.parent.glob("lib/*/site-packages/nvidia/all/lib")) for wheel in wheels]
     assert in_shell(host, "set -eu\n" + "".join(lines)) == [
-        f"torch on {folder}" for folder in (*own, newer, cuda.prefix / "lib64")]
+        f"torch on {folder}" for folder in (*own, cuda.prefix / "lib64")]
+
+
+@pytest.mark.parametrize("before", [
+    "export LD_LIBRARY_PATH={lib}:$LD_LIBRARY_PATH", "set +h",
+    "set -e; readonly LD_LIBRARY_PATH", "set -eo posix; readonly LD_LIBRARY_PATH"])
+def test_an_activation_takes_nothing_off_the_path_and_is_undone(host, cuda, before):
+    wheel = rivals.torch_for(host, "wheel", "12.4.1", self_contained=True)
+    newer = rivals.toolkit(host.modules, "cuda/12.4.1").prefix / "lib64"
+    spack = rivals.torch_for(host, "spack", "12.4.1", runpath=newer)
+    steps = [before.format(lib=cuda.prefix / "lib64"), f". {wheel}/activate", f". {spack}/activate",
+             "deactivate"]
+    lines = "".join(f"{step} || :; echo $LD_LIBRARY_PATH\n" for step in steps)
+    first, with_wheel, *rest = in_shell(host, lines)
+    assert rest == [first, first] and set(first.split(":")) <= set(with_wheel.split(":"))
+    assert ("nvidia" in with_wheel) == ("readonly" not in before)
+
+
+@pytest.mark.parametrize("is_active", [False, True])
+def test_a_toolkit_that_a_script_loads_and_purges_is_not_left_ahead_of_a_wheel(host, cuda, is_active):
+    wheel = rivals.torch_for(host, "wheel", "12.4.1", self_contained=True)
+    host.write("run.sh", f". {wheel}/activate\nmodule load {cuda.name}; module purge\n"
+                         "PYTHONPATH=. python train.py\n")
+    job = host.torch_env(*RUN, "bash", "run.sh", env={"PATH": f"{wheel}:" * is_active + host.env["PATH"]})
+    assert job.stdout.startswith(f"torch on {wheel.parent}"), job
 
 
 def test_hash_works_as_it_would_have(host, cuda):
