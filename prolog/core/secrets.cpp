@@ -27,7 +27,9 @@ std::string without_secrets(std::string text, const Environment& environment) {
     }
     // The user and password of a URL.
     for (std::size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at + 1)) {
-        const std::string host = text.substr(at + 3, text.find_first_of("/ \n", at + 3) - at - 3);
+        // A password may have a slash in it.
+        const std::string url = text.substr(at + 3, text.find_first_of(" \n", at + 3) - at - 3);
+        const std::string host = url.substr(0, url.find(':') < url.find('/') ? url.size() : url.find('/'));
         if (const std::size_t end = host.rfind('@'); end != std::string::npos) {
             text.replace(at + 3, end, "...");
         }

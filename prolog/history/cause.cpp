@@ -6,6 +6,7 @@
 #include "facts/store.hpp"
 #include "launch/checks.hpp"
 #include "pipeline/flow.hpp"
+#include "step/marks.hpp"
 #include "submission/before_queue.hpp"
 #include "submission/job_options.hpp"
 
@@ -96,6 +97,14 @@ constexpr std::array<Ending, 6> endings{{
     {"CANCELLED", "cancelled", "was cancelled"},
 }};
 
+// By the last mark of ours there, unless that is of a move.
+std::string refusal_in(const std::string& comment) {
+    const std::size_t mark = comment.rfind(step::mark_start);
+    const std::string rest = mark == std::string::npos ? "" : comment.substr(mark + step::mark_start.size());
+    const std::string id = rest.substr(0, rest.find(' '));
+    return contains(id, ".") ? id : "";
+}
+
 // Cut only after its secrets are out, since half of one would not be recognised.
 std::string shown_error(const DeadJob& job) {
     constexpr std::size_t longest_shown = 400;
@@ -113,11 +122,11 @@ Explanation of_environment(const DeadJob& job, const std::string& subject) {
             : fmt::format("{} ended with the code {}, after one of its commands had died of its environment",
                           subject, code);
     if (faults.empty() || fit_of(faults.front(), output) == Fit::none) {
-        return {
-            "environment",
-            fmt::format("the last error of {} points to its environment, which {} now: {}", subject,
-                        job.request.command.empty() ? "cannot be looked at" : "does not show that fault here",
-                        shown_error(job))};
+        const char* const outlook = job.request.command.empty()
+                                        ? "its command is not known, so try `torch-env check` on that"
+                                        : "no check finds that fault here now";
+        return {"environment", fmt::format("the last error of {} points to its environment, but {}: {}",
+                                           subject, outlook, shown_error(job))};
     }
     for (Finding& finding : faults) {
         if (fit_of(finding, output) == Fit::name) {
@@ -161,6 +170,12 @@ Explanation explain_death(const DeadJob& job) {
     }
     if (!output.rests_on.empty()) {
         return of_environment(job, subject);
+    }
+    // srun keeps no output, but the refusal has left its id.
+    if (const std::string id = refusal_in(job.record.comment);
+        !id.empty() && output.files.empty() && state != "COMPLETED") {
+        return {"environment",
+                fmt::format("{} was refused for {}; see `torch-env explain {}`", subject, id, id)};
     }
     const std::string error = shown_error(job);
     if (output.lacked_memory) {

@@ -200,7 +200,9 @@ void add_from_slurm(DeadJob& job, const Strings& files, const slurm::Controller&
     job.output = read_output(files.empty() ? output_files(record, submission) : files);
     const std::optional<Environment> stored = slurm::stored_environment(controller, record);
     job.discreet = report::Discreet({request.environment, stored.value_or(Environment())},
-                                    record.submit_line + '\n' + submission.script.value_or(""));
+                                    join({record.submit_line, record.command, submission.script.value_or(""),
+                                          plain_text(join_path(record.directory, ".env"), 1U << 16U)},
+                                         "\n"));
     request.directory = record.directory;
     request.environment = stored.value_or(request.environment);
     if (!stored) {
@@ -270,9 +272,10 @@ Result<DeadJob> recall_job(const Strings& words, Request request) {
                        tasks.error().message);
     }
     if (const auto owner = other_owner(controller, *name)) {
-        return failure(ErrorKind::denied,
-                       "job {} is {}'s, and only that user can have it judged. You can name its output file",
-                       *name, *owner);
+        return failure(
+            ErrorKind::denied,
+            "job {} is {}'s, and only that user can have it judged. You can name its output file alone",
+            *name, *owner);
     }
     pick_task(*tasks, job);
     add_from_slurm(job, files, controller);

@@ -23,7 +23,8 @@ struct Sign {
 // The first that fits counts.
 const std::vector<Sign>& signs_of_environment() {
     static const std::vector<Sign> signs = {
-        {"shared object|shared libraries|GLIBC|CXXABI|undefined symbol|Illegal instruction",
+        {"shared object|shared libraries|GLIBC|CXXABI|undefined symbol|Illegal instruction|not found in the "
+         "system path",
          {Needs::libraries, Needs::installation, Needs::packages}},
         {"not compiled with CUDA", {Needs::torch_build}},
         {"NVIDIA driver|no kernel image|driver version is insufficient|No CUDA GPUs|No HIP GPUs|invalid "
@@ -31,10 +32,9 @@ const std::vector<Sign>& signs_of_environment() {
          {Needs::driver, Needs::request, Needs::devices, Needs::device_variables}},
         {"ModuleNotFoundError|ImportError|No module named",
          {Needs::imports, Needs::packages, Needs::installation, Needs::command}},
-        {"command not found|execve()|bad interpreter|can't open file|Lmod has detected|Unable to locate a "
-         "modulefile|"
-         "CondaError|EnvironmentNameNotFound|activate: No such file|python: No such file|using env:// "
-         "rendezvous",
+        {"command not found|execve()|bad interpreter|can't open file|Lmod has detected|"
+         "Unable to locate a modulefile|CondaError|EnvironmentNameNotFound|activate: No such file|"
+         "python: No such file|using env:// rendezvous",
          {Needs::command, Needs::profile}},
     };
     return signs;
@@ -154,14 +154,18 @@ class Reader {
                                      "ChildFailedError|CalledProcessError|ProcessRaisedException|"
                                      "ProcessExitedException|SignalException");
         if (is_error && !has_any(line, "Warning|WARN|warning") && (!is_echo || output_.last_error.empty())) {
+            output_.caught_error = std::exchange(is_chained_, false) ? output_.last_error : "";
             output_.last_error = trim(line.substr(0, longest_error));
         }
+        is_chained_ =
+            is_chained_ || has_any(line, "During handling of the above exception|was the direct cause of");
     }
 
     Output& output_;
     bool in_report_ = false;
     bool in_refusal_ = false;
     bool is_first_frame_ = false;
+    bool is_chained_ = false;
 };
 
 }  // namespace
@@ -179,6 +183,10 @@ Output read_output(const Strings& files) {
         for (const std::string& line : split(replace_all(*text, "\r", "\n"), '\n')) {
             reader.take(without_rank(line));
         }
+    }
+    // A library that cannot load its parts often says so in words of its own, or blames the wrong one.
+    if (std::ranges::count(grounds_of_error(output.caught_error), Needs::libraries) > 0) {
+        output.last_error = output.caught_error;
     }
     output.rests_on = grounds_of_error(output.last_error);
     const std::string_view module = between(output.last_error, "No module named '", "'");

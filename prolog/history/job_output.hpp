@@ -10,8 +10,9 @@ namespace torch_env::history {
 
 // A part that the output does not have is empty.
 struct Output {
-    Strings files;           // that could be read
-    std::string last_error;  // one line, with any secret that it quotes
+    Strings files;             // that could be read
+    std::string last_error;    // one line, with any secret that it quotes
+    std::string caught_error;  // the one that Python was handling as it raised that
     // What a check of ours would rest on, if that error is of a kind that an environment causes.
     std::vector<Needs> rests_on;
     std::string lacked_module;   // by that error, less any submodule

@@ -18,7 +18,8 @@ bool has_one_of(std::string_view word, const char* letters) {
 
 // `gap` stands between the two. After a bare space or a colon, most words are prose.
 bool is_labelled(std::string_view label, std::string_view gap, std::string_view value) {
-    static const Strings endings = split("token key secret password passwd credential signature auth", ' ');
+    static const Strings endings =
+        split("token key secret password passwd pass credential signature sig auth", ' ');
     const std::string name = to_lower(label);
     if (value.starts_with('$') || value.starts_with('-') || has_one_of(gap, "\r\n;&")) {
         return false;
@@ -51,7 +52,8 @@ std::vector<Environment> secrets_in(std::string_view text) {
         end = std::min(text.find_first_of(between_words, start), text.size());
         const std::string_view word = text.substr(start, end - start);
         if (is_labelled(label, gap, word) || has_shape_of_token(word)) {
-            const std::string_view value = text.substr(start, text.find_first_of(after_value, start) - start);
+            const char* const ends = gap.ends_with('\'') ? "'\n" : gap.ends_with('"') ? "\"\n" : after_value;
+            const std::string_view value = text.substr(start, text.find_first_of(ends, start) - start);
             secrets.emplace_back().set("SECRET", value);
         }
         label = word;

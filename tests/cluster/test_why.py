@@ -25,6 +25,13 @@ def test_a_missing_library_gets_its_module(cluster, modules):
         assert "error[library.missing]" in told.stdout and "module load cuda/12.1.1" in told.stdout, told
 
 
+def test_a_secret_in_the_jobs_dotenv_file_is_hidden(cluster):
+    cluster.write(".env", "MY_TOKEN=in-a-dotenv-file\n")
+    cluster.write("dies.py", "import os\nraise ValueError(os.getenv('MY_TOKEN'))\n")
+    job = cluster.sbatch(f"set -a; . ./.env; {PYTHON} dies.py")
+    assert "in-a-dotenv-file" in job.stderr and why(cluster, job.id).stdout.endswith("ValueError: $SECRET\n")
+
+
 def test_the_last_error_picks_among_the_faults(cluster):
     facts.collect(cluster)
     job = cluster.sbatch(f"{PYTHON} -c 'import first_absent'\n{PYTHON} -c 'import second_absent'",

@@ -27,6 +27,9 @@ def why(host, text):
     ("job.sh: line 3: conda: command not found\n", "environment", "conda: command not found"),
     ("error[device.lost]: gone\ntorch-env: this job was moved off gpu01\nKeyError: 1\n", "program",
      "KeyError"),
+    ("OSError: libcudart.so.12: cannot open shared object file\n\nDuring handling of the above exception, "
+     "another exception occurred:\n\nValueError: libcublas is absent\n", "environment", "libcudart.so.12"),
+    ("OSError: libx.so: cannot open shared object file\nTraceback\nValueError: later\n", "program", "later"),
     ("", "unknown", "shows no error"),
 ])
 def test_the_cause(host, text, cause, says):
@@ -45,7 +48,7 @@ def test_the_traceback_leads_to_the_script(host):
     assert "python.no-torch" not in [finding["id"] for finding in why(host, died)["findings"]]
     host.write("train.py", "import absent\n")
     (packages / "absent.py").write_text("")
-    assert "does not show that fault here now" in why(host, died)["summary"]
+    assert "no check finds that fault here now" in why(host, died)["summary"]
 
 
 def test_a_log_starts_nothing_that_it_names(host):
@@ -69,6 +72,7 @@ def test_a_log_starts_nothing_that_it_names(host):
     "CalledProcessError: Command '['python', 'a.py', '--hub_token', 'in-a-command']' failed",
     "HTTPError: 403 for url: https://example.org/model?X-Amz-Signature=in-a-query&page=2",
     "ValueError: {'Authorization': 'Bearer in-a-header-of-a-request', 'api_key': 'in-a-dict-1'}",
+    "ValueError: password='a phrase in-a-quote', db_pass=in-a-pass, postgres://u:p@x/in-a-url@db/x",
     "ValueError: 'hf_in-a-TokenOfTheUsualShape' is invalid",
 ])
 def test_no_secret_is_passed_on(host, text):
