@@ -192,7 +192,7 @@ void vet_submission(PluginSettings settings) {
         // Given to sbatch or salloc, the other options wait for a step that names a profile.
         for (const std::string option : {"torch-dist", "torch-preflight"}) {
             if (spank_context() == S_CTX_LOCAL && given_options().count(option) > 0 &&
-                given_options().count("torch-env") == 0) {
+                given_options().count("torch-env") == 0 && !has_variable_for(option)) {
                 tell_user("torch-env: --" + option + " does nothing without --torch-env\n");
             }
         }

@@ -35,8 +35,8 @@ std::string inherited_variable(std::string option) {
 }
 
 // SBATCH_TORCH_ENV, for "SBATCH" and "torch-env".
-std::string variable_for(const std::string& client, const Option& option) {
-    std::string name = client + '_' + option.name;
+std::string variable_for(const std::string& client, const std::string& option) {
+    std::string name = client + '_' + option;
     for (char& letter : name) {
         letter = letter == '-' ? '_' : static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
     }
@@ -53,7 +53,7 @@ bool is_last_resort(const Option& option, const std::string& value) {
 void take_options_from_variables() {
     const char* const client = spank_context() == S_CTX_LOCAL ? "SLURM" : is_sbatch() ? "SBATCH" : "SALLOC";
     for (const Option& option : plugin_options) {
-        const char* const found = std::getenv(variable_for(client, option).c_str());
+        const char* const found = std::getenv(variable_for(client, option.name).c_str());
         const std::string value(trim(found == nullptr ? "" : found));
         const std::string word = to_lower(value);
         const bool is_off = option.argument == nullptr && (word == "0" || word == "no" || word == "false");
@@ -65,14 +65,18 @@ void take_options_from_variables() {
     }
 }
 
+bool has_variable_for(const std::string& option) {
+    return std::getenv(variable_for("SLURM", option).c_str()) != nullptr;
+}
+
 void settle_variables() {
     for (const Option& option : plugin_options) {
-        if (const char* const value = std::getenv(variable_for("SBATCH", option).c_str());
+        if (const char* const value = std::getenv(variable_for("SBATCH", option.name).c_str());
             value != nullptr && is_last_resort(option, value) &&
             given().emplace(option.name, "auto").second) {
             setenv(inherited_variable(option.name).c_str(), "auto", 1);
         }
-        const std::string name = variable_for("SLURM", option);
+        const std::string name = variable_for("SLURM", option.name);
         const auto chosen = given().find(option.name);
         if (chosen != given().end() && std::getenv(name.c_str()) != nullptr) {
             setenv(name.c_str(), option.argument == nullptr ? "1" : chosen->second.c_str(), 1);

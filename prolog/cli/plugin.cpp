@@ -37,11 +37,6 @@ Request request_of(const protocol::Question& question) {
     return request;
 }
 
-// Under a default, a wrong option concerns only a job that uses PyTorch: it may come from a login shell.
-void refuse_options(const protocol::Question& question, const Error& error) {
-    send({true, exit_code::usage, question.local_rank == 0 ? own_line(error.message) : ""});
-}
-
 void answer_client(const protocol::Question& question, Request request, const Result<void>& options) {
     const Environment& environment = request.environment;
     const bool is_srun = question.occasion == "srun";
@@ -59,7 +54,9 @@ void answer_client(const protocol::Question& question, Request request, const Re
         return send({.complete = true});
     }
     if (!options) {
-        return refuse_options(question, options.error());
+        // A step's node says so. The job has not asked for us, and a login shell may have set that option.
+        return send(
+            {true, exit_code::may_run, is_srun ? "" : own_line("not checked: " + options.error().message)});
     }
     if (question.terminal) {
         imports::show_progress_on_terminal();
@@ -85,11 +82,10 @@ void answer_task(const protocol::Question& question, Request request, const Resu
          !step::adopt_default(session, request, question.defaults.begin()->second, board))) {
         return send({.complete = true});
     }
-    if (!options) {
-        return refuse_options(question, options.error());
-    }
-    const bool speaks = !question.mistake.empty() && question.local_rank == 0 && request.task.node_rank == 0;
-    const std::string line = speaks ? own_line(question.mistake) : "";
+    // Under a default, the job goes on without a wrong option.
+    const std::string mistake = options ? question.mistake : options.error().message;
+    const bool speaks = !mistake.empty() && question.local_rank == 0 && request.task.node_rank == 0;
+    const std::string line = speaks ? own_line(mistake) : "";
     if (!question.mistake.empty() && session.policy(request).mode == Mode::enforce) {
         return send({true, exit_code::our_failure, line});
     }
@@ -108,7 +104,7 @@ int answer_plugin(const Arguments& /*arguments*/) {
     Request request = request_of(*question);
     const Result<void> options = read_plugin_options(question->options, request);
     if (!options && question->defaults.empty()) {
-        refuse_options(*question, options.error());
+        send({true, exit_code::usage, question->local_rank == 0 ? own_line(options.error().message) : ""});
     } else if (question->occasion == "ended") {
         send(step::ending_of(request, slurm::option_of(question->job, "step")));
     } else if (question->occasion == "move") {

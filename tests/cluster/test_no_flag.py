@@ -84,9 +84,14 @@ def test_a_login_shells_variables_do_not_make_a_job_use_torch(cluster, python):
     for env in ({"SLURM_TORCH_DIST": "1", "SLURM_TORCH_PREFLIGHT": "5"}, {"SLURM_TORCH_CHECK": "x"}):
         job = cluster.srun("sh", "-c", "echo ${TORCH_ENV_PROFILE-none} ${RANK-none}", env=env)
         assert (job.code, job.stdout, job.stderr) == (0, "none none\n", ""), job
-    assert cluster.srun(GPU, python, "train.py", env={"SLURM_TORCH_CHECK": "x"}).code == 64
+    job = cluster.srun(GPU, python, "train.py", env={"SLURM_TORCH_CHECK": "x"})
+    assert job.code == 0 and job.stderr.count("SLURM_TORCH_CHECK takes") == 1, job
     ranked = "import os, torch; print(os.environ['RANK'])"
     assert cluster.srun(GPU, python, "-c", ranked, env={"SLURM_TORCH_DIST": "1"}).stdout == "0\n"
+
+
+def test_without_a_default_such_a_variable_is_silent(cluster):
+    assert cluster.srun("true", env={"SLURM_TORCH_DIST": "1"}).stderr == ""
 
 
 def test_a_default_starts_no_python_that_cannot_concern_it(cluster):
