@@ -47,7 +47,7 @@ int stats(const Arguments& arguments) {
 
 Subcommand stats_command() {
     return {"stats", "Count the log's refusals by cause, and see from sacct whether they were right",
-            shared_options({"json"}), "FILE", stats};
+            shared_options({"json"}), "FILE...", stats};
 }
 
 }  // namespace torch_env::cli

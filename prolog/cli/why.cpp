@@ -54,7 +54,7 @@ int why(const Arguments& arguments, Request request) {
 
 Subcommand why_command() {
     return {"why", "Say why a finished job died, from its number or its output file",
-            shared_options({"config", "json"}), "JOB|FILE", with_request(why)};
+            shared_options({"config", "json"}), "JOB|FILE...", with_request(why)};
 }
 
 }  // namespace torch_env::cli

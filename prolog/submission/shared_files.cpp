@@ -79,7 +79,10 @@ std::string SharedFiles::first_unshared(const Strings& paths, bool trusts_os) co
         const bool leads_to_os = belongs_to_os(path) || (sharing_.has(parent_path(path)) &&
                                                          belongs_to_os(real_path(path).value_or(path)));
         if (!trusts_os || !same_os_ || !leads_to_os) {
-            return fmt::format("the nodes may have another {} than this host", path);
+            return fmt::format(
+                "the nodes may have another {} than this host, since it is on no network mount and not in "
+                "the site's shared_folders",
+                path);
         }
     }
     return "";

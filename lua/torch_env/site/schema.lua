@@ -78,7 +78,9 @@ end
 
 local function record(fields)
     local function known_key(key, path)
-        if not fields[key:lower()] then
+        if key:lower() == "default" or (key:lower() == "mode" and not fields.mode) then
+            reject(path, "is not a known key; see default=PARTITIONS:PROFILE:MODE in plugstack.conf")
+        elseif not fields[key:lower()] then
             local nearest = host.nearest(key, util.sorted_keys(fields))
             reject(path, ("is not a known key; did you mean %s?"):format(nearest))
         end
@@ -141,33 +143,34 @@ local function record_of(...)
 end
 
 local profile_keys = {
-    { "modules", module_list, "The modules to load, in order. Without it they are searched for." },
-    { "base", module_list, "Modules to load first, in place of the site's `base`." },
-    { "source", list_of(absolute_path), [[Shell scripts to source, after the modules that are named and before
-        any are searched for.]] },
+    { "modules", module_list, "A list of the modules to load, in order. Without it they are searched for." },
+    { "base", module_list, "A list of modules to load first, in place of the site's `base`." },
+    { "source", list_of(absolute_path), [[A list of scripts to source, after the modules that are named and
+        before any are searched for.]] },
     { "env", variables, "[Variables](#variables-for-jobs) to set." },
     { "default_gres", or_false(matching("^%a[%w:._,/-]*$", 'a GRES such as "gpu:1", or false')),
         [[A GRES such as `"gpu:1"`, which is added at submission to a job that asks for no accelerator. A
         partition's own value counts only if the job names that partition.]] },
     { "glibcxx", glibcxx, "The site's `glibcxx`, for this profile." },
-    { "wheelhouse", absolute_path, "A folder of wheels. pip is held to its torch, and fixes point to it." },
+    { "wheelhouse", absolute_path,
+        "A folder of wheels. pip may install no other torch, and fixes point to it." },
     { "image", absolute_path, "An Apptainer or Singularity image, in which the job's Python runs." },
 }
 
 local whole_profile_keys = {
     { "partitions", map_of(text, record_of(profile_keys)),
-        "Other values of the keys above, by the partition's name. `env` is merged." },
+        "By a partition's name, other values for these keys, except `cpu` and a release. `env` is merged." },
     { "cpu", function(value, path) return value == true or reject(path, "must be true") end,
         "`true` for a profile without accelerators." },
 }
 for _, stack in ipairs(platforms.stacks) do
-    table.insert(whole_profile_keys,
-        { stack, release, ("The release of %s, where the profile's name implies none."):format(stack) })
+    table.insert(whole_profile_keys, { stack, release,
+        ('The release of the `%s` toolkit as a string, where the name implies none.'):format(stack) })
 end
 
 local partition_keys = {
-    { "base", module_list, "Modules to load first, in place of the site's `base`." },
-    { "modulepath", list_of(absolute_path), "More folders for `MODULEPATH`." },
+    { "base", module_list, "A list of modules to load first, in place of the site's `base`." },
+    { "modulepath", list_of(absolute_path), "A list of more folders for `MODULEPATH`." },
     { "env", variables, "More [variables](#variables-for-jobs)." },
 }
 
@@ -181,9 +184,10 @@ local site_keys = {
     { "env", variables, "[Variables](#variables-for-jobs) to set in every job that has a profile." },
     { "module_command", absolute_path, [[Lmod's `libexec/lmod`, or `modulecmd`. The default is the job's
         `LMOD_CMD` or `MODULES_CMD`, else the usual places.]] },
-    { "modulepath", list_of(absolute_path), [[Folders to add to the job's `MODULEPATH`. A job with none gets
-        the submitting shell's, else what `/etc/profile` sets.]] },
-    { "base", module_list, "Modules to load first, where the rest are hidden behind them." },
+    { "modulepath", list_of(absolute_path), [[A list of folders to add to the job's `MODULEPATH`. A job with
+        none gets the submitting shell's, else what `/etc/profile` sets.]] },
+    { "base", module_list,
+        "A list of modules to load first, such as a gateway that makes the others visible." },
     { "choose", callback, "A function that [replaces the search](#replacing-the-search) for modules." },
     { "glibcxx", glibcxx, [[The libstdc++ version that CUDA profiles must provide when the job's torch is not
         known, or `false`. The default is `"3.4.29"`.]] },
@@ -192,7 +196,7 @@ local site_keys = {
     { "node_facts", absolute_path,
         "The folder of the nodes' facts. Without it, jobs are judged only when they start." },
     { "shared_folders", list_of(absolute_path),
-        "Folders that are the same on submit hosts and nodes, although their mounts do not show it." },
+        "A list of folders that are the same on submit hosts and nodes, though no mount shows it." },
     { "job_submit_reroutes", boolean,
         "`false` if the site's `job_submit` plugin neither adds accelerators nor changes a job's nodes." },
     { "import_seconds", seconds, [[How long a job's imports are tried, before the queue and by `check`. The
