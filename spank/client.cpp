@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <slurm/slurm_version.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -87,8 +88,15 @@ class Interruptible {
     Interruptible() {
         sigset_t all;
         sigemptyset(&all);
+        const Deadline patience = Deadline::in(std::chrono::seconds(1));
         for (auto& [number, before] : actions_) {
             sigaction(number, nullptr, &before);
+            // From 26.05 another thread installs the handlers, and must not do so after us.
+            const bool is_awaited = SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0) && !is_sbatch();
+            while (is_awaited && before.sa_handler == SIG_DFL && !patience.passed()) {
+                usleep(1000);
+                sigaction(number, nullptr, &before);
+            }
             std::signal(number, before.sa_handler == SIG_IGN ? SIG_IGN : SIG_DFL);
             sigaddset(&all, number);
         }

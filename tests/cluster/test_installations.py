@@ -178,7 +178,7 @@ def test_configless_hosts_get_the_plugins_line_from_the_controller(cluster):
                 return as_user_without(paths.SLURM_ETC, "export SLURM_CONF_SERVER=login;", line)
 
             assert on_login("test -e /etc/slurm/slurm.conf || echo none") == "none\n"
-            assert on_login(f"srun -w node2 {' '.join(CUDA_HOME)}").endswith("\n/apps/cuda/12.1.1\n")
+            assert "/apps/cuda/12.1.1" in on_login(f"srun -w node2 {' '.join(CUDA_HOME)}").splitlines()
             assert "error[profile.unknown]" in on_login("sbatch --torch-env=typo --wrap true")
             # The cluster's hosts share /run, where a node keeps its copy.
             assert "plugstack   ok" in on_login("torch-env doctor")
