@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "helper.hpp"
+#include "wire/deadline.hpp"
 #include "wire/descriptor.hpp"
 
 namespace torch_env::spank {

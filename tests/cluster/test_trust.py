@@ -1,10 +1,14 @@
 """The manual's trust boundaries: nothing runs as root for a user, and nothing is left behind."""
 
+import os
 import re
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import paths
+from support.cluster import wait_until
 from support.files import write
 from support.jobs import PRINT_ENVIRONMENT, PYTHON, STANDARD, environment_of, loaded
 from support.leftovers import files_of_the_user, own_tmp, processes_of_the_user
@@ -109,18 +113,24 @@ def test_an_odd_module_name_stays_text(cluster, modules):
 @own_tmp()
 def test_the_program_inherits_no_descriptor_child_or_signal_mask(cluster, modules):
     modules.gcc("11.3.0")
-    modules.cuda("12.1.1", body='if mode() == "load" then os.execute("sleep 600 >/dev/null 2>&1 &") end')
+    start = f"sleep 600 >&- 2>&- & echo $! >{cluster.work}/daemon"
+    modules.cuda("12.1.1", body=f'if mode() == "load" then os.execute("{start}") end')
     # The shell reads its own mask, since it blocks every signal while it starts a program.
     show = ("sh", "-c",
             "while read -r line; do case $line in SigBlk*|SigIgn*) echo $line; esac; done </proc/$$/status; "
             "ls /proc/$$/fd; grep -c memfd /proc/$$/maps; "
-            "pgrep -l -u $(id -u) 'sleep|torch|lua'; true")
+            "pgrep -l -P $$ sleep; pgrep -l -u $(id -u) 'torch|lua'; true")
     before = files_of_the_user()
     job = cluster.srun(*CU121, "-n2", "--label", *show)
     assert sorted(job.stdout.splitlines()) == sorted(cluster.srun("-n2", "--label",
                                                                   *show).stdout.splitlines())
     assert "loaded gcc/11.3.0 cuda/12.1.1" in job.stderr
-    assert processes_of_the_user() == []
+    # What the module started is the job's, and has nothing of ours either.
+    daemon = Path("/proc", (cluster.work / "daemon").read_text().strip())
+    assert not any("memfd" in os.readlink(file) for file in (daemon / "fd").iterdir())
+    os.kill(int(daemon.name), signal.SIGKILL)
+    (cluster.work / "daemon").unlink()
+    wait_until(lambda: not processes_of_the_user(), "the module's daemon to end")
     assert files_of_the_user() == before
 
 
