@@ -11,7 +11,7 @@ function(torch_env_group_by_folder target)
     if(DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
         return()
     endif()
-    set(most_bytes 110000)  # about 15 seconds of gcc
+    set(most_bytes 80000)  # about 15 seconds of gcc
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
