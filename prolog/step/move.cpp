@@ -32,12 +32,23 @@ double megabytes_of(const std::string& size) {
                       power == std::string::npos ? 0 : 10 * static_cast<int>(power));
 }
 
-// Those that are large enough for the job, and in its reservation.
+// Of "gres:gpu:2" or "gres/gpu=2"; 0 if there is none.
+long last_number(const std::string& tres) {
+    return parse_integer(tres.substr(tres.find_last_of(":=") + 1)).value_or(0);
+}
+
+// Those that are large enough for the job, and in its reservation. The CPUs that it asked for by the task or
+// by the GPU show only in those that it was given.
 std::set<std::string> fitting_nodes(const slurm::Controller& controller, const Marks& job) {
-    const long cpus = parse_integer(job.field("MinCPUsNode")).value_or(1);
-    const double memory = std::max(megabytes_of(job.field("MinMemoryNode")),
-                                   megabytes_of(job.field("MinMemoryCPU")) * static_cast<double>(cpus));
-    Strings sinfo{"sinfo", "--all", "--exact", "--noheader", "--format=%c %m %N"};
+    const auto number = [&job](const char* field) { return parse_integer(job.field(field)).value_or(1); };
+    const long count = std::max(number("NumNodes"), 1L);
+    const bool has_whole_nodes = job.field("OverSubscribe") == "NO" || job.field("Exclusive") == "NODE";
+    const long cpus = std::max(number("MinCPUsNode"), has_whole_nodes ? 1 : number("NumCPUs") / count);
+    const long gpus = std::max(last_number(job.field("TresPerNode")), 1L);
+    const double memory = std::max({megabytes_of(job.field("MinMemoryNode")),
+                                    megabytes_of(job.field("MinMemoryCPU")) * static_cast<double>(cpus),
+                                    static_cast<double>(last_number(job.field("MemPerTres")) * gpus)});
+    Strings sinfo{"sinfo", "--all", "--exact", "--noheader", "--format=%c %m %d %N"};
     if (const std::string name = job.field("Reservation"); !name.empty()) {
         const auto reservation = controller.ask({"scontrol", "--oneliner", "show", "reservation", name});
         sinfo.push_back("--nodes=" + slurm::field_of(reservation.value_or(""), "Nodes"));
@@ -45,8 +56,9 @@ std::set<std::string> fitting_nodes(const slurm::Controller& controller, const M
     std::set<std::string> nodes;
     for (const std::string& line : split(controller.ask(sinfo).value_or(""), '\n')) {
         const Strings columns = split(line, ' ');
-        if (columns.size() == 3 && parse_integer(columns[0]) >= cpus && megabytes_of(columns[1]) >= memory) {
-            std::ranges::copy(slurm::expand_hosts(columns[2]), std::inserter(nodes, nodes.end()));
+        if (columns.size() == 4 && parse_integer(columns[0]) >= cpus && megabytes_of(columns[1]) >= memory &&
+            megabytes_of(columns[2]) >= megabytes_of(job.field("MinTmpDiskNode"))) {
+            std::ranges::copy(slurm::expand_hosts(columns[3]), std::inserter(nodes, nodes.end()));
         }
     }
     return nodes;

@@ -1,18 +1,17 @@
 """A tree that is moved, a plugin that is built apart from it, and hosts that differ in what they have."""
 
 import json
-import os
 import platform
 import shutil
-import signal
 import struct
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from support import paths
 from support.cluster import admin, wait_until
+from support.daemons import stop_daemon
 from support.files import call, output, symlink, write
 from support.manual import CU121, GPU
 from support.sandbox import slurm
@@ -115,20 +114,12 @@ def hiding(folder):
     return "unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o mode=755 none {folder} && exec "$@"', "sh"
 
 
-def stop(daemon):
-    pid = int((slurm.STATE / f"{daemon}.pid").read_text())
-    os.kill(pid, signal.SIGTERM)
-    with suppress(ChildProcessError):  # the cluster's first process reaps those that it started
-        os.waitpid(pid, 0)
-    wait_until(lambda: not Path(f"/proc/{pid}").exists(), f"{daemon} to end")
-
-
 @contextmanager
 def node2_restarted(cluster, hidden, *options):
     def restart(*command):
         log = paths.LOGS / "node2.log"
         starts = log.read_text().count("slurmd started on")
-        stop("node2")
+        stop_daemon("node2")
         slurm.start_node("node2", *command)
         wait_until(lambda: log.read_text().count("slurmd started on") > starts, "slurmd to start")
         cluster.wait_for_idle()
@@ -170,7 +161,7 @@ def test_configless_hosts_get_the_plugins_line_from_the_controller(cluster):
     write(conf, slurm.SLURM_CONF.replace(f"Include {paths.SLURM_ETC}/extra.conf", extra))
     try:
         cluster.slurm_conf(extra)
-        stop("slurmctld")
+        stop_daemon("slurmctld")
         slurm.daemon("slurmctld", "slurmctld", "-D", "-i")
         cluster.wait_for_idle()
         with node2_restarted(cluster, paths.SLURM_ETC, "--conf-server", "login"):
