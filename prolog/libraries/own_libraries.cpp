@@ -36,11 +36,14 @@ void record(Environment& environment, std::string_view name, const Strings& fold
     }
 }
 
-// A folder that one of the job's own modules has added too is the job's.
+// A folder that the job has added too, by a module or by hand, is the job's.
 Strings noted_folders(const Environment& environment) {
+    const Strings path = environment.list(library_path);
+    const Strings dropped = environment.list(dropped_record);
     Strings folders = environment.list(added_record);
     std::erase_if(folders, [&](const std::string& folder) {
-        return profile::is_shared_entry(environment, std::string(library_path), folder);
+        return std::ranges::count(path, folder) > (contains(dropped, folder) ? 0 : 1) ||
+               profile::is_shared_entry(environment, std::string(library_path), folder);
     });
     return folders;
 }
@@ -335,6 +338,8 @@ Environment suit_active_torch(loader::System& system, const std::optional<torch:
         record(environment, library_path, path);
         environment.remove_entry(first_record, folder);
     }
+    // They are still ours, should the job restore a path that it has saved.
+    note_as_ours(environment, environment.list(active_record));
     environment.unset(active_record);
     if (!torch) {
         return environment;

@@ -59,7 +59,23 @@ def test_an_activation_takes_nothing_off_the_path_and_is_undone(host, cuda, befo
     lines = "".join(f"{step} || :; echo $LD_LIBRARY_PATH\n" for step in steps)
     first, with_wheel, *rest = in_shell(host, lines)
     assert rest == [first, first] and set(first.split(":")) <= set(with_wheel.split(":"))
-    assert ("nvidia" in with_wheel) == ("readonly" not in before)
+    assert ("nvidia" in with_wheel) == (before == "set +h")
+
+
+def test_a_wheels_folder_in_a_path_that_the_job_restores_is_still_ours(host, cuda):
+    first = rivals.torch_for(host, "first", "12.2.0", self_contained=True)
+    second = rivals.torch_for(host, "second", "12.4.1", self_contained=True)
+    lines = (f". {first}/activate; saved=$LD_LIBRARY_PATH; deactivate; LD_LIBRARY_PATH=$saved\n"
+             f". {second}/activate; python -I train.py\n")
+    assert in_shell(host, lines)[0].startswith(f"torch on {second.parent}")
+
+
+def test_an_inner_run_leaves_a_folder_that_the_job_has_added_too(host, cuda):
+    newer = rivals.toolkit(host.modules, "cuda/12.4.1").prefix / "lib64"
+    spack = rivals.torch_for(host, "spack", "12.4.1", runpath=newer)
+    show = f"torch-env {' '.join(RUN)} {spack}/python -c 'import os; print(os.getenv(\"LD_LIBRARY_PATH\"))'\n"
+    paths = in_shell(host, f"{show}export LD_LIBRARY_PATH={cuda.prefix}/lib64:$LD_LIBRARY_PATH\n{show}")
+    assert [f"{cuda.prefix}/lib64" in path for path in paths] == [False, True]
 
 
 @pytest.mark.parametrize("is_active", [False, True])
