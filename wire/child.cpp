@@ -273,6 +273,21 @@ std::optional<int> kill_and_reap(pid_t child, int signal) {
     return std::nullopt;
 }
 
+// A process that stays would die of SIGPIPE if it wrote and nobody read.
+void discard_the_rest(const Descriptor& reader) {
+    pollfd state{reader.get(), POLLIN, 0};
+    if (poll(&state, 1, 0) == 0 || (state.revents & POLLHUP) == 0) {
+        run_child({{"/bin/sh", "-c", "exec >/dev/null 2>&1; cat <&3 &"},
+                   {},
+                   "/",
+                   "",
+                   reader.get(),
+                   {},
+                   Strays::stay},
+                  Deadline::in(2s));
+    }
+}
+
 }  // namespace
 
 std::vector<char*> c_array(const Strings& strings) {
@@ -347,6 +362,10 @@ ProcessOutcome run_child(const Child& request, Deadline deadline) {
         !collect(child, input, {output.reader.get(), errors.reader.get(), failures.reader.get()},
                  {&outcome.output, &outcome.errors, &launch_failure}, deadline);
     const std::optional<int> status = kill_and_reap(child, has_keeper ? cut_short : SIGKILL);
+    if (request.strays == Strays::stay && !outcome.timed_out) {
+        discard_the_rest(output.reader);
+        discard_the_rest(errors.reader);
+    }
     if (launch_failure.size() == sizeof outcome.start_error) {
         std::memcpy(&outcome.start_error, launch_failure.data(), sizeof outcome.start_error);
     } else if (status && !outcome.timed_out) {

@@ -30,6 +30,7 @@ VenvScript read_venv_script(const std::string& file, Environment environment) {
             return !is_usual && value != shell.variables.passed_on(name);
         };
         read.is_edited = read.is_edited || way.lost || way.directory != shell.directory ||
+                         !way.changes.is_empty() ||
                          std::ranges::any_of(way.variables.differences(shell.variables), is_added);
     }
     read.is_edited = read.is_edited || !progress.reading.is_complete();

@@ -3,7 +3,7 @@
 from support import paths, tripwires
 from support.environments import bare_venv
 from support.files import write
-from support.manual import GPU
+from support.manual import GPU, venv
 from support.runners import SCRIPT, conda_like, hand_over, older_toolkit, self_contained_torch
 
 
@@ -33,10 +33,18 @@ srun printenv VIRTUAL_ENV
 def test_what_an_activation_starts_in_the_background_goes_on(cluster):
     prefix = cluster.work / "env"
     self_contained_torch(conda_like(prefix))
-    write(prefix / "etc/conda/activate.d/own.sh", "(sleep 1; touch staged) &\n")
+    write(prefix / "etc/conda/activate.d/own.sh", "(sleep 1; echo out; echo err >&2; touch staged) &\n")
     hand_over(cluster)
     job = cluster.sbatch("for i in $(seq 200); do [ -e staged ] && exit; sleep 0.1; done; exit 1",
                          f"--torch-env={prefix}", "--gres=gpu:1")
+    assert job.code == 0, job
+
+
+def test_a_line_added_to_a_venvs_script_runs(cluster):
+    python, _ = venv(cluster)
+    with python.with_name("activate").open("a") as script:
+        script.write(f"touch {cluster.work}/staged\n")
+    job = cluster.srun(f"--torch-env={python.parents[1]}", "ls", "staged")
     assert job.code == 0, job
 
 
