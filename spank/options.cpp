@@ -66,7 +66,10 @@ void take_options_from_variables() {
 }
 
 bool has_variable_for(const std::string& option) {
-    return std::getenv(variable_for("SLURM", option).c_str()) != nullptr;
+    const auto is_set = [&](const char* client) {
+        return std::getenv(variable_for(client, option).c_str()) != nullptr;
+    };
+    return is_set("SLURM") || is_set("SBATCH") || is_set("SALLOC");
 }
 
 void settle_variables() {

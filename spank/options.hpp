@@ -22,7 +22,7 @@ void take_options_from_variables();
 // After that. SBATCH_TORCH_ENV=auto counts only now, if nothing has named a profile. And within the job, its
 // own options outrank a SLURM_TORCH_ENV that it merely inherits.
 void settle_variables();
-// Whether srun has the option from a variable, such as SLURM_TORCH_DIST.
+// Whether the option may have come from a variable, such as SLURM_TORCH_DIST.
 bool has_variable_for(const std::string& option);
 
 // Those given so far, by long name. The last value counts.

@@ -19,7 +19,7 @@ bool has_one_of(std::string_view word, const char* letters) {
 // `gap` stands between the two. After a bare space or a colon, most words are prose.
 bool is_labelled(std::string_view label, std::string_view gap, std::string_view value) {
     static const Strings endings =
-        split("token key secret password passwd pass credential signature sig auth", ' ');
+        split("token key secret password passwd passphrase pass credential signature sig auth", ' ');
     const std::string name = to_lower(label);
     if (value.starts_with('$') || value.starts_with('-') || has_one_of(gap, "\r\n;&")) {
         return false;
