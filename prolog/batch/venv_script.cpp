@@ -18,6 +18,8 @@ VenvScript read_venv_script(const std::string& file, Environment environment) {
     for (const char* name : {"_OLD_VIRTUAL_PATH", "_OLD_VIRTUAL_PYTHONHOME", "_OLD_VIRTUAL_PS1"}) {
         shell.variables.set(name, {});
     }
+    // uv's script tests that it is sourced, and not run.
+    shell.variables.set("0", {{Value("bash")}});
 
     VenvScript read;
     for (const Shell& way : source(shell, {".", file})) {

@@ -101,6 +101,13 @@ def test_the_fix_for_the_wrong_environment_is_to_name_another(host):
     assert run(host, found.fix.split("=")[1]).code == 0
 
 
+def test_a_script_that_only_tests_how_it_was_started_is_not_taken_for_edited(host):
+    self_contained_torch(bare_venv(host.work / "env"))
+    script = host.work / "env/bin/activate"
+    write(script, '[ "${BASH_SOURCE[0]}" != "$0" ] || exit 1\n' + script.read_text())
+    assert check(host, "--env=./env", "--", "python", "-c", "import absent").serious == {"script.import"}
+
+
 def test_a_moved_venv_runs_where_it_is_now(host):
     self_contained_torch(bare_venv(host.work / "old"))
     with (host.work / "old/bin/activate").open("a") as script:
