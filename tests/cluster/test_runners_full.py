@@ -126,4 +126,4 @@ def test_before_the_queue(cluster):
             cluster.assert_not_submitted(job, "script.import")
     cluster.write("pyproject.toml", PYPROJECT.replace("==1.0", "==2.0"))
     job = cluster.run("sbatch", "--test-only", CU121, GPU, "--wrap=set -e; uv run x.py")
-    assert job.code == 0 and "torch-env" not in job.stderr, job
+    assert job.code == 0 and "not checked" in job.stderr and "error[" not in job.stderr, job
