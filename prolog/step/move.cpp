@@ -42,7 +42,9 @@ long last_number(const std::string& tres) {
 std::set<std::string> fitting_nodes(const slurm::Controller& controller, const Marks& job) {
     const auto number = [&job](const char* field) { return parse_integer(job.field(field)).value_or(1); };
     const long count = std::max(number("NumNodes"), 1L);
-    const bool has_whole_nodes = job.field("OverSubscribe") == "NO" || job.field("Exclusive") == "NODE";
+    // Slurm 26.05 has a field for this, and there OverSubscribe=NO no longer says so.
+    const std::string exclusive = job.field("Exclusive");
+    const bool has_whole_nodes = exclusive.empty() ? job.field("OverSubscribe") == "NO" : exclusive == "NODE";
     const long cpus = std::max(number("MinCPUsNode"), has_whole_nodes ? 1 : number("NumCPUs") / count);
     const long gpus = std::max(last_number(job.field("TresPerNode")), 1L);
     const double memory = std::max({megabytes_of(job.field("MinMemoryNode")),
