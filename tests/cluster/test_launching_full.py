@@ -44,7 +44,7 @@ def test_the_variables_of_dist_are_foreseen(cluster):
 @pytest.mark.parametrize("name, wasteful, sound, code", [
     ("waste.copies", "-n2", "-n1", TRAIN),
     ("waste.gpus", "--gres=gpu:1", "", TRAIN),
-    ("waste.workers", "-c1", "-c2", loader(4)),
+    ("waste.workers", "-c1", "-c2", loader(4).replace("torch.ones(4)", "[1]")),
 ], ids=["copies", "gpus", "workers"])
 def test_waste_is_told_once(cluster, name, wasteful, sound, code):
     facts.collect(cluster)
