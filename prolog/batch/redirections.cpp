@@ -1,4 +1,5 @@
 // What a statement reads and writes.
+#include <algorithm>
 #include <utility>
 
 #include "batch/shell.hpp"
