@@ -100,8 +100,7 @@ constexpr std::array<Ending, 6> endings{{
 // By the last mark of ours there, unless that is of a move.
 std::string refusal_in(const std::string& comment) {
     const std::size_t mark = comment.rfind(step::mark_start);
-    const std::string rest = mark == std::string::npos ? "" : comment.substr(mark + step::mark_start.size());
-    const std::string id = rest.substr(0, rest.find(' '));
+    const std::string id = mark == std::string::npos ? "" : step::id_in(comment.substr(mark));
     return contains(id, ".") ? id : "";
 }
 

@@ -89,7 +89,7 @@ protocol::Answer ending_of(const Request& request, const std::string& step) {
         return {true};
     }
     marks->withdraw(mark);
-    const std::string id = mark.substr(mark_start.size(), mark.find(' ') - mark_start.size());
+    const std::string id = id_in(mark);
     return {
         true, static_cast<int>(parse_integer(slurm::field_of(mark, "exit")).value_or(0)),
         printable(fmt::format("torch-env: step {} could not start on {} ({}), so its other tasks were ended",

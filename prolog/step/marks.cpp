@@ -47,6 +47,11 @@ Result<std::string> whole_comment(const slurm::Controller& controller, const slu
 
 }  // namespace
 
+std::string id_in(std::string_view mark) {
+    mark.remove_prefix(mark_start.size());
+    return std::string(mark.substr(0, mark.find(' ')));
+}
+
 Result<Marks> Marks::read(const slurm::Controller& controller, const std::string& job) {
     Result<slurm::JobRecord> record = slurm::recent_job(controller, job);
     if (!record) {

@@ -12,6 +12,9 @@ namespace torch_env::step {
 inline constexpr std::string_view mark_start = "torch-env:";
 inline constexpr std::string_view move_note = "torch-env: moved off ";
 
+// The check that a mark names. Empty for a move's.
+std::string id_in(std::string_view mark);
+
 class Marks {
   public:
     // `job` is 17 or 16_1.

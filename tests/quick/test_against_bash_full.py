@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 from support import paths
 
@@ -10,7 +9,7 @@ COUNT = 20_000
 
 
 def test_real_bash_agrees():
-    build = Path(os.environ.get("TORCH_ENV_BUILD") or paths.CHECKOUT / "build-scripts")
-    done = subprocess.run([build / "bin/unit-tests", "[against-bash]"], capture_output=True, text=True,
+    program = paths.HOST_BUILD / "bin/unit-tests"
+    done = subprocess.run([program, "[against-bash]"], capture_output=True, text=True,
                           errors="replace", env={**os.environ, "TORCH_ENV_MADE_SCRIPTS": str(COUNT)})
     assert done.returncode == 0 and f" of {COUNT} scripts" in done.stdout, done.stdout[:20_000]

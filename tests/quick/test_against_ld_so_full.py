@@ -2,13 +2,12 @@
 
 import os
 import subprocess
-from pathlib import Path
 
 from support import paths
 
 
 def test_the_real_loader_agrees():
-    build = Path(os.environ.get("TORCH_ENV_BUILD") or paths.CHECKOUT / "build-scripts")
-    done = subprocess.run([build / "bin/unit-tests", "[differential]"], capture_output=True, text=True,
+    program = paths.HOST_BUILD / "bin/unit-tests"
+    done = subprocess.run([program, "[differential]"], capture_output=True, text=True,
                           errors="replace", env={**os.environ, "TORCH_ENV_GRAPHS": "600"})
     assert done.returncode == 0 and "All tests passed" in done.stdout, done.stdout[:20_000]

@@ -17,10 +17,10 @@ NOBODY = 65534
 
 def copy_of_the_build(prefix: Path) -> Path:
     """The program, where any user can reach it."""
-    build = Path(os.environ.get("TORCH_ENV_BUILD") or paths.CHECKOUT / "build-scripts")
-    shutil.copytree(build / "share", prefix / "share", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(paths.HOST_BUILD / "share", prefix / "share",
+                    ignore=shutil.ignore_patterns("__pycache__"))
     (prefix / "bin").mkdir()
-    return Path(shutil.copy(build / "bin/torch-env", prefix / "bin"))
+    return Path(shutil.copy(paths.HOST_BUILD / "bin/torch-env", prefix / "bin"))
 
 
 @cache

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+HOST_BUILD = Path(os.environ.get("TORCH_ENV_BUILD") or CHECKOUT / "build-scripts")
 
 # Environments record their own path, so the cache is always bound here, wherever it really is.
 CACHE = Path("/var/cache/torch-env-tests")
