@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <exception>
 
@@ -17,12 +18,24 @@ struct Watched {
     std::string step;
 };
 
+// srun exits with 128 plus the highest signal among its tasks. These are above any that ends a step.
+constexpr int signal_for(int code) {
+    return code == exit_code::refused ? 62 : 61;
+}
+
 // Runs before srun's own handler unloads us. glibc lets it call exit, and goes on with the other handlers.
 void correct_exit_code(int status, void* argument) noexcept try {
     const Watched& watched = *static_cast<Watched*>(argument);
     // Where the code is a refusal's already, the helper only withdraws the step's mark.
     if (status < exit_code::refused && status != exit_code::our_failure) {
         return;
+    }
+    for (const int code : {exit_code::refused, exit_code::our_failure}) {
+        if (status == 128 + signal_for(code)) {
+            tell_user("torch-env: step " + watched.step +
+                      " could not start, for the reason above, so its other tasks were ended\n");
+            std::exit(code);
+        }
     }
     protocol::Question question;
     question.occasion = "ended";
@@ -49,6 +62,15 @@ void watch_step(spank_t handle, const PluginSettings& settings) {
         watched.settings.deadline = std::chrono::seconds(3);
         on_exit(correct_exit_code, &watched);
     }
+}
+
+void exit_by_signal(int code) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal_for(code));
+    sigprocmask(SIG_UNBLOCK, &one, nullptr);
+    std::signal(signal_for(code), SIG_DFL);
+    kill(getpid(), signal_for(code));
 }
 
 }  // namespace torch_env::spank

@@ -8,4 +8,7 @@ namespace torch_env::spank {
 // In srun, as it is about to launch its step.
 void watch_step(spank_t handle, const PluginSettings& settings);
 
+// In a task, where no mark in the job's record can tell srun: dies of a signal that stands for the code.
+void exit_by_signal(int code);
+
 }  // namespace torch_env::spank

@@ -12,6 +12,7 @@
 #include <new>
 
 #include "helper.hpp"
+#include "srun_exit.hpp"
 #include "step_kill.hpp"
 #include "wire/deadline.hpp"
 #include "wire/exit_code.hpp"
@@ -157,6 +158,9 @@ void start_task(spank_t handle, const PluginSettings& settings) {
         }
         if (!answer.reason_to_move.empty()) {
             have_job_moved(question, answer.reason_to_move, settings);
+        }
+        if (answer.lacks_mark) {
+            exit_by_signal(answer.exit_code);
         }
         _exit(answer.exit_code);  // not exit(): the handlers are slurmstepd's
     }

@@ -39,6 +39,7 @@ void each_field(Answer& answer, const Visit& visit) {
     visit("job", answer.job);
     visit("ends_step", answer.ends_step);
     visit("reason_to_move", answer.reason_to_move);
+    visit("lacks_mark", answer.lacks_mark);
 }
 
 template <class Field>

@@ -56,6 +56,7 @@ struct Answer {
     Options job;                 // Slurm options to set, at submission
     bool ends_step = true;       // if it stops the task: false when another node ends the step
     std::string reason_to_move;  // of a refused batch job that another node may suit
+    bool lacks_mark = false;     // a refused step of several nodes, of which the job's record cannot tell
 };
 
 std::string encode(const Question& question);

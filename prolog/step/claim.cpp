@@ -42,7 +42,7 @@ Refusal claim_step(const Request& request, const std::string& step, const Verdic
     };
 
     Result<Marks> marks = marks_of(controller, step);
-    Refusal refusal{.excluded = marks ? marks->field("ExcNodeList") : ""};
+    Refusal refusal{Claim::failed, marks ? marks->field("ExcNodeList") : ""};
     // Another step of the job may write over ours.
     while (marks && mark_of(*marks, step).empty()) {
         if (!marks->add(fmt::format("{}{}{}node={} exit={}", mark_start, verdict.findings.front().finding.id,
@@ -69,8 +69,8 @@ Refusal record_refusal(const Request& request, const std::string& step, const Ve
     const slurm::Task& task = request.task;
     const bool ends_others = task.step == slurm::Step::srun && !request.independent_tasks &&
                              (task.nodes > 1 || request.environment.has("SLURM_HET_SIZE"));
-    if (ends_others && !step.empty() && request.deadline.left() >= 3s) {
-        return claim_step(request, step, verdict);
+    if (ends_others && !step.empty()) {
+        return request.deadline.left() >= 3s ? claim_step(request, step, verdict) : Refusal{Claim::failed};
     }
     Result<Marks> marks = has_news
                               ? Marks::read({request.environment, request.deadline.capped(2s)}, task.job_id)

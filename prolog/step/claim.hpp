@@ -10,10 +10,10 @@
 
 namespace torch_env::step {
 
-enum class Claim { won, lost, unknown };
+enum class Claim { needless, won, lost, failed };
 
 struct Refusal {
-    Claim claim = Claim::unknown;
+    Claim claim = Claim::needless;
     std::string excluded;  // the nodes that the job keeps off already
 };
 

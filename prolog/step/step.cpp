@@ -241,10 +241,12 @@ void run_task(Session& session, const Request& request, const Shared& shared, co
         const auto [claim, excluded] =
             refuse_for_node(request, shared.step, verdict, leads || has_own_findings, board);
         keep_exclusions(verdict, excluded);
-        // Among independent tasks, the first node may have nothing to report.
-        const bool is_alone = request.independent_tasks && has_own_findings;
-        leads = claim == Claim::unknown ? leads || is_alone : claim == Claim::won;
+        // With no claim to go by, the first node may have nothing to report.
+        const bool is_alone = (request.independent_tasks && has_own_findings) ||
+                              verdict.findings.front().finding.culprit == Culprit::node;
+        leads = claim == Claim::won || (claim != Claim::lost && (leads || is_alone));
         last.ends_step = claim != Claim::lost;
+        last.lacks_mark = claim == Claim::failed;
         last.reason_to_move = task.step == slurm::Step::batch ? reason_to_move(verdict) : "";
     }
     if (speaks) {

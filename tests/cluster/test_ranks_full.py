@@ -43,6 +43,16 @@ def test_so_does_that_of_an_srun_that_is_a_job_of_its_own(cluster):
     assert "was refused for device.lost" in cluster.torch_env("why", str(job.id)).stdout
 
 
+@pytest.mark.parametrize("kills", [[], ["--kill-on-bad-exit=1"]])
+@pytest.mark.parametrize("broken", ["node1", "node2"])
+def test_with_no_room_for_a_mark(cluster, broken, kills):
+    moves.break_nodes(cluster, broken)
+    job = cluster.srun(*moves.OPTIONS, *kills, "--comment=" + "x" * 1020, "-N2", "-n4", "sleep", "600")
+    assert (job.code, job.stderr.count("To run anyway"), moves.comment(job.id)) == (78, 1, "x" * 1020), job
+    assert job.stderr.endswith("for the reason above, so its other tasks were ended\n"), job
+    cluster.wait_for_idle()
+
+
 def test_so_do_steps_that_are_refused_side_by_side(cluster):
     moves.break_nodes(cluster, "node2")
     step = f"(srun --overlap {unread_script(cluster)} sleep 600; echo $?) &"
