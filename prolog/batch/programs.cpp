@@ -55,6 +55,32 @@ Strings interpreter_for(Shell& shell, const std::string& name, const Found& foun
     return head ? interpreter_of(head->raw(), *found.path) : Strings{};
 }
 
+void note_programs(const Shell& shell, const Values& words) {
+    constexpr std::size_t most_programs = 32;
+    constexpr std::size_t most_words = 16;
+    Progress& progress = *shell.progress;
+    std::vector<OtherProgram>& programs = progress.reading.other_programs;
+    for (const Value& word : std::span(words).first(std::min(words.size(), most_words))) {
+        const Found found =
+            progress.at.in_step || programs.size() == most_programs || word.raw().starts_with('-')
+                ? Found{}
+                : find_on_path(shell, word.raw());
+        if (!found.path || !is_executable_file(*found.path)) {
+            continue;
+        }
+        const Environment environment = environment_of(shell.variables, progress);
+        const auto is_noted = [&](const OtherProgram& other) {
+            return other.path == found.path &&
+                   other.environment.get("LD_LIBRARY_PATH") == environment.get("LD_LIBRARY_PATH");
+        };
+        if (std::ranges::none_of(programs, is_noted)) {
+            programs.push_back(
+                {*found.path, environment,
+                 shell.directory.is_known() ? shell.directory.raw() : progress.start.directory});
+        }
+    }
+}
+
 // A program that is neither Python nor a shell.
 Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_wrapper) {
     const std::string& name = words[0].raw();
@@ -105,6 +131,9 @@ Shells run_file(Shell shell, const Values& words) {
     const bool has_python = mentions_python(words);
     const Strings interpreter = interpreter_for(shell, name, found);
     const bool is_script = !interpreter.empty() && is_shell(interpreter[0]);
+    if (!is_script && !program::is_python_command(file_name(name))) {
+        note_programs(shell, has_python ? Values{words[0]} : words);
+    }
     if (shell.lost || (found.doubt && !is_script)) {
         const Reason reason = found.doubt.value_or(Reason::unknown_value);
         const std::string why =

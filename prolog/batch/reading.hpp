@@ -47,6 +47,13 @@ struct Command {
     bool is_whole_job = false;       // no other line has a launcher or a step, or is left unjudged
 };
 
+// A file that the script runs, or hands to a program that may, and that is neither Python nor a shell.
+struct OtherProgram {
+    std::string path;
+    Environment environment;
+    std::string directory;
+};
+
 // A line that may do the job's work, and that cannot be judged.
 struct Unjudged {
     enum class Reason {
@@ -111,6 +118,7 @@ struct Reading {
     std::vector<Command> commands;  // each of these three in the order met
     std::vector<Unjudged> unjudged;
     std::vector<Mistake> mistakes;
+    std::vector<OtherProgram> other_programs;  // but for those of a step, which is prepared anew
     std::vector<Event> events;
     Environment environment_at_stop;  // at the last line that is unjudged, as far as it was known
     bool stopped_at_preview = false;  // by an Effect that is unknown

@@ -1,5 +1,7 @@
 // torch-env activated: answers a job's shell that has entered or left an environment, with the lines to
 // evaluate.
+#include <unistd.h>
+
 #include "cli/subcommands.hpp"
 #include "core/files.hpp"
 #include "libraries/own_libraries.hpp"
@@ -10,6 +12,9 @@ namespace torch_env::cli {
 namespace {
 
 int print_library_path(const Arguments& /*arguments*/) {
+    // The shell waits for us, and an activation never read the torch on a dead file system.
+    constexpr unsigned most_seconds = 10;
+    alarm(most_seconds);
     const Environment environment = Environment::of_this_process();
     loader::System system;
     const program::Program python = program::python_on_path(environment, working_directory());

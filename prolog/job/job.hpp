@@ -62,6 +62,7 @@ struct Job {
     // A shell script is the Python commands that it reaches, each different one once.
     std::optional<batch::Reading> reading;
     std::vector<Job> commands;
+    Strings folders_in_the_way;  // of its binaries, on our modules' library path
     bool is_cpu_script = false;  // they all turn the accelerators off
     batch::Command line;         // of one such command
 

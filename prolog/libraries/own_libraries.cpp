@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "core/files.hpp"
+#include "libraries/binaries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_model.hpp"
 #include "torch/forecast.hpp"
@@ -17,9 +18,9 @@ const Check library_own_first({
     .id = "library.own-first",
     .needs = Needs::libraries,
     .text = R"(
-The profile's modules would have displaced libraries that PyTorch brings with it, so LD_LIBRARY_PATH was adjusted.
+The profile's modules would have displaced libraries that PyTorch, or a binary of the job, brings with it, so LD_LIBRARY_PATH was adjusted.
 
-Nothing needs doing. PyTorch runs on its own libraries, and the modules' compilers and headers stay available.)",
+Nothing needs doing. It runs on its own libraries, and the modules' compilers and headers stay available.)",
 });
 
 constexpr std::string_view library_path = "LD_LIBRARY_PATH";
@@ -36,34 +37,12 @@ void record(Environment& environment, std::string_view name, const Strings& fold
     }
 }
 
-// A folder that the job has added too, by a module or by hand, is the job's.
-Strings noted_folders(const Environment& environment) {
-    const Strings path = environment.list(library_path);
-    const Strings dropped = environment.list(dropped_record);
-    Strings folders = environment.list(added_record);
-    std::erase_if(folders, [&](const std::string& folder) {
-        return std::ranges::count(path, folder) > (contains(dropped, folder) ? 0 : 1) ||
-               profile::is_shared_entry(environment, std::string(library_path), folder);
-    });
-    return folders;
-}
-
 Environment without_folders(Environment environment, const Strings& folders) {
     for (const std::string& folder : folders) {
         environment.remove_entry(library_path, folder);
     }
     record(environment, dropped_record, folders);
     return environment;
-}
-
-// A binary finds its own libraries by RUNPATH too.
-Environment protect_binary(const Job& job, const Environment& environment) {
-    const Strings ours = environment.list(added_record);
-    if (ours.empty() || !is_binary(job) || binary_starts(job, environment)) {
-        return environment;
-    }
-    const Environment without = without_folders(environment, ours);
-    return binary_starts(job, without) ? without : environment;
 }
 
 class Protector {
@@ -259,14 +238,20 @@ void put_own_libraries_first(Job& job, const std::vector<Job>& commands) {
     } else if (const auto torch = torch_at_hand(job)) {
         job.environment = protect_own_libraries(job.system(), job.program, *torch, noted);
     } else {
-        job.environment = protect_binary(job, noted);
+        job.environment = noted;
+    }
+    Strings in_the_way = folders_in_way_of_binary(job, job.environment);
+    std::ranges::copy(job.folders_in_the_way, std::back_inserter(in_the_way));
+    for (const std::string& folder : in_the_way) {
+        job.environment.remove_entry(library_path, folder);
+        job.environment.append(dropped_record, folder);
     }
     job.adjustment = {before, job.environment.list(first_record), job.environment.list(dropped_record)};
 }
 
 Findings tell_of_adjustment(const Job& job) {
     Finding finding{library_own_first, Basis::advice,
-                    "the profile's modules would have displaced libraries that PyTorch brings, so "
+                    "the profile's modules would have displaced libraries that the job brings, so "
                     "LD_LIBRARY_PATH was adjusted"};
     if (job.adjustment && !job.adjustment->put_first.empty()) {
         finding.evidence.push_back({"put_first", join(job.adjustment->put_first, ":")});
@@ -300,6 +285,17 @@ Environment note_module_folders(const Job& job, Environment environment) {
     });
     record(environment, added_record, added);
     return environment;
+}
+
+Strings noted_folders(const Environment& environment) {
+    const Strings path = environment.list(library_path);
+    const Strings dropped = environment.list(dropped_record);
+    Strings folders = environment.list(added_record);
+    std::erase_if(folders, [&](const std::string& folder) {
+        return std::ranges::count(path, folder) > (contains(dropped, folder) ? 0 : 1) ||
+               profile::is_shared_entry(environment, std::string(library_path), folder);
+    });
+    return folders;
 }
 
 void note_as_ours(Environment& environment, const Strings& folders) {

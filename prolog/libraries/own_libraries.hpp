@@ -16,6 +16,8 @@ Findings tell_of_adjustment(const Job& job);
 // of which folders our loads added, here or in that step.
 Environment note_module_folders(const Job& job, Environment environment);
 
+// A folder that the job has added too, by a module or by hand, is the job's.
+Strings noted_folders(const Environment& environment);
 void note_as_ours(Environment& environment, const Strings& folders);
 bool has_module_folders(const Environment& environment);
 

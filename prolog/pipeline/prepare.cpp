@@ -4,6 +4,7 @@
 #include "job/command_text.hpp"
 #include "job/cpu_step.hpp"
 #include "job/named_environment.hpp"
+#include "libraries/binaries.hpp"
 #include "libraries/later_torch.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
@@ -95,6 +96,10 @@ void follow_script(Job& job, Job loaded) {
     };
     if (std::ranges::any_of(pythons, has_other_torch)) {
         suit_commands(loaded, pythons);
+        settle_anew(job, loaded);
+    }
+    loaded.folders_in_the_way = libraries::folders_in_way_of_script(job, pythons);
+    if (!loaded.folders_in_the_way.empty()) {
         settle_anew(job, loaded);
     }
     if (!pythons.empty() && has_torch_beyond_the_hook(job)) {

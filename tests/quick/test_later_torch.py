@@ -154,13 +154,34 @@ def test_a_job_whose_torch_is_known_gets_no_hook(host, cuda):
         assert host.torch_env(*RUN, *command).stdout == "None\n"
 
 
-def test_a_binary_keeps_the_libraries_of_its_runpath(host, cuda):
+def build_for_newer_cuda(host, *options):
     rivals.sparse_libraries(host.work / "own", "12.4.1")
     source = host.write("main.c", "void sparse_4(void); int main(void) { sparse_4(); }")
-    call("gcc", source, "-o", host.work / "main", host.work / "own/libcusparse.so.12",
-         f"-Wl,-z,now,--enable-new-dtags,-rpath,{host.work}/own")
+    call("gcc", source, "-o", host.work / "main", host.work / "own/libcusparse.so.12", "-Wl,-z,now", *options)
+
+
+def test_a_binary_keeps_the_libraries_of_its_runpath(host, cuda):
+    build_for_newer_cuda(host, f"-Wl,--enable-new-dtags,-rpath,{host.work}/own")
     assert host.shell(f"module load {cuda.name}; ./main").code == 127
     assert host.torch_env(*RUN, "./main").code == 0
+
+
+@pytest.mark.parametrize("line", ["./main", "PATH=$PWD:$PATH; main --fast", "echo 1 | xargs ./main"])
+def test_so_does_one_in_a_script_that_appends_their_folder(host, cuda, line):
+    build_for_newer_cuda(host)
+    host.write("job.sh", f"#!/bin/bash\nexport LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$PWD/own\n{line}\n")
+    assert (host.shell("bash job.sh").code, host.shell(f"module load {cuda.name}; bash job.sh").code > 0) == (0, True)
+    job = host.torch_env(*RUN, "bash", "job.sh")
+    assert job.code == 0, job
+
+
+def test_but_not_at_the_cost_of_a_torch_that_needs_the_toolkit(host, cuda):
+    build_for_newer_cuda(host, f"-Wl,--enable-new-dtags,-rpath,{host.work}/own")
+    site = rivals.torch_for(host, "site", "12.1.1")
+    job = host.torch_env(*RUN, "bash", "-c", f"./main; {site}/python train.py")
+    assert job.stdout == f"torch on {cuda.prefix}/lib64\n", job
+    job = host.torch_env(*RUN, "bash", "-c", f"{site}/python -c 'import torch'; ./main")
+    assert job.code == 0, job
 
 
 @pytest.mark.parametrize("way, said", [("cudart", "error"), ("-pie", "warning"), ("-static", "warning")])
