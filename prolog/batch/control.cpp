@@ -28,7 +28,7 @@ void set_aside(Shells& shells, Shells& ended) {
 
 // What `set -e` and a trap on ERR make of a command's failure. A trap that the command itself sets does not
 // act.
-Shells heed_status(Shell shell, bool had_trap) {
+Shells heed_failure(Shell shell, bool had_trap) {
     const Context& at = shell.progress->at;
     const Settings settings = shell.settings;
     const bool is_trapped = had_trap && settings.on_error.is_empty() != true && !at.in_trap &&
@@ -47,7 +47,18 @@ Shells heed_status(Shell shell, bool had_trap) {
     return std::move(sides.succeeded);
 }
 
+Shells heed_status(Shells shells, bool had_trap) {
+    const auto may_act = [had_trap](const Shell& shell) {
+        return shell.succeeded() != true && (had_trap || shell.settings.errexit);
+    };
+    return std::ranges::none_of(shells, may_act) ? std::move(shells)
+                                                 : each(std::move(shells), [had_trap](Shell shell) {
+                                                       return heed_failure(std::move(shell), had_trap);
+                                                   });
+}
+
 Shells run_list(Shells shells, const Statement& list) {
+    foresee_module_lines(*shells[0].progress, list);
     Shells ended;
     auto past_loads = list.parts.begin();
     for (auto next = list.parts.begin(); next != list.parts.end() && !shells.empty(); ++next) {
@@ -186,20 +197,19 @@ Shells run_unreadable(Shell shell, const Statement& statement) {
                             Grammar::deepest_nesting, Grammar::most_pieces));
 }
 
-Shells run_one(Shell shell, const Statement& statement) {
+Shells run_one(Shell&& shell, const Statement& statement) {
     const bool had_trap = shell.settings.on_error.is_empty() != true;
-    const auto heed = [had_trap](Shell after) { return heed_status(std::move(after), had_trap); };
     switch (statement.type) {
         case Type::simple:
-            return each(run_simple(std::move(shell), statement), heed);
+            return heed_status(run_simple(std::move(shell), statement), had_trap);
         case Type::pipeline:
-            return each(run_pipeline(shell, statement), heed);
+            return heed_status(run_pipeline(shell, statement), had_trap);
         case Type::subshell:
-            return each(run_in_subshell(shell, statement.parts[0]), heed);
+            return heed_status(run_in_subshell(shell, statement.parts[0]), had_trap);
         case Type::arithmetic:
-            return each(run_arithmetic(std::move(shell), statement), heed);
+            return heed_status(run_arithmetic(std::move(shell), statement), had_trap);
         case Type::brackets:
-            return each(run_tested(only(std::move(shell)), statement.parts[0]), heed);
+            return heed_status(run_tested(only(std::move(shell)), statement.parts[0]), had_trap);
         case Type::comparison:
             return run_comparison(std::move(shell), statement);
         case Type::background: {
@@ -281,7 +291,8 @@ Shells run_plain(Shells shells, const Statement& statement) {
         case Type::loop:
             return run_loop(std::move(shells), statement);
         default:
-            return each(std::move(shells), [&](Shell shell) { return run_one(std::move(shell), statement); });
+            return each(std::move(shells),
+                        [&](Shell&& shell) { return run_one(std::move(shell), statement); });
     }
 }
 

@@ -91,6 +91,19 @@ bool only_adds(const Shell& shell, const Strings& arguments) {
 
 }  // namespace
 
+void foresee_module_lines(Progress& progress, const Statement& list) {
+    if (std::ssize(list.parts) <= most_module_lines) {
+        return;
+    }
+    std::set<std::string> asked;
+    for (auto line = list.parts.begin(); line != list.parts.end(); ++line) {
+        if (is_plain_load(*line) && (line == list.parts.begin() || !is_plain_load(line[-1]))) {
+            asked.insert(line->words.back().literal());
+        }
+    }
+    progress.module_lines += std::ssize(asked) > most_module_lines ? std::ssize(asked) : 0;
+}
+
 bool is_plain_load(const Statement& statement) {
     const auto is_spelt = [](const Word& word) {
         const std::string name = word.literal();

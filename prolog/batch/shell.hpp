@@ -185,10 +185,28 @@ struct Sides {
     Shells failed;
     Shells ended;
 };
-Shells only(Shell shell);
-Shells with_status(Shell shell, Value status);
-Shells with_outcome(Shell shell, std::optional<bool> succeeds);
-Shells as_usual(Shell shell);
+// A Shell is dear to move, so these four take one by reference. `way` is copied unless it is an rvalue.
+template <class Way>
+Shells only(Way&& way) {
+    Shells shells;
+    shells.push_back(std::forward<Way>(way));
+    return shells;
+}
+Shells give_status(Shells one, Value status);
+template <class Way>
+Shells with_status(Way&& way, Value status) {
+    return give_status(only(std::forward<Way>(way)), std::move(status));
+}
+template <class Way>
+Shells with_outcome(Way&& way, std::optional<bool> succeeds) {
+    return with_status(std::forward<Way>(way), !succeeds ? Value::of({}) : *succeeds ? "0" : "1");
+}
+template <class Way>
+Shells as_usual(Way&& way) {
+    Shells shells = with_outcome(std::forward<Way>(way), std::nullopt);
+    shells[0].usually_succeeds = true;
+    return shells;
+}
 Value some_failure();
 Variable any_variable();  // perhaps exported
 void append(Shells& shells, Shells more);
@@ -318,6 +336,8 @@ bool is_made(const Shell& shell, const Value& path);
 
 // modules.cpp
 Shells module(Shell shell, const Values& words);
+// A list that has more than the limit is not worth the time that the first of them would take.
+void foresee_module_lines(Progress& progress, const Statement& list);
 // `module load` and names that are spelt out.
 bool is_plain_load(const Statement& statement);
 // Such lines as one, if that comes to the same on each way. The module system takes longer for each module

@@ -10,9 +10,11 @@ constexpr int weight_of_steering = 16;
 
 // Sites' prologs set these on the node, some of them after our last look.
 bool is_set_by_node(const std::string& name) {
-    const Strings words = split(name, '_');
-    return contains(name, "TMP") || contains(words, "TEMP") || contains(words, "LOCAL") ||
-           contains(name, "LOCALSCRATCH") || contains(name, "LSCRATCH") || contains(name, "JOBSCRATCH");
+    const auto has_word = [&name](const char* word) {
+        return contains(name, word) && contains(split(name, '_'), word);
+    };
+    return contains(name, "TMP") || has_word("TEMP") || has_word("LOCAL") || contains(name, "LSCRATCH") ||
+           contains(name, "JOBSCRATCH");
 }
 
 bool is_set_by_slurm(const std::string& name) {

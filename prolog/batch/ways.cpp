@@ -1,6 +1,7 @@
 // How ways through a script part and meet, and what is noted along them.
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "batch/shell.hpp"
 
@@ -51,29 +52,13 @@ Variable any_variable() {
     return either(Variable::unknown(), {.exported = true});
 }
 
-Shells only(Shell shell) {
-    Shells shells;
-    shells.push_back(std::move(shell));
-    return shells;
-}
-
-Shells with_status(Shell shell, Value status) {
-    if (shell.goes_on()) {
+Shells give_status(Shells one, Value status) {
+    if (Shell& shell = one[0]; shell.goes_on()) {
         shell.status =
             shell.lost && status.is_known() && status.raw() != "0" ? Value::of({}) : std::move(status);
         shell.usually_succeeds = false;
     }
-    return only(std::move(shell));
-}
-
-Shells with_outcome(Shell shell, std::optional<bool> succeeds) {
-    return with_status(std::move(shell), !succeeds ? Value::of({}) : *succeeds ? "0" : "1");
-}
-
-Shells as_usual(Shell shell) {
-    Shells shells = with_outcome(std::move(shell), std::nullopt);
-    shells[0].usually_succeeds = true;
-    return shells;
+    return one;
 }
 
 void append(Shells& shells, Shells more) {
@@ -151,6 +136,13 @@ bool is_same(const Shell& one, const Shell& other) {
 
 Shells settle(Shells shells) {
     if (shells.size() < 2) {
+        return shells;
+    }
+    const auto has_twin = [&shells](const Shell& shell) {
+        return std::any_of(std::as_const(shells).data(), &shell,
+                           [&shell](const Shell& other) { return is_same(shell, other); });
+    };
+    if (shells.size() <= most_ways && std::ranges::none_of(shells, has_twin)) {
         return shells;
     }
     Shells kept;

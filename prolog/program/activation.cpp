@@ -70,12 +70,12 @@ void replace_on_path(Environment& environment, const std::string& old_prefix, co
 
 bool steers_python(std::string_view name) {
     const auto starts_it = [name](std::string_view start) {
-        return !name.empty() && name[0] == start[0] && name.starts_with(start);
+        return name[0] == start[0] && name.starts_with(start);
     };
     static const Strings starts =
         split("LD_ PYTHON EBPYTHON PYENV CONDA MAMBA MODULE LMOD HSA_OVERRIDE GLIBC_", ' ');
-    static const Strings whole = split("PATH HOME IFS CDPATH BASH_ENV VIRTUAL_ENV SLURM_EXPORT_ENV", ' ');
-    return contains(whole, name) || std::ranges::any_of(starts, starts_it);
+    return !name.empty() && (is_one_of(name, "PATH HOME IFS CDPATH BASH_ENV VIRTUAL_ENV SLURM_EXPORT_ENV") ||
+                             std::ranges::any_of(starts, starts_it));
 }
 
 Strings steering(Strings scripts) {

@@ -42,6 +42,12 @@ def test_the_lines_that_load_modules(host, modules):
     assert "more than 200 `module` lines" in check(host, "job.sh").not_checked
 
 
+def test_too_many_different_modules_are_seen_before_any_is_loaded(host, modules):
+    host.write("job.sh", "#!/bin/bash\n" + "".join(f"echo; module load tool/{n}\n" for n in range(201))
+               + "python3 -c pass\n")
+    assert "job.sh:2: the script runs more than 200" in check(host, "job.sh").not_checked
+
+
 @pytest.mark.parametrize("names, runs", [("a b c", 1), ("a b a/2", 4)])
 def test_loads_that_only_add_modules_are_asked_as_one(host, modules, names, runs):
     for name in ("a/1", "a/2", "b/1", "c/1"):
