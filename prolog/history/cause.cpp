@@ -187,6 +187,10 @@ Explanation explain_death(const DeadJob& job) {
     if (!faults.empty() && (error.empty() || fit_of(faults.front(), output) != Fit::none)) {
         return {"environment", subject + " cannot have worked, as things stand now", faults};
     }
+    if (job.record.exit_code == "78:0" && output.files.empty()) {
+        return {"environment",
+                subject + " ended with 78, the code of a refusal; the reason went to srun's terminal"};
+    }
     if (contains(error, "Segmentation fault")) {
         return {"unknown", subject + " crashed, and no fault of its environment is found: " + error};
     }

@@ -143,7 +143,12 @@ std::string limit_passed(const Job& job) {
 Findings evaluate_job(const Job& job, bool tries_imports) {
     const bool is_judged = job.usable && job.policy().mode != Mode::off;
     if (const std::string limit = is_judged ? limit_passed(job) : ""; !limit.empty()) {
-        return {.not_checked = {{"python", limit, false}}};
+        Findings findings = job.findings;
+        for (Finding& finding : findings.found) {
+            finding.cast_doubt("the job itself is not checked");
+        }
+        findings.not_checked.push_back({"python", limit, false});
+        return findings;
     }
     Findings findings = is_judged ? evaluate_program(job, tries_imports) : job.findings;
     if (job.usable && job.withheld.may_change_variables()) {
