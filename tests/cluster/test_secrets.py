@@ -45,6 +45,9 @@ LINES = [
     "module load cuda token=$HF_TOKEN\npython3 train.py",
     "cd $HF_TOKEN\npython3 train.py",
     "source keys.sh $HF_TOKEN\npython3 train.py $KEY",
+    "export $(grep -v '^#' keys.env | xargs)\npython3 train.py $KEY",
+    "export $(cat keys.env | xargs)\ncd $KEY\n$KEY train.py",
+    "export $(cat bare.env)\npython3 train.py",
     "echo $HF_TOKEN >$HF_TOKEN.py\npython3 train.py",
     "login() { :; }\nlogin $HF_TOKEN\npython3 train.py",
 ]
@@ -57,6 +60,8 @@ def log(cluster, modules):
     cluster.write("train.py", "import absent\n")
     cluster.write("keyed.py", f"import absent  # {TOKEN}\nkey = '{TOKEN}'\n")
     cluster.write("keys.sh", f"KEY={TOKEN}\n")
+    cluster.write("keys.env", f"# ours\nKEY={TOKEN}\n")
+    cluster.write("bare.env", f"KEY = {TOKEN}\n")
     cluster.write("torchrun", "#!/usr/bin/python3\n", 0o755)
     cluster.write("apptainer", "#!/bin/sh\n", 0o755)
     call("/usr/bin/python3", "-m", "venv", "--without-pip", cluster.work / "other")
