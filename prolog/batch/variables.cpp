@@ -110,15 +110,19 @@ const Variable* Table::find(const std::string& name) const {
 }
 
 void Table::set(const std::string& name, Variable variable) {
+    const std::size_t index = bucket_of(name);
+    const std::size_t hash = mixed(variable.hash(), std::hash<std::string>()(name));
+    if (const auto found = bucket(index).find(name);
+        found != bucket(index).end() && found->second->hash == hash) {
+        return;  // and stays shared
+    }
     if (buckets_.use_count() != 1) {
         buckets_ = buckets_ ? std::make_shared<Buckets>(*buckets_) : std::make_shared<Buckets>();
     }
-    const std::size_t index = bucket_of(name);
     std::shared_ptr<Bucket>& own = buckets_->all[index];
     if (own.use_count() != 1) {
         own = std::make_shared<Bucket>(bucket(index));
     }
-    const std::size_t hash = mixed(variable.hash(), std::hash<std::string>()(name));
     std::shared_ptr<const Entry>& entry = (*own)[name];
     const std::size_t difference = hash - (entry ? entry->hash : 0);
     buckets_->hashes[index] += difference;
