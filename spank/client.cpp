@@ -25,6 +25,7 @@ constexpr std::chrono::seconds longest_wait{20};
 constexpr std::size_t longest_script = std::size_t{4} << 20U;
 
 bool is_ours = false;
+int components = 0;
 
 constexpr std::string_view valued_options =
     "partition gres gpus gpus-per-node gpus-per-socket gpus-per-task tres-per-task cpu-bind hint jobid "
@@ -195,7 +196,12 @@ bool submission_is_ours() {
     return is_ours;
 }
 
+bool submission_is_heterogeneous() {
+    return components > 1;
+}
+
 void vet_submission(PluginSettings settings) {
+    ++components;
     const protocol::Options defaults = defaults_of_submission(settings);
     if (!asks_for_profile(given_options()) && !earlier_component_has_profile() && defaults.empty()) {
         // Given to sbatch or salloc, the other options wait for a step that names a profile.

@@ -10,5 +10,6 @@ void vet_submission(PluginSettings settings);
 
 // After that: whether the job has named a profile, or taken its partition's.
 bool submission_is_ours();
+bool submission_is_heterogeneous();
 
 }  // namespace torch_env::spank

@@ -16,12 +16,8 @@ namespace {
 struct Watched {
     PluginSettings settings;
     std::string step;
+    bool may_be_refused = true;
 };
-
-// srun exits with 128 plus the highest signal among its tasks. These are above any that ends a step.
-constexpr int signal_for(int code) {
-    return code == exit_code::refused ? 62 : 61;
-}
 
 // Runs before srun's own handler unloads us. glibc lets it call exit, and goes on with the other handlers.
 void correct_exit_code(int status, void* argument) noexcept try {
@@ -31,9 +27,9 @@ void correct_exit_code(int status, void* argument) noexcept try {
         return;
     }
     for (const int code : {exit_code::refused, exit_code::our_failure}) {
-        if (status == 128 + signal_for(code)) {
+        if (watched.may_be_refused && status == 128 + exit_code::signal_for(code)) {
             tell_user("torch-env: step " + watched.step +
-                      " could not start, for the reason above, so its other tasks were ended\n");
+                      " could not start, so its other tasks were ended; its error output has the reason\n");
             std::exit(code);
         }
     }
@@ -54,23 +50,24 @@ void correct_exit_code(int status, void* argument) noexcept try {
 }  // namespace
 
 void watch_step(spank_t handle, const PluginSettings& settings) {
-    const bool has_several_nodes =
-        number(handle, S_JOB_NNODES) > 1 || std::getenv("SLURM_HET_SIZE") != nullptr;
+    const bool has_several_nodes = number(handle, S_JOB_NNODES) > 1 || submission_is_heterogeneous() ||
+                                   std::getenv("SLURM_HET_SIZE") != nullptr;
     if (submission_is_ours() && has_several_nodes &&
         std::getenv(protocol::independent_tasks_variable) == nullptr) {
-        static Watched watched{settings, step_name(handle)};
+        static Watched watched{settings, step_name(handle), enforces(given_options(), {})};
         watched.settings.deadline = std::chrono::seconds(3);
         on_exit(correct_exit_code, &watched);
     }
 }
 
 void exit_by_signal(int code) {
+    const int signal = exit_code::signal_for(code);
     sigset_t one;
     sigemptyset(&one);
-    sigaddset(&one, signal_for(code));
+    sigaddset(&one, signal);
     sigprocmask(SIG_UNBLOCK, &one, nullptr);
-    std::signal(signal_for(code), SIG_DFL);
-    kill(getpid(), signal_for(code));
+    std::signal(signal, SIG_DFL);
+    kill(getpid(), signal);
 }
 
 }  // namespace torch_env::spank

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -173,9 +174,11 @@ void close_step(spank_t handle) {
         return;
     }
     const std::uint32_t step = number(handle, S_JOB_STEPID);
-    const bool has_other_nodes =
-        number(handle, S_JOB_TOTAL_TASK_COUNT) > number(handle, S_JOB_LOCAL_TASK_COUNT);
-    // Those counts leave out the step's other components.
+    // SPANK's counts leave out the step's other components. Within a plain job, this variable does not.
+    const char* const tasks = job_variable(handle, "SLURM_STEP_NUM_TASKS");
+    const bool has_other_nodes = std::max<long>(number(handle, S_JOB_TOTAL_TASK_COUNT),
+                                                parse_integer(tasks == nullptr ? "" : tasks).value_or(0)) >
+                                 number(handle, S_JOB_LOCAL_TASK_COUNT);
     const bool heterogeneous = job_variable(handle, "SLURM_HET_SIZE") != nullptr;
     if ((has_other_nodes || heterogeneous) && step < interactive_step) {
         end_step_elsewhere(number(handle, S_JOB_ID), step, heterogeneous);

@@ -9,6 +9,7 @@
 #include "step/marks.hpp"
 #include "submission/before_queue.hpp"
 #include "submission/job_options.hpp"
+#include "wire/exit_code.hpp"
 
 namespace torch_env::history {
 namespace {
@@ -187,9 +188,11 @@ Explanation explain_death(const DeadJob& job) {
     if (!faults.empty() && (error.empty() || fit_of(faults.front(), output) != Fit::none)) {
         return {"environment", subject + " cannot have worked, as things stand now", faults};
     }
-    if (job.record.exit_code == "78:0" && output.files.empty()) {
+    if (error.empty() &&
+        (job.record.exit_code == fmt::format("{}:0", exit_code::refused) ||
+         job.record.exit_code == fmt::format("0:{}", exit_code::signal_for(exit_code::refused)))) {
         return {"environment",
-                subject + " ended with 78, the code of a refusal; the reason went to srun's terminal"};
+                subject + " ended as a refused job does; the reason went to srun's terminal or --output"};
     }
     if (contains(error, "Segmentation fault")) {
         return {"unknown", subject + " crashed, and no fault of its environment is found: " + error};

@@ -49,8 +49,22 @@ def test_with_no_room_for_a_mark(cluster, broken, kills):
     moves.break_nodes(cluster, broken)
     job = cluster.srun(*moves.OPTIONS, *kills, "--comment=" + "x" * 1020, "-N2", "-n4", "sleep", "600")
     assert (job.code, job.stderr.count("To run anyway"), moves.comment(job.id)) == (78, 1, "x" * 1020), job
-    assert job.stderr.endswith("for the reason above, so its other tasks were ended\n"), job
+    assert job.stderr.endswith("so its other tasks were ended; its error output has the reason\n"), job
     cluster.wait_for_idle()
+    assert cluster.torch_env("why", str(job.id)).code == 78
+
+
+@pytest.mark.parametrize("comment", ["", "x" * 1020], ids=["free", "full"])
+def test_a_heterogeneous_step_within_a_plain_job(cluster, comment):
+    moves.break_nodes(cluster, "node2")
+    part = f"-N1 -n1 {unread_script(cluster)} sleep 600"
+    job = cluster.sbatch(f"srun -w node1 {part} : -w node2 {part}; echo $?", *moves.OPTIONS, "-N2", "-n2",
+                         f"--comment={comment}")
+    assert (job.stdout, job.stderr.count("To run anyway")) == ("78\n", 1), job
+
+
+def test_a_program_that_cannot_be_refused_keeps_the_code_of_our_signal(cluster):
+    assert cluster.srun("--torch-env=cpu", "--torch-check=warn", "-N2", "sh", "-c", "exit 190").code == 190
 
 
 def test_so_do_steps_that_are_refused_side_by_side(cluster):
