@@ -267,8 +267,10 @@ Environment note_module_folders(const Job& job, Environment environment) {
         environment.remove_entry(library_path, folder);
     }
     const Strings dropped = environment.list(dropped_record);
+    const bool is_lent =
+        !job.earlier.loan.modules.empty() && job.profile && job.profile->name == job.earlier.profile;
     for (auto folder = dropped.rbegin(); folder != dropped.rend(); ++folder) {
-        const bool still_loaded = module_of(job, join_path(*folder, "lib")).has_value();
+        const bool still_loaded = is_lent || module_of(job, join_path(*folder, "lib")).has_value();
         if (still_loaded && !contains(environment.list(library_path), *folder)) {
             environment.prepend(library_path, *folder);
         }

@@ -157,13 +157,14 @@ def test_a_job_whose_torch_is_known_gets_no_hook(host, cuda):
 def build_for_newer_cuda(host, *options):
     rivals.sparse_libraries(host.work / "own", "12.4.1")
     source = host.write("main.c", "void sparse_4(void); int main(void) { sparse_4(); }")
-    call("gcc", source, "-o", host.work / "main", host.work / "own/libcusparse.so.12", "-Wl,-z,now", *options)
+    call("gcc", source, "-o", host.work / "main", host.work / "own/libcusparse.so.12", *options)
 
 
 def test_a_binary_keeps_the_libraries_of_its_runpath(host, cuda):
     build_for_newer_cuda(host, f"-Wl,--enable-new-dtags,-rpath,{host.work}/own")
     assert host.shell(f"module load {cuda.name}; ./main").code == 127
     assert host.torch_env(*RUN, "./main").code == 0
+    assert host.torch_env(*RUN, "flock", "lock", "./main").code == 0
 
 
 @pytest.mark.parametrize("line", ["./main", "PATH=$PWD:$PATH; main --fast", "echo 1 | xargs ./main"])
@@ -180,8 +181,22 @@ def test_but_not_at_the_cost_of_a_torch_that_needs_the_toolkit(host, cuda):
     site = rivals.torch_for(host, "site", "12.1.1")
     job = host.torch_env(*RUN, "bash", "-c", f"./main; {site}/python train.py")
     assert job.stdout == f"torch on {cuda.prefix}/lib64\n", job
-    job = host.torch_env(*RUN, "bash", "-c", f"{site}/python -c 'import torch'; ./main")
-    assert job.code == 0, job
+
+
+@pytest.mark.parametrize("lines", [
+    "{python} -c 'import torch'; ./main", "./main || exit; module load cuda/12.1.1; {python} train.py",
+    "if [ $(hostname) = absent ]; then {python} train.py; else ./main; fi"])
+def test_unless_the_script_works_without_us(host, cuda, lines):
+    build_for_newer_cuda(host, f"-Wl,--enable-new-dtags,-rpath,{host.work}/own")
+    lines = lines.format(python=rivals.torch_for(host, "site", "12.1.1") / "python")
+    job = host.torch_env(*RUN, "bash", "-c", lines)
+    assert (host.shell(lines).code, job.code) == (0, 0), job
+
+
+def test_a_later_step_gets_the_toolkit_back(host, cuda):
+    build_for_newer_cuda(host, f"-Wl,--enable-new-dtags,-rpath,{host.work}/own")
+    job = host.torch_env(*RUN, "bash", "-c", f"./main && eval $(echo torch-env {' '.join(RUN)} | cat) env")
+    assert job.code == 0 and f"{cuda.prefix}/lib64" in job.stdout.split("\nLD_LIBRARY_PATH=")[1].split()[0], job
 
 
 @pytest.mark.parametrize("way, said", [("cudart", "error"), ("-pie", "warning"), ("-static", "warning")])
