@@ -19,6 +19,59 @@ std::string root_of_program(const Shell& shell, const std::string& name) {
                                       : "";
 }
 
+// The lines about activation in conda's settings, without blanks or comments: "auto_activate:false".
+Strings activation_settings(const Shell& shell, const std::string& root) {
+    const Environment environment = environment_of(shell.variables, *shell.progress);
+    const std::string home = environment.get("HOME");
+    Strings files{home + "/.condarc", environment.get("CONDARC")};
+    for (const std::string& folder :
+         Strings{"/etc/conda", "/var/lib/conda", root, environment.get("XDG_CONFIG_HOME") + "/conda",
+                 home + "/.config/conda", home + "/.conda", environment.get("CONDA_PREFIX")}) {
+        files.insert(files.end(), {folder + "/.condarc", folder + "/condarc"});
+        for (const std::string& name : names_in(folder + "/condarc.d")) {
+            files.push_back(fmt::format("{}/condarc.d/{}", folder, name));
+        }
+    }
+    Strings lines;
+    for (const std::string& file : files) {
+        std::ranges::copy(split_lines(is_plain_file(file) ? read_file(file).value_or("") : ""),
+                          std::back_inserter(lines));
+    }
+    for (const auto& [name, value] : environment.variables()) {
+        if (name.starts_with("CONDA_")) {
+            lines.push_back(fmt::format("{}:{}", name.substr(name.find('_') + 1), value));
+        }
+    }
+    for (std::string& line : lines) {
+        line = replace_all(to_lower(line.substr(0, line.find('#'))), " ", "");
+    }
+    std::erase_if(lines, [](const std::string& line) {
+        return !contains(line, "auto_activate") && !contains(line, "default_activation_env");
+    });
+    return lines;
+}
+
+// conda's hook ends by activating its base, unless a setting says otherwise.
+Shells end_hook(Shell shell, const std::string& root) {
+    const Strings said = activation_settings(shell, root);
+    const auto all_say = [&](const char* value) {
+        return std::ranges::all_of(said, [value](const std::string& line) {
+            return line.starts_with("auto_activate") && line.ends_with(value);
+        });
+    };
+    const bool may_change = shell.changes.touches(shell.variables.value("HOME").raw() + "/.condarc");
+    if (!may_change && all_say(":true")) {
+        return enter_conda(std::move(shell), "base");
+    }
+    if (std::ranges::any_of(said, [](const std::string& line) { return line.starts_with("default"); })) {
+        return lost(std::move(shell), Reason::module, "conda's settings name a default environment");
+    }
+    if (may_change || !all_say(":false")) {
+        shell.settings.conda = Settings::Conda::perhaps_base;
+    }
+    return with_status(std::move(shell), "0");
+}
+
 // No program can change its caller's variables, so the script goes on with those it has.
 Shells without_conda(Shell shell, const Values& words) {
     const std::string& name = words[0].raw();
@@ -117,9 +170,11 @@ std::optional<Shells> ask_conda(Shell& shell, const Values& words) {
         (verb == "config" && arguments[0] == "env")) {
         return std::nullopt;
     }
-    // Of its settings, only where it keeps environments bears on us. `init` adds to a file that may have it.
+    // Of its settings, only where it keeps environments and which it activates bear on us. `init` adds to a
+    // file that may have it.
     const std::string bashrc = join_path(shell.variables.value("HOME").raw(), ".bashrc");
-    if (verb == "config" && contains(arguments, "envs_dirs")) {
+    if (verb == "config" &&
+        (contains(arguments, "envs_dirs") || contains(join(arguments, " "), "_activat"))) {
         note_write(shell, shell.variables.value("HOME") + "/.condarc");
     } else if (verb == "init" && !contains(read_file(bashrc).value_or(""), "conda initialize")) {
         note_write(shell, bashrc);
@@ -142,9 +197,9 @@ Shells conda(Shell shell, const Values& words) {
         }
         settings.has_conda = true;
         settings.conda_root = settings.conda_root.empty() ? words[2].raw() : settings.conda_root;
-        settings.conda = is_conda && settings.conda == Settings::Conda::known ? Settings::Conda::perhaps_base
-                                                                              : settings.conda;
-        return with_status(std::move(shell), "0");
+        return is_conda && settings.conda == Settings::Conda::known && !shell.lost
+                   ? end_hook(std::move(shell), words[2].raw())
+                   : with_status(std::move(shell), "0");
     }
     if (!is_one_of(verb, "activate deactivate")) {
         Values whole = words;

@@ -26,8 +26,6 @@ void set_aside(Shells& shells, Shells& ended) {
     }
 }
 
-// What `set -e` and a trap on ERR make of a command's failure. A trap that the command itself sets does not
-// act.
 Shells heed_failure(Shell shell, bool had_trap) {
     const Context& at = shell.progress->at;
     const Settings settings = shell.settings;
@@ -45,16 +43,6 @@ Shells heed_failure(Shell shell, bool had_trap) {
         sides.succeeded.push_back(std::move(failed));
     }
     return std::move(sides.succeeded);
-}
-
-Shells heed_status(Shells shells, bool had_trap) {
-    const auto may_act = [had_trap](const Shell& shell) {
-        return shell.succeeded() != true && (had_trap || shell.settings.errexit);
-    };
-    return std::ranges::none_of(shells, may_act) ? std::move(shells)
-                                                 : each(std::move(shells), [had_trap](Shell shell) {
-                                                       return heed_failure(std::move(shell), had_trap);
-                                                   });
 }
 
 Shells run_list(Shells shells, const Statement& list) {
@@ -276,6 +264,16 @@ std::string limit_passed(const Progress& progress, int depth) {
 }
 
 }  // namespace
+
+Shells heed_status(Shells shells, bool had_trap) {
+    const auto may_act = [had_trap](const Shell& shell) {
+        return shell.succeeded() != true && (had_trap || shell.settings.errexit);
+    };
+    return std::ranges::none_of(shells, may_act) ? std::move(shells)
+                                                 : each(std::move(shells), [had_trap](Shell shell) {
+                                                       return heed_failure(std::move(shell), had_trap);
+                                                   });
+}
 
 Shells run_plain(Shells shells, const Statement& statement) {
     switch (statement.type) {

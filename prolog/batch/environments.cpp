@@ -143,6 +143,12 @@ bool may_know_more(const std::string& name, const std::string& root, const Envir
 }  // namespace
 
 Shells enter_conda(Shell shell, const Value& name) {
+    // What lies below matters after `conda deactivate`.
+    if (shell.settings.conda == Settings::Conda::perhaps_base) {
+        return each(after_hook(std::move(shell)), [&name](Shell way) {
+            return way.goes_on() && !way.lost ? enter_conda(std::move(way), name) : only(std::move(way));
+        });
+    }
     const Environment before = environment_of(shell.variables, *shell.progress);
     const Value path = path_of(shell, name);
     const bool is_path = contains(name.raw(), "/");

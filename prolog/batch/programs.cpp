@@ -17,12 +17,17 @@ Shells run_after_hook(const Shell& shell, const Values& words) {
                        }));
 }
 
+// NAME=, if the word starts so.
+std::string assigned_by(const Value& word) {
+    const std::string start = word.raw().substr(0, word.raw().find_first_of(std::string{'/', Value::gap}));
+    return start.substr(0, start.find('=') + 1);
+}
+
 // What is left of a command whose `\` is missing, or of an editor's screen.
 bool is_stray(const Shell& shell, const Value& name) {
     const std::string& text = name.raw();
     const Value path = path_of(shell, name);
-    return text.starts_with('-') ||
-           contains(text.substr(0, text.find_first_of(std::string{'/', Value::gap})), "=") ||
+    return text.starts_with('-') || !assigned_by(name).empty() ||
            (contains(text, "/") && path.is_known() && is_directory(path.raw()) &&
             !shell.changes.touches(path.raw()));
 }
@@ -103,9 +108,10 @@ Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_
         for (const Value& word : is_wrapper ? Values{} : words) {
             note_write(shell, word.raw().ends_with(".py") ? word : Value(), true);
         }
-        return run_unjudged_python(
-            std::move(shell), words, Reason::wrapper,
-            is_wrapper ? command + " is a wrapper script" : "Python is behind " + command);
+        return run_unjudged_python(std::move(shell), words, Reason::wrapper,
+                                   is_wrapper ? command + " is a wrapper script"
+                                              : fmt::format("Python is behind {}{}", command,
+                                                            found.path ? "" : ", which is not found"));
     }
     if (found.path && contains(name, "/") &&
         !contains(read_file(*found.path, 256).value_or(""), std::string(1, Value::gap))) {
@@ -151,6 +157,12 @@ Shells run_file(Shell shell, const Values& words) {
         (is_supposed(shell, path) || (contains(name, "/") && !program::is_python_command(file_name(name)) &&
                                       !exists(path) && !may_be_made(shell, path) && looks_at(shell, path)))) {
         return run_absent(std::move(shell), path, words[0]);
+    }
+    if (const std::string path = path_of(shell, words[0]).raw();
+        !found.path && !has_python && contains(name, "/") && is_plain_file(path) &&
+        !may_be_made(shell, path) && looks_at(shell, path)) {
+        note_mistake(shell, Mistake::Kind::not_executable, path, name);
+        return with_status(std::move(shell), some_failure());
     }
     program::Program program =
         program::identify(shown(words), environment_of(shell.variables, *shell.progress),
@@ -362,8 +374,15 @@ Shells run_program(Shell shell, const Values& words) {
     if (shell.settings.conda == Settings::Conda::perhaps_base && !shell.lost) {
         return run_after_hook(shell, words);
     }
-    if (!shell.lost && !scope.at.starts_step && is_stray(shell, words[0]) &&
+    // Only the shell takes NAME=VALUE for an assignment, and only where the script spells it out.
+    const std::string assigned = assigned_by(words[0]);
+    const bool is_misplaced = assigned.size() > 1 && is_name(assigned.substr(0, assigned.size() - 1)) &&
+                              words.size() > 1 && !words[0].spreads;
+    if (!shell.lost && (is_misplaced || (!scope.at.starts_step && is_stray(shell, words[0]))) &&
         !find_on_path(shell, words[0].raw()).path) {
+        if (is_misplaced) {
+            note_mistake(shell, Mistake::Kind::assignment, "", "");
+        }
         return with_status(std::move(shell), some_failure());
     }
     return run_as_things_are(std::move(shell), words);

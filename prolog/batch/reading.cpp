@@ -4,6 +4,7 @@
 
 #include "batch/file_system.hpp"
 #include "batch/shell.hpp"
+#include "core/files.hpp"
 #include "program/runner.hpp"
 #include "slurm/client_line.hpp"
 
@@ -20,9 +21,17 @@ bool is_unusual(const Statement& statement) {
     if (!words.empty() && words[0] == "srun") {
         words = slurm::read_step(words).map(&slurm::StepLine::command).value_or(words);
     }
+    // A shell with no arguments is for a person, unless it is given its input.
+    const bool has_input = std::ranges::count(statement.redirections, 0, &Redirection::descriptor) > 0;
+    const auto ends_in_shell = [](const Statement& stage) {
+        return !stage.words.empty() && is_shell(stage.words.back().literal());
+    };
+    if (statement.type == Statement::Type::pipeline) {
+        return std::ranges::any_of(statement.parts, ends_in_shell);
+    }
     const bool is_usual = statement.type != Statement::Type::simple || words.empty() ||
                           is_everyday(words[0]) || is_one_of(words[0], "cd export unset set exit test [") ||
-                          (words.size() == 1 && (is_shell(words[0]) || words[0] == "env"));
+                          (words.size() == 1 && ((is_shell(words[0]) && !has_input) || words[0] == "env"));
     return !is_usual || statement.type == Statement::Type::unreadable;
 }
 
@@ -62,7 +71,12 @@ Reading follow(const Start& start, const Tools& tools) {
     if (!start.text) {
         ends = run_program(shell, words);
     } else if (const Strings first = interpreter_of(*start.text, start.command[0]);
-               !first.empty() && is_shell(first[0])) {
+               !first.empty() && contains(first[0], "/") && !first[0].starts_with('/') &&
+               !exists(join_path(start.directory, first[0]))) {
+        progress.at.place = {start.command[0], 1};
+        note_mistake(shell, Mistake::Kind::interpreter, first[0], "");
+        ends = with_status(shell, some_failure());
+    } else if (!first.empty() && is_shell(first[0])) {
         words.insert(words.begin(), first.begin(), first.end());
         ends = run_shell(shell, words, start.text);
     } else {
@@ -91,6 +105,14 @@ Reading follow(const Start& start, const Tools& tools) {
 bool may_lead_to_python(std::string_view text) {
     const Strings first = interpreter_of(text, "");
     return (!first.empty() && !is_shell(first[0])) || script::has_statement_anywhere(parse(text), is_unusual);
+}
+
+bool looks_for_own_folder(std::string_view text) {
+    return script::has_statement_anywhere(parse(text), [](const Statement& statement) {
+        const std::vector<Word>& words = statement.words;
+        return !words.empty() && is_one_of(words[0].literal(), "dirname realpath readlink") &&
+               (script::reads_variable(words, "0") || script::reads_variable(words, "BASH_SOURCE"));
+    });
 }
 
 std::string runner_used_in(std::string_view text) {

@@ -81,7 +81,11 @@ struct Mistake {
         environment,  // of conda's
         sourced_file,
         program,         // or a shell's script
+        interpreter,     // of the #! line
+        not_executable,  // a program that is there
+        assignment,      // where a program should be
         folder,          // of `cd`
+        output_folder,   // of a redirection
         unset_variable,  // under `set -u`
         no_conda,        // in this shell, for `conda activate`
         no_bash,         // for a command that only bash has
@@ -155,12 +159,15 @@ struct Start {
     std::size_t most_commands = 8;
     Patch foreseen;  // see foresight.hpp
     Strings array_ids;
+    Strings logs;  // of the job, whose folders Slurm may make
 };
 
 Reading follow(const Start& start, const Tools& tools);
 
 // Whether a script or a command line has anything but everyday commands, to spare the others a reading.
 bool may_lead_to_python(std::string_view text);
+// By $0 or BASH_SOURCE.
+bool looks_for_own_folder(std::string_view text);
 // The first runner that it has on any way, as "uv run"; else empty.
 std::string runner_used_in(std::string_view text);
 

@@ -4,6 +4,7 @@
 
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/activation.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -25,6 +26,20 @@ bool has_first_line(const Shell& shell, const Value& name) {
     return path.is_known() && !changes.may_change_data && !changes.after_python &&
            !changes.touches(path.raw()) && is_plain_file(path.raw()) &&
            contains(read_file(path.raw(), 4096).value_or(""), "\n") && looks_at(shell, path.raw());
+}
+
+// The folder that a file would be written to, if that is sure to be missing.
+std::optional<std::string> missing_folder_of(const Shell& shell, const Value& name) {
+    const std::string path = path_of(shell, name).raw();
+    const std::string folder = parent_path(path.substr(0, path.find(Value::gap)) + 'x');
+    const auto is_of_log = [&folder](const std::string& log) {
+        return is_inside(log, program::tidy_path("", folder));
+    };
+    const bool is_missing = path.starts_with('/') && !shell.lost && !shell.changes.may_change_data &&
+                            !exists(folder) && !may_be_made(shell, folder) && !is_supposed(shell, folder) &&
+                            std::ranges::none_of(shell.progress->start.logs, is_of_log) &&
+                            looks_at(shell, folder);
+    return is_missing ? std::optional(folder) : std::nullopt;
 }
 
 }  // namespace
@@ -82,6 +97,19 @@ Shells run_redirected(Shell shell, const Statement& statement) {
     }
     if (outer && !shell.lost) {
         shell.variables.merge(outer->variables);
+    }
+    // Other statements, and the shell's own commands, may end the shell or set variables all the same.
+    const std::string command = statement.type == Statement::Type::simple && !statement.words.empty()
+                                    ? statement.words[0].literal()
+                                    : "";
+    const bool is_program = !command.empty() && !contains(command, "=") && find_builtin(command) == nullptr &&
+                            !is_everyday(command) &&
+                            !is_one_of(command, "export declare readonly local typeset");
+    if (const auto folder =
+            is_program && !written.empty() ? missing_folder_of(shell, written[0]) : std::nullopt) {
+        note_mistake(shell, Mistake::Kind::output_folder, *folder, "");
+        const bool has_trap = shell.settings.on_error.is_empty() != true;
+        return heed_status(with_status(std::move(shell), some_failure()), has_trap);
     }
     for (const Value& target : written) {
         note_write(shell, target, true);

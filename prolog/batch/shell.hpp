@@ -41,7 +41,7 @@ struct Settings {
 
     bool has_module = false;
     bool has_conda = false;  // as a function: only that can activate
-    // conda's hook may activate its base, by settings of its own, and a package's script for
+    // conda's settings may disagree on whether its hook activates its base, and a package's script for
     // `deactivate` may change anything.
     enum class Conda { known, perhaps_base, unknown } conda = Conda::known;
     std::string conda_root;
@@ -247,6 +247,9 @@ Shells each(Shells shells, const Action& action) {
 
 // control.cpp
 Shells run(Shells shells, const Statement& statement);
+// What `set -e` and a trap on ERR make of a command's status. A trap that the command itself sets does not
+// act.
+Shells heed_status(Shells shells, bool had_trap);
 // Without its redirections.
 Shells run_plain(Shells shells, const Statement& statement);
 Shells run_tested(Shells shells, const Statement& statement);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "batch/shell.hpp"
+#include "core/files.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -289,8 +290,15 @@ bool is_spelled_out(const Shell& shell, const std::string& word) {
 }
 
 std::string named(const Shell& shell, const Value& command) {
-    return command.is_known() && is_spelled_out(shell, command.raw()) ? fmt::format("`{}`", command.raw())
-                                                                      : "the command";
+    // By a slip, a token may stand where the command should.
+    constexpr std::size_t longest_name = 16;
+    const std::string name = file_name(command.raw());
+    const bool is_plain =
+        name.size() <= longest_name && !contains(command.raw(), "=") && to_lower(name) == name;
+    return command.is_known() && is_spelled_out(shell, command.raw()) &&
+                   (is_plain || is_executable_file(find_on_path(shell, command.raw()).path.value_or("")))
+               ? fmt::format("`{}`", command.raw())
+               : "the command";
 }
 
 Environment environment_of(const Variables& variables, Progress& progress) {

@@ -16,7 +16,7 @@ Strings names_within(std::size_t edits, const std::string& name, Strings candida
 }
 
 std::optional<std::string> likely_meant(const std::string& name, const Strings& candidates) {
-    const Strings nearest = names_within(name.size() / 2, name, candidates);
+    const Strings nearest = names_within((name.size() + 1) / 2, name, candidates);
     return nearest.empty() ? std::nullopt : std::optional(nearest.front());
 }
 

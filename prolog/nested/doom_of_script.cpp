@@ -228,7 +228,9 @@ Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
         if (of_each[index].found.empty()) {
             continue;
         }
-        if (!blamed[line.index] && !batch::is_expected(reading, judged, line.index)) {
+        // A question that the script asks may have any answer.
+        const bool is_question = line.is_tested && is_snippet(job.commands[index]);
+        if (!blamed[line.index] && (is_question || !batch::is_expected(reading, judged, line.index))) {
             of_each[index].found.clear();
         }
         of_each[index] = as_part_of_script(std::move(of_each[index]), line,

@@ -6,6 +6,7 @@
 #include "libraries/own_libraries.hpp"
 #include "profile/module_tree.hpp"
 #include "profile/preview.hpp"
+#include "program/activation.hpp"
 #include "program/own_run.hpp"
 #include "program/runner.hpp"
 #include "program/shebang.hpp"
@@ -161,6 +162,10 @@ void read(Job& job, Aim aim, Prepare load) {
     start.foreseen = batch::foresee_job(request.task.asked, job.environment);
     start.foreseen.merge(batch::differing_among(request.task));
     start.array_ids = start.on_node ? Strings{} : batch::array_ids(request.task.asked);
+    for (const char* option : {"output", "error"}) {
+        start.logs.push_back(
+            program::tidy_path(request.directory, slurm::option_of(request.task.asked, option)));
+    }
     // The name of Slurm's copy would mean nothing to the user.
     const auto unnamed = [&](program::Place place) {
         place.file = script && place.file == start.command.front() ? "" : place.file;

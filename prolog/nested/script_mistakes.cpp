@@ -38,7 +38,7 @@ const Check batch_file({
     .needs = Needs::command,
     .is_before_python = true,
     .text = R"(
-A line of the script sources or runs a file that does not exist, such as a venv's `bin/activate`. The job is refused if the script then ends with no work done. Otherwise this is a warning.
+A line of the script sources or runs a file that does not exist, such as a venv's `bin/activate`, or runs one that is not executable. The job is refused if the script then ends with no work done. Otherwise this is a warning.
 
 Correct the path. A relative one starts from the folder in which you submit, and not from the script's.)",
 });
@@ -48,7 +48,7 @@ const Check batch_folder({
     .needs = Needs::command,
     .is_before_python = true,
     .text = R"(
-A `cd` of the script names a folder that does not exist. The job is refused if the script then ends with no work done, unless the folder above is not yours, since the site's prolog may make it. Otherwise this is a warning, and the later lines are judged in the folder where the script stays.
+A `cd` of the script, or a redirection of a program's output, names a folder that does not exist. The job is refused if the script then ends with no work done, unless the folder above is not yours, since the site's prolog may make it. Otherwise this is a warning, and the later lines are judged in the folder where the script stays.
 
 Correct the path, or make the folder.)",
 });
@@ -141,6 +141,26 @@ Finding absent_path(const Check& check, const Mistake& mistake, const char* what
     return finding;
 }
 
+Finding not_executable(const Mistake& mistake) {
+    Finding finding{batch_file,
+                    Basis::suspicion,
+                    "the file that the line runs is not executable",
+                    {},
+                    {{"chmod +x " + program::path_word(mistake.name)}}};
+    finding.cause.file = mistake.name;
+    return finding;
+}
+
+Finding absent_output_folder(const Mistake& mistake) {
+    Finding finding{batch_folder,
+                    Basis::suspicion,
+                    "the folder for the command's output does not exist, so the command is not run",
+                    {},
+                    {{"mkdir -p FOLDER", false, "before that line"}}};
+    finding.cause.file = mistake.name;
+    return finding;
+}
+
 Finding unset_variable(const Mistake& mistake) {
     const bool is_of_package = contains(mistake.place.file, "/activate.d/");
     return {batch_unset_variable,
@@ -162,6 +182,23 @@ Finding finding_of(const Mistake& mistake) {
             return absent_path(batch_file, mistake, "file", ". ");
         case Mistake::Kind::program:
             return absent_path(batch_file, mistake, "file", "");
+        case Mistake::Kind::interpreter:
+            return {batch_file,
+                    Basis::suspicion,
+                    fmt::format("there is no file {} to run the script", mistake.name),
+                    {},
+                    {{"#!/" + mistake.name, false, "with the first slash"}}};
+        case Mistake::Kind::not_executable:
+            return not_executable(mistake);
+        case Mistake::Kind::assignment:
+            return {batch_file,
+                    Basis::suspicion,
+                    "a word of the form NAME=VALUE is taken for the program to run",
+                    {},
+                    {{"env NAME=VALUE ...", false,
+                      "only the shell assigns, and only at the start of a line as written"}}};
+        case Mistake::Kind::output_folder:
+            return absent_output_folder(mistake);
         case Mistake::Kind::folder:
             return absent_path(batch_folder, mistake, "folder", "cd ");
         case Mistake::Kind::unset_variable:
@@ -194,7 +231,7 @@ Finding describe_mistake(const Mistake& mistake, bool ends_job) {
         finding.basis = Basis::proof;
         finding.evidence.push_back({"then", "the script fails, with no work done"});
     }
-    if (mistake.kind == Mistake::Kind::folder && !is_users_own(existing_part(mistake.name))) {
+    if (batch_folder == finding.id && !is_users_own(existing_part(mistake.name))) {
         finding.cast_doubt("the site may make it when the job starts");
     }
     return finding;

@@ -4,6 +4,7 @@
 
 #include "core/check.hpp"
 #include "core/files.hpp"
+#include "job/nearest_path.hpp"
 #include "packages/program_groups.hpp"
 #include "program/at_hand.hpp"
 #include "program/install.hpp"
@@ -109,7 +110,7 @@ std::string short_name(const Problem& problem) {
 }
 
 Finding missing_target(const Problem& problem, const program::Program& program) {
-    return {
+    Finding finding{
         script_missing,
         Basis::proof,
         fmt::format("Python cannot open {}", problem.subject),
@@ -118,6 +119,13 @@ Finding missing_target(const Problem& problem, const program::Program& program) 
           false,
           problem.misquoted ? "the script's name must be the first word, and a word of its own"
                             : "correct the path, or give --chdir"}}};
+    const std::string path = join_path(program.directory, problem.place.file);
+    if (const auto nearest = problem.misquoted || exists(path) ? std::nullopt : nearest_path(path);
+        nearest && nearest->ends_with(".py")) {
+        finding.fixes.insert(finding.fixes.begin(),
+                             {"python " + program::path_word(*nearest), false, "the nearest name"});
+    }
+    return finding;
 }
 
 Finding syntax_error(const Problem& problem, const Interpreter& interpreter) {

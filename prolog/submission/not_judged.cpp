@@ -12,21 +12,24 @@ namespace {
 
 constexpr std::string_view in_short_job = "run `torch-env check` in a short job";
 
-std::string_view remedy_for(batch::Unjudged::Reason reason) {
+std::string_view remedy_for(batch::Unjudged::Reason reason, const Request& request) {
     using Reason = batch::Unjudged::Reason;
     switch (reason) {
         case Reason::unknown_value:
-            return "spell that out in the script";
+            return request.script && batch::looks_for_own_folder(request.script->text)
+                       ? "go by $SLURM_SUBMIT_DIR, since in a job $0 is Slurm's copy of the script, in "
+                         "another folder"
+                       : "spell that out in the script";
         case Reason::changed_files:
             return "install and copy the code before you submit";
         case Reason::unread_lines:
-            return "do that before you submit, and leave the line out";
+            return "write that line more plainly, or do it before you submit";
         case Reason::module:
             return "set the environment up before you submit, and leave the line out";
         case Reason::container:
             return "load the runtime's module in the script";
         case Reason::bad_script:
-            return "make it a script that bash runs past that line";
+            return "make it a script that bash runs to its end";
         case Reason::limit:
             return "split the script";
         default:
@@ -113,7 +116,7 @@ Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_e
                    // Beside a Python program that is judged, another program is no sign of more.
                    (first->is_python || first->reason != batch::Unjudged::Reason::other_program ||
                     std::ranges::all_of(job.commands, nested::is_snippet))) {
-            gap = to_be_told(gap.what, {}, gap.reason, remedy_for(first->reason));
+            gap = to_be_told(gap.what, {}, gap.reason, remedy_for(first->reason, job.request));
         }
     }
     for (Finding& finding : std::exchange(all.found, {})) {

@@ -48,6 +48,9 @@ LINES = [
     "export $(grep -v '^#' keys.env | xargs)\npython3 train.py $KEY",
     "export $(cat keys.env | xargs)\ncd $KEY\n$KEY train.py",
     "export $(cat bare.env)\npython3 train.py",
+    f"srun KEY={TOKEN} python3 train.py",
+    f"KEY= {TOKEN} python3 train.py",
+    "source bare.key\npython3 train.py",
     "echo $HF_TOKEN >$HF_TOKEN.py\npython3 train.py",
     "login() { :; }\nlogin $HF_TOKEN\npython3 train.py",
 ]
@@ -62,6 +65,7 @@ def log(cluster, modules):
     cluster.write("keys.sh", f"KEY={TOKEN}\n")
     cluster.write("keys.env", f"# ours\nKEY={TOKEN}\n")
     cluster.write("bare.env", f"KEY = {TOKEN}\n")
+    cluster.write("bare.key", f"{TOKEN}\n")
     cluster.write("torchrun", "#!/usr/bin/python3\n", 0o755)
     cluster.write("apptainer", "#!/bin/sh\n", 0o755)
     call("/usr/bin/python3", "-m", "venv", "--without-pip", cluster.work / "other")

@@ -242,6 +242,22 @@ TEST_CASE("a runner is found on any way, and not in a comment or a message") {
     CHECK(runner_used_in("# uv run a\ncat <<END\nuv run a\nEND").empty());
 }
 
+TEST_CASE("a shell that is given its input may lead to Python") {
+    CHECK(may_lead_to_python("srun bash <<END\npython a.py\nEND"));
+    CHECK(may_lead_to_python("cat lines | bash"));
+    CHECK(!may_lead_to_python("srun bash >log"));
+}
+
+TEST_CASE("a script that looks for its own folder is told from one that names itself") {
+    CHECK(looks_for_own_folder("HERE=$(cd \"$(dirname \"${BASH_SOURCE[0]}\")\" && pwd)"));
+    CHECK(!looks_for_own_folder("echo $0; dirname $PWD"));
+}
+
+TEST_CASE("a #! line without its first slash ends the job") {
+    const Reading reading = read("python a.py", "#!usr/bin/bash\n");
+    CHECK((reading.commands.empty() && reading.mistakes.at(0).kind == Mistake::Kind::interpreter));
+}
+
 // Python fails on bad.py and on code after -c.
 bool dooms(const std::string& lines) {
     const Reading reading = read(lines);
