@@ -236,7 +236,7 @@ void assign(Shell& shell, const Assignment& assignment) {
     bind(shell, binding_of(shell, assignment));
 }
 
-Shells declare(Shell shell, const std::string& command, const std::vector<Word>& words) {
+Shells declare(Shell&& shell, const std::string& command, const std::vector<Word>& words) {
     Declaring how{command == "export" ? "x" : command == "readonly" ? "r" : ""};
     std::vector<Binding> bindings;
     bool is_followed = true;

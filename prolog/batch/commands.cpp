@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view declaring = "export declare readonly local typeset";
 
-Shells call(Shell shell, const Values& words) {
+Shells call(Shell&& shell, const Values& words) {
     Progress& progress = *shell.progress;
     const std::optional<long> index = shell.functions.find(words[0].raw())->value().number();
     const Function function = index ? progress.functions[static_cast<std::size_t>(*index)] : Function{};
@@ -64,7 +64,7 @@ void set_arguments(Shell& shell, Values arguments) {
     shell.variables.set("@", {.items = std::move(arguments), .shape = Variable::Shape::array});
 }
 
-Shells run_builtin_or_program(Shell shell, const Values& words) {
+Shells run_builtin_or_program(Shell&& shell, const Values& words) {
     const std::string& name = words[0].raw();
     if (!shell.progress->at.is_bash &&
         is_one_of(name, "source declare typeset let shopt pushd popd mapfile readarray builtin disown")) {
@@ -93,7 +93,7 @@ Shells run_builtin_or_program(Shell shell, const Values& words) {
     return run_program(std::move(shell), words);
 }
 
-Shells run_simple(Shell shell, const Statement& statement) {
+Shells run_simple(Shell&& shell, const Statement& statement) {
     std::vector<Assignment> assignments;
     while (assignments.size() < statement.words.size()) {
         std::optional<Assignment> assignment = as_assignment(statement.words[assignments.size()]);

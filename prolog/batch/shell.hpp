@@ -309,15 +309,15 @@ void assign(Shell& shell, const std::string& name, const Value& value);
 void assign(Shell& shell, const Assignment& assignment);
 void assign_item(Shell& shell, const std::string& name, const Value& index, const Value& value);
 void assign_list(Shell& shell, const std::string& name, const Values& values);
-Shells declare(Shell shell, const std::string& command, const std::vector<Word>& words);
+Shells declare(Shell&& shell, const std::string& command, const std::vector<Word>& words);
 Shells unset(Shell shell, const Values& words);
 
 // commands.cpp
-Shells run_simple(Shell shell, const Statement& statement);
+Shells run_simple(Shell&& shell, const Statement& statement);
 void define(Shell& shell, const std::string& name, const Statement* body);
 void set_arguments(Shell& shell, Values arguments);
 bool is_function(const Shell& shell, const std::string& name);
-Shells run_builtin_or_program(Shell shell, const Values& words);
+Shells run_builtin_or_program(Shell&& shell, const Values& words);
 
 // builtins.cpp
 using Builtin = Shells (*)(Shell, const Values&);

@@ -23,10 +23,12 @@ bool is_set_by_slurm(const std::string& name) {
 
 // The shell's own, which change by themselves or differ between machines.
 bool is_kept_by_shell(const std::string& name) {
-    return is_one_of(name,
+    return name.starts_with("BASH")
+               ? !is_one_of(name, "BASH_ENV BASH_SOURCE BASH_VERSION")
+               : is_one_of(
+                     name,
                      "RANDOM SRANDOM SECONDS LINENO EPOCHSECONDS EPOCHREALTIME UID EUID PPID GROUPS _ SHLVL "
-                     "PIPESTATUS FUNCNAME HOSTNAME HOSTTYPE MACHTYPE SHELLOPTS DIRSTACK $ !") ||
-           (name.starts_with("BASH") && !is_one_of(name, "BASH_ENV BASH_SOURCE BASH_VERSION"));
+                     "PIPESTATUS FUNCNAME HOSTNAME HOSTTYPE MACHTYPE SHELLOPTS DIRSTACK $ !");
 }
 
 std::size_t mixed(std::size_t hash, std::size_t more) {
@@ -34,8 +36,8 @@ std::size_t mixed(std::size_t hash, std::size_t more) {
     return hash ^ (hash >> 29U);
 }
 
-std::size_t bucket_of(const std::string& name) {
-    return steers_python(name) ? 0 : 1 + std::hash<std::string>()(name) % (Table::width - 1);
+std::size_t bucket_by_hash(const std::string& name) {
+    return 1 + std::hash<std::string>()(name) % (Table::width - 1);
 }
 
 }  // namespace
@@ -104,13 +106,17 @@ const Variable* Table::find(const std::string& name) const {
     if (!buckets_) {
         return nullptr;
     }
-    const auto& entries = bucket(bucket_of(name));
-    const auto found = entries.find(name);
-    return found == entries.end() ? nullptr : &found->second->variable;
+    // Quicker than asking whether it steers.
+    for (const std::size_t index : {bucket_by_hash(name), std::size_t{0}}) {
+        if (const auto found = bucket(index).find(name); found != bucket(index).end()) {
+            return &found->second->variable;
+        }
+    }
+    return nullptr;
 }
 
 void Table::set(const std::string& name, Variable variable) {
-    const std::size_t index = bucket_of(name);
+    const std::size_t index = steers_python(name) ? 0 : bucket_by_hash(name);
     const std::size_t hash = mixed(variable.hash(), std::hash<std::string>()(name));
     if (const auto found = bucket(index).find(name);
         found != bucket(index).end() && found->second->hash == hash) {
@@ -200,15 +206,16 @@ Variable Variables::get(const std::string& name) const {
     }
     const std::optional<std::string> given = base_.find(name);
     Variable variable = Variable::unknown();
+    const bool is_of_node = is_set_by_node(name);
     if (is_forgotten_) {
         variable.exported.reset();
     } else if (!on_node_ && is_one_of(name, "SLURM_JOB_ID SLURM_JOBID SLURM_NNODES SLURM_JOB_NUM_NODES")) {
         variable = {.items = {Value::unknown(Value::Hint::positive)}, .exported = true};
-    } else if (is_set_by_node(name) && (!given || name == "TMPDIR")) {
+    } else if (is_of_node && (!given || name == "TMPDIR")) {
         variable.items[0] = Value::unknown(Value::Hint::elsewhere);
         variable.items[0].spreads = true;
         variable.exported = given.has_value();
-    } else if (is_set_by_node(name) || (!on_node_ && is_set_in_job(name))) {
+    } else if (is_of_node || (!on_node_ && is_set_in_job(name))) {
         variable.exported = given.has_value();
     } else if (given) {
         variable = {.items = {*given}, .exported = true};
