@@ -22,3 +22,5 @@ torch_env_pytest(real 2 ${in_cluster})
 torch_env_pytest(cluster 1 ${in_cluster})
 torch_env_pytest(quick 2 env TORCH_ENV_BUILD=${PROJECT_BINARY_DIR})
 torch_env_pytest(python 2)
+# They spend their time in Lmod, and would take `scripts/test --quick` past a minute.
+set_property(TEST quick.tree_rules quick.needs quick.damaged_trees APPEND PROPERTY LABELS longer)

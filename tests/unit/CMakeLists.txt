@@ -17,10 +17,10 @@ target_link_libraries(unit-tests PRIVATE stages ${catch})
 # Beside torch-env, so that it finds share/ in the same way.
 set_target_properties(unit-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-add_test(NAME unit COMMAND unit-tests ~[against-bash]~[differential])
+add_test(NAME unit COMMAND unit-tests ~[.]~[against-bash]~[differential])
 # The comparisons with the real ld.so and bash take longer than all the others together.
-add_test(NAME differential COMMAND unit-tests [against-bash],[differential])
-set_tests_properties(differential PROPERTIES LABELS differential PROCESSORS 2)
+add_test(NAME unit.differential COMMAND unit-tests [against-bash],[differential])
+set_tests_properties(unit.differential PROPERTIES LABELS "unit;longer" PROCESSORS 2)
 add_test(NAME unit.topologies COMMAND unit-tests [topologies])
 set_tests_properties(unit unit.topologies PROPERTIES LABELS unit)
 set_tests_properties(unit.topologies PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: ")
