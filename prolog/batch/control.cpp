@@ -235,18 +235,29 @@ Shells for_each_task(Shell shell) {
     return ways;
 }
 
+// As in `srun ${COMMANDS[SLURM_ARRAY_TASK_ID]}`. A list of mere arguments is not worth a way for each.
+bool picks_command(const Shell& shell, const Statement& statement) {
+    return script::has_part(statement.words, [&shell](const Part& part) {
+        return !part.index.empty() &&
+               (script::reads_variable(part.index, task_id) ||
+                contains(script::outline(part.index[0]), task_id)) &&
+               mentions_python(shell.variables.get(part.text).items);
+    });
+}
+
 // Parts the ways, if the statement goes by a variable that has one of a few values.
 Shells part_for(Shells shells, const Statement& statement) {
     if (statement.type == Type::simple && script::reads_variable(statement.words, "CONDA_PREFIX")) {
         return each(std::move(shells), after_hook);
     }
-    if (shells[0].progress->start.array_ids.empty() ||
-        (statement.type != Type::condition && statement.type != Type::choice)) {
+    if (shells[0].progress->start.array_ids.empty()) {
         return shells;
     }
     const auto reads_id = [](const Statement& part) { return script::reads_variable(part.words, task_id); };
     const bool chooses = statement.type == Type::choice ? reads_id(statement)
-                                                        : script::has_statement(statement.parts[0], reads_id);
+                         : statement.type == Type::condition
+                             ? script::has_statement(statement.parts[0], reads_id)
+                             : picks_command(shells[0], statement);
     return chooses ? each(std::move(shells), for_each_task) : std::move(shells);
 }
 

@@ -156,9 +156,14 @@ Value find_sourced(const Shell& shell, const Value& name) {
 }
 
 bool may_be_unpacked(const Shell& shell, const std::string& variable, const std::string& folder) {
-    return shell.changes.may_add_files && !folder.empty() &&
-           !contains(shell.progress->start.environment.list(variable), folder) &&
-           !exists(path_of(shell, folder).raw());
+    if (!shell.changes.may_add_files || folder.empty() ||
+        contains(shell.progress->start.environment.list(variable), folder)) {
+        return false;
+    }
+    // Start-up files name these whether or not they exist.
+    const std::string path = path_of(shell, folder).raw();
+    const std::string home = shell.progress->start.environment.get("HOME");
+    return !exists(path) && !is_inside(path, "/usr") && path != home + "/bin" && path != home + "/.local/bin";
 }
 
 void note_removal(Shell& shell, const Value& name) {
@@ -206,6 +211,11 @@ std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value
         return std::nullopt;
     }
     const std::optional<bool> holds = holds_now(sign[1], name.raw().empty() ? "" : path);
+    // The job will rest on an image that is there, wherever it lies.
+    if (holds == true && is_image_name(path)) {
+        rest_on(shell, path);
+        return true;
+    }
     const Changes& changes = shell.changes;
     const bool is_code = shell.progress->at.in_sourced_file || may_be_code(path);
     const bool is_still = !changes.may_change_data && !changes.after_python;

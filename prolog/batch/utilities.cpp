@@ -281,8 +281,8 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
 Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why) {
     note_unjudged(shell, reason, why);
     Changes& changes = shell.changes;
-    changes.may_change_data = changes.may_add_files = true;
     const Found found = find_on_path(shell, words[0].raw());
+    changes.may_change_data = changes.may_add_files = true;
     const bool is_systems =
         !contains(words[0].raw(), "/") &&
         (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));

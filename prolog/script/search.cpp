@@ -7,14 +7,6 @@
 namespace torch_env::script {
 namespace {
 
-bool has_part(const std::vector<Word>& words, const std::function<bool(const Part&)>& test) {
-    return std::ranges::any_of(words, [&test](const Word& word) {
-        return std::ranges::any_of(word.parts, [&test](const Part& part) {
-            return test(part) || has_part(part.operands, test) || has_part(part.index, test);
-        });
-    });
-}
-
 bool may_change_by_itself(const Statement& statement, const std::function<bool(std::string_view)>& is_one) {
     const std::vector<Word>& words = statement.words;
     if (statement.type != Statement::Type::simple) {
@@ -51,6 +43,14 @@ std::string outline(const Word& word, char letter) {
         text += part.type == Part::Type::text ? part.text : std::string(1, letter);
     }
     return text;
+}
+
+bool has_part(const std::vector<Word>& words, const std::function<bool(const Part&)>& test) {
+    return std::ranges::any_of(words, [&test](const Word& word) {
+        return std::ranges::any_of(word.parts, [&test](const Part& part) {
+            return test(part) || has_part(part.operands, test) || has_part(part.index, test);
+        });
+    });
 }
 
 bool has_statement(const Statement& statement, const StatementTest& test) {

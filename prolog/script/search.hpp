@@ -18,6 +18,8 @@ bool has_statement(const Statement& statement, const StatementTest& test);
 // The same, with those commands.
 bool has_statement_anywhere(const Statement& statement, const StatementTest& test);
 
+// Also inside other parts.
+bool has_part(const std::vector<Word>& words, const std::function<bool(const Part&)>& test);
 bool reads_variable(const std::vector<Word>& words, std::string_view name);
 
 // Whether the shell that sources `text` may have one of these variables changed, or run lines that are not in

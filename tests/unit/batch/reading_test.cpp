@@ -78,6 +78,7 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write(".env", "# where\nX=set\n\nY=2\n");
     folder.write("quoted.env", "X='a b'\n");
     folder.write("a.py", "");
+    folder.write("i.sif", "");
     folder.write("code/main.py", "");
     folder.write("env/bin/activate", "export X=venv\n");
     const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
@@ -137,6 +138,8 @@ TEST_CASE("a script is followed to its Python commands") {
              {"for p in cpu cu121; do torch-env run --env $p python a.py; done", "a.py, a.py"},
              {"case $OSTYPE in darwin*) S=a;; *) S=b;; esac\npython $S.py", "b.py"},
              {"S=(a b)\ncommand -v python >/dev/null && [ -f a.py ] && python ${S[1]}.py", "b.py"},
+             {"C=(- 'python a.py' - 'python b.py' - - - - :)\n${C[SLURM_ARRAY_TASK_ID]}", "a.py, b.py"},
+             {"sleep 1\n[ -f i.sif ] || apptainer pull i.sif x\npython a.py", "a.py"},
              {"set -- -s b c\ngetopts s: o\nshift 2\npython $OPTARG$1.py", "bc.py"},
              {"for f in *.py; do python $f $(srun hostname); done", "a.py"},
              {"IFS=, read -ra all <<<a,b\nfor s in \"${all[@]}\"; do python $s.py; done", "a.py, b.py"},
@@ -175,6 +178,7 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"eval \"$(hostname)\"\npython a.py", "other 2, python 3"},
              {"python a.py\nif then", "a.py, other 3"},
              {"7z x env.7z\nPATH=$PWD/new/bin:$PATH python a.py", "other 2, python 3"},
+             {"PATH=/usr/absent:$PATH\nsite-banner\npython a.py", "a.py, other 3"},
              {"7z x env.7z\nPYTHONPATH=new python a.py", "other 2, python 3"},
              {"patch -p1 <fix\npython a.py", "python 3"},
              {"python -m venv new\n. new/bin/activate\npython a.py", "other 3, python 4"},
