@@ -21,7 +21,7 @@ Parameter item_at(const Values& items, std::optional<long> index) {
         return unknown_parameter();
     }
     const long at = *index < 0 ? *index + size : *index;
-    if (std::any_of(items.begin(), items.begin() + std::min(at, size - 1) + 1,
+    if (std::any_of(items.begin(), items.begin() + (std::min(at, size - 1) + 1),
                     std::mem_fn(&Value::spreads))) {
         return unknown_parameter();
     }
