@@ -9,7 +9,7 @@
 namespace torch_env::batch {
 namespace {
 
-// For our purposes the hook prints `conda --hook ROOT NAME`, which only this follower takes.
+// For our purposes the hook prints `conda --hook ROOT NAME ENDING`, which only this follower takes.
 constexpr std::string_view hook_option = "--hook";
 
 // P, for P/bin/conda or P/condabin/conda.
@@ -19,7 +19,7 @@ std::string root_of_program(const Shell& shell, const std::string& name) {
                                       : "";
 }
 
-// The lines about activation in conda's settings, without blanks or comments: "auto_activate:false".
+// What conda's settings say of activation, without blanks, quotes or comments: "auto_activate:false".
 Strings activation_settings(const Shell& shell, const std::string& root) {
     const Environment environment = environment_of(shell.variables, *shell.progress);
     const std::string home = environment.get("HOME");
@@ -42,33 +42,42 @@ Strings activation_settings(const Shell& shell, const std::string& root) {
             lines.push_back(fmt::format("{}:{}", name.substr(name.find('_') + 1), value));
         }
     }
-    for (std::string& line : lines) {
-        line = replace_all(to_lower(line.substr(0, line.find('#'))), " ", "");
+    Strings said;
+    for (std::string line : lines) {
+        line = to_lower(line.substr(0, line.find('#')));
+        std::erase_if(line, [](char letter) { return contains(" \t\"'{}", std::string_view(&letter, 1)); });
+        std::ranges::copy_if(split(line, ','), std::back_inserter(said), [](const std::string& setting) {
+            return contains(setting, "auto_activate") || contains(setting, "default_activation_env");
+        });
     }
-    std::erase_if(lines, [](const std::string& line) {
-        return !contains(line, "auto_activate") && !contains(line, "default_activation_env");
-    });
-    return lines;
+    return said;
 }
 
-// conda's hook ends by activating its base, unless a setting says otherwise.
-Shells end_hook(Shell shell, const std::string& root) {
+// What conda's hook activates as it ends: "base", "nothing", "either" of those, or "another".
+std::string ending_of_hook(const Shell& shell, const std::string& root) {
     const Strings said = activation_settings(shell, root);
-    const auto all_say = [&](const char* value) {
-        return std::ranges::all_of(said, [value](const std::string& line) {
-            return line.starts_with("auto_activate") && line.ends_with(value);
+    const auto all_say = [&said](std::string_view values) {
+        return std::ranges::all_of(said, [values](const std::string& setting) {
+            return setting.starts_with("auto_activate") &&
+                   is_one_of(setting.substr(setting.find(':') + 1), values);
         });
     };
-    const bool may_change = shell.changes.touches(shell.variables.value("HOME").raw() + "/.condarc");
-    if (!may_change && all_say(":true")) {
+    const auto names_one = [](const std::string& setting) { return setting.starts_with("default"); };
+    return std::ranges::any_of(said, names_one)                                       ? "another"
+           : shell.changes.touches(shell.variables.value("HOME").raw() + "/.condarc") ? "either"
+           : all_say("true yes on y 1")                                               ? "base"
+           : all_say("false no off n 0")                                              ? "nothing"
+                                                                                      : "either";
+}
+
+Shells end_hook(Shell shell, const std::string& ending) {
+    if (ending == "base") {
         return enter_conda(std::move(shell), "base");
     }
-    if (std::ranges::any_of(said, [](const std::string& line) { return line.starts_with("default"); })) {
+    if (ending == "another") {
         return lost(std::move(shell), Reason::module, "conda's settings name a default environment");
     }
-    if (may_change || !all_say(":false")) {
-        shell.settings.conda = Settings::Conda::perhaps_base;
-    }
+    shell.settings.conda = ending == "either" ? Settings::Conda::perhaps_base : shell.settings.conda;
     return with_status(std::move(shell), "0");
 }
 
@@ -161,8 +170,9 @@ std::optional<Shells> ask_conda(Shell& shell, const Values& words) {
             return as_usual(std::move(shell));
         }
         rest_on(shell, root);
-        print(shell,
-              wants_hook ? fmt::format("conda {} {} {}\n", hook_option, shell_quote(root), name) : root);
+        print(shell, wants_hook ? fmt::format("conda {} {} {} {}\n", hook_option, shell_quote(root), name,
+                                              ending_of_hook(shell, root))
+                                : root);
         return with_status(std::move(shell), "0");
     }
     const std::string verb = arguments[0] == "env" && arguments.size() > 1 ? arguments[1] : arguments[0];
@@ -188,7 +198,7 @@ std::optional<Shells> ask_conda(Shell& shell, const Values& words) {
 Shells conda(Shell shell, const Values& words) {
     Settings& settings = shell.settings;
     const std::string verb = words.size() > 1 ? words[1].raw() : "";
-    if (verb == hook_option && words.size() == 4) {
+    if (verb == hook_option && words.size() == 5) {
         const bool is_conda = words[3].raw() == "conda";
         if (is_conda) {
             set_up_conda(shell, words[2].raw());
@@ -198,7 +208,7 @@ Shells conda(Shell shell, const Values& words) {
         settings.has_conda = true;
         settings.conda_root = settings.conda_root.empty() ? words[2].raw() : settings.conda_root;
         return is_conda && settings.conda == Settings::Conda::known && !shell.lost
-                   ? end_hook(std::move(shell), words[2].raw())
+                   ? end_hook(std::move(shell), words[4].raw())
                    : with_status(std::move(shell), "0");
     }
     if (!is_one_of(verb, "activate deactivate")) {

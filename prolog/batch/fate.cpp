@@ -143,6 +143,12 @@ bool may_be_skipped(const Reading& reading, std::size_t index) {
     return ends_well_without(reading, [index](const Event& event) { return is_run_of(event, index); });
 }
 
+bool may_be_left_out(const Reading& reading, std::size_t program) {
+    return ends_well_without(reading, [program](const Event& event) {
+        return event.kind == Event::Kind::program && event.index == program;
+    });
+}
+
 bool may_be_avoided(const Reading& reading, std::size_t mistake) {
     return ends_well_without(reading, [mistake](const Event& event) { return is_mistake(event, mistake); });
 }

@@ -38,6 +38,7 @@ bool may_be_skipped(const Reading& reading, std::size_t index);
 bool ends_job(const Reading& reading, const std::vector<Judged>& commands, std::size_t mistake);
 
 // Whether the script may end well without meeting it.
+bool may_be_left_out(const Reading& reading, std::size_t program);
 bool may_be_avoided(const Reading& reading, std::size_t mistake);
 
 }  // namespace torch_env::batch

@@ -204,6 +204,15 @@ bool may_be_made(const Shell& shell, const std::string& path) {
     return shell.changes.may_add_files || shell.changes.after_python || shell.changes.touches(path);
 }
 
+bool has_dead_link(std::string path) {
+    for (; path.starts_with('/') && !exists(path); path = parent_path(path)) {
+        if (read_link(path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value& name) {
     const Value whole = path_of(shell, name);
     const std::string& path = whole.raw();

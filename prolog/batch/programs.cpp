@@ -60,28 +60,28 @@ Strings interpreter_for(Shell& shell, const std::string& name, const Found& foun
     return head ? interpreter_of(head->raw(), *found.path) : Strings{};
 }
 
-void note_programs(const Shell& shell, const Values& words) {
+void note_programs(Shell& shell, const Values& words) {
     constexpr std::size_t most_programs = 32;
-    constexpr std::size_t most_words = 16;
     Progress& progress = *shell.progress;
     std::vector<OtherProgram>& programs = progress.reading.other_programs;
-    for (const Value& word : std::span(words).first(std::min(words.size(), most_words))) {
-        const Found found =
-            progress.at.in_step || programs.size() == most_programs || word.raw().starts_with('-')
-                ? Found{}
-                : find_on_path(shell, word.raw());
+    for (const std::string& word :
+         progress.at.in_step || shell.lost ? Strings{} : programs_among(shown(words))) {
+        const Found found = find_on_path(shell, word);
         if (!found.path || !is_executable_file(*found.path)) {
             continue;
         }
         const Environment environment = environment_of(shell.variables, progress);
-        const auto is_noted = [&](const OtherProgram& other) {
+        auto noted = std::ranges::find_if(programs, [&](const OtherProgram& other) {
             return other.path == found.path &&
                    other.environment.get("LD_LIBRARY_PATH") == environment.get("LD_LIBRARY_PATH");
-        };
-        if (std::ranges::none_of(programs, is_noted)) {
-            programs.push_back(
-                {*found.path, environment,
-                 shell.directory.is_known() ? shell.directory.raw() : progress.start.directory});
+        });
+        if (noted == programs.end() && programs.size() < most_programs) {
+            noted = programs.insert(
+                noted, {*found.path, environment,
+                        shell.directory.is_known() ? shell.directory.raw() : progress.start.directory});
+        }
+        if (noted != programs.end()) {
+            add_event(shell, Event::Kind::program, static_cast<std::size_t>(noted - programs.begin()));
         }
     }
 }
@@ -137,9 +137,7 @@ Shells run_file(Shell shell, const Values& words) {
     const bool has_python = mentions_python(words);
     const Strings interpreter = interpreter_for(shell, name, found);
     const bool is_script = !interpreter.empty() && is_shell(interpreter[0]);
-    if (!is_script && !program::is_python_command(file_name(name))) {
-        note_programs(shell, has_python ? Values{words[0]} : words);
-    }
+
     if (shell.lost || (found.doubt && !is_script)) {
         const Reason reason = found.doubt.value_or(Reason::unknown_value);
         const std::string why =
@@ -159,8 +157,8 @@ Shells run_file(Shell shell, const Values& words) {
         return run_absent(std::move(shell), path, words[0]);
     }
     if (const std::string path = path_of(shell, words[0]).raw();
-        !found.path && !has_python && contains(name, "/") && is_plain_file(path) &&
-        !may_be_made(shell, path) && looks_at(shell, path)) {
+        !found.path && !has_python && !shell.progress->has_chmod && contains(name, "/") &&
+        is_plain_file(path) && !may_be_made(shell, path) && looks_at(shell, path)) {
         note_mistake(shell, Mistake::Kind::not_executable, path, name);
         return with_status(std::move(shell), some_failure());
     }
@@ -247,6 +245,16 @@ Values as_values(const Strings& rest, const Values& words) {
         std::ranges::transform(rest, std::back_inserter(values), Value::from_shown);
     }
     return values;
+}
+
+Strings programs_among(Strings words) {
+    constexpr std::size_t most_words = 16;
+    const bool starts_another = is_one_of(
+        file_name(words.at(0)),
+        "mpirun mpiexec mpiexec.hydra orterun ibrun aprun jsrun xargs parallel flock nsys ncu nvprof "
+        "compute-sanitizer cuda-gdb gdb valgrind strace ltrace perf");
+    words.resize(std::min(words.size(), starts_another ? most_words : 1));
+    return words;
 }
 
 bool is_shell(const std::string& word) {
@@ -361,6 +369,9 @@ Shells run_program(Shell shell, const Values& words) {
     if (std::optional<Shells> results =
             is_one_of(name, "mpirun mpiexec") ? run_mpi(shell, words) : std::nullopt) {
         return *std::move(results);
+    }
+    if (!is_everyday(name) && !is_shell(name) && !program::is_python_command(name)) {
+        note_programs(shell, words);
     }
     if (std::optional<Shells> results = run_utility(shell, words)) {
         return *std::move(results);

@@ -105,6 +105,7 @@ struct Event {
         works,     // Reading::commands[index]
         fails,     // the same
         mistake,   // Reading::mistakes[index]
+        program,   // Reading::other_programs[index] starts
         mishap,    // a command fails that seldom does, such as mkdir, or a file has gone
         arrival,   // a file is there that is missing now
         chore,     // awk, cp and the like: the job's work only if Python does no more than print
@@ -166,6 +167,8 @@ Reading follow(const Start& start, const Tools& tools);
 
 // Whether a script or a command line has anything but everyday commands, to spare the others a reading.
 bool may_lead_to_python(std::string_view text);
+// The words of a command that may name what it runs: the first, and after a tool such as mpirun the next few.
+Strings programs_among(Strings words);
 // By $0 or BASH_SOURCE.
 bool looks_for_own_folder(std::string_view text);
 // The first runner that it has on any way, as "uv run"; else empty.

@@ -35,10 +35,10 @@ std::optional<std::string> missing_folder_of(const Shell& shell, const Value& na
     const auto is_of_log = [&folder](const std::string& log) {
         return is_inside(log, program::tidy_path("", folder));
     };
-    const bool is_missing = path.starts_with('/') && !shell.lost && !shell.changes.may_change_data &&
-                            !exists(folder) && !may_be_made(shell, folder) && !is_supposed(shell, folder) &&
-                            std::ranges::none_of(shell.progress->start.logs, is_of_log) &&
-                            looks_at(shell, folder);
+    const bool is_missing =
+        path.starts_with('/') && !shell.lost && !shell.changes.may_change_data && !exists(folder) &&
+        !has_dead_link(folder) && !may_be_made(shell, folder) && !is_supposed(shell, folder) &&
+        std::ranges::none_of(shell.progress->start.logs, is_of_log) && looks_at(shell, folder);
     return is_missing ? std::optional(folder) : std::nullopt;
 }
 
@@ -105,11 +105,12 @@ Shells run_redirected(Shell shell, const Statement& statement) {
     const bool is_program = !command.empty() && !contains(command, "=") && find_builtin(command) == nullptr &&
                             !is_everyday(command) &&
                             !is_one_of(command, "export declare readonly local typeset");
-    if (const auto folder =
-            is_program && !written.empty() ? missing_folder_of(shell, written[0]) : std::nullopt) {
-        note_mistake(shell, Mistake::Kind::output_folder, *folder, "");
-        const bool has_trap = shell.settings.on_error.is_empty() != true;
-        return heed_status(with_status(std::move(shell), some_failure()), has_trap);
+    for (const Value& target : is_program ? written : Values{}) {
+        if (const auto folder = missing_folder_of(shell, target)) {
+            note_mistake(shell, Mistake::Kind::output_folder, *folder, parent_path(target.raw()));
+            const bool has_trap = shell.settings.on_error.is_empty() != true;
+            return heed_status(with_status(std::move(shell), some_failure()), has_trap);
+        }
     }
     for (const Value& target : written) {
         note_write(shell, target, true);

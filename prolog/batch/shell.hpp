@@ -151,6 +151,7 @@ struct Progress {
     std::set<std::pair<std::string, std::string>> writes;
     std::set<std::string> new_folders;
     bool has_copies = false;
+    bool has_chmod = false;
     // Each way asks the same in turn: whether writing `path` changes a file whose text is kept.
     struct LastWrite {
         std::string path;
@@ -377,6 +378,8 @@ void note_removal(Shell& shell, const Value& name);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
 // Whether the file may have come by the time that the line runs, though it is missing now.
 bool may_be_made(const Shell& shell, const std::string& path);
+// The job may make what it leads to, or the nodes may have that.
+bool has_dead_link(std::string path);
 // Whether the script has put a missing folder on that search path, after a program that may have made it.
 bool may_be_unpacked(const Shell& shell, const std::string& variable, const std::string& folder);
 std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value& name);

@@ -214,6 +214,7 @@ void write(Shell& shell, const std::string& name, const Values& words) {
     if (name == "git") {
         return git(shell, words);
     }
+    shell.progress->has_chmod = shell.progress->has_chmod || name == "chmod";
     if (name == "patch") {
         shell.changes.add_everything();
     }

@@ -32,6 +32,14 @@ int distance(const Shell& one, const Shell& other) {
            (one.settings == other.settings && !one.lost == !other.lost ? 0 : far);
 }
 
+// By a slip, one may stand where the command should.
+bool is_no_token(const std::string& word) {
+    constexpr std::size_t longest_name = 16;
+    const std::string name = file_name(word);
+    const bool is_short = name.size() <= longest_name && to_lower(name) == name;
+    return !contains(word, "=") && (is_short || word.starts_with("./") || word.ends_with(".sh"));
+}
+
 bool is_same_place(const program::Place& one, const program::Place& other) {
     return one.line == other.line && one.file == other.file;
 }
@@ -275,8 +283,10 @@ void note_mistake(Shell& shell, Mistake::Kind kind, const std::string& name, con
                 environment.set(variable, value);
             }
         }
-        same = mistakes.insert(same, {kind, progress.at.place, name, is_spelled_out(shell, as_written),
-                                      environment, progress.at.is_tested});
+        const bool may_show =
+            is_spelled_out(shell, as_written) && (kind != Mistake::Kind::program || is_no_token(as_written));
+        same = mistakes.insert(same,
+                               {kind, progress.at.place, name, may_show, environment, progress.at.is_tested});
     }
     if (same != mistakes.end()) {
         add_event(shell, Event::Kind::mistake, static_cast<std::size_t>(same - mistakes.begin()));
@@ -285,18 +295,19 @@ void note_mistake(Shell& shell, Mistake::Kind kind, const std::string& name, con
 
 bool is_spelled_out(const Shell& shell, const std::string& word) {
     const Statement* const statement = shell.progress->at.statement;
+    const auto is_it = [&word](const Word& own) { return own.literal() == word; };
+    const auto is_in_it = [&word](const Redirection& one) {
+        return script::outline(*one.target, '\n').starts_with(word + '/');
+    };
     return statement != nullptr &&
-           std::ranges::any_of(statement->words, [&word](const Word& own) { return own.literal() == word; });
+           (std::ranges::any_of(statement->words, is_it) ||
+            (!word.empty() && std::ranges::any_of(statement->redirections, is_in_it)));
 }
 
 std::string named(const Shell& shell, const Value& command) {
-    // By a slip, a token may stand where the command should.
-    constexpr std::size_t longest_name = 16;
-    const std::string name = file_name(command.raw());
-    const bool is_plain =
-        name.size() <= longest_name && !contains(command.raw(), "=") && to_lower(name) == name;
     return command.is_known() && is_spelled_out(shell, command.raw()) &&
-                   (is_plain || is_executable_file(find_on_path(shell, command.raw()).path.value_or("")))
+                   (is_no_token(command.raw()) ||
+                    is_executable_file(find_on_path(shell, command.raw()).path.value_or("")))
                ? fmt::format("`{}`", command.raw())
                : "the command";
 }

@@ -188,11 +188,14 @@ Explanation explain_death(const DeadJob& job) {
     if (!faults.empty() && (error.empty() || fit_of(faults.front(), output) != Fit::none)) {
         return {"environment", subject + " cannot have worked, as things stand now", faults};
     }
-    if (error.empty() &&
-        (job.record.exit_code == fmt::format("{}:0", exit_code::refused) ||
-         job.record.exit_code == fmt::format("0:{}", exit_code::signal_for(exit_code::refused)))) {
+    if (job.record.exit_code == fmt::format("0:{}", exit_code::signal_for(exit_code::refused))) {
         return {"environment",
-                subject + " ended as a refused job does; the reason went to srun's terminal or --output"};
+                subject + " was refused on a node; the reason went to srun's terminal or --output"};
+    }
+    if (job.record.exit_code == fmt::format("{}:0", exit_code::refused) && error.empty()) {
+        return {"unknown", subject +
+                               " ended with the code 78; if torch-env refused it, the reason went to srun's "
+                               "terminal or --output"};
     }
     if (contains(error, "Segmentation fault")) {
         return {"unknown", subject + " crashed, and no fault of its environment is found: " + error};

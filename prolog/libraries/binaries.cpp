@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "batch/fate.hpp"
+#include "batch/value.hpp"
 #include "core/files.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
@@ -21,12 +22,27 @@ Environment without(Environment environment, const Strings& folders) {
     return environment;
 }
 
+// The script may have loaded the same module.
+Strings only_ours(Strings folders, const Environment& environment) {
+    std::erase_if(folders, [ours = noted_folders(environment)](const std::string& one) {
+        return !contains(ours, one);
+    });
+    return folders;
+}
+
+bool starts_without(loader::System& system, const batch::OtherProgram& program, const Strings& folders) {
+    return !loader::Process(system, without(program.environment, folders), program.directory)
+                .start(program.path);
+}
+
+bool needs_any(loader::System& system, const batch::OtherProgram& program, Strings folders) {
+    folders = only_ours(std::move(folders), program.environment);
+    return starts_without(system, program, {}) && !starts_without(system, program, folders);
+}
+
 // The fewest of ours without which the program starts, if it does not with them.
 Strings folders_in_way(loader::System& system, batch::OtherProgram program, const Strings& ours) {
-    const auto starts = [&](const Strings& dropped) {
-        return !loader::Process(system, without(program.environment, dropped), program.directory)
-                    .start(program.path);
-    };
+    const auto starts = [&](const Strings& dropped) { return starts_without(system, program, dropped); };
     if (ours.empty() || !system.file(program.path).usable()) {
         return {};
     }
@@ -55,10 +71,7 @@ Strings folders_in_way(loader::System& system, batch::OtherProgram program, cons
 // Whether the script is sure to train with a torch that needs those, and so could not have worked without us.
 bool is_vital(const Job& script, const Job& python, Strings folders) {
     const Environment environment = python.program_environment();
-    // The script may have loaded the same module for it.
-    std::erase_if(folders, [ours = noted_folders(environment)](const std::string& one) {
-        return !contains(ours, one);
-    });
+    folders = only_ours(std::move(folders), environment);
     const auto torch = torch_at_hand(python);
     const auto loads = [&](const Strings& dropped) {
         return torch::forecast(python.system(), *torch, {}, without(environment, dropped)).faults.empty();
@@ -78,27 +91,36 @@ void add_new(Strings& all, const Strings& more) {
 }  // namespace
 
 Strings folders_in_way_of_binary(const Job& job, const Environment& environment) {
-    constexpr std::size_t most_words = 16;
-    const Environment given = job.program.environment(environment);
     const Strings ours = is_binary(job) ? noted_folders(environment) : Strings{};
-    const Strings& words = job.request.command;
-    Strings all = folders_in_way(job.system(), {job.program.path, given, job.program.directory}, ours);
-    // It may be a launcher, such as mpirun.
-    for (std::size_t index = 1; !ours.empty() && index < std::min(words.size(), most_words); ++index) {
-        if (const auto path = find_program(words[index], given, job.program.directory)) {
-            add_new(all, folders_in_way(job.system(), {*path, given, job.program.directory}, ours));
+    if (ours.empty()) {
+        return {};
+    }
+    const batch::OtherProgram own{job.program.path, job.program.environment(environment),
+                                  job.program.directory};
+    Strings all = folders_in_way(job.system(), own, ours);
+    for (const std::string& word : batch::from(batch::programs_among(job.request.command), 1)) {
+        const std::string path = find_program(word, own.environment, own.directory).value_or("");
+        const Strings folders = folders_in_way(job.system(), {path, own.environment, own.directory}, ours);
+        if (!folders.empty() && !needs_any(job.system(), own, folders)) {
+            add_new(all, folders);
         }
     }
     return all;
 }
 
 Strings folders_in_way_of_script(const Job& job, const std::vector<Job>& pythons) {
+    const batch::Reading& reading = job.reading.value();
+    const std::vector<batch::OtherProgram>& programs = reading.other_programs;
     Strings all;
-    for (const batch::OtherProgram& program : job.reading.value().other_programs) {
+    for (const batch::OtherProgram& program : programs) {
         const Strings folders = folders_in_way(job.system(), program, noted_folders(program.environment));
-        if (!folders.empty() && std::ranges::none_of(pythons, [&](const Job& python) {
-                return is_vital(job, python, folders);
-            })) {
+        const auto is_for_python = [&](const Job& python) { return is_vital(job, python, folders); };
+        const auto is_for_binary = [&](const batch::OtherProgram& other) {
+            return needs_any(job.system(), other, folders) &&
+                   !batch::may_be_left_out(reading, static_cast<std::size_t>(&other - programs.data()));
+        };
+        if (!folders.empty() && std::ranges::none_of(pythons, is_for_python) &&
+            std::ranges::none_of(programs, is_for_binary)) {
             add_new(all, folders);
         }
     }

@@ -9,8 +9,7 @@ namespace torch_env::libraries {
 // Those of our folders without which the job's own binary starts, if it does not start with them.
 Strings folders_in_way_of_binary(const Job& job, const Environment& environment);
 
-// The same for the binaries of a script that has been read. None that one of its `pythons` needs for its
-// work.
+// The same for the binaries of a script that has been read, but none without which it is sure to fail.
 Strings folders_in_way_of_script(const Job& job, const std::vector<Job>& pythons);
 
 }  // namespace torch_env::libraries

@@ -146,18 +146,16 @@ Finding not_executable(const Mistake& mistake) {
                     Basis::suspicion,
                     "the file that the line runs is not executable",
                     {},
-                    {{"chmod +x " + program::path_word(mistake.name)}}};
+                    {{"chmod +x " + program::path_word(program::tidy_path("", mistake.name))}}};
     finding.cause.file = mistake.name;
     return finding;
 }
 
 Finding absent_output_folder(const Mistake& mistake) {
-    Finding finding{batch_folder,
-                    Basis::suspicion,
-                    "the folder for the command's output does not exist, so the command is not run",
-                    {},
-                    {{"mkdir -p FOLDER", false, "before that line"}}};
-    finding.cause.file = mistake.name;
+    Finding finding = absent(batch_folder, mistake, "folder");
+    finding.summary += ", so the command, whose output goes there, is not run";
+    finding.fixes = {{"mkdir -p " + (mistake.is_literal ? program::path_word(mistake.name) : "FOLDER"), false,
+                      "before that line"}};
     return finding;
 }
 

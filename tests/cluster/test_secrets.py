@@ -50,6 +50,7 @@ LINES = [
     "export $(cat bare.env)\npython3 train.py",
     f"srun KEY={TOKEN} python3 train.py",
     f"KEY= {TOKEN} python3 train.py",
+    f"KEY= Ab/{TOKEN} python3 train.py",
     "source bare.key\npython3 train.py",
     "echo $HF_TOKEN >$HF_TOKEN.py\npython3 train.py",
     "login() { :; }\nlogin $HF_TOKEN\npython3 train.py",

@@ -38,8 +38,8 @@ test_batch = cases(
     Case("error batch.file", {"lines": "set -e\nRUN='A=1 python3 -V'; $RUN"}, SOUND, fix="env NAME=VALUE"),
     Case("error batch.file", {"lines": "srun A=1 python3 -V || exit"}, SOUND, fix="env NAME=VALUE"),
     Case("warning batch.folder", {"lines": "cd porject"}, SOUND, fix="/project"),
-    Case("error batch.folder", {"lines": "set -e\npython3 -V >logs/$SLURM_JOB_ID.txt"},
-         {"lines": "set -e\nmkdir logs\npython3 -V >logs/$SLURM_JOB_ID.txt"}, fix="mkdir -p"),
+    Case("error batch.folder", {"lines": "set -e\npython3 -V >out 2>logs/$SLURM_JOB_ID.txt"},
+         {"lines": "set -e\nmkdir logs\npython3 -V >logs/$SLURM_JOB_ID.txt"}, fix="/logs"),
     Case("error batch.unset-variable", {"lines": f"set -u\n{CONDA}conda activate mkl"}, SOUND, "MKL_", "+u"),
     Case("error batch.shell", {"lines": "set -e\nconda activate llm"}, SOUND, fix="conda.sh"),
     Case("error batch.shell", {"lines": "set -e\nsource project/venv/bin/activate", "shell": "dash"}, SOUND),
@@ -50,6 +50,14 @@ test_batch = cases(
                                    '[ "$(hostname)" = other ] && module load absent'])
 def test_a_mistake_that_the_script_allows_for_is_not_spoken_of(host, modules, lines):
     assert judge(host, modules, lines).verdict == "pass"
+
+
+@pytest.mark.parametrize("lines", ["chmod +x $(ls); ./tool.sh", "mkdir real; cd link",
+                                   "mkdir real; python3 -V >link/log"])
+def test_what_an_earlier_line_may_mend_is_no_mistake(host, modules, lines):
+    host.write("tool.sh", "#!/bin/bash\n")
+    (host.work / "link").symlink_to("real")
+    assert judge(host, modules, f"set -e\n{lines}").verdict == "pass"
 
 
 def test_slurm_may_make_the_folder_of_the_jobs_own_log(host, modules):
@@ -63,7 +71,7 @@ def test_a_question_that_the_script_asks_may_have_any_answer(host, modules):
 @pytest.mark.parametrize("between", ["", "conda activate llm; conda deactivate"])
 @pytest.mark.parametrize("setting, said", [
     ("", ""), ("auto_activate: True  # as ever", ""), ("auto_activate_base: false", "error script.import"),
-    ("auto_activate: maybe", "warning script.import"), ("default_activation_env: llm", "")])
+    ('{"auto_activate": "off", "quiet": true}', "error script.import"), ("auto_activate: maybe", "warning script.import"), ("default_activation_env: llm", "")])
 def test_the_hook_of_conda_activates_its_base_unless_told_not_to(host, modules, setting, said, between):
     write(bare_venv(host.work / "conda") / "of_base.py", "")
     host.write("conda/bin/conda", "", 0o755)

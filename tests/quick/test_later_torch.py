@@ -193,6 +193,16 @@ def test_unless_the_script_works_without_us(host, cuda, lines):
     assert (host.shell(lines).code, job.code) == (0, 0), job
 
 
+@pytest.mark.parametrize("command", [("./ours", "./main"), ("bash", "-c", "./ours || ./main"),
+                                     ("bash", "-c", "readelf -h ./main; eval $(echo ./ours | cat)")])
+def test_nor_of_a_binary_that_needs_it(host, cuda, command):
+    build_for_newer_cuda(host, f"-Wl,--enable-new-dtags,-rpath,{host.work}/own")
+    call("gcc", host.write("ours.c", "int main(void) {}"), "-o", host.work / "ours", "-Wl,--no-as-needed",
+         cuda.prefix / "lib64/libcusparse.so.12")
+    job = host.torch_env(*RUN, *command)
+    assert job.code == 0 and "cannot open" not in job.stderr, job
+
+
 def test_a_later_step_gets_the_toolkit_back(host, cuda):
     build_for_newer_cuda(host, f"-Wl,--enable-new-dtags,-rpath,{host.work}/own")
     job = host.torch_env(*RUN, "bash", "-c", f"./main && eval $(echo torch-env {' '.join(RUN)} | cat) env")
