@@ -2,7 +2,8 @@ find_package(Catch2 REQUIRED)
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *.cpp)
 set(catch Catch2::Catch2)
-if(TARGET Catch2::Catch2WithMain)
+# That library is compiled for this machine.
+if(TARGET Catch2::Catch2WithMain AND NOT CMAKE_CROSSCOMPILING)
     set(catch Catch2::Catch2WithMain)
     list(FILTER unit_sources EXCLUDE REGEX "/support/main.cpp$")
 endif()
