@@ -19,68 +19,6 @@ std::string root_of_program(const Shell& shell, const std::string& name) {
                                       : "";
 }
 
-// What conda's settings say of activation, without blanks, quotes or comments: "auto_activate:false".
-Strings activation_settings(const Shell& shell, const std::string& root) {
-    const Environment environment = environment_of(shell.variables, *shell.progress);
-    const std::string home = environment.get("HOME");
-    Strings files{home + "/.condarc", environment.get("CONDARC")};
-    for (const std::string& folder :
-         Strings{"/etc/conda", "/var/lib/conda", root, environment.get("XDG_CONFIG_HOME") + "/conda",
-                 home + "/.config/conda", home + "/.conda", environment.get("CONDA_PREFIX")}) {
-        files.insert(files.end(), {folder + "/.condarc", folder + "/condarc"});
-        for (const std::string& name : names_in(folder + "/condarc.d")) {
-            files.push_back(fmt::format("{}/condarc.d/{}", folder, name));
-        }
-    }
-    Strings lines;
-    for (const std::string& file : files) {
-        std::ranges::copy(split_lines(is_plain_file(file) ? read_file(file).value_or("") : ""),
-                          std::back_inserter(lines));
-    }
-    for (const auto& [name, value] : environment.variables()) {
-        if (name.starts_with("CONDA_")) {
-            lines.push_back(fmt::format("{}:{}", name.substr(name.find('_') + 1), value));
-        }
-    }
-    Strings said;
-    for (std::string line : lines) {
-        line = to_lower(line.substr(0, line.find('#')));
-        std::erase_if(line, [](char letter) { return contains(" \t\"'{}", std::string_view(&letter, 1)); });
-        std::ranges::copy_if(split(line, ','), std::back_inserter(said), [](const std::string& setting) {
-            return contains(setting, "auto_activate") || contains(setting, "default_activation_env");
-        });
-    }
-    return said;
-}
-
-// What conda's hook activates as it ends: "base", "nothing", "either" of those, or "another".
-std::string ending_of_hook(const Shell& shell, const std::string& root) {
-    const Strings said = activation_settings(shell, root);
-    const auto all_say = [&said](std::string_view values) {
-        return std::ranges::all_of(said, [values](const std::string& setting) {
-            return setting.starts_with("auto_activate") &&
-                   is_one_of(setting.substr(setting.find(':') + 1), values);
-        });
-    };
-    const auto names_one = [](const std::string& setting) { return setting.starts_with("default"); };
-    return std::ranges::any_of(said, names_one)                                       ? "another"
-           : shell.changes.touches(shell.variables.value("HOME").raw() + "/.condarc") ? "either"
-           : all_say("true yes on y 1")                                               ? "base"
-           : all_say("false no off n 0")                                              ? "nothing"
-                                                                                      : "either";
-}
-
-Shells end_hook(Shell shell, const std::string& ending) {
-    if (ending == "base") {
-        return enter_conda(std::move(shell), "base");
-    }
-    if (ending == "another") {
-        return lost(std::move(shell), Reason::module, "conda's settings name a default environment");
-    }
-    shell.settings.conda = ending == "either" ? Settings::Conda::perhaps_base : shell.settings.conda;
-    return with_status(std::move(shell), "0");
-}
-
 // No program can change its caller's variables, so the script goes on with those it has.
 Shells without_conda(Shell shell, const Values& words) {
     const std::string& name = words[0].raw();

@@ -196,18 +196,6 @@ Shells leave_conda(Shell shell) {
     return with_status(std::move(shell), "0");
 }
 
-Shells after_hook(Shell shell) {
-    if (shell.settings.conda != Settings::Conda::perhaps_base) {
-        return only(std::move(shell));
-    }
-    shell.settings.conda = Settings::Conda::known;
-    Shells ways = only(shell);
-    for (Shell& in_base : enter_conda(shell, "base")) {
-        append(ways, with_status(std::move(in_base), shell.status));
-    }
-    return settle(std::move(ways));
-}
-
 Shells source(Shell shell, const Values& words) {
     if (const auto original = words.size() == 2 && words[1].raw().ends_with("bin/activate")
                                   ? original_of(shell, words[1])

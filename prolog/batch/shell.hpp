@@ -359,10 +359,18 @@ std::optional<Shells> ask_conda(Shell& shell, const Values& words);
 void set_up_conda(Shell& shell, const std::string& root);
 Shells enter_conda(Shell shell, const Value& name);
 Shells leave_conda(Shell shell);
-// Both ways: conda's hook has activated its base, or has not.
-Shells after_hook(Shell shell);
 std::string root_of_conda(const Shell& shell);
 Shells read_startup_files(Shell shell, bool is_login);
+
+// conda_hook.cpp
+// What the hook activates as it ends: "base", "nothing", "either" of those, or "another".
+std::string ending_of_hook(const Shell& shell, const std::string& root);
+Shells end_hook(Shell shell, const std::string& ending);
+// Both ways: the hook has activated its base, or has not.
+Shells after_hook(Shell shell);
+
+// other_programs.cpp
+void note_programs(Shell& shell, const Values& words);
 
 // file_system.cpp
 struct Found {

@@ -109,8 +109,9 @@ TEST_CASE("the plugin of release 0.2.0 is understood, and words and colours for 
     CHECK((question.local_rank == 1 && question.seconds == 180 && question.mistake == "a clause"));
     CHECK(Json::parse(
               protocol::reply_to(question, {true, 78, "error[a.b]: c\n", {{"A", std::nullopt}}, {3}})) ==
-          Json::parse(R"({"changes":{"A":null},"complete":true,"cpus":[3],"exit_code":78,"job":{},)"
-                      R"("ends_step":true,"lacks_mark":false,"reason_to_move":"","report":"error[a.b]: c\n"})"));
+          Json::parse(
+              R"({"changes":{"A":null},"complete":true,"cpus":[3],"exit_code":78,"job":{},)"
+              R"("ends_step":true,"lacks_mark":false,"reason_to_move":"","report":"error[a.b]: c\n"})"));
 }
 
 TEST_CASE("an environment's changes turn it into the later one") {
