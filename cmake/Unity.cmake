@@ -11,6 +11,8 @@ function(torch_env_group_by_folder target)
     if(DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
         return()
     endif()
+    # Fewer garbage collections, for about a hundred megabytes more.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>)
     set(most_bytes 80000)  # about 15 seconds of gcc
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)

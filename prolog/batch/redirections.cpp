@@ -42,6 +42,24 @@ std::optional<std::string> missing_folder_of(const Shell& shell, const Value& na
     return is_missing ? std::optional(folder) : std::nullopt;
 }
 
+// Notes the mistake, if a program's output cannot be opened.
+bool lacks_folder(Shell& shell, const Statement& statement, const Values& written) {
+    // Other statements, and the shell's own commands, may end the shell or set variables all the same.
+    const std::string command = statement.type == Statement::Type::simple && !statement.words.empty()
+                                    ? statement.words[0].literal()
+                                    : "";
+    const bool is_program = !command.empty() && !contains(command, "=") && find_builtin(command) == nullptr &&
+                            !is_everyday(command) &&
+                            !is_one_of(command, "export declare readonly local typeset");
+    for (const Value& target : is_program ? written : Values{}) {
+        if (const auto folder = missing_folder_of(shell, target)) {
+            note_mistake(shell, Mistake::Kind::output_folder, *folder, parent_path(target.raw()));
+            return true;
+        }
+    }
+    return false;
+}
+
 }  // namespace
 
 Shells run_redirected(Shell shell, const Statement& statement) {
@@ -98,19 +116,9 @@ Shells run_redirected(Shell shell, const Statement& statement) {
     if (outer && !shell.lost) {
         shell.variables.merge(outer->variables);
     }
-    // Other statements, and the shell's own commands, may end the shell or set variables all the same.
-    const std::string command = statement.type == Statement::Type::simple && !statement.words.empty()
-                                    ? statement.words[0].literal()
-                                    : "";
-    const bool is_program = !command.empty() && !contains(command, "=") && find_builtin(command) == nullptr &&
-                            !is_everyday(command) &&
-                            !is_one_of(command, "export declare readonly local typeset");
-    for (const Value& target : is_program ? written : Values{}) {
-        if (const auto folder = missing_folder_of(shell, target)) {
-            note_mistake(shell, Mistake::Kind::output_folder, *folder, parent_path(target.raw()));
-            const bool has_trap = shell.settings.on_error.is_empty() != true;
-            return heed_status(with_status(std::move(shell), some_failure()), has_trap);
-        }
+    if (lacks_folder(shell, statement, written)) {
+        const bool has_trap = shell.settings.on_error.is_empty() != true;
+        return heed_status(with_status(std::move(shell), some_failure()), has_trap);
     }
     for (const Value& target : written) {
         note_write(shell, target, true);

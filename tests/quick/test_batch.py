@@ -71,7 +71,8 @@ def test_a_question_that_the_script_asks_may_have_any_answer(host, modules):
 @pytest.mark.parametrize("between", ["", "conda activate llm; conda deactivate"])
 @pytest.mark.parametrize("setting, said", [
     ("", ""), ("auto_activate: True  # as ever", ""), ("auto_activate_base: false", "error script.import"),
-    ('{"auto_activate": "off", "quiet": true}', "error script.import"), ("auto_activate: maybe", "warning script.import"), ("default_activation_env: llm", "")])
+    ('{"auto_activate": "off", "quiet": true}', "error script.import"),
+    ("auto_activate: maybe", "warning script.import"), ("default_activation_env: llm", "")])
 def test_the_hook_of_conda_activates_its_base_unless_told_not_to(host, modules, setting, said, between):
     write(bare_venv(host.work / "conda") / "of_base.py", "")
     host.write("conda/bin/conda", "", 0o755)

@@ -171,7 +171,8 @@ def test_a_binary_keeps_the_libraries_of_its_runpath(host, cuda):
 def test_so_does_one_in_a_script_that_appends_their_folder(host, cuda, line):
     build_for_newer_cuda(host)
     host.write("job.sh", f"#!/bin/bash\nexport LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$PWD/own\n{line}\n")
-    assert (host.shell("bash job.sh").code, host.shell(f"module load {cuda.name}; bash job.sh").code > 0) == (0, True)
+    assert host.shell("bash job.sh").code == 0
+    assert host.shell(f"module load {cuda.name}; bash job.sh").code != 0
     job = host.torch_env(*RUN, "bash", "job.sh")
     assert job.code == 0, job
 
@@ -205,8 +206,9 @@ def test_nor_of_a_binary_that_needs_it(host, cuda, command):
 
 def test_a_later_step_gets_the_toolkit_back(host, cuda):
     build_for_newer_cuda(host, f"-Wl,--enable-new-dtags,-rpath,{host.work}/own")
-    job = host.torch_env(*RUN, "bash", "-c", f"./main && eval $(echo torch-env {' '.join(RUN)} | cat) env")
-    assert job.code == 0 and f"{cuda.prefix}/lib64" in job.stdout.split("\nLD_LIBRARY_PATH=")[1].split()[0], job
+    step = f"torch-env {' '.join(RUN)} printenv LD_LIBRARY_PATH"
+    job = host.torch_env(*RUN, "bash", "-c", f"./main && eval $(echo {step} | cat)")
+    assert job.code == 0 and f"{cuda.prefix}/lib64" in job.stdout, job
 
 
 @pytest.mark.parametrize("way, said", [("cudart", "error"), ("-pie", "warning"), ("-static", "warning")])
