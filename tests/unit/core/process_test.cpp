@@ -61,7 +61,7 @@ TEST_CASE("what a child leaves behind neither holds us up nor lives on") {
     CHECK(ends(outcome.output));
 }
 
-TEST_CASE("a child's own children die with us, even if we are killed") {
+TEST_CASE("a child's own children die with us, even if we are killed", "[native]") {
     const auto [strays, start] =
         GENERATE(std::pair(Strays::unwatched, "sleep"), std::pair(Strays::stay, "setsid sleep"));
     const test::TempDir folder;
@@ -79,7 +79,7 @@ TEST_CASE("a child's own children die with us, even if we are killed") {
     CHECK(ends(read_file(file).value()));
 }
 
-TEST_CASE("what a child leaves behind stays only if it is meant to, and the child ends well") {
+TEST_CASE("what a child leaves behind stays only if it is meant to, and the child ends well", "[native]") {
     const std::string start = GENERATE("setsid ", "");
     const auto left_by = [&start](const std::string& ending, Strays strays, std::chrono::milliseconds time) {
         const std::string script =
