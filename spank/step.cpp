@@ -99,6 +99,12 @@ protocol::Options default_of_step(spank_t handle, const PluginSettings& settings
 // Slurm's process tracker spares processes named like slurmstepd, even from SIGKILL. Exec renames us again.
 void become_killable() {
     prctl(PR_SET_NAME, "torch-env-task");
+    // On 24.11 we still have slurmstepd's handlers, which exec would drop too.
+    for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
+        if (std::signal(signal, SIG_DFL) == SIG_IGN) {
+            std::signal(signal, SIG_IGN);
+        }
+    }
 }
 
 // Requeueing a job sends it SIGTERM, and the helper would die with us before it has excluded the node.

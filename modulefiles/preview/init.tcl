@@ -64,13 +64,28 @@ namespace eval ::torch_env {
         return 1
     }
 
-    # Environment Modules reads a modulefile or an rc file into this variable, and then evaluates it.
+    # Environment Modules 5.2 reads a modulefile or an rc file into this variable, and then evaluates it.
     proc on_content {args} {
         if {[skips $::ModulesCurrentModulefile]} {
             set ::modcontent "#%Module"
         }
     }
     trace add variable ::modcontent write ::torch_env::on_content
+
+    # 5.5 evaluates what this procedure returns. It is defined by the time that an interpreter is made.
+    proc on_interp {args} {
+        trace remove execution ::interp enter ::torch_env::on_interp
+        if {[llength [info procs ::getModuleContent]]} {
+            rename ::getModuleContent ::realGetModuleContent
+            proc ::getModuleContent {file args} {
+                if {[::torch_env::skips $file]} {
+                    return "#%Module"
+                }
+                realGetModuleContent $file {*}$args
+            }
+        }
+    }
+    trace add execution ::interp enter ::torch_env::on_interp
 
     proc on_source {command args} {
         if {[skips [lindex $command end]]} {

@@ -32,7 +32,10 @@ void declare(CLI::App& program, const Subcommand& subcommand, Arguments& typed) 
         }
     }
     if (!subcommand.words.empty()) {
-        parser->add_option(subcommand.words, typed.words)->type_name("");
+        // From 2.4, CLI11 takes no blank in a name.
+        const std::size_t blank = std::min(subcommand.words.find(' '), subcommand.words.size());
+        parser->add_option(subcommand.words.substr(0, blank), typed.words, subcommand.words.substr(blank))
+            ->type_name("");
     }
 }
 

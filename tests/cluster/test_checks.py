@@ -1,6 +1,7 @@
 """The checks whose cases need Slurm, root or another Python. The others' are in tests/quick."""
 
 import json
+import platform
 import re
 from contextlib import ExitStack
 
@@ -32,10 +33,13 @@ def on_the_nodes(cluster, modules, words="", partition="gpu", has_facts=True, **
 
 
 BUILD = {"words": "check --build"}
+# Then a real import confirms the prediction.
+REFUSES_HERE = tuple(map(int, platform.libc_ver()[1].split("."))) >= (2, 41)
 
 test_partition = cases(
     on_the_nodes,
-    Case("warning library.executable-stack", {"glibc": "2.41"}, {"glibc": "2.40"}, shows="glibc 2.41"),
+    Case(f"{'error' if REFUSES_HERE else 'warning'} library.executable-stack",
+         {"glibc": "2.41"}, {"glibc": "2.40"}, shows="glibc 2.41"),
     Case("error build.partition", {"partition": "gup"}, BUILD, shows="gup"),
     Case("warning build.partition", {"has_facts": False}, BUILD),
     Case("warning build.architecture", {"elf_machine": 183}, BUILD, shows="the nodes are aarch64"),

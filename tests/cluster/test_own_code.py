@@ -1,6 +1,7 @@
 """Judging a Python job runs none of the user's code, changes none of their files and shows no secret."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ from support.projects import Project, check, serious
 
 TOKEN = "hf_MARKED"
 FOLDER = {"url": "file:///home/alice/project", "dir_info": {}}
-USER_SITE = ".local/lib/python3.11/site-packages"
+SITE = "lib/python{}.{}/site-packages".format(*sys.version_info)
+USER_SITE = f".local/{SITE}"
 REFUSED, WARNED = [("error", "script.import")], [("warning", "script.import")]
 
 
@@ -59,7 +61,7 @@ def test_a_published_package_is_really_imported(cluster, project, origin, instal
 
 def test_what_conda_or_the_site_installed_needs_no_record(cluster, project):
     project.write("condas.py", "import sites\n")
-    cluster.write("env/conda-meta/condas.json", '{"files": ["lib/python3.11/site-packages/condas.py"]}')
+    cluster.write("env/conda-meta/condas.json", json.dumps({"files": [f"{SITE}/condas.py"]}))
     cluster.env["PYTHONPATH"] = str(write(paths.APPS / "site-packages/sites.py", "a = 1\n").parent)
     cluster.write("x.py", "import condas, absent\n")
     assert serious(check(cluster)) == REFUSED

@@ -66,6 +66,8 @@ def judge(host, build=True, cuda="12.1.1", gcc="11.3.0", cudnn="8.9.7", chip=A10
     install_torch(host)
     toolkits.cuda(host.apps / "other/cuda", cuda)
     toolkits.gcc(host.apps / "other/gcc", gcc)
+    toolkits.gcc(host.apps / "system/gcc", "11.3.0")  # this machine's may be too new itself
+    host.env["PATH"] = f"{host.apps}/system/gcc/bin:{host.env['PATH']}"
     toolkits.cudnn(host.apps / "other/cudnn", cudnn, "12.1")
     if file:
         write(host.apps / "other" / file[0], file[1], 0o755)
