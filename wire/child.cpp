@@ -179,10 +179,10 @@ constexpr int cut_short = SIGPWR;
     if (ended == child && WIFSIGNALED(status)) {
         prctl(PR_SET_DUMPABLE, 0);
         std::signal(WTERMSIG(status), SIG_DFL);
-        kill(getpid(), WTERMSIG(status));
         sigemptyset(&awaited);
         sigaddset(&awaited, WTERMSIG(status));
         sigprocmask(SIG_UNBLOCK, &awaited, nullptr);
+        std::raise(WTERMSIG(status));
     }
     _exit(WEXITSTATUS(status));
 }
