@@ -8,7 +8,7 @@ endif()
 # names must therefore differ. An edit recompiles a whole unit, so it holds a few small folders or a part of a large
 # one. Units end with folders, so that a new file seldom changes any but its own.
 function(torch_env_group_by_folder target)
-    if(DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
+    if(NOT CMAKE_UNITY_BUILD OR DEFINED CMAKE_UNITY_BUILD_BATCH_SIZE)
         return()
     endif()
     # Fewer garbage collections, for about a hundred megabytes more.
