@@ -209,7 +209,8 @@ Result<Json> Lua::call(const std::string& module, const std::string& function, c
     if (lua_pcall(state, static_cast<int>(arguments.size()) + 2, 1, 0) == LUA_OK) {
         result = value_at(state, -1);
     } else {
-        const std::string message = string_at(state, -1);
+        // Lua 5.3 words one lack of memory differently.
+        const std::string message = replace_all(string_at(state, -1), " for buffer allocation", "");
         result = failure(deadline_.passed() ? ErrorKind::timeout : ErrorKind::invalid, "{}{}", message,
                          message.ends_with("not enough memory")
                              ? fmt::format("; Lua may have {} MiB", memory_limit >> 20U)
