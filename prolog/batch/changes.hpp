@@ -32,6 +32,7 @@ class Changes {
     bool may_add_files = false;        // anywhere, by a program that is not Python
     bool may_add_modules = false;      // other than torch
     bool may_change_packages = false;  // other than torch and what it needs
+    bool may_change_modes = false;     // of any file
     bool after_python = false;
 
   private:

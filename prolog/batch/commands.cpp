@@ -6,8 +6,6 @@
 namespace torch_env::batch {
 namespace {
 
-constexpr std::string_view declaring = "export declare readonly local typeset";
-
 Shells call(Shell&& shell, const Values& words) {
     Progress& progress = *shell.progress;
     const std::optional<long> index = shell.functions.find(words[0].raw())->value().number();

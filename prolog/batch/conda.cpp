@@ -109,7 +109,7 @@ std::optional<Shells> ask_conda(Shell& shell, const Values& words) {
         }
         rest_on(shell, root);
         print(shell, wants_hook ? fmt::format("conda {} {} {} {}\n", hook_option, shell_quote(root), name,
-                                              ending_of_hook(shell, root))
+                                              name == "conda" ? ending_of_hook(shell, root) : "nothing")
                                 : root);
         return with_status(std::move(shell), "0");
     }
@@ -137,15 +137,14 @@ Shells conda(Shell shell, const Values& words) {
     Settings& settings = shell.settings;
     const std::string verb = words.size() > 1 ? words[1].raw() : "";
     if (verb == hook_option && words.size() == 5) {
-        const bool is_conda = words[3].raw() == "conda";
-        if (is_conda) {
+        if (words[3].raw() == "conda") {
             set_up_conda(shell, words[2].raw());
         } else if (shell.variables.get("MAMBA_EXE").items.empty()) {
             shell.variables.set("MAMBA_EXE", Variable::unknown());
         }
         settings.has_conda = true;
         settings.conda_root = settings.conda_root.empty() ? words[2].raw() : settings.conda_root;
-        return is_conda && settings.conda == Settings::Conda::known && !shell.lost
+        return settings.conda == Settings::Conda::known && !shell.lost
                    ? end_hook(std::move(shell), words[4].raw())
                    : with_status(std::move(shell), "0");
     }

@@ -3,6 +3,7 @@
 
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/activation.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -10,19 +11,9 @@ namespace {
 // What conda's settings say of activation, without blanks, quotes or comments: "auto_activate:false".
 Strings activation_settings(const Shell& shell, const std::string& root) {
     const Environment environment = environment_of(shell.variables, *shell.progress);
-    const std::string home = environment.get("HOME");
-    Strings files{home + "/.condarc", environment.get("CONDARC")};
-    for (const std::string& folder :
-         Strings{"/etc/conda", "/var/lib/conda", root, environment.get("XDG_CONFIG_HOME") + "/conda",
-                 home + "/.config/conda", home + "/.conda", environment.get("CONDA_PREFIX")}) {
-        files.insert(files.end(), {folder + "/.condarc", folder + "/condarc"});
-        for (const std::string& name : names_in(folder + "/condarc.d")) {
-            files.push_back(fmt::format("{}/condarc.d/{}", folder, name));
-        }
-    }
     Strings lines;
-    for (const std::string& file : files) {
-        std::ranges::copy(split_lines(is_plain_file(file) ? read_file(file).value_or("") : ""),
+    for (const std::string& file : program::conda_settings({root}, environment)) {
+        std::ranges::copy(split_lines(file.ends_with(".mambarc") ? "" : read_file(file).value_or("")),
                           std::back_inserter(lines));
     }
     for (const auto& [name, value] : environment.variables()) {

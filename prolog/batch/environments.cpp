@@ -125,17 +125,13 @@ Shells activate(Shell shell, const Environment& before, const Activation& activa
     return shells;
 }
 
-// conda has more files of settings than we read, and any of them may name a folder of environments.
+// conda's settings may name a folder of environments in a form of YAML that we do not read.
 bool may_know_more(const std::string& name, const std::string& root, const Environment& environment) {
-    const std::string home = environment.get("HOME");
-    const Strings settings{"/etc/conda",
-                           "/var/lib/conda",
-                           root + "/condarc",
-                           root + "/condarc.d",
-                           home + "/.conda/condarc",
-                           home + "/.conda/condarc.d",
-                           environment.find("XDG_CONFIG_HOME").value_or(home + "/.config") + "/conda"};
-    return std::ranges::any_of(settings, exists) ||
+    const auto is_unread = [](const std::string& file) {
+        const std::string text = read_file(file).value_or("");
+        return contains(text, "envs_") && program::envs_dirs_in(file).empty();
+    };
+    return std::ranges::any_of(program::conda_settings({root}, environment), is_unread) ||
            std::ranges::count(program::listed_by_conda(environment), name, file_name) > 0 ||
            !program::conda_environments_named(name, program::conda_roots(environment), environment).empty();
 }

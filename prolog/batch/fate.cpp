@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <utility>
 
 namespace torch_env::batch {
 namespace {
@@ -35,9 +36,11 @@ void walk(const Reading& reading, const std::function<unsigned(const Event&)>& a
             for (const std::size_t earlier : events[index].after) {
                 ways |= after[earlier];
             }
-            const std::bitset<impossible> added = ways & ~before[index];
-            before[index] = ways;
-            const unsigned more = added.none() ? impossible : adds(events[index]);
+            if (ways == before[index]) {
+                continue;
+            }
+            const std::bitset<impossible> added = ways & ~std::exchange(before[index], ways);
+            const unsigned more = adds(events[index]);
             for (unsigned met = 0, left = static_cast<unsigned>(added.count()); left > 0; ++met) {
                 if (added[met]) {
                     --left;

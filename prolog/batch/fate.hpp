@@ -37,8 +37,10 @@ bool may_be_skipped(const Reading& reading, std::size_t index);
 // Whether no way through the script does any work or ends well, and one fails with this mistake as its last.
 bool ends_job(const Reading& reading, const std::vector<Judged>& commands, std::size_t mistake);
 
-// Whether the script may end well without meeting it.
+// Whether the script may end well without starting that one of Reading::other_programs.
 bool may_be_left_out(const Reading& reading, std::size_t program);
+
+// The same, without meeting that mistake.
 bool may_be_avoided(const Reading& reading, std::size_t mistake);
 
 }  // namespace torch_env::batch

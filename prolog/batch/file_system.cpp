@@ -48,6 +48,16 @@ bool is_in_view(const Shell& shell, const std::string& path) {
                                holds_it(start.environment.get("HOME"));
 }
 
+// The job may make what it leads to, or the nodes may have that.
+bool has_dead_link(std::string path) {
+    for (; path.starts_with('/') && !exists(path); path = parent_path(path)) {
+        if (read_link(path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // Returns whether it may bear on code.
 bool note_change(Shell& shell, const Value& name, bool is_one_file) {
     const Value path = path_of(shell, name);
@@ -160,10 +170,11 @@ bool may_be_unpacked(const Shell& shell, const std::string& variable, const std:
         contains(shell.progress->start.environment.list(variable), folder)) {
         return false;
     }
-    // Start-up files name these whether or not they exist.
+    // Start-up files name these whether or not they exist, and the system's own programs put nothing there.
     const std::string path = path_of(shell, folder).raw();
     const std::string home = shell.progress->start.environment.get("HOME");
-    return !exists(path) && !is_inside(path, "/usr") && path != home + "/bin" && path != home + "/.local/bin";
+    const bool is_usual = path == home + "/bin" || path == home + "/.local/bin";
+    return !exists(path) && !is_inside(path, "/usr") && (!is_usual || shell.changes.may_add_modules);
 }
 
 void note_removal(Shell& shell, const Value& name) {
@@ -201,16 +212,8 @@ Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t 
 }
 
 bool may_be_made(const Shell& shell, const std::string& path) {
-    return shell.changes.may_add_files || shell.changes.after_python || shell.changes.touches(path);
-}
-
-bool has_dead_link(std::string path) {
-    for (; path.starts_with('/') && !exists(path); path = parent_path(path)) {
-        if (read_link(path)) {
-            return true;
-        }
-    }
-    return false;
+    return shell.changes.may_add_files || shell.changes.after_python || shell.changes.touches(path) ||
+           has_dead_link(path);
 }
 
 std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value& name) {

@@ -68,7 +68,7 @@ Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_
         shell.changes.add_everything();
     }
     const std::string command = named(shell, words[0]);
-    if (is_one_of(file_name(name), "apptainer singularity shifter enroot podman docker")) {
+    if (is_container_runtime(file_name(name))) {
         note_unjudged(shell, Reason::container, command + " is not found", has_python);
         shell.changes.may_change_data = shell.changes.may_add_files = shell.changes.may_add_modules = true;
         print(shell, Value::unknown());
@@ -131,7 +131,7 @@ Shells run_file(Shell shell, const Values& words) {
         return run_absent(std::move(shell), path, words[0]);
     }
     if (const std::string path = path_of(shell, words[0]).raw();
-        !found.path && !has_python && !shell.progress->has_chmod && contains(name, "/") &&
+        !found.path && !has_python && !shell.changes.may_change_modes && contains(name, "/") &&
         is_plain_file(path) && !may_be_made(shell, path) && looks_at(shell, path)) {
         note_mistake(shell, Mistake::Kind::not_executable, path, name);
         return with_status(std::move(shell), some_failure());

@@ -35,10 +35,10 @@ std::optional<std::string> missing_folder_of(const Shell& shell, const Value& na
     const auto is_of_log = [&folder](const std::string& log) {
         return is_inside(log, program::tidy_path("", folder));
     };
-    const bool is_missing =
-        path.starts_with('/') && !shell.lost && !shell.changes.may_change_data && !exists(folder) &&
-        !has_dead_link(folder) && !may_be_made(shell, folder) && !is_supposed(shell, folder) &&
-        std::ranges::none_of(shell.progress->start.logs, is_of_log) && looks_at(shell, folder);
+    const bool is_missing = path.starts_with('/') && !shell.lost && !shell.changes.may_change_data &&
+                            !exists(folder) && !may_be_made(shell, folder) && !is_supposed(shell, folder) &&
+                            std::ranges::none_of(shell.progress->start.logs, is_of_log) &&
+                            looks_at(shell, folder);
     return is_missing ? std::optional(folder) : std::nullopt;
 }
 
@@ -49,8 +49,7 @@ bool lacks_folder(Shell& shell, const Statement& statement, const Values& writte
                                     ? statement.words[0].literal()
                                     : "";
     const bool is_program = !command.empty() && !contains(command, "=") && find_builtin(command) == nullptr &&
-                            !is_everyday(command) &&
-                            !is_one_of(command, "export declare readonly local typeset");
+                            !is_everyday(command) && !is_one_of(command, declaring);
     for (const Value& target : is_program ? written : Values{}) {
         if (const auto folder = missing_folder_of(shell, target)) {
             note_mistake(shell, Mistake::Kind::output_folder, *folder, parent_path(target.raw()));

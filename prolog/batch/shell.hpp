@@ -151,7 +151,6 @@ struct Progress {
     std::set<std::pair<std::string, std::string>> writes;
     std::set<std::string> new_folders;
     bool has_copies = false;
-    bool has_chmod = false;
     // Each way asks the same in turn: whether writing `path` changes a file whose text is kept.
     struct LastWrite {
         std::string path;
@@ -310,6 +309,7 @@ void assign(Shell& shell, const std::string& name, const Value& value);
 void assign(Shell& shell, const Assignment& assignment);
 void assign_item(Shell& shell, const std::string& name, const Value& index, const Value& value);
 void assign_list(Shell& shell, const std::string& name, const Values& values);
+inline constexpr std::string_view declaring = "export declare readonly local typeset";
 Shells declare(Shell&& shell, const std::string& command, const std::vector<Word>& words);
 Shells unset(Shell shell, const Values& words);
 
@@ -363,7 +363,8 @@ std::string root_of_conda(const Shell& shell);
 Shells read_startup_files(Shell shell, bool is_login);
 
 // conda_hook.cpp
-// What the hook activates as it ends: "base", "nothing", "either" of those, or "another".
+// What the hook activates as it ends, as a word of the text that it prints for `eval`: "base", "nothing",
+// "either" of those, or "another".
 std::string ending_of_hook(const Shell& shell, const std::string& root);
 Shells end_hook(Shell shell, const std::string& ending);
 // Both ways: the hook has activated its base, or has not.
@@ -386,8 +387,6 @@ void note_removal(Shell& shell, const Value& name);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
 // Whether the file may have come by the time that the line runs, though it is missing now.
 bool may_be_made(const Shell& shell, const std::string& path);
-// The job may make what it leads to, or the nodes may have that.
-bool has_dead_link(std::string path);
 // Whether the script has put a missing folder on that search path, after a program that may have made it.
 bool may_be_unpacked(const Shell& shell, const std::string& variable, const std::string& folder);
 std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value& name);
@@ -412,6 +411,7 @@ void turn_to_originals(Shell& shell, Values& words);
 std::optional<Shells> run_utility(Shell& shell, const Values& words);
 std::optional<Shells> run_printer(Shell& shell, const Values& words);
 Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why);
+bool is_container_runtime(const std::string& name);
 bool is_installer(const std::string& name);
 bool is_everyday(const std::string& name);
 

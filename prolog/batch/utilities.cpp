@@ -214,7 +214,7 @@ void write(Shell& shell, const std::string& name, const Values& words) {
     if (name == "git") {
         return git(shell, words);
     }
-    shell.progress->has_chmod = shell.progress->has_chmod || name == "chmod";
+    shell.changes.may_change_modes = shell.changes.may_change_modes || name == "chmod";
     if (name == "patch") {
         shell.changes.add_everything();
     }
@@ -247,6 +247,10 @@ bool only_reports(const std::string& name, const Values& words) {
 bool is_everyday(const std::string& name) {
     return is_one_of(name, reporters) || is_one_of(name, filters) || is_one_of(name, writers) ||
            is_one_of(name, packers);
+}
+
+bool is_container_runtime(const std::string& name) {
+    return is_one_of(name, "apptainer singularity shifter enroot podman docker");
 }
 
 bool is_installer(const std::string& name) {

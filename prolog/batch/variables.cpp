@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_set>
 
 namespace torch_env::batch {
 namespace {
@@ -23,12 +24,14 @@ bool is_set_by_slurm(const std::string& name) {
 
 // The shell's own, which change by themselves or differ between machines.
 bool is_kept_by_shell(const std::string& name) {
-    return name.starts_with("BASH")
-               ? !is_one_of(name, "BASH_ENV BASH_SOURCE BASH_VERSION")
-               : is_one_of(
-                     name,
-                     "RANDOM SRANDOM SECONDS LINENO EPOCHSECONDS EPOCHREALTIME UID EUID PPID GROUPS _ SHLVL "
-                     "PIPESTATUS FUNCNAME HOSTNAME HOSTTYPE MACHTYPE SHELLOPTS DIRSTACK $ !");
+    static const Strings listed = split(
+        "RANDOM SRANDOM SECONDS LINENO EPOCHSECONDS EPOCHREALTIME UID EUID PPID GROUPS _ SHLVL PIPESTATUS "
+        "FUNCNAME HOSTNAME HOSTTYPE MACHTYPE SHELLOPTS DIRSTACK $ !",
+        ' ');
+    // Every read of a variable asks this.
+    static const std::unordered_set<std::string_view> names(listed.begin(), listed.end());
+    return name.starts_with("BASH") ? !is_one_of(name, "BASH_ENV BASH_SOURCE BASH_VERSION")
+                                    : names.contains(name);
 }
 
 std::size_t mixed(std::size_t hash, std::size_t more) {

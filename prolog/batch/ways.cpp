@@ -5,11 +5,13 @@
 
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/python_line.hpp"
 
 namespace torch_env::batch {
 namespace {
 
-constexpr std::size_t most_ways = 12;
+// Each statement is followed on each way, and a reading takes no more Python commands than this either.
+constexpr std::size_t most_ways = 8;
 constexpr std::size_t most_notes = 64;
 constexpr std::size_t most_mistakes = 16;
 constexpr int far = 1 << 16;
@@ -32,12 +34,13 @@ int distance(const Shell& one, const Shell& other) {
            (one.settings == other.settings && !one.lost == !other.lost ? 0 : far);
 }
 
-// By a slip, one may stand where the command should.
-bool is_no_token(const std::string& word) {
+// By a slip, a password or a token may stand where the command should.
+bool is_plainly_file(const std::string& word) {
     constexpr std::size_t longest_name = 16;
     const std::string name = file_name(word);
     const bool is_short = name.size() <= longest_name && to_lower(name) == name;
-    return !contains(word, "=") && (is_short || word.starts_with("./") || word.ends_with(".sh"));
+    return !contains(word, "=") &&
+           ((is_short && contains(word, "/")) || word.starts_with("./") || word.ends_with(".sh"));
 }
 
 bool is_same_place(const program::Place& one, const program::Place& other) {
@@ -283,8 +286,8 @@ void note_mistake(Shell& shell, Mistake::Kind kind, const std::string& name, con
                 environment.set(variable, value);
             }
         }
-        const bool may_show =
-            is_spelled_out(shell, as_written) && (kind != Mistake::Kind::program || is_no_token(as_written));
+        const bool may_show = is_spelled_out(shell, as_written) &&
+                              (kind != Mistake::Kind::program || is_plainly_file(as_written));
         same = mistakes.insert(same,
                                {kind, progress.at.place, name, may_show, environment, progress.at.is_tested});
     }
@@ -305,11 +308,12 @@ bool is_spelled_out(const Shell& shell, const std::string& word) {
 }
 
 std::string named(const Shell& shell, const Value& command) {
-    return command.is_known() && is_spelled_out(shell, command.raw()) &&
-                   (is_no_token(command.raw()) ||
-                    is_executable_file(find_on_path(shell, command.raw()).path.value_or("")))
-               ? fmt::format("`{}`", command.raw())
-               : "the command";
+    const std::string& name = command.raw();
+    const bool may_show = command.is_known() && is_spelled_out(shell, name) &&
+                          (is_plainly_file(name) || is_function(shell, name) || is_installer(name) ||
+                           is_container_runtime(name) || program::is_python_command(name) ||
+                           is_executable_file(find_on_path(shell, name).path.value_or("")));
+    return may_show ? fmt::format("`{}`", name) : "the command";
 }
 
 Environment environment_of(const Variables& variables, Progress& progress) {

@@ -60,6 +60,12 @@ bool is_one_of(std::string_view word, std::string_view words) {
     return false;
 }
 
+void erase_last(Strings& list, std::string_view item) {
+    if (const auto last = std::find(list.rbegin(), list.rend(), item); last != list.rend()) {
+        list.erase(std::next(last).base());
+    }
+}
+
 bool contains(const Strings& list, std::string_view item) {
     return std::find(list.begin(), list.end(), item) != list.end();
 }

@@ -14,6 +14,8 @@ bool contains(const Strings& list, std::string_view item);
 // `words` has spaces between them.
 bool is_one_of(std::string_view word, std::string_view words);
 
+void erase_last(Strings& list, std::string_view item);
+
 // Lines of a file as editors save it: a byte order mark is dropped, and CRLF ends a line.
 Strings split_lines(std::string_view text);
 

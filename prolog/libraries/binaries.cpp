@@ -7,7 +7,6 @@
 #include "core/files.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
-#include "libraries/profile_libraries.hpp"
 #include "libraries/torch_model.hpp"
 #include "loader/process.hpp"
 #include "torch/forecast.hpp"
@@ -28,6 +27,10 @@ Strings only_ours(Strings folders, const Environment& environment) {
         return !contains(ours, one);
     });
     return folders;
+}
+
+batch::OtherProgram own_program(const Job& job, const Environment& environment) {
+    return {job.program.path, job.program.environment(environment), job.program.directory};
 }
 
 bool starts_without(loader::System& system, const batch::OtherProgram& program, const Strings& folders) {
@@ -90,13 +93,21 @@ void add_new(Strings& all, const Strings& more) {
 
 }  // namespace
 
+bool is_binary(const Job& job) {
+    return job.program.kind == program::Kind::unknown && !job.program.path.empty() &&
+           job.system().file(job.program.path).usable();
+}
+
+bool binary_starts(const Job& job, const Environment& environment) {
+    return starts_without(job.system(), own_program(job, environment), {});
+}
+
 Strings folders_in_way_of_binary(const Job& job, const Environment& environment) {
     const Strings ours = is_binary(job) ? noted_folders(environment) : Strings{};
     if (ours.empty()) {
         return {};
     }
-    const batch::OtherProgram own{job.program.path, job.program.environment(environment),
-                                  job.program.directory};
+    const batch::OtherProgram own = own_program(job, environment);
     Strings all = folders_in_way(job.system(), own, ours);
     for (const std::string& word : batch::from(batch::programs_among(job.request.command), 1)) {
         const std::string path = find_program(word, own.environment, own.directory).value_or("");

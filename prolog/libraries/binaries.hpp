@@ -6,6 +6,10 @@
 
 namespace torch_env::libraries {
 
+// Whether the program is a binary for this machine, and whether the model of ld.so can start it.
+bool is_binary(const Job& job);
+bool binary_starts(const Job& job, const Environment& environment);
+
 // Those of our folders without which the job's own binary starts, if it does not start with them.
 Strings folders_in_way_of_binary(const Job& job, const Environment& environment);
 

@@ -329,10 +329,7 @@ Environment suit_active_torch(loader::System& system, const std::optional<torch:
                               Environment environment) {
     for (const std::string& folder : environment.list(active_record)) {
         Strings path = split(environment.get(library_path), ':', Empty::keep);
-        // An earlier one is the job's own.
-        if (const auto last = std::find(path.rbegin(), path.rend(), folder); last != path.rend()) {
-            path.erase(std::next(last).base());
-        }
+        erase_last(path, folder);  // an earlier one is the job's own
         record(environment, library_path, path);
         environment.remove_entry(first_record, folder);
     }

@@ -55,16 +55,6 @@ constexpr std::array<Promise, 2> promises{
 
 }  // namespace
 
-bool is_binary(const Job& job) {
-    return job.program.kind == program::Kind::unknown && !job.program.path.empty() &&
-           job.system().file(job.program.path).usable();
-}
-
-bool binary_starts(const Job& job, const Environment& environment) {
-    return !loader::Process(job.system(), job.program.environment(environment), job.program.directory)
-                .start(job.program.path);
-}
-
 bool profile_falls_short(const Job& job) {
     const Policy policy = job.policy();
     // What an image provides cannot be seen from the host, and make or cmake loads no torch.

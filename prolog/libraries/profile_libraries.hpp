@@ -5,10 +5,6 @@
 
 namespace torch_env::libraries {
 
-// Whether the program is a binary for this machine, and whether the model of ld.so can start it.
-bool is_binary(const Job& job);
-bool binary_starts(const Job& job, const Environment& environment);
-
 // Whether it fails to, with no torch at hand that brings all it needs. Looks for no fix.
 bool profile_falls_short(const Job& job);
 

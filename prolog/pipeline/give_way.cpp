@@ -2,6 +2,7 @@
 
 #include "job/command_text.hpp"
 #include "job/setup.hpp"
+#include "libraries/binaries.hpp"
 #include "libraries/own_libraries.hpp"
 #include "libraries/profile_libraries.hpp"
 #include "libraries/torch_model.hpp"

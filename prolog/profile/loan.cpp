@@ -130,9 +130,8 @@ void Loan::take_back(Environment& environment) const {
         References references(environment, name);
         Strings list = entries_of(environment, name);
         for (const std::string& entry : ours) {
-            const auto last = std::find(list.rbegin(), list.rend(), entry);
-            if (last != list.rend() && references.of(entry) <= 1) {
-                list.erase(std::next(last).base());
+            if (references.of(entry) <= 1) {
+                erase_last(list, entry);
             }
             references.add(entry, -1);
         }

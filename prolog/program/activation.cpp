@@ -21,29 +21,6 @@ std::string home_of(const std::string& user) {
     return fields.size() > 5 ? fields[5] : '~' + user;
 }
 
-// The entries of a list in a .condarc, as a block or in brackets.
-Strings envs_dirs_in(const std::string& file) {
-    Strings folders;
-    bool in_list = false;
-    for (const std::string& line : split_lines(read_file(file).value_or(""))) {
-        const std::string text =
-            replace_all(replace_all(trim(line.substr(0, line.find(" #"))), "\"", ""), "'", "");
-        if (in_list && text.starts_with('-')) {
-            folders.emplace_back(trim(text.substr(1)));
-        } else if (!text.empty() && !text.starts_with('#')) {
-            in_list = text.starts_with("envs_dirs:");
-            const std::size_t open = text.find('[');
-            for (const std::string& entry :
-                 in_list&& open != std::string::npos
-                     ? split(text.substr(open + 1, text.rfind(']') - open - 1), ',')
-                     : Strings{}) {
-                folders.emplace_back(trim(entry));
-            }
-        }
-    }
-    return folders;
-}
-
 Strings shell_scripts_in(const std::string& folder) {
     Strings scripts;
     for (const std::string& name : names_in(folder)) {
@@ -153,20 +130,54 @@ Strings conda_roots(const Environment& environment) {
     return roots;
 }
 
-Strings conda_folders(const Strings& roots, const Environment& environment) {
+Strings conda_settings(const Strings& roots, const Environment& environment) {
     const std::string home = environment.get("HOME");
+    Strings folders{home + "/.conda", home + "/.config/conda",
+                    environment.find("XDG_CONFIG_HOME").value_or(home + "/.config") + "/conda",
+                    environment.find("CONDA_PREFIX").value_or(home + "/.conda")};
+    folders.insert(folders.end(), roots.begin(), roots.end());
+    folders.insert(folders.end(), {"/var/lib/conda", "/etc/conda"});
+    Strings files{environment.get("CONDARC"), home + "/.condarc", home + "/.mambarc"};
+    for (const std::string& folder : folders) {
+        files.insert(files.end(), {folder + "/.condarc", folder + "/condarc"});
+        for (const std::string& name : names_in(folder + "/condarc.d")) {
+            files.push_back(fmt::format("{}/condarc.d/{}", folder, name));
+        }
+    }
+    std::erase_if(files, [](const std::string& file) { return !is_plain_file(file); });
+    return files;
+}
+
+Strings envs_dirs_in(const std::string& file) {
+    Strings folders;
+    bool in_list = false;
+    for (const std::string& line : split_lines(read_file(file).value_or(""))) {
+        const std::string text =
+            replace_all(replace_all(trim(line.substr(0, line.find(" #"))), "\"", ""), "'", "");
+        if (in_list && text.starts_with('-')) {
+            folders.emplace_back(trim(text.substr(1)));
+        } else if (!text.empty() && !text.starts_with('#')) {
+            in_list = text.starts_with("envs_dirs:") || text.starts_with("envs_path:");
+            const std::size_t open = text.find('[');
+            for (const std::string& entry :
+                 in_list&& open != std::string::npos
+                     ? split(text.substr(open + 1, text.rfind(']') - open - 1), ',')
+                     : Strings{}) {
+                folders.emplace_back(trim(entry));
+            }
+        }
+    }
+    return folders;
+}
+
+Strings conda_folders(const Strings& roots, const Environment& environment) {
     Strings folders = split(
         fmt::format("{}:{}", environment.get("CONDA_ENVS_PATH"), environment.get("CONDA_ENVS_DIRS")), ':');
-    Strings settings{environment.get("CONDARC")};
-    for (const char* name : {".condarc", ".mambarc", ".conda/.condarc", ".config/conda/.condarc"}) {
-        settings.push_back(join_path(home, name));
-    }
     for (const std::string& root : roots) {
         folders.push_back(join_path(root, "envs"));
-        settings.push_back(join_path(root, ".condarc"));
     }
-    folders.push_back(join_path(home, ".conda/envs"));
-    for (const std::string& file : settings) {
+    folders.push_back(join_path(environment.get("HOME"), ".conda/envs"));
+    for (const std::string& file : conda_settings(roots, environment)) {
         for (const std::string& folder : envs_dirs_in(file)) {
             folders.push_back(expand_path(folder, environment));
         }

@@ -26,6 +26,10 @@ bool is_conda_prefix(const std::string& folder);
 std::string installation_of_conda(const std::string& program);
 // The installations of conda, mamba and micromamba that the variables name, or that are in the usual places.
 Strings conda_roots(const Environment& environment);
+// The files of settings that they read, and that exist.
+Strings conda_settings(const Strings& roots, const Environment& environment);
+// The entries of that list in one of them, written as a block or in brackets.
+Strings envs_dirs_in(const std::string& file);
 // The folders in which these installations look for an environment's name.
 Strings conda_folders(const Strings& roots, const Environment& environment);
 // conda lists all that it has made, also in folders that settings unknown to us name.

@@ -60,6 +60,12 @@ def test_what_an_earlier_line_may_mend_is_no_mistake(host, modules, lines):
     assert judge(host, modules, f"set -e\n{lines}").verdict == "pass"
 
 
+@pytest.mark.parametrize("setting, is_mistake", [("quiet: true", True), ("{envs_dirs: [/far]}", False)])
+def test_settings_that_are_not_read_may_know_the_environment(host, modules, setting, is_mistake):
+    write(host.home / ".config/conda/condarc", setting)
+    assert ("batch.environment" in judge(host, modules, CONDA + "conda activate other").said) == is_mistake
+
+
 def test_slurm_may_make_the_folder_of_the_jobs_own_log(host, modules):
     assert "batch.folder" not in judge(host, modules, "python3 -V >logs/a.txt", "--output=logs/%j.out").said
 

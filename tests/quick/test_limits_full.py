@@ -1,5 +1,7 @@
 """Past each limit, the message names it."""
 
+import signal
+
 import pytest
 
 from support.files import write
@@ -63,6 +65,20 @@ def test_the_entries_of_a_path(host, variable):
     python, _ = venv(host)
     found = check(host, python, "-c", "pass", env={variable: ":".join(f"/{n}" for n in range(10001))})
     assert f"{variable} has more than 10000 entries" in found.not_checked, found.job
+
+
+def test_what_the_modules_showed_is_still_said_past_that_limit(host, modules):
+    modules.cuda("12.2.0")
+    found = check(host, "--env=cu121", "true", env={"PYTHONPATH": ":".join(f"/{n}" for n in range(10001))})
+    assert "more than 10000 entries" in found.not_checked and "module.nearest" in found.said, found.job
+
+
+def test_an_activation_waits_10_seconds_for_us_at_most(host):
+    # A pipe that is full, and never read, stands in for a dead file system.
+    host.write("stuck.py", "import os, subprocess\n_, pipe = os.pipe()\nos.write(pipe, bytes(1 << 16))\n"
+               "print(subprocess.call(['torch-env', 'activated'], stdout=pipe, timeout=30))\n")
+    job = host.run("python3", "stuck.py", env={"_TORCH_ENV_LIBS_ACTIVE": "/lib"})
+    assert job.stdout == f"{-signal.SIGALRM}\n", job
 
 
 def test_the_packages_of_a_python(host):

@@ -43,7 +43,7 @@ def test_it_replaces_the_active_venv_and_stays_ahead_of_a_modules_python(host, m
 
 @pytest.mark.parametrize("file, text", [
     (".conda/environments.txt", "{}/LLM  \r\n"), (".condarc", "envs_dirs:\n  - $HOME/../far  # big disk\n"),
-    (".condarc", "envs_dirs: [~/none, '{}']\n")])
+    (".condarc", "envs_dirs: [~/none, '{}']\n"), (".conda/condarc.d/disks.yml", "envs_path:\n- {}\n")])
 def test_a_conda_environment_is_found_by_name(host, file, text):
     prefix = with_conda(host.root / "far/LLM")
     write(host.home / file, text.format(prefix.parent))

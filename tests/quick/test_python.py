@@ -80,7 +80,7 @@ test_python = cases(
 
 test_script = cases(
     judge,
-    Case("error script.missing", {"command": "python trian.py"}, shows="trian.py"),
+    Case("error script.missing", {"command": "python trian.py"}, shows="trian.py", fix="/train.py"),
     Case("error script.shebang", {"first_line": "#!/usr/bin/env python\r\n"}, given={"command": "./train.py"},
          fix="sed"),
     Case("error script.syntax", {"script": "import torch\nprint(\n"}, shows="train.py:3"),

@@ -127,7 +127,7 @@ def test_what_is_certain(host, text, said):
 @pytest.mark.parametrize("line", [
     "module load $T", "module save $T", "conda run $T", "conda activate $T", "declare -$T", "cd $T", "$T",
     "source $T", "bash $T", "echo >$T.py", "srun --$T true", "srun --bcast=$T true", "env $T", 'eval "$T"',
-    "source d/$T/setup.sh", "d/$T/tool"])
+    "source d/$T/setup.sh", "d/$T/tool", "s3cret", "PASSWORD= s3cret python3 -V", "bash s3cret"])
 def test_no_value_shows_in_what_is_said_of_a_line(host, line):
     host.write("d/s3cret/setup.sh", "make\n")
     host.write("d/s3cret/tool", "#!/absent\n", 0o755)

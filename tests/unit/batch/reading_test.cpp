@@ -82,6 +82,7 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("code/main.py", "");
     folder.write("env/bin/activate", "export X=venv\n");
     const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
+                                   {"HOME", folder / "home"},
                                    {"MODULEPATH", "/apps"},
                                    {"BASH_FUNC_module%%", "() { :; }"}});
     Start start{{"job.sh"}, first_line + lines, environment, folder.path()};
@@ -179,6 +180,8 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"python a.py\nif then", "a.py, other 3"},
              {"7z x env.7z\nPATH=$PWD/new/bin:$PATH python a.py", "other 2, python 3"},
              {"PATH=/usr/absent:$PATH\nsite-banner\npython a.py", "a.py, other 3"},
+             {"PATH=~/bin:$PATH\nsite-banner\npython a.py", "a.py, other 3"},
+             {"PATH=~/bin:$PATH\nunpack code\npython a.py", "other 3, python 4"},
              {"7z x env.7z\nPYTHONPATH=new python a.py", "other 2, python 3"},
              {"patch -p1 <fix\npython a.py", "python 3"},
              {"python -m venv new\n. new/bin/activate\npython a.py", "other 3, python 4"},
