@@ -30,7 +30,33 @@ Truth compare_numbers(const Value& left, const std::string& sign, const Value& r
     return is_one_of(sign, *one < *other ? "-ne -lt -le" : *one > *other ? "-ne -gt -ge" : "-eq -le -ge");
 }
 
-Truth are_equal(const Value& one, const Value& other) {
+Truth is_empty(const Shell& shell, const Value& value) {
+    if (value.hint() == Value::Hint::unset && !shell.settings.nounset) {
+        shell.progress->has_presumed = true;
+        return true;
+    }
+    return value.is_empty();
+}
+
+// Where a hint settles it, as in `[[ $BASH_SOURCE == "$0" ]]`.
+Truth are_equal_by_hint(const Shell& shell, const Value& one, const Value& other) {
+    if (one.raw().empty() || other.raw().empty()) {
+        return is_empty(shell, one.raw().empty() ? other : one);
+    }
+    const bool is_copy = one.hint() == Value::Hint::own_copy;
+    const bool is_other_copy = other.hint() == Value::Hint::own_copy;
+    const Value& rest = is_copy ? other : one;
+    const bool is_file_of_users = rest.is_known() && rest.raw().find_first_of("*?[(") == std::string::npos &&
+                                  !rest.raw().ends_with("slurm_script");
+    return is_copy && is_other_copy                         ? Truth(true)
+           : (is_copy || is_other_copy) && is_file_of_users ? Truth(false)
+                                                            : std::nullopt;
+}
+
+Truth are_equal(const Shell& shell, const Value& one, const Value& other) {
+    if (const Truth truth = are_equal_by_hint(shell, one, other)) {
+        return truth;
+    }
     if (one.is_known() == other.is_known()) {
         return one.is_known() ? Truth(one.raw() == other.raw()) : std::nullopt;
     }
@@ -41,7 +67,7 @@ Truth are_equal(const Value& one, const Value& other) {
 
 Truth test_one(Shell& shell, const Value& sign, const Value& operand) {
     if (sign.raw() == "-n" || sign.raw() == "-z") {
-        return sign.raw() == "-z" ? operand.is_empty() : opposite(operand.is_empty());
+        return sign.raw() == "-z" ? is_empty(shell, operand) : opposite(is_empty(shell, operand));
     }
     if (sign.raw() == "-v" && is_name(operand.raw())) {
         return look_up(shell, {.text = operand.raw()}).is_set;
@@ -54,13 +80,14 @@ Truth test_words(Shell& shell, const Values& words) {
     const std::size_t count = words.size();
     const std::string middle = count == 3 ? words[1].raw() : "";
     if (middle == "=" || middle == "!=" || (middle == "==" && shell.progress->at.is_bash)) {
-        return middle == "!=" ? opposite(are_equal(words[0], words[2])) : are_equal(words[0], words[2]);
+        const Truth is_same = are_equal(shell, words[0], words[2]);
+        return middle == "!=" ? opposite(is_same) : is_same;
     }
     if (is_one_of(middle, numeric_signs)) {
         return compare_numbers(words[0], middle, words[2]);
     }
     if (count < 2) {
-        return count == 0 ? false : opposite(words[0].is_empty());
+        return count == 0 ? false : opposite(is_empty(shell, words[0]));
     }
     if (words[0].raw() == "!" && count <= 4 && !is_one_of(middle, "-a -o")) {
         return opposite(test_words(shell, from(words, 1)));
@@ -106,7 +133,7 @@ Truth search(Shell& shell, const Value& text, const Pattern& pattern) {
 Truth compare(Shell& shell, const std::vector<Word>& words) {
     const Value first = expand_text(shell, words[0]);
     if (words.size() < 3) {
-        return words.size() == 1 ? opposite(first.is_empty())
+        return words.size() == 1 ? opposite(is_empty(shell, first))
                                  : test_one(shell, first, expand_text(shell, words[1]));
     }
     const std::string sign = words[1].literal();
@@ -119,19 +146,32 @@ Truth compare(Shell& shell, const std::vector<Word>& words) {
         return compare_numbers(left, sign, number(second.text));
     }
     if (is_one_of(sign, "= == !=")) {
-        return sign == "!=" ? opposite(matches(first, second)) : matches(first, second);
+        // An empty text may match a pattern that is not.
+        Truth fits = first.raw().empty() ? std::nullopt : are_equal_by_hint(shell, first, second.text);
+        fits = fits ? fits : matches(first, second);
+        return sign == "!=" ? opposite(fits) : fits;
     }
     return sign == "=~" ? search(shell, first, second) : std::nullopt;
 }
 
-// Where the job may see a file otherwise, the other outcome is possible too, though not expected.
+// Where the job may see a file or a variable otherwise, the other outcome is possible too, though not
+// expected.
 Shells with_truth(Shell shell, Truth truth) {
-    const std::optional<std::string> doubted = std::exchange(shell.progress->doubted_file, std::nullopt);
+    Progress& progress = *shell.progress;
+    const std::optional<std::string> doubted = std::exchange(progress.doubted_file, std::nullopt);
+    const bool has_presumed = std::exchange(progress.has_presumed, false);
+    if (!truth || !shell.goes_on() || !(doubted || has_presumed)) {
+        return with_outcome(std::move(shell), truth);
+    }
     Shells results = with_outcome(shell, truth);
-    if (doubted && truth && shell.goes_on()) {
+    if (has_presumed) {
+        Shell given = shell;
+        add_event(given, Event::Kind::given);
+        append(results, with_outcome(std::move(given), !*truth));
+    }
+    if (doubted) {
         shell.supposed = *doubted;
-        add_event(shell,
-                  shell.progress->is_doubted_file_missing ? Event::Kind::arrival : Event::Kind::mishap);
+        add_event(shell, progress.is_doubted_file_missing ? Event::Kind::arrival : Event::Kind::mishap);
         append(results, with_outcome(std::move(shell), !*truth));
     }
     return results;
@@ -141,8 +181,11 @@ Shells with_truth(Shell shell, Truth truth) {
 
 Shells run_test(Shell shell, const Values& words) {
     const bool is_closed = words[0].raw() == "test" || words.back().raw() == "]";
-    const Values operands(words.begin() + 1,
-                          words.end() - (words[0].raw() == "[" && words.size() > 1 ? 1 : 0));
+    Values operands(words.begin() + 1, words.end() - (words[0].raw() == "[" && words.size() > 1 ? 1 : 0));
+    // Without its operand, `[ -z ]` is true as well.
+    if (operands.size() == 2 && operands[0].raw() == "-z" && operands[1].hint() == Value::Hint::unset) {
+        operands[1].spreads = false;
+    }
     const bool is_plain = is_closed && are_countable(operands) && operands.size() <= most_test_words;
     const Truth truth = is_plain ? test_words(shell, operands) : std::nullopt;
     return with_truth(std::move(shell), truth);

@@ -95,9 +95,8 @@ bool is_in_vain(unsigned met) {
            ((met & failed_banner) != 0 && (met & (did_torch | did_work | did_chore)) == 0);
 }
 
-}  // namespace
-
-bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
+// `if_given` is what a way meets on which the node sets a variable.
+bool is_doomed_where(const Reading& reading, const std::vector<Judged>& commands, unsigned if_given) {
     // The status of a script that always fails says nothing of its commands.
     const bool can_succeed = std::ranges::any_of(reading.events, may_end_well);
     bool is_spared = false;
@@ -107,6 +106,7 @@ bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
             return effect_of_run(event, commands[event.index], reading.commands[event.index].is_tested);
         }
         return event.kind == Event::Kind::unjudged ? did_torch
+               : event.kind == Event::Kind::given  ? if_given
                : event.kind == Event::Kind::chore  ? did_chore
                : event.kind == Event::Kind::mishap ? had_mishap
                                                    : 0U;
@@ -126,6 +126,15 @@ bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
         }
     });
     return is_lost && !is_spared;
+}
+
+}  // namespace
+
+bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
+    // A variable stays unset if the script has a way without it. If it gives up there, it counts on the node.
+    return is_doomed_where(reading, commands, impossible) ||
+           (std::ranges::count(reading.events, Event::Kind::given, &Event::kind) > 0 &&
+            is_doomed_where(reading, commands, 0));
 }
 
 bool is_expected(const Reading& reading, const std::vector<Judged>& commands, std::size_t index) {

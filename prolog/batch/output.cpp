@@ -1,4 +1,8 @@
 // The commands whose output scripts build on, where it can be told.
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "batch/shell.hpp"
@@ -89,6 +93,28 @@ Printed real_place(const Shell& shell, const Value& name) {
     return real ? Printed(*real + "\n") : std::nullopt;
 }
 
+// root may submit for another user.
+Printed own_name() {
+    const passwd* const account =
+        geteuid() == 0 ? nullptr : getpwuid(geteuid());  // NOLINT(concurrency-mt-unsafe)
+    return account != nullptr ? Printed(fmt::format("{}\n", account->pw_name)) : std::nullopt;
+}
+
+// `git rev-parse --show-toplevel`, which git refuses in another user's repository.
+Printed top_of_repository(const Shell& shell) {
+    const bool is_redirected =
+        shell.variables.passed_on("GIT_DIR") || shell.variables.passed_on("GIT_WORK_TREE");
+    std::string folder = shell.directory.is_known() ? real_path(shell.directory.raw()).value_or("/") : "/";
+    for (; !is_redirected && folder != "/" && !shell.changes.touches(folder + "/.git");
+         folder = parent_path(folder)) {
+        if (struct stat status{}; stat((folder + "/.git").c_str(), &status) == 0) {
+            return status.st_uid == geteuid() && looks_at(shell, folder) ? Printed(folder + "\n")
+                                                                         : std::nullopt;
+        }
+    }
+    return std::nullopt;
+}
+
 Printed part_of_path(const std::string& name, const Values& words) {
     const bool has_suffix = name == "basename" && words.size() == 2;
     if ((words.size() != 1 && !has_suffix) || !are_known(words) || words[0].raw().empty() ||
@@ -158,6 +184,14 @@ Printed output_of(Shell& shell, const std::string& name, Values words) {
     }
     if (name == "uname") {
         return words.empty() || words == Values{"-s"} ? Printed("Linux\n") : std::nullopt;
+    }
+    const std::string line = name == "id" || name == "git" ? joined(words, " ").raw() : "";
+    if ((name == "whoami" && words.empty()) ||
+        (name == "id" && is_one_of(replace_all(line, " -", ""), "-un -nu"))) {
+        return own_name();
+    }
+    if (name == "git" && line == "rev-parse --show-toplevel") {
+        return top_of_repository(shell);
     }
     if (name == "cat") {
         return text_to_filter(shell, words);

@@ -279,6 +279,7 @@ Shells run_shell(const Shell& parent, const Values& words, const std::optional<s
     }
     // Slurm runs a copy of the job's script.
     const Value own_name = is_file && !text                       ? words[next]
+                           : is_file                              ? Value::unknown(Value::Hint::own_copy)
                            : is_inline && next + 1 < words.size() ? words[next + 1]
                                                                   : Value::unknown();
     child.variables.set("0", {{own_name}});

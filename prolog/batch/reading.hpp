@@ -108,6 +108,7 @@ struct Event {
         program,   // Reading::other_programs[index] starts
         mishap,    // a command fails that seldom does, such as mkdir, or a file has gone
         arrival,   // a file is there that is missing now
+        given,     // the node has set a variable that is unset now
         chore,     // awk, cp and the like: the job's work only if Python does no more than print
         unjudged,  // a program that may do the work
         anything,  // lines that may do the work, and end the job well

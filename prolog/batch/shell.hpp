@@ -146,6 +146,7 @@ struct Progress {
     // Set by a test on a file that the job may see otherwise: its path, if it may come while the job waits.
     std::optional<std::string> doubted_file;
     bool is_doubted_file_missing = false;
+    bool has_presumed = false;  // by a test, that a variable stays unset
 
     // Each path that any way writes, with what it is a copy of, if it is.
     std::set<std::pair<std::string, std::string>> writes;

@@ -235,11 +235,42 @@ bool only_reports(const std::string& name, const Values& words) {
     const std::string verb = words.size() > 1 ? words[1].raw() : "";
     return (words.size() == 2 && is_one_of(verb, "--version -V --help") && !mentions_python(words)) ||
            (is_one_of(name, "wandb huggingface-cli hf") &&
-            is_one_of(verb, "login whoami auth online offline enabled disabled")) ||
+            is_one_of(verb, "login whoami auth online offline enabled disabled sync")) ||
+           (name == "flock" && words.back().number() && operands_of(words).size() == 1) ||
            (is_one_of(name, "strace ltrace") && verb == "-p" && !mentions_python(words)) ||
            (name == "nvcc" && words.size() == 2 && verb.starts_with("--list")) ||
            (is_one_of(name, "env xargs") && words.size() == 1) ||
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
+}
+
+// What `find FOLDER -name PATTERN` removes, if that is all that it does.
+std::optional<Value> removed_by_find(const Values& words) {
+    const Strings all = shown(words);
+    const auto name = std::ranges::find(all, "-name");
+    const auto acts = [](const std::string& word) {
+        return is_one_of(word, "-o -or ! -not , -exec -execdir -ok -delete -fprint");
+    };
+    const auto action = std::ranges::find_if(all, acts);
+    const bool removes =
+        action != all.end() && std::none_of(action + 1, all.end(), acts) &&
+        (*action == "-delete" || (*action == "-exec" && action + 1 != all.end() && action[1] == "rm"));
+    if (all[0] != "find" || !removes || action - name < 2 || is_option(words[1]) || !is_option(words[2]) ||
+        name[1].find_first_of("?[\\") != std::string::npos) {
+        return std::nullopt;
+    }
+    const std::string gap(1, Value::gap);
+    return words[1] + "/" + gap + replace_all(Value::from_shown(name[1]).raw(), "*", gap);
+}
+
+// An everyday program with an option that writes, or one that runs only such programs.
+bool is_chore(const Values& words) {
+    const auto runs_other = [](const Value& option, const Value& program) {
+        return is_one_of(option.raw(), "-exec -execdir -ok") && !is_everyday(program.raw());
+    };
+    const Values operands = operands_of(words);
+    return words[0].raw() == "xargs"
+               ? !operands.empty() && is_everyday(operands[0].raw())
+               : is_everyday(words[0].raw()) && std::ranges::adjacent_find(words, runs_other) == words.end();
 }
 
 }  // namespace
@@ -261,6 +292,12 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
     const std::string name = file_name(words[0].raw());
     const bool is_usual = !contains(words[0].raw(), "/") ||
                           is_one_of(parent_path(words[0].raw()), "/bin /usr/bin /sbin /usr/sbin");
+    if (const std::optional<Value> removed = name == "find" ? removed_by_find(words) : std::nullopt) {
+        note_removal(shell, *removed);
+        print(shell, Value::unknown());
+        add_event(shell, Event::Kind::chore);
+        return as_usual(std::move(shell));
+    }
     if (!is_usual || !(is_everyday(name) || only_reports(name, words)) || writes_by_option(name, words)) {
         return std::nullopt;
     }
@@ -284,7 +321,11 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
 
 // It may change what its arguments name, and make new files. It installs nothing, unless they say so.
 Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why) {
-    note_unjudged(shell, reason, why);
+    if (is_chore(words)) {
+        add_event(shell, Event::Kind::chore);
+    } else {
+        note_unjudged(shell, reason, why);
+    }
     Changes& changes = shell.changes;
     const Found found = find_on_path(shell, words[0].raw());
     changes.may_change_data = changes.may_add_files = true;

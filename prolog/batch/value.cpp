@@ -29,7 +29,8 @@ Value Value::of(std::optional<long> number) {
 }
 
 std::optional<bool> Value::is_empty() const {
-    if (raw_.find_first_not_of(gap) != std::string::npos || hint_ == Hint::word || hint_ == Hint::positive) {
+    if (raw_.find_first_not_of(gap) != std::string::npos || hint_ == Hint::word || hint_ == Hint::positive ||
+        hint_ == Hint::own_copy) {
         return false;
     }
     return raw_.empty() ? std::optional(true) : std::nullopt;
@@ -97,6 +98,8 @@ Values either(const Values& one, const Values& other) {
     for (std::size_t index = 0; index < std::max(one.size(), other.size()); ++index) {
         if (index >= std::min(one.size(), other.size()) ||
             (one[index] != other[index] && (one[index].spreads || other[index].spreads))) {
+            // Or an array would grow in each round of a loop, and never settle.
+            common.erase(std::ranges::find_if(common, &Value::spreads), common.end());
             common.push_back(Value::any_words());
             common.back().hides_syntax = true;
             break;

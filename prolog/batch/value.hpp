@@ -20,6 +20,8 @@ class Value {
         word,       // one, and not empty
         positive,   // a number above zero
         elsewhere,  // it starts with a folder made for the job, in which nothing lies that we can name
+        unset,      // at submission, so it is empty unless the node sets it
+        own_copy,   // the path of Slurm's copy of the script
     };
 
     Value() = default;

@@ -22,6 +22,12 @@ bool is_set_by_slurm(const std::string& name) {
     return name.starts_with("SLURM") || name.ends_with("_VISIBLE_DEVICES");
 }
 
+// By these a script may learn that it runs in a job, or under a launcher.
+bool may_tell_of_job(const std::string& name) {
+    static const Strings parts = split("SCRATCH JOB RANK NODE WORLD PBS MPI PMI GPU ENVIRONMENT", ' ');
+    return std::ranges::any_of(parts, [&name](const std::string& part) { return contains(name, part); });
+}
+
 // The shell's own, which change by themselves or differ between machines.
 bool is_kept_by_shell(const std::string& name) {
     static const Strings listed = split(
@@ -226,6 +232,8 @@ Variable Variables::get(const std::string& name) const {
         variable = {};
     } else {
         variable.is_presumed_unset = true;
+        variable.items[0] = Value::unknown(may_tell_of_job(name) ? Value::Hint::none : Value::Hint::unset);
+        variable.items[0].spreads = true;
     }
     return variable;
 }

@@ -1,4 +1,7 @@
 // Whether a command that cannot work dooms its script.
+#include <algorithm>
+#include <array>
+
 #include "batch/fate.hpp"
 #include "batch/value.hpp"
 #include "core/combine.hpp"
@@ -12,17 +15,18 @@ using TargetType = program::Target::Type;
 using Fault = batch::Judged::Fault;
 using Work = batch::Judged::Work;
 
-// Not `python --version`, nor a line after -c that only prints.
+// Not `python --version`, nor a line after -c that only prints or tests.
 bool does_real_work(const Job& command) {
     const program::Target& target = command.program.target;
     const auto mentions = [&target](const char* word) { return contains(target.text, word); };
     const Strings modes = split("'w \"w 'a' \"a\" 'x' \"x\" mode", ' ');
     const bool may_write =
         mentions("write") || (mentions("open(") && std::ranges::any_of(modes, mentions, &std::string::c_str));
+    const bool reports = std::ranges::any_of(std::array{"print(", "exit(", "assert ", "raise "}, mentions);
     return command.program.kind != program::Kind::python || target.type == TargetType::script ||
            target.type == TargetType::module ||
            (target.type == TargetType::code &&
-            (!mentions("print(") || may_write || mentions("system") || mentions("subprocess")));
+            (!reports || may_write || mentions("system") || mentions("subprocess")));
 }
 
 // Whether an earlier line could produce what is missing.

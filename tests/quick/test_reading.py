@@ -43,6 +43,16 @@ def test_in_a_loop_only_a_command_that_works_may_make_what_another_lacks(host, o
     assert check(host, "--skip=python", "--", host.write("j.sh", f"#!/bin/bash\n{text}\n")).said == said
 
 
+@pytest.mark.parametrize("lines", [
+    "source ~/$(whoami).sh", "source ~/$(id -un).sh", "cd sub; source $(git rev-parse --show-toplevel)/top.sh",
+    "python3 -c 'import sys; sys.version or sys.exit(1)'"])
+def test_what_the_job_would_print_is_known(host, lines):
+    write(host.home / f"{host.run('whoami').stdout.strip()}.sh", "")
+    assert host.shell("mkdir sub .git; touch top.sh").code == 0
+    host.write("train.py", "import absent_package\n")
+    assert REFUSED in read(host, f"{lines}\npython3 {host.work}/train.py").said
+
+
 def test_copying_into_tmpdir_is_passed_over_where_the_user_has_one(host):
     host.env["TMPDIR"] = "/tmp"
     assert REFUSED in read(host, f"cp -r data $TMPDIR; {BAD}").said
