@@ -24,7 +24,7 @@ const Check dist_address({
     .lifted_by = "MASTER_ADDR PET_MASTER_ADDR PET_RDZV_ENDPOINT",
     .explained_by =
         [](const Finding& /*own*/, const Finding& other) {
-            return other.is_grave() && is_one_of(other.id, "dist.same-rank dist.too-few");
+            return other.is_grave() && (other.id == dist_same_rank || other.id == dist_too_few);
         },
     .text = R"(
 The ranks are on several nodes, and cannot meet at the address that they are given. They wait until their timeout.

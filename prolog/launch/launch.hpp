@@ -50,6 +50,7 @@ inline Basis proof_if(bool is_certain) {
     return is_certain ? Basis::proof : Basis::suspicion;
 }
 
+extern const Check dist_same_rank;
 extern const Check dist_too_few;
 extern const Check dist_too_many;
 extern const Check dist_devices;

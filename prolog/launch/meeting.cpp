@@ -26,8 +26,6 @@ const Check dist_too_many({
 A launcher starts the workers itself. Start one on each node, and tell it how many nodes there are.)",
 });
 
-namespace {
-
 const Check dist_same_rank({
     .id = "dist.same-rank",
     .needs = Needs::command,
@@ -39,6 +37,8 @@ Every task claims the same rank, so all wait for ranks that never come.
 
 In `srun torchrun --node_rank=$SLURM_NODEID` the batch script's shell fills in the value, which there is always 0. So does `export RANK=$SLURM_PROCID` before `srun`. torchrun's `--rdzv_endpoint` gives out ranks only together with `--rdzv_backend=c10d`, and the `machine_rank` in a shared configuration file of accelerate is the same on every node.)",
 });
+
+namespace {
 
 Finding about(const Launch& launch, const Layout& layout, const Meeting& meeting, Finding finding) {
     finding.evidence = meeting.evidence;

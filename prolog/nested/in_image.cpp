@@ -11,6 +11,7 @@
 #include "program/confirm.hpp"
 #include "program/pasting.hpp"
 #include "program/scratch.hpp"
+#include "torch/fit.hpp"
 
 namespace torch_env::nested {
 namespace {
@@ -126,10 +127,8 @@ Result<program::Interpreter> ask_in_image(const Job& job, const packages::Progra
 }
 
 void suit_to_script(Finding& finding, const container::WayIn& way) {
-    // The lines of a text after -c have no numbers that the user could find.
-    std::erase_if(finding.evidence, [](const Evidence& line) {
-        return line.key == "run_at" && (line.value.empty() || line.value.ends_with("of the job script"));
-    });
+    std::erase_if(finding.evidence,
+                  [](const Evidence& line) { return line.key == "run_at" && line.value.empty(); });
     for (Evidence& line : finding.evidence) {
         line.key = line.key == "run_at" ? "run_inside_at" : line.key;
     }
@@ -166,10 +165,7 @@ InImage evaluate_script(const Job& job, const container::WayIn& way) {
         }
     }
     for (NotChecked& gap : result.findings.not_checked) {
-        const std::string_view inline_place = " of the job script: ";
-        const std::size_t place = gap.reason.find(inline_place);
-        gap = {"python", "in the container, " +
-                             gap.reason.substr(place == std::string::npos ? 0 : place + inline_place.size())};
+        gap = {"python", "in the container, " + gap.reason};
     }
     return result;
 }
@@ -232,7 +228,7 @@ InImage evaluate_in_image(const Job& job) {
         python->script.import_of("torch") != nullptr && job.platform &&
         !container::vendor_of(job.platform->stack).empty() && !is_meant_for_cpu(job)) {
         result.findings.add(
-            {"torch.cpu-only", Basis::suspicion,
+            {torch::torch_cpu_only, Basis::suspicion,
              fmt::format("the image's PyTorch {} is built for the CPU alone", torch->version)});
     }
     for (Finding& finding : result.findings.found) {

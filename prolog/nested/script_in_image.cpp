@@ -82,10 +82,25 @@ bool must_fail(const Job& job, const std::vector<Findings>& of_each) {
     return batch::is_doomed(reading, judged);
 }
 
-ScriptInImage judge_script(const Job& job) {
+// The lines of a text after -c have no numbers that the user could find.
+void forget_inline_lines(Job& job) {
+    const auto forget = [](program::Place& place) { place.line = place.file.empty() ? 0 : place.line; };
+    for (Job& command : job.commands) {
+        forget(command.line.place);
+    }
+    for (batch::Unjudged& line : job.reading.value().unjudged) {
+        forget(line.cause);
+    }
+    for (batch::Mistake& mistake : job.reading.value().mistakes) {
+        forget(mistake.place);
+    }
+}
+
+ScriptInImage judge_script(Job job) {
     if (!job.reading) {
         return {{{}, {{"python", "the command is neither Python nor a shell script"}}}};
     }
+    forget_inline_lines(job);
     std::vector<Findings> of_each;
     std::set<std::string> paths(job.reading->places.begin(), job.reading->places.end());
     for (const Job& command : job.commands) {

@@ -1,9 +1,6 @@
 #include "torch/fit.hpp"
 
-#include "core/check.hpp"
-
 namespace torch_env::torch {
-namespace {
 
 const Check torch_cpu_only({
     .id = "torch.cpu-only",
@@ -15,6 +12,8 @@ The profile is for a GPU, and the installed PyTorch has no GPU support. The job 
 
 A requirements file can replace a CUDA build with a CPU one, and conda chooses the CPU build on a login node that has no GPU. Install the right build with the command in the report. For a step that needs no GPU, use `--torch-env=cpu` or `--gres=none`. A script that certainly imports no torch is only warned.)",
 });
+
+namespace {
 
 const Check torch_platform({
     .id = "torch.platform",

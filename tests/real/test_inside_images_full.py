@@ -114,7 +114,11 @@ def test_a_shell_script_is_read_where_it_will_run(cluster, image):
     job = inside(cluster, "exec --nv box sh without.sh")
     cluster.assert_not_submitted(job, "python.no-torch")
     assert "without.sh:2" in job.stderr, job
-    assert_told(inside(cluster, "exec --nv box sh -c 'pip install torch; python x.py'"), "python", "install")
+    installs = inside(cluster, "exec --nv box sh -c 'cd .\npip install torch; python x.py'")
+    assert_told(installs, "python", "install")
+    fails = inside(cluster, "exec --nv box sh -c 'cd absent\npython x.py'")
+    cluster.assert_not_submitted(fails, "python.no-torch")
+    assert "of the job script" not in installs.stderr + fails.stderr
     assert not (cluster.work / "tripped").exists()
     assert cluster.run("apptainer", "exec", "box", "sh", "with.sh").stdout == "ran\n"
 
