@@ -227,6 +227,11 @@ Shells look_for(Shell shell, const Values& words) {
         return with_outcome(std::move(shell),
                             is_defined || names.empty() ? std::optional(true) : std::nullopt);
     }
+    // The script ends here for want of Python, which that command's checks can explain.
+    if (!found.path && shell.settings.errexit && !shell.progress->at.is_tested &&
+        is_one_of(name, "python python3")) {
+        return run_program(std::move(shell), {name, "--version"});
+    }
     for (const std::string& folder :
          found.path ? Strings{*found.path} : split(shell.variables.value("PATH").raw(), ':')) {
         rest_on(shell, path_of(shell, folder).raw());

@@ -329,6 +329,11 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
     Changes& changes = shell.changes;
     const Found found = find_on_path(shell, words[0].raw());
     changes.may_change_data = changes.may_add_files = true;
+    print(shell, Value::unknown());
+    // The script that it is handed runs later, as another job.
+    if (words[0].raw() == "sbatch" && !has_option(words, 'W', "--wait")) {
+        return as_usual(std::move(shell));
+    }
     const bool is_systems =
         !contains(words[0].raw(), "/") &&
         (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));
@@ -348,7 +353,6 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
             changes.add_everything();
         }
     }
-    print(shell, Value::unknown());
     return as_usual(std::move(shell));
 }
 

@@ -1,12 +1,12 @@
 // Whether a command that cannot work dooms its script.
 #include <algorithm>
-#include <array>
 
 #include "batch/fate.hpp"
 #include "batch/value.hpp"
 #include "core/combine.hpp"
 #include "core/files.hpp"
 #include "nested/script_commands.hpp"
+#include "program/python_line.hpp"
 
 namespace torch_env::nested {
 namespace {
@@ -15,18 +15,34 @@ using TargetType = program::Target::Type;
 using Fault = batch::Judged::Fault;
 using Work = batch::Judged::Work;
 
+// What follows `python -c` in a container's command, if it ends so.
+std::optional<std::string> code_in_container(const Strings& words) {
+    const auto python = std::ranges::find_if(
+        words, [](const std::string& word) { return program::is_python_command(file_name(word)); });
+    return words.end() - python == 3 && python[1] == "-c" ? std::optional(python[2]) : std::nullopt;
+}
+
+bool only_reports(const std::string& code) {
+    const auto mentions = [&code](const char* word) { return contains(code, word); };
+    const auto mentions_any = [&](std::initializer_list<const char*> words) {
+        return std::ranges::any_of(words, mentions);
+    };
+    const bool opens_to_write =
+        mentions("open(") && mentions_any({"'w", "\"w", "'a'", "\"a\"", "'x'", "\"x\"", "mode"});
+    // Not `exit(main())`.
+    return mentions_any({"print(", "assert ", "exit(1", "exit('", "exit(\""}) && !opens_to_write &&
+           !mentions_any({"write", "system", "subprocess"});
+}
+
 // Not `python --version`, nor a line after -c that only prints or tests.
 bool does_real_work(const Job& command) {
     const program::Target& target = command.program.target;
-    const auto mentions = [&target](const char* word) { return contains(target.text, word); };
-    const Strings modes = split("'w \"w 'a' \"a\" 'x' \"x\" mode", ' ');
-    const bool may_write =
-        mentions("write") || (mentions("open(") && std::ranges::any_of(modes, mentions, &std::string::c_str));
-    const bool reports = std::ranges::any_of(std::array{"print(", "exit(", "assert ", "raise "}, mentions);
+    if (command.program.kind == program::Kind::container) {
+        return !only_reports(code_in_container(command.line.words).value_or(""));
+    }
     return command.program.kind != program::Kind::python || target.type == TargetType::script ||
-           target.type == TargetType::module ||
-           (target.type == TargetType::code &&
-            (!reports || may_write || mentions("system") || mentions("subprocess")));
+           (target.type == TargetType::module && !describes_environment(command)) ||
+           (target.type == TargetType::code && !only_reports(target.text));
 }
 
 // Whether an earlier line could produce what is missing.
@@ -39,7 +55,8 @@ bool may_be_made(const Finding& finding, const Job& command, const std::vector<b
         return true;
     }
     const auto may_write = [&](const batch::Judged& other) {
-        return &other != &earlier[line.index] && other.fault != Fault::fails && other.work != Work::none;
+        return &other != &earlier[line.index] && other.fault != Fault::fails && other.work != Work::none &&
+               !other.is_viewer;
     };
     const bool after_python =
         line.changes.after_python &&
@@ -80,7 +97,8 @@ batch::Judged judge(Findings& own, const Job& command, const std::vector<batch::
                     ? Work::torch
                     : Work::plain,
         .is_snippet = is_snippet(command),
-        .is_launcher = command.program.launcher.has_value()};
+        .is_launcher = command.program.launcher.has_value(),
+        .is_viewer = program::tool_name(command.program.target) == "tensorboard"};
     for (Finding& finding : std::exchange(own.found, {})) {
         const bool may_come = may_be_made(finding, command, earlier);
         if (finding.is_fault() && has_unknown_libraries(finding, command)) {
@@ -181,6 +199,11 @@ void add_mistakes(const Job& job, const std::vector<batch::Judged>& judged, Find
 }
 
 }  // namespace
+
+bool describes_environment(const Job& command) {
+    const program::Target& target = command.program.target;
+    return target.type == TargetType::module && target.text == "torch.utils.collect_env";
+}
 
 bool is_snippet(const Job& command) {
     const TargetType type = command.program.target.type;

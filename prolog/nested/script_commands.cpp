@@ -107,7 +107,7 @@ bool may_install(const Job& command) {
         return true;
     }
     return command.interpreter && command.interpreter->script.manages_packages &&
-           command.program.target.type != program::Target::Type::nothing;
+           command.program.target.type != program::Target::Type::nothing && !describes_environment(command);
 }
 
 bool rests_on_changed_files(const Job& command) {

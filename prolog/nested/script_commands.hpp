@@ -32,6 +32,9 @@ std::string at_line(const program::Place& place, const std::string& text);
 // The finding for something that a script names, and that is not there.
 Finding describe_mistake(const batch::Mistake& mistake, bool ends_job);
 
+// `python -m torch.utils.collect_env`, which runs pip only to list what is there.
+bool describes_environment(const Job& command);
+
 // Code on the command line, or none at all: a banner, or a question that the script asks.
 bool is_snippet(const Job& command);
 

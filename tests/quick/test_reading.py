@@ -2,8 +2,9 @@
 
 import pytest
 
-from support.manual import check
 from support.files import write
+from support.manual import check, venv
+from support.tiny_torch import tiny_torch
 
 BAD = "python3 -c 'import absent_package'"
 REFUSED = "error script.import"
@@ -44,13 +45,29 @@ def test_in_a_loop_only_a_command_that_works_may_make_what_another_lacks(host, o
 
 
 @pytest.mark.parametrize("lines", [
-    "source ~/$(whoami).sh", "source ~/$(id -un).sh", "cd sub; source $(git rev-parse --show-toplevel)/top.sh",
-    "python3 -c 'import sys; sys.version or sys.exit(1)'"])
+    "source ~/$(whoami).sh", "source ~/$(id -un).sh", "cd sub; source $(git rev-parse --show-toplevel)/top.sh"])
 def test_what_the_job_would_print_is_known(host, lines):
     write(host.home / f"{host.run('whoami').stdout.strip()}.sh", "")
     assert host.shell("mkdir sub .git; touch top.sh").code == 0
     host.write("train.py", "import absent_package\n")
     assert REFUSED in read(host, f"{lines}\npython3 {host.work}/train.py").said
+
+
+@pytest.mark.parametrize("line, said", [
+    ("python -c 'import sys; sys.version or sys.exit(1)'", "error"), ("python -m tensorboard.main &", "error"),
+    ("python -m torch.utils.collect_env", "error"), ("python -c 'import sys; sys.exit(len([]))'", "warning")])
+def test_what_only_looks_makes_no_package(host, line, said):
+    python, site = venv(host)
+    tiny_torch(site)
+    write(site / "torch/utils/collect_env.py", "import os\nos.system('python -m pip list')\n")
+    write(site / "tensorboard/main.py", "")
+    host.write("train.py", "import absent_package\n")
+    assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{line}\npython train.py").said
+
+
+@pytest.mark.parametrize("line, said", [("which python", "error python.not-found"), ("which python || :", "")])
+def test_a_script_that_ends_on_not_finding_python(host, line, said):
+    assert read(host, f"set -e; PATH=/usr/sbin\n{line}").said == said
 
 
 def test_copying_into_tmpdir_is_passed_over_where_the_user_has_one(host):

@@ -131,6 +131,7 @@ def test_a_script_inside_is_a_part_of_the_job_script(cluster, image):
         return offer(cluster, "--gres=gpu:1", wrap=f"set -e; {lines}")
     cluster.assert_not_submitted(job(f"{run} sh -c 'python y.py'; {run} python x.py"), "script.import")
     cluster.assert_not_submitted(job(f'{run} sh -c "python y.py --name $SLURM_JOB_ID"'), "script.import")
+    cluster.assert_not_submitted(job(f"{run} python -c 'print(1)'; {run} python y.py"), "script.import")
     assert job(f"{run} sh -c 'python y.py || true'; {run} python x.py").code == 0
     assert job(f"echo >wanted.py; {run} sh -c 'python y.py'").code == 0
     assert job(f'{run} sh -c "python $SLURM_JOB_ID.py"').code == 0

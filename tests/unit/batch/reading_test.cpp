@@ -189,6 +189,8 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"find . -name __pycache__ -exec rm -r {} +\nfind . -name '*.pyc' -delete\npython a.py", "a.py"},
              {"find . -type f -name '*.py' -delete\npython a.py", "python 3"},
              {"find . -name core -o -size 0 -delete\npython a.py", "python 3"},
+             {"NEXT=$(sbatch -d afterany:$SLURM_JOB_ID run.sh)\npython a.py", "a.py, other 2"},
+             {"sbatch --wait run.sh\npython a.py", "other 2, python 3"},
              {"patch -p1 <fix\npython a.py", "python 3"},
              {"python -m venv new\n. new/bin/activate\npython a.py", "other 3, python 4"},
              {"[ $# = 1 ] || exit 1\npython a.py", "other 2"},
