@@ -8,6 +8,7 @@
 
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/activation.hpp"
 #include "program/prefix.hpp"
 #include "program/shebang.hpp"
 
@@ -46,6 +47,12 @@ bool is_in_view(const Shell& shell, const std::string& path) {
     return start.on_node ? shell.variables.is_on_node() || holds_it(start.directory)
                          : shell.progress->at.in_sourced_file || holds_it(start.directory) ||
                                holds_it(start.environment.get("HOME"));
+}
+
+// A venv or a conda environment, or a file in its bin folder.
+bool is_of_environment(const std::string& path) {
+    const std::string prefix = file_name(parent_path(path)) == "bin" ? parent_path(parent_path(path)) : path;
+    return program::is_venv(prefix) || program::is_conda_prefix(prefix);
 }
 
 // The job may make what it leads to, or the nodes may have that.
@@ -223,8 +230,8 @@ std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value
         return std::nullopt;
     }
     const std::optional<bool> holds = holds_now(sign[1], name.raw().empty() ? "" : path);
-    // The job will rest on an image that is there, wherever it lies.
-    if (holds == true && is_image_name(path)) {
+    // The job will rest on an image or an environment that is there, wherever it lies.
+    if (holds == true && (is_image_name(path) || is_of_environment(path))) {
         rest_on(shell, path);
         return true;
     }

@@ -55,6 +55,14 @@ const Progress::Answer& ask_module_system(const Shell& shell, const Strings& arg
     });
 }
 
+// Both module systems take the first four letters of these for the whole.
+std::string whole_verb(const std::string& start) {
+    const Strings verbs = split("purge unload switch", ' ');
+    const auto verb =
+        std::ranges::find_if(verbs, [&start](const std::string& one) { return one.starts_with(start); });
+    return start.size() >= 4 && verb != verbs.end() ? *verb : start;
+}
+
 // Why the module system cannot be asked on this way, whatever the line says; or nothing.
 std::string obstacle_to_modules(const Shell& shell) {
     const auto is_unsure = [&shell](const std::string& folder) {
@@ -191,6 +199,9 @@ Shells module(Shell shell, const Values& words) {
     Strings arguments = shown(from(words, 1));
     const auto is_plain = [](const std::string& word) { return !word.starts_with('-'); };
     const auto verb = std::ranges::find_if(arguments, is_plain);
+    if (verb != arguments.end() && words[0].raw() == "module") {
+        *verb = whole_verb(*verb);
+    }
     const std::string action = verb == arguments.end() ? "" : *verb;
     if (shell.lost || (action.empty() && words.size() == 1) ||
         is_one_of(action,

@@ -74,9 +74,20 @@ std::optional<std::size_t> values_of_mpi_option(const Values& words, std::size_t
     return name == "mca" && is_of_network ? std::optional<std::size_t>(2) : std::nullopt;
 }
 
+// As when the `\` after its options is missing.
+bool lacks_command(const Values& words) {
+    Strings line = shown(words);
+    line.emplace_back("true");
+    const Result<slurm::StepLine> step = slurm::read_step(line);
+    return are_known(words) && step && step->command.size() == 1;
+}
+
 }  // namespace
 
 Shells run_step(const Shell& shell, const Values& words) {
+    if (lacks_command(words)) {
+        return with_status(shell, some_failure());
+    }
     const Result<slurm::StepLine> step = slurm::read_step(shown(words));
     const std::string exported =
         to_lower(shell.variables.passed_on("SLURM_EXPORT_ENV").value_or("all").raw());

@@ -77,7 +77,7 @@ def test_copying_into_tmpdir_is_passed_over_where_the_user_has_one(host):
 
 @pytest.mark.parametrize("lines", [
     "module load good; module unload good", "module load good; module swap good other",
-    "module load good; module reset", "ml good; ml purge",
+    "module load good; module reset", "ml good; ml purge", "ml good; module purg",
     "module use ../apps/more; module load extra", "ml good; ml swap good other"])
 def test_module_lines_are_carried_out(host, modules, lines):
     write(host.apps / "packages/absent_package.py", "")

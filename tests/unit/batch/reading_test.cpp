@@ -80,6 +80,7 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("a.py", "");
     folder.write("i.sif", "");
     folder.write("code/main.py", "");
+    folder.write("env/pyvenv.cfg", "");
     folder.write("env/bin/activate", "export X=venv\n");
     const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
                                    {"HOME", folder / "home"},
@@ -132,6 +133,8 @@ TEST_CASE("a script is followed to its Python commands") {
              {"srun run.sh", "a.py srun"},
              {"X=1 mpirun -np 4 --bind-to none -x X --mca btl ^openib python a.py", "a.py X=1"},
              {"mpirun -wdir code python a.py", "python 2"},
+             {"srun -n 2\n  python a.py", "a.py"},
+             {"sleep 1\n[ -d env ] || python -m venv env\n. env/bin/activate\npython a.py", "a.py X=venv"},
              {"ml cuda\npython a.py", "a.py X=cuda"},
              {"module load executes\npython a.py", "a.py X=executed"},
              {"python() { X=f command python \"$@\"; }\npython a.py", "a.py X=f"},
