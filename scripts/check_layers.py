@@ -17,7 +17,7 @@ LAYERS = [
     ["nested"],
     ["pipeline"],
     ["step", "submission"],
-    ["admin", "history"],
+    ["admin", "history", "answers"],
     ["cli"],
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}

@@ -119,7 +119,7 @@ pipeline::Outcome replay_on(const SavedNode& node, Session& session, Request req
     Findings findings = pipeline::evaluate(job);
     findings.add(pipeline::evaluate_hardware(job, findings));
     Verdict verdict = decide(findings, job.policy());
-    return {std::move(job), {}, std::move(verdict)};
+    return {std::move(job), {}, std::move(findings), std::move(verdict)};
 }
 
 }  // namespace torch_env::admin

@@ -228,8 +228,9 @@ Shells look_for(Shell shell, const Values& words) {
                             is_defined || names.empty() ? std::optional(true) : std::nullopt);
     }
     // The script ends here for want of Python, which that command's checks can explain.
-    if (!found.path && shell.settings.errexit && !shell.progress->at.is_tested &&
-        is_one_of(name, "python python3")) {
+    const Context& at = shell.progress->at;
+    if (!found.path && shell.settings.errexit && !at.is_tested && !at.captures &&
+        at.copies_in_background == 0 && is_one_of(name, "python python3")) {
         return run_program(std::move(shell), {name, "--version"});
     }
     for (const std::string& folder :

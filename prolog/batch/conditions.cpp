@@ -182,9 +182,12 @@ Shells with_truth(Shell shell, Truth truth) {
 Shells run_test(Shell shell, const Values& words) {
     const bool is_closed = words[0].raw() == "test" || words.back().raw() == "]";
     Values operands(words.begin() + 1, words.end() - (words[0].raw() == "[" && words.size() > 1 ? 1 : 0));
-    // Without its operand, `[ -z ]` is true as well.
-    if (operands.size() == 2 && operands[0].raw() == "-z" && operands[1].hint() == Value::Hint::unset) {
-        operands[1].spreads = false;
+    // Without quotes, an unset variable leaves no word, and both `[ -z ]` and `[ -n ]` are true.
+    const auto is_sign = [](const Value& word) { return is_one_of(word.raw(), "! -z -n"); };
+    if (!operands.empty() && operands.back().spreads &&
+        std::all_of(operands.begin(), operands.end() - 1, is_sign) &&
+        is_empty(shell, operands.back()) == true) {
+        operands.pop_back();
     }
     const bool is_plain = is_closed && are_countable(operands) && operands.size() <= most_test_words;
     const Truth truth = is_plain ? test_words(shell, operands) : std::nullopt;

@@ -7,6 +7,7 @@
 #include "batch/activation.hpp"
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "script/search.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -111,6 +112,21 @@ void try_package_scripts(Shell& shell, const std::string& prefix) {
     }
 }
 
+// The scripts that are not followed may still set what the job script reads.
+void forget_what_packages_set(Shell& shell, const std::string& prefix) {
+    const std::string folder = join_path(prefix, "etc/conda/activate.d");
+    const auto forget = [&shell](std::string_view name) {
+        if (shell.variables.get(std::string(name)).is_presumed_unset) {
+            shell.variables.set(std::string(name), Variable::unknown());
+        }
+        return false;  // to be asked of the rest
+    };
+    for (const std::string& name : names_in(folder)) {
+        script::may_change(
+            name.ends_with(".sh") ? plain_text(join_path(folder, name), longest_sourced_file) : "", forget);
+    }
+}
+
 Shells activate(Shell shell, const Environment& before, const Activation& activation) {
     rest_on(shell, activation.prefix);
     shell.variables.apply(before.changes_to(activation.environment));
@@ -121,6 +137,9 @@ Shells activate(Shell shell, const Environment& before, const Activation& activa
     Shells shells = with_status(std::move(shell), "0");
     for (const std::string& script : activation.scripts) {
         shells = source_on_each(std::move(shells), script);
+    }
+    for (Shell& way : shells) {
+        forget_what_packages_set(way, activation.prefix);
     }
     return shells;
 }

@@ -73,7 +73,8 @@ class Expander {
             }
             Value piece = end - at == raw.size() ? value : raw.substr(at, end - at);
             piece.hides_syntax = value.hides_syntax && !piece.is_known();
-            piece.spreads = !piece.is_known() && piece.hint() == Value::Hint::none;
+            piece.spreads = !piece.is_known() &&
+                            (piece.hint() == Value::Hint::none || piece.hint() == Value::Hint::unset);
             put(piece, false);
             at = end;
         }

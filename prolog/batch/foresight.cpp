@@ -33,8 +33,8 @@ std::optional<long> nodes_of_job(const slurm::Options& options) {
 }  // namespace
 
 std::optional<long> node_count(const slurm::Options& options) {
-    const Strings ends = split(slurm::option_of(options, "nodes"), '-');
-    return !ends.empty() && ends.front() == ends.back() ? parse_integer(ends.front()) : std::nullopt;
+    const auto [least, most] = slurm::node_range(options);
+    return least == most ? least : std::nullopt;
 }
 
 Patch foresee_job(const slurm::Options& options, const Environment& submitter) {

@@ -102,14 +102,16 @@ Printed own_name() {
 
 // `git rev-parse --show-toplevel`, which git refuses in another user's repository.
 Printed top_of_repository(const Shell& shell) {
-    const bool is_redirected =
-        shell.variables.passed_on("GIT_DIR") || shell.variables.passed_on("GIT_WORK_TREE");
+    const bool is_redirected = std::ranges::any_of(
+        split("GIT_DIR GIT_WORK_TREE GIT_CEILING_DIRECTORIES", ' '),
+        [&shell](const std::string& name) { return shell.variables.passed_on(name).has_value(); });
     std::string folder = shell.directory.is_known() ? real_path(shell.directory.raw()).value_or("/") : "/";
     for (; !is_redirected && folder != "/" && !shell.changes.touches(folder + "/.git");
          folder = parent_path(folder)) {
         if (struct stat status{}; stat((folder + "/.git").c_str(), &status) == 0) {
-            return status.st_uid == geteuid() && looks_at(shell, folder) ? Printed(folder + "\n")
-                                                                         : std::nullopt;
+            const bool is_whole = S_ISREG(status.st_mode) || exists(folder + "/.git/HEAD");
+            return is_whole && status.st_uid == geteuid() && looks_at(shell, folder) ? Printed(folder + "\n")
+                                                                                     : std::nullopt;
         }
     }
     return std::nullopt;

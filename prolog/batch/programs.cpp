@@ -288,9 +288,9 @@ Shells run_shell(const Shell& parent, const Values& words, const std::optional<s
     Shells results;
     for (Shell& ready : read_startup_files(
              std::move(child), contains(letters, "l") && !contains(shown(words), "--noprofile"))) {
-        append(results, ready.goes_on()
-                            ? run_text(std::move(ready), *script, is_file ? words[next].raw() : "")
-                            : only(std::move(ready)));
+        append(results, ready.goes_on() ? run_text(std::move(ready), *script,
+                                                   is_file && words[next].is_known() ? words[next].raw() : "")
+                                        : only(std::move(ready)));
     }
     return after_child(parent, std::move(results));
 }

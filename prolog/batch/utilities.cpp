@@ -338,6 +338,11 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
         !contains(words[0].raw(), "/") &&
         (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));
     changes.may_add_modules = changes.may_add_modules || !is_systems;
+    // More names come by its input.
+    if (const Values operands = operands_of(words);
+        words[0].raw() == "xargs" && !operands.empty() && !is_one_of(operands[0].raw(), reporters)) {
+        note_write(shell, Value::unknown());
+    }
     for (const Value& word : from(words, 1)) {
         const bool is_address = contains(word.raw(), "://");
         const Value name = named_file(word);

@@ -1,6 +1,7 @@
 #include "batch/value.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 namespace torch_env::batch {
 namespace {
@@ -74,6 +75,11 @@ Value either(const Value& one, const Value& other) {
     if (is_positive(one) && is_positive(other)) {
         return Value::unknown(Value::Hint::positive);
     }
+    const auto is_word = [](const Value& value) {
+        const auto is_plain = [](unsigned char letter) { return std::isalpha(letter) != 0; };
+        return value.hint() == Value::Hint::word ||
+               (!value.raw().empty() && std::ranges::all_of(value.raw(), is_plain));
+    };
     std::string_view first = one.raw();
     std::string_view second = other.raw();
     const auto start = static_cast<std::size_t>(std::ranges::mismatch(first, second).in1 - first.begin());
@@ -88,6 +94,9 @@ Value either(const Value& one, const Value& other) {
     Value common = is_elsewhere ? Value::unknown(one.hint())
                                 : Value(one.raw().substr(0, start)) + Value::unknown() +
                                       std::string(first.substr(first.size() - end));
+    if (common == Value::unknown() && is_word(one) && is_word(other)) {
+        common = Value::unknown(Value::Hint::word);
+    }
     common.spreads = one.spreads || other.spreads;
     common.hides_syntax = one.hides_syntax || other.hides_syntax || has_syntax(first) || has_syntax(second);
     return common;

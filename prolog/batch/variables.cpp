@@ -24,7 +24,8 @@ bool is_set_by_slurm(const std::string& name) {
 
 // By these a script may learn that it runs in a job, or under a launcher.
 bool may_tell_of_job(const std::string& name) {
-    static const Strings parts = split("SCRATCH JOB RANK NODE WORLD PBS MPI PMI GPU ENVIRONMENT", ' ');
+    static const Strings parts =
+        split("SCRATCH JOB RANK NODE WORLD MASTER SRUN PBS MPI PMI GPU ENVIRONMENT", ' ');
     return std::ranges::any_of(parts, [&name](const std::string& part) { return contains(name, part); });
 }
 

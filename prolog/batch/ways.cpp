@@ -39,8 +39,10 @@ bool is_plainly_file(const std::string& word) {
     constexpr std::size_t longest_name = 16;
     const std::string name = file_name(word);
     const bool is_short = name.size() <= longest_name && to_lower(name) == name;
-    return !contains(word, "=") &&
-           ((is_short && contains(word, "/")) || word.starts_with("./") || word.ends_with(".sh"));
+    const bool is_path = word.starts_with('/') || (contains(word, "/") && to_lower(word) == word);
+    return word.find_first_of("=:@!#%&") == std::string::npos &&
+           ((is_short && is_path) || word.starts_with("./") || word.starts_with("../") ||
+            word.ends_with(".sh"));
 }
 
 bool is_same_place(const program::Place& one, const program::Place& other) {

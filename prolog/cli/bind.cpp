@@ -5,6 +5,7 @@
 #include "cli/exec_command.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
+#include "core/printable.hpp"
 #include "devices/devices.hpp"
 #include "report/json.hpp"
 

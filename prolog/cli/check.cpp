@@ -24,16 +24,6 @@ int check_partition(Session& session, const Request& request, const submission::
     return verdict->exit_code();
 }
 
-int check_saved_node(const Arguments& arguments, Session& session, const Request& request) {
-    const Result<admin::SavedNode> node = admin::read_saved_node(arguments.get("node"));
-    if (!node) {
-        return usage_error(node.error().message);
-    }
-    const pipeline::Outcome outcome = admin::replay_on(*node, session, request);
-    print_outcome(outcome, arguments.has("json"), report::full_report);
-    return outcome.verdict.exit_code();
-}
-
 int check(const Arguments& arguments, Request request) {
     if (request.command.empty() && !request.profile && !request.build) {
         return usage_error("check needs a command, as in: torch-env check -- python train.py");
@@ -46,13 +36,18 @@ int check(const Arguments& arguments, Request request) {
         return usage_error(submitted.error().message);
     }
     Session session(request);
+    std::optional<admin::SavedNode> saved;
     if (arguments.has("node")) {
-        return check_saved_node(arguments, session, request);
-    }
-    if (arguments.has("partition") && !arguments.has("build")) {
+        Result<admin::SavedNode> node = admin::read_saved_node(arguments.get("node"));
+        if (!node) {
+            return usage_error(node.error().message);
+        }
+        saved = *std::move(node);
+    } else if (arguments.has("partition") && !arguments.has("build")) {
         return check_partition(session, request, *submitted, arguments.has("json"));
     }
-    pipeline::Outcome outcome = pipeline::run_alone(session, request);
+    pipeline::Outcome outcome =
+        saved ? admin::replay_on(*saved, session, request) : pipeline::run_alone(session, request);
     submission::add_verdict_on_options(outcome, *submitted);
     print_outcome(outcome, arguments.has("json"), report::full_report);
     return outcome.verdict.exit_code();

@@ -110,10 +110,6 @@ int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommand
     return chosen->run(typed);
 }
 
-std::string own_line(const std::string& message) {
-    return fmt::format("torch-env: {}\n", printable(message));
-}
-
 int usage_error(const std::string& message) {
     print_report(own_line(message));
     return exit_code::usage;

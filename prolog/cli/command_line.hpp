@@ -39,10 +39,7 @@ struct Subcommand {
 int dispatch(const Strings& arguments, const std::vector<Subcommand>& subcommands,
              const std::string& version);
 
-// "torch-env: MESSAGE", as one line that is safe to show.
-std::string own_line(const std::string& message);
-
-// Each prints such a line on standard error and returns the exit code for it.
+// Each prints one line on standard error and returns the exit code for it.
 int usage_error(const std::string& message);
 int our_failure(const std::string& message);
 

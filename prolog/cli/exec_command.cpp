@@ -2,6 +2,7 @@
 
 #include "cli/command_line.hpp"
 #include "core/files.hpp"
+#include "core/printable.hpp"
 #include "core/process.hpp"
 
 namespace torch_env::cli {

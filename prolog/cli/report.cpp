@@ -5,6 +5,7 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/files.hpp"
+#include "core/printable.hpp"
 #include "report/json.hpp"
 #include "submission/by_hand.hpp"
 

@@ -6,7 +6,6 @@
 #include "core/printable.hpp"
 #include "job/setup.hpp"
 #include "pipeline/flow.hpp"
-#include "profile/module_tree.hpp"
 #include "report/json.hpp"
 
 namespace torch_env::cli {
@@ -36,13 +35,7 @@ int resolve(const Arguments& arguments, Request request) {
                         job.withheld.unseen));
     }
     if (job.profile && !job.has_toolkit) {
-        Finding finding = no_toolkit(*job.profile, job.offered_profiles());
-        profile::ModuleTree tree(true);
-        tree.modules(job.environment.list("MODULEPATH"));
-        if (const std::string folder = tree.passed_over(); !folder.empty()) {
-            finding.evidence.push_back({"not_searched", folder});
-        }
-        return stop_for(finding, arguments);
+        return stop_for(no_toolkit(*job.profile, job.offered_profiles(), job.environment), arguments);
     }
     if (arguments.has("json")) {
         Json reasons = Json::array();

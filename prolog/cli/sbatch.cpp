@@ -3,6 +3,7 @@
 #include "cli/shared_options.hpp"
 #include "cli/subcommands.hpp"
 #include "core/forked.hpp"
+#include "core/printable.hpp"
 #include "slurm/real_sbatch.hpp"
 #include "submission/for_sbatch.hpp"
 

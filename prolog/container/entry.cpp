@@ -69,7 +69,7 @@ void keep_host_packages_out(Environment& environment, const std::string& image) 
     }
     Strings path = environment.list("PYTHONPATH");
     std::erase_if(path, holds_installed_packages);
-    path.empty() ? environment.unset("PYTHONPATH") : environment.set("PYTHONPATH", join(path, ":"));
+    environment.apply({{"PYTHONPATH", path.empty() ? std::nullopt : std::optional(join(path, ":"))}});
 
     const std::string home = environment.get("HOME");
     if (utsname system{}; home.starts_with('/') && uname(&system) == 0) {

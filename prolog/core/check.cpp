@@ -40,7 +40,7 @@ const Declaration& check_of(const Finding& finding) {
         if (check->id == finding.id) {
             return *check;
         }
-        nearest = group_of(check->id) == group_of(finding.id) ? check : nearest;
+        nearest = check->stands_for_rules && group_of(check->id) == group_of(finding.id) ? check : nearest;
     }
     return *nearest;
 }

@@ -52,6 +52,7 @@ struct Declaration {
     Packages packages = Packages::any;
     bool is_of_container = false;   // as seen from outside, so it holds whatever Python the image has
     bool is_before_python = false;  // of the job's options, or of a line of its shell
+    bool stands_for_rules = false;  // of its group, which the site or a table of ours declares
 
     bool another_torch_mends = false;
     bool earlier_command_may_mend = false;    // by making the file that is missing
@@ -80,7 +81,7 @@ struct Check : Declaration {
 
 // By id.
 const std::vector<const Check*>& all_checks();
-// A rule of the site's or of the table of packages rests on the same facts as the rest of its group.
+// For a rule of the site's or of the table of packages, the check that stands for it.
 const Declaration& check_of(const Finding& finding);
 
 struct Group {

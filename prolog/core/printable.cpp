@@ -38,4 +38,8 @@ std::string printable(std::string_view text) {
     return shown;
 }
 
+std::string own_line(const std::string& message) {
+    return "torch-env: " + printable(message) + '\n';
+}
+
 }  // namespace torch_env

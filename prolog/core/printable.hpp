@@ -10,4 +10,7 @@ namespace torch_env {
 // line of the report nor steer the terminal.
 std::string printable(std::string_view text);
 
+// "torch-env: MESSAGE", as one line that is safe to show.
+std::string own_line(const std::string& message);
+
 }  // namespace torch_env

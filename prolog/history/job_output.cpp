@@ -8,6 +8,7 @@
 #include <cctype>
 
 #include "core/files.hpp"
+#include "step/move.hpp"
 
 namespace torch_env::history {
 namespace {
@@ -100,7 +101,8 @@ class Reader {
 
   private:
     bool take_of_refusal(std::string_view line) {
-        if (line.starts_with("torch-env: this job was moved off ")) {
+        if (static const std::string moved = fmt::format("torch-env: {}", step::was_moved);
+            line.starts_with(moved)) {
             output_ = {.files = output_.files};  // what came before was another node's
         }
         if (line.starts_with("torch-env: job ")) {

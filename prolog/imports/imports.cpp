@@ -17,6 +17,7 @@ namespace torch_env::imports {
 const Check package_import({
     .id = "package.import",
     .needs = Needs::packages,
+    .stands_for_rules = true,
     .text = R"(
 An installed package that the job imports was really imported, and failed.
 

@@ -1,6 +1,7 @@
 #include "job/setup.hpp"
 
 #include "core/check.hpp"
+#include "profile/module_tree.hpp"
 
 namespace torch_env {
 
@@ -169,12 +170,18 @@ Finding gres_was_withheld(const std::string& gres, const std::string& why) {
     return {profile_default_gres, Basis::note, fmt::format("did not add --gres={}: {}", gres, why)};
 }
 
-Finding no_toolkit(const profile::Profile& profile, const Strings& offered) {
-    return {profile_no_toolkit,
-            Basis::policy,
-            fmt::format("no module here provides {} {} or a newer release of the same major",
-                        stack_name(profile.platform.stack), profile.platform.release),
-            {{"offered", join(offered, ", ")}}};
+Finding no_toolkit(const profile::Profile& profile, const Strings& offered, const Environment& environment) {
+    Finding finding{profile_no_toolkit,
+                    Basis::policy,
+                    fmt::format("no module here provides {} {} or a newer release of the same major",
+                                stack_name(profile.platform.stack), profile.platform.release),
+                    {{"offered", join(offered, ", ")}}};
+    profile::ModuleTree tree(true);
+    tree.modules(environment.list("MODULEPATH"));
+    if (const std::string folder = tree.passed_over(); !folder.empty()) {
+        finding.evidence.push_back({"not_searched", folder});
+    }
+    return finding;
 }
 
 Findings check_modules(const profile::Choice& choice, const std::string& site_file) {

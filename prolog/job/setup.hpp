@@ -19,7 +19,7 @@ Finding gres_was_added(const std::string& gres);
 Finding gres_was_withheld(const std::string& gres, const std::string& why);
 
 // For `resolve`, which has no program whose torch could do without one.
-Finding no_toolkit(const profile::Profile& profile, const Strings& offered);
+Finding no_toolkit(const profile::Profile& profile, const Strings& offered, const Environment& environment);
 
 Findings check_modules(const profile::Choice& choice, const std::string& site_file);
 

@@ -11,6 +11,7 @@ namespace torch_env {
 const Check local_name({
     .id = "local.NAME",
     .needs = Needs::site_rule,
+    .stands_for_rules = true,
     .text = R"(
 A rule that this cluster's administrators wrote, under the name NAME in the `checks` of `site.lua`. Its
 message says what it objects to, and they can tell you why.

@@ -80,7 +80,7 @@ Line line_for_one_node(const Launch& launch, const Layout& layout, const Meeting
                                                 torchrun_of(launch.job.program, meeting), workers)
         : meeting.who == "accelerate"
             ? fmt::format("accelerate launch --num_machines=1 --num_processes={}", workers)
-            : "deepspeed";
+            : meeting.who;
     return {layout.in_step ? "--ntasks=1" : "", launcher, "for this job's one node"};
 }
 

@@ -1,5 +1,6 @@
 // What torchrun, accelerate and DeepSpeed make of their options.
 #include <algorithm>
+#include <map>
 
 #include "core/files.hpp"
 #include "launch/launch.hpp"
@@ -60,7 +61,8 @@ void set_address(Meeting& meeting, const std::string& address) {
     meeting.address = is_known(address) ? std::optional(address) : std::nullopt;
 }
 
-Meeting of_torchrun(const Launch& launch, const Layout& layout, const program::Launcher& launcher) {
+std::optional<Meeting> of_torchrun(const Launch& launch, const Layout& layout,
+                                   const program::Launcher& launcher) {
     Settings settings = in_full(launcher.options,
                                 "nnodes node-rank master-addr rdzv-backend rdzv-endpoint rdzv-id rdzv-conf");
     const bool is_standalone = settings.contains("standalone");
@@ -190,9 +192,11 @@ std::optional<Meeting> meeting_of_launcher(const Launch& launch, const Layout& l
         !std::ranges::all_of(launcher.options, [](const auto& one) { return is_known(one.first); })) {
         return std::nullopt;
     }
-    return launcher.name == "torchrun"     ? of_torchrun(launch, layout, launcher)
-           : launcher.name == "accelerate" ? of_accelerate(launch, layout, launcher)
-                                           : of_deepspeed(launch, layout, launcher);
+    using Reader = std::optional<Meeting> (*)(const Launch&, const Layout&, const program::Launcher&);
+    static const std::map<std::string_view, Reader> readers{
+        {"torchrun", of_torchrun}, {"accelerate", of_accelerate}, {"deepspeed", of_deepspeed}};
+    const auto reader = readers.find(launcher.name);
+    return reader == readers.end() ? std::nullopt : reader->second(launch, layout, launcher);
 }
 
 }  // namespace torch_env::launch

@@ -6,6 +6,7 @@
 #include "core/combine.hpp"
 #include "core/files.hpp"
 #include "nested/script_commands.hpp"
+#include "nested/work.hpp"
 #include "program/python_line.hpp"
 
 namespace torch_env::nested {
@@ -14,36 +15,6 @@ namespace {
 using TargetType = program::Target::Type;
 using Fault = batch::Judged::Fault;
 using Work = batch::Judged::Work;
-
-// What follows `python -c` in a container's command, if it ends so.
-std::optional<std::string> code_in_container(const Strings& words) {
-    const auto python = std::ranges::find_if(
-        words, [](const std::string& word) { return program::is_python_command(file_name(word)); });
-    return words.end() - python == 3 && python[1] == "-c" ? std::optional(python[2]) : std::nullopt;
-}
-
-bool only_reports(const std::string& code) {
-    const auto mentions = [&code](const char* word) { return contains(code, word); };
-    const auto mentions_any = [&](std::initializer_list<const char*> words) {
-        return std::ranges::any_of(words, mentions);
-    };
-    const bool opens_to_write =
-        mentions("open(") && mentions_any({"'w", "\"w", "'a'", "\"a\"", "'x'", "\"x\"", "mode"});
-    // Not `exit(main())`.
-    return mentions_any({"print(", "assert ", "exit(1", "exit('", "exit(\""}) && !opens_to_write &&
-           !mentions_any({"write", "system", "subprocess"});
-}
-
-// Not `python --version`, nor a line after -c that only prints or tests.
-bool does_real_work(const Job& command) {
-    const program::Target& target = command.program.target;
-    if (command.program.kind == program::Kind::container) {
-        return !only_reports(code_in_container(command.line.words).value_or(""));
-    }
-    return command.program.kind != program::Kind::python || target.type == TargetType::script ||
-           (target.type == TargetType::module && !describes_environment(command)) ||
-           (target.type == TargetType::code && !only_reports(target.text));
-}
 
 // Whether an earlier line could produce what is missing.
 bool may_be_made(const Finding& finding, const Job& command, const std::vector<batch::Judged>& earlier) {
@@ -166,7 +137,7 @@ Findings as_part_of_script(Findings own, const batch::Command& line, const std::
     std::erase_if(own.found, [](const Finding& finding) { return finding.basis == Basis::note; });
     for (Finding& finding : own.found) {
         if (const std::string place = line_text(line.place); !place.empty()) {
-            finding.evidence.insert(finding.evidence.begin(), {"run_at", place});
+            finding.evidence.insert(finding.evidence.begin(), {run_at, place});
         }
         if (!line.remark.empty()) {
             finding.evidence.push_back({"earlier", line.remark});
@@ -199,11 +170,6 @@ void add_mistakes(const Job& job, const std::vector<batch::Judged>& judged, Find
 }
 
 }  // namespace
-
-bool describes_environment(const Job& command) {
-    const program::Target& target = command.program.target;
-    return target.type == TargetType::module && target.text == "torch.utils.collect_env";
-}
 
 bool is_snippet(const Job& command) {
     const TargetType type = command.program.target.type;

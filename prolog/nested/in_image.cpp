@@ -84,7 +84,6 @@ void suit_to_image(Finding& finding, const container::WayIn& way, const containe
     finding.evidence.insert(finding.evidence.begin(), {"image", way.image});
     Strings unbound = located.unseen;
     if (packages::python_user_site == finding.id) {
-        finding.summary = replace_all(finding.summary, "environment's", "image's");
         finding.fixes = {{"--env PYTHONNOUSERSITE=1", false, "add it before the image's name"}};
         return;
     }
@@ -127,10 +126,9 @@ Result<program::Interpreter> ask_in_image(const Job& job, const packages::Progra
 }
 
 void suit_to_script(Finding& finding, const container::WayIn& way) {
-    std::erase_if(finding.evidence,
-                  [](const Evidence& line) { return line.key == "run_at" && line.value.empty(); });
+    // The job's own script adds its line.
     for (Evidence& line : finding.evidence) {
-        line.key = line.key == "run_at" ? "run_inside_at" : line.key;
+        line.key = line.key == run_at ? "run_inside_at" : line.key;
     }
     finding.evidence.insert(finding.evidence.begin(), {"image", way.image});
     for (Fix& fix : finding.fixes) {

@@ -4,6 +4,7 @@
 #include "core/files.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
+#include "nested/work.hpp"
 #include "profile/module_tree.hpp"
 #include "profile/preview.hpp"
 #include "program/activation.hpp"

@@ -22,6 +22,9 @@ std::vector<Job> pythons_with_torch(const Job& job, Prepare load);
 bool may_change_imports(const batch::Command& line, const program::Program& program,
                         const program::Interpreter& python, const Strings& folders);
 
+// The key of the evidence that names a script's line.
+inline constexpr const char* run_at = "run_at";
+
 // "line 4 of the job script". Empty for a command that is part of no script.
 std::string line_text(const program::Place& place);
 
@@ -31,9 +34,6 @@ std::string at_line(const program::Place& place, const std::string& text);
 
 // The finding for something that a script names, and that is not there.
 Finding describe_mistake(const batch::Mistake& mistake, bool ends_job);
-
-// `python -m torch.utils.collect_env`, which runs pip only to list what is there.
-bool describes_environment(const Job& command);
 
 // Code on the command line, or none at all: a banner, or a question that the script asks.
 bool is_snippet(const Job& command);

@@ -224,7 +224,9 @@ Finding finding_of(const Mistake& mistake) {
 
 Finding describe_mistake(const Mistake& mistake, bool ends_job) {
     Finding finding = finding_of(mistake);
-    finding.evidence = {{"run_at", short_line_text(mistake.place)}};
+    if (mistake.place.line > 0) {
+        finding.evidence = {{run_at, short_line_text(mistake.place)}};
+    }
     if (ends_job) {
         finding.basis = Basis::proof;
         finding.evidence.push_back({"then", "the script fails, with no work done"});

@@ -106,7 +106,7 @@ Findings user_site_shadowing(const Interpreter& interpreter) {
         if (is_inside(package.folder, interpreter.user_site) && own != package.hidden.end()) {
             return {{{python_user_site,
                       Basis::suspicion,
-                      fmt::format("the {} in your user site hides the environment's own", package.name),
+                      fmt::format("the {} in your user site hides this Python's own", package.name),
                       {{"would_load", package.folder}, {"hidden", *own}},
                       {{"export PYTHONNOUSERSITE=1"}}}}};
         }

@@ -23,7 +23,7 @@ Outcome run_alone(Session& session, Request request) {
                                             {task.environment, task.devices, task.own_device}));
     }
     Verdict verdict = decide(findings, job.policy());
-    return {std::move(job), std::move(task), std::move(verdict)};
+    return {std::move(job), std::move(task), std::move(findings), std::move(verdict)};
 }
 
 }  // namespace torch_env::pipeline

@@ -16,7 +16,8 @@ enum class Look { at_python, at_nothing };
 Job load_modules(Session& session, Machine& machine, Request request, Look look = Look::at_python);
 void finish_preparing(Job& job);
 
-// The first half, as the commands of a script get it.
+// The first half as a plain function, to hand to nested/, which lies below us and prepares a script's
+// commands.
 inline Job prepare_command(Session& session, Machine& machine, Request request) {
     return load_modules(session, machine, std::move(request));
 }
@@ -45,7 +46,8 @@ Findings evaluate_hardware_of(const Job& command, const Job& script, const Findi
 struct Outcome {
     Job job;
     Placed task;
-    Verdict verdict;
+    Findings findings;
+    Verdict verdict;  // on those
 };
 
 // All four, on this machine, for a task that shares its verdict with no other.

@@ -107,13 +107,13 @@ std::vector<NodeGroup> candidates(std::vector<NodeGroup> all, const Options& job
     const Strings partitions = split(option_of(job, "partition"), ',');
     const Names excluded = hosts_in(option_of(job, "exclude"));
     Names listed = hosts_in(option_of(job, "nodelist"));
-    const Strings counts = split(option_of(job, "nodes"), '-');
     // With no count of nodes, Slurm adds as many as the tasks or the GPUs need.
     const auto exceeds_list = [&](const std::string& count) {
         return parse_integer(count.substr(count.rfind(':') + 1)).value_or(0) > std::ssize(listed);
     };
-    if (counts.empty() ? exceeds_list(option_of(job, "ntasks")) || exceeds_list(option_of(job, "gpus"))
-                       : exceeds_list(counts.back())) {
+    if (const std::optional<long> most = node_range(job).most;
+        most ? *most > std::ssize(listed)
+             : exceeds_list(option_of(job, "ntasks")) || exceeds_list(option_of(job, "gpus"))) {
         listed.clear();  // the job gets others as well
     }
     for (NodeGroup& group : all) {

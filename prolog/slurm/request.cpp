@@ -52,6 +52,11 @@ std::string option_of(const Options& job, const std::string& name) {
     return found == job.end() ? "" : found->second;
 }
 
+NodeRange node_range(const Options& job) {
+    const Strings ends = split(option_of(job, "nodes"), '-');
+    return ends.empty() ? NodeRange{} : NodeRange{parse_integer(ends.front()), parse_integer(ends.back())};
+}
+
 std::vector<Gres> parse_gres(std::string_view list) {
     std::vector<Gres> all;
     for (const std::string& entry : split(without_brackets(to_lower(list)), ',')) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,13 @@ using Options = std::map<std::string, std::string>;
 
 // Empty if it is not set.
 std::string option_of(const Options& job, const std::string& name);
+
+// The ends of --nodes=MIN[-MAX]. None where it is not given, or is not a number.
+struct NodeRange {
+    std::optional<long> least;
+    std::optional<long> most;
+};
+NodeRange node_range(const Options& job);
 
 // A GRES that we do not know counts as an accelerator, unless it is plainly storage or network.
 Asked accelerators_asked(const Options& options);

@@ -85,10 +85,6 @@ bool has_other_nodes(const slurm::Controller& controller, const Marks& job, cons
     return std::ssize(nodes) >= parse_integer(job.field("NumNodes")).value_or(1);
 }
 
-std::string line_of(const std::string& text) {
-    return fmt::format("torch-env: {}\n", printable(text));
-}
-
 // Slurm excludes a node only for a job that is waiting, and sends this one SIGTERM as it makes it so. That
 // may end either command, so their failure says little. The job cannot start while we are here.
 bool requeue_without(const slurm::Controller& controller, const std::string& job,
@@ -113,11 +109,11 @@ std::string move_job(const Request& request, const std::string& reason) {
     const std::string& node = request.task.node;
     Result<Marks> marks = Marks::read(controller, request.task.job_id);
     if (!marks) {
-        return line_of("the job was not moved: " + marks.error().message);
+        return own_line("the job was not moved: " + marks.error().message);
     }
     const auto not_moved = [&marks](const std::string& why) {
         marks->withdraw(move_note);
-        return why.empty() ? "" : line_of("the job was not moved: " + why);
+        return why.empty() ? "" : own_line("the job was not moved: " + why);
     };
     if (marks->field("Requeue") != "1" || !marks->field("HetJobId").empty() ||
         slurm::host_list_has(marks->field("ReqNodeList"), node)) {
@@ -136,7 +132,7 @@ std::string move_job(const Request& request, const std::string& reason) {
         return not_moved(noted.error().message);
     }
     const std::string& job = marks->job.name;
-    return line_of(
+    return own_line(
         requeue_without(controller, job, excluded)
             ? fmt::format("the fault is {}'s, so job {} is back in the queue with that node excluded", node,
                           job)
@@ -153,7 +149,7 @@ std::string earlier_moves(const Request& request, bool may_move_on) {
     if (marks && !may_move_on) {
         marks->withdraw(move_note);
     }
-    return moves.empty() ? "" : line_of("this job was moved off " + join(moves, " and "));
+    return moves.empty() ? "" : own_line(fmt::format("{}{}", was_moved, join(moves, " and ")));
 }
 
 }  // namespace torch_env::step

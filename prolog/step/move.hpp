@@ -13,6 +13,8 @@ std::string reason_to_move(const Verdict& verdict);
 // Requeues the job with this node excluded, if it may be, and gives the line that tells the user.
 std::string move_job(const Request& request, const std::string& reason);
 
+inline constexpr std::string_view was_moved = "this job was moved off ";
+
 // A line for a job that has been moved here, since Slurm empties its output when it starts again. Unless it
 // `may_move_on`, its moves need no more counting.
 std::string earlier_moves(const Request& request, bool may_move_on);

@@ -250,8 +250,7 @@ class ClusterEvaluator {
 
     void allow_for_other_nodes(const Groups& groups, const Prospects& prospects, Findings& findings) const {
         const Strings others = prospects.nodes_that(false);
-        const std::string wanted = slurm::option_of(options_, "nodes");
-        if (parse_integer(wanted.substr(0, wanted.find('-'))).value_or(1) >
+        if (slurm::node_range(options_).least.value_or(1) >
             std::ssize(std::set(others.begin(), others.end()))) {
             return doubt_all(findings, "the job needs some of these nodes, but may not run this on them");
         }

@@ -94,10 +94,8 @@ Result<Submitted> read_job_script(Request& request, Given given) {
 }
 
 void add_verdict_on_options(pipeline::Outcome& outcome, const Submitted& submitted) {
-    std::vector<Judged>& all = outcome.verdict.findings;
-    std::ranges::copy(decide(check_job_options(outcome.job, submitted), outcome.job.policy()).findings,
-                      std::back_inserter(all));
-    std::ranges::stable_sort(all, std::greater{}, &Judged::severity);
+    outcome.findings.add(check_job_options(outcome.job, submitted));
+    outcome.verdict = decide(outcome.findings, outcome.job.policy());
 }
 
 Result<Verdict> verdict_for_partition(Session& session, Request request, Submitted submitted) {

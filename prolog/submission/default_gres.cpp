@@ -21,9 +21,8 @@ std::set<std::string> nodes_for(const std::vector<slurm::NodeGroup>& all, const 
 }
 
 bool are_enough(const std::set<std::string>& nodes, const slurm::Options& job) {
-    const std::string count = slurm::option_of(job, "nodes");
     const std::string listed = slurm::option_of(job, "nodelist");
-    return std::ssize(nodes) >= std::max(parse_integer(count.substr(0, count.find('-'))).value_or(1), 1L) &&
+    return std::ssize(nodes) >= std::max(slurm::node_range(job).least.value_or(1), 1L) &&
            (contains(listed, "/") ||
             std::ranges::all_of(slurm::expand_hosts(listed),
                                 [&nodes](const std::string& node) { return nodes.contains(node); }));

@@ -79,7 +79,9 @@ def submitted(cluster, site="", options=()):
     said = re.findall(r"(error|warning)\[(.*?)\]", job.stderr)
     if "added --gres=gpu:1" in job.stderr:  # a note, which shows no id
         said.append(("note", "profile.default-gres"))
-    report = {"verdict": job.logged[-1]["verdict"], "not_checked": [],
+    report = {"verdict": job.logged[-1]["verdict"],
+              "not_checked": [{"what": name, "reason": ""} for name in job.logged[-1]["not_checked"]
+                              if name != "submission"],  # which only says that there are no facts
               "findings": [{"severity": severity, "id": name} for severity, name in said]}
     return Verdict(Job(job.code, json.dumps(report), job.stderr))
 

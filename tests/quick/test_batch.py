@@ -66,6 +66,18 @@ def test_settings_that_are_not_read_may_know_the_environment(host, modules, sett
     assert ("batch.environment" in judge(host, modules, CONDA + "conda activate other").said) == is_mistake
 
 
+def test_the_options_are_judged_for_a_saved_node_too(host, modules):
+    judge(host, modules, "set -e\n#SBATCH --gres=gpu:1")
+    host.write("node.json", host.torch_env("node", "--json").stdout)
+    assert "warning batch.late-option" in check(host, "--node=node.json", "--", "./job.sh").said
+
+
+@pytest.mark.parametrize("name, verdict", [("mkl", "pass"), ("llm", "fail")])
+def test_a_variable_that_a_package_sets_is_not_taken_for_unset(host, modules, name, verdict):
+    lines = f'set -e\n{CONDA}conda activate {name}\ncd "${{BACKUP:-absent}}"'
+    assert judge(host, modules, lines).verdict == verdict
+
+
 def test_slurm_may_make_the_folder_of_the_jobs_own_log(host, modules):
     assert "batch.folder" not in judge(host, modules, "python3 -V >logs/a.txt", "--output=logs/%j.out").said
 

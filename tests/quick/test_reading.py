@@ -48,24 +48,27 @@ def test_in_a_loop_only_a_command_that_works_may_make_what_another_lacks(host, o
     "source ~/$(whoami).sh", "source ~/$(id -un).sh", "cd sub; source $(git rev-parse --show-toplevel)/top.sh"])
 def test_what_the_job_would_print_is_known(host, lines):
     write(host.home / f"{host.run('whoami').stdout.strip()}.sh", "")
-    assert host.shell("mkdir sub .git; touch top.sh").code == 0
+    assert host.shell("mkdir sub .git; touch top.sh .git/HEAD").code == 0
     host.write("train.py", "import absent_package\n")
     assert REFUSED in read(host, f"{lines}\npython3 {host.work}/train.py").said
 
 
 @pytest.mark.parametrize("line, said", [
     ("python -c 'import sys; sys.version or sys.exit(1)'", "error"), ("python -m tensorboard.main &", "error"),
-    ("python -m torch.utils.collect_env", "error"), ("python -c 'import sys; sys.exit(len([]))'", "warning")])
+    ("python -m torch.utils.collect_env", "error"), ("python -c 'import own; print(1)'", "warning"),
+    ("python -c 'import shutil; print(shutil.copy(\"a\", \"b\"))'", "warning")])
 def test_what_only_looks_makes_no_package(host, line, said):
     python, site = venv(host)
     tiny_torch(site)
     write(site / "torch/utils/collect_env.py", "import os\nos.system('python -m pip list')\n")
     write(site / "tensorboard/main.py", "")
+    host.write("own.py", "")
     host.write("train.py", "import absent_package\n")
     assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{line}\npython train.py").said
 
 
-@pytest.mark.parametrize("line, said", [("which python", "error python.not-found"), ("which python || :", "")])
+@pytest.mark.parametrize("line, said", [("which python", "error python.not-found"), ("which python || :", ""),
+                                        ("which python | cat", "")])
 def test_a_script_that_ends_on_not_finding_python(host, line, said):
     assert read(host, f"set -e; PATH=/usr/sbin\n{line}").said == said
 
@@ -154,11 +157,12 @@ def test_what_is_certain(host, text, said):
 @pytest.mark.parametrize("line", [
     "module load $T", "module save $T", "conda run $T", "conda activate $T", "declare -$T", "cd $T", "$T",
     "source $T", "bash $T", "echo >$T.py", "srun --$T true", "srun --bcast=$T true", "env $T", 'eval "$T"',
-    "source d/$T/setup.sh", "d/$T/tool", "s3cret", "PASSWORD= s3cret python3 -V", "bash s3cret"])
+    "source d/$T/setup.sh", "d/$T/tool", "s3cret", "PASSWORD= s3cret python3 -V", "bash s3cret",
+    "https://me:s3cret@host/r.git", 'bash "$0" s3cret'])
 def test_no_value_shows_in_what_is_said_of_a_line(host, line):
     host.write("d/s3cret/setup.sh", "make\n")
     host.write("d/s3cret/tool", "#!/absent\n", 0o755)
     host.write("job.sh", f"#!/bin/bash\n{line}\n/usr/bin/python3 -c 'import absent'\n")
     job = host.torch_env("check", "--", "job.sh", env={"T": "s3cret"})
     assert "not checked: batch: " in job.stderr or "[script.import]" in job.stderr, job
-    assert "s3cret" not in job.stderr, job
+    assert "s3cret" not in job.stderr and "\\x00" not in job.stderr, job

@@ -8,8 +8,9 @@ import pytest
 
 from support.files import write
 from support.jobs import PRINT_ENVIRONMENT, environment_of
-from support.manual import printed
+from support.manual import printed, venv
 from support.released import DATA, RELEASED
+from support.tiny_torch import tiny_torch
 from support.wheels import wheel
 
 
@@ -63,6 +64,19 @@ def test_every_key_of_site_lua(host):
     listed = printed(host.torch_env("list", "--json", "--partition=h100"))["profiles"]
     assert {(profile["name"], profile["platform"]) for profile in listed} >= {
         ("everything", "cuda"), ("amd", "rocm"), ("npu", "cann"), ("plain", "cpu")}
+
+
+@pytest.mark.parametrize("function", RELEASED["fields"])
+def test_the_fields_that_a_sites_function_is_given(host, modules, function):
+    modules.standard()
+    python, site = venv(host)
+    tiny_torch(site, "2.3.0+cu121", "12.1")
+    types = ", ".join(f"type(job.{name})" for name in RELEASED["fields"][function])
+    host.site(function.replace("FUNCTION", f'function(job) error(table.concat({{ {types} }}, " ")) end'))
+    # A torch that needs no libstdc++ leaves `glibcxx` out.
+    command = ["./unknown"] if function.startswith("choose") else [python, "-c", "import torch"]
+    job = host.torch_env("check", "--env=cu121", "--skip=device,driver", "--", *command)
+    assert " ".join(RELEASED["fields"][function].values()) in job.stderr, job
 
 
 def test_a_job_is_told_its_profile_and_image(host):

@@ -26,10 +26,10 @@ def judge(cluster, asset, seconds=120, fault="", ranks=1):
 test_preflight = cases(
     judge,
     Case("note dist.preflight-passed", {"seconds": 120}, {"seconds": 0}, shows="1 rank over gloo"),
-    Case("error dist.preflight", {"seconds": 120, "fault": preflight.DIES}, {"seconds": 0},
-         shows="died running a kernel", fix="--exclude=node"),
-    Case("warning dist.slow-rank", {"seconds": 120, "fault": preflight.SLOW, "ranks": 2}, {"seconds": 0},
-         shows="rank 1 on node2", fix="--exclude=node2"),
+    Case("error dist.preflight", {"fault": preflight.DIES}, {"ranks": 2}, "died running a kernel",
+         "--exclude=node"),
+    Case("warning dist.slow-rank", {"fault": preflight.SLOW}, {"ranks": 2}, "rank 1 on node2",
+         "--exclude=node2"),
 )
 
 

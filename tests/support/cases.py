@@ -39,7 +39,10 @@ class Case:
 
     def assert_silent(self, found: Verdict) -> None:
         assert self.id not in found.findings and found.verdict == "pass", str(found.job)
-        assert not {self.id, self.id.split(".")[0], "submission"} & found.gaps, str(found.job)
+        group = self.id.split(".")[0]
+        # With no Python to judge, there is neither a script nor a package.
+        needed = {"python"} if group in ("script", "package", "torch", "library") else set()
+        assert not {self.id, group, "submission", "everything", *needed} & found.gaps, str(found.job)
 
 
 def cases(judge: Callable[..., Verdict], *table: Case) -> Callable[..., None]:
