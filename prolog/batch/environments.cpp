@@ -113,17 +113,20 @@ void try_package_scripts(Shell& shell, const std::string& prefix) {
 }
 
 // The scripts that are not followed may still set what the job script reads.
-void forget_what_packages_set(Shell& shell, const std::string& prefix) {
-    const std::string folder = join_path(prefix, "etc/conda/activate.d");
-    const auto forget = [&shell](std::string_view name) {
-        if (shell.variables.get(std::string(name)).is_presumed_unset) {
-            shell.variables.set(std::string(name), Variable::unknown());
+void note_what_packages_set(const Shell& shell, const Activation& activation) {
+    const std::string folder = join_path(activation.prefix, "etc/conda/activate.d");
+    const auto note = [&shell](std::string_view variable) {
+        const std::string name(variable);
+        if (!steers_python(name)) {
+            shell.progress->overridden.insert({{name, ""}, {name, shell.variables.value(name).raw()}});
         }
         return false;  // to be asked of the rest
     };
     for (const std::string& name : names_in(folder)) {
-        script::may_change(
-            name.ends_with(".sh") ? plain_text(join_path(folder, name), longest_sourced_file) : "", forget);
+        if (const std::string file = join_path(folder, name);
+            name.ends_with(".sh") && !contains(activation.scripts, file)) {
+            script::may_change(plain_text(file, longest_sourced_file), note);
+        }
     }
 }
 
@@ -138,8 +141,8 @@ Shells activate(Shell shell, const Environment& before, const Activation& activa
     for (const std::string& script : activation.scripts) {
         shells = source_on_each(std::move(shells), script);
     }
-    for (Shell& way : shells) {
-        forget_what_packages_set(way, activation.prefix);
+    for (const Shell& way : shells) {
+        note_what_packages_set(way, activation);
     }
     return shells;
 }

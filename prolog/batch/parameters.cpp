@@ -59,6 +59,11 @@ Parameter by_name(Shell& shell, const std::string& name, const Part& part) {
                 0,
                 true};
     }
+    if (const auto& overridden = shell.progress->overridden;
+        !overridden.empty() &&
+        overridden.contains({name, variable.is_presumed_unset ? "" : variable.value().raw()})) {
+        return unknown_parameter();
+    }
     const std::string index = part.index.empty() ? name : part.index[0].literal();
     const bool allows_for_absence =
         !part.operation.empty() && contains("-+=", part.operation.substr(part.operation.size() - 1));

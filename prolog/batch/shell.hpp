@@ -159,6 +159,8 @@ struct Progress {
         std::map<std::string, bool> touches;
     } last_write;
 
+    // Variables, each with a value that it may no longer have, since a script of a conda environment sets it.
+    std::set<std::pair<std::string, std::string>> overridden;
     std::map<std::string, long> exports;  // how often each name has been exported or made read-only
     long statements = 0;
     long module_lines = 0;

@@ -226,7 +226,8 @@ void write(Shell& shell, const std::string& name, const Values& words) {
             note_removal(shell, operand);
         } else if (!name.starts_with("ch") ||
                    (path.is_known() && is_plain_file(path.raw()) && !is_executable_file(path.raw()))) {
-            note_write(shell, operand, true);  // after chmod, it may be run
+            // After chmod, it may be run. What sed edits may be code, whatever its name.
+            note_write(shell, operand, name != "sed");
         }
     }
 }
@@ -293,7 +294,7 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
     const bool is_usual = !contains(words[0].raw(), "/") ||
                           is_one_of(parent_path(words[0].raw()), "/bin /usr/bin /sbin /usr/sbin");
     if (const std::optional<Value> removed = name == "find" ? removed_by_find(words) : std::nullopt) {
-        note_removal(shell, *removed);
+        note_write(shell, *removed);
         print(shell, Value::unknown());
         add_event(shell, Event::Kind::chore);
         return as_usual(std::move(shell));

@@ -288,7 +288,7 @@ void note_mistake(Shell& shell, Mistake::Kind kind, const std::string& name, con
                 environment.set(variable, value);
             }
         }
-        const bool may_show = is_spelled_out(shell, as_written) &&
+        const bool may_show = is_spelled_out(shell, as_written) && !contains(as_written, "://") &&
                               (kind != Mistake::Kind::program || is_plainly_file(as_written));
         same = mistakes.insert(same,
                                {kind, progress.at.place, name, may_show, environment, progress.at.is_tested});

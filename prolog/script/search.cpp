@@ -23,6 +23,11 @@ bool may_change_by_itself(const Statement& statement, const std::function<bool(s
     const auto assigns_one = [&](const Part& part) {
         return part.operation.ends_with('=') && is_one(part.text);
     };
+    // As in `export $(cat .env)`.
+    const auto names_any = [&command](const Word& word) {
+        const bool is_output = has_part({word}, [](const Part& part) { return !part.commands.empty(); });
+        return outline(word, '$') == "$" && (command == "export" || (command == "eval" && is_output));
+    };
     std::string evaluated;
     for (auto word = command == "eval" ? first + 1 : words.end(); word != words.end(); ++word) {
         evaluated += outline(*word) + ' ';
@@ -31,7 +36,7 @@ bool may_change_by_itself(const Statement& statement, const std::function<bool(s
         return inner.type == Statement::Type::simple && may_change_by_itself(inner, is_one);
     };
     return is_one_of(command, "source . module ml cd pushd") || std::ranges::any_of(words, names_one) ||
-           has_part(words, assigns_one) ||
+           std::ranges::any_of(words, names_any) || has_part(words, assigns_one) ||
            (!evaluated.empty() && has_statement(parse(evaluated), does_inside));
 }
 

@@ -77,7 +77,11 @@ Result<Submitted> read_job_script(Request& request, Given given) {
             }
         }
     }
-    request.mode = request.mode ? request.mode : parse_mode(slurm::option_of(options, "torch-check"));
+    const std::string mode(trim(slurm::option_of(options, "torch-check")));
+    if (!mode.empty() && !parse_mode(mode)) {
+        return failure(ErrorKind::invalid, "the script's --torch-check takes enforce, warn or off");
+    }
+    request.mode = request.mode ? request.mode : parse_mode(mode);
     if (!given.partition && options.contains("partition")) {
         request.task.partition = split(options.at("partition"), ',', Empty::keep).front();
     }

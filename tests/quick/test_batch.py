@@ -72,10 +72,18 @@ def test_the_options_are_judged_for_a_saved_node_too(host, modules):
     assert "warning batch.late-option" in check(host, "--node=node.json", "--", "./job.sh").said
 
 
-@pytest.mark.parametrize("name, verdict", [("mkl", "pass"), ("llm", "fail")])
-def test_a_variable_that_a_package_sets_is_not_taken_for_unset(host, modules, name, verdict):
-    lines = f'set -e\n{CONDA}conda activate {name}\ncd "${{BACKUP:-absent}}"'
-    assert judge(host, modules, lines).verdict == verdict
+@pytest.mark.parametrize("lines, verdict", [
+    ('conda activate llm; cd "${BACKUP:-absent}"', "fail"), ('conda activate mkl; cd "${BACKUP:-absent}"', "pass"),
+    ("BACKUP=absent; conda activate mkl; cd $BACKUP", "pass"), ("conda activate mkl; BACKUP=absent; cd $BACKUP", "fail"),
+    ("conda activate mkl; bash -c 'cd ${BACKUP:-absent}'", "pass")])
+def test_a_variable_that_a_package_sets_is_unknown(host, modules, lines, verdict):
+    assert judge(host, modules, f"set -e\n{CONDA}{lines}").verdict == verdict
+
+
+def test_a_mode_that_sbatch_would_not_take(host):
+    host.write("job.sh", "#!/bin/bash\n#SBATCH --torch-check=gentle\ntrue\n")
+    job = host.torch_env("check", "--", "./job.sh")
+    assert job.code == 64 and "enforce, warn or off" in job.stderr, job
 
 
 def test_slurm_may_make_the_folder_of_the_jobs_own_log(host, modules):

@@ -56,6 +56,7 @@ def test_what_the_job_would_print_is_known(host, lines):
 @pytest.mark.parametrize("line, said", [
     ("python -c 'import sys; sys.version or sys.exit(1)'", "error"), ("python -m tensorboard.main &", "error"),
     ("python -m torch.utils.collect_env", "error"), ("python -c 'import own; print(1)'", "warning"),
+    ("python -c 'print(1, file=open(\"b\", \"at\"))'", "warning"),
     ("python -c 'import shutil; print(shutil.copy(\"a\", \"b\"))'", "warning")])
 def test_what_only_looks_makes_no_package(host, line, said):
     python, site = venv(host)
@@ -158,7 +159,7 @@ def test_what_is_certain(host, text, said):
     "module load $T", "module save $T", "conda run $T", "conda activate $T", "declare -$T", "cd $T", "$T",
     "source $T", "bash $T", "echo >$T.py", "srun --$T true", "srun --bcast=$T true", "env $T", 'eval "$T"',
     "source d/$T/setup.sh", "d/$T/tool", "s3cret", "PASSWORD= s3cret python3 -V", "bash s3cret",
-    "https://me:s3cret@host/r.git", 'bash "$0" s3cret'])
+    "https://me:s3cret@host/r.git", "cd https://me:s3cret@host/r", 'bash "$0" s3cret'])
 def test_no_value_shows_in_what_is_said_of_a_line(host, line):
     host.write("d/s3cret/setup.sh", "make\n")
     host.write("d/s3cret/tool", "#!/absent\n", 0o755)

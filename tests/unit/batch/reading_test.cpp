@@ -196,6 +196,8 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"NEXT=$(sbatch -d afterany:$SLURM_JOB_ID run.sh)\npython a.py", "a.py, other 2"},
              {"sbatch --wait run.sh\npython a.py", "other 2, python 3"},
              {"grep -rl old . | xargs sed -i s/old/new/\npython a.py", "python 3"},
+             {"sed -i s/old/new/ $(grep -rl old .)\npython a.py", "python 3"},
+             {"find . -name 'a*' -delete\npython a.py", "python 3"},
              {"patch -p1 <fix\npython a.py", "python 3"},
              {"python -m venv new\n. new/bin/activate\npython a.py", "other 3, python 4"},
              {"[ $# = 1 ] || exit 1\npython a.py", "other 2"},
@@ -245,7 +247,8 @@ TEST_CASE("what a sourced script may change is told from its syntax") {
         return script::may_change(text, [](std::string_view name) { return name == "PATH"; });
     };
     for (const char* text : {"PATH=/a", "f() { export \"PATH=$1\"; }", "true&&. other", "unset A PATH",
-                             "eval \"export PATH=$A\"", ": ${PATH:=/a}", "set_each 'PATH,/a'", "if"}) {
+                             "eval \"export PATH=$A\"", ": ${PATH:=/a}", "set_each 'PATH,/a'", "if",
+                             "export $(cat .env)", "eval \"$(tool)\""}) {
         CAPTURE(text);
         CHECK(changes_path(text));
     }
