@@ -418,6 +418,12 @@ bool is_container_runtime(const std::string& name);
 bool is_installer(const std::string& name);
 bool is_everyday(const std::string& name);
 
+// tidying.cpp
+// What `find FOLDER -name PATTERN` removes, if that is all that it does.
+std::optional<Value> removed_by_find(const Values& words);
+// An everyday program with an option that writes, or one that runs only such programs.
+bool is_chore(const Values& words);
+
 // steps.cpp
 Shells run_step(const Shell& shell, const Values& words);
 std::optional<Shells> run_mpi(const Shell& shell, const Values& words);

@@ -244,36 +244,6 @@ bool only_reports(const std::string& name, const Values& words) {
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }
 
-// What `find FOLDER -name PATTERN` removes, if that is all that it does.
-std::optional<Value> removed_by_find(const Values& words) {
-    const Strings all = shown(words);
-    const auto name = std::ranges::find(all, "-name");
-    const auto acts = [](const std::string& word) {
-        return is_one_of(word, "-o -or ! -not , -exec -execdir -ok -delete -fprint");
-    };
-    const auto action = std::ranges::find_if(all, acts);
-    const bool removes =
-        action != all.end() && std::none_of(action + 1, all.end(), acts) &&
-        (*action == "-delete" || (*action == "-exec" && action + 1 != all.end() && action[1] == "rm"));
-    if (all[0] != "find" || !removes || action - name < 2 || is_option(words[1]) || !is_option(words[2]) ||
-        name[1].find_first_of("?[\\") != std::string::npos) {
-        return std::nullopt;
-    }
-    const std::string gap(1, Value::gap);
-    return words[1] + "/" + gap + replace_all(Value::from_shown(name[1]).raw(), "*", gap);
-}
-
-// An everyday program with an option that writes, or one that runs only such programs.
-bool is_chore(const Values& words) {
-    const auto runs_other = [](const Value& option, const Value& program) {
-        return is_one_of(option.raw(), "-exec -execdir -ok") && !is_everyday(program.raw());
-    };
-    const Values operands = operands_of(words);
-    return words[0].raw() == "xargs"
-               ? !operands.empty() && is_everyday(operands[0].raw())
-               : is_everyday(words[0].raw()) && std::ranges::adjacent_find(words, runs_other) == words.end();
-}
-
 }  // namespace
 
 bool is_everyday(const std::string& name) {

@@ -197,7 +197,7 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"sbatch --wait run.sh\npython a.py", "other 2, python 3"},
              {"grep -rl old . | xargs sed -i s/old/new/\npython a.py", "python 3"},
              {"sed -i s/old/new/ $(grep -rl old .)\npython a.py", "python 3"},
-             {"find . -name 'a*' -delete\npython a.py", "python 3"},
+             {"find -name 'a*' -delete\npython a.py", "python 3"},
              {"patch -p1 <fix\npython a.py", "python 3"},
              {"python -m venv new\n. new/bin/activate\npython a.py", "other 3, python 4"},
              {"[ $# = 1 ] || exit 1\npython a.py", "other 2"},
