@@ -113,8 +113,8 @@ Diagnosis diagnose(loader::System& system, const Installation& torch, const Envi
 std::vector<MixedPair> mixed_pairs(loader::System& system, const ImportModel& model) {
     std::vector<MixedPair> pairs;
     const auto add_first = [&](const Library* kept, const std::vector<Library>& others) {
-        for (const Library& other : kept == nullptr ? std::vector<Library>{} : others) {
-            if (auto pair = separated(system, *kept, other)) {
+        for (const Library& other : others) {
+            if (auto pair = kept == nullptr ? std::nullopt : separated(system, *kept, other)) {
                 pairs.push_back(std::move(*pair));
                 return;
             }
