@@ -9,7 +9,8 @@ from support.submission import offer
 CLIENTS = {"srun": ("true",), "sbatch": ("--wrap=true",), "salloc": ("true",)}
 
 
-@pytest.mark.parametrize("program, key", [("rank", "variables_of_ranks"), ("torchrun", "variables_of_torchrun")])
+@pytest.mark.parametrize("program, key", [("rank", "variables_of_ranks"),
+                                          ("torchrun", "variables_of_torchrun")])
 def test_the_variables_of_a_distributed_step(cluster, modules, program, key):
     modules.standard()
     cluster.write(program, "#!/usr/bin/python3\nimport os\nprint(*os.environ)\n", 0o755)

@@ -73,8 +73,10 @@ def test_the_options_are_judged_for_a_saved_node_too(host, modules):
 
 
 @pytest.mark.parametrize("lines, verdict", [
-    ('conda activate llm; cd "${BACKUP:-absent}"', "fail"), ('conda activate mkl; cd "${BACKUP:-absent}"', "pass"),
-    ("BACKUP=absent; conda activate mkl; cd $BACKUP", "pass"), ("conda activate mkl; BACKUP=absent; cd $BACKUP", "fail"),
+    ('conda activate llm; cd "${BACKUP:-absent}"', "fail"),
+    ('conda activate mkl; cd "${BACKUP:-absent}"', "pass"),
+    ("BACKUP=absent; conda activate mkl; cd $BACKUP", "pass"),
+    ("conda activate mkl; BACKUP=absent; cd $BACKUP", "fail"),
     ("conda activate mkl; bash -c 'cd ${BACKUP:-absent}'", "pass")])
 def test_a_variable_that_a_package_sets_is_unknown(host, modules, lines, verdict):
     assert judge(host, modules, f"set -e\n{CONDA}{lines}").verdict == verdict

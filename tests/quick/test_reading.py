@@ -45,7 +45,8 @@ def test_in_a_loop_only_a_command_that_works_may_make_what_another_lacks(host, o
 
 
 @pytest.mark.parametrize("lines", [
-    "source ~/$(whoami).sh", "source ~/$(id -un).sh", "cd sub; source $(git rev-parse --show-toplevel)/top.sh"])
+    "source ~/$(whoami).sh", "source ~/$(id -un).sh",
+    "cd sub; source $(git rev-parse --show-toplevel)/top.sh"])
 def test_what_the_job_would_print_is_known(host, lines):
     write(host.home / f"{host.run('whoami').stdout.strip()}.sh", "")
     assert host.shell("mkdir sub .git; touch top.sh .git/HEAD").code == 0
@@ -54,8 +55,9 @@ def test_what_the_job_would_print_is_known(host, lines):
 
 
 @pytest.mark.parametrize("line, said", [
-    ("python -c 'import sys; sys.version or sys.exit(1)'", "error"), ("python -m tensorboard.main &", "error"),
-    ("python -m torch.utils.collect_env", "error"), ("python -c 'import own; print(1)'", "warning"),
+    ("python -c 'import sys; sys.version or sys.exit(1)'", "error"),
+    ("python -m tensorboard.main &", "error"), ("python -m torch.utils.collect_env", "error"),
+    ("python -c 'import own; print(1)'", "warning"),
     ("python -c 'print(1, file=open(\"b\", \"at\"))'", "warning"),
     ("python -c 'import shutil; print(shutil.copy(\"a\", \"b\"))'", "warning")])
 def test_what_only_looks_makes_no_package(host, line, said):
