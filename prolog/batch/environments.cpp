@@ -113,12 +113,12 @@ void try_package_scripts(Shell& shell, const std::string& prefix) {
 }
 
 // The scripts that are not followed may still set what the job script reads.
-void note_what_packages_set(const Shell& shell, const Activation& activation) {
+Strings set_by_unread_scripts(const Activation& activation) {
     const std::string folder = join_path(activation.prefix, "etc/conda/activate.d");
-    const auto note = [&shell](std::string_view variable) {
-        const std::string name(variable);
-        if (!steers_python(name)) {
-            shell.progress->overridden.insert({{name, ""}, {name, shell.variables.value(name).raw()}});
+    Strings variables;
+    const auto note = [&variables](std::string_view variable) {
+        if (!steers_python(variable)) {
+            variables.emplace_back(variable);
         }
         return false;  // to be asked of the rest
     };
@@ -128,6 +128,7 @@ void note_what_packages_set(const Shell& shell, const Activation& activation) {
             script::may_change(plain_text(file, longest_sourced_file), note);
         }
     }
+    return variables;
 }
 
 Shells activate(Shell shell, const Environment& before, const Activation& activation) {
@@ -141,8 +142,10 @@ Shells activate(Shell shell, const Environment& before, const Activation& activa
     for (const std::string& script : activation.scripts) {
         shells = source_on_each(std::move(shells), script);
     }
-    for (const Shell& way : shells) {
-        note_what_packages_set(way, activation);
+    for (const std::string& name : set_by_unread_scripts(activation)) {
+        for (const Shell& way : shells) {
+            way.progress->overridden.insert({{name, ""}, {name, way.variables.value(name).raw()}});
+        }
     }
     return shells;
 }

@@ -29,11 +29,15 @@ std::optional<Value> removed_by_find(const Values& words) {
            replace_all(Value::from_shown(name[1]).raw(), "*", gap);
 }
 
+std::optional<std::string> program_of_xargs(const Values& words) {
+    const auto program = std::find_if(words.begin() + 1, words.end(),
+                                      [](const Value& word) { return !word.raw().starts_with('-'); });
+    return words[0].raw() == "xargs" && program != words.end() ? std::optional(program->raw()) : std::nullopt;
+}
+
 bool is_chore(const Values& words) {
-    if (words[0].raw() == "xargs") {
-        const auto program = std::find_if(words.begin() + 1, words.end(),
-                                          [](const Value& word) { return !word.raw().starts_with('-'); });
-        return program != words.end() && is_everyday(program->raw());
+    if (const auto program = program_of_xargs(words)) {
+        return is_everyday(*program);
     }
     const auto runs_other = [](const Value& option, const Value& program) {
         return is_one_of(option.raw(), "-exec -execdir -ok") && !is_everyday(program.raw());

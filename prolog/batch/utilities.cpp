@@ -263,14 +263,13 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
     const std::string name = file_name(words[0].raw());
     const bool is_usual = !contains(words[0].raw(), "/") ||
                           is_one_of(parent_path(words[0].raw()), "/bin /usr/bin /sbin /usr/sbin");
-    if (const std::optional<Value> removed = name == "find" ? removed_by_find(words) : std::nullopt) {
-        note_write(shell, *removed);
-        print(shell, Value::unknown());
-        add_event(shell, Event::Kind::chore);
-        return as_usual(std::move(shell));
-    }
-    if (!is_usual || !(is_everyday(name) || only_reports(name, words)) || writes_by_option(name, words)) {
+    const std::optional<Value> removed = name == "find" ? removed_by_find(words) : std::nullopt;
+    if (!is_usual || !(is_everyday(name) || only_reports(name, words)) ||
+        (!removed && writes_by_option(name, words))) {
         return std::nullopt;
+    }
+    if (removed) {
+        note_write(shell, *removed);
     }
     if (std::optional<Shells> results = run_printer(shell, words)) {
         return results;
@@ -310,8 +309,7 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
         (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));
     changes.may_add_modules = changes.may_add_modules || !is_systems;
     // More names come by its input.
-    if (const Values operands = operands_of(words);
-        words[0].raw() == "xargs" && !operands.empty() && !is_one_of(operands[0].raw(), reporters)) {
+    if (const auto program = program_of_xargs(words); program && !is_one_of(*program, reporters)) {
         note_write(shell, Value::unknown());
     }
     for (const Value& word : from(words, 1)) {

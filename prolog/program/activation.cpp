@@ -132,9 +132,13 @@ Strings conda_roots(const Environment& environment) {
 
 Strings conda_settings(const Strings& roots, const Environment& environment) {
     const std::string home = environment.get("HOME");
-    Strings folders{home + "/.conda", home + "/.config/conda",
-                    environment.find("XDG_CONFIG_HOME").value_or(home + "/.config") + "/conda",
-                    environment.find("CONDA_PREFIX").value_or(home + "/.conda")};
+    Strings folders{home + "/.conda", home + "/.config/conda"};
+    if (environment.has("XDG_CONFIG_HOME")) {
+        folders.push_back(environment.get("XDG_CONFIG_HOME") + "/conda");
+    }
+    if (environment.has("CONDA_PREFIX")) {
+        folders.push_back(environment.get("CONDA_PREFIX"));
+    }
     folders.insert(folders.end(), roots.begin(), roots.end());
     folders.insert(folders.end(), {"/var/lib/conda", "/etc/conda"});
     Strings files{environment.get("CONDARC"), home + "/.condarc", home + "/.mambarc"};
