@@ -33,6 +33,7 @@ class Changes {
     bool may_add_modules = false;      // other than torch
     bool may_change_packages = false;  // other than torch and what it needs
     bool may_change_modes = false;     // of any file
+    bool may_remove_files = false;     // whose names only the job knows
     bool after_python = false;
 
   private:

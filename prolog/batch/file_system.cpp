@@ -186,6 +186,9 @@ bool may_be_unpacked(const Shell& shell, const std::string& variable, const std:
 
 void note_removal(Shell& shell, const Value& name) {
     note_change(shell, name, true);
+    shell.changes.may_remove_files =
+        shell.changes.may_remove_files ||
+        (!name.is_known() && path_of(shell, name).hint() != Value::Hint::elsewhere);
 }
 
 void note_write(Shell& shell, const Value& name, bool is_one_file, const Value& origin) {

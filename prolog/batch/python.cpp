@@ -7,22 +7,12 @@
 #include "core/files.hpp"
 #include "program/own_run.hpp"
 #include "program/python_line.hpp"
+#include "program/well_known.hpp"
 
 namespace torch_env::batch {
 namespace {
 
 using TargetType = program::Target::Type;
-
-// What jobs often install, and that neither is torch nor needs it.
-constexpr std::string_view without_torch =
-    "pip setuptools wheel packaging ninja cython numpy scipy pandas matplotlib seaborn scikit-learn "
-    "scikit-image pillow opencv-python opencv-python-headless h5py tqdm pyyaml requests six wandb "
-    "tensorboard tensorboardx einops omegaconf hydra-core psutil rich termcolor nltk sentencepiece tiktoken "
-    "protobuf datasets transformers tokenizers huggingface-hub safetensors gdown jupyter ipykernel pytest "
-    "nibabel simpleitk pydicom plotly pyarrow numba librosa soundfile imageio networkx sympy gensim "
-    "sacrebleu rouge-score evaluate openpyxl gym gymnasium pygame optuna xarray netcdf4 zarr lmdb ftfy "
-    "regex click fire yacs easydict python-dotenv loguru tabulate joblib jupyterlab pycocotools rdkit "
-    "biopython hf-transfer jiwer polars statsmodels xgboost lightgbm";
 
 void run_pip(Shell& shell, const program::Program& program) {
     const Strings& arguments = program.target.arguments;
@@ -33,7 +23,7 @@ void run_pip(Shell& shell, const program::Program& program) {
     }
     const auto leaves_torch = [](const std::string& word) {
         const std::string name = replace_all(to_lower(word.substr(0, word.find_first_of("=<>~!"))), "_", "-");
-        return is_one_of(name, without_torch) ||
+        return program::is_known_without_torch(name) ||
                is_one_of(word,
                          "install -U --upgrade -q -qq --quiet --user --no-index --no-cache-dir --no-deps "
                          "--force-reinstall --no-warn-script-location --disable-pip-version-check");
@@ -73,8 +63,17 @@ void run_pip(Shell& shell, const program::Program& program) {
     }
 }
 
+// It fails, whatever it is asked and in whichever folder.
+bool is_absent_interpreter(const program::Program& program) {
+    return program.kind == program::Kind::not_found && !contains(program.name, "/") &&
+           program::is_python_name(program.name);
+}
+
 // Returns whether the command is one that installs.
 bool installs(Shell& shell, const Values& words, const program::Program& program) {
+    if (is_absent_interpreter(program)) {
+        return false;
+    }
     const std::string tool = to_lower(program::tool_name(program.target));
     const bool has_file =
         program.target.type == TargetType::script || program.target.type == TargetType::module;
@@ -154,7 +153,7 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
         code.type == TargetType::script && code.text.starts_with('/') &&
         program::is_python_command(file_name(words[0].raw())) &&
         std::ranges::all_of(folders, [](const std::string& folder) { return folder.starts_with('/'); });
-    if (!shell.directory.is_known() && !needs_no_folder) {
+    if (!shell.directory.is_known() && !needs_no_folder && !is_absent_interpreter(program)) {
         return {{Reason::unknown_value, "its folder is known only when the script runs"}};
     }
     if (std::ranges::any_of(

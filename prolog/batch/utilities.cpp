@@ -123,7 +123,10 @@ void copy(Shell& shell, const std::string& name, const Values& words) {
     }
     if (name == "mv") {
         std::ranges::for_each(operands.begin(), operands.end() - (operands.empty() ? 0 : 1),
-                              [&shell](const Value& source) { note_write(shell, source, true); });
+                              [&shell](const Value& source) {
+                                  note_removal(shell, source);
+                                  note_write(shell, source, true);
+                              });
     }
     // The last word may be an option's value, or several.
     const bool may_end_otherwise = words.size() > 2 && first < words.end() - 2 &&
@@ -291,8 +294,10 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
 
 // It may change what its arguments name, and make new files. It installs nothing, unless they say so.
 Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why) {
-    if (is_chore(words)) {
-        add_event(shell, Event::Kind::chore);
+    // The script that it is handed runs later, as another job.
+    const bool submits = words[0].raw() == "sbatch" && !has_option(words, 'W', "--wait");
+    if (submits || is_chore(words)) {
+        add_event(shell, submits ? Event::Kind::errand : Event::Kind::chore);
     } else {
         note_unjudged(shell, reason, why);
     }
@@ -300,8 +305,7 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
     const Found found = find_on_path(shell, words[0].raw());
     changes.may_change_data = changes.may_add_files = true;
     print(shell, Value::unknown());
-    // The script that it is handed runs later, as another job.
-    if (words[0].raw() == "sbatch" && !has_option(words, 'W', "--wait")) {
+    if (submits) {
         return as_usual(std::move(shell));
     }
     const bool is_systems =

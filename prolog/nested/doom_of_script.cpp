@@ -17,7 +17,8 @@ using Fault = batch::Judged::Fault;
 using Work = batch::Judged::Work;
 
 // Whether an earlier line could produce what is missing.
-bool may_be_made(const Finding& finding, const Job& command, const std::vector<batch::Judged>& earlier) {
+bool may_be_made(const Finding& finding, const Job& command, const Job& script,
+                 const std::vector<batch::Judged>& earlier) {
     const batch::Command& line = command.line;
     const Declaration& check = check_of(finding);
     if (const std::string& file = finding.cause.file;
@@ -26,8 +27,13 @@ bool may_be_made(const Finding& finding, const Job& command, const std::vector<b
         return true;
     }
     const auto may_write = [&](const batch::Judged& other) {
-        return &other != &earlier[line.index] && other.fault != Fault::fails && other.work != Work::none &&
-               !other.is_viewer;
+        const auto index = static_cast<std::size_t>(&other - earlier.data());
+        const auto job =
+            std::ranges::find(script.commands, index, [](const Job& one) { return one.line.index; });
+        return index != line.index && other.fault != Fault::fails && other.work != Work::none &&
+               !other.is_viewer &&
+               (job == script.commands.end() || finding.cause.kind != Cause::Kind::no_module ||
+                may_make_module(*job, finding.cause.needs));
     };
     const bool after_python =
         line.changes.after_python &&
@@ -61,17 +67,18 @@ bool has_unknown_libraries(const Finding& finding, const Job& command) {
 }
 
 // Leaves among its findings only what is certain of the command as the script will run it.
-batch::Judged judge(Findings& own, const Job& command, const std::vector<batch::Judged>& earlier) {
+batch::Judged judge(Findings& own, const Job& command, const Job& script,
+                    const std::vector<batch::Judged>& earlier) {
     batch::Judged judged{
         .work = !does_real_work(command) ? Work::none
                 : !command.own_interpreter() || (command.interpreter->torch && !command.leaves_torch_alone)
                     ? Work::torch
                     : Work::plain,
         .is_snippet = is_snippet(command),
-        .is_launcher = command.program.launcher.has_value(),
+        .needs_torch = needs_torch(command),
         .is_viewer = program::tool_name(command.program.target) == "tensorboard"};
     for (Finding& finding : std::exchange(own.found, {})) {
-        const bool may_come = may_be_made(finding, command, earlier);
+        const bool may_come = may_be_made(finding, command, script, earlier);
         if (finding.is_fault() && has_unknown_libraries(finding, command)) {
             own.not_checked.push_back(
                 {finding.id, at_line(command.line.place,
@@ -212,7 +219,7 @@ Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
         for (std::size_t index = 0; index < of_each.size(); ++index) {
             Findings own = of_each[index];
             judged[job.commands[index].line.index] =
-                judge(round == of_each.size() ? of_each[index] : own, job.commands[index], judged);
+                judge(round == of_each.size() ? of_each[index] : own, job.commands[index], job, judged);
         }
     }
     const std::vector<bool> blamed = culprits(reading, judged);

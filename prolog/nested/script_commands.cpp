@@ -257,6 +257,11 @@ bool may_change_imports(const batch::Command& line, const program::Program& prog
     };
     const bool may_use_own_site =
         python.kind != program::EnvironmentKind::venv && python.kind != program::EnvironmentKind::uv;
+    if (changes.may_remove_files &&
+        std::ranges::count(python.script.problems, program::Problem::Type::shadowed_module,
+                           &program::Problem::type) > 0) {
+        return true;
+    }
     return !changes.is_empty() && (std::ranges::any_of(folders, may_hold_one) ||
                                    std::ranges::any_of(python.script.files, is_changed) ||
                                    (may_use_own_site && changes.touches_inside(join_path(

@@ -1,4 +1,4 @@
-// Whether a script's command is there to do work, or only to print or test something.
+// What a script's command is there for, and what it may leave for those after it.
 #pragma once
 
 #include "job/job.hpp"
@@ -7,6 +7,12 @@ namespace torch_env::nested {
 
 // Not `python --version`, nor code after -c that only prints or tests.
 bool does_real_work(const Job& command);
+
+// A launcher, or a program that imports torch and whose failure the script does not allow for.
+bool needs_torch(const Job& command);
+
+// Any program may write a module of the user's own. A well-known package takes one that can install.
+bool may_make_module(const Job& command, const std::string& name);
 
 // `python -m torch.utils.collect_env`, which runs pip only to list what is there.
 bool describes_environment(const Job& command);

@@ -19,6 +19,7 @@ LINES = [
     "python3 -c \"login('$HF_TOKEN'\"",
     "python3 -X token=$HF_TOKEN -W ignore:$HF_TOKEN -m absent $HF_TOKEN",
     "python3 missing.py $HF_TOKEN",
+    "python3 https://me:$HF_TOKEN@example.org/train.py",
     'python3 "train.py --token=$HF_TOKEN"',
     'python3 "train.py $HF_TOKEN"',
     'python3 "train $HF_TOKEN"',

@@ -57,6 +57,9 @@ def test_what_the_job_would_print_is_known(host, lines):
 @pytest.mark.parametrize("line, said", [
     ("python -c 'import sys; sys.version or sys.exit(1)'", "error"),
     ("python -m tensorboard.main &", "error"), ("python -m torch.utils.collect_env", "error"),
+    ("python -c 'print(\"none (yet)\")  # make(it)'", "error"),
+    ("python -c 'import sys\nif not sys.path: raise SystemExit(f\"bad ({sys.path}) path\")'", "error"),
+    ("python -c 'import os; print(f\"{os.mkdir(str(1))}\")'", "warning"),
     ("python -c 'import own; print(1)'", "warning"),
     ("python -c 'print(1, file=open(\"b\", \"at\"))'", "warning"),
     ("python -c 'import shutil; print(shutil.copy(\"a\", \"b\"))'", "warning")])
@@ -70,7 +73,44 @@ def test_what_only_looks_makes_no_package(host, line, said):
     assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{line}\npython train.py").said
 
 
-@pytest.mark.parametrize("line, said", [("which python", "error python.not-found"), ("which python || :", ""),
+@pytest.mark.parametrize("module, earlier, said", [
+    ("transformers", "open('data', 'w')", "error"), ("own_pb2", "open('data', 'w')", "warning"),
+    ("transformers", "import subprocess", "warning"), ("transformers", "open('transformers.py', 'w')", "warning"),
+    ("transformers", "def later():\n    import own", "warning")])
+def test_a_well_known_package_comes_only_from_a_program_that_can_install(host, module, earlier, said):
+    host.write("prepare.py", earlier + "\n")
+    host.write("own.py", "")
+    host.write("train.py", f"import {module}\n")
+    script = host.write("j.sh", "#!/bin/bash\npython3 prepare.py\npython3 train.py\n")
+    assert check(host, "--skip=python", "--", script).said == f"{said} script.import"
+
+
+@pytest.mark.parametrize("lines, said", [
+    ("python train.py; python plot.py", "error"), ("sbatch j.sh; python train.py; echo", "error"),
+    ("python train.py || echo skipped; python plot.py", "warning"),
+    ("python train.py; python evaluate.py", "warning"), ("python notify.py; python plot.py", "warning"),
+    ("python notify.py; sbatch next.sh", "warning")])
+def test_only_work_with_torch_makes_up_for_a_program_that_imports_it(host, lines, said):
+    python, site = venv(host)
+    tiny_torch(site)
+    for name, text in {"train": "torch, einops", "evaluate": "torch", "plot": "json", "notify": "einops"}.items():
+        host.write(f"{name}.py", f"import {text}\n")
+    assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{lines}").said
+
+
+@pytest.mark.parametrize("line, is_refused", [
+    ("rm -f old.log $TMPDIR/$RANDOM", True), ("rm $(find . -name torch.py)", False),
+    ("for f in $(ls); do mv $f $f.old; done", False)])
+def test_a_file_that_hides_a_package_may_be_removed_first(host, line, is_refused):
+    python, site = venv(host)
+    tiny_torch(site)
+    host.write("torch.py", "from torch import nn\n")
+    host.write("train.py", "import torch.nn\n")
+    assert (read(host, f"{line}\n{python} train.py").job.code == 78) == is_refused
+
+
+@pytest.mark.parametrize("line, said", [("cd $TMPDIR; python -m pip install .", "error python.not-found"),
+                                        ("which python", "error python.not-found"), ("which python || :", ""),
                                         ("which python | cat", "")])
 def test_a_script_that_ends_on_not_finding_python(host, line, said):
     assert read(host, f"set -e; PATH=/usr/sbin\n{line}").said == said

@@ -193,7 +193,7 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"find . -name __pycache__ -exec rm -r {} +\nfind . -name '*.pyc' -delete\npython a.py", "a.py"},
              {"find . -type f -name '*.py' -delete\npython a.py", "python 3"},
              {"find . -name core -o -size 0 -delete\npython a.py", "python 3"},
-             {"NEXT=$(sbatch -d afterany:$SLURM_JOB_ID run.sh)\npython a.py", "a.py, other 2"},
+             {"NEXT=$(sbatch -d afterany:$SLURM_JOB_ID run.sh)\npython a.py", "a.py"},
              {"sbatch --wait run.sh\npython a.py", "other 2, python 3"},
              {"grep -rl old . | xargs sed -i s/old/new/\npython a.py", "python 3"},
              {"sed -i s/old/new/ $(grep -rl old .)\npython a.py", "python 3"},
@@ -354,7 +354,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
 
 TEST_CASE("only work with torch stands in for a launcher that fails") {
     const Reading reading = read("python prepare.py\npython launch.py\necho done");
-    const Judged launcher{.fault = Judged::Fault::fails, .is_launcher = true};
+    const Judged launcher{.fault = Judged::Fault::fails, .needs_torch = true};
     CHECK(is_doomed(reading, {{.work = Judged::Work::plain}, launcher}));
     CHECK(!is_doomed(reading, {{.work = Judged::Work::torch}, launcher}));
 }
