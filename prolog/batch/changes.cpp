@@ -5,6 +5,7 @@
 
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/python_line.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -36,6 +37,7 @@ struct Changes::Log {
     using Entries = std::map<std::string, std::size_t>;  // to their numbers
     Entries trees;
     Entries folders;
+    Entries packages;
     Entries patterns;
     Entries folder_patterns;
     std::size_t size = 0;
@@ -70,7 +72,8 @@ struct Changes::Log {
 
 Changes::Changes() : log_(std::make_shared<Log>()) {}
 
-void Changes::note(const Value& path, bool is_folder) {
+void Changes::note(const Value& path, Kind kind) {
+    const bool is_folder = kind == Kind::folder;
     if (path.hint() == Value::Hint::elsewhere || path.raw().size() > longest_path) {
         return;
     }
@@ -81,7 +84,7 @@ void Changes::note(const Value& path, bool is_folder) {
     };
     if (path.is_known()) {
         for (const std::string& name : log_->names_of(path.raw())) {
-            enter(is_folder ? log_->folders : log_->trees, name);
+            enter(is_folder ? log_->folders : kind == Kind::packages ? log_->packages : log_->trees, name);
         }
         return;
     }
@@ -104,11 +107,15 @@ void Changes::note(const Value& path, bool is_folder) {
 }
 
 void Changes::add(const Value& path) {
-    note(path, false);
+    note(path, Kind::tree);
 }
 
 void Changes::add_folder(const Value& path) {
-    note(path, true);
+    note(path, Kind::folder);
+}
+
+void Changes::add_packages(const Value& folder) {
+    note(folder, Kind::packages);
 }
 
 void Changes::add_everything() {
@@ -129,9 +136,12 @@ bool Changes::finds(const std::string& path, bool inside) const {
     };
     // Whatever is made brings the folders above it.
     const bool is_absent = !exists(path);
+    const std::string file = file_name(path);
+    const bool may_be_installed = inside || contains(path, "/lib/") ||
+                                  !(program::is_python_name(file) || is_one_of(file, "activate pip pip3"));
     for (const std::string& name : log_->names_of(path)) {
         for (std::string above = name; !above.empty(); above = above == "/" ? "" : parent_path(above)) {
-            if (has(log_->trees, above)) {
+            if (has(log_->trees, above) || (may_be_installed && has(log_->packages, above))) {
                 return true;
             }
         }
@@ -142,7 +152,7 @@ bool Changes::finds(const std::string& path, bool inside) const {
         const auto is_above = [&](const auto& entry) {
             return is_seen(entry) && entry.first.starts_with(name + '/');
         };
-        if (((inside || is_absent) && has_below(log_->trees, name)) ||
+        if (((inside || is_absent) && (has_below(log_->trees, name) || has_below(log_->packages, name))) ||
             std::ranges::any_of(log_->patterns, fits_name) ||
             (is_absent && (has(log_->folders, name) || has_below(log_->folders, name) ||
                            std::ranges::any_of(log_->folder_patterns, is_above)))) {

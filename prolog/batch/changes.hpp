@@ -17,6 +17,9 @@ class Changes {
     void add(const Value& path);
     // It may be a new folder, with nothing in it.
     void add_folder(const Value& path);
+    // pip may write anything below it, but an interpreter, pip and a venv's activate script stay what they
+    // are.
+    void add_packages(const Value& folder);
     void add_everything();
 
     bool is_empty() const { return seen_ == 0 && !is_everything_; }
@@ -38,7 +41,8 @@ class Changes {
 
   private:
     struct Log;
-    void note(const Value& path, bool is_folder);
+    enum class Kind { tree, folder, packages };
+    void note(const Value& path, Kind kind);
     bool finds(const std::string& path, bool inside) const;
 
     // All ways through the script write to one log, and each sees it up to its own last entry.

@@ -156,6 +156,9 @@ Found find_on_path(const Shell& shell, const std::string& name) {
         if (is_executable_file(path.raw())) {
             return {path.raw()};
         }
+        if (shell.changes.may_change_modes && is_plain_file(path.raw())) {
+            return {path.raw(), Reason::changed_files};
+        }
     }
     return {};
 }
@@ -229,7 +232,9 @@ bool may_be_made(const Shell& shell, const std::string& path) {
 std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value& name) {
     const Value whole = path_of(shell, name);
     const std::string& path = whole.raw();
-    if (sign.size() != 2 || sign[0] != '-' || !whole.is_known() || shell.changes.touches(path)) {
+    if (sign.size() != 2 || sign[0] != '-' || !whole.is_known() || shell.changes.touches(path) ||
+        (shell.changes.may_change_modes && is_one_of(sign, "-r -w -x") &&
+         holds_now(sign[1], path) == false)) {
         return std::nullopt;
     }
     const std::optional<bool> holds = holds_now(sign[1], name.raw().empty() ? "" : path);

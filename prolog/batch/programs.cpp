@@ -131,8 +131,8 @@ Shells run_file(Shell shell, const Values& words) {
         return run_absent(std::move(shell), path, words[0]);
     }
     if (const std::string path = path_of(shell, words[0]).raw();
-        !found.path && !has_python && !shell.changes.may_change_modes && contains(name, "/") &&
-        is_plain_file(path) && !may_be_made(shell, path) && looks_at(shell, path)) {
+        !found.path && !has_python && contains(name, "/") && is_plain_file(path) &&
+        !may_be_made(shell, path) && looks_at(shell, path)) {
         note_mistake(shell, Mistake::Kind::not_executable, path, name);
         return with_status(std::move(shell), some_failure());
     }
@@ -144,6 +144,11 @@ Shells run_file(Shell shell, const Values& words) {
         shell.changes.add_everything();
         print(shell, Value::unknown());
         return with_outcome(std::move(shell), std::nullopt);
+    }
+    // The nodes may have it, so what it would install still counts.
+    if (!found.path && is_one_of(name, "pip pip3")) {
+        program.kind = program::Kind::not_found;
+        program.target = {program::Target::Type::module, "pip", shown(from(words, 1))};
     }
     const bool is_absent_python =
         program.kind == program::Kind::not_found &&

@@ -40,7 +40,9 @@ void run_pip(Shell& shell, const program::Program& program) {
     if (*verb == "install" && std::ranges::all_of(arguments, leaves_torch)) {
         return;
     }
-    const std::string prefix = parent_path(parent_path(program.interpreter));
+    // One that this host lacks can only be the system's, on the nodes.
+    const bool is_absent = program.kind == program::Kind::not_found && !contains(program.name, "/");
+    const std::string prefix = is_absent ? "/usr" : parent_path(parent_path(program.interpreter));
     const auto moves_it = [](const std::string& word) {
         return word.starts_with("-t") ||
                is_one_of(word.substr(0, word.find('=')), "--target --prefix --root --python");
@@ -48,7 +50,7 @@ void run_pip(Shell& shell, const program::Program& program) {
     const auto is_setting = [&shell](const char* name) {
         return shell.variables.passed_on(name).has_value();
     };
-    if (program.kind != program::Kind::python || !is_directory(prefix + "/lib") ||
+    if ((program.kind != program::Kind::python && !is_absent) || !is_directory(prefix + "/lib") ||
         std::ranges::any_of(arguments, moves_it) ||
         std::ranges::any_of(std::array{"PIP_TARGET", "PIP_PREFIX", "PYTHONUSERBASE"}, is_setting)) {
         return changes.add_everything();
@@ -56,22 +58,22 @@ void run_pip(Shell& shell, const program::Program& program) {
     // Those of the system go elsewhere under its prefix, or to the user's own folder.
     changes.may_add_files = true;
     for (const char* folder : {"/lib", "/bin", "/local"}) {
-        changes.add(prefix + folder);
+        changes.add_packages(prefix + folder);
     }
     if (!exists(prefix + "/pyvenv.cfg") || contains(arguments, "--user")) {
-        changes.add(shell.variables.value("HOME") + "/.local");
+        changes.add_packages(shell.variables.value("HOME") + "/.local");
     }
 }
 
 // It fails, whatever it is asked and in whichever folder.
-bool is_absent_interpreter(const program::Program& program) {
+bool is_absent_command(const program::Program& program) {
     return program.kind == program::Kind::not_found && !contains(program.name, "/") &&
-           program::is_python_name(program.name);
+           (program::is_python_name(program.name) || program.launcher);
 }
 
 // Returns whether the command is one that installs.
 bool installs(Shell& shell, const Values& words, const program::Program& program) {
-    if (is_absent_interpreter(program)) {
+    if (is_absent_command(program)) {
         return false;
     }
     const std::string tool = to_lower(program::tool_name(program.target));
@@ -153,7 +155,7 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
         code.type == TargetType::script && code.text.starts_with('/') &&
         program::is_python_command(file_name(words[0].raw())) &&
         std::ranges::all_of(folders, [](const std::string& folder) { return folder.starts_with('/'); });
-    if (!shell.directory.is_known() && !needs_no_folder && !is_absent_interpreter(program)) {
+    if (!shell.directory.is_known() && !needs_no_folder && !is_absent_command(program)) {
         return {{Reason::unknown_value, "its folder is known only when the script runs"}};
     }
     if (std::ranges::any_of(

@@ -225,7 +225,8 @@ void end_shell(Shell& shell, Value status);
 void end_if(Shell& shell, std::optional<bool> fails);
 void print(Shell& shell, const Value& text);
 // `why` goes into reports, and any expanded word may be a secret: the line's number stands for those.
-void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false);
+void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false,
+                   Event::Kind kind = Event::Kind::unjudged);
 // For lines that could do anything to this shell.
 void lose(Shell& shell, Reason reason, const std::string& why);
 Shells lost(Shell shell, Reason reason, const std::string& why);
@@ -374,6 +375,7 @@ Shells end_hook(Shell shell, const std::string& ending);
 Shells after_hook(Shell shell);
 
 // other_programs.cpp
+bool starts_another(const std::string& program);
 void note_programs(Shell& shell, const Values& words);
 
 // file_system.cpp

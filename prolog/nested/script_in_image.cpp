@@ -32,7 +32,7 @@ Findings check_program_alone(const Job& command) {
     } else if (command.program.kind != program::Kind::not_found) {
         return {{}, {{"python", command.program.reason}}};
     }
-    return faults_in_image(packages::check_program(facts, command.lua()));
+    return check_in_image(facts, command.lua());
 }
 
 void add_paths_of(const Job& command, std::set<std::string>& paths) {
@@ -123,7 +123,12 @@ ScriptInImage judge_script(Job job) {
 
 }  // namespace
 
-Findings faults_in_image(Findings findings) {
+Findings check_in_image(const packages::ProgramFacts& facts, Lua& lua) {
+    Findings findings = packages::check_program(facts, lua);
+    if (const auto& launcher = facts.program.launcher; launcher && !launcher->worker) {
+        findings.not_checked.push_back(
+            {"python", fmt::format("what {} starts is not known to be Python", launcher->name)});
+    }
     std::erase_if(findings.found, std::not_fn(&Finding::is_fault));
     for (Finding& finding : findings.found) {
         const Needs needs = check_of(finding).needs;

@@ -3,6 +3,7 @@
 
 #include "container/way_in.hpp"
 #include "nested/script_commands.hpp"
+#include "packages/program.hpp"
 
 namespace torch_env::nested {
 
@@ -16,7 +17,7 @@ struct ScriptInImage {
 
 // Of a Python in an image that was entered without its devices. Only a fault of the command or of its imports
 // stays certain.
-Findings faults_in_image(Findings findings);
+Findings check_in_image(const packages::ProgramFacts& facts, Lua& lua);
 
 // From outside.
 Result<ScriptInImage> ask_about_script(const container::WayIn& way, const Job& job);

@@ -75,12 +75,14 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("tasks.conf", "# two\n0 python good.py\n1-3 python 'bad.py' --rank %t\n");
     folder.write("helper", "#/bin/bash\npython a.py\n", 0755);
     folder.write("run.sh", "#!/bin/bash\npython a.py\n", 0755);
+    folder.write("plain.sh", "#!/bin/bash\npython a.py\n");
     folder.write(".env", "# where\nX=set\n\nY=2\n");
     folder.write("quoted.env", "X='a b'\n");
     folder.write("a.py", "");
     folder.write("i.sif", "");
     folder.write("code/main.py", "");
     folder.write("env/pyvenv.cfg", "");
+    folder.write("env/lib/python3.11/site-packages/six.py", "");
     folder.write("env/bin/activate", "export X=venv\n");
     const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
                                    {"HOME", folder / "home"},
@@ -177,6 +179,10 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"site-banner\npython a.py", "a.py, other 2"},
              {"python -m pip install tqdm\npython a.py", "a.py"},
              {"python a.py\npython -m pip install x\npython b.py", "a.py, python 4"},
+             {"env/bin/python -m pip install x\n. env/bin/activate\npython a.py", "a.py X=venv"},
+             {"PATH=code\npip install x\npip install y\nenv/bin/python a.py", "a.py"},
+             {"chmod +x a.py plain.sh\n[ -x plain.sh ] && ./plain.sh", "a.py"},
+             {"PATH=~/none\ncd $TMPDIR\ntorchrun a.py", "a.py"},
              {"mkdir -p $SLURM_JOB_ID; cd $SLURM_JOB_ID\npython a.py\npython /a.py", "/a.py, python 3"},
              {"python $(hostname).py\npython a.py", "a.py, python 2"},
              {"PYTHONPATH=$(hostname) python b.py\npython a.py", "a.py, python 2"},
@@ -349,6 +355,20 @@ TEST_CASE("a script is doomed only if every way through it is") {
          }) {
         CAPTURE(lines);
         CHECK(!dooms(lines));
+    }
+}
+
+TEST_CASE("a program of the system's runs no torch, unless it is told to start another") {
+    const auto spares = [](const std::string& line) {
+        return !is_doomed(read("python a.py\n" + line),
+                          {{.fault = Judged::Fault::fails, .needs_torch = true}});
+    };
+    CHECK(!spares("echo $(dtae)"));
+    CHECK(!spares("upload out remote:out --job $SLURM_JOB_ID"));
+    for (const char* line : {"srun simulate", "./simulate", "ssh node simulate", "again ./run.sh",
+                             "again 'a b'", "parallel <list", "execute train.ipynb"}) {
+        CAPTURE(line);
+        CHECK(spares(line));
     }
 }
 
