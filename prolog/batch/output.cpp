@@ -105,16 +105,16 @@ Printed top_of_repository(const Shell& shell) {
     const bool is_redirected = std::ranges::any_of(
         split("GIT_DIR GIT_WORK_TREE GIT_CEILING_DIRECTORIES", ' '),
         [&shell](const std::string& name) { return shell.variables.passed_on(name).has_value(); });
-    std::string folder = shell.directory.is_known() ? real_path(shell.directory.raw()).value_or("/") : "/";
-    for (; !is_redirected && folder != "/" && !shell.changes.touches(folder + "/.git");
-         folder = parent_path(folder)) {
-        if (struct stat status{}; stat((folder + "/.git").c_str(), &status) == 0) {
-            const bool is_whole = S_ISREG(status.st_mode) || exists(folder + "/.git/HEAD");
-            return is_whole && status.st_uid == geteuid() && looks_at(shell, folder) ? Printed(folder + "\n")
-                                                                                     : std::nullopt;
-        }
-    }
-    return std::nullopt;
+    const auto may_be_top = [&shell](const std::string& above) {
+        return exists(above + "/.git") || shell.changes.touches(above + "/.git");
+    };
+    const std::string folder = nearest_folder(
+        shell.directory.is_known() ? real_path(shell.directory.raw()).value_or("") : "", may_be_top);
+    struct stat status {};
+    const bool is_sure = !is_redirected && !folder.empty() && !shell.changes.touches(folder + "/.git") &&
+                         stat((folder + "/.git").c_str(), &status) == 0 && status.st_uid == geteuid() &&
+                         (S_ISREG(status.st_mode) || exists(folder + "/.git/HEAD"));
+    return is_sure && looks_at(shell, folder) ? Printed(folder + "\n") : std::nullopt;
 }
 
 Printed part_of_path(const std::string& name, const Values& words) {

@@ -60,10 +60,41 @@ Strings interpreter_for(Shell& shell, const std::string& name, const Found& foun
     return head ? interpreter_of(head->raw(), *found.path) : Strings{};
 }
 
+// A `uv sync` with nothing to do. `uv run --exact` would bring the environment to the same state.
+bool is_idle_sync(const Shell& shell, const Values& words) {
+    if (file_name(words[0].raw()) != "uv" || words.size() < 2 || words[1].raw() != "sync" ||
+        !are_known(words) || !shell.directory.is_known()) {
+        return false;
+    }
+    Strings line = shown(words);
+    line[1] = "run";
+    if (std::erase(line, "--inexact") == 0) {
+        line.emplace_back("--exact");
+    }
+    line.emplace_back("python");
+    const Environment environment = environment_of(shell.variables, *shell.progress);
+    const auto runner = program::identify(line, environment, shell.directory.raw()).runner;
+    if (!runner || runner->manifest.empty()) {
+        return false;
+    }
+    const Strings places{runner->prefix, runner->manifest, parent_path(runner->manifest) + "/uv.lock"};
+    if (std::ranges::any_of(places,
+                            [&](const std::string& path) { return shell.changes.touches_inside(path); }) ||
+        !shell.progress->tools.is_up_to_date(*runner, environment)) {
+        return false;
+    }
+    std::ranges::for_each(places, [&shell](const std::string& path) { rest_on(shell, path); });
+    return true;
+}
+
 // A program that is neither Python nor a shell.
 Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_wrapper) {
     const std::string& name = words[0].raw();
     const bool has_python = mentions_python(words);
+    if (is_idle_sync(shell, words)) {
+        print(shell, Value::unknown());
+        return as_usual(std::move(shell));
+    }
     if (is_installer(file_name(name)) && !has_python) {
         shell.changes.add_everything();
     }

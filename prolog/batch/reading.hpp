@@ -10,6 +10,7 @@
 #include "batch/changes.hpp"
 #include "core/environment.hpp"
 #include "core/result.hpp"
+#include "program/command.hpp"
 #include "program/script.hpp"
 #include "slurm/request.hpp"
 
@@ -146,10 +147,11 @@ struct Effect {
     std::string absent;  // the module that it knows nothing of, if that is why
 };
 
-// The two things that only the real tool can tell. Neither runs a modulefile's commands.
+// What only the real tool can tell. None runs a modulefile's commands, or the user's code.
 struct Tools {
     std::function<Result<Effect>(const Strings& arguments, const Environment&)> module;
     std::function<Result<Effect>(const std::string& path, const Environment&)> source_system_file;
+    std::function<bool(const program::Runner&, const Environment&)> is_up_to_date;
 };
 
 struct Start {

@@ -182,14 +182,10 @@ void git(Shell& shell, const Values& words) {
         note_write(shell, name.substr(0, name.rfind(".git")));
         return note_write(shell, operands.back());
     }
-    Value root = path_of(shell, folders.empty() ? "." : folders.back());
-    for (std::string above = root.is_known() ? root.raw() : "/"; above != "/"; above = parent_path(above)) {
-        if (exists(join_path(above, ".git"))) {
-            root = above;
-            break;
-        }
-    }
-    note_write(shell, root);
+    const Value start = path_of(shell, folders.empty() ? "." : folders.back());
+    const std::string root = nearest_folder(start.is_known() ? start.raw() : "",
+                                            [](const std::string& above) { return exists(above + "/.git"); });
+    note_write(shell, root.empty() ? start : root);
 }
 
 // Each writes the files that its words name, with or without the last extension, and a download may have any

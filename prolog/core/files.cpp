@@ -44,6 +44,15 @@ std::string join_path(std::string_view directory, std::string_view name) {
     return fmt::format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", name);
 }
 
+std::string nearest_folder(std::string folder, const std::function<bool(const std::string&)>& passes) {
+    for (; folder.starts_with('/'); folder = folder == "/" ? "" : parent_path(folder)) {
+        if (passes(folder)) {
+            return folder;
+        }
+    }
+    return "";
+}
+
 std::string parent_path(std::string_view path) {
     path = without_trailing_slashes(path);
     const std::size_t slash = path.rfind('/');

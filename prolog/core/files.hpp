@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ namespace torch_env {
 // Text operations only. An absolute `name` replaces `directory`.
 std::string join_path(std::string_view directory, std::string_view name);
 std::string parent_path(std::string_view path);
+// The nearest of `folder` and those above it that passes; else empty.
+std::string nearest_folder(std::string folder, const std::function<bool(const std::string&)>& passes);
 std::string file_name(std::string_view path);
 bool is_inside(std::string_view path, std::string_view directory);
 

@@ -96,7 +96,10 @@ batch::Tools real_tools(Job& job, Aim aim) {
     const auto source = [=](const std::string& path, const Environment& environment) {
         return effect_of(profile::preview_script(path, environment, deadline), false).map(for_aim);
     };
-    return {module, source};
+    const auto is_up_to_date = [=](const program::Runner& runner, const Environment& environment) {
+        return program::why_environment_may_change(runner, environment, deadline.share(0.5)).empty();
+    };
+    return {module, source, is_up_to_date};
 }
 
 bool may_install(const Job& command) {

@@ -211,15 +211,6 @@ void RunnerCall::activate_conda(const std::string& prefix, const std::string& na
     enter_conda(prefix, name, environment);
 }
 
-std::string nearest_folder(std::string folder, const std::function<bool(const std::string&)>& passes) {
-    for (; folder.starts_with('/'); folder = folder == "/" ? "" : parent_path(folder)) {
-        if (passes(folder)) {
-            return folder;
-        }
-    }
-    return "";
-}
-
 std::string runner_name(const Strings& words) {
     const auto call = read_call(words);
     return call ? call->runner.name : "";

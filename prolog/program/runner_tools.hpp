@@ -1,7 +1,6 @@
 // What the table in runner.cpp and the files of its tools share.
 #pragma once
 
-#include <functional>
 #include <map>
 
 #include "core/process.hpp"
@@ -33,9 +32,6 @@ Result<void> enter_poetry(RunnerCall& call);
 // empty folder, and lacks only the arguments.
 Result<void> confirm_uv(const Runner& runner, ProcessRequest request, Deadline deadline);
 Result<void> confirm_pixi(const Runner& runner, ProcessRequest request, Deadline deadline);
-
-// The nearest of `folder` and those above it that passes; else empty.
-std::string nearest_folder(std::string folder, const std::function<bool(const std::string&)>& passes);
 
 // The settings of a TOML file by dotted key, without quotes. A value that spans lines is cut to its first.
 using Settings = std::map<std::string, std::string>;

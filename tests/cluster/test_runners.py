@@ -1,5 +1,7 @@
 """The torch behind the real `uv run`, `pixi run`, `conda run`, `micromamba run` and `poetry run`."""
 
+import shutil
+
 import pytest
 
 from support import tripwires
@@ -64,6 +66,24 @@ def test_an_environment_that_is_out_of_date_is_not_checked(cluster, tool, manife
         assert not found.serious and "may first change" in found.not_checked, found.job
         succeed(cluster, tool, relock)
     assert looked_at(cluster, tool, "run", as_it_is, "python", "x.py").serious == {"library.missing"}
+
+
+def test_a_sync_with_nothing_to_do_leaves_the_script_to_be_judged(cluster, modules):
+    def after(line):
+        return looked_at(cluster, "bash", "-c", f"{line}\n.venv/bin/python x.py").serious
+
+    modules.standard()
+    site = make_project(cluster, "uv").site
+    break_torch(site)
+    assert after("uv sync --inexact --frozen") == {"library.missing"}
+    assert not after("uv sync --inexact --reinstall")
+    assert not after("echo >>pyproject.toml; uv sync --inexact")
+    assert not after("uv sync")  # which would remove the packages that the lock lacks
+    for metadata in site.glob("t*.dist-info"):
+        shutil.rmtree(metadata)
+    assert after("uv sync")
+    cluster.write("pyproject.toml", PYPROJECT.replace("==1.0", "==2.0"))
+    assert not after("uv sync")
 
 
 def test_asking_uv_runs_no_build_backend(cluster):

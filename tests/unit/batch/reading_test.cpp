@@ -68,7 +68,7 @@ Result<Effect> stand_in_module(const Strings& arguments, const Environment& envi
 
 Reading read(const std::string& lines, const std::string& first_line = "#!/bin/bash\n") {
     const test::TempDir folder;
-    for (const char* name : {"bin/python", "env/bin/python", "bin/apptainer", "bin/mpirun"}) {
+    for (const char* name : {"find", "bin/python", "env/bin/python", "bin/apptainer", "bin/mpirun"}) {
         folder.write(name, std::string_view("\177ELF\0", 5), 0755);
     }
     folder.write("settings.sh", "export X=${1:-sourced}\nreturn\nexport X=late\n");
@@ -203,6 +203,7 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"sbatch --wait run.sh\npython a.py", "other 2, python 3"},
              {"grep -rl old . | xargs sed -i s/old/new/\npython a.py", "python 3"},
              {"sed -i s/old/new/ $(grep -rl old .)\npython a.py", "python 3"},
+             {"./find . -name core -delete\npython a.py", "other 2, python 3"},
              {"find -name 'a*' -delete\npython a.py", "python 3"},
              {"patch -p1 <fix\npython a.py", "python 3"},
              {"python -m venv new\n. new/bin/activate\npython a.py", "other 3, python 4"},
