@@ -35,7 +35,6 @@ class Changes {
     bool may_add_files = false;        // anywhere, by a program that is not Python
     bool may_add_modules = false;      // other than torch
     bool may_change_packages = false;  // other than torch and what it needs
-    bool may_change_modes = false;     // of any file
     bool may_remove_files = false;     // whose names only the job knows
     bool after_python = false;
 

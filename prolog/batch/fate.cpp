@@ -86,7 +86,7 @@ unsigned effect_of_run(const Event& event, const Judged& judged, bool is_tested)
     if (judged.is_snippet && judged.fault == Judged::Fault::fails) {
         return is_tested ? failed_question : failed_banner;
     }
-    return judged.fault == Judged::Fault::flawed || judged.needs_torch ? failed_torch : failed_work;
+    return judged.fault == Judged::Fault::flawed || judged.is_launcher ? failed_torch : failed_work;
 }
 
 bool is_in_vain(unsigned met) {
@@ -106,7 +106,6 @@ bool is_doomed_where(const Reading& reading, const std::vector<Judged>& commands
             return effect_of_run(event, commands[event.index], reading.commands[event.index].is_tested);
         }
         return event.kind == Event::Kind::unjudged ? did_torch
-               : event.kind == Event::Kind::errand ? did_work
                : event.kind == Event::Kind::given  ? if_given
                : event.kind == Event::Kind::chore  ? did_chore
                : event.kind == Event::Kind::mishap ? had_mishap
@@ -169,7 +168,6 @@ bool may_be_avoided(const Reading& reading, std::size_t mistake) {
 bool ends_job(const Reading& reading, const std::vector<Judged>& commands, std::size_t mistake) {
     const auto spares = [&commands](const Event& event) {
         return may_end_well(event) || event.kind == Event::Kind::unjudged ||
-               event.kind == Event::Kind::errand ||
                (event.kind == Event::Kind::works && commands[event.index].work != Judged::Work::none);
     };
     if (std::ranges::any_of(reading.events, spares)) {

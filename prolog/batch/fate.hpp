@@ -21,7 +21,7 @@ struct Judged {
     Fault fault = Fault::none;
     Work work = Work::torch;
     bool is_snippet = false;   // code on the command line: a banner, or a question that the script asks
-    bool needs_torch = false;  // so only other work with torch can stand in for it
+    bool is_launcher = false;  // so only other work with torch can stand in for it
     bool is_viewer = false;    // so it makes nothing that a later command could import
 };
 

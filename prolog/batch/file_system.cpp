@@ -65,6 +65,14 @@ bool has_dead_link(std::string path) {
     return false;
 }
 
+bool has_new_mode(const Shell& shell, const std::string& path) {
+    const std::set<std::string>& changed = shell.progress->new_modes;
+    const std::string real = changed.empty() ? "" : real_path(path).value_or("");
+    return !nearest_folder(real, [&changed](const std::string& above) {
+                return changed.contains(above);
+            }).empty();
+}
+
 // Returns whether it may bear on code.
 bool note_change(Shell& shell, const Value& name, bool is_one_file) {
     const Value path = path_of(shell, name);
@@ -156,7 +164,7 @@ Found find_on_path(const Shell& shell, const std::string& name) {
         if (is_executable_file(path.raw())) {
             return {path.raw()};
         }
-        if (shell.changes.may_change_modes && is_plain_file(path.raw())) {
+        if (has_new_mode(shell, path.raw()) && is_plain_file(path.raw())) {
             return {path.raw(), Reason::changed_files};
         }
     }
@@ -192,6 +200,19 @@ void note_removal(Shell& shell, const Value& name) {
     shell.changes.may_remove_files =
         shell.changes.may_remove_files ||
         (!name.is_known() && path_of(shell, name).hint() != Value::Hint::elsewhere);
+}
+
+void note_new_mode(Shell& shell, const Value& name) {
+    const Value path = path_of(shell, name);
+    const Result<std::string> real = real_path(path.is_known() ? path.raw() : "/");
+    if (!real || path.hint() == Value::Hint::elsewhere) {
+        return;
+    }
+    shell.progress->new_modes.insert(*real);
+    // What is closed to us now cannot be judged.
+    if (access(real->c_str(), is_directory(*real) ? R_OK | X_OK : R_OK) != 0) {
+        note_write(shell, name);
+    }
 }
 
 void note_write(Shell& shell, const Value& name, bool is_one_file, const Value& origin) {
@@ -233,8 +254,7 @@ std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value
     const Value whole = path_of(shell, name);
     const std::string& path = whole.raw();
     if (sign.size() != 2 || sign[0] != '-' || !whole.is_known() || shell.changes.touches(path) ||
-        (shell.changes.may_change_modes && is_one_of(sign, "-r -w -x") &&
-         holds_now(sign[1], path) == false)) {
+        (is_one_of(sign, "-r -w -x") && has_new_mode(shell, path))) {
         return std::nullopt;
     }
     const std::optional<bool> holds = holds_now(sign[1], name.raw().empty() ? "" : path);

@@ -6,16 +6,13 @@
 
 namespace torch_env::batch {
 
-bool starts_another(const std::string& program) {
-    return is_one_of(
-        file_name(program),
-        "mpirun mpiexec mpiexec.hydra orterun ibrun aprun jsrun xargs parallel flock nsys ncu nvprof "
-        "compute-sanitizer cuda-gdb gdb valgrind strace ltrace perf");
-}
-
 Strings programs_among(Strings words) {
     constexpr std::size_t most_words = 16;
-    words.resize(std::min(words.size(), starts_another(words.at(0)) ? most_words : 1));
+    const bool starts_another = is_one_of(
+        file_name(words.at(0)),
+        "mpirun mpiexec mpiexec.hydra orterun ibrun aprun jsrun xargs parallel flock nsys ncu nvprof "
+        "compute-sanitizer cuda-gdb gdb valgrind strace ltrace perf");
+    words.resize(std::min(words.size(), starts_another ? most_words : 1));
     return words;
 }
 

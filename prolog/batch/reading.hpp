@@ -111,7 +111,6 @@ struct Event {
         arrival,   // a file is there that is missing now
         given,     // the node has set a variable that is unset now
         chore,     // awk, cp and the like: the job's work only if Python does no more than print
-        errand,    // one that may do the work, but not with torch, such as sbatch
         unjudged,  // a program that may do the work
         anything,  // lines that may do the work, and end the job well
         success,   // the script ends, perhaps with status 0

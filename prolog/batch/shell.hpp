@@ -151,6 +151,7 @@ struct Progress {
     // Each path that any way writes, with what it is a copy of, if it is.
     std::set<std::pair<std::string, std::string>> writes;
     std::set<std::string> new_folders;
+    std::set<std::string> new_modes;  // the real paths that any way gives to chmod, with all below them
     bool has_copies = false;
     // Each way asks the same in turn: whether writing `path` changes a file whose text is kept.
     struct LastWrite {
@@ -225,8 +226,7 @@ void end_shell(Shell& shell, Value status);
 void end_if(Shell& shell, std::optional<bool> fails);
 void print(Shell& shell, const Value& text);
 // `why` goes into reports, and any expanded word may be a secret: the line's number stands for those.
-void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false,
-                   Event::Kind kind = Event::Kind::unjudged);
+void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false);
 // For lines that could do anything to this shell.
 void lose(Shell& shell, Reason reason, const std::string& why);
 Shells lost(Shell shell, Reason reason, const std::string& why);
@@ -375,7 +375,6 @@ Shells end_hook(Shell shell, const std::string& ending);
 Shells after_hook(Shell shell);
 
 // other_programs.cpp
-bool starts_another(const std::string& program);
 void note_programs(Shell& shell, const Values& words);
 
 // file_system.cpp
@@ -389,6 +388,7 @@ Found find_on_path(const Shell& shell, const std::string& name);
 Value find_sourced(const Shell& shell, const Value& name);
 void note_write(Shell& shell, const Value& name, bool is_one_file = false, const Value& origin = {});
 void note_removal(Shell& shell, const Value& name);
+void note_new_mode(Shell& shell, const Value& name);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
 // Whether the file may have come by the time that the line runs, though it is missing now.
 bool may_be_made(const Shell& shell, const std::string& path);

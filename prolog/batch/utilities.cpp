@@ -4,7 +4,6 @@
 #include "batch/file_system.hpp"
 #include "batch/shell.hpp"
 #include "core/files.hpp"
-#include "program/shebang.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -214,7 +213,6 @@ void write(Shell& shell, const std::string& name, const Values& words) {
     if (name == "git") {
         return git(shell, words);
     }
-    shell.changes.may_change_modes = shell.changes.may_change_modes || name == "chmod";
     if (name == "patch") {
         shell.changes.add_everything();
     }
@@ -224,6 +222,8 @@ void write(Shell& shell, const std::string& name, const Values& words) {
             make_folder(shell, path, has_option(words, 'p', "--parents"));
         } else if (is_one_of(name, "rm rmdir unlink")) {
             note_removal(shell, operand);
+        } else if (name == "chmod") {
+            note_new_mode(shell, operand);
         } else if (!name.starts_with("ch")) {
             // What sed edits may be code, whatever its name.
             note_write(shell, operand, name != "sed");
@@ -243,23 +243,11 @@ bool only_reports(const std::string& name, const Values& words) {
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }
 
-// Also one that this host lacks, and the nodes may have.
-bool is_systems(const Value& name, const Found& found) {
-    return !contains(name.raw(), "/") &&
-           (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));
-}
-
-// The system's binaries do not use PyTorch, but they may be told to start a program that does.
-bool may_run_torch(const Shell& shell, const Values& words, const Found& found) {
-    const auto may_be_program = [&shell](const Value& word) {
-        return word.is_known() && !is_option(word) &&
-               (contains(word.raw(), " ") || may_be_code(word.raw()) || word.raw().ends_with(".ipynb") ||
-                find_on_path(shell, word.raw()).path);
-    };
-    return shell.progress->at.step || shell.lost || found.doubt || !is_systems(words[0], found) ||
-           (found.path && program::has_shebang(*found.path)) || starts_another(words[0].raw()) ||
-           is_one_of(words[0].raw(), "srun sbatch ssh") ||
-           std::ranges::any_of(from(words, 1), may_be_program);
+bool waits_for_this_job(const Shell& shell, const Values& sbatch) {
+    const Statement* const line = shell.progress->at.statement;
+    return line != nullptr && !option_values(sbatch, 'd', "--dependency").empty() &&
+           (script::reads_variable(line->words, "SLURM_JOB_ID") ||
+            script::reads_variable(line->words, "SLURM_JOBID"));
 }
 
 }  // namespace
@@ -309,22 +297,25 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
 
 // It may change what its arguments name, and make new files. It installs nothing, unless they say so.
 Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why) {
-    // The script that it is handed runs later, as another job.
+    // The script that it is handed runs later, as another job. One that waits for this job only carries it
+    // on.
     const bool submits = words[0].raw() == "sbatch" && !has_option(words, 'W', "--wait");
-    const Found found = find_on_path(shell, words[0].raw());
-    if (submits || is_chore(words)) {
-        add_event(shell, submits ? Event::Kind::errand : Event::Kind::chore);
+    if (is_chore(words) || (submits && waits_for_this_job(shell, words))) {
+        add_event(shell, Event::Kind::chore);
     } else {
-        note_unjudged(shell, reason, why, false,
-                      may_run_torch(shell, words, found) ? Event::Kind::unjudged : Event::Kind::errand);
+        note_unjudged(shell, reason, why);
     }
     Changes& changes = shell.changes;
+    const Found found = find_on_path(shell, words[0].raw());
     changes.may_change_data = changes.may_add_files = true;
     print(shell, Value::unknown());
     if (submits) {
         return as_usual(std::move(shell));
     }
-    changes.may_add_modules = changes.may_add_modules || !is_systems(words[0], found);
+    const bool is_systems =
+        !contains(words[0].raw(), "/") &&
+        (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));
+    changes.may_add_modules = changes.may_add_modules || !is_systems;
     // More names come by its input.
     if (const auto program = program_of_xargs(words); program && !is_one_of(*program, reporters)) {
         note_write(shell, Value::unknown());

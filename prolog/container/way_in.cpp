@@ -51,12 +51,6 @@ Result<void> add_binds(const std::string& list, const Surroundings& around, WayI
         }
         const bool is_known = around.is_known(parts[0]);
         const std::string destination = parts.size() > 1 && !parts[1].empty() ? parts[1] : source;
-        // Such as $TMPDIR. It is taken to hide none of the image's software, but may bring what is missing.
-        if (!around.is_known(destination) &&
-            !is_one_of(split(destination + "/.", '/').front(), "usr opt etc")) {
-            way.has_unknown_bind = true;
-            continue;
-        }
         if (contains(entry, "image-src") || !around.is_known(destination) ||
             is_inside(destination, "/.singularity.d")) {
             return not_followed("bind");

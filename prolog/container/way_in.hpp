@@ -19,7 +19,6 @@ struct WayIn {
     Environment environment;  // the runtime's; PWD is the folder that it starts in
     std::string image;
     std::vector<Bind> binds;
-    bool has_unknown_bind = false;  // left out too, since only the job knows where it goes
     Strings overlays;
     Strings command;  // that the job runs inside, past the runscript
 

@@ -16,6 +16,13 @@ using TargetType = program::Target::Type;
 using Fault = batch::Judged::Fault;
 using Work = batch::Judged::Work;
 
+// The script then counts on something to make it.
+bool has_missing_folder(const batch::Command& line) {
+    return std::ranges::any_of(line.environment.list("PYTHONPATH"), [&line](const std::string& folder) {
+        return !exists(join_path(line.directory, folder));
+    });
+}
+
 // Whether an earlier line could produce what is missing.
 bool may_be_made(const Finding& finding, const Job& command, const Job& script,
                  const std::vector<batch::Judged>& earlier) {
@@ -33,7 +40,7 @@ bool may_be_made(const Finding& finding, const Job& command, const Job& script,
         return index != line.index && other.fault != Fault::fails && other.work != Work::none &&
                !other.is_viewer &&
                (job == script.commands.end() || finding.cause.kind != Cause::Kind::no_module ||
-                may_make_module(*job, finding.cause.needs));
+                has_missing_folder(line) || may_make_module(*job, finding.cause.needs));
     };
     const bool after_python =
         line.changes.after_python &&
@@ -75,7 +82,7 @@ batch::Judged judge(Findings& own, const Job& command, const Job& script,
                     ? Work::torch
                     : Work::plain,
         .is_snippet = is_snippet(command),
-        .needs_torch = needs_torch(command),
+        .is_launcher = command.program.launcher.has_value(),
         .is_viewer = program::tool_name(command.program.target) == "tensorboard"};
     for (Finding& finding : std::exchange(own.found, {})) {
         const bool may_come = may_be_made(finding, command, script, earlier);

@@ -24,8 +24,6 @@ std::optional<container::Invocation> invocation_of(const program::Program& progr
     return invocation && invocation->verb != "shell" ? invocation : std::nullopt;
 }
 
-constexpr const char* unknown_bind = "what the container binds is known only when the script runs";
-
 InImage left_outside(const std::string& reason) {
     return {{{}, {{"python", reason}}}};
 }
@@ -71,20 +69,6 @@ std::optional<Strings> paths_outside(const Strings& paths, const container::WayI
         }
     }
     return outside;
-}
-
-// The job lacks a file or a folder, which a bind that only the job knows may bring.
-bool may_be_bound(const container::WayIn& way, const Findings& findings, const Strings& unseen) {
-    const auto lacks_file = [](const Finding& finding) {
-        return packages::script_missing == finding.id || packages::python_not_found == finding.id ||
-               check_of(finding).is_before_python;
-    };
-    const auto may_be_mount = [&way](const std::string& path) {
-        return !is_one_of(split(path + "/.", '/').front(), ". usr bin sbin lib lib64 etc") &&
-               !is_inside(path, way.environment.get("PWD"));
-    };
-    return way.has_unknown_bind &&
-           (std::ranges::any_of(unseen, may_be_mount) || std::ranges::any_of(findings.found, lacks_file));
 }
 
 Fix bind_fix(const std::string& path) {
@@ -157,9 +141,6 @@ InImage evaluate_script(const Job& job, const container::WayIn& way) {
     Result<ScriptInImage> script = ask_about_script(way, job);
     if (!script) {
         return left_outside(script.error().message);
-    }
-    if (may_be_bound(way, script->findings, script->absent)) {
-        return left_outside(unknown_bind);
     }
     Strings paths = script->present;
     std::ranges::copy(script->absent, std::back_inserter(paths));
@@ -239,9 +220,6 @@ InImage evaluate_in_image(const Job& job) {
         return left_outside("an earlier line may install or write what Python imports");
     }
     InImage result{check_in_image(facts, job.lua()), *places};
-    if (may_be_bound(*way, result.findings, located->unseen)) {
-        return left_outside(unknown_bind);
-    }
     // The build's own files are out of reach, but its version may tell.
     if (const auto* torch = python->distribution("torch");
         torch != nullptr && torch->version.ends_with("+cpu") &&

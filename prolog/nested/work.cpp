@@ -32,34 +32,33 @@ bool does_real_work(const Job& command) {
            (target.type == TargetType::code && !only_reports(target.text));
 }
 
-bool needs_torch(const Job& command) {
-    if (command.program.launcher || command.own_interpreter() == nullptr) {
-        return command.program.launcher.has_value();
-    }
-    const program::Script& script = command.interpreter->script;
-    const program::Import* const torch = script.import_of("torch");
-    const auto lacks_torch = [](const program::Problem& problem) {
-        return problem.subject == "torch" && problem.certainty != program::Certainty::guarded;
+bool may_run_pip(const Job& command) {
+    const program::Interpreter* const python = command.working_interpreter();
+    const auto mentions = [&](const Strings& words) {
+        return program::mention_of(command.program, python->script, words).has_value();
     };
-    return !command.line.is_tested &&
-           ((torch != nullptr && torch->certainty != program::Certainty::guarded) ||
-            std::ranges::any_of(script.problems, lacks_torch));
+    return python != nullptr && mentions({"pip install", "\"pip\"", "'pip'", "import pip"}) &&
+           mentions({"subprocess", "system(", "popen(", "pip.main("});
 }
 
 bool may_make_module(const Job& command, const std::string& name) {
     const std::string top = name.substr(0, name.find_first_of(".:"));
     const program::Interpreter* const python = command.working_interpreter();
-    if (python == nullptr || !program::is_well_known_module(top)) {
+    // Users give these two names to modules of their own as well.
+    if (python == nullptr || !program::is_well_known_module(top) || is_one_of(top, "datasets evaluate")) {
         return true;
     }
-    // Ultralytics installs what it lacks, and torch.hub runs code that it fetches.
     Strings signs = split(
-        "subprocess system( popen( spawn exec runpy import_module __import__ pip. extract unpack copytree "
-        "symlink download ultralytics hub.",
+        "subprocess system( popen( spawn exec runpy import_module __import__ shutil extract symlink download "
+        "urllib requests hub. .pth",
         ' ');
-    signs.insert(signs.end(), {top, "import pip", "from pip"});
+    signs.push_back(top);
+    const auto may_do_anything = [](const program::Import& import) {
+        return import.name == "pip" || !program::is_well_known_module(import.name);
+    };
     const program::Script& script = python->script;
     return script.files.empty() || !script.not_read.empty() || script.has_unread_modules ||
+           std::ranges::any_of(script.imports, may_do_anything) ||
            program::mention_of(command.program, script, signs) ||
            contains(join(command.program.target.arguments, " "), top);
 }

@@ -8,8 +8,8 @@ namespace torch_env::nested {
 // Not `python --version`, nor code after -c that only prints or tests.
 bool does_real_work(const Job& command);
 
-// A launcher, or a program that imports torch and whose failure the script does not allow for.
-bool needs_torch(const Job& command);
+// By its own code, as a program that installs the job's requirements does.
+bool may_run_pip(const Job& command);
 
 // Any program may write a module of the user's own. A well-known package takes one that can install.
 bool may_make_module(const Job& command, const std::string& name);

@@ -259,7 +259,7 @@ Interpreter ask_interpreter(const Program& program, const Environment& environme
             problem.nearby = folder_holding(problem.subject, program, interpreter);
         } else if (const std::string name = before_arguments(problem.subject);
                    problem.type == Problem::Type::no_target && name != problem.subject) {
-            problem.misquoted = !name.ends_with("://...");
+            problem.misquoted = !name.ends_with(":...");
             problem.subject = name;
             problem.place.file = join_path(program.directory, name);
         }

@@ -50,8 +50,8 @@ def find_dotted(walk: Walk, name: str) -> "Module | None":
 
 def read_module(walk: Walk, name: str) -> None:
     command = Source("", b"")
-    if any(sign in name for sign in " \t\n=") and not find_dotted(walk, name):
-        # Its arguments have slipped into the quotes, and must not be taken for a name.
+    if any(sign in name for sign in " \t\n=@") and not find_dotted(walk, name):
+        # Its arguments have slipped into the quotes, or it is an address. Neither must be taken for a name.
         from .faults import report
         report(walk, Source(os.path.abspath(name), b""), "target", CERTAIN, 0, name, "No such module")
         return

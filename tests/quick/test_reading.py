@@ -73,29 +73,31 @@ def test_what_only_looks_makes_no_package(host, line, said):
     assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{line}\npython train.py").said
 
 
-@pytest.mark.parametrize("module, earlier, said", [
-    ("transformers", "open('data', 'w')", "error"), ("own_pb2", "open('data', 'w')", "warning"),
-    ("transformers", "import subprocess", "warning"), ("transformers", "open('transformers.py', 'w')", "warning"),
-    ("transformers", "def later():\n    import own", "warning")])
-def test_a_well_known_package_comes_only_from_a_program_that_can_install(host, module, earlier, said):
+@pytest.mark.parametrize("module, earlier, folder, said", [
+    ("transformers", "open('data', 'w')", ".", "error"),
+    ("transformers", "open('data', 'w')", "made-later", "warning"),
+    ("own_pb2", "open('data', 'w')", ".", "warning"),
+    ("transformers", "import subprocess", ".", "warning"),
+    ("transformers", "import helper", ".", "warning"),
+    ("transformers", "open('transformers.py', 'w')", ".", "warning"),
+    ("transformers", "def later():\n    import own", ".", "warning")])
+def test_a_well_known_package_comes_only_from_a_program_that_can_install(host, module, earlier, folder, said):
+    python, site = venv(host)
+    write(site / "helper/__init__.py", "")
     host.write("prepare.py", earlier + "\n")
     host.write("own.py", "")
     host.write("train.py", f"import {module}\n")
-    script = host.write("j.sh", "#!/bin/bash\npython3 prepare.py\npython3 train.py\n")
-    assert check(host, "--skip=python", "--", script).said == f"{said} script.import"
+    lines = f"{python} prepare.py\nPYTHONPATH={folder} {python} train.py"
+    assert f"{said} script.import" in read(host, lines).said
 
 
-@pytest.mark.parametrize("lines, said", [
-    ("python train.py; python plot.py", "error"), ("sbatch j.sh; python train.py; echo", "error"),
-    ("python train.py || echo skipped; python plot.py", "warning"),
-    ("python train.py; python evaluate.py", "warning"), ("python notify.py; python plot.py", "warning"),
-    ("python notify.py; sbatch next.sh", "warning")])
-def test_only_work_with_torch_makes_up_for_a_program_that_imports_it(host, lines, said):
-    python, site = venv(host)
-    tiny_torch(site)
-    for name, text in {"train": "torch, einops", "evaluate": "torch", "plot": "json", "notify": "einops"}.items():
-        host.write(f"{name}.py", f"import {text}\n")
-    assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{lines}").said
+@pytest.mark.parametrize("earlier, is_refused", [
+    ("print('pip install torch')", True), ("import os\nos.system('pip install -r requirements.txt')", False)])
+def test_a_program_that_runs_pip_may_bring_torch(host, earlier, is_refused):
+    python, _ = venv(host)
+    host.write("prepare.py", earlier + "\n")
+    host.write("train.py", "import torch\n")
+    assert (read(host, f"{python} prepare.py\n{python} train.py").job.code == 78) == is_refused
 
 
 @pytest.mark.parametrize("line, is_refused", [

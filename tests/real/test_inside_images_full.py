@@ -68,18 +68,6 @@ def test_binds_and_variables_count(cluster, image):
     assert job.code == 0 and "warning[script.missing]" in job.stderr and "--bind" in job.stderr, job
 
 
-def test_a_bind_that_only_the_job_knows_may_bring_a_file_but_no_package(cluster, image):
-    def bound(rest):
-        return offer(cluster, "--gres=gpu:1", wrap=f"apptainer exec --nv -B $TMPDIR {rest}")
-
-    cluster.write("y.py", "import wanted\n")
-    for rest in ("box python y.py", "box sh -c 'python y.py'"):
-        cluster.assert_not_submitted(bound(rest), "script.import")
-    for rest in ("box python /mnt/y.py", "--env PYTHONPATH=/lent box python y.py",
-                 "box bash -c '. /mnt/setup; python y.py'"):
-        assert_told(bound(rest), "python", "binds")
-
-
 def test_a_launcher_whose_program_is_not_known_is_not_checked(cluster, image):
     for line in ("torchrun --no-python ./tool", "sh -c 'torchrun $MORE x.py'"):
         assert_told(inside(cluster, f"exec --nv box {line}"), "python", "what torchrun starts")

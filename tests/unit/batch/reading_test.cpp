@@ -313,6 +313,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ ! -z $SMALL ] && exec python good.py\npython bad.py",
              "[ -z $SMALL ] || exec python good.py\npython bad.py",
              "python bad.py\nfind out -empty -delete\nfind out -exec gzip {} +\nls | xargs rm\nwandb sync",
+             "sbatch --dependency=afterany:$SLURM_JOB_ID run.sh\npython bad.py\necho done",
              "python bad.py &\nstrace -p $! -c\nwait",
              "(while :; do nvidia-smi; sleep 9; done) &\npython bad.py",
              "[ -n \"$DATA\" ] || exit 1\npython bad.py",
@@ -339,6 +340,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ -f done ] && exit\npython bad.py",
              "while read -r line; do python bad.py; done <list",
              "python bad.py\nsimulate",
+             "python bad.py\nsbatch -d afterok:$FIRST run.sh",
              "if [ -n $RESUME ]; then python good.py; else python bad.py; fi",
              "if [ $RESUME = '' ]; then python bad.py; else python good.py; fi",
              "python bad.py\nfind . -exec simulate {} +",
@@ -359,23 +361,9 @@ TEST_CASE("a script is doomed only if every way through it is") {
     }
 }
 
-TEST_CASE("a program of the system's runs no torch, unless it is told to start another") {
-    const auto spares = [](const std::string& line) {
-        return !is_doomed(read("python a.py\n" + line),
-                          {{.fault = Judged::Fault::fails, .needs_torch = true}});
-    };
-    CHECK(!spares("echo $(dtae)"));
-    CHECK(!spares("upload out remote:out --job $SLURM_JOB_ID"));
-    for (const char* line : {"srun simulate", "./simulate", "ssh node simulate", "again ./run.sh",
-                             "again 'a b'", "parallel <list", "execute train.ipynb"}) {
-        CAPTURE(line);
-        CHECK(spares(line));
-    }
-}
-
 TEST_CASE("only work with torch stands in for a launcher that fails") {
     const Reading reading = read("python prepare.py\npython launch.py\necho done");
-    const Judged launcher{.fault = Judged::Fault::fails, .needs_torch = true};
+    const Judged launcher{.fault = Judged::Fault::fails, .is_launcher = true};
     CHECK(is_doomed(reading, {{.work = Judged::Work::plain}, launcher}));
     CHECK(!is_doomed(reading, {{.work = Judged::Work::torch}, launcher}));
 }
@@ -401,6 +389,8 @@ TEST_CASE("what is missing is noted, with whether it ends the job") {
              {"set -e\nmodule load refuses\npython a.py", ""},
              {"srun bash rnu.sh", "2 rnu.sh!"},
              {"./rnu.sh\npython a.py", "2 rnu.sh"},
+             {"chmod +x a.py\n./plain.sh", "3 plain.sh!"},
+             {"chmod -R +x .\n./plain.sh", ""},
              {"/opt/on-the-nodes/tool", ""},
              {"conda activate llm && python a.py", "2 conda!"},
              {"source venv/bin/activate\npython a.py", "2 activate"},
