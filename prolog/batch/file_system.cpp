@@ -202,13 +202,19 @@ void note_removal(Shell& shell, const Value& name) {
         (!name.is_known() && path_of(shell, name).hint() != Value::Hint::elsewhere);
 }
 
-void note_new_mode(Shell& shell, const Value& name) {
+void note_new_mode(Shell& shell, const Value& name, bool may_add_x) {
     const Value path = path_of(shell, name);
-    const Result<std::string> real = real_path(path.is_known() ? path.raw() : "/");
+    const std::string known = path.raw().substr(0, path.raw().find(Value::gap));
+    const Result<std::string> real =
+        real_path(path.is_known()               ? known
+                  : name.raw()[0] == Value::gap ? "/"
+                                                : known.substr(0, known.rfind('/') + 1));
     if (!real || path.hint() == Value::Hint::elsewhere) {
         return;
     }
-    shell.progress->new_modes.insert(*real);
+    if (may_add_x) {
+        shell.progress->new_modes.insert(*real);
+    }
     // What is closed to us now cannot be judged.
     if (access(real->c_str(), is_directory(*real) ? R_OK | X_OK : R_OK) != 0) {
         note_write(shell, name);
@@ -254,7 +260,7 @@ std::optional<bool> test_file(Shell& shell, const std::string& sign, const Value
     const Value whole = path_of(shell, name);
     const std::string& path = whole.raw();
     if (sign.size() != 2 || sign[0] != '-' || !whole.is_known() || shell.changes.touches(path) ||
-        (is_one_of(sign, "-r -w -x") && has_new_mode(shell, path))) {
+        (sign == "-x" && has_new_mode(shell, path))) {
         return std::nullopt;
     }
     const std::optional<bool> holds = holds_now(sign[1], name.raw().empty() ? "" : path);

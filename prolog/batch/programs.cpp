@@ -63,7 +63,7 @@ Strings interpreter_for(Shell& shell, const std::string& name, const Found& foun
 // A `uv sync` with nothing to do. `uv run --exact` would bring the environment to the same state.
 bool is_idle_sync(const Shell& shell, const Values& words) {
     if (file_name(words[0].raw()) != "uv" || words.size() < 2 || words[1].raw() != "sync" ||
-        !are_known(words) || !shell.directory.is_known()) {
+        !are_known(words) || !shell.directory.is_known() || shell.changes.after_python) {
         return false;
     }
     Strings line = shown(words);
@@ -77,7 +77,7 @@ bool is_idle_sync(const Shell& shell, const Values& words) {
     if (!runner || runner->manifest.empty()) {
         return false;
     }
-    const Strings places{runner->prefix, runner->manifest, parent_path(runner->manifest) + "/uv.lock"};
+    const Strings places{runner->prefix, parent_path(runner->manifest)};
     if (std::ranges::any_of(places,
                             [&](const std::string& path) { return shell.changes.touches_inside(path); }) ||
         !shell.progress->tools.is_up_to_date(*runner, environment)) {

@@ -79,7 +79,7 @@ bool installs(Shell& shell, const Values& words, const program::Program& program
     const std::string tool = to_lower(program::tool_name(program.target));
     const bool has_file =
         program.target.type == TargetType::script || program.target.type == TargetType::module;
-    if (has_file && (tool == "pip" || tool.starts_with("pip3"))) {
+    if (has_file && (tool == "pip" || tool.starts_with("pip3") || tool == "pip.pyz")) {
         run_pip(shell, program);
     } else if (has_file && is_one_of(tool, "venv virtualenv")) {
         for (const Value& word :
@@ -344,6 +344,7 @@ Shells run_python(Shell shell, Values words, program::Program program) {
     if (const auto doubt = why_not_judged(shell, words, program)) {
         return run_unjudged_python(std::move(shell), words, doubt->first, doubt->second);
     }
+    const Strings arguments = program.python_code().arguments;
     const bool is_container = program.kind == program::Kind::container;
     const bool runs_code = is_container || program.target.type != TargetType::nothing;
     const std::optional<std::size_t> index = note_command(shell, words, std::move(program));
@@ -359,6 +360,11 @@ Shells run_python(Shell shell, Values words, program::Program program) {
     Shell failed = shell;
     add_event(failed, Event::Kind::fails, *index);
     add_event(shell, Event::Kind::works, *index);
+    // A program that is handed code may rewrite it.
+    for (const std::string& argument : arguments) {
+        const bool is_other_code = may_be_code(argument) && !argument.starts_with('-') && !is_container;
+        note_write(shell, is_other_code ? Value::from_shown(argument) : Value(), true);
+    }
     Shells results = with_status(std::move(shell), "0");
     append(results, with_status(std::move(failed), some_failure()));
     return results;

@@ -151,7 +151,7 @@ struct Progress {
     // Each path that any way writes, with what it is a copy of, if it is.
     std::set<std::pair<std::string, std::string>> writes;
     std::set<std::string> new_folders;
-    std::set<std::string> new_modes;  // the real paths that any way gives to chmod, with all below them
+    std::set<std::string> new_modes;  // real paths that chmod may make executable, with all below them
     bool has_copies = false;
     // Each way asks the same in turn: whether writing `path` changes a file whose text is kept.
     struct LastWrite {
@@ -388,7 +388,7 @@ Found find_on_path(const Shell& shell, const std::string& name);
 Value find_sourced(const Shell& shell, const Value& name);
 void note_write(Shell& shell, const Value& name, bool is_one_file = false, const Value& origin = {});
 void note_removal(Shell& shell, const Value& name);
-void note_new_mode(Shell& shell, const Value& name);
+void note_new_mode(Shell& shell, const Value& name, bool may_add_x);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
 // Whether the file may have come by the time that the line runs, though it is missing now.
 bool may_be_made(const Shell& shell, const std::string& path);

@@ -223,7 +223,8 @@ void write(Shell& shell, const std::string& name, const Values& words) {
         } else if (is_one_of(name, "rm rmdir unlink")) {
             note_removal(shell, operand);
         } else if (name == "chmod") {
-            note_new_mode(shell, operand);
+            const std::string mode = operands_of(words)[0].raw();
+            note_new_mode(shell, operand, mode.find_first_not_of("ugoarwst+-=,") != std::string::npos);
         } else if (!name.starts_with("ch")) {
             // What sed edits may be code, whatever its name.
             note_write(shell, operand, name != "sed");
@@ -243,9 +244,11 @@ bool only_reports(const std::string& name, const Values& words) {
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }
 
-bool waits_for_this_job(const Shell& shell, const Values& sbatch) {
+// As a job does that queues its own next part, in case its time runs out.
+bool carries_job_on(const Shell& shell, const Values& sbatch) {
     const Statement* const line = shell.progress->at.statement;
-    return line != nullptr && !option_values(sbatch, 'd', "--dependency").empty() &&
+    const std::string dependency = joined(option_values(sbatch, 'd', "--dependency"), ",").raw();
+    return line != nullptr && is_one_of(dependency.substr(0, dependency.find(':')), "afterany afternotok") &&
            (script::reads_variable(line->words, "SLURM_JOB_ID") ||
             script::reads_variable(line->words, "SLURM_JOBID"));
 }
@@ -297,10 +300,9 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
 
 // It may change what its arguments name, and make new files. It installs nothing, unless they say so.
 Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why) {
-    // The script that it is handed runs later, as another job. One that waits for this job only carries it
-    // on.
+    // The script that it is handed runs later, as another job.
     const bool submits = words[0].raw() == "sbatch" && !has_option(words, 'W', "--wait");
-    if (is_chore(words) || (submits && waits_for_this_job(shell, words))) {
+    if (is_chore(words) || (submits && carries_job_on(shell, words))) {
         add_event(shell, Event::Kind::chore);
     } else {
         note_unjudged(shell, reason, why);

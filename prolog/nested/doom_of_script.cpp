@@ -23,6 +23,21 @@ bool has_missing_folder(const batch::Command& line) {
     });
 }
 
+// Whether a Python program that works may run before it, and `fits` or is not judged.
+bool follows_working(const Job& command, const Job& script, const std::vector<batch::Judged>& judged,
+                     const std::function<bool(const Job&)>& fits) {
+    for (std::size_t index = 0; command.line.changes.after_python && index < command.line.follows; ++index) {
+        const batch::Judged& other = judged[index];
+        const auto job =
+            std::ranges::find(script.commands, index, [](const Job& one) { return one.line.index; });
+        if (index != command.line.index && other.fault != Fault::fails && other.work != Work::none &&
+            !other.is_viewer && (job == script.commands.end() || fits(*job))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 // Whether an earlier line could produce what is missing.
 bool may_be_made(const Finding& finding, const Job& command, const Job& script,
                  const std::vector<batch::Judged>& earlier) {
@@ -33,18 +48,11 @@ bool may_be_made(const Finding& finding, const Job& command, const Job& script,
         (!batch::Value::from_shown(file).is_known() || line.changes.touches(file))) {
         return true;
     }
-    const auto may_write = [&](const batch::Judged& other) {
-        const auto index = static_cast<std::size_t>(&other - earlier.data());
-        const auto job =
-            std::ranges::find(script.commands, index, [](const Job& one) { return one.line.index; });
-        return index != line.index && other.fault != Fault::fails && other.work != Work::none &&
-               !other.is_viewer &&
-               (job == script.commands.end() || finding.cause.kind != Cause::Kind::no_module ||
-                has_missing_folder(line) || may_make_module(*job, finding.cause.needs));
+    const auto may_make_it = [&](const Job& other) {
+        return finding.cause.kind != Cause::Kind::no_module || has_missing_folder(line) ||
+               may_make_module(other, finding.cause.needs);
     };
-    const bool after_python =
-        line.changes.after_python &&
-        std::any_of(earlier.begin(), earlier.begin() + static_cast<std::ptrdiff_t>(line.follows), may_write);
+    const bool after_python = follows_working(command, script, earlier, may_make_it);
     if (check.needs == Needs::imports || check.needs == Needs::packages) {
         return line.changes.may_change_packages ||
                (check.earlier_command_may_mend && (after_python || line.changes.may_add_modules));
@@ -84,6 +92,9 @@ batch::Judged judge(Findings& own, const Job& command, const Job& script,
         .is_snippet = is_snippet(command),
         .is_launcher = command.program.launcher.has_value(),
         .is_viewer = program::tool_name(command.program.target) == "tensorboard"};
+    const auto may_install = [&script](const Job& other) {
+        return may_change_environment(other, script.reading.value().places);
+    };
     for (Finding& finding : std::exchange(own.found, {})) {
         const bool may_come = may_be_made(finding, command, script, earlier);
         if (finding.is_fault() && has_unknown_libraries(finding, command)) {
@@ -99,7 +110,9 @@ batch::Judged judge(Findings& own, const Job& command, const Job& script,
                  at_line(command.line.place, finding.summary + ", but an earlier command may make it")});
             continue;
         }
-        if (may_come || command.program.interactive) {
+        if (finding.is_grave() && follows_working(command, script, earlier, may_install)) {
+            finding.cast_doubt("an earlier program may install packages, or rewrite the script's settings");
+        } else if (may_come || command.program.interactive) {
             finding.cast_doubt(may_come ? "an earlier command may make it" : "the command is interactive");
         }
         // A step that breaks policy is refused. Any other command merely runs on the CPU.

@@ -1,7 +1,5 @@
 #include "nested/script_commands.hpp"
 
-#include <map>
-
 #include "batch/foresight.hpp"
 #include "core/files.hpp"
 #include "libraries/own_code.hpp"
@@ -112,9 +110,8 @@ bool may_install(const Job& command) {
              .empty()) {
         return true;
     }
-    return may_run_pip(command) ||
-           (command.interpreter && command.interpreter->script.manages_packages &&
-            command.program.target.type != program::Target::Type::nothing && !describes_environment(command));
+    return command.interpreter && command.interpreter->script.manages_packages &&
+           command.program.target.type != program::Target::Type::nothing && !describes_environment(command);
 }
 
 bool rests_on_changed_files(const Job& command) {
@@ -200,14 +197,9 @@ void read(Job& job, Aim aim, Prepare load) {
         }
     }
     std::vector<Job> kept;
-    std::map<const Job*, bool> installers;  // the question reads a program's files
     for (const Job& command : job.commands) {
-        const auto installs_first = [&](const Job& other) {
-            if (&other == &command || other.line.index >= command.line.follows) {
-                return false;
-            }
-            const auto [answer, is_new] = installers.try_emplace(&other);
-            return answer->second = is_new ? may_install(other) : answer->second;
+        const auto installs_first = [&command](const Job& other) {
+            return &other != &command && other.line.index < command.line.follows && may_install(other);
         };
         if (std::ranges::any_of(job.commands, installs_first) || rests_on_changed_files(command)) {
             leave(command.line, batch::Unjudged::Reason::changed_files,

@@ -13,6 +13,10 @@ namespace {
 
 using TargetType = program::Target::Type;
 
+constexpr std::string_view ways_to_start_programs = "subprocess system popen spawn exec runpy";
+constexpr std::string_view ways_to_bring_code =
+    "import_module __import__ shutil copy_tree extract symlink download urllib requests hub. .pth .py\" .py'";
+
 // What follows `python -c` in a container's command, if it ends so.
 std::string code_in_container(const Strings& words) {
     const auto python = std::ranges::find_if(
@@ -32,13 +36,22 @@ bool does_real_work(const Job& command) {
            (target.type == TargetType::code && !only_reports(target.text));
 }
 
-bool may_run_pip(const Job& command) {
+bool may_change_environment(const Job& command, const Strings& places) {
     const program::Interpreter* const python = command.working_interpreter();
+    if (python == nullptr) {
+        return false;
+    }
     const auto mentions = [&](const Strings& words) {
         return program::mention_of(command.program, python->script, words).has_value();
     };
-    return python != nullptr && mentions({"pip install", "\"pip\"", "'pip'", "import pip"}) &&
-           mentions({"subprocess", "system(", "popen(", "pip.main("});
+    Strings signs{"import pip", "from pip"};
+    for (const std::string& place : places) {
+        if (place.ends_with(".sh") || place.ends_with(".env")) {
+            signs.push_back(file_name(place));
+        }
+    }
+    return mentions(signs) ||
+           (mentions(split(ways_to_start_programs, ' ')) && mentions(split("pip uv conda install .sh", ' ')));
 }
 
 bool may_make_module(const Job& command, const std::string& name) {
@@ -48,11 +61,7 @@ bool may_make_module(const Job& command, const std::string& name) {
     if (python == nullptr || !program::is_well_known_module(top) || is_one_of(top, "datasets evaluate")) {
         return true;
     }
-    Strings signs = split(
-        "subprocess system( popen( spawn exec runpy import_module __import__ shutil extract symlink download "
-        "urllib requests hub. .pth",
-        ' ');
-    signs.push_back(top);
+    Strings signs = split(fmt::format("{} {} {}", ways_to_start_programs, ways_to_bring_code, top), ' ');
     const auto may_do_anything = [](const program::Import& import) {
         return import.name == "pip" || !program::is_well_known_module(import.name);
     };

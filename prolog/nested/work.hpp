@@ -8,8 +8,8 @@ namespace torch_env::nested {
 // Not `python --version`, nor code after -c that only prints or tests.
 bool does_real_work(const Job& command);
 
-// By its own code, as a program that installs the job's requirements does.
-bool may_run_pip(const Job& command);
+// Whether its code may run an installer, or names a settings file among `places`, which it may then rewrite.
+bool may_change_environment(const Job& command, const Strings& places);
 
 // Any program may write a module of the user's own. A well-known package takes one that can install.
 bool may_make_module(const Job& command, const std::string& name);

@@ -77,7 +77,8 @@ def test_a_sync_with_nothing_to_do_leaves_the_script_to_be_judged(cluster, modul
     break_torch(site)
     assert after("uv sync --inexact --frozen") == {"library.missing"}
     assert not after("uv sync --inexact --reinstall")
-    assert not after("echo >>pyproject.toml; uv sync --inexact")
+    assert not after("echo >>member/pyproject.toml; uv sync --inexact")
+    assert not after("python3 -c 'open(\"pyproject.toml\", \"a\")'; uv sync --inexact")
     assert not after("uv sync")  # which would remove the packages that the lock lacks
     for metadata in site.glob("t*.dist-info"):
         shutil.rmtree(metadata)

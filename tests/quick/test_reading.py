@@ -92,12 +92,16 @@ def test_a_well_known_package_comes_only_from_a_program_that_can_install(host, m
 
 
 @pytest.mark.parametrize("earlier, is_refused", [
-    ("print('pip install torch')", True), ("import os\nos.system('pip install -r requirements.txt')", False)])
-def test_a_program_that_runs_pip_may_bring_torch(host, earlier, is_refused):
+    ("print('pip install torch')", True), ("import os\nos.system('date')", True),
+    ("import torch, os\nos.system('pip install tqdm')", True),
+    ("import os\nos.system('pip3 -q install -r requirements.txt')", False),
+    ("import subprocess\nsubprocess.run(['uv', 'sync'])", False), ("open('settings.sh', 'w')", False)])
+def test_a_program_that_works_may_install_torch_or_rewrite_settings(host, earlier, is_refused):
     python, _ = venv(host)
     host.write("prepare.py", earlier + "\n")
+    host.write("settings.sh", f"PYTHON={python}\n")
     host.write("train.py", "import torch\n")
-    assert (read(host, f"{python} prepare.py\n{python} train.py").job.code == 78) == is_refused
+    assert (read(host, f"{python} prepare.py\n. ./settings.sh\n$PYTHON train.py").job.code == 78) == is_refused
 
 
 @pytest.mark.parametrize("line, is_refused", [
