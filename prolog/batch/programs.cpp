@@ -130,7 +130,7 @@ Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_
 Shells run_file(Shell shell, const Values& words) {
     const std::string& name = words[0].raw();
     const Start& start = shell.progress->start;
-    const Found found = find_on_path(shell, name);
+    Found found = find_on_path(shell, name);
     // srun also looks in the working folder.
     if (shell.progress->at.starts_step && !found.path && !found.doubt && !contains(name, "/")) {
         Values here = words;
@@ -142,6 +142,10 @@ Shells run_file(Shell shell, const Values& words) {
     const bool has_python = mentions_python(words);
     const Strings interpreter = interpreter_for(shell, name, found);
     const bool is_script = !interpreter.empty() && is_shell(interpreter[0]);
+    // The #! line may leave it to `env` to find Python.
+    if (!found.doubt && !interpreter.empty() && !is_script) {
+        found.doubt = find_on_path(shell, interpreter[0]).doubt;
+    }
 
     if (shell.lost || (found.doubt && !is_script)) {
         const Reason reason = found.doubt.value_or(Reason::unknown_value);

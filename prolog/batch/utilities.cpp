@@ -223,8 +223,11 @@ void write(Shell& shell, const std::string& name, const Values& words) {
         } else if (is_one_of(name, "rm rmdir unlink")) {
             note_removal(shell, operand);
         } else if (name == "chmod") {
-            const std::string mode = operands_of(words)[0].raw();
-            note_new_mode(shell, operand, mode.find_first_not_of("ugoarwst+-=,") != std::string::npos);
+            const bool has_x =
+                operands_of(words)[0].raw().find_first_not_of("ugoarwst+-=,") != std::string::npos;
+            const bool is_folder_alone =
+                path.is_known() && is_directory(path.raw()) && !has_option(words, 'R', "--recursive");
+            note_new_mode(shell, operand, has_x && !is_folder_alone);
         } else if (!name.starts_with("ch")) {
             // What sed edits may be code, whatever its name.
             note_write(shell, operand, name != "sed");

@@ -76,6 +76,7 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("helper", "#/bin/bash\npython a.py\n", 0755);
     folder.write("run.sh", "#!/bin/bash\npython a.py\n", 0755);
     folder.write("plain.sh", "#!/bin/bash\npython a.py\n");
+    folder.write("tool", "#!/usr/bin/env python\n", 0755);
     folder.write(".env", "# where\nX=set\n\nY=2\n");
     folder.write("quoted.env", "X='a b'\n");
     folder.write("a.py", "");
@@ -175,6 +176,7 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"echo 1 >a.py\npython a.py", "python 3"},
              {"sed -i s/a/b/ a.py\npython a.py\npython b.py", "b.py, python 3"},
              {"python fix.py a.py\npython a.py", "fix.py, a.py, python 3"},  // judged if the first fails
+             {"./tool x\nPATH=$PWD/new/bin:$PATH\npython -m venv new\n./tool y", "x, other 5"},
              {"2to3 -w a.py\npython a.py", "python 2, python 3"},
              {"curl -O https://example.org/a.py\npython a.py\npython b.py", "b.py, python 3"},
              {"site-banner\npython a.py", "a.py, other 2"},
@@ -392,7 +394,7 @@ TEST_CASE("what is missing is noted, with whether it ends the job") {
              {"srun bash rnu.sh", "2 rnu.sh!"},
              {"./rnu.sh\npython a.py", "2 rnu.sh"},
              {"chmod +x a.py\n./plain.sh", "3 plain.sh!"},
-             {"chmod -R g+rw .\nchmod 775 code/$RANDOM\n./plain.sh", "4 plain.sh!"},
+             {"chmod -R g+rw .\nchmod 775 . code/$RANDOM\n./plain.sh", "4 plain.sh!"},
              {"chmod -R +x .\n./plain.sh", ""},
              {"/opt/on-the-nodes/tool", ""},
              {"conda activate llm && python a.py", "2 conda!"},
