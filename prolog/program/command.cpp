@@ -138,8 +138,11 @@ void set_python(Program& program, const std::string& path, std::string_view head
     program.wrapped = is_script && !is_version_managers_shim(path, head);
     read_python_arguments({words.begin() + 1, words.end()}, program);
     program.launcher = find_launcher(program.target, environment);
-    program.interactive = program.interactive || is_interactive_tool(tool_name(program.target)) ||
-                          !environment.get("PYTHONINSPECT").empty();
+    // Python's own `code` is no package, so one with modules is the user's.
+    program.interactive =
+        program.interactive ||
+        (is_interactive_tool(tool_name(program.target)) && !program.target.text.starts_with("code.")) ||
+        !environment.get("PYTHONINSPECT").empty();
 }
 
 // A shim of pyenv's or asdf's for a launcher stands for the launcher in the Python that the shims choose.

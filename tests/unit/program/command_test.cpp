@@ -54,8 +54,8 @@ TEST_CASE("Prompts, shells and notebook servers are interactive", "[program]") {
         CAPTURE(line);
         CHECK(site(line).interactive);
     }
-    for (const char* line :
-         {"python x.py", "python -", "python jupyter_export.py", "bash x.sh", "bash -lc x"}) {
+    for (const char* line : {"python x.py", "python -", "python jupyter_export.py", "python -m code.train",
+                             "bash x.sh", "bash -lc x"}) {
         CAPTURE(line);
         CHECK_FALSE(site(line).interactive);
     }
