@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "batch/fate.hpp"
-#include "batch/value.hpp"
 #include "core/combine.hpp"
 #include "core/files.hpp"
+#include "nested/earlier_lines.hpp"
 #include "nested/script_commands.hpp"
 #include "nested/work.hpp"
 #include "program/python_line.hpp"
@@ -15,55 +15,6 @@ namespace {
 using TargetType = program::Target::Type;
 using Fault = batch::Judged::Fault;
 using Work = batch::Judged::Work;
-
-// The script then counts on something to make it.
-bool has_missing_folder(const batch::Command& line) {
-    return std::ranges::any_of(line.environment.list("PYTHONPATH"), [&line](const std::string& folder) {
-        return !exists(join_path(line.directory, folder));
-    });
-}
-
-// Whether a Python program that works may run before it, and `fits` or is not judged.
-bool follows_working(const Job& command, const Job& script, const std::vector<batch::Judged>& judged,
-                     const std::function<bool(const Job&)>& fits) {
-    for (std::size_t index = 0; command.line.changes.after_python && index < command.line.follows; ++index) {
-        const batch::Judged& other = judged[index];
-        const auto job =
-            std::ranges::find(script.commands, index, [](const Job& one) { return one.line.index; });
-        if (index != command.line.index && other.fault != Fault::fails && other.work != Work::none &&
-            !other.is_viewer && (job == script.commands.end() || fits(*job))) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// Whether an earlier line could produce what is missing.
-bool may_be_made(const Finding& finding, const Job& command, const Job& script,
-                 const std::vector<batch::Judged>& earlier) {
-    const batch::Command& line = command.line;
-    const Declaration& check = check_of(finding);
-    if (const std::string& file = finding.cause.file;
-        command.program.kind == program::Kind::container && !file.empty() &&
-        (!batch::Value::from_shown(file).is_known() || line.changes.touches(file))) {
-        return true;
-    }
-    const auto may_make_it = [&](const Job& other) {
-        return finding.cause.kind != Cause::Kind::no_module || has_missing_folder(line) ||
-               may_make_module(other, finding.cause.needs);
-    };
-    const bool after_python = follows_working(command, script, earlier, may_make_it);
-    if (check.needs == Needs::imports || check.needs == Needs::packages) {
-        return line.changes.may_change_packages ||
-               (check.earlier_command_may_mend && (after_python || line.changes.may_add_modules));
-    }
-    // A program on PATH comes only with a package, and the reading knows of those.
-    const bool is_on_path =
-        command.program.kind == program::Kind::not_found && !contains(command.program.name, "/");
-    const bool is_module = command.program.python_code().type == TargetType::module;
-    return check.earlier_command_may_mend && !is_on_path &&
-           (after_python || line.changes.may_add_files || (is_module && line.changes.may_add_modules));
-}
 
 // What the script does to the search for libraries may be known only in the job.
 bool has_unknown_libraries(const Finding& finding, const Job& command) {
@@ -82,8 +33,7 @@ bool has_unknown_libraries(const Finding& finding, const Job& command) {
 }
 
 // Leaves among its findings only what is certain of the command as the script will run it.
-batch::Judged judge(Findings& own, const Job& command, const Job& script,
-                    const std::vector<batch::Judged>& earlier) {
+batch::Judged judge(Findings& own, const Job& command, EarlierLines& earlier) {
     batch::Judged judged{
         .work = !does_real_work(command) ? Work::none
                 : !command.own_interpreter() || (command.interpreter->torch && !command.leaves_torch_alone)
@@ -92,11 +42,9 @@ batch::Judged judge(Findings& own, const Job& command, const Job& script,
         .is_snippet = is_snippet(command),
         .is_launcher = command.program.launcher.has_value(),
         .is_viewer = program::tool_name(command.program.target) == "tensorboard"};
-    const auto may_install = [&script](const Job& other) {
-        return may_change_environment(other, script.reading.value().places);
-    };
+
     for (Finding& finding : std::exchange(own.found, {})) {
-        const bool may_come = may_be_made(finding, command, script, earlier);
+        const bool may_come = earlier.may_make(finding, command);
         if (finding.is_fault() && has_unknown_libraries(finding, command)) {
             own.not_checked.push_back(
                 {finding.id, at_line(command.line.place,
@@ -110,7 +58,7 @@ batch::Judged judge(Findings& own, const Job& command, const Job& script,
                  at_line(command.line.place, finding.summary + ", but an earlier command may make it")});
             continue;
         }
-        if (finding.is_grave() && follows_working(command, script, earlier, may_install)) {
+        if (finding.is_grave() && earlier.may_change_environment(command)) {
             finding.cast_doubt("an earlier program may install packages, or rewrite the script's settings");
         } else if (may_come || command.program.interactive) {
             finding.cast_doubt(may_come ? "an earlier command may make it" : "the command is interactive");
@@ -235,11 +183,12 @@ Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
     for (const Job& command : job.commands) {
         judged[command.line.index].fault = Fault::fails;
     }
+    EarlierLines earlier(job, judged);
     for (std::size_t round = 0; round <= of_each.size(); ++round) {
         for (std::size_t index = 0; index < of_each.size(); ++index) {
             Findings own = of_each[index];
             judged[job.commands[index].line.index] =
-                judge(round == of_each.size() ? of_each[index] : own, job.commands[index], job, judged);
+                judge(round == of_each.size() ? of_each[index] : own, job.commands[index], earlier);
         }
     }
     const std::vector<bool> blamed = culprits(reading, judged);

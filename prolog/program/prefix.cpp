@@ -18,7 +18,6 @@ struct Prefix {
 constexpr std::array prefixes{
     Prefix{"nice", "", "-n --adjustment"},
     Prefix{"nohup", "", ""},
-    Prefix{"unbuffer", "", ""},
     Prefix{"ionice", "-t --ignore", "-c -n --class --classdata"},
     Prefix{"xvfb-run", "-a -d -l --auto-display --auto-servernum --listen-tcp",
            "-e -f -n -s -w --auth-file --error-file --server-args --server-num --wait"},

@@ -84,7 +84,7 @@ void read_python_arguments(const Strings& arguments, Program& program) {
 std::string before_arguments(const std::string& word) {
     // An address may hold a password.
     if (const std::size_t colon = word.find(':');
-        colon != std::string::npos && word.find('@', colon) != std::string::npos) {
+        colon < word.find(' ') && word.find('@', colon) != std::string::npos) {
         return before_arguments(word.substr(0, colon)) + ":...";
     }
     // A path may have blanks of its own, as far as the name of a script or a Python.

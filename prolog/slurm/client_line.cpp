@@ -20,7 +20,7 @@ constexpr std::string_view with_value =
     "input open-mode job-name time wait jobid nodelist exclude relative partition constraint account qos "
     "signal "
     "comment export torch-bind chdir gpu-freq cpu-freq reservation cores-per-socket sockets-per-node mincpus "
-    "licenses time-min slurmd-debug mail-type mail-user tres-per-task tres-bind";
+    "licenses time-min slurmd-debug mail-type mail-user";
 constexpr std::string_view short_names =
     "Nnodes nntasks ccpus-per-task Ggpus mdistribution ooutput eerror iinput Jjob-name ttime Wwait wnodelist "
     "xexclude rrelative ppartition Cconstraint Aaccount qqos llabel uunbuffered Kkill-on-bad-exit kno-kill "

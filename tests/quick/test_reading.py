@@ -29,7 +29,7 @@ def nested_files(host, count):
     f"if [ -n \"$SLURM_JOB_ID\" ]; then nvidia-smi; mkdir out; fi; {BAD}",
     f"cp -r data $TMPDIR; {BAD}", f"cp -r data \"$TMPDIR/data\"; {BAD}", f"rsync -a data/ $TMPDIR/; {BAD}",
     f"export MASTER_ADDR=$(hostname); {BAD} $SLURM_JOB_ID", f"{BAD} || exit 1\necho done",
-    f"srun -n1 --output=x.out --cpu-bind=none {BAD}",
+    f"srun -n1 --output=x.out --cpu-bind=none {BAD}", f"srun --gpu-freq high --reservation=course {BAD}",
 ])
 def test_what_is_followed(host, text):
     found = read(host, text)
@@ -101,7 +101,8 @@ def test_a_program_that_works_may_install_torch_or_rewrite_settings(host, earlie
     host.write("prepare.py", earlier + "\n")
     host.write("settings.sh", f"PYTHON={python}\n")
     host.write("train.py", "import torch\n")
-    assert (read(host, f"{python} prepare.py\n. ./settings.sh\n$PYTHON train.py").job.code == 78) == is_refused
+    job = read(host, f"{python} prepare.py\n. ./settings.sh\n$PYTHON train.py").job
+    assert (job.code == 78) == is_refused, job
 
 
 @pytest.mark.parametrize("line, is_refused", [
