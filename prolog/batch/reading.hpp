@@ -160,7 +160,7 @@ struct Start {
     Environment environment;
     std::string directory;
     bool on_node = false;
-    std::size_t most_commands = 8;
+    std::size_t most_commands = 24;
     Patch foreseen;  // see foresight.hpp
     Strings array_ids;
     Strings logs;  // of the job, whose folders Slurm may make

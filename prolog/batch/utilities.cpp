@@ -17,7 +17,7 @@ constexpr std::string_view reporters =
     "squeue sinfo sacct sstat seff scancel quota tput dircolors lsb_release expr bc tr jobs kill pkill "
     "disown dirs times logger mail mailx sendmail clear uuidgen tty sleep wait deactivate dcgmi gpustat "
     "nvtop lsof who w logname hostnamectl arch vmstat iostat mpstat lsmod modinfo dmesg clinfo ompi_info "
-    "sshare sprio sreport jobstats jobinfo myquota nvidia-cuda-mps-control";
+    "sshare sprio sreport jobstats my-job-stats jobinfo myquota nvidia-cuda-mps-control";
 // Their status is an answer.
 constexpr std::string_view askers = "grep egrep fgrep diff cmp pgrep ping expr kill pkill wait curl wget";
 // They work on data, and write no file but by the options that `writes_by_option` knows.
@@ -249,6 +249,9 @@ bool only_reports(const std::string& name, const Values& words) {
 
 // As a job does that queues its own next part, in case its time runs out.
 bool carries_job_on(const Shell& shell, const Values& sbatch) {
+    if (sbatch.back().hint() == Value::Hint::own_copy) {
+        return true;
+    }
     const Statement* const line = shell.progress->at.statement;
     const std::string dependency = joined(option_values(sbatch, 'd', "--dependency"), ",").raw();
     return line != nullptr && is_one_of(dependency.substr(0, dependency.find(':')), "afterany afternotok") &&

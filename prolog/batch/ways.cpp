@@ -10,7 +10,7 @@
 namespace torch_env::batch {
 namespace {
 
-// Each statement is followed on each way, and a reading takes no more Python commands than this either.
+// Each statement is followed on each way.
 constexpr std::size_t most_ways = 8;
 constexpr std::size_t most_notes = 64;
 constexpr std::size_t most_mistakes = 16;

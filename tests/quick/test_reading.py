@@ -148,7 +148,8 @@ def test_module_lines_are_carried_out(host, modules, lines):
 @pytest.mark.parametrize("within, beyond", [
     ("true\n" * 5000, "true\n" * 60_001),
     ("( " * 90 + "true" + " )" * 90, "( " * 101 + "true" + " )" * 101),
-    ("".join(f"python3 -c 'x={n}'\n" for n in range(7)), "".join(f"python3 -c 'x={n}'\n" for n in range(8))),
+    ("".join(f"python3 -c 'x={n}'\n" for n in range(23)),
+     "".join(f"python3 -c 'x={n}'\n" for n in range(24))),
 ], ids=["statements", "brackets", "commands"])
 def test_the_limits_of_the_reading(host, within, beyond):
     found = read(host, f"{within}\n{BAD}")

@@ -317,6 +317,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ -z $SMALL ] || exec python good.py\npython bad.py",
              "python bad.py\nfind out -empty -delete\nfind out -exec gzip {} +\nls | xargs rm\nwandb sync",
              "sbatch --dependency=afterany:$SLURM_JOB_ID run.sh\npython bad.py\necho done",
+             "python bad.py\n[ -f done ] || sbatch \"$0\"",
              "python bad.py &\nstrace -p $! -c\nwait",
              "(while :; do nvidia-smi; sleep 9; done) &\npython bad.py",
              "[ -n \"$DATA\" ] || exit 1\npython bad.py",
