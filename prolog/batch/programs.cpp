@@ -7,6 +7,7 @@
 #include "program/own_run.hpp"
 #include "program/prefix.hpp"
 #include "program/python_line.hpp"
+#include "program/shebang.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -58,6 +59,17 @@ Strings interpreter_for(Shell& shell, const std::string& name, const Found& foun
         return {"/bin/bash"};
     }
     return head ? interpreter_of(head->raw(), *found.path) : Strings{};
+}
+
+// What the kernel makes of `words`, which start the script at `path`. Empty if that is not certain.
+Values with_first_line(const Shell& shell, const std::string& path, const Values& words) {
+    const Strings first = program::shebang_words(read_file(path, 256).value_or(""), path);
+    if (first.empty() || !first[0].starts_with('/') || shell.changes.touches(path)) {
+        return {};
+    }
+    Values line(first.begin(), first.end());
+    std::ranges::copy(words, std::back_inserter(line));
+    return line;
 }
 
 // A `uv sync` with nothing to do. `uv run --exact` would bring the environment to the same state.
@@ -142,6 +154,13 @@ Shells run_file(Shell shell, const Values& words) {
     const bool has_python = mentions_python(words);
     const Strings interpreter = interpreter_for(shell, name, found);
     const bool is_script = !interpreter.empty() && is_shell(interpreter[0]);
+    // It cannot be run until `chmod` has been, but its #! line tells what will run it then.
+    if (found.doubt && contains(name, "/") && !interpreter.empty() &&
+        program::is_python_name(file_name(interpreter[0]))) {
+        if (const Values line = with_first_line(shell, found.path.value_or(""), words); !line.empty()) {
+            return run_program(std::move(shell), line);
+        }
+    }
     // The #! line may leave it to `env` to find Python.
     if (!found.doubt && !interpreter.empty() && !is_script) {
         found.doubt = find_on_path(shell, interpreter[0]).doubt;
@@ -151,7 +170,7 @@ Shells run_file(Shell shell, const Values& words) {
         const Reason reason = found.doubt.value_or(Reason::unknown_value);
         const std::string why =
             fmt::format(reason == Reason::changed_files
-                            ? fmt::runtime("an earlier line may install or write {}")
+                            ? fmt::runtime("an earlier line may install or change {}")
                             : fmt::runtime("where {} is found is known only when the script runs"),
                         named(shell, words[0]));
         return has_python ? run_unjudged_python(std::move(shell), words, reason, why)

@@ -28,6 +28,8 @@ WORKING = [
     "echo '[ -d has ] && PATH=$PWD/has/bin:$PATH' >>lacks/bin/activate; "
     ". lacks/bin/activate; python train.py",
     "$GOOD train.py; cd absent",
+    ". has/bin/activate; chmod +x direct.py; ./direct.py",
+    ". lacks/bin/activate; sed -i \"1c#!$GOOD\" direct.py; chmod +x direct.py; ./direct.py",
 ]
 
 DOOMED = [
@@ -44,6 +46,7 @@ DOOMED = [
     "$BARE train.py; status=$?; echo done; exit $status",
     "source absent/bin/activate; $BARE train.py",
     "lacks/bin/console",
+    ". lacks/bin/activate; chmod +x direct.py; ./direct.py",
     "$BARE -m cProfile -o profile train.py",
     "while read -r line; do $BARE train.py; done <train.py",
 ]
@@ -55,6 +58,7 @@ def verdict_and_truth(host, lines):
     write(site_packages(host.work / "has") / "six.py", "")
     host.write("lacks/bin/console", f"#!{host.work}/lacks/bin/python\nimport six\n", 0o755)
     host.write("train.py", f"import six\nprint('{WORKED}')\n")
+    host.write("direct.py", "#!/usr/bin/env python\nimport train\n")
     host.env.update(GOOD=f"{host.work}/has/bin/python", BARE=f"{host.work}/lacks/bin/python")
     script = host.write("job.sh", f"#!/bin/bash\n{lines}\n")
     return check(host, "--", script).job, WORKED in host.run("bash", script).stdout
