@@ -168,6 +168,8 @@ struct Start {
 
 Reading follow(const Start& start, const Tools& tools);
 
+// A program such as `ls`, `awk` or `tar`.
+bool is_everyday(const std::string& name);
 // Whether a script or a command line has anything but everyday commands, to spare the others a reading.
 bool may_lead_to_python(std::string_view text);
 // The words of a command that may name what it runs: the first, and after a tool such as mpirun the next few.

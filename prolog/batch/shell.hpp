@@ -418,7 +418,6 @@ std::optional<Shells> run_printer(Shell& shell, const Values& words);
 Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why);
 bool is_container_runtime(const std::string& name);
 bool is_installer(const std::string& name);
-bool is_everyday(const std::string& name);
 
 // tidying.cpp
 // What `find FOLDER -name PATTERN` removes, if that is all that it does.

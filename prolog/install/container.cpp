@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "batch/reading.hpp"
 #include "container/entry.hpp"
 #include "container/image.hpp"
 #include "container/invocation.hpp"
@@ -142,6 +143,12 @@ Findings judge_profile_image(const Job& job, const container::Entry& entry) {
     return findings;
 }
 
+// Such as `ls` or `tar`, which has no use for a GPU.
+bool is_errand(const container::Invocation& invocation) {
+    return invocation.verb == "exec" && !invocation.command.empty() &&
+           batch::is_everyday(invocation.command[0]) && !invocation.command[0].ends_with("-smi");
+}
+
 Findings judge_invocation(const Job& job, const container::Invocation& invocation) {
     const program::Program& program = job.program;
     Findings findings;
@@ -157,7 +164,7 @@ Findings judge_invocation(const Job& job, const container::Invocation& invocatio
         findings.found.front().basis = Basis::suspicion;
     }
     const std::string vendor = container::vendor_of(job.stack());
-    if (!vendor.empty() && !is_meant_for_cpu(job) &&
+    if (!vendor.empty() && !is_meant_for_cpu(job) && !is_errand(invocation) &&
         !container::passes_gpus(vendor, invocation, program.path, program.environment(job.environment))) {
         // The rest of the command may hold secrets, and is not shown.
         const std::string where =

@@ -3,6 +3,8 @@
 import platform
 import sys
 
+import pytest
+
 from support.cases import Case, cases
 from support.files import symlink, write
 from support.manual import check
@@ -34,3 +36,10 @@ test_container = cases(
     Case("warning container.former-packages", {"file": ".local/share/torch-env/torch.sif/lib/package"},
          fix="cp -an"),
 )
+
+
+@pytest.mark.parametrize("command, is_warned", [("exec torch.sif tar xf data.tar", False),
+                                                ("exec torch.sif nvidia-smi", True),
+                                                ("exec torch.sif bash", True), ("run torch.sif ls", True)])
+def test_an_errand_in_a_container_needs_no_gpu(host, command, is_warned):
+    assert ("container.no-gpu" in judge(host, f"apptainer {command}").said) == is_warned
