@@ -247,18 +247,6 @@ bool only_reports(const std::string& name, const Values& words) {
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }
 
-// As a job does that queues its own next part, in case its time runs out.
-bool carries_job_on(const Shell& shell, const Values& sbatch) {
-    if (sbatch.back().hint() == Value::Hint::own_copy) {
-        return true;
-    }
-    const Statement* const line = shell.progress->at.statement;
-    const std::string dependency = joined(option_values(sbatch, 'd', "--dependency"), ",").raw();
-    return line != nullptr && is_one_of(dependency.substr(0, dependency.find(':')), "afterany afternotok") &&
-           (script::reads_variable(line->words, "SLURM_JOB_ID") ||
-            script::reads_variable(line->words, "SLURM_JOBID"));
-}
-
 }  // namespace
 
 bool is_everyday(const std::string& name) {
@@ -308,7 +296,7 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
 Shells run_other_program(Shell shell, const Values& words, Reason reason, const std::string& why) {
     // The script that it is handed runs later, as another job.
     const bool submits = words[0].raw() == "sbatch" && !has_option(words, 'W', "--wait");
-    if (is_chore(words) || (submits && carries_job_on(shell, words))) {
+    if (is_chore(words)) {
         add_event(shell, Event::Kind::chore);
     } else {
         note_unjudged(shell, reason, why);
