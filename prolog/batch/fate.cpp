@@ -86,7 +86,9 @@ unsigned effect_of_run(const Event& event, const Judged& judged, bool is_tested)
     if (judged.is_snippet && judged.fault == Judged::Fault::fails) {
         return is_tested ? failed_question : failed_banner;
     }
-    return judged.fault == Judged::Fault::flawed || judged.is_launcher ? failed_torch : failed_work;
+    // A script that looks at a launcher's status may have a plain way to fall back on.
+    return judged.fault == Judged::Fault::flawed || (judged.is_launcher && !is_tested) ? failed_torch
+                                                                                       : failed_work;
 }
 
 bool is_in_vain(unsigned met) {
@@ -135,6 +137,22 @@ bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
     return is_doomed_where(reading, commands, impossible) ||
            (std::ranges::count(reading.events, Event::Kind::given, &Event::kind) > 0 &&
             is_doomed_where(reading, commands, 0));
+}
+
+bool does_any_work(const Reading& reading, const std::vector<Judged>& commands) {
+    const auto cannot_be = [&](const Event& event) {
+        return event.kind == Event::Kind::works && commands[event.index].fault == Judged::Fault::fails;
+    };
+    bool works = false;
+    walk(
+        reading, [&](const Event& event) { return cannot_be(event) ? impossible : 0U; },
+        [&](const Event& event, unsigned /*met*/) {
+            const bool runs = event.kind == Event::Kind::works && !cannot_be(event);
+            works = works || event.kind == Event::Kind::unjudged || event.kind == Event::Kind::anything ||
+                    (runs && !(commands[event.index].is_snippet && reading.commands[event.index].is_tested) &&
+                     commands[event.index].work != Judged::Work::none);
+        });
+    return works;
 }
 
 bool is_expected(const Reading& reading, const std::vector<Judged>& commands, std::size_t index) {

@@ -29,6 +29,9 @@ struct Judged {
 // One on which the script just gives up, or does no work after a mishap, counts neither way.
 bool is_doomed(const Reading& reading, const std::vector<Judged>& commands);
 
+// Whether some way gets to a command that works, or may, and that is more than a question.
+bool does_any_work(const Reading& reading, const std::vector<Judged>& commands);
+
 // Whether the command is run if no sound command fails, and files stay as they are.
 bool is_expected(const Reading& reading, const std::vector<Judged>& commands, std::size_t index);
 

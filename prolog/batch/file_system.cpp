@@ -73,6 +73,20 @@ bool has_new_mode(const Shell& shell, const std::string& path) {
             }).empty();
 }
 
+// Scripts ask Python or pip where a package is, and then patch it: `cp fixed.py $SITE/name/`.
+void allow_for_patch(Changes& changes, const Value& path, bool is_one_file) {
+    const std::string name = file_name(path.raw());
+    const bool is_module = name.ends_with(".py") || (!is_one_file && !contains(name, "."));
+    const bool steers_imports = name.ends_with(".pth") || contains(name + '.', ".so.");
+    if (!path.raw().starts_with(Value::gap) || !(is_module || steers_imports)) {
+        return;
+    }
+    changes.may_add_modules = changes.may_change_packages = true;
+    if (steers_imports || contains(path.raw() + '/', "/torch/")) {
+        changes.add_everything();
+    }
+}
+
 // Returns whether it may bear on code.
 bool note_change(Shell& shell, const Value& name, bool is_one_file) {
     const Value path = path_of(shell, name);
@@ -90,6 +104,7 @@ bool note_change(Shell& shell, const Value& name, bool is_one_file) {
     if (path.hint() == Value::Hint::elsewhere) {
         return true;
     }
+    allow_for_patch(shell.changes, path, is_one_file);
     Progress::LastWrite& last = shell.progress->last_write;
     const auto touches = [&](const std::string& other) {
         if (last.path != path.raw()) {
@@ -203,6 +218,7 @@ void note_removal(Shell& shell, const Value& name) {
 }
 
 void note_new_mode(Shell& shell, const Value& name, bool may_add_x) {
+    shell.progress->has_chmod = shell.progress->has_chmod || may_add_x;
     const Value path = path_of(shell, name);
     const std::string known = path.raw().substr(0, path.raw().find(Value::gap));
     const Result<std::string> real =
@@ -245,6 +261,7 @@ Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t 
         return failure(ErrorKind::invalid, "cannot be read as text");
     }
     shell.progress->bytes += text->size() / 8;
+    shell.progress->reading.shell_files.insert(path);
     if (text->size() > limit) {
         return failure(ErrorKind::invalid, "is longer than {} MB", limit >> 20U);
     }

@@ -72,6 +72,22 @@ Values with_first_line(const Shell& shell, const std::string& path, const Values
     return line;
 }
 
+// A redirection makes no file executable.
+bool lacks_chmod(const Shell& shell, const std::string& path) {
+    const Progress& progress = *shell.progress;
+    return shell.files.find(replace_all(path, "/./", "/")) != nullptr && !exists(path) &&
+           !progress.has_chmod && !progress.has_copies && !shell.changes.may_add_files &&
+           !shell.changes.after_python;
+}
+
+// uv puts no pip in a venv, so `pip` is then missing, or installs for the system's Python.
+bool is_stray_pip(const Shell& shell, const std::string& name, const Found& found) {
+    const Value venv = shell.variables.passed_on("VIRTUAL_ENV").value_or("");
+    return is_one_of(name, "pip pip3") && venv.is_known() && program::is_venv(venv.raw()) &&
+           !shell.changes.after_python && !shell.changes.touches_inside(venv.raw()) &&
+           !exists(venv.raw() + "/bin/" + name) && (!found.path || found.path->starts_with("/usr/bin/"));
+}
+
 // A `uv sync` with nothing to do. `uv run --exact` would bring the environment to the same state.
 bool is_idle_sync(const Shell& shell, const Values& words) {
     if (file_name(words[0].raw()) != "uv" || words.size() < 2 || words[1].raw() != "sync" ||
@@ -154,6 +170,9 @@ Shells run_file(Shell shell, const Values& words) {
     const bool has_python = mentions_python(words);
     const Strings interpreter = interpreter_for(shell, name, found);
     const bool is_script = !interpreter.empty() && is_shell(interpreter[0]);
+    if (contains(name, "/") && found.path && lacks_chmod(shell, *found.path)) {
+        note_mistake(shell, Mistake::Kind::not_executable, *found.path, name);
+    }
     // It cannot be run until `chmod` has been, but its #! line tells what will run it then.
     if (found.doubt && contains(name, "/") && !interpreter.empty() &&
         program::is_python_name(file_name(interpreter[0]))) {
@@ -199,6 +218,9 @@ Shells run_file(Shell shell, const Values& words) {
         print(shell, Value::unknown());
         return with_outcome(std::move(shell), std::nullopt);
     }
+    if (is_stray_pip(shell, name, found)) {
+        note_mistake(shell, Mistake::Kind::no_pip, name, name);
+    }
     // The nodes may have it, so what it would install still counts.
     if (!found.path && is_one_of(name, "pip pip3")) {
         program.kind = program::Kind::not_found;
@@ -231,7 +253,11 @@ Shells run_as_things_are(Shell shell, Values words) {
         return run_file(std::move(shell), words);
     }
     Shell child = subshell_of(shell);
+    const Value program = words[0];
     turn_to_originals(child, words);
+    if (words[0] != program && shell.progress->has_chmod) {
+        note_new_mode(child, words[0], true);  // which the copy may have got
+    }
     for (Value& word : words) {
         const bool is_code = &word == words.data() || word.raw().ends_with(".py");
         if (is_code && word.raw().starts_with("../") && is_missing(child.directory)) {

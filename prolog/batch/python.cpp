@@ -52,7 +52,8 @@ void run_pip(Shell& shell, const program::Program& program) {
     };
     if ((program.kind != program::Kind::python && !is_absent) || !is_directory(prefix + "/lib") ||
         std::ranges::any_of(arguments, moves_it) ||
-        std::ranges::any_of(std::array{"PIP_TARGET", "PIP_PREFIX", "PYTHONUSERBASE"}, is_setting)) {
+        std::ranges::any_of(std::array{"PIP_TARGET", "PIP_PREFIX", "PIP_PYTHON", "PYTHONUSERBASE"},
+                            is_setting)) {
         return changes.add_everything();
     }
     // Those of the system go elsewhere under its prefix, or to the user's own folder.
@@ -71,9 +72,23 @@ bool is_absent_command(const program::Program& program) {
            (program::is_python_name(program.name) || program.launcher);
 }
 
+// `python -m pip` in a venv without one, as uv makes them. It is then judged like any other command.
+bool seems_to_lack_pip(const Shell& shell, const program::Program& program) {
+    const std::string prefix = parent_path(parent_path(program.interpreter));
+    const auto has_pip = [&prefix](const std::string& python) {
+        return exists(fmt::format("{}/lib/{}/site-packages/pip", prefix, python));
+    };
+    return program.kind == program::Kind::python && program.target.type == TargetType::module &&
+           program.target.text == "pip" && !program.runner && program::is_venv(prefix) &&
+           !shell.changes.after_python && !shell.changes.may_add_modules &&
+           !shell.changes.touches_inside(prefix + "/lib") &&
+           !contains(read_file(prefix + "/pyvenv.cfg").value_or(""), "site-packages = true") &&
+           std::ranges::none_of(names_in(prefix + "/lib"), has_pip);
+}
+
 // Returns whether the command is one that installs.
 bool installs(Shell& shell, const Values& words, const program::Program& program) {
-    if (is_absent_command(program)) {
+    if (is_absent_command(program) || seems_to_lack_pip(shell, program)) {
         return false;
     }
     const std::string tool = to_lower(program::tool_name(program.target));

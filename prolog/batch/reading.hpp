@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -88,6 +89,7 @@ struct Mistake {
         folder,          // of `cd`
         output_folder,   // of a redirection
         unset_variable,  // under `set -u`
+        no_pip,          // in the active venv, for `pip`
         no_conda,        // in this shell, for `conda activate`
         no_bash,         // for a command that only bash has
     };
@@ -127,9 +129,10 @@ struct Reading {
     std::vector<Mistake> mistakes;
     std::vector<OtherProgram> other_programs;  // but for those of a step, which is prepared anew
     std::vector<Event> events;
-    Environment environment_at_stop;  // at the last line that is unjudged, as far as it was known
-    bool stopped_at_preview = false;  // by an Effect that is unknown
-    Strings places;                   // the files and folders whose content or absence the reading rests on
+    Environment environment_at_stop;    // at the last line that is unjudged, as far as it was known
+    bool stopped_at_preview = false;    // by an Effect that is unknown
+    Strings places;                     // the files and folders whose content or absence the reading rests on
+    std::set<std::string> shell_files;  // that were read as part of the script
 
     bool sets_limits = false;  // by `ulimit`
 

@@ -153,6 +153,7 @@ struct Progress {
     std::set<std::string> new_folders;
     std::set<std::string> new_modes;  // real paths that chmod may make executable, with all below them
     bool has_copies = false;
+    bool has_chmod = false;  // that may make something executable, also a file that is not there yet
     // Each way asks the same in turn: whether writing `path` changes a file whose text is kept.
     struct LastWrite {
         std::string path;

@@ -15,7 +15,8 @@ Combined combine(const std::vector<Findings>& parts, const Policy& policy, Samen
             if (same == found.end()) {
                 found.push_back(finding);
                 all.sources.emplace_back();
-            } else if (finding.is_grave() && !same->is_grave()) {
+            } else if ((finding.is_grave() && !same->is_grave()) ||
+                       (finding.is_fault() && !same->is_fault())) {
                 *same = finding;
             }
             all.sources[index].push_back(part);

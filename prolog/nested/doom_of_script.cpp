@@ -58,8 +58,8 @@ batch::Judged judge(Findings& own, const Job& command, EarlierLines& earlier) {
                  at_line(command.line.place, finding.summary + ", but an earlier command may make it")});
             continue;
         }
-        if (finding.is_grave() && earlier.may_change_environment(command)) {
-            finding.cast_doubt("an earlier program may install packages, or rewrite the script's settings");
+        if (finding.is_grave() && earlier.may_mend(finding, command)) {
+            finding.cast_doubt("an earlier program may install packages, or rewrite code or settings");
         } else if (may_come || command.program.interactive) {
             finding.cast_doubt(may_come ? "an earlier command may make it" : "the command is interactive");
         }
@@ -89,6 +89,15 @@ std::vector<bool> culprits(const batch::Reading& reading, const std::vector<batc
                         (batch::is_doomed(reading, alone) || !batch::is_doomed(reading, without));
     }
     return std::ranges::count(blamed, true) > 0 ? blamed : std::vector<bool>(all.size(), true);
+}
+
+// As with `python -c 'import x' && python train.py`.
+bool keeps_from_work(const batch::Reading& reading, std::vector<batch::Judged> judged, std::size_t index) {
+    if (batch::does_any_work(reading, judged)) {
+        return false;
+    }
+    judged[index].fault = Fault::none;
+    return batch::does_any_work(reading, judged);
 }
 
 // Empty if it could not, were that command to fail.
@@ -197,8 +206,9 @@ Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
         if (of_each[index].found.empty()) {
             continue;
         }
-        // A question that the script asks may have any answer.
-        const bool is_question = line.is_tested && is_snippet(job.commands[index]);
+        // A question that the script asks may have any answer, unless that leaves it nothing to do.
+        const bool is_question = line.is_tested && is_snippet(job.commands[index]) &&
+                                 !keeps_from_work(reading, judged, line.index);
         if (!blamed[line.index] && (is_question || !batch::is_expected(reading, judged, line.index))) {
             of_each[index].found.clear();
         }

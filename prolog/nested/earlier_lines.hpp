@@ -17,8 +17,8 @@ class EarlierLines {
 
     // The file or the module that is missing.
     bool may_make(const Finding& finding, const Job& command);
-    // By a Python program that runs an installer, or rewrites a file that the script sources.
-    bool may_change_environment(const Job& command);
+    // Any other fault, by a Python program that installs, unpacks, or rewrites code or the script's settings.
+    bool may_mend(const Finding& finding, const Job& command);
 
   private:
     // Whether a Python program that works and `fits` may run before it. Null is one that is not judged.

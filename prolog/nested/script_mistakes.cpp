@@ -38,7 +38,7 @@ const Check batch_file({
     .needs = Needs::command,
     .is_before_python = true,
     .text = R"(
-A line of the script sources or runs a file that does not exist, such as a venv's `bin/activate`, or runs one that is not executable. The job is refused if the script then ends with no work done. Otherwise this is a warning.
+A line of the script sources or runs a file that does not exist, such as a venv's `bin/activate`, or runs one that is not executable, or runs `pip` in a venv that has none. The job is refused if the script then ends with no work done. Otherwise this is a warning.
 
 Correct the path. A relative one starts from the folder in which you submit, and not from the script's.)",
 });
@@ -201,6 +201,14 @@ Finding finding_of(const Mistake& mistake) {
             return absent_path(batch_folder, mistake, "folder", "cd ");
         case Mistake::Kind::unset_variable:
             return unset_variable(mistake);
+        case Mistake::Kind::no_pip:
+            return {batch_file,
+                    Basis::suspicion,
+                    fmt::format("the active venv has no `{}`, so the line finds none, or the system's",
+                                mistake.name),
+                    {},
+                    {{"uv pip ...", false, "in its place, if uv made the venv"},
+                     {"python -m ensurepip --default-pip", false, "once, with the venv active"}}};
         case Mistake::Kind::no_conda:
             return {
                 batch_shell,

@@ -37,6 +37,9 @@ test_batch = cases(
     Case("error batch.file", {"lines": "exec project/venv/pyvenv.cfg"}, SOUND, fix="chmod +x"),
     Case("error batch.file", {"lines": "set -e\nRUN='A=1 python3 -V'; $RUN"}, SOUND, fix="env NAME=VALUE"),
     Case("error batch.file", {"lines": "srun A=1 python3 -V || exit"}, SOUND, fix="env NAME=VALUE"),
+    Case("warning batch.file", {"lines": "echo '#!/bin/sh' >new.sh; ./new.sh"},
+         {"lines": "echo '#!/bin/sh' >new.sh; chmod +x new.sh; ./new.sh"}, fix="chmod +x"),
+    Case("warning batch.file", {"lines": ". project/venv/bin/activate; pip list"}, SOUND, fix="uv pip"),
     Case("warning batch.folder", {"lines": "cd porject"}, SOUND, fix="/project"),
     Case("error batch.folder", {"lines": "set -e\npython3 -V >out 2>logs/$SLURM_JOB_ID.txt"},
          {"lines": "set -e\nmkdir logs\npython3 -V >logs/$SLURM_JOB_ID.txt"}, fix="/logs"),
@@ -94,6 +97,10 @@ def test_slurm_may_make_the_folder_of_the_jobs_own_log(host, modules):
 
 def test_a_question_that_the_script_asks_may_have_any_answer(host, modules):
     assert judge(host, modules, "python3 -c 'import absent' || echo without").verdict == "pass"
+
+
+def test_a_question_whose_answer_leaves_nothing_to_do_is_spoken_of(host, modules):
+    assert "warning script.import" in judge(host, modules, "python3 -c 'import absent' || exit 0").said
 
 
 @pytest.mark.parametrize("between", ["", "conda activate llm; conda deactivate"])

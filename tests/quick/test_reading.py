@@ -92,17 +92,38 @@ def test_a_well_known_package_comes_only_from_a_program_that_can_install(host, m
 
 
 @pytest.mark.parametrize("earlier, is_refused", [
-    ("print('pip install torch')", True), ("import os\nos.system('date')", True),
+    ("print('pip install torch')", True), ("import os\nos.system('make')", False),
     ("import torch, os\nos.system('pip install tqdm')", True),
     ("import os\nos.system('pip3 -q install -r requirements.txt')", False),
-    ("import subprocess\nsubprocess.run(['uv', 'sync'])", False), ("open('settings.sh', 'w')", False)])
+    ("import subprocess\nsubprocess.run(['uv', 'sync'])", False), ("open('settings', 'w')", False)])
 def test_a_program_that_works_may_install_torch_or_rewrite_settings(host, earlier, is_refused):
     python, _ = venv(host)
     host.write("prepare.py", earlier + "\n")
-    host.write("settings.sh", f"PYTHON={python}\n")
+    host.write("settings", f"PYTHON={python}\n")
     host.write("train.py", "import torch\n")
-    job = read(host, f"{python} prepare.py\n. ./settings.sh\n$PYTHON train.py").job
-    assert (job.code == 78) == is_refused, job
+    said = read(host, f"{python} prepare.py\n. ./settings\n$PYTHON train.py").said
+    assert f"{'error' if is_refused else 'warning'} python.no-torch" in said
+
+
+@pytest.mark.parametrize("earlier, folder, code, said", [
+    ("import shutil", "new", "import torch", "warning python.no-torch"),
+    ("import shutil", ".", "import torch", "error python.no-torch"),
+    ("import json", "new", "import torch", "error python.no-torch"),
+    ("suffix = '.py'", ".", "print 1", "warning script.syntax"),
+    ("import json", ".", "print 1", "error script.syntax")])
+def test_a_program_that_works_may_unpack_an_environment_or_rewrite_code(host, earlier, folder, code, said):
+    python, _ = venv(host)
+    host.write("prepare.py", earlier + "\n")
+    host.write("train.py", code + "\n")
+    assert said in read(host, f"{python} prepare.py\nPATH={folder}:$PATH {python} train.py").said
+
+
+@pytest.mark.parametrize("between, said", [(";", "error"), ("||", "warning")])
+def test_only_a_script_that_looks_at_a_launcher_may_fall_back_on_plain_python(host, between, said):
+    python, _ = venv(host)
+    host.write("train.py", "")
+    lines = f"PATH={python.parent}\ntorchrun train.py {between} python train.py"
+    assert f"{said} python.not-found" in read(host, lines).said
 
 
 @pytest.mark.parametrize("line, is_refused", [

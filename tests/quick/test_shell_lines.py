@@ -7,6 +7,7 @@ from support.files import call, write
 from support.manual import check
 
 WORKED = "trained"
+SITE = "$($BARE -c 'import sys; print(sys.path[-1])')"
 
 WORKING = [
     'tar cf code.tar train.py; mkdir -p run; cd run; '
@@ -28,6 +29,9 @@ WORKING = [
     "echo '[ -d has ] && PATH=$PWD/has/bin:$PATH' >>lacks/bin/activate; "
     ". lacks/bin/activate; python train.py",
     "$GOOD train.py; cd absent",
+    ". has/bin/activate; cp direct.py train.py $TMPDIR/; chmod +x $TMPDIR/direct.py; $TMPDIR/direct.py",
+    f"touch extra.py; cp extra.py {SITE}/kit/; $BARE -c 'import kit.extra; print(\"{WORKED}\")'",
+    f"ls -d $PWD/has/lib/*/site-packages >{SITE}/more.pth; $BARE train.py",
     ". has/bin/activate; chmod +x direct.py; ./direct.py",
     ". lacks/bin/activate; sed -i \"1c#!$GOOD\" direct.py; chmod +x direct.py; ./direct.py",
 ]
@@ -46,6 +50,10 @@ DOOMED = [
     "$BARE train.py; status=$?; echo done; exit $status",
     "source absent/bin/activate; $BARE train.py",
     "lacks/bin/console",
+    ". has/bin/activate; cp direct.py train.py $TMPDIR/; $TMPDIR/direct.py",
+    f"echo done >{SITE}/job.log; $BARE train.py",
+    "set -e; $GOOD -m pip freeze; $GOOD train.py",
+    "$BARE -m pip list; $BARE train.py",
     ". lacks/bin/activate; chmod +x direct.py; ./direct.py",
     "$BARE -m cProfile -o profile train.py",
     "while read -r line; do $BARE train.py; done <train.py",
@@ -56,6 +64,7 @@ def verdict_and_truth(host, lines):
     for name in ("has", "lacks"):
         call("/usr/bin/python3", "-m", "venv", "--without-pip", host.work / name)
     write(site_packages(host.work / "has") / "six.py", "")
+    write(site_packages(host.work / "lacks") / "kit/__init__.py", "")
     host.write("lacks/bin/console", f"#!{host.work}/lacks/bin/python\nimport six\n", 0o755)
     host.write("train.py", f"import six\nprint('{WORKED}')\n")
     host.write("direct.py", "#!/usr/bin/env python\nimport train\n")
