@@ -78,6 +78,7 @@ unsigned effect_of_run(const Event& event, const Judged& judged, bool is_tested)
     if (judged.fault == Judged::Fault::none) {
         return judged.work == Judged::Work::torch   ? did_torch
                : judged.work == Judged::Work::plain ? did_work
+               : judged.imports_torch && !is_tested ? did_chore
                                                     : 0U;
     }
     if (judged.fault == Judged::Fault::fails && event.kind == Event::Kind::works) {

@@ -20,9 +20,10 @@ struct Judged {
     };
     Fault fault = Fault::none;
     Work work = Work::torch;
-    bool is_snippet = false;   // code on the command line: a banner, or a question that the script asks
-    bool is_launcher = false;  // so only other work with torch can stand in for it
-    bool is_viewer = false;    // so it makes nothing that a later command could import
+    bool is_snippet = false;     // code on the command line: a banner, or a question that the script asks
+    bool is_launcher = false;    // so only other work with torch can stand in for it
+    bool is_viewer = false;      // so it makes nothing that a later command could import
+    bool imports_torch = false;  // so even what it prints may be what the job is for
 };
 
 // A way is doomed if a faulty command is on it, and either the script fails or nothing else does the work.

@@ -41,7 +41,8 @@ batch::Judged judge(Findings& own, const Job& command, EarlierLines& earlier) {
                     : Work::plain,
         .is_snippet = is_snippet(command),
         .is_launcher = command.program.launcher.has_value(),
-        .is_viewer = program::tool_name(command.program.target) == "tensorboard"};
+        .is_viewer = program::tool_name(command.program.target) == "tensorboard",
+        .imports_torch = command.interpreter && command.interpreter->script.import_of("torch") != nullptr};
 
     for (Finding& finding : std::exchange(own.found, {})) {
         const bool may_come = earlier.may_make(finding, command);

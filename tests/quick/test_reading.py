@@ -118,6 +118,14 @@ def test_a_program_that_works_may_unpack_an_environment_or_rewrite_code(host, ea
     assert said in read(host, f"{python} prepare.py\nPATH={folder}:$PATH {python} train.py").said
 
 
+@pytest.mark.parametrize("module, said", [("torch", "warning"), ("sys", "error")])
+def test_a_report_on_torch_may_be_all_that_a_job_is_for(host, module, said):
+    python, site = venv(host)
+    tiny_torch(site)
+    lines = f"{python} -c 'import {module}; print(1)'\n{python} -c 'import absent_package'\necho done"
+    assert f"{said} script.import" in read(host, lines).said
+
+
 @pytest.mark.parametrize("between, said", [(";", "error"), ("||", "warning")])
 def test_only_a_script_that_looks_at_a_launcher_may_fall_back_on_plain_python(host, between, said):
     python, _ = venv(host)
