@@ -158,7 +158,13 @@ bool does_any_work(const Reading& reading, const std::vector<Judged>& commands) 
 
 bool is_expected(const Reading& reading, const std::vector<Judged>& commands, std::size_t index) {
     bool is_met = false;
-    const auto adds = [&](const Event& event) {
+    // Otherwise what the answer rules out is what the job was for.
+    const bool heeds_answers = does_any_work(reading, commands);
+    const auto adds = [&](const Event& event) -> unsigned {
+        if (heeds_answers && event.kind == Event::Kind::works && commands[event.index].is_snippet &&
+            commands[event.index].fault == Judged::Fault::fails && reading.commands[event.index].is_tested) {
+            return impossible;
+        }
         const bool is_sound =
             event.kind == Event::Kind::fails && commands[event.index].fault != Judged::Fault::fails;
         return is_sound || event.kind == Event::Kind::mishap || event.kind == Event::Kind::arrival

@@ -33,7 +33,8 @@ bool is_doomed(const Reading& reading, const std::vector<Judged>& commands);
 // Whether some way gets to a command that works, or may, and that is more than a question.
 bool does_any_work(const Reading& reading, const std::vector<Judged>& commands);
 
-// Whether the command is run if no sound command fails, and files stay as they are.
+// Whether the command is run if no sound command fails, questions get their answers, and files stay as they
+// are.
 bool is_expected(const Reading& reading, const std::vector<Judged>& commands, std::size_t index);
 
 // Whether the script may end well without it.

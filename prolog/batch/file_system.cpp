@@ -78,7 +78,7 @@ void allow_for_patch(Changes& changes, const Value& path, bool is_one_file) {
     const std::string name = file_name(path.raw());
     const bool is_module = name.ends_with(".py") || (!is_one_file && !contains(name, "."));
     const bool steers_imports = name.ends_with(".pth") || contains(name + '.', ".so.");
-    if (!path.raw().starts_with(Value::gap) || !(is_module || steers_imports)) {
+    if (!path.raw().starts_with(std::string{Value::gap, '/'}) || !(is_module || steers_imports)) {
         return;
     }
     changes.may_add_modules = changes.may_change_packages = true;
@@ -217,8 +217,11 @@ void note_removal(Shell& shell, const Value& name) {
         (!name.is_known() && path_of(shell, name).hint() != Value::Hint::elsewhere);
 }
 
-void note_new_mode(Shell& shell, const Value& name, bool may_add_x) {
-    shell.progress->has_chmod = shell.progress->has_chmod || may_add_x;
+void note_new_mode(Shell& shell, const Value& name, bool may_add_x, bool is_recursive) {
+    if (const std::string last = file_name(name.raw()); may_add_x) {
+        const bool is_plain = last.find_first_of(std::string{Value::gap, '*', '?', '['}) == std::string::npos;
+        shell.progress->names_with_new_mode.insert(is_plain && !is_recursive ? last : "");
+    }
     const Value path = path_of(shell, name);
     const std::string known = path.raw().substr(0, path.raw().find(Value::gap));
     const Result<std::string> real =
@@ -235,6 +238,11 @@ void note_new_mode(Shell& shell, const Value& name, bool may_add_x) {
     if (access(real->c_str(), is_directory(*real) ? R_OK | X_OK : R_OK) != 0) {
         note_write(shell, name);
     }
+}
+
+bool may_get_new_mode(const Shell& shell, const std::string& path) {
+    const std::set<std::string>& names = shell.progress->names_with_new_mode;
+    return names.contains("") || names.contains(file_name(path));
 }
 
 void note_write(Shell& shell, const Value& name, bool is_one_file, const Value& origin) {

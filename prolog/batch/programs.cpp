@@ -74,18 +74,8 @@ Values with_first_line(const Shell& shell, const std::string& path, const Values
 
 // A redirection makes no file executable.
 bool lacks_chmod(const Shell& shell, const std::string& path) {
-    const Progress& progress = *shell.progress;
-    return shell.files.find(replace_all(path, "/./", "/")) != nullptr && !exists(path) &&
-           !progress.has_chmod && !progress.has_copies && !shell.changes.may_add_files &&
-           !shell.changes.after_python;
-}
-
-// uv puts no pip in a venv, so `pip` is then missing, or installs for the system's Python.
-bool is_stray_pip(const Shell& shell, const std::string& name, const Found& found) {
-    const Value venv = shell.variables.passed_on("VIRTUAL_ENV").value_or("");
-    return is_one_of(name, "pip pip3") && venv.is_known() && program::is_venv(venv.raw()) &&
-           !shell.changes.after_python && !shell.changes.touches_inside(venv.raw()) &&
-           !exists(venv.raw() + "/bin/" + name) && (!found.path || found.path->starts_with("/usr/bin/"));
+    return shell.files.find(replace_all(path, "/./", "/")) != nullptr && !is_executable_file(path) &&
+           !may_get_new_mode(shell, path) && !shell.changes.may_add_files;
 }
 
 // A `uv sync` with nothing to do. `uv run --exact` would bring the environment to the same state.
@@ -218,9 +208,6 @@ Shells run_file(Shell shell, const Values& words) {
         print(shell, Value::unknown());
         return with_outcome(std::move(shell), std::nullopt);
     }
-    if (is_stray_pip(shell, name, found)) {
-        note_mistake(shell, Mistake::Kind::no_pip, name, name);
-    }
     // The nodes may have it, so what it would install still counts.
     if (!found.path && is_one_of(name, "pip pip3")) {
         program.kind = program::Kind::not_found;
@@ -255,7 +242,7 @@ Shells run_as_things_are(Shell shell, Values words) {
     Shell child = subshell_of(shell);
     const Value program = words[0];
     turn_to_originals(child, words);
-    if (words[0] != program && shell.progress->has_chmod) {
+    if (words[0] != program && may_get_new_mode(shell, program.raw())) {
         note_new_mode(child, words[0], true);  // which the copy may have got
     }
     for (Value& word : words) {

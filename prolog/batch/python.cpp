@@ -1,70 +1,16 @@
 // Python's command lines: those that install, those that cannot be judged, and those that are handed on.
 #include <algorithm>
-#include <array>
 
 #include "batch/file_system.hpp"
 #include "batch/shell.hpp"
 #include "core/files.hpp"
 #include "program/own_run.hpp"
 #include "program/python_line.hpp"
-#include "program/well_known.hpp"
 
 namespace torch_env::batch {
 namespace {
 
 using TargetType = program::Target::Type;
-
-void run_pip(Shell& shell, const program::Program& program) {
-    const Strings& arguments = program.target.arguments;
-    const auto is_option = [](const std::string& word) { return word.starts_with('-'); };
-    const auto verb = std::ranges::find_if_not(arguments, is_option);
-    if (verb == arguments.end() || is_one_of(*verb, "list freeze show check config cache debug index")) {
-        return;
-    }
-    const auto leaves_torch = [](const std::string& word) {
-        const std::string name = replace_all(to_lower(word.substr(0, word.find_first_of("=<>~!"))), "_", "-");
-        return program::is_known_without_torch(name) ||
-               is_one_of(word,
-                         "install -U --upgrade -q -qq --quiet --user --no-index --no-cache-dir --no-deps "
-                         "--force-reinstall --no-warn-script-location --disable-pip-version-check");
-    };
-    // pip itself needs no other package.
-    const auto is_other = [&](const std::string& word) {
-        return is_option(word) ? !leaves_torch(word) : !is_one_of(word, "install pip");
-    };
-    if (*verb == "install" && std::ranges::none_of(arguments, is_other)) {
-        return;
-    }
-    Changes& changes = shell.changes;
-    changes.may_change_data = changes.may_add_modules = changes.may_change_packages = true;
-    if (*verb == "install" && std::ranges::all_of(arguments, leaves_torch)) {
-        return;
-    }
-    // One that this host lacks can only be the system's, on the nodes.
-    const bool is_absent = program.kind == program::Kind::not_found && !contains(program.name, "/");
-    const std::string prefix = is_absent ? "/usr" : parent_path(parent_path(program.interpreter));
-    const auto moves_it = [](const std::string& word) {
-        return word.starts_with("-t") ||
-               is_one_of(word.substr(0, word.find('=')), "--target --prefix --root --python");
-    };
-    const auto is_setting = [&shell](const char* name) {
-        return shell.variables.passed_on(name).has_value();
-    };
-    if ((program.kind != program::Kind::python && !is_absent) || !is_directory(prefix + "/lib") ||
-        std::ranges::any_of(arguments, moves_it) ||
-        std::ranges::any_of(std::array{"PIP_TARGET", "PIP_PREFIX", "PIP_PYTHON", "PYTHONUSERBASE"},
-                            is_setting)) {
-        return changes.add_everything();
-    }
-    // Those of the system go elsewhere under its prefix, or to the user's own folder.
-    changes.may_add_files = true;
-    for (const char* folder : {"/lib", "/bin", "/local"}) {
-        changes.add_packages(prefix + folder);
-    }
-    if (!exists(prefix + "/pyvenv.cfg") || contains(arguments, "--user")) {
-        changes.add_packages(shell.variables.value("HOME") + "/.local");
-    }
-}
 
 // It fails, whatever it is asked and in whichever folder.
 bool is_absent_command(const program::Program& program) {
@@ -72,23 +18,9 @@ bool is_absent_command(const program::Program& program) {
            (program::is_python_name(program.name) || program.launcher);
 }
 
-// `python -m pip` in a venv without one, as uv makes them. It is then judged like any other command.
-bool seems_to_lack_pip(const Shell& shell, const program::Program& program) {
-    const std::string prefix = parent_path(parent_path(program.interpreter));
-    const auto has_pip = [&prefix](const std::string& python) {
-        return exists(fmt::format("{}/lib/{}/site-packages/pip", prefix, python));
-    };
-    return program.kind == program::Kind::python && program.target.type == TargetType::module &&
-           program.target.text == "pip" && !program.runner && program::is_venv(prefix) &&
-           !shell.changes.after_python && !shell.changes.may_add_modules &&
-           !shell.changes.touches_inside(prefix + "/lib") &&
-           !contains(read_file(prefix + "/pyvenv.cfg").value_or(""), "site-packages = true") &&
-           std::ranges::none_of(names_in(prefix + "/lib"), has_pip);
-}
-
 // Returns whether the command is one that installs.
 bool installs(Shell& shell, const Values& words, const program::Program& program) {
-    if (is_absent_command(program) || seems_to_lack_pip(shell, program)) {
+    if (is_absent_command(program)) {
         return false;
     }
     const std::string tool = to_lower(program::tool_name(program.target));
@@ -102,7 +34,7 @@ bool installs(Shell& shell, const Values& words, const program::Program& program
             const Value path = path_of(shell, word);
             note_write(shell, word.raw().starts_with('-') || is_executable_file(path.raw()) ? Value() : word);
         }
-    } else if (has_file && (is_installer(tool) || is_one_of(tool, "build ensurepip setup.py") ||
+    } else if (has_file && (is_installer(tool) || is_one_of(tool, "build ensurepip get-pip.py setup.py") ||
                             tool.starts_with("install"))) {
         shell.changes.add_everything();
     } else {

@@ -89,7 +89,7 @@ struct Mistake {
         folder,          // of `cd`
         output_folder,   // of a redirection
         unset_variable,  // under `set -u`
-        no_pip,          // in the active venv, for `pip`
+        no_pip,          // in the venv whose pip the line runs
         no_conda,        // in this shell, for `conda activate`
         no_bash,         // for a command that only bash has
     };

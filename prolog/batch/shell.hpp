@@ -152,8 +152,9 @@ struct Progress {
     std::set<std::pair<std::string, std::string>> writes;
     std::set<std::string> new_folders;
     std::set<std::string> new_modes;  // real paths that chmod may make executable, with all below them
+    // The same by their last part, for files that are not there yet. An empty one stands for any.
+    std::set<std::string> names_with_new_mode;
     bool has_copies = false;
-    bool has_chmod = false;  // that may make something executable, also a file that is not there yet
     // Each way asks the same in turn: whether writing `path` changes a file whose text is kept.
     struct LastWrite {
         std::string path;
@@ -389,7 +390,8 @@ Found find_on_path(const Shell& shell, const std::string& name);
 Value find_sourced(const Shell& shell, const Value& name);
 void note_write(Shell& shell, const Value& name, bool is_one_file = false, const Value& origin = {});
 void note_removal(Shell& shell, const Value& name);
-void note_new_mode(Shell& shell, const Value& name, bool may_add_x);
+void note_new_mode(Shell& shell, const Value& name, bool may_add_x, bool is_recursive = false);
+bool may_get_new_mode(const Shell& shell, const std::string& path);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
 // Whether the file may have come by the time that the line runs, though it is missing now.
 bool may_be_made(const Shell& shell, const std::string& path);
@@ -427,6 +429,9 @@ std::optional<Value> removed_by_find(const Values& words);
 std::optional<std::string> program_of_xargs(const Values& words);
 // An everyday program with an option that writes, or one that runs only such programs.
 bool is_chore(const Values& words);
+
+// pip.cpp
+void run_pip(Shell& shell, const program::Program& program);
 
 // steps.cpp
 Shells run_step(const Shell& shell, const Values& words);

@@ -225,9 +225,9 @@ void write(Shell& shell, const std::string& name, const Values& words) {
         } else if (name == "chmod") {
             const bool has_x =
                 operands_of(words)[0].raw().find_first_not_of("ugoarwst+-=,") != std::string::npos;
-            const bool is_folder_alone =
-                path.is_known() && is_directory(path.raw()) && !has_option(words, 'R', "--recursive");
-            note_new_mode(shell, operand, has_x && !is_folder_alone);
+            const bool is_recursive = has_option(words, 'R', "--recursive");
+            const bool is_folder_alone = path.is_known() && is_directory(path.raw()) && !is_recursive;
+            note_new_mode(shell, operand, has_x && !is_folder_alone, is_recursive);
         } else if (!name.starts_with("ch")) {
             // What sed edits may be code, whatever its name.
             note_write(shell, operand, name != "sed");

@@ -110,9 +110,7 @@ bool may_install(const Job& command) {
              .empty()) {
         return true;
     }
-    // An installer that is missing installs nothing.
     return command.interpreter && command.interpreter->script.manages_packages &&
-           command.interpreter->script.problems.empty() &&
            command.program.target.type != program::Target::Type::nothing && !describes_environment(command);
 }
 

@@ -204,8 +204,7 @@ Finding finding_of(const Mistake& mistake) {
         case Mistake::Kind::no_pip:
             return {batch_file,
                     Basis::suspicion,
-                    fmt::format("the active venv has no `{}`, so the line finds none, or the system's",
-                                mistake.name),
+                    "the venv has no pip, so the line fails, or runs the system's pip",
                     {},
                     {{"uv pip ...", false, "in its place, if uv made the venv"},
                      {"python -m ensurepip --default-pip", false, "once, with the venv active"}}};

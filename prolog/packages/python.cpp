@@ -78,7 +78,7 @@ Finding no_torch(const PythonFacts& facts) {
             finding.evidence.push_back({"needed_by", surest->required_by});
         }
     }
-    suggest_active_environment(facts, finding);
+    suggest_active_environment(facts, {"torch"}, finding);
     if (finding.basis != Basis::advice) {
         suggest_environment_at_hand(facts, program::modules_needed(interpreter), finding);
     }
@@ -129,7 +129,7 @@ Findings foreign_launcher(const ProgramFacts& facts, const Interpreter& interpre
         fmt::format("{} belongs to another Python than the active environment, and so will its workers",
                     program.name),
         {{"launcher", program.path}, interpreter_evidence(interpreter)}};
-    suggest_active_environment(facts, finding);
+    suggest_active_environment(facts, {}, finding);
     return finding.fixes.empty() ? Findings{} : Findings{{finding}};
 }
 
@@ -151,7 +151,7 @@ const Inspection<PythonFacts> of_python(python_no_torch, check_python);
 
 }  // namespace
 
-void suggest_active_environment(const ProgramFacts& facts, Finding& finding) {
+void suggest_active_environment(const ProgramFacts& facts, const Strings& missing, Finding& finding) {
     const program::Program& program = facts.program;
     const auto active =
         program::other_active_environment(*facts.interpreter, program.environment(facts.environment));
@@ -159,6 +159,9 @@ void suggest_active_environment(const ProgramFacts& facts, Finding& finding) {
         return;
     }
     finding.evidence.push_back({"activated", fmt::format("{}  ({})", active->prefix, active->variable)});
+    if (!program::has_modules(active->prefix, missing)) {
+        return;
+    }
     // Only the words that change: the arguments may hold a token.
     std::string command = program::path_word(active->python);
     std::string replaced = file_name(program.name);

@@ -240,7 +240,7 @@ Finding missing_imports(const std::vector<Problem>& problems, const PythonFacts&
         finding.evidence.push_back({"also_missing", replace_all(join(others, ", "), ":", ".")});
     }
     explain_absence(first, interpreter, facts.data, finding);
-    suggest_active_environment(facts, finding);
+    suggest_active_environment(facts, {first.subject.substr(0, first.subject.find_first_of(".:"))}, finding);
     suggest_environment_at_hand(facts, program::modules_needed(interpreter), finding);
     if (!requirements.empty()) {
         finding.fixes.push_back({program::pip_install_command(interpreter, {requirements}), false,

@@ -22,16 +22,6 @@ std::string script_folder_of(const Program& program) {
                                                : program.directory;
 }
 
-// An editable install shows only as its metadata.
-bool has_modules(const std::string& prefix, Strings modules) {
-    for (const std::string& site : site_folders(prefix)) {
-        for (const std::string& name : names_in(site)) {
-            std::erase(modules, name.substr(0, name.find_first_of(".-")));
-        }
-    }
-    return modules.empty();
-}
-
 // `conda activate` alone fails in a batch script, whose shell has not read conda's functions.
 std::string conda_activation(const std::string& prefix, Strings roots, const Environment& environment) {
     std::string activate = "conda activate " + path_word(prefix);
@@ -88,6 +78,16 @@ std::optional<ActiveEnvironment> other_active_environment(const Interpreter& int
         return std::nullopt;
     }
     return ActiveEnvironment{variable, prefix, python};
+}
+
+// An editable install shows only as its metadata.
+bool has_modules(const std::string& prefix, Strings modules) {
+    for (const std::string& site : site_folders(prefix)) {
+        for (const std::string& name : names_in(site)) {
+            std::erase(modules, name.substr(0, name.find_first_of(".-")));
+        }
+    }
+    return modules.empty();
 }
 
 bool finds_nvcc(const Environment& environment) {

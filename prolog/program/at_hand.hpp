@@ -18,6 +18,9 @@ struct ActiveEnvironment {
 std::optional<ActiveEnvironment> other_active_environment(const Interpreter& interpreter,
                                                           const Environment& environment);
 
+// Whether the environment at `prefix` has all of these top-level modules.
+bool has_modules(const std::string& prefix, Strings modules);
+
 // Looks where torch.utils.cpp_extension looks.
 bool finds_nvcc(const Environment& environment);
 

@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "job/command_text.hpp"
 #include "nested/script_commands.hpp"
+#include "program/python_line.hpp"
 #include "program/shebang.hpp"
 
 namespace torch_env::submission {
@@ -35,6 +36,19 @@ std::string_view remedy_for(batch::Unjudged::Reason reason, const Request& reque
         default:
             return "start Python on a line of its own, or under a plain srun";
     }
+}
+
+// An installed tool that does not use torch itself, and so may be there to run the script that it is handed.
+bool hands_script_on(const Job& command) {
+    const program::Target& target = command.program.target;
+    const program::Interpreter* const python = command.working_interpreter();
+    const bool is_tool = target.type == program::Target::Type::module ||
+                         (target.type == program::Target::Type::script && !target.text.ends_with(".py"));
+    const auto is_script = [&command](const std::string& word) {
+        return word.ends_with(".py") && exists(join_path(command.program.directory, word));
+    };
+    return is_tool && !command.program.launcher && python != nullptr && !python->script.manages_packages &&
+           python->script.import_of("torch") == nullptr && std::ranges::any_of(target.arguments, is_script);
 }
 
 }  // namespace
@@ -70,6 +84,12 @@ std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps
         gaps.push_back(to_be_told("script", command.line.place,
                                   fmt::format("what {} starts is not known to be Python", launcher->name),
                                   "give it a module, or a file whose name ends in .py"));
+    }
+    if (hands_script_on(command)) {
+        gaps.push_back(to_be_told("script", command.line.place,
+                                  fmt::format("the script that {} is handed is not read",
+                                              program::tool_name(command.program.target)),
+                                  "run `torch-env check -- python SCRIPT`"));
     }
     return gaps;
 }

@@ -118,6 +118,9 @@ def test_silence_means_that_the_jobs_python_was_judged(cluster, project):
     launch = ".venv/bin/python -m accelerate.commands.launch"
     assert_silent(offer(cluster, wrap=f"{launch} x.py"))
     assert_told(offer(cluster, wrap=f"{launch} x"), "script", "line 2", "ends in .py")
+    write(site_packages(cluster.work / ".venv") / "meter.py", "")
+    assert_told(offer(cluster, wrap=".venv/bin/python -m meter x.py"), "script", "line 2", "meter is handed")
+    assert_silent(offer(cluster, wrap=".venv/bin/python -m meter --out new.py"))
 
 
 def test_a_packages_command_needs_its_environment(cluster, project):

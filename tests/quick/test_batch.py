@@ -40,6 +40,8 @@ test_batch = cases(
     Case("warning batch.file", {"lines": "echo '#!/bin/sh' >new.sh; ./new.sh"},
          {"lines": "echo '#!/bin/sh' >new.sh; chmod +x new.sh; ./new.sh"}, fix="chmod +x"),
     Case("warning batch.file", {"lines": ". project/venv/bin/activate; pip list"}, SOUND, fix="uv pip"),
+    Case("warning batch.file", {"lines": "project/venv/bin/python -m pip freeze"},
+         {"lines": "project/venv/bin/python -m pip freeze || true"}, fix="uv pip"),
     Case("warning batch.folder", {"lines": "cd porject"}, SOUND, fix="/project"),
     Case("error batch.folder", {"lines": "set -e\npython3 -V >out 2>logs/$SLURM_JOB_ID.txt"},
          {"lines": "set -e\nmkdir logs\npython3 -V >logs/$SLURM_JOB_ID.txt"}, fix="/logs"),
@@ -101,6 +103,13 @@ def test_a_question_that_the_script_asks_may_have_any_answer(host, modules):
 
 def test_a_question_whose_answer_leaves_nothing_to_do_is_spoken_of(host, modules):
     assert "warning script.import" in judge(host, modules, "python3 -c 'import absent' || exit 0").said
+
+
+def test_nothing_is_said_of_a_way_that_the_answer_rules_out(host, modules):
+    write(bare_venv(host.work / "other") / "of_other.py", "")
+    host.write("train.py", "import of_other\n")
+    lines = "python3 -c 'import of_other' || . other/bin/activate\nexec python3 train.py"
+    assert judge(host, modules, lines).verdict == "pass"
 
 
 @pytest.mark.parametrize("between", ["", "conda activate llm; conda deactivate"])

@@ -3,6 +3,8 @@
 import shutil
 import sysconfig
 
+import pytest
+
 from support.cases import Case, cases
 from support.environments import activated
 from support.files import call, write
@@ -87,3 +89,11 @@ test_script = cases(
     Case("error script.import", {"script": "import torch, absent\n"}, fix="pip install absent"),
     Case("error script.shadow", {"helper": "random.py"}, fix="my_random.py"),
 )
+
+
+@pytest.mark.parametrize("module, is_offered", [("wanted", True), ("absent", False)])
+def test_the_activated_python_is_a_fix_only_if_it_has_what_is_missing(host, module, is_offered):
+    other, _ = venv(host, "other")
+    found = judge(host, f"{other} train.py", f"import {module}\n",
+                  spoil=lambda host, python, site: write(site / "wanted.py", ""))
+    assert ("activated environment's" in str(found.findings["script.import"]["fixes"])) == is_offered

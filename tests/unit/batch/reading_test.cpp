@@ -84,7 +84,6 @@ Reading read(const std::string& lines, const std::string& first_line = "#!/bin/b
     folder.write("code/main.py", "");
     folder.write("env/pyvenv.cfg", "");
     folder.write("env/lib/python3.11/site-packages/six.py", "");
-    folder.write("env/lib/python3.11/site-packages/pip/__main__.py", "");
     folder.write("env/bin/activate", "export X=venv\n");
     const Environment environment({{"PATH", folder / "bin:/usr/bin:/bin"},
                                    {"HOME", folder / "home"},
