@@ -61,10 +61,16 @@ Strings interpreter_for(Shell& shell, const std::string& name, const Found& foun
     return head ? interpreter_of(head->raw(), *found.path) : Strings{};
 }
 
-// What the kernel makes of `words`, which start the script at `path`. Empty if that is not certain.
-Values with_first_line(const Shell& shell, const std::string& path, const Values& words) {
-    const Strings first = program::shebang_words(read_file(path, 256).value_or(""), path);
-    if (first.empty() || !first[0].starts_with('/') || shell.changes.touches(path)) {
+// A Python script cannot be run until `chmod` has been, but its #! line tells what will run it then. Empty
+// for any other command.
+Values line_after_chmod(const Shell& shell, const Values& words, const Found& found,
+                        const Strings& interpreter) {
+    if (!found.doubt || !found.path || !contains(words[0].raw(), "/") || interpreter.empty() ||
+        !program::is_python_name(file_name(interpreter[0])) || shell.changes.touches(*found.path)) {
+        return {};
+    }
+    const Strings first = program::shebang_words(read_file(*found.path, 256).value_or(""), *found.path);
+    if (first.empty() || !first[0].starts_with('/')) {
         return {};
     }
     Values line(first.begin(), first.end());
@@ -163,12 +169,8 @@ Shells run_file(Shell shell, const Values& words) {
     if (contains(name, "/") && found.path && lacks_chmod(shell, *found.path)) {
         note_mistake(shell, Mistake::Kind::not_executable, *found.path, name);
     }
-    // It cannot be run until `chmod` has been, but its #! line tells what will run it then.
-    if (found.doubt && contains(name, "/") && !interpreter.empty() &&
-        program::is_python_name(file_name(interpreter[0]))) {
-        if (const Values line = with_first_line(shell, found.path.value_or(""), words); !line.empty()) {
-            return run_program(std::move(shell), line);
-        }
+    if (const Values line = line_after_chmod(shell, words, found, interpreter); !line.empty()) {
+        return run_program(std::move(shell), line);
     }
     // The #! line may leave it to `env` to find Python.
     if (!found.doubt && !interpreter.empty() && !is_script) {
