@@ -61,11 +61,17 @@ Result<std::size_t> by_index(const std::string& entry, const Devices& devices) {
     return static_cast<std::size_t>(index);
 }
 
-Selection select_gpus(const std::string& value, const Devices& devices, Repeat repeat) {
+Selection select_gpus(const std::string& value, const Devices& devices, Dialect dialect) {
     Selection selection;
     for (const std::string& word : split(value, ',', Empty::keep)) {
         const std::string entry(trim(word));
-        const auto position = entry.starts_with("GPU-") ? by_uuid(entry, devices) : by_index(entry, devices);
+        const bool is_uuid = entry.starts_with("GPU-");
+        if (dialect == Dialect::cuda && selection.exact && !entry.starts_with("MIG-") &&
+            is_uuid != trim(value).starts_with("GPU-")) {
+            selection.why = "it mixes numbers and UUIDs";
+            break;
+        }
+        const auto position = is_uuid ? by_uuid(entry, devices) : by_index(entry, devices);
         if (entry.starts_with("MIG-") || (!position && position.error().kind == ErrorKind::missing)) {
             selection.positions.push_back(std::min(selection.positions.size(), devices.size() - 1));
             selection.exact = false;
@@ -74,7 +80,7 @@ Selection select_gpus(const std::string& value, const Devices& devices, Repeat r
             break;
         } else if (selection.exact && std::ranges::count(selection.positions, *position) > 0) {
             selection.why = fmt::format("it names device {} twice", entry);
-            if (repeat == Repeat::empties_list) {
+            if (dialect == Dialect::cuda) {
                 selection.positions.clear();
             }
             break;

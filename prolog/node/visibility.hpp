@@ -34,9 +34,12 @@ struct Selection {
 // Every runtime reads an index as strtol does: "1gpu2" is 1.
 Result<std::size_t> by_index(const std::string& entry, const Devices& devices);
 
-enum class Repeat { ends_list, empties_list };
+enum class Dialect {
+    cuda,  // a repeat empties the list, and a change between indexes and UUIDs ends it
+    rocm,  // a repeat ends it
+};
 
 // CUDA's form, which others have copied: indexes or UUID prefixes, up to the first that names nothing.
-Selection select_gpus(const std::string& value, const Devices& devices, Repeat repeat);
+Selection select_gpus(const std::string& value, const Devices& devices, Dialect dialect);
 
 }  // namespace torch_env::node

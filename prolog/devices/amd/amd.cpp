@@ -120,10 +120,8 @@ const node::Vendor amd({
                                                        ? "HIP_VISIBLE_DEVICES"
                                                        : "CUDA_VISIBLE_DEVICES"};
         },
-    .select =
-        [](const std::string& value, const node::Devices& gpus) {
-            return node::select_gpus(value, gpus, node::Repeat::ends_list);
-        },
+    .select = [](const std::string& value,
+                 const node::Devices& gpus) { return node::select_gpus(value, gpus, node::Dialect::rocm); },
     .hooks = &amd_hooks,
 });
 

@@ -161,10 +161,8 @@ const node::Vendor nvidia({
         },
     .read_inventory = read_nvidia,
     .filters = [](const Environment&) { return Strings{"CUDA_VISIBLE_DEVICES"}; },
-    .select =
-        [](const std::string& value, const node::Devices& gpus) {
-            return node::select_gpus(value, gpus, node::Repeat::empties_list);
-        },
+    .select = [](const std::string& value,
+                 const node::Devices& gpus) { return node::select_gpus(value, gpus, node::Dialect::cuda); },
     .keeps_order = keeps_order,
     .look_up_architectures =
         [](Lua& lua, node::Devices& gpus) {

@@ -38,10 +38,8 @@ const node::Vendor vendor({
     .is_accelerator = [](const node::PciDevice&) { return false; },
     .read_inventory = [](const node::Source&, node::Inventory&) {},
     .filters = [](const Environment&) { return Strings{"ACME_DEVICES"}; },
-    .select =
-        [](const std::string& value, const node::Devices& cards) {
-            return node::select_gpus(value, cards, node::Repeat::ends_list);
-        },
+    .select = [](const std::string& value,
+                 const node::Devices& cards) { return node::select_gpus(value, cards, node::Dialect::rocm); },
     .hooks = &hooks,
 });
 

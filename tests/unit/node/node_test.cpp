@@ -58,6 +58,8 @@ TEST_CASE("each runtime's filter is read as that runtime reads it", "[node]") {
             {Stack::cuda, "uuuu", "CUDA_VISIBLE_DEVICES=1,1", ""},
             {Stack::cuda, "uuuu", "CUDA_VISIBLE_DEVICES=0,", "0"},
             {Stack::cuda, "uuuu", "CUDA_VISIBLE_DEVICES=GPU-a2,GPU-a0ff", "20"},
+            {Stack::cuda, "uuuu", "CUDA_VISIBLE_DEVICES=GPU-a2,2,GPU-a2", "2"},
+            {Stack::cuda, "uuuu", "CUDA_VISIBLE_DEVICES=1,GPU-a1,1", "1"},
             {Stack::cuda, "uuuu", "CUDA_VISIBLE_DEVICES=GPU-a", ""},
             {Stack::cuda, "ccuc", "CUDA_VISIBLE_DEVICES=0", "2"},
             {Stack::cuda, "ccuc", "CUDA_VISIBLE_DEVICES=2", ""},
