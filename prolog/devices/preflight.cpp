@@ -145,6 +145,8 @@ PreflightOutcome outcome_of(const Job& job, const Json& plan, const Json& answer
     outcome.interface_variable =
         outcome.backend == "gloo" ? gloo_interface : plan.at("interface_variable").get<std::string>();
     outcome.may_set_interface = TaskSurvey{job}.may_set_variable(outcome.interface_variable);
+    const auto has_launcher = [](const Job& one) { return one.program.launcher.has_value(); };
+    outcome.has_launcher = has_launcher(job) || std::ranges::any_of(job.commands, has_launcher);
     for (const std::string& node : nodes_of_step(job)) {
         outcome.tasks_on_nodes.emplace_back(
             node, slurm::count_on_node(job.request.environment.get("SLURM_STEP_TASKS_PER_NODE"),

@@ -179,6 +179,8 @@ Finding preflight_failure(const PreflightOutcome& outcome) {
                                  "an interface that all the nodes share; `ip -br address` lists them"});
         if (outcome.may_set_interface) {
             finding.cast_doubt(fmt::format("the program may set {} itself", outcome.interface_variable));
+        } else if (outcome.ranks == 1 && !outcome.has_launcher) {
+            finding.cast_doubt(fmt::format("a lone task may never use {}", outcome.backend));
         }
     }
     return finding;

@@ -33,6 +33,7 @@ struct PreflightOutcome {
     std::vector<std::pair<std::string, int>> tasks_on_nodes;
     long seconds = 0;                // the limit
     bool may_set_interface = false;  // the program itself
+    bool has_launcher = false;       // so even a lone task has ranks that meet
 
     bool lacks_ranks() const { return std::ssize(reports) < ranks; }
 };

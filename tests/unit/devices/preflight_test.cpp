@@ -52,6 +52,18 @@ TEST_CASE("a hang that all ranks share is no node's") {
     CHECK_FALSE(devices::preflight_failure(outcome).is_grave());
 }
 
+TEST_CASE("a lone task needs its kernel, but the network only under a launcher") {
+    auto outcome = six_ranks_at(RankReport::reduce);
+    outcome.ranks = 1;
+    outcome.reports.resize(1);
+    CHECK_FALSE(devices::preflight_failure(outcome).is_grave());
+    outcome.has_launcher = true;
+    CHECK(devices::preflight_failure(outcome).is_grave());
+    outcome.has_launcher = false;
+    outcome.reports[0].stage = RankReport::kernel;
+    CHECK(devices::preflight_failure(outcome).is_grave());
+}
+
 TEST_CASE("the node of a missing rank is known by its count of tasks") {
     auto outcome = six_ranks_at(RankReport::join);
     outcome.reports.erase(outcome.reports.begin() + 3);
