@@ -58,6 +58,15 @@ bool is_run_of(const Event& event, std::size_t index) {
     return (event.kind == Event::Kind::works || event.kind == Event::Kind::fails) && event.index == index;
 }
 
+// The command works, though it is judged to fail.
+bool cannot_be(const Event& event, const std::vector<Judged>& commands) {
+    return event.kind == Event::Kind::works && commands[event.index].fault == Judged::Fault::fails;
+}
+
+bool is_question(const Reading& reading, const std::vector<Judged>& commands, std::size_t index) {
+    return commands[index].is_snippet && reading.commands[index].is_tested;
+}
+
 bool may_end_well(const Event& event) {
     return event.kind == Event::Kind::success || event.kind == Event::Kind::anything;
 }
@@ -141,16 +150,13 @@ bool is_doomed(const Reading& reading, const std::vector<Judged>& commands) {
 }
 
 bool does_any_work(const Reading& reading, const std::vector<Judged>& commands) {
-    const auto cannot_be = [&](const Event& event) {
-        return event.kind == Event::Kind::works && commands[event.index].fault == Judged::Fault::fails;
-    };
     bool works = false;
     walk(
-        reading, [&](const Event& event) { return cannot_be(event) ? impossible : 0U; },
+        reading, [&](const Event& event) { return cannot_be(event, commands) ? impossible : 0U; },
         [&](const Event& event, unsigned /*met*/) {
-            const bool runs = event.kind == Event::Kind::works && !cannot_be(event);
+            const bool runs = event.kind == Event::Kind::works && !cannot_be(event, commands);
             works = works || event.kind == Event::Kind::unjudged || event.kind == Event::Kind::anything ||
-                    (runs && !(commands[event.index].is_snippet && reading.commands[event.index].is_tested) &&
+                    (runs && !is_question(reading, commands, event.index) &&
                      commands[event.index].work != Judged::Work::none);
         });
     return works;
@@ -161,8 +167,7 @@ bool is_expected(const Reading& reading, const std::vector<Judged>& commands, st
     // Otherwise what the answer rules out is what the job was for.
     const bool heeds_answers = does_any_work(reading, commands);
     const auto adds = [&](const Event& event) -> unsigned {
-        if (heeds_answers && event.kind == Event::Kind::works && commands[event.index].is_snippet &&
-            commands[event.index].fault == Judged::Fault::fails && reading.commands[event.index].is_tested) {
+        if (heeds_answers && cannot_be(event, commands) && is_question(reading, commands, event.index)) {
             return impossible;
         }
         const bool is_sound =

@@ -251,8 +251,12 @@ void note_write(Shell& shell, const Value& name, bool is_one_file, const Value& 
     }
 }
 
+const Variable* written_file(const Shell& shell, const std::string& path) {
+    return shell.files.find(replace_all(path, "/./", "/"));
+}
+
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit) {
-    const Variable* const written = shell.files.find(replace_all(path, "/./", "/"));
+    const Variable* const written = written_file(shell, path);
     if (written != nullptr && written->items.size() == 1 && !written->items[0].spreads) {
         return written->items[0];
     }

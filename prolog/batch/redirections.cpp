@@ -92,7 +92,7 @@ Shells run_redirected(Shell shell, const Statement& statement) {
                                      statement.type == Statement::Type::loop && has_first_line(shell, target);
         } else if (redirection.descriptor == 1) {
             const Value path = path_of(shell, target);
-            const Variable* const earlier = shell.files.find(replace_all(path.raw(), "/./", "/"));
+            const Variable* const earlier = written_file(shell, path.raw());
             const bool is_whole = redirection.type == Kind::output || (is_file && earlier != nullptr);
             kept = is_whole && writes_known_text(shell, statement, path) ? std::optional(path.raw())
                                                                          : std::nullopt;

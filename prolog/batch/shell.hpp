@@ -392,6 +392,8 @@ void note_write(Shell& shell, const Value& name, bool is_one_file = false, const
 void note_removal(Shell& shell, const Value& name);
 void note_new_mode(Shell& shell, const Value& name, bool may_add_x, bool is_recursive = false);
 bool may_get_new_mode(const Shell& shell, const std::string& path);
+// Null unless the script has written it with a text that is kept in Shell::files.
+const Variable* written_file(const Shell& shell, const std::string& path);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);
 // Whether the file may have come by the time that the line runs, though it is missing now.
 bool may_be_made(const Shell& shell, const std::string& path);
@@ -437,16 +439,20 @@ void run_pip(Shell& shell, const program::Program& program);
 Shells run_step(const Shell& shell, const Values& words);
 std::optional<Shells> run_mpi(const Shell& shell, const Values& words);
 
-// programs.cpp and python.cpp
-// The last of `words`, which code that takes plain strings has passed on as `rest`.
-Values as_values(const Strings& rest, const Values& words);
-Shells run_program(Shell shell, const Values& words);
+// shells.cpp
 bool is_shell(const std::string& word);
 // As one that `parent` starts begins.
 Shell new_shell(const Shell& parent);
 Shells run_shell(const Shell& parent, const Values& words, const std::optional<std::string>& text);
 // For a child process that could do anything.
 Shells cannot_follow(const Shell& shell, Reason reason, const std::string& why);
+
+// programs.cpp and python.cpp
+// The last of `words`, which code that takes plain strings has passed on as `rest`.
+Values as_values(const Strings& rest, const Values& words);
+Shells run_program(Shell shell, const Values& words);
+// Of a file that is certainly not there.
+Shells run_absent(Shell shell, const std::string& path, const Value& name);
 // Gives them their words and environments.
 void finish_commands(Progress& progress);
 bool mentions_python(const Values& words);

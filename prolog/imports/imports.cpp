@@ -32,7 +32,7 @@ using program::Certainty;
 using program::Statement;
 
 std::string package_of(const Statement& statement) {
-    return statement.subject.substr(0, statement.subject.find_first_of(".:"));
+    return program::top_module(statement.subject);
 }
 
 // As a purge of old files or a cancelled install leaves it. Only the packages at its top are looked for.

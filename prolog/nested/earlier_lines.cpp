@@ -49,7 +49,7 @@ Strings names_of(const std::set<std::string>& shell_files) {
 
 // Any program may write a module of the user's own. A well-known package takes one that can install.
 bool may_make_module(const Job& command, const std::string& name) {
-    const std::string top = name.substr(0, name.find_first_of(".:"));
+    const std::string top = program::top_module(name);
     const program::Interpreter* const python = command.working_interpreter();
     // Users give these two names to modules of their own as well.
     if (python == nullptr || !program::is_well_known_module(top) || is_one_of(top, "datasets evaluate")) {

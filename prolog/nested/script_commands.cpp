@@ -250,7 +250,7 @@ bool may_change_imports(const batch::Command& line, const program::Program& prog
         return contains(folder, "-packages")
                    ? changes.touches_inside(folder)
                    : std::ranges::any_of(names, [&](const std::string& name) {
-                         const std::string path = join_path(folder, name.substr(0, name.find_first_of(".:")));
+                         const std::string path = join_path(folder, program::top_module(name));
                          return !name.empty() && !contains(name, "/") &&
                                 (changes.touches_inside(path) || changes.touches(path + ".py"));
                      });

@@ -57,7 +57,7 @@ void add_paths_of(const Job& command, std::set<std::string>& paths) {
         const bool is_file = problem.type == program::Problem::Type::no_target &&
                              program.python_code().type == program::Target::Type::script;
         add(is_file ? program.python_code().text : problem.place.file);
-        names.push_back(is_file ? "torch" : problem.subject.substr(0, problem.subject.find_first_of(".:")));
+        names.push_back(is_file ? "torch" : program::top_module(problem.subject));
     }
     for (const std::string& folder : folders) {
         for (const std::string& name : names) {

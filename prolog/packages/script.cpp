@@ -195,7 +195,7 @@ std::string provider_of(const Problem& problem, const PackageData& data) {
 
 void explain_absence(const Problem& problem, const Interpreter& interpreter, const PackageData& data,
                      Finding& finding) {
-    const std::string top = problem.subject.substr(0, problem.subject.find_first_of(".:"));
+    const std::string top = program::top_module(problem.subject);
     if (!problem.nearby.empty()) {
         finding.fixes.push_back(
             {fmt::format("export PYTHONPATH={}${{PYTHONPATH:+:$PYTHONPATH}}", shell_quote(problem.nearby)),
@@ -240,7 +240,7 @@ Finding missing_imports(const std::vector<Problem>& problems, const PythonFacts&
         finding.evidence.push_back({"also_missing", replace_all(join(others, ", "), ":", ".")});
     }
     explain_absence(first, interpreter, facts.data, finding);
-    suggest_active_environment(facts, {first.subject.substr(0, first.subject.find_first_of(".:"))}, finding);
+    suggest_active_environment(facts, {program::top_module(first.subject)}, finding);
     suggest_environment_at_hand(facts, program::modules_needed(interpreter), finding);
     if (!requirements.empty()) {
         finding.fixes.push_back({program::pip_install_command(interpreter, {requirements}), false,

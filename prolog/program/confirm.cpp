@@ -81,8 +81,7 @@ bool judge(Problem& problem, const Trial& trial, const Script& script) {
 
 // The trial runs without the script's folder, so what is in there is not really absent.
 bool is_own_module(const std::string& module, const Interpreter& interpreter) {
-    const std::string stem =
-        join_path(interpreter.script_folder, module.substr(0, module.find_first_of(".:")));
+    const std::string stem = join_path(interpreter.script_folder, top_module(module));
     return exists(stem) || exists(stem + ".py");
 }
 

@@ -132,7 +132,7 @@ void add_backends(const Distribution& distribution, std::vector<Package>& backen
             is_in_group = trim(line) == "[torch.backends]";
         } else if (is_in_group && contains(line, "=")) {
             const std::string object(trim(line.substr(line.find('=') + 1)));
-            const std::string name = object.substr(0, object.find_first_of(".:"));
+            const std::string name = top_module(object);
             if (std::ranges::find(backends, name, &Package::name) == backends.end()) {
                 backends.push_back({name, join_path(distribution.site, name)});
             }

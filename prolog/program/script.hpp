@@ -16,6 +16,11 @@ enum class Certainty {
     certain,
 };
 
+// Of a dotted name, or of MODULE:NAME.
+inline std::string top_module(std::string_view name) {
+    return std::string(name.substr(0, name.find_first_of(".:")));
+}
+
 struct Place {
     std::string file;
     int line = 0;

@@ -216,7 +216,7 @@ std::string SharedFiles::doubt_about_imports(const Job& command,
     }
     const program::Program& program = command.program;
     Strings folders = python->path;
-    const bool system_agrees = absent && system_lacks_module(absent->substr(0, absent->find_first_of(".:")));
+    const bool system_agrees = absent && system_lacks_module(program::top_module(*absent));
     std::erase_if(folders, [&](const std::string& folder) {
         return is_standard_library(folder, *python) ||
                (system_agrees && facts::holds_system_packages(folder));

@@ -95,11 +95,13 @@ def test_a_well_known_package_comes_only_from_a_program_that_can_install(host, m
     ("print('pip install torch')", True), ("import os\nos.system('make')", False),
     ("import torch, os\nos.system('pip install tqdm')", True),
     ("import os\nos.system('pip3 -q install -r requirements.txt')", False),
-    ("import subprocess\nsubprocess.run(['uv', 'sync'])", False), ("open('settings', 'w')", False)])
+    ("import subprocess\nsubprocess.run(['uv', 'sync'])", False), ("open('settings', 'w')", False),
+    ("open('paths.sh', 'w')", False), ("open('path' + 's.sh', 'w')", False)])
 def test_a_program_that_works_may_install_torch_or_rewrite_settings(host, earlier, is_refused):
     python, _ = venv(host)
     host.write("prepare.py", earlier + "\n")
-    host.write("settings", f"PYTHON={python}\n")
+    host.write("settings", ". ./paths.sh\n")
+    host.write("paths.sh", f"PYTHON={python}\n")
     host.write("train.py", "import torch\n")
     said = read(host, f"{python} prepare.py\n. ./settings\n$PYTHON train.py").said
     assert f"{'error' if is_refused else 'warning'} python.no-torch" in said

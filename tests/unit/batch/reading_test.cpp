@@ -343,6 +343,8 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ -f done ] && exit\npython bad.py",
              "while read -r line; do python bad.py; done <list",
              "python bad.py\nsimulate",
+             "python bad.py\nsbatch -d afterany:$FIRST run.sh",
+             "python bad.py\nsbatch -d afterok:$SLURM_JOB_ID run.sh",
              "python bad.py\nsbatch -d afterany:$SLURM_JOB_ID run.sh",
              "python bad.py\nSTAGE=train sbatch \"$0\"",
              "if [ -n $RESUME ]; then python good.py; else python bad.py; fi",
