@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "batch/shell.hpp"
+#include "batch/pip_line.hpp"
 #include "core/files.hpp"
 #include "program/packages.hpp"
 #include "program/python_line.hpp"
@@ -56,6 +56,28 @@ bool lacks_pip(const Shell& shell, const std::string& venv) {
     });
 }
 
+std::string name_in(const std::string& requirement) {
+    return program::normalise_name(requirement.substr(0, requirement.find_first_of("=<>~!;[ (")));
+}
+
+// pip itself needs no other package, and any other is left alone if it is there already.
+bool is_idle(const Shell& shell, const program::Program& program, const Asked& asked) {
+    if (std::ranges::all_of(asked.requirements,
+                            [](const std::string& one) { return name_in(one) == "pip"; })) {
+        return true;
+    }
+    const std::string prefix = parent_path(parent_path(program.interpreter));
+    const auto& are_satisfied = shell.progress->tools.are_satisfied;
+    if (asked.replaces || !are_satisfied || program.kind != program::Kind::python || program.runner ||
+        shell.changes.may_change_packages || shell.changes.touches_inside(prefix + "/lib") ||
+        !unknown_to_python(shell).empty() ||
+        !are_satisfied(program, environment_of(shell.variables, *shell.progress), asked.requirements)) {
+        return false;
+    }
+    rest_on(shell, prefix);
+    return true;
+}
+
 }  // namespace
 
 void run_pip(Shell& shell, const program::Program& program) {
@@ -68,23 +90,16 @@ void run_pip(Shell& shell, const program::Program& program) {
     if (verb == arguments.end() || is_one_of(*verb, "list freeze show check config cache debug index")) {
         return;
     }
-    const auto leaves_torch = [](const std::string& word) {
-        const std::string name = replace_all(to_lower(word.substr(0, word.find_first_of("=<>~!"))), "_", "-");
-        return program::is_known_without_torch(name) ||
-               is_one_of(word,
-                         "install -U --upgrade -q -qq --quiet --user --no-index --no-cache-dir --no-deps "
-                         "--force-reinstall --no-warn-script-location --disable-pip-version-check");
-    };
-    // pip itself needs no other package.
-    const auto is_other = [&](const std::string& word) {
-        return is_option(word) ? !leaves_torch(word) : !is_one_of(word, "install pip");
-    };
-    if (*verb == "install" && std::ranges::none_of(arguments, is_other)) {
+    const std::optional<Asked> asked = read_install(shell, arguments);
+    if (asked && is_idle(shell, program, *asked)) {
         return;
     }
     Changes& changes = shell.changes;
     changes.may_change_data = changes.may_add_modules = changes.may_change_packages = true;
-    if (*verb == "install" && std::ranges::all_of(arguments, leaves_torch)) {
+    const auto leaves_torch = [](const std::string& one) {
+        return program::is_known_without_torch(name_in(one)) && !contains(one, "[");
+    };
+    if (asked && std::ranges::all_of(asked->requirements, leaves_torch)) {
         return;
     }
     // One that this host lacks can only be the system's, on the nodes.

@@ -89,11 +89,9 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
     if (!is_settled(program) || program.target.type == TargetType::standard_input) {
         return {{Reason::unknown_value, "what Python runs is known only when the script does"}};
     }
-    for (const std::string& name : shell.variables.changed_and_steering()) {
-        if (decides_python(name) && !shell.variables.passed_on(name).value_or("").is_known()) {
-            return {{Reason::unknown_value,
-                     fmt::format("the value of {} is known only when the script runs", name)}};
-        }
+    if (const std::string name = unknown_to_python(shell); !name.empty()) {
+        return {
+            {Reason::unknown_value, fmt::format("the value of {} is known only when the script runs", name)}};
     }
     const program::Target& code = program.python_code();
     const Strings folders =
@@ -234,6 +232,15 @@ void note_company(Command& command, const Progress& progress) {
 }
 
 }  // namespace
+
+std::string unknown_to_python(const Shell& shell) {
+    for (const std::string& name : shell.variables.changed_and_steering()) {
+        if (decides_python(name) && !shell.variables.passed_on(name).value_or("").is_known()) {
+            return name;
+        }
+    }
+    return "";
+}
 
 bool mentions_python(const Values& words) {
     return std::ranges::any_of(words, [](const Value& word) {

@@ -154,6 +154,7 @@ struct Tools {
     std::function<Result<Effect>(const Strings& arguments, const Environment&)> module;
     std::function<Result<Effect>(const std::string& path, const Environment&)> source_system_file;
     std::function<bool(const program::Runner&, const Environment&)> is_up_to_date;
+    std::function<bool(const program::Program& pip, const Environment&, const Strings&)> are_satisfied;
 };
 
 struct Start {

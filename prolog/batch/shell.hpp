@@ -455,6 +455,8 @@ Shells run_program(Shell shell, const Values& words);
 Shells run_absent(Shell shell, const std::string& path, const Value& name);
 // Gives them their words and environments.
 void finish_commands(Progress& progress);
+// A variable that Python cannot be judged without, and whose value is unknown; else empty.
+std::string unknown_to_python(const Shell& shell);
 bool mentions_python(const Values& words);
 Shells run_python(Shell shell, Values words, program::Program program);
 Shells run_unjudged_python(Shell shell, const Values& words, Reason reason, const std::string& why);

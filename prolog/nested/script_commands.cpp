@@ -9,6 +9,7 @@
 #include "profile/preview.hpp"
 #include "program/activation.hpp"
 #include "program/own_run.hpp"
+#include "program/requirements.hpp"
 #include "program/runner.hpp"
 #include "program/shebang.hpp"
 
@@ -99,7 +100,7 @@ batch::Tools real_tools(Job& job, Aim aim) {
     const auto is_up_to_date = [=](const program::Runner& runner, const Environment& environment) {
         return program::why_environment_may_change(runner, environment, deadline.share(0.5)).empty();
     };
-    return {module, source, is_up_to_date};
+    return {module, source, is_up_to_date, std::bind_front(program::are_satisfied, deadline.share(0.5))};
 }
 
 bool may_install(const Job& command) {

@@ -2,6 +2,7 @@
 
 #include "core/files.hpp"
 #include "program/packages.hpp"
+#include "program/probe.hpp"
 
 namespace torch_env::program {
 
@@ -37,6 +38,26 @@ std::vector<Requirement> requirements_in(std::string_view metadata) {
 std::vector<Requirement> requirements_of(const Distribution& distribution) {
     return requirements_in(
         read_file(distribution.metadata + "/METADATA", std::size_t{256} << 10U).value_or(""));
+}
+
+bool are_satisfied(Deadline deadline, const Program& pip, const Environment& environment,
+                   const Strings& requirements) {
+    const ProcessRequest request =
+        probe_request(pip, environment, "torch_env_probe.requirements", "tell_if_satisfied", requirements);
+    Strings question{pip.interpreter, request.input};
+    for (const auto& [name, value] : request.environment.variables()) {
+        if (name.starts_with("PYTHON") || name.starts_with("PIP_") || name.ends_with("HOME")) {
+            question.insert(question.end(), {name, value});
+        }
+    }
+    static std::map<Strings, bool> answers;
+    const auto [answer, is_new] = answers.try_emplace(question);
+    if (is_new && !pip.wrapped) {
+        const Result<ProcessOutcome> outcome = run_process(request, deadline);
+        const auto records = outcome ? read_records(outcome->output) : std::nullopt;
+        answer->second = records && !records->empty() && records->back().is("satisfied");
+    }
+    return answer->second;
 }
 
 }  // namespace torch_env::program

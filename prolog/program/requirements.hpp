@@ -17,4 +17,8 @@ struct Requirement {
 std::vector<Requirement> requirements_in(std::string_view metadata);
 std::vector<Requirement> requirements_of(const Distribution& distribution);
 
+// Whether `pip install` is sure to do nothing for them. Its Python is asked, once a process.
+bool are_satisfied(Deadline deadline, const Program& pip, const Environment& environment,
+                   const Strings& requirements);
+
 }  // namespace torch_env::program

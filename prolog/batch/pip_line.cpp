@@ -1,0 +1,87 @@
+#include "batch/pip_line.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/files.hpp"
+
+namespace torch_env::batch {
+namespace {
+
+constexpr std::size_t longest_file = std::size_t{1} << 20U;
+constexpr int deepest_file = 4;
+
+// They decide where a package is taken from, or what is printed.
+constexpr std::string_view switches =
+    "-q -qq -qqq --quiet -v --verbose --user --no-index --no-cache-dir --no-deps --no-input --no-color --pre "
+    "--prefer-binary --no-build-isolation --no-warn-script-location --disable-pip-version-check "
+    "--break-system-packages";
+constexpr std::string_view options_with_value =
+    "-i --index-url --extra-index-url -f --find-links --trusted-host --cache-dir --timeout --default-timeout "
+    "--retries --progress-bar --root-user-action --only-binary --no-binary";
+
+// And not a folder, an archive or an address.
+bool starts_with_name(const std::string& word) {
+    const std::string name = word.substr(0, word.find_first_of("=<>~!;[ ("));
+    const auto is_archive = [&name](const std::string& ending) { return contains(name, ending); };
+    return !word.empty() && std::isalnum(static_cast<unsigned char>(word[0])) != 0 &&
+           word.find_first_of("/@$\\") == std::string::npos && !contains(word, " -") &&
+           std::ranges::none_of(split(".whl .zip .tar .tgz .tbz .txz .tlz", ' '), is_archive);
+}
+
+bool read_words(Shell& shell, const Strings& words, const Value& folder, int depth, Asked& asked);
+
+bool read_requirements(Shell& shell, const Value& path, int depth, Asked& asked) {
+    // Any program may write such a file.
+    if (!path.is_known() || shell.changes.after_python || shell.changes.may_add_files ||
+        depth > deepest_file) {
+        return false;
+    }
+    const Result<Value> text = text_of_script(shell, path.raw(), longest_file);
+    const auto read_line = [&](const std::string& whole) {
+        const std::string spaced = " " + replace_all(whole, "\t", " ");
+        const std::string line(trim(spaced.substr(0, spaced.find(" #"))));
+        const Strings words = line.empty() || line.starts_with('-') ? split(line, ' ') : Strings{line};
+        return read_words(shell, words, parent_path(path.raw()), depth, asked);
+    };
+    return text && text->is_known() && std::ranges::all_of(split_lines(text->raw()), read_line);
+}
+
+bool read_words(Shell& shell, const Strings& words, const Value& folder, int depth, Asked& asked) {
+    for (auto word = words.begin(); word != words.end(); ++word) {
+        const std::size_t sign = word->starts_with("--") ? word->find('=') : std::string::npos;
+        const std::string option = word->substr(0, sign);
+        const bool names_file = is_one_of(option, "-r --requirement");
+        if (names_file || is_one_of(option, options_with_value)) {
+            if (sign == std::string::npos && ++word == words.end()) {
+                return false;
+            }
+            const Value value = Value::from_shown(word->substr(sign + 1));
+            const Value path = value.raw().starts_with('/') ? value : folder + "/" + value;
+            if (!value.is_known() || (names_file && !read_requirements(shell, path, depth + 1, asked))) {
+                return false;
+            }
+        } else if (is_one_of(*word, "-U --upgrade --force-reinstall")) {
+            asked.replaces = true;
+        } else if (starts_with_name(*word)) {
+            asked.requirements.push_back(*word);
+        } else if (!is_one_of(*word, switches)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+}  // namespace
+
+std::optional<Asked> read_install(Shell& shell, const Strings& arguments) {
+    Asked asked;
+    if (!read_words(shell, arguments, shell.directory, 0, asked) || asked.requirements.empty() ||
+        asked.requirements.front() != "install") {
+        return std::nullopt;
+    }
+    asked.requirements.erase(asked.requirements.begin());
+    return asked;
+}
+
+}  // namespace torch_env::batch

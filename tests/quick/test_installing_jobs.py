@@ -1,0 +1,74 @@
+"""Job scripts that run pip before their work, with real pip."""
+
+import os
+
+import pytest
+
+from support.environments import create_venv, site_packages, variant
+from support.files import write
+from support.manual import check
+from support.tiny_torch import install
+
+INSTALLED = {"first": ["second>=2", "old; python_version < '3'", "third; extra == 'more'"], "second": [],
+             "Two_Words": [], "broken": ["absent"], "strict": ["second<2"]}
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pip") / "env"
+    create_venv(folder)
+    for name, requires in INSTALLED.items():
+        install(site_packages(folder), name, "2.0+local", requires=requires)
+    with open(site_packages(folder) / "first-2.0+local.dist-info/METADATA", "a") as metadata:
+        metadata.write("Provides-Extra: more\n")
+    return folder
+
+
+@pytest.fixture
+def is_refused(host, original):
+    """Whether a job that lacks a module is refused after these lines."""
+    host.env["PATH"] = f"{variant(original, host.work / 'env')}/bin:{host.env['PATH']}"
+    host.write("train.py", "import absent_package\n")
+
+    def judge(lines):
+        found = check(host, "--skip=python", "--", host.write("j.sh", f"#!/bin/bash\n{lines}\npython train.py\n"))
+        assert found.said == "error script.import" or found.not_checked, found.said
+        return found.said == "error script.import"
+    return judge
+
+
+@pytest.mark.parametrize("asked, is_satisfied", [
+    ("first two.words", True), ("-q first==2.0 'absent; python_version < \"3\"'", True), ("first absent", False),
+    ("'first>2.0'", False), ("'first[more]'", False), ("broken", False), ("strict", False)])
+def test_pip_changes_nothing_where_all_is_installed(host, is_refused, asked, is_satisfied):
+    assert (host.shell(f"pip install --no-index --dry-run {asked}").code == 0) == is_satisfied
+    assert is_refused(f"pip install {asked}") == is_satisfied
+
+
+@pytest.mark.parametrize("text, is_idle", [
+    ("\ufeff# all\r\nFirst >= 1  # why\r\n\r\n--extra-index-url https://example.org\r\n-r more.txt\r\n", True),
+    ("first\nabsent\n", False), ("-e .\n", False), ("first @ file:///first.whl\n", False),
+    ("first.whl\n", False), ("-r all.txt\n", False), ("-r absent.txt\n", False), ("-c more.txt\n", False)])
+def test_files_of_requirements_are_read(host, is_refused, text, is_idle):
+    write(host.work / "lists/all.txt", text)
+    write(host.work / "lists/more.txt", "second\n")
+    assert is_refused("python -m pip install -r lists/all.txt") == is_idle
+
+
+@pytest.mark.parametrize("lines", [
+    "pip install -U first", "pip install --ignore-installed first", "PIP_UPGRADE=1 pip install first",
+    "PIP_CONFIG_FILE=pip.conf pip install first", "pip install first $(cat more)", "pip install .",
+    "pip uninstall -y second; pip install first", "pip install tqdm; pip install first",
+    "echo absent >>all.txt; pip install -r all.txt", "./make-list; pip install -r all.txt"])
+def test_a_line_that_may_install_all_the_same(host, is_refused, lines):
+    host.write("pip.conf", "[install]\nforce_reinstall = true\n")
+    host.write("all.txt", "first\n")
+    os.symlink("/usr/bin/true", host.work / "make-list")
+    assert not is_refused(lines)
+
+
+@pytest.mark.parametrize("module", ["pip/__init__.py", "configparser.py", "zipfile.py", "sitecustomize.py"])
+def test_asking_runs_none_of_the_users_code(host, is_refused, module):
+    write(host.work / "own" / module, f"open('{host.work}/ran', 'w')\n")
+    is_refused("PYTHONPATH=own python -m pip install first")
+    assert not (host.work / "ran").exists()
