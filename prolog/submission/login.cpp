@@ -53,7 +53,9 @@ std::optional<Environment> environment_at_login(const Job& here, const Submitted
             environment.set(name, value);
         }
     }
-    environment.set("SLURM_EXPORT_ENV", submitted.options.at("export"));
+    if (submitted.options.contains("export")) {
+        environment.set("SLURM_EXPORT_ENV", submitted.options.at("export"));
+    }
     return environment;
 }
 

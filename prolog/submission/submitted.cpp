@@ -1,6 +1,7 @@
 #include "submission/submitted.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/files.hpp"
 #include "job/named_environment.hpp"
@@ -63,8 +64,8 @@ std::optional<Strings> exported_names(const std::string& list) {
 }
 
 std::string option_that_hides(const Request& request, const slurm::Options& options) {
-    for (const char* name : {"export-file", "get-user-env", "container", "multi-prog", "task-prolog",
-                             "prolog", "bcast", "uid", "gid"}) {
+    for (const char* name :
+         {"export-file", "container", "multi-prog", "task-prolog", "prolog", "bcast", "uid", "gid"}) {
         if (options.contains(name)) {
             return fmt::format("--{} changes what the job runs, or how", name);
         }
@@ -127,19 +128,22 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     request.environment.set("SLURM_SUBMIT_DIR", request.directory);
     request.directory =
         options.contains("chdir") ? join_path(request.directory, options.at("chdir")) : request.directory;
-    if (!apply_export(request, options)) {
-        job.unexamined = "with that --export, the job's environment is known only when it starts";
-        job.remedy = "use --export=ALL";
-        if (client == "sbatch" && job.script && option_that_hides(request, options).empty() &&
-            is_directory(request.directory)) {
-            job.passed_to_login = exported_names(options.at("export"));
-        }
-    } else if (const std::string why = option_that_hides(request, options); !why.empty()) {
+    const bool exports_all = apply_export(request, options);
+    if (const std::string why = option_that_hides(request, options); !why.empty()) {
         job.unexamined = why;
         job.remedy = "run `torch-env check` in a short job";
     } else if (!is_directory(request.directory)) {
         job.unexamined = "this host has no folder " + request.directory;
         job.remedy = "give --chdir a folder that it shares with the nodes";
+    } else if (!exports_all) {
+        job.unexamined = "with that --export, the job's environment is known only when it starts";
+        job.remedy = "use --export=ALL";
+        job.passed_to_login = job.script ? exported_names(options.at("export")) : std::nullopt;
+    } else if (job.script && options.contains("get-user-env")) {
+        job.unexamined = "with --get-user-env, the job's environment is known only when it starts";
+        job.remedy = "leave that option out";
+        std::ranges::copy(std::views::keys(request.environment.variables()),
+                          std::back_inserter(job.passed_to_login.emplace()));
     }
     return job;
 }

@@ -144,3 +144,16 @@ def test_a_job_that_exports_nothing_has_the_variables_of_a_login(cluster, projec
     finally:
         profile.unlink()
     assert job.state == "COMPLETED" and "not checked" not in job.stderr, job
+
+
+def test_get_user_env_adds_what_only_a_login_has(cluster, project):
+    script = cluster.write("job.sh", "#!/bin/bash\n#SBATCH --get-user-env\n${PYTHON:-python3} x.py\n")
+    for own, is_sound in ({}, True), ({"PYTHON": "python3"}, False):
+        profile = write(paths.HOME / ".bash_profile", f"export PYTHON={cluster.work}/.venv/bin/python\n")
+        try:
+            really = cluster.submit("sbatch", script, env=own)
+            job = cluster.run("sbatch", "--test-only", CU121, "--gres=gpu:1", script, env=own)
+        finally:
+            profile.unlink()
+        assert (really.state, job.code) == (("COMPLETED", 0) if is_sound else ("FAILED", 78)), job
+        assert "not checked" not in job.stderr, job
