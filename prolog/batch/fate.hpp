@@ -22,7 +22,7 @@ struct Judged {
     Work work = Work::torch;
     bool is_snippet = false;     // code on the command line: a banner, or a question that the script asks
     bool is_launcher = false;    // so only other work with torch can stand in for it
-    bool is_viewer = false;      // so it makes nothing that a later command could import
+    bool is_server = false;      // so it makes nothing to import, and does no work in the place of a program
     bool imports_torch = false;  // so even what it prints may be what the job is for
 };
 

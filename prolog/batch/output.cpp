@@ -118,6 +118,9 @@ Printed top_of_repository(const Shell& shell) {
 }
 
 Printed part_of_path(const std::string& name, const Values& words) {
+    if (name == "dirname" && words.size() == 1 && words[0].hint() == Value::Hint::own_copy) {
+        return Value::unknown(Value::Hint::spool) + "\n";
+    }
     const bool has_suffix = name == "basename" && words.size() == 2;
     if ((words.size() != 1 && !has_suffix) || !are_known(words) || words[0].raw().empty() ||
         words[0].raw()[0] == '-' || words[0].raw().find_first_not_of('/') == std::string::npos ||

@@ -118,6 +118,19 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
     return std::nullopt;
 }
 
+// As after `PYTHONPATH=$(dirname $0)/..:$PYTHONPATH`, which in a job adds a folder of Slurm's.
+std::optional<Value> without_spool(const Value& search) {
+    const std::string first = search.raw().substr(0, search.raw().find(':'));
+    const std::string below = first.substr(first.empty() ? 0 : 1);
+    if (search.hint() != Value::Hint::spool || !Value(below).is_known() ||
+        std::ranges::count(split(below, '/'), "..") > 1) {
+        return std::nullopt;
+    }
+    // An empty entry is the working folder.
+    const std::string rest = search.raw().substr(std::min(first.size() + 1, search.raw().size()));
+    return rest.empty() && first != search.raw() ? "." : rest;
+}
+
 // Puts the image that the script has copied in the place of its copy.
 bool use_original_images(Shell& shell, Values& words) {
     bool has_changed = false;
@@ -252,7 +265,8 @@ bool mentions_python(const Values& words) {
 
 Shells run_unjudged_python(Shell shell, const Values& words, Reason reason, const std::string& why) {
     note_unjudged(shell, reason, why, true);
-    shell.changes.after_python = shell.changes.may_add_files = shell.changes.may_add_modules = true;
+    shell.changes.after_python = true;
+    shell.changes.allow_for_installer();
     if (may_install(words)) {
         shell.changes.add_everything();
     }
@@ -285,6 +299,11 @@ Shells run_python(Shell shell, Values words, program::Program program) {
             "PYTHONPATH",
             {.items = {search + (search.raw().empty() ? "" : ":") + shell.directory}, .exported = true});
         return after_child(shell, run_program(std::move(child), direct));
+    }
+    if (const auto search = without_spool(shell.variables.passed_on("PYTHONPATH").value_or(""))) {
+        Shell child = subshell_of(shell);
+        child.variables.set("PYTHONPATH", {.items = {*search}, .exported = true});
+        return after_child(shell, run_python(std::move(child), std::move(words), std::move(program)));
     }
     // The script may have gone into a folder that it has yet to make.
     if (shell.directory.is_known() && !is_directory(shell.directory.raw())) {

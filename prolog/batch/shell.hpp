@@ -427,8 +427,8 @@ bool is_installer(const std::string& name);
 // tidying.cpp
 // What `find FOLDER -name PATTERN` removes, if that is all that it does.
 std::optional<Value> removed_by_find(const Values& words);
-// Its first word that is no option, which may be an option's value. None for any other command.
-std::optional<std::string> program_of_xargs(const Values& words);
+// With what it reads as unknown words. None for any other command, or an option that we do not know.
+std::optional<Values> command_of_xargs(const Values& words);
 // An everyday program with an option that writes, or one that runs only such programs.
 bool is_chore(const Values& words);
 

@@ -29,16 +29,42 @@ std::optional<Value> removed_by_find(const Values& words) {
            replace_all(Value::from_shown(name[1]).raw(), "*", gap);
 }
 
-std::optional<std::string> program_of_xargs(const Values& words) {
-    const auto program = std::find_if(words.begin() + 1, words.end(),
-                                      [](const Value& word) { return !word.raw().starts_with('-'); });
-    return words[0].raw() == "xargs" && program != words.end() ? std::optional(program->raw()) : std::nullopt;
+std::optional<Values> command_of_xargs(const Values& words) {
+    if (words[0].raw() != "xargs") {
+        return std::nullopt;
+    }
+    std::string mark;  // that each item replaces
+    std::size_t next = 1;
+    for (; next < words.size() && words[next].raw().starts_with('-'); ++next) {
+        const std::string& word = words[next].raw();
+        const std::string option = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
+        if (is_one_of(option, "-I -n -P -L -d -a")) {
+            const std::string value = word != option          ? word.substr(2)
+                                      : ++next < words.size() ? words[next].raw()
+                                                              : "";
+            mark = option == "-I" ? value : mark;
+        } else if (!is_one_of(word, "-0 -r -t -0r -r0 --null --no-run-if-empty") &&
+                   !(word != option && is_one_of(option, "--max-args --max-procs --delimiter"))) {
+            return std::nullopt;
+        }
+    }
+    Values command = from(words, next);
+    // One of the user's own may be a script that does anything.
+    if (command.empty() || !command[0].is_known() || contains(command[0].raw(), "/") ||
+        !Value(mark).is_known()) {
+        return std::nullopt;
+    }
+    if (mark.empty()) {
+        command.push_back(Value::any_words());
+        return command;
+    }
+    for (Value& word : std::span(command).subspan(1)) {
+        word = contains(word.raw(), mark) ? replace_all(word.raw(), mark, Value::unknown().raw()) : word;
+    }
+    return command;
 }
 
 bool is_chore(const Values& words) {
-    if (const auto program = program_of_xargs(words)) {
-        return is_everyday(*program);
-    }
     const auto runs_other = [](const Value& option, const Value& program) {
         return is_one_of(option.raw(), "-exec -execdir -ok") && !is_everyday(program.raw());
     };

@@ -247,6 +247,22 @@ bool only_reports(const std::string& name, const Values& words) {
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }
 
+// xargs runs it any number of times, so only what it may do to files counts.
+Shells run_for_input(const Shell& shell, const Values& command) {
+    Shell child = subshell_of(shell);
+    std::optional<Shells> results = run_utility(child, command);
+    if (!results) {
+        results = run_other_program(std::move(child), command, Reason::other_program,
+                                    "`xargs` is not a Python command");
+    }
+    return each(after_child(shell, *std::move(results)), [&shell](Shell way) {
+        way.output = shell.output;
+        way.made.clear();
+        print(way, Value::unknown());
+        return as_usual(std::move(way));
+    });
+}
+
 }  // namespace
 
 bool is_everyday(const std::string& name) {
@@ -263,6 +279,9 @@ bool is_installer(const std::string& name) {
 }
 
 std::optional<Shells> run_utility(Shell& shell, const Values& words) {
+    if (const std::optional<Values> command = command_of_xargs(words); command && !mentions_python(words)) {
+        return run_for_input(shell, *command);
+    }
     const std::string name = file_name(words[0].raw());
     const bool is_usual = !contains(words[0].raw(), "/") ||
                           is_one_of(parent_path(words[0].raw()), "/bin /usr/bin /sbin /usr/sbin");
@@ -313,7 +332,7 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
         (!found.path || found.path->starts_with("/usr/") || found.path->starts_with("/bin/"));
     changes.may_add_modules = changes.may_add_modules || !is_systems;
     // More names come by its input.
-    if (const auto program = program_of_xargs(words); program && !is_one_of(*program, reporters)) {
+    if (words[0].raw() == "xargs") {
         note_write(shell, Value::unknown());
     }
     for (const Value& word : from(words, 1)) {

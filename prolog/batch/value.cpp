@@ -52,7 +52,7 @@ Value Value::from_shown(std::string_view text) {
 Value& Value::operator+=(const Value& more) {
     if (raw_.empty()) {
         hint_ = more.hint_;
-    } else if (hint_ != Hint::elsewhere && !more.raw_.empty()) {
+    } else if (hint_ != Hint::elsewhere && hint_ != Hint::spool && !more.raw_.empty()) {
         hint_ = Hint::none;
     }
     raw_.append(more.raw_, raw_.ends_with(gap) && more.raw_.starts_with(gap) ? 1 : 0);

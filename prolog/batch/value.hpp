@@ -22,6 +22,7 @@ class Value {
         elsewhere,  // it starts with a folder made for the job, in which nothing lies that we can name
         unset,      // at submission, so it is empty unless the node sets it
         own_copy,   // the path of Slurm's copy of the script
+        spool,      // it starts with that copy's folder, which holds nothing else
     };
 
     Value() = default;

@@ -6,6 +6,7 @@
 
 #include "container/image.hpp"
 #include "core/files.hpp"
+#include "program/shebang.hpp"
 #include "script/search.hpp"
 
 namespace torch_env::container {
@@ -56,6 +57,28 @@ bool does_more_than_set(const script::Statement& statement) {
             ? name == statement.words.end() || is_one_of(name->literal(), "export unset test [ : true")
             : std::ranges::count(std::array{list, both, either, negation, condition}, statement.type) > 0;
     return !is_plain || !statement.redirections.empty();
+}
+
+// The one command of a runscript that has no other.
+std::optional<Strings> only_command(const std::string& text, const Strings& arguments) {
+    const std::vector<script::Statement> lines = parse_as_sh(text).parts;
+    if (lines.size() != 1 || lines[0].type != script::Statement::Type::simple ||
+        !lines[0].redirections.empty()) {
+        return std::nullopt;
+    }
+    Strings command;
+    for (const script::Word& whole : lines[0].words) {
+        const std::string word = whole.literal();
+        if (whole.parts.size() == 1 && word.empty() && whole.parts[0].text == "@" &&
+            whole.parts[0].operation.empty() && whole.parts[0].prefix == 0) {
+            command.insert(command.end(), arguments.begin(), arguments.end());
+        } else if (word.empty() || word.find_first_of("*?[{~=") != std::string::npos) {
+            return std::nullopt;
+        } else if (word != "exec" || !command.empty()) {
+            command.push_back(word);
+        }
+    }
+    return command.empty() ? std::nullopt : std::optional(command);
 }
 
 }  // namespace
@@ -134,24 +157,13 @@ std::optional<Strings> command_of_runscript(const std::string& text, const Strin
         const bool hands_on = line.ends_with("=''") || line.ends_with("/nvidia_entrypoint.sh\"'");
         return hands_on && !arguments.empty() ? std::optional(arguments) : std::nullopt;
     }
-    const std::vector<script::Statement> lines = parse_as_sh(text).parts;
-    if (lines.size() != 1 || lines[0].type != script::Statement::Type::simple ||
-        !lines[0].redirections.empty()) {
+    Strings line = program::shebang_words(text, "");
+    if (line.empty() || !is_one_of(file_name(line.front()), "sh bash")) {
         return std::nullopt;
     }
-    Strings command;
-    for (const script::Word& whole : lines[0].words) {
-        const std::string word = whole.literal();
-        if (whole.parts.size() == 1 && word.empty() && whole.parts[0].text == "@" &&
-            whole.parts[0].operation.empty() && whole.parts[0].prefix == 0) {
-            command.insert(command.end(), arguments.begin(), arguments.end());
-        } else if (word.empty() || word.find_first_of("*?[{~=") != std::string::npos) {
-            return std::nullopt;
-        } else if (word != "exec" || !command.empty()) {
-            command.push_back(word);
-        }
-    }
-    return command.empty() ? std::nullopt : std::optional(command);
+    line.emplace_back("/.singularity.d/runscript");
+    line.insert(line.end(), arguments.begin(), arguments.end());
+    return only_command(text, arguments).value_or(line);
 }
 
 }  // namespace torch_env::container

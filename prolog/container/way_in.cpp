@@ -95,14 +95,14 @@ Result<void> add_variables(const std::string& list, const Surroundings& around, 
     return {};
 }
 
-// A lock on one that the job writes to could keep another job of the user's from starting.
+// A lock on a file that the job writes to could keep another job of the user's from starting.
 Result<void> add_overlays(const std::string& list, const Surroundings& around, WayIn& way) {
     for (const std::string& entry : split(list, ',')) {
         const std::string path = join_path(around.directory, entry.substr(0, entry.find(':')));
         if (!around.is_known(entry) || around.may_change(path) || !exists(path)) {
             return failure(ErrorKind::other, "the overlay is not a file that exists already");
         }
-        if (!entry.ends_with(":ro") && read_file(path, 4) != "hsqs") {
+        if (!entry.ends_with(":ro") && !is_directory(path) && read_file(path, 4) != "hsqs") {
             return not_followed("--overlay without :ro");
         }
         if (Result<void> plain = check_overlay(path, around.runtime, around.environment, around.deadline);

@@ -41,7 +41,7 @@ batch::Judged judge(Findings& own, const Job& command, EarlierLines& earlier) {
                     : Work::plain,
         .is_snippet = is_snippet(command),
         .is_launcher = command.program.launcher.has_value(),
-        .is_viewer = program::tool_name(command.program.target) == "tensorboard",
+        .is_server = is_server(command),
         .imports_torch = command.interpreter && command.interpreter->script.import_of("torch") != nullptr};
 
     for (Finding& finding : std::exchange(own.found, {})) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "container/invocation.hpp"
 #include "core/files.hpp"
 #include "nested/snippet.hpp"
 #include "program/python_line.hpp"
@@ -28,6 +29,16 @@ bool does_real_work(const Job& command) {
     return command.program.kind != program::Kind::python || target.type == TargetType::script ||
            (target.type == TargetType::module && !describes_environment(command)) ||
            (target.type == TargetType::code && !only_reports(target.text));
+}
+
+bool is_server(const Job& command) {
+    Strings words = command.program.target.arguments;
+    words.insert(words.begin(), program::tool_name(command.program.target));
+    if (const auto& container = command.program.container) {
+        words = container::read_invocation(container->arguments).value_or(container::Invocation{}).command;
+    }
+    words.resize(2);
+    return words[0] == "tensorboard" || (words[0] == "ray" && is_one_of(words[1], "start stop status"));
 }
 
 bool describes_environment(const Job& command) {

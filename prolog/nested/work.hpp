@@ -10,5 +10,7 @@ bool does_real_work(const Job& command);
 
 // `python -m torch.utils.collect_env`, which runs pip only to list what is there.
 bool describes_environment(const Job& command);
+// It serves the job's other programs.
+bool is_server(const Job& command);
 
 }  // namespace torch_env::nested

@@ -2,10 +2,10 @@
 import os
 import sys
 
-from .search import OWN, Module
+from .search import INSTALLED, OWN, Module
 from .source import CERTAIN, Source, read
 from .start_up import has_run
-from .walk import DESCRIPTORS, Walk
+from .walk import BYTE_LIMIT, DESCRIPTORS, Walk
 
 
 def read_rare_target(walk: Walk, kind: str, text: str, source: "Source | None") -> None:
@@ -71,10 +71,21 @@ def read_module(walk: Walk, name: str) -> None:
     if module is None:
         from .faults import report_missing
         report_missing(walk, command, 0, name, parent, level)
-    elif module.owner != OWN:
-        return  # the program itself: a trial may import the packages above it, but must not start it
     elif module.file.endswith(".py") and os.access(module.file, os.R_OK):
-        walk.enter(Source(module.file, read(module.file) or b"", "__main__", package), level)
+        source = Source(module.file, read(module.file) or b"", "__main__", package)
+        if module.owner == OWN:
+            walk.enter(source, level)
+        elif module.owner == INSTALLED and not name.startswith(("torch.", "pip.")):
+            read_installed_program(walk, source, level)
+
+
+def read_installed_program(walk: Walk, source: Source, level: int) -> None:
+    """A trial must not start it, so only its own imports are tried, as those of a script are."""
+    try:
+        body = source.parse() if len(source.text) < BYTE_LIMIT else []
+    except (SyntaxError, ValueError):
+        return
+    walk.block(source, body, level)
 
 
 def begin_workers(walk: Walk, folder: str) -> bool:

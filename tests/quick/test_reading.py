@@ -2,9 +2,9 @@
 
 import pytest
 
-from support.files import write
+from support.files import symlink, write
 from support.manual import check, venv
-from support.tiny_torch import tiny_torch
+from support.tiny_torch import install, tiny_torch
 
 BAD = "python3 -c 'import absent_package'"
 REFUSED = "error script.import"
@@ -89,6 +89,40 @@ def test_a_well_known_package_comes_only_from_a_program_that_can_install(host, m
     host.write("train.py", f"import {module}\n")
     lines = f"{python} prepare.py\nPYTHONPATH={folder} {python} train.py"
     assert f"{said} script.import" in read(host, lines).said
+
+
+@pytest.mark.parametrize("earlier, code, said", [
+    ("./solver data", "import transformers", "error script.import"),
+    ("./solver data", "import own_pb2", "warning script.import"),
+    ("./solver; export PYTHONPATH=new", "import transformers", ""),
+    ("echo a.py | xargs python3", "import transformers", "warning script.import"),
+    ("ls | xargs mend", "print 1", "")])
+def test_another_program_makes_no_well_known_package(host, earlier, code, said):
+    python, site = venv(host)
+    tiny_torch(site)
+    symlink(host.work / "solver", "/usr/bin/true")
+    host.write("train.py", code + "\n")
+    assert read(host, f"{earlier}\n{python} train.py").said == said
+
+
+@pytest.mark.parametrize("first, said", [("ray start --head", "error"), ("ray job submit", "warning")])
+def test_a_server_does_no_work_in_the_place_of_a_program(host, first, said):
+    python, _ = venv(host)
+    write(python.parent / "ray", f"#!{python}\n", 0o755)
+    host.write("train.py", "import absent_package\n")
+    assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{first}\npython train.py\n:").said
+
+
+@pytest.mark.parametrize("code, said", [
+    ("from . import part\nimport absent_package", "error script.import"),
+    ("try:\n    import absent_package\nexcept ImportError:\n    pass", ""),
+    ("from . import needy", "error package.import")])
+def test_the_imports_of_an_installed_program_count_and_it_is_not_started(host, code, said):
+    python, site = venv(host)
+    tiny_torch(site)
+    install(site, "tool", "1.0", {"tool/part.py": "", "tool/needy.py": "from json import absent\n",
+                                  "tool/__main__.py": f"{code}\nraise SystemExit('started')\n"})
+    assert check(host, "--", python, "-m", "tool").said == said
 
 
 @pytest.mark.parametrize("earlier, is_refused", [

@@ -90,7 +90,7 @@ def test_none_of_the_images_own_commands_is_run(cluster, image):
     remove_torch(image)
     trip = f"echo >{cluster.work}/tripped"
     write(image / ".singularity.d/runscript", f'#!/bin/sh\n{trip}\nexec "$@"\n', 0o755)
-    assert_told(inside(cluster, "run --nv box python x.py"), "python", "runscript")
+    cluster.assert_not_submitted(inside(cluster, "run --nv box python x.py"), "python.no-torch")
     write(image / ".singularity.d/runscript", '#!/bin/sh\nexec python "$@"\n', 0o755)
     cluster.assert_not_submitted(inside(cluster, "run --nv box x.py"), "python.no-torch")
     cluster.write("settings", f"A=$({trip})\n")
@@ -157,14 +157,14 @@ def test_an_image_that_the_job_copies_is_judged_by_its_original(cluster, image):
     assert job("apptainer build /tmp/box.sif other.def").code == 0
 
 
-def test_an_overlay_counts_if_it_is_read_only_and_has_no_start_up_scripts(cluster, image):
+def test_an_overlay_counts_if_it_needs_no_lock_and_has_no_start_up_scripts(cluster, image):
     cluster.write("y.py", "import wanted\n")
     cluster.write("z.py", "import other\n")
     cluster.write(f"layer/upper/{PACKAGES}/wanted.py", "")
     (cluster.work / "layer/work").mkdir()
     assert_silent(inside(cluster, "exec --nv --overlay layer:ro box python y.py"))
     cluster.assert_not_submitted(inside(cluster, "exec --nv -o layer:ro box python z.py"), "script.import")
-    assert_told(inside(cluster, "exec --nv --overlay layer box python z.py"), "python", ":ro")
+    cluster.assert_not_submitted(inside(cluster, "exec --nv -o layer box python z.py"), "script.import")
 
     def said_of_files(name):
         call("mkfs.ext3", "-q", "-d", cluster.work / "layer", cluster.work / f"{name}.ext3", "4M")
@@ -173,6 +173,7 @@ def test_an_overlay_counts_if_it_is_read_only_and_has_no_start_up_scripts(cluste
                 for overlay in ("layer:ro", f"{name}.ext3:ro", f"{name}.sqsh")]
     # Whether a user may mount a file depends on the machine.
     assert not any("start-up scripts" in said or "error[" in said for said in said_of_files("plain"))
+    assert_told(inside(cluster, "exec --nv --overlay plain.ext3 box python z.py"), "python", ":ro")
     cluster.write("layer/upper/.singularity.d/env/00-first.sh", f"echo >{cluster.work}/tripped\n")
     assert all("start-up scripts" in said for said in said_of_files("scripted"))
     assert not (cluster.work / "tripped").exists()

@@ -21,12 +21,14 @@ TEST_CASE("one that could run a command or write a file may not") {
     }
 }
 
-TEST_CASE("a runscript is followed only if it hands its arguments on") {
+TEST_CASE("a runscript gives its one command, or else is read as a script") {
     const Strings given{"python", "x.py"};
     CHECK(command_of_runscript("#!/bin/sh\n\nexec \"$@\"\n", given) == given);
     CHECK(command_of_runscript("#!/bin/sh\npython -u \"$@\"\n", {"x.py"}) == Strings{"python", "-u", "x.py"});
     CHECK(command_of_runscript("#!/bin/sh\nOCI_ENTRYPOINT=''\nOCI_CMD='\"bash\"'\n", given) == given);
     CHECK_FALSE(command_of_runscript("#!/bin/sh\nOCI_ENTRYPOINT='\"/start.sh\"'\n", given));
-    CHECK_FALSE(command_of_runscript("#!/bin/sh\ncd /app\nexec \"$@\"\n", given));
-    CHECK_FALSE(command_of_runscript("#!/bin/sh\nexec $PYTHON \"$@\"\n", given));
+    const Strings as_script{"/bin/sh", "/.singularity.d/runscript", "x.py"};
+    CHECK(command_of_runscript("#!/bin/sh\ncd /app\nexec \"$@\"\n", {"x.py"}) == as_script);
+    CHECK(command_of_runscript("#!/bin/sh\nexec $PYTHON \"$@\"\n", {"x.py"}) == as_script);
+    CHECK_FALSE(command_of_runscript("#!/usr/bin/perl\nexec\n", given));
 }
