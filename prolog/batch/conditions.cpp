@@ -171,7 +171,8 @@ Shells with_truth(Shell shell, Truth truth) {
     }
     if (doubted) {
         shell.supposed = *doubted;
-        add_event(shell, progress.is_doubted_file_missing ? Event::Kind::arrival : Event::Kind::mishap);
+        const bool may_be_ours = progress.is_doubted_file_missing && doubted->empty();
+        add_event(shell, may_be_ours ? Event::Kind::arrival : Event::Kind::mishap);
         append(results, with_outcome(std::move(shell), !*truth));
     }
     return results;

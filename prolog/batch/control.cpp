@@ -173,7 +173,8 @@ Shells run_unreadable(Shell shell, const Statement& statement) {
     const Context& at = shell.progress->at;
     if (!statement.words.empty() && !shell.lost && !at.in_sourced_file && !at.in_expanded_text) {
         Shell unread = shell;
-        note_unjudged(unread, Reason::bad_script, "a `)` that closes nothing ends the script");
+        note_unjudged(unread, Reason::bad_script,
+                      "the line closes what was never opened, which ends the script");
         end_shell(shell, some_failure());
         return only(std::move(shell));
     }

@@ -85,11 +85,11 @@ bool ends_well_without(const Reading& reading, const std::function<bool(const Ev
 
 unsigned effect_of_run(const Event& event, const Judged& judged, bool is_tested) {
     if (judged.fault == Judged::Fault::none) {
-        return judged.is_server                     ? did_chore
-               : judged.work == Judged::Work::torch ? did_torch
-               : judged.work == Judged::Work::plain ? did_work
-               : judged.imports_torch && !is_tested ? did_chore
-                                                    : 0U;
+        return judged.errand != Judged::Errand::none ? did_chore
+               : judged.work == Judged::Work::torch  ? did_torch
+               : judged.work == Judged::Work::plain  ? did_work
+               : judged.imports_torch && !is_tested  ? did_chore
+                                                     : 0U;
     }
     if (judged.fault == Judged::Fault::fails && event.kind == Event::Kind::works) {
         return impossible;

@@ -18,11 +18,17 @@ struct Judged {
         plain,
         torch,
     };
+    // What it does for other programs. It does no work in the place of one, and installs nothing.
+    enum class Errand {
+        none,
+        serves,
+        transfers,  // so it may bring a module of the user's
+    };
     Fault fault = Fault::none;
     Work work = Work::torch;
-    bool is_snippet = false;     // code on the command line: a banner, or a question that the script asks
+    bool is_snippet = false;  // code on the command line: a banner, or a question that the script asks
+    Errand errand = Errand::none;
     bool is_launcher = false;    // so only other work with torch can stand in for it
-    bool is_server = false;      // so it makes nothing to import, and does no work in the place of a program
     bool imports_torch = false;  // so even what it prints may be what the job is for
 };
 

@@ -6,6 +6,7 @@
 #include "core/files.hpp"
 #include "program/own_run.hpp"
 #include "program/python_line.hpp"
+#include "program/snippet.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -112,7 +113,8 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
         (shell.changes.touches_inside(prefix + "/lib") || shell.changes.touches(program.interpreter))) {
         return {{Reason::changed_files, "an earlier line may install packages"}};
     }
-    if (code.type == TargetType::script && shell.changes.touches(join_path(program.directory, code.text))) {
+    if (code.type == TargetType::script && !is_absent_command(program) &&
+        shell.changes.touches(join_path(program.directory, code.text))) {
         return {{Reason::changed_files, "an earlier line may write what Python runs"}};
     }
     return std::nullopt;
@@ -319,14 +321,16 @@ Shells run_python(Shell shell, Values words, program::Program program) {
     }
     const Strings arguments = program.python_code().arguments;
     const bool is_container = program.kind == program::Kind::container;
-    const bool runs_code = is_container || program.target.type != TargetType::nothing;
+    const bool only_reports =
+        program.target.type == TargetType::nothing ||
+        (program.target.type == TargetType::code && program::only_reports(program.target.text));
     const std::optional<std::size_t> index = note_command(shell, words, std::move(program));
     if (!index) {
         return run_unjudged_python(std::move(shell), words, Reason::limit,
                                    fmt::format("the script has more than {} different Python commands",
                                                progress.start.most_commands));
     }
-    shell.changes.after_python = shell.changes.after_python || runs_code;
+    shell.changes.after_python = shell.changes.after_python || is_container || !only_reports;
     if (is_container && (may_install(words) || contains(shown(words), "pull"))) {
         shell.changes.add_everything();
     }

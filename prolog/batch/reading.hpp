@@ -109,8 +109,8 @@ struct Event {
         fails,     // the same
         mistake,   // Reading::mistakes[index]
         program,   // Reading::other_programs[index] starts
-        mishap,    // a command fails that seldom does, such as mkdir, or a file has gone
-        arrival,   // a file is there that is missing now
+        mishap,    // a command fails that seldom does, such as mkdir, or a file has come or gone
+        arrival,   // a missing file is there, since the job has made it or the node has it
         given,     // the node has set a variable that is unset now
         chore,     // awk, cp and the like: the job's work only if Python does no more than print
         unjudged,  // a program that may do the work

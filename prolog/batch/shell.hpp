@@ -429,7 +429,7 @@ bool is_installer(const std::string& name);
 std::optional<Value> removed_by_find(const Values& words);
 // With what it reads as unknown words. None for any other command, or an option that we do not know.
 std::optional<Values> command_of_xargs(const Values& words);
-// An everyday program with an option that writes, or one that runs only such programs.
+// An everyday program with an option that writes, one that runs only such programs, or a transfer.
 bool is_chore(const Values& words);
 
 // pip.cpp

@@ -159,7 +159,9 @@ std::optional<Shells> run_mpi(const Shell& shell, const Values& words) {
     }
     const Values command = from(words, next);
     const Found own = find_on_path(shell, words[0].raw());
-    if (!mentions_python(command) || contains(shown(words), ":") || !own.path || own.doubt) {
+    const bool is_script =
+        !command.empty() && (is_shell(command[0].raw()) || command[0].raw().ends_with(".sh"));
+    if (!(is_script || mentions_python(command)) || contains(shown(words), ":") || !own.path || own.doubt) {
         return std::nullopt;
     }
     // It may put its own folder first on PATH, though the system's does so only if it is named by its path.

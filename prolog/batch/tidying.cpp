@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "batch/shell.hpp"
+#include "program/well_known.hpp"
 
 namespace torch_env::batch {
 
@@ -68,7 +69,8 @@ bool is_chore(const Values& words) {
     const auto runs_other = [](const Value& option, const Value& program) {
         return is_one_of(option.raw(), "-exec -execdir -ok") && !is_everyday(program.raw());
     };
-    return is_everyday(words[0].raw()) && std::ranges::adjacent_find(words, runs_other) == words.end();
+    return program::is_transfer(shown(words)) ||
+           (is_everyday(words[0].raw()) && std::ranges::adjacent_find(words, runs_other) == words.end());
 }
 
 }  // namespace torch_env::batch

@@ -37,6 +37,11 @@ bool runs_command(const std::string& value) {
     return contains(value, "$(") || contains(value, "`");
 }
 
+// Of a variable in the container, where libraries are not judged.
+bool steers_search(const std::string& name) {
+    return (contains(name, "PATH") && !contains(name, "LIBRARY_PATH")) || contains(name, "PYTHON");
+}
+
 tl::unexpected<Error> not_followed(const std::string& what) {
     return failure(ErrorKind::other, "the container's {} is not followed", what);
 }
@@ -86,7 +91,7 @@ Result<void> add_variables(const std::string& list, const Surroundings& around, 
     const Strings entries = std::ranges::count(list, '=') > 1 ? split(list, ',') : Strings{list};
     for (const std::string& entry : entries) {
         const std::string name = entry.substr(0, entry.find('='));
-        const bool matters = contains(name, "PATH") || name.starts_with("PYTHON") || name == "HOME";
+        const bool matters = steers_search(name) || name == "HOME";
         if (name == entry || contains(entry, "\"") || !around.is_known(matters ? entry : name)) {
             return not_followed("--env");
         }
@@ -147,7 +152,7 @@ Result<void> follow_variables(const Surroundings& around, WayIn& way) {
     for (const auto& [name, value] : around.environment.variables()) {
         const bool is_for_runtime = name.starts_with("APPTAINER_") || name.starts_with("SINGULARITY_");
         const std::string option = is_for_runtime ? name.substr(name.find('_') + 1) : "";
-        const bool steers = contains(name, "PYTHON") || (contains(name, "ENV_") && contains(name, "PATH"));
+        const bool steers = contains(name, "PYTHON") || (contains(name, "ENV_") && steers_search(name));
         if ((is_one_of(option, unfollowed_variables) && !value.empty()) ||
             (steers && !around.is_known(value))) {
             return not_followed(name);

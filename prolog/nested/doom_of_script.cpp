@@ -40,8 +40,8 @@ batch::Judged judge(Findings& own, const Job& command, EarlierLines& earlier) {
                     ? Work::torch
                     : Work::plain,
         .is_snippet = is_snippet(command),
+        .errand = errand_of(command),
         .is_launcher = command.program.launcher.has_value(),
-        .is_server = is_server(command),
         .imports_torch = command.interpreter && command.interpreter->script.import_of("torch") != nullptr};
 
     for (Finding& finding : std::exchange(own.found, {})) {

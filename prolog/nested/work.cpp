@@ -4,8 +4,9 @@
 
 #include "container/invocation.hpp"
 #include "core/files.hpp"
-#include "nested/snippet.hpp"
 #include "program/python_line.hpp"
+#include "program/snippet.hpp"
+#include "program/well_known.hpp"
 
 namespace torch_env::nested {
 namespace {
@@ -24,21 +25,21 @@ std::string code_in_container(const Strings& words) {
 bool does_real_work(const Job& command) {
     const program::Target& target = command.program.target;
     if (command.program.kind == program::Kind::container) {
-        return !only_reports(code_in_container(command.line.words));
+        return !program::only_reports(code_in_container(command.line.words));
     }
     return command.program.kind != program::Kind::python || target.type == TargetType::script ||
            (target.type == TargetType::module && !describes_environment(command)) ||
-           (target.type == TargetType::code && !only_reports(target.text));
+           (target.type == TargetType::code && !program::only_reports(target.text));
 }
 
-bool is_server(const Job& command) {
+batch::Judged::Errand errand_of(const Job& command) {
     Strings words = command.program.target.arguments;
     words.insert(words.begin(), program::tool_name(command.program.target));
     if (const auto& container = command.program.container) {
         words = container::read_invocation(container->arguments).value_or(container::Invocation{}).command;
     }
-    words.resize(2);
-    return words[0] == "tensorboard" || (words[0] == "ray" && is_one_of(words[1], "start stop status"));
+    using enum batch::Judged::Errand;
+    return program::is_server(words) ? serves : program::is_transfer(words) ? transfers : none;
 }
 
 bool describes_environment(const Job& command) {

@@ -1,7 +1,10 @@
-// Packages that many jobs use. Such a name is no module of the user's, and only an installer brings it.
+// Packages and tools that many jobs use. Such a name is no module of the user's, and only an installer brings
+// it.
 #pragma once
 
 #include <string_view>
+
+#include "core/text.hpp"
 
 namespace torch_env::program {
 
@@ -10,5 +13,9 @@ bool is_known_without_torch(std::string_view distribution);
 
 // By the name that is imported.
 bool is_well_known_module(std::string_view name);
+
+// Of a command, by its words: `ray start`, and `aws s3 cp`.
+bool is_server(Strings words);
+bool is_transfer(Strings words);
 
 }  // namespace torch_env::program

@@ -35,7 +35,7 @@ class Parser : public Scanner {
         try {
             for (skip_lines(); !at_end(); skip_lines()) {
                 line = line_;
-                is_stray = at(")");
+                is_stray = at(")") || at_keyword("done") || at_keyword("fi") || at_keyword("esac");
                 all.parts.push_back(item());
             }
         } catch (const SyntaxError&) {

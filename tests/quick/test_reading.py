@@ -105,12 +105,20 @@ def test_another_program_makes_no_well_known_package(host, earlier, code, said):
     assert read(host, f"{earlier}\n{python} train.py").said == said
 
 
-@pytest.mark.parametrize("first, said", [("ray start --head", "error"), ("ray job submit", "warning")])
-def test_a_server_does_no_work_in_the_place_of_a_program(host, first, said):
-    python, _ = venv(host)
-    write(python.parent / "ray", f"#!{python}\n", 0o755)
-    host.write("train.py", "import absent_package\n")
+@pytest.mark.parametrize("first, module, said", [
+    ("ray start --head", "own_pb2", "error"), ("ray job submit", "transformers", "warning"),
+    ("kaggle datasets download", "transformers", "error"), ("kaggle datasets download", "own_pb2", "warning")])
+def test_an_errand_does_no_work_in_the_place_of_a_program(host, first, module, said):
+    python, site = venv(host)
+    install(site, "tool", "1.0")
+    write(python.parent / first.split()[0], f"#!{python}\nimport tool\n", 0o755)
+    host.write("train.py", f"import {module}\n")
     assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{first}\npython train.py\n:").said
+
+
+def test_a_missing_launcher_fails_whatever_code_is_checked_out(host):
+    lines = "git checkout other\nPATH=/usr/sbin\ntorchrun train.py"
+    assert "error python.not-found" in read(host, lines).said
 
 
 @pytest.mark.parametrize("code, said", [

@@ -3,9 +3,9 @@
 
 #include <string>
 
-namespace torch_env::nested {
+namespace torch_env::program {
 
 // Whether it prints or tests, and is sure to do no more.
 bool only_reports(const std::string& code);
 
-}  // namespace torch_env::nested
+}  // namespace torch_env::program

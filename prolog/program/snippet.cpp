@@ -1,4 +1,4 @@
-#include "nested/snippet.hpp"
+#include "program/snippet.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -6,7 +6,7 @@
 #include "core/text.hpp"
 #include "program/well_known.hpp"
 
-namespace torch_env::nested {
+namespace torch_env::program {
 namespace {
 
 // What banners and tests call, and the keywords that a bracket may follow.
@@ -87,7 +87,7 @@ bool imports_unknown_module(const std::string& statement) {
         from < import ? Strings{statement.substr(from + 5)} : split(statement.substr(import + 7), ',');
     return std::ranges::any_of(modules, [](const std::string& module) {
         const std::string name = names_in(module)[0];
-        return !is_one_of(name, standard_modules) && !program::is_well_known_module(name);
+        return !is_one_of(name, standard_modules) && !is_well_known_module(name);
     });
 }
 
@@ -111,4 +111,4 @@ bool only_reports(const std::string& code) {
            std::ranges::none_of(split(replace_all(bare, ";", "\n"), '\n'), imports_unknown_module);
 }
 
-}  // namespace torch_env::nested
+}  // namespace torch_env::program
