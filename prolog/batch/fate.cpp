@@ -126,9 +126,11 @@ bool is_doomed_where(const Reading& reading, const std::vector<Judged>& commands
     };
     walk(reading, adds, [&](const Event& event, unsigned met) {
         const bool has_worked = (met & (did_work | did_torch)) != 0;
+        const unsigned failures =
+            event.kind == Event::Kind::success ? any_failure & ~failed_question : any_failure;
         if (event.kind == Event::Kind::anything) {
             is_spared = true;
-        } else if ((met & had_mishap) != 0 && !has_worked && (met & any_failure) == 0) {
+        } else if ((met & had_mishap) != 0 && !has_worked && (met & failures) == 0) {
             return;  // it has given up, whatever its status
         } else if (event.kind == Event::Kind::success ||
                    (event.kind == Event::Kind::failure && !can_succeed && has_worked)) {

@@ -1,7 +1,8 @@
-// What a line that runs pip may change, and whether there is a pip for it to run.
+// What a line that runs pip or makes a venv may change, and whether there is a pip to run.
 #include <algorithm>
 #include <array>
 
+#include "batch/activation.hpp"
 #include "batch/pip_line.hpp"
 #include "core/files.hpp"
 #include "program/packages.hpp"
@@ -78,7 +79,31 @@ bool is_idle(const Shell& shell, const program::Program& program, const Asked& a
     return true;
 }
 
+// `python -m venv` keeps the packages of one that is there. It writes its settings and `activate` anew, and
+// adds pip.
+bool is_made_already(const Shell& shell, const program::Program& program, const std::string& venv) {
+    if (program.target.text != "venv" || !program::is_venv(venv) || shell.changes.touches_inside(venv) ||
+        real_path(venv + "/bin/python").value_or("") != real_path(program.interpreter).value_or("/") ||
+        !exists(venv + "/bin/pip") ||
+        !contains(read_file(venv + "/pyvenv.cfg").value_or(""), "site-packages = false")) {
+        return false;
+    }
+    const VenvScript script = read_venv_script(venv + "/bin/activate", shell.progress->start.environment);
+    return !script.is_edited && script.made_at == program::tidy_path("", venv) && looks_at(shell, venv);
+}
+
 }  // namespace
+
+void make_venv(Shell& shell, const program::Program& program, const Values& arguments) {
+    for (const Value& word : arguments) {
+        const Value path = path_of(shell, word);
+        const bool is_idle =
+            arguments.size() == 1 && path.is_known() && is_made_already(shell, program, path.raw());
+        if (!is_idle && !word.raw().starts_with('-') && !is_executable_file(path.raw())) {
+            note_write(shell, word);
+        }
+    }
+}
 
 void run_pip(Shell& shell, const program::Program& program) {
     if (lacks_pip(shell, venv_meant(shell, program))) {

@@ -30,11 +30,8 @@ bool installs(Shell& shell, const Values& words, const program::Program& program
     if (has_file && (tool == "pip" || tool.starts_with("pip3") || tool == "pip.pyz")) {
         run_pip(shell, program);
     } else if (has_file && is_one_of(tool, "venv virtualenv")) {
-        for (const Value& word :
-             from(words, words.size() - std::min(words.size(), program.target.arguments.size()))) {
-            const Value path = path_of(shell, word);
-            note_write(shell, word.raw().starts_with('-') || is_executable_file(path.raw()) ? Value() : word);
-        }
+        make_venv(shell, program,
+                  from(words, words.size() - std::min(words.size(), program.target.arguments.size())));
     } else if (has_file && (is_installer(tool) || is_one_of(tool, "build ensurepip get-pip.py setup.py") ||
                             tool.starts_with("install"))) {
         shell.changes.add_everything();

@@ -434,6 +434,7 @@ bool is_chore(const Values& words);
 
 // pip.cpp
 void run_pip(Shell& shell, const program::Program& program);
+void make_venv(Shell& shell, const program::Program& program, const Values& arguments);
 
 // steps.cpp
 Shells run_step(const Shell& shell, const Values& words);

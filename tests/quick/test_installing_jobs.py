@@ -72,3 +72,12 @@ def test_asking_runs_none_of_the_users_code(host, is_refused, module):
     write(host.work / "own" / module, f"open('{host.work}/ran', 'w')\n")
     is_refused("PYTHONPATH=own python -m pip install first")
     assert not (host.work / "ran").exists()
+
+
+@pytest.mark.parametrize("before, line, is_idle", [
+    (":", "python -m venv env", True), (":", "python -m venv --clear env", False),
+    ("sed -i s,/env,/moved, env/bin/activate", "python -m venv env", False),
+    ("rm env/bin/pip", "python -m venv env", False), (":", "python -m venv new; mv new/lib env", False)])
+def test_a_venv_that_is_made_again_keeps_its_packages(host, is_refused, before, line, is_idle):
+    assert host.shell(before).code == 0
+    assert is_refused(f"{line}\n. env/bin/activate\npython -m pip install first") == is_idle

@@ -340,6 +340,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "python bad.py\n)\npython good.py",
              "python bad.py\ndone\npython good.py",
              "[ -f done ] && exit\npython bad.py",
+             "python -c 'print(1)' || true\n[ -f done ] && exit\npython bad.py",
              "gdown --fuzzy data\npython bad.py\naws s3 sync out bucket",
              "python bad.py\n  --epochs 3\nmodel.size=2\n./code\necho done",
              "wandb login\npython bad.py\ncurl -d done https://example.org/hook\ngzip log",
