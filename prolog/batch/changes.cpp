@@ -174,10 +174,9 @@ bool Changes::touches_inside(const std::string& folder) const {
 
 void Changes::merge(const Changes& other) {
     seen_ = std::max(seen_, other.seen_);
-    for (bool Changes::*flag :
-         {&Changes::is_everything_, &Changes::may_change_data, &Changes::may_add_files,
-          &Changes::may_add_modules, &Changes::may_add_packages, &Changes::may_change_packages,
-          &Changes::may_remove_files, &Changes::after_python}) {
+    for (bool Changes::*flag : {&Changes::is_everything_, &Changes::may_change_data, &Changes::may_add_files,
+                                &Changes::may_add_modules, &Changes::may_change_packages,
+                                &Changes::may_remove_files, &Changes::after_python}) {
         this->*flag = this->*flag || other.*flag;
     }
 }

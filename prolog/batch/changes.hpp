@@ -21,8 +21,6 @@ class Changes {
     // are.
     void add_packages(const Value& folder);
     void add_everything();
-    // For Python that is not read.
-    void allow_for_installer() { may_add_files = may_add_modules = may_add_packages = true; }
 
     bool is_empty() const { return seen_ == 0 && !is_everything_; }
     // Whether that file or folder may be other than it is now.
@@ -35,8 +33,7 @@ class Changes {
 
     bool may_change_data = false;      // of any file that is not code
     bool may_add_files = false;        // anywhere, by a program that is not Python
-    bool may_add_modules = false;      // other than well-known packages
-    bool may_add_packages = false;     // those too, but not torch
+    bool may_add_modules = false;      // other than torch
     bool may_change_packages = false;  // other than torch and what it needs
     bool may_remove_files = false;     // whose names only the job knows
     bool after_python = false;

@@ -18,7 +18,7 @@ struct Judged {
         plain,
         torch,
     };
-    // What it does for other programs. It does no work in the place of one, and installs nothing.
+    // What it does for other programs. It installs nothing, and is as an Event::Kind::errand.
     enum class Errand {
         none,
         serves,
@@ -29,7 +29,7 @@ struct Judged {
     bool is_snippet = false;  // code on the command line: a banner, or a question that the script asks
     Errand errand = Errand::none;
     bool is_launcher = false;    // so only other work with torch can stand in for it
-    bool imports_torch = false;  // so even what it prints may be what the job is for
+    bool imports_torch = false;  // or tries to, so even what it prints may be what the job is for
 };
 
 // A way is doomed if a faulty command is on it, and either the script fails or nothing else does the work.

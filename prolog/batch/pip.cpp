@@ -70,8 +70,8 @@ bool is_idle(const Shell& shell, const program::Program& program, const Asked& a
     const std::string prefix = parent_path(parent_path(program.interpreter));
     const auto& are_satisfied = shell.progress->tools.are_satisfied;
     if (asked.replaces || !are_satisfied || program.kind != program::Kind::python || program.runner ||
-        shell.changes.may_change_packages || shell.changes.touches_inside(prefix + "/lib") ||
-        !unknown_to_python(shell).empty() ||
+        shell.changes.may_change_packages || shell.changes.may_add_files ||
+        shell.changes.touches_inside(prefix + "/lib") || !unknown_to_python(shell).empty() ||
         !are_satisfied(program, environment_of(shell.variables, *shell.progress), asked.requirements)) {
         return false;
     }
@@ -79,13 +79,20 @@ bool is_idle(const Shell& shell, const program::Program& program, const Asked& a
     return true;
 }
 
-// `python -m venv` keeps the packages of one that is there. It writes its settings and `activate` anew, and
-// adds pip.
+// With all that `python -m venv` would put back.
+bool is_whole(const std::string& venv) {
+    const Strings sites = program::site_folders(venv);
+    const std::string python = sites.size() == 1 ? file_name(parent_path(sites[0])) : "";
+    const auto has = [&venv](const std::string& name) { return exists(venv + "/bin/" + name); };
+    return !python.empty() && std::ranges::all_of(Strings{python, "python3", "pip", "pip3"}, has) &&
+           (exists(sites[0] + "/setuptools") || Version::parse(python.substr(6)) >= Version{{3, 12}});
+}
+
+// It keeps the packages of a venv that is there, and writes its settings and `activate` anew.
 bool is_made_already(const Shell& shell, const program::Program& program, const std::string& venv) {
     if (program.target.text != "venv" || !program::is_venv(venv) || shell.changes.touches_inside(venv) ||
         real_path(venv + "/bin/python").value_or("") != real_path(program.interpreter).value_or("/") ||
-        !exists(venv + "/bin/pip") ||
-        !contains(read_file(venv + "/pyvenv.cfg").value_or(""), "site-packages = false")) {
+        !is_whole(venv) || !contains(read_file(venv + "/pyvenv.cfg").value_or(""), "site-packages = false")) {
         return false;
     }
     const VenvScript script = read_venv_script(venv + "/bin/activate", shell.progress->start.environment);
@@ -105,19 +112,26 @@ void make_venv(Shell& shell, const program::Program& program, const Values& argu
     }
 }
 
-void run_pip(Shell& shell, const program::Program& program) {
+bool run_pip(Shell& shell, const program::Program& program) {
     if (lacks_pip(shell, venv_meant(shell, program))) {
         note_mistake(shell, Mistake::Kind::no_pip, "", "");
     }
     const Strings& arguments = program.target.arguments;
     const auto is_option = [](const std::string& word) { return word.starts_with('-'); };
     const auto verb = std::ranges::find_if_not(arguments, is_option);
+    // Its settings can make a later line do more.
+    shell.changes.may_add_files =
+        shell.changes.may_add_files || (contains(arguments, "config") && contains(arguments, "set"));
     if (verb == arguments.end() || is_one_of(*verb, "list freeze show check config cache debug index")) {
-        return;
+        return true;
     }
     const std::optional<Asked> asked = read_install(shell, arguments);
+    if (asked && !asked->absent.empty()) {
+        note_mistake(shell, Mistake::Kind::requirements, asked->absent_path, asked->absent);
+        return false;
+    }
     if (asked && is_idle(shell, program, *asked)) {
-        return;
+        return true;
     }
     Changes& changes = shell.changes;
     changes.may_change_data = changes.may_add_modules = changes.may_change_packages = true;
@@ -125,14 +139,15 @@ void run_pip(Shell& shell, const program::Program& program) {
         return program::is_known_without_torch(name_in(one)) && !contains(one, "[");
     };
     if (asked && std::ranges::all_of(asked->requirements, leaves_torch)) {
-        return;
+        return true;
     }
     // One that this host lacks can only be the system's, on the nodes.
     const bool is_absent = program.kind == program::Kind::not_found && !contains(program.name, "/");
     const std::string prefix = is_absent ? "/usr" : parent_path(parent_path(program.interpreter));
     if ((program.kind != program::Kind::python && !is_absent) || !is_directory(prefix + "/lib") ||
         is_redirected(shell, arguments)) {
-        return changes.add_everything();
+        changes.add_everything();
+        return true;
     }
     // Those of the system go elsewhere under its prefix, or to the user's own folder.
     changes.may_add_files = true;
@@ -142,6 +157,7 @@ void run_pip(Shell& shell, const program::Program& program) {
     if (!exists(prefix + "/pyvenv.cfg") || contains(arguments, "--user")) {
         changes.add_packages(shell.variables.value("HOME") + "/.local");
     }
+    return true;
 }
 
 }  // namespace torch_env::batch

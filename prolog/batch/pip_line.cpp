@@ -31,20 +31,28 @@ bool starts_with_name(const std::string& word) {
 
 bool read_words(Shell& shell, const Strings& words, const Value& folder, int depth, Asked& asked);
 
-bool read_requirements(Shell& shell, const Value& path, int depth, Asked& asked) {
+bool read_requirements(Shell& shell, const Value& name, const Value& folder, int depth, Asked& asked) {
+    const Value path = name.raw().starts_with('/') ? name : folder + "/" + name;
     // Any program may write such a file.
     if (!path.is_known() || shell.changes.after_python || shell.changes.may_add_files ||
         depth > deepest_file) {
         return false;
     }
     const Result<Value> text = text_of_script(shell, path.raw(), longest_file);
+    if (!text && text.error().kind == ErrorKind::missing && !contains(name.raw(), ":") &&
+        !name.raw().starts_with('~') && !is_supposed(shell, path.raw()) && looks_at(shell, path.raw())) {
+        asked.absent = name.raw();
+        asked.absent_path = path.raw();
+        return true;
+    }
     const auto read_line = [&](const std::string& whole) {
         const std::string spaced = " " + replace_all(whole, "\t", " ");
         const std::string line(trim(spaced.substr(0, spaced.find(" #"))));
         const Strings words = line.empty() || line.starts_with('-') ? split(line, ' ') : Strings{line};
         return read_words(shell, words, parent_path(path.raw()), depth, asked);
     };
-    return text && text->is_known() && std::ranges::all_of(split_lines(text->raw()), read_line);
+    return text && text->is_known() &&
+           std::ranges::all_of(split_lines(replace_all(text->raw(), "\r", "\n")), read_line);
 }
 
 bool read_words(Shell& shell, const Strings& words, const Value& folder, int depth, Asked& asked) {
@@ -57,8 +65,8 @@ bool read_words(Shell& shell, const Strings& words, const Value& folder, int dep
                 return false;
             }
             const Value value = Value::from_shown(word->substr(sign + 1));
-            const Value path = value.raw().starts_with('/') ? value : folder + "/" + value;
-            if (!value.is_known() || (names_file && !read_requirements(shell, path, depth + 1, asked))) {
+            if (!value.is_known() ||
+                (names_file && !read_requirements(shell, value, folder, depth + 1, asked))) {
                 return false;
             }
         } else if (is_one_of(*word, "-U --upgrade --force-reinstall")) {

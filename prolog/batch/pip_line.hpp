@@ -8,6 +8,8 @@ namespace torch_env::batch {
 struct Asked {
     Strings requirements;   // each starts with a distribution's name: "numpy>=1.24"
     bool replaces = false;  // what is installed already
+    std::string absent;     // a file of requirements, as written, for want of which pip fails at once
+    std::string absent_path;
 };
 
 // `arguments` are those after `pip`. Nothing if it may install anything else, as from a folder or an address.

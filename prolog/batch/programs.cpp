@@ -116,8 +116,7 @@ Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_
     const std::string command = named(shell, words[0]);
     if (is_container_runtime(file_name(name))) {
         note_unjudged(shell, Reason::container, command + " is not found", has_python);
-        shell.changes.may_change_data = true;
-        shell.changes.allow_for_installer();
+        shell.changes.may_change_data = shell.changes.may_add_files = shell.changes.may_add_modules = true;
         print(shell, Value::unknown());
         return as_usual(std::move(shell));
     }

@@ -19,16 +19,18 @@ bool is_absent_command(const program::Program& program) {
            (program::is_python_name(program.name) || program.launcher);
 }
 
-// Returns whether the command is one that installs.
-bool installs(Shell& shell, const Values& words, const program::Program& program) {
+// Nothing unless the command is one that installs.
+std::optional<Shells> run_installer(Shell& shell, const Values& words, const program::Program& program) {
     if (is_absent_command(program)) {
-        return false;
+        return std::nullopt;
     }
     const std::string tool = to_lower(program::tool_name(program.target));
     const bool has_file =
         program.target.type == TargetType::script || program.target.type == TargetType::module;
     if (has_file && (tool == "pip" || tool.starts_with("pip3") || tool == "pip.pyz")) {
-        run_pip(shell, program);
+        if (!run_pip(shell, program)) {
+            return with_status(std::move(shell), "1");
+        }
     } else if (has_file && is_one_of(tool, "venv virtualenv")) {
         make_venv(shell, program,
                   from(words, words.size() - std::min(words.size(), program.target.arguments.size())));
@@ -36,9 +38,10 @@ bool installs(Shell& shell, const Values& words, const program::Program& program
                             tool.starts_with("install"))) {
         shell.changes.add_everything();
     } else {
-        return false;
+        return std::nullopt;
     }
-    return true;
+    add_event(shell, Event::Kind::chore);
+    return as_usual(std::move(shell));
 }
 
 // The script that a profiler runs in its own interpreter.
@@ -264,8 +267,7 @@ bool mentions_python(const Values& words) {
 
 Shells run_unjudged_python(Shell shell, const Values& words, Reason reason, const std::string& why) {
     note_unjudged(shell, reason, why, true);
-    shell.changes.after_python = true;
-    shell.changes.allow_for_installer();
+    shell.changes.after_python = shell.changes.may_add_files = shell.changes.may_add_modules = true;
     if (may_install(words)) {
         shell.changes.add_everything();
     }
@@ -309,9 +311,8 @@ Shells run_python(Shell shell, Values words, program::Program program) {
         shell.directory = Value::unknown();
     }
     print(shell, Value::unknown());
-    if (installs(shell, words, program)) {
-        add_event(shell, Event::Kind::chore);
-        return as_usual(std::move(shell));
+    if (std::optional<Shells> results = run_installer(shell, words, program)) {
+        return *std::move(results);
     }
     if (const auto doubt = why_not_judged(shell, words, program)) {
         return run_unjudged_python(std::move(shell), words, doubt->first, doubt->second);

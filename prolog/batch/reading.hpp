@@ -82,6 +82,7 @@ struct Mistake {
         module,
         environment,  // of conda's
         sourced_file,
+        requirements,    // of `pip install -r`
         program,         // or a shell's script
         interpreter,     // of the #! line
         not_executable,  // a program that is there
@@ -113,6 +114,7 @@ struct Event {
         arrival,   // a missing file is there, since the job has made it or the node has it
         given,     // the node has set a variable that is unset now
         chore,     // awk, cp and the like: the job's work only if Python does no more than print
+        errand,    // a server or a transfer: the job's work unless that is to use torch
         unjudged,  // a program that may do the work
         anything,  // lines that may do the work, and end the job well
         success,   // the script ends, perhaps with status 0

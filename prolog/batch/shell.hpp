@@ -228,7 +228,8 @@ void end_shell(Shell& shell, Value status);
 void end_if(Shell& shell, std::optional<bool> fails);
 void print(Shell& shell, const Value& text);
 // `why` goes into reports, and any expanded word may be a secret: the line's number stands for those.
-void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false);
+void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false,
+                   Event::Kind kind = Event::Kind::unjudged);
 // For lines that could do anything to this shell.
 void lose(Shell& shell, Reason reason, const std::string& why);
 Shells lost(Shell shell, Reason reason, const std::string& why);
@@ -429,11 +430,12 @@ bool is_installer(const std::string& name);
 std::optional<Value> removed_by_find(const Values& words);
 // With what it reads as unknown words. None for any other command, or an option that we do not know.
 std::optional<Values> command_of_xargs(const Values& words);
-// An everyday program with an option that writes, one that runs only such programs, or a transfer.
+// An everyday program with an option that writes, or one that runs only such programs.
 bool is_chore(const Values& words);
 
 // pip.cpp
-void run_pip(Shell& shell, const program::Program& program);
+// Returns whether it may succeed.
+bool run_pip(Shell& shell, const program::Program& program);
 void make_venv(Shell& shell, const program::Program& program, const Values& arguments);
 
 // steps.cpp

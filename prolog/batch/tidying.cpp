@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "batch/shell.hpp"
-#include "program/well_known.hpp"
+#include "program/prefix.hpp"
 
 namespace torch_env::batch {
 
@@ -57,20 +57,24 @@ std::optional<Values> command_of_xargs(const Values& words) {
     }
     if (mark.empty()) {
         command.push_back(Value::any_words());
-        return command;
     }
     for (Value& word : std::span(command).subspan(1)) {
-        word = contains(word.raw(), mark) ? replace_all(word.raw(), mark, Value::unknown().raw()) : word;
+        if (!mark.empty() && contains(word.raw(), mark)) {
+            word = replace_all(word.raw(), mark, Value::unknown().raw());
+        }
     }
-    return command;
+    // What it reads may be commands.
+    program::Program ignored;
+    const bool starts_another = command[0].raw() == "srun" || programs_among(shown(command)).size() > 1 ||
+                                program::strip_prefix(shown(command), ignored);
+    return starts_another ? std::nullopt : std::optional(command);
 }
 
 bool is_chore(const Values& words) {
     const auto runs_other = [](const Value& option, const Value& program) {
         return is_one_of(option.raw(), "-exec -execdir -ok") && !is_everyday(program.raw());
     };
-    return program::is_transfer(shown(words)) ||
-           (is_everyday(words[0].raw()) && std::ranges::adjacent_find(words, runs_other) == words.end());
+    return is_everyday(words[0].raw()) && std::ranges::adjacent_find(words, runs_other) == words.end();
 }
 
 }  // namespace torch_env::batch

@@ -4,6 +4,7 @@
 #include "batch/file_system.hpp"
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/well_known.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -29,7 +30,7 @@ constexpr std::string_view writers =
 constexpr std::string_view packers = "curl wget gzip gunzip pigz bzip2 bunzip2 xz unxz zstd zip";
 constexpr std::string_view installers =
     "pip pip3 pipx uv uvx pixi conda mamba micromamba poetry pipenv pdm hatch virtualenv easy_install spack "
-    "eb make gmake cmake ninja meson bazel apt apt-get yum dnf svn hg pyenv";
+    "eb make gmake just cmake ninja meson bazel apt apt-get yum dnf svn hg pyenv";
 
 bool is_option(const Value& word) {
     return word.raw().size() > 1 && word.raw()[0] == '-';
@@ -318,7 +319,8 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
     if (is_chore(words)) {
         add_event(shell, Event::Kind::chore);
     } else {
-        note_unjudged(shell, reason, why);
+        const bool is_errand = program::is_server(shown(words)) || program::is_transfer(shown(words));
+        note_unjudged(shell, reason, why, false, is_errand ? Event::Kind::errand : Event::Kind::unjudged);
     }
     Changes& changes = shell.changes;
     const Found found = find_on_path(shell, words[0].raw());
@@ -345,7 +347,7 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
     }
     for (const std::string& word : split(joined(words, " ").raw(), ' ')) {
         const std::string name = file_name(word);
-        if (is_installer(name) || is_one_of(name, "sh bash zsh csh tcsh cp rsync tar ln mv") ||
+        if (is_installer(name) || is_one_of(name, "sh bash zsh csh tcsh cp rsync tar ln mv install") ||
             name.ends_with(".sh")) {
             changes.add_everything();
         }

@@ -22,6 +22,10 @@ bool is_set_by_slurm(const std::string& name) {
     return name.starts_with("SLURM") || name.ends_with("_VISIBLE_DEVICES");
 }
 
+bool is_set_by_mpi(const std::string& name) {
+    return contains(name, "_COMM_WORLD_") || name.starts_with("PMI") || name.starts_with("MPI_LOCAL");
+}
+
 // By these a script may learn that it runs in a job, or under a launcher.
 bool may_tell_of_job(const std::string& name) {
     static const Strings parts =
@@ -232,7 +236,7 @@ Variable Variables::get(const std::string& name) const {
     } else if (steers_python(name)) {
         variable = {};
     } else {
-        variable.is_presumed_unset = true;
+        variable.is_presumed_unset = !is_set_by_mpi(name);
         variable.items[0] = Value::unknown(may_tell_of_job(name) ? Value::Hint::none : Value::Hint::unset);
         variable.items[0].spreads = true;
     }

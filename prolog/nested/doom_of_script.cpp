@@ -32,6 +32,16 @@ bool has_unknown_libraries(const Finding& finding, const Job& command) {
                                std::ranges::any_of(line.environment.list("LD_LIBRARY_PATH"), is_changed));
 }
 
+// What runs in a container is taken to.
+bool imports_torch(const Job& command) {
+    if (!command.interpreter) {
+        return command.program.launcher || command.program.kind == program::Kind::container;
+    }
+    const program::Script& script = command.interpreter->script;
+    return script.import_of("torch") != nullptr ||
+           std::ranges::count(script.problems, "torch", &program::Problem::subject) > 0;
+}
+
 // Leaves among its findings only what is certain of the command as the script will run it.
 batch::Judged judge(Findings& own, const Job& command, EarlierLines& earlier) {
     batch::Judged judged{
@@ -42,7 +52,7 @@ batch::Judged judge(Findings& own, const Job& command, EarlierLines& earlier) {
         .is_snippet = is_snippet(command),
         .errand = errand_of(command),
         .is_launcher = command.program.launcher.has_value(),
-        .imports_torch = command.interpreter && command.interpreter->script.import_of("torch") != nullptr};
+        .imports_torch = imports_torch(command)};
 
     for (Finding& finding : std::exchange(own.found, {})) {
         const bool may_come = earlier.may_make(finding, command);

@@ -49,16 +49,11 @@ Strings names_of(const std::set<std::string>& shell_files) {
 }
 
 // Any program may write a module of the user's own. A well-known package takes one that can install.
-bool takes_installer(const std::string& module) {
-    const std::string top = program::top_module(module);
-    // Users give these two names to modules of their own as well.
-    return program::is_well_known_module(top) && !is_one_of(top, "datasets evaluate");
-}
-
 bool may_make_module(const Job& command, const std::string& name) {
     const std::string top = program::top_module(name);
     const program::Interpreter* const python = command.working_interpreter();
-    if (python == nullptr || !takes_installer(name)) {
+    // Users give these two names to modules of their own as well.
+    if (python == nullptr || !program::is_well_known_module(top) || is_one_of(top, "datasets evaluate")) {
         return true;
     }
     if (errand_of(command) == batch::Judged::Errand::transfers) {
@@ -106,11 +101,8 @@ bool EarlierLines::may_make(const Finding& finding, const Job& command) {
     };
     const bool after_python = follows_working(command, may_make_it);
     if (check.needs == Needs::imports || check.needs == Needs::packages) {
-        const bool is_package = finding.cause.kind == Cause::Kind::no_module &&
-                                takes_installer(finding.cause.needs) && !has_missing_folder(line, *script_);
-        const bool after_other = is_package ? line.changes.may_add_packages : line.changes.may_add_modules;
         return line.changes.may_change_packages ||
-               (check.earlier_command_may_mend && (after_python || after_other));
+               (check.earlier_command_may_mend && (after_python || line.changes.may_add_modules));
     }
     // As by `2to3 -w $(find …)`.
     if (finding.id == packages::script_syntax && line.changes.may_add_modules) {

@@ -1,7 +1,6 @@
 #include "submission/submitted.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "core/files.hpp"
 #include "job/named_environment.hpp"
@@ -142,8 +141,9 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     } else if (job.script && options.contains("get-user-env")) {
         job.unexamined = "with --get-user-env, the job's environment is known only when it starts";
         job.remedy = "leave that option out";
-        std::ranges::copy(std::views::keys(request.environment.variables()),
-                          std::back_inserter(job.passed_to_login.emplace()));
+        std::ranges::transform(request.environment.variables(),
+                               std::back_inserter(job.passed_to_login.emplace()),
+                               [](const auto& variable) { return variable.first; });
     }
     return job;
 }

@@ -14,6 +14,10 @@ ACTIVE_SETTINGS = {"upgrade", "force-reinstall", "ignore-installed", "requiremen
                    "group", "target", "prefix", "root", "python"}
 
 
+def plain(name: str) -> str:
+    return name.lower().replace("_", "-").replace(".", "-")
+
+
 def settings_of_pip() -> "set[str]":
     """The names that its variables, and the files that its manual lists, give a value."""
     from configparser import RawConfigParser
@@ -25,7 +29,7 @@ def settings_of_pip() -> "set[str]":
                 os.environ.get("PIP_CONFIG_FILE", ""), *[folder + "/pip/pip.conf" for folder in folders]])
     names = [name[4:] for name in os.environ if name.startswith("PIP_")]
     names += [name for section in files.values() for name in section]
-    return {name.lower().replace("_", "-").lstrip("-") for name in names}
+    return {plain(name).lstrip("-") for name in names}
 
 
 def are_satisfied(requirements: "tuple[str, ...]", path: "list[str]") -> bool:
@@ -42,7 +46,10 @@ def are_satisfied(requirements: "tuple[str, ...]", path: "list[str]") -> bool:
         found = next(iter(metadata.distributions(name=wanted.name, path=path)), None)
         if found is None or wanted.url or not wanted.specifier.contains(found.version, prereleases=True):
             return False
-        for its_extra in ("", *wanted.extras):
+        # Older releases of pip's rules compare extras letter by letter, though pip itself does not.
+        asked = {plain(name) for name in wanted.extras}
+        spelled = [name for name in found.metadata.get_all("Provides-Extra") or () if plain(name) in asked]
+        for its_extra in ("", *wanted.extras, *asked, *spelled):
             if (wanted.name, its_extra) not in seen:
                 seen.add((wanted.name, its_extra))
                 waiting += [(other, its_extra) for other in found.requires or ()]

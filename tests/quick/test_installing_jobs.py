@@ -31,24 +31,26 @@ def is_refused(host, original):
     host.write("train.py", "import absent_package\n")
 
     def judge(lines):
-        found = check(host, "--skip=python", "--", host.write("j.sh", f"#!/bin/bash\n{lines}\npython train.py\n"))
+        script = host.write("j.sh", f"#!/bin/bash\n{lines}\npython train.py\n")
+        found = check(host, "--skip=python", "--", script)
         assert found.said == "error script.import" or found.not_checked, found.said
         return found.said == "error script.import"
     return judge
 
 
 @pytest.mark.parametrize("asked, is_satisfied", [
-    ("first two.words", True), ("-q first==2.0 'absent; python_version < \"3\"'", True), ("first absent", False),
-    ("'first>2.0'", False), ("'first[more]'", False), ("broken", False), ("strict", False)])
+    ("first two.words", True), ("-q first==2.0 'absent; python_version < \"3\"'", True),
+    ("first absent", False), ("'first>2.0'", False), ("'first[More]'", False),
+    ("broken", False), ("strict", False)])
 def test_pip_changes_nothing_where_all_is_installed(host, is_refused, asked, is_satisfied):
     assert (host.shell(f"pip install --no-index --dry-run {asked}").code == 0) == is_satisfied
     assert is_refused(f"pip install {asked}") == is_satisfied
 
 
 @pytest.mark.parametrize("text, is_idle", [
-    ("\ufeff# all\r\nFirst >= 1  # why\r\n\r\n--extra-index-url https://example.org\r\n-r more.txt\r\n", True),
+    ("\ufeff# all\r\nFirst >= 1  # why\r\n\r\n-i https://example.org\r\n-r more.txt\r\n", True),
     ("first\nabsent\n", False), ("-e .\n", False), ("first @ file:///first.whl\n", False),
-    ("first.whl\n", False), ("-r all.txt\n", False), ("-r absent.txt\n", False), ("-c more.txt\n", False)])
+    ("first.whl\n", False), ("-r all.txt\n", False), ("#\rabsent\r", False), ("-c more.txt\n", False)])
 def test_files_of_requirements_are_read(host, is_refused, text, is_idle):
     write(host.work / "lists/all.txt", text)
     write(host.work / "lists/more.txt", "second\n")
@@ -59,7 +61,8 @@ def test_files_of_requirements_are_read(host, is_refused, text, is_idle):
     "pip install -U first", "pip install --ignore-installed first", "PIP_UPGRADE=1 pip install first",
     "PIP_CONFIG_FILE=pip.conf pip install first", "pip install first $(cat more)", "pip install .",
     "pip uninstall -y second; pip install first", "pip install tqdm; pip install first",
-    "echo absent >>all.txt; pip install -r all.txt", "./make-list; pip install -r all.txt"])
+    "echo absent >>all.txt; pip install -r all.txt", "./make-list; pip install -r all.txt",
+    "pip config set install.upgrade true; pip install first"])
 def test_a_line_that_may_install_all_the_same(host, is_refused, lines):
     host.write("pip.conf", "[install]\nforce_reinstall = true\n")
     host.write("all.txt", "first\n")
@@ -77,7 +80,19 @@ def test_asking_runs_none_of_the_users_code(host, is_refused, module):
 @pytest.mark.parametrize("before, line, is_idle", [
     (":", "python -m venv env", True), (":", "python -m venv --clear env", False),
     ("sed -i s,/env,/moved, env/bin/activate", "python -m venv env", False),
+    ("rm -r env/lib/*/site-packages/setuptools env/bin/python3.*", "python -m venv env", False),
     ("rm env/bin/pip", "python -m venv env", False), (":", "python -m venv new; mv new/lib env", False)])
 def test_a_venv_that_is_made_again_keeps_its_packages(host, is_refused, before, line, is_idle):
     assert host.shell(before).code == 0
     assert is_refused(f"{line}\n. env/bin/activate\npython -m pip install first") == is_idle
+
+
+def test_a_mistyped_file_of_requirements_is_named(host, is_refused):
+    host.write("requirements.txt", "first\n")
+    script = host.write("j.sh", "#!/bin/bash -e\npip install -r requirments.txt\npython train.py\n")
+    found = check(host, "--skip=python", "--", script)
+    assert found.said == "error batch.file" and "/requirements.txt" in found.job.stdout
+    assert host.shell("bash -e j.sh").code == 1
+    host.write("train.py", "")
+    script.write_text("#!/bin/bash -e\n[ ! -f more.txt ] || pip install -r more.txt\npython train.py\n")
+    assert check(host, "--skip=python", "--", script).said == ""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.files import symlink, write
+from support.files import write
 from support.manual import check, venv
 from support.tiny_torch import install, tiny_torch
 
@@ -91,29 +91,28 @@ def test_a_well_known_package_comes_only_from_a_program_that_can_install(host, m
     assert f"{said} script.import" in read(host, lines).said
 
 
-@pytest.mark.parametrize("earlier, code, said", [
-    ("./solver data", "import transformers", "error script.import"),
-    ("./solver data", "import own_pb2", "warning script.import"),
-    ("./solver; export PYTHONPATH=new", "import transformers", ""),
-    ("echo a.py | xargs python3", "import transformers", "warning script.import"),
-    ("ls | xargs mend", "print 1", "")])
-def test_another_program_makes_no_well_known_package(host, earlier, code, said):
+def test_a_program_that_is_handed_unknown_files_may_mend_their_syntax(host):
+    host.write("train.py", "print 1\n")
+    assert "error script.syntax" in read(host, "ls | xargs wc\npython3 train.py").said
+    assert "script.syntax" not in read(host, "ls | xargs mend\npython3 train.py").said
+
+
+@pytest.mark.parametrize("lines, code, said", [
+    ("ray start --head; python x.py; :", "import torch, own_pb2", "error"),
+    ("ray job submit; python x.py; :", "import torch, transformers", "warning"),
+    ("kaggle download; python x.py; :", "import torch, transformers", "error"),
+    ("kaggle download; python x.py; :", "import torch, own_pb2", "warning"),
+    ("python x.py; rclone copy", "import torch, transformers", "error"),
+    ("python x.py; rclone copy", "import transformers", "warning"),
+    ("python x.py || kaggle download", "import torch, transformers", "warning")])
+def test_an_errand_does_no_work_in_the_place_of_torch(host, lines, code, said):
     python, site = venv(host)
     tiny_torch(site)
-    symlink(host.work / "solver", "/usr/bin/true")
-    host.write("train.py", code + "\n")
-    assert read(host, f"{earlier}\n{python} train.py").said == said
-
-
-@pytest.mark.parametrize("first, module, said", [
-    ("ray start --head", "own_pb2", "error"), ("ray job submit", "transformers", "warning"),
-    ("kaggle datasets download", "transformers", "error"), ("kaggle datasets download", "own_pb2", "warning")])
-def test_an_errand_does_no_work_in_the_place_of_a_program(host, first, module, said):
-    python, site = venv(host)
     install(site, "tool", "1.0")
-    write(python.parent / first.split()[0], f"#!{python}\nimport tool\n", 0o755)
-    host.write("train.py", f"import {module}\n")
-    assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{first}\npython train.py\n:").said
+    for name in ("ray", "kaggle"):
+        write(python.parent / name, f"#!{python}\nimport tool\n", 0o755)
+    host.write("x.py", code + "\n")
+    assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{lines}").said
 
 
 def test_a_missing_launcher_fails_whatever_code_is_checked_out(host):

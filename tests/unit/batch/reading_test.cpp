@@ -209,6 +209,8 @@ TEST_CASE("a line that cannot be followed makes unknown only what it could chang
              {"ls new | xargs -I% cp new/% .\npython a.py", "python 3"},
              {"mpirun -np 2 ./run.sh", "a.py"},
              {"python -c 'print(1)'\n[ -f new.sh ] && . new.sh\npython a.py", "-c, a.py"},
+             {"xargs -L1 timeout 60 <commands\npython a.py", "other 2, python 3"},
+             {"mim install x\npython a.py", "other 2, python 3"},
              {"ls data | xargs -P8 fetch\npython a.py", "a.py, other 2"},
              {"ls data | xargs --unheard-of fetch\npython a.py", "other 2, python 3"},
              {"ls data | xargs -n1 pip install\npython a.py", "other 2, python 3"},
@@ -341,7 +343,6 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "python bad.py\ndone\npython good.py",
              "[ -f done ] && exit\npython bad.py",
              "python -c 'print(1)' || true\n[ -f done ] && exit\npython bad.py",
-             "gdown --fuzzy data\npython bad.py\naws s3 sync out bucket",
              "python bad.py\n  --epochs 3\nmodel.size=2\n./code\necho done",
              "wandb login\npython bad.py\ncurl -d done https://example.org/hook\ngzip log",
          }) {
@@ -357,7 +358,8 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "[ -f $OUT/done ] && exit\npython bad.py",
              "wget address\n[ -f done ] && exit\npython bad.py",
              "if [ -f done ]; then python good.py; else python bad.py; fi",
-             "python bad.py\naws batch submit-job",
+             "mpirun -np 2 bash -c 'if [ ${OMPI_COMM_WORLD_SIZE:-1} = 1 ]; then python bad.py; else python "
+             "good.py; fi'",
              "while read -r line; do python bad.py; done <list",
              "python bad.py\nsimulate",
              "python bad.py\nsbatch -d afterany:$FIRST run.sh",
