@@ -172,6 +172,12 @@ bool Changes::touches_inside(const std::string& folder) const {
     return finds(folder, true);
 }
 
+bool Changes::may_be_new_folder(const std::string& path) const {
+    return path.size() <= longest_path && std::ranges::any_of(log_->folder_patterns, [&](const auto& entry) {
+               return entry.second < seen_ && fits(entry.first, log_->resolve(path), true);
+           });
+}
+
 void Changes::merge(const Changes& other) {
     seen_ = std::max(seen_, other.seen_);
     for (bool Changes::*flag : {&Changes::is_everything_, &Changes::may_change_data, &Changes::may_add_files,

@@ -27,6 +27,8 @@ class Changes {
     bool touches(const std::string& path) const;
     // The same, of anything below it too.
     bool touches_inside(const std::string& folder) const;
+    // Whether it may be among the new folders whose names are not known.
+    bool may_be_new_folder(const std::string& path) const;
 
     void merge(const Changes& other);
     bool operator==(const Changes&) const = default;

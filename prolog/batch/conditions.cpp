@@ -171,7 +171,8 @@ Shells with_truth(Shell shell, Truth truth) {
     }
     if (doubted) {
         shell.supposed = *doubted;
-        const bool may_be_ours = progress.is_doubted_file_missing && doubted->empty();
+        const bool may_be_ours =
+            progress.is_doubted_file_missing && (doubted->empty() || shell.changes.may_change_data);
         add_event(shell, may_be_ours ? Event::Kind::arrival : Event::Kind::mishap);
         append(results, with_outcome(std::move(shell), !*truth));
     }

@@ -33,6 +33,7 @@ Shells enter(Shell shell, const Value& given, bool resolves_links) {
     if (!is_new && (!path.is_known() || may_search ||
                     (is_there ? shell.changes.touches(path.raw())
                               : may_be_made(shell, path.raw()) || is_supposed(shell, path.raw()) ||
+                                    shell.changes.may_be_new_folder(path.raw()) ||
                                     may_be_made(shell, without_dots(path.raw()))))) {
         shell.directory = path.hint() == Value::Hint::elsewhere ||
                                   (!is_there && !may_search && is_among_copies(shell, path))

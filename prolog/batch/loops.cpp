@@ -82,6 +82,7 @@ Shells run_loop(Shells shells, const Statement& loop) {
         Shells again;
         for (Shell& shell : entering) {
             const Value status = is_first ? "0" : shell.status;
+            const std::string supposed = shell.supposed;
             // The body of `until` sees the status as it was.
             const bool is_until = loop.parts[0].type == Statement::Type::negation;
             Sides sides = by_status(
@@ -90,6 +91,10 @@ Shells run_loop(Shells shells, const Statement& loop) {
                 std::swap(sides.succeeded, sides.failed);
             }
             for (Shell& done : sides.failed) {
+                // It has waited for a file, and so for another job, which may have installed anything.
+                if (done.supposed != supposed && !done.supposed.empty()) {
+                    done.changes.add_everything();
+                }
                 append(rounds.left, with_status(std::move(done), status));
             }
             // So does that of an arithmetic `for`, though we no longer have the one from before the loop.

@@ -39,8 +39,10 @@ bool read_requirements(Shell& shell, const Value& name, const Value& folder, int
         return false;
     }
     const Result<Value> text = text_of_script(shell, path.raw(), longest_file);
-    if (!text && text.error().kind == ErrorKind::missing && !contains(name.raw(), ":") &&
-        !name.raw().starts_with('~') && !is_supposed(shell, path.raw()) && looks_at(shell, path.raw())) {
+    // pip also takes an address, and expands variables by itself.
+    if (!text && text.error().kind == ErrorKind::missing &&
+        name.raw().find_first_of(":~$") == std::string::npos && !shell.changes.may_change_data &&
+        !is_supposed(shell, path.raw()) && looks_at(shell, path.raw())) {
         asked.absent = name.raw();
         asked.absent_path = path.raw();
         return true;

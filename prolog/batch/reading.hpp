@@ -45,8 +45,9 @@ struct Command {
     std::size_t index = 0;           // in Reading::commands
     std::size_t follows = 0;         // how many of those, from the first, may have run before it
     std::optional<Step> step;        // that it is part of
-    bool has_company = false;        // other work of the script may run at the same time
-    bool is_whole_job = false;       // no other line has a launcher or a step, or is left unjudged
+    bool in_background = false;
+    bool has_company = false;   // other work of the script may run at the same time
+    bool is_whole_job = false;  // no other line has a launcher or a step, or is left unjudged
 };
 
 // A file that the script runs, or hands to a program that may, and that is neither Python nor a shell.

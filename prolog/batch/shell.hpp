@@ -130,7 +130,6 @@ struct Progress {
         Values words;
         Variables variables;
         program::Program program;
-        bool in_background = false;
     };
     std::vector<Seen> seen;      // for each of Reading::commands
     int runs_in_background = 0;  // of those and of unjudged lines

@@ -80,8 +80,13 @@ bool writes_by_option(const std::string& name, const Values& words) {
     const auto acts = [](const Value& word) {
         return is_one_of(word.raw(), "-exec -execdir -ok -delete -fprint");
     };
+    const auto is_program_that_writes = [](const Value& word) {
+        const std::string& code = word.raw();
+        return code.find_first_of(">|", code.find("print")) != std::string::npos || contains(code, "system");
+    };
     return (is_one_of(name, "sort shuf") && has_option(words, 'o', "--output")) ||
-           (is_one_of(name, "awk gawk") && has_option(words, 'i', "--include")) ||
+           (is_one_of(name, "awk gawk") &&
+            (has_option(words, 'i', "--include") || std::ranges::any_of(words, is_program_that_writes))) ||
            (name == "wget" && (has_option(words, 'r', "--recursive") || has_option(words, 'm', "--mirror") ||
                                has_option(words, 'i', "--input"))) ||
            (name == "curl" && has_option(words, 'K', "--config")) ||
@@ -305,11 +310,16 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
     if ((is_one_of(name, filters) || writes) && !is_one_of(name, "mkdir touch tee chmod git")) {
         add_event(shell, Event::Kind::chore);
     }
-    // Meanwhile other programs work.
-    shell.changes.may_change_data = shell.changes.may_change_data || is_one_of(name, "sleep wait awk gawk");
+    // Meanwhile other programs work, and sed may keep a copy or have the command `w`.
+    const bool sed_writes = name == "sed" && (writes || contains(joined(words, "").raw(), "w "));
+    shell.changes.may_change_data =
+        shell.changes.may_change_data || sed_writes || is_one_of(name, "sleep wait awk gawk");
+    const auto is_there = [&shell](const Value& word) { return exists(path_of(shell, word).shown()); };
+    const bool meets_lock = name == "mkdir" && !has_option(words, 'p', "--parents") &&
+                            std::ranges::any_of(operands_of(words), is_there);
     print(shell, Value::unknown());
-    return is_one_of(name, askers) ? with_outcome(std::move(shell), std::nullopt)
-                                   : as_usual(std::move(shell));
+    return is_one_of(name, askers) || meets_lock ? with_outcome(std::move(shell), std::nullopt)
+                                                 : as_usual(std::move(shell));
 }
 
 // It may change what its arguments name, and make new files. It installs nothing, unless they say so.
@@ -319,7 +329,9 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
     if (is_chore(words)) {
         add_event(shell, Event::Kind::chore);
     } else {
-        const bool is_errand = program::is_server(shown(words)) || program::is_transfer(shown(words));
+        const bool is_errand =
+            program::is_server(shown(words), shell.progress->at.copies_in_background > 0) ||
+            program::is_transfer(shown(words));
         note_unjudged(shell, reason, why, false, is_errand ? Event::Kind::errand : Event::Kind::unjudged);
     }
     Changes& changes = shell.changes;

@@ -39,7 +39,9 @@ batch::Judged::Errand errand_of(const Job& command) {
         words = container::read_invocation(container->arguments).value_or(container::Invocation{}).command;
     }
     using enum batch::Judged::Errand;
-    return program::is_server(words) ? serves : program::is_transfer(words) ? transfers : none;
+    return program::is_server(words, command.line.in_background) ? serves
+           : program::is_transfer(words)                         ? transfers
+                                                                 : none;
 }
 
 bool describes_environment(const Job& command) {

@@ -36,9 +36,11 @@ bool is_well_known_module(std::string_view name) {
            });
 }
 
-bool is_server(Strings words) {
+bool is_server(Strings words, bool in_background) {
+    const bool returns = in_background || !contains(words, "--block");
     words.resize(2);
-    return words[0] == "tensorboard" || (words[0] == "ray" && is_one_of(words[1], "start stop status"));
+    return (words[0] == "tensorboard" && in_background) ||
+           (words[0] == "ray" && is_one_of(words[1], "start stop status") && returns);
 }
 
 bool is_transfer(Strings words) {

@@ -14,8 +14,8 @@ bool is_known_without_torch(std::string_view distribution);
 // By the name that is imported.
 bool is_well_known_module(std::string_view name);
 
-// Of a command, by its words: `ray start`, and `aws s3 cp`.
-bool is_server(Strings words);
+// Of a command, by its words: `ray start`, and `aws s3 cp`. A server that the script waits for is its work.
+bool is_server(Strings words, bool in_background);
 bool is_transfer(Strings words);
 
 }  // namespace torch_env::program

@@ -50,7 +50,8 @@ def test_pip_changes_nothing_where_all_is_installed(host, is_refused, asked, is_
 @pytest.mark.parametrize("text, is_idle", [
     ("\ufeff# all\r\nFirst >= 1  # why\r\n\r\n-i https://example.org\r\n-r more.txt\r\n", True),
     ("first\nabsent\n", False), ("-e .\n", False), ("first @ file:///first.whl\n", False),
-    ("first.whl\n", False), ("-r all.txt\n", False), ("#\rabsent\r", False), ("-c more.txt\n", False)])
+    ("first.whl\n", False), ("-r all.txt\n", False), ("#\rabsent\r", False),
+    ("-r ${HOME}/all.txt\n", False), ("-c more.txt\n", False)])
 def test_files_of_requirements_are_read(host, is_refused, text, is_idle):
     write(host.work / "lists/all.txt", text)
     write(host.work / "lists/more.txt", "second\n")

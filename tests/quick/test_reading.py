@@ -99,6 +99,7 @@ def test_a_program_that_is_handed_unknown_files_may_mend_their_syntax(host):
 
 @pytest.mark.parametrize("lines, code, said", [
     ("ray start --head; python x.py; :", "import torch, own_pb2", "error"),
+    ("python x.py; ray start --block", "import torch, own_pb2", "warning"),
     ("ray job submit; python x.py; :", "import torch, transformers", "warning"),
     ("kaggle download; python x.py; :", "import torch, transformers", "error"),
     ("kaggle download; python x.py; :", "import torch, own_pb2", "warning"),
