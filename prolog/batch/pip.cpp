@@ -1,8 +1,7 @@
-// What a line that runs pip or makes a venv may change, and whether there is a pip to run.
+// What a line that runs pip may change, and whether there is a pip for it to run.
 #include <algorithm>
 #include <array>
 
-#include "batch/activation.hpp"
 #include "batch/pip_line.hpp"
 #include "core/files.hpp"
 #include "program/packages.hpp"
@@ -79,38 +78,7 @@ bool is_idle(const Shell& shell, const program::Program& program, const Asked& a
     return true;
 }
 
-// With all that `python -m venv` would put back.
-bool is_whole(const std::string& venv) {
-    const Strings sites = program::site_folders(venv);
-    const std::string python = sites.size() == 1 ? file_name(parent_path(sites[0])) : "";
-    const auto has = [&venv](const std::string& name) { return exists(venv + "/bin/" + name); };
-    return !python.empty() && std::ranges::all_of(Strings{python, "python3", "pip", "pip3"}, has) &&
-           (exists(sites[0] + "/setuptools") || Version::parse(python.substr(6)) >= Version{{3, 12}});
-}
-
-// It keeps the packages of a venv that is there, and writes its settings and `activate` anew.
-bool is_made_already(const Shell& shell, const program::Program& program, const std::string& venv) {
-    if (program.target.text != "venv" || !program::is_venv(venv) || shell.changes.touches_inside(venv) ||
-        real_path(venv + "/bin/python").value_or("") != real_path(program.interpreter).value_or("/") ||
-        !is_whole(venv) || !contains(read_file(venv + "/pyvenv.cfg").value_or(""), "site-packages = false")) {
-        return false;
-    }
-    const VenvScript script = read_venv_script(venv + "/bin/activate", shell.progress->start.environment);
-    return !script.is_edited && script.made_at == program::tidy_path("", venv) && looks_at(shell, venv);
-}
-
 }  // namespace
-
-void make_venv(Shell& shell, const program::Program& program, const Values& arguments) {
-    for (const Value& word : arguments) {
-        const Value path = path_of(shell, word);
-        const bool is_idle =
-            arguments.size() == 1 && path.is_known() && is_made_already(shell, program, path.raw());
-        if (!is_idle && !word.raw().starts_with('-') && !is_executable_file(path.raw())) {
-            note_write(shell, word);
-        }
-    }
-}
 
 bool run_pip(Shell& shell, const program::Program& program) {
     if (lacks_pip(shell, venv_meant(shell, program))) {
@@ -125,7 +93,7 @@ bool run_pip(Shell& shell, const program::Program& program) {
     if (verb == arguments.end() || is_one_of(*verb, "list freeze show check config cache debug index")) {
         return true;
     }
-    const std::optional<Asked> asked = read_install(shell, arguments);
+    const std::optional<Asked> asked = read_install(shell, program);
     if (asked && !asked->absent.empty()) {
         note_mistake(shell, Mistake::Kind::requirements, asked->absent_path, asked->absent);
         return false;

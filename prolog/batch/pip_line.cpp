@@ -9,7 +9,7 @@ namespace torch_env::batch {
 namespace {
 
 constexpr std::size_t longest_file = std::size_t{1} << 20U;
-constexpr int deepest_file = 4;
+constexpr int most_files = 16;
 
 // They decide where a package is taken from, or what is printed.
 constexpr std::string_view switches =
@@ -29,13 +29,13 @@ bool starts_with_name(const std::string& word) {
            std::ranges::none_of(split(".whl .zip .tar .tgz .tbz .txz .tlz", ' '), is_archive);
 }
 
-bool read_words(Shell& shell, const Strings& words, const Value& folder, int depth, Asked& asked);
+bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& asked);
 
-bool read_requirements(Shell& shell, const Value& name, const Value& folder, int depth, Asked& asked) {
+bool read_requirements(Shell& shell, const Value& name, const Value& folder, Asked& asked) {
     const Value path = name.raw().starts_with('/') ? name : folder + "/" + name;
     // Any program may write such a file.
     if (!path.is_known() || shell.changes.after_python || shell.changes.may_add_files ||
-        depth > deepest_file) {
+        ++asked.files > most_files) {
         return false;
     }
     const Result<Value> text = text_of_script(shell, path.raw(), longest_file);
@@ -51,13 +51,13 @@ bool read_requirements(Shell& shell, const Value& name, const Value& folder, int
         const std::string spaced = " " + replace_all(whole, "\t", " ");
         const std::string line(trim(spaced.substr(0, spaced.find(" #"))));
         const Strings words = line.empty() || line.starts_with('-') ? split(line, ' ') : Strings{line};
-        return read_words(shell, words, parent_path(path.raw()), depth, asked);
+        return read_words(shell, words, parent_path(path.raw()), asked);
     };
     return text && text->is_known() &&
            std::ranges::all_of(split_lines(replace_all(text->raw(), "\r", "\n")), read_line);
 }
 
-bool read_words(Shell& shell, const Strings& words, const Value& folder, int depth, Asked& asked) {
+bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& asked) {
     for (auto word = words.begin(); word != words.end(); ++word) {
         const std::size_t sign = word->starts_with("--") ? word->find('=') : std::string::npos;
         const std::string option = word->substr(0, sign);
@@ -67,8 +67,7 @@ bool read_words(Shell& shell, const Strings& words, const Value& folder, int dep
                 return false;
             }
             const Value value = Value::from_shown(word->substr(sign + 1));
-            if (!value.is_known() ||
-                (names_file && !read_requirements(shell, value, folder, depth + 1, asked))) {
+            if (!value.is_known() || (names_file && !read_requirements(shell, value, folder, asked))) {
                 return false;
             }
         } else if (is_one_of(*word, "-U --upgrade --force-reinstall")) {
@@ -84,9 +83,10 @@ bool read_words(Shell& shell, const Strings& words, const Value& folder, int dep
 
 }  // namespace
 
-std::optional<Asked> read_install(Shell& shell, const Strings& arguments) {
+std::optional<Asked> read_install(Shell& shell, const program::Program& pip) {
+    const Value folder = shell.directory.is_known() ? pip.directory : shell.directory;
     Asked asked;
-    if (!read_words(shell, arguments, shell.directory, 0, asked) || asked.requirements.empty() ||
+    if (!read_words(shell, pip.target.arguments, folder, asked) || asked.requirements.empty() ||
         asked.requirements.front() != "install") {
         return std::nullopt;
     }

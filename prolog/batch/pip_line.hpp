@@ -10,9 +10,10 @@ struct Asked {
     bool replaces = false;  // what is installed already
     std::string absent;     // a file of requirements, as written, for want of which pip fails at once
     std::string absent_path;
+    int files = 0;
 };
 
-// `arguments` are those after `pip`. Nothing if it may install anything else, as from a folder or an address.
-std::optional<Asked> read_install(Shell& shell, const Strings& arguments);
+// Nothing if it may install anything else, as from a folder or an address.
+std::optional<Asked> read_install(Shell& shell, const program::Program& pip);
 
 }  // namespace torch_env::batch

@@ -306,6 +306,9 @@ Shells run_program(Shell shell, const Values& words) {
     if (!is_everyday(name) && !is_shell(name) && !program::is_python_command(name)) {
         note_programs(shell, words);
     }
+    if (std::optional<Shells> results = run_xargs(shell, words)) {
+        return *std::move(results);
+    }
     if (std::optional<Shells> results = run_utility(shell, words)) {
         return *std::move(results);
     }

@@ -427,14 +427,17 @@ bool is_installer(const std::string& name);
 // tidying.cpp
 // What `find FOLDER -name PATTERN` removes, if that is all that it does.
 std::optional<Value> removed_by_find(const Values& words);
-// With what it reads as unknown words. None for any other command, or an option that we do not know.
-std::optional<Values> command_of_xargs(const Values& words);
 // An everyday program with an option that writes, or one that runs only such programs.
 bool is_chore(const Values& words);
+
+// xargs.cpp
+std::optional<Shells> run_xargs(const Shell& shell, const Values& words);
 
 // pip.cpp
 // Returns whether it may succeed.
 bool run_pip(Shell& shell, const program::Program& program);
+
+// new_venv.cpp
 void make_venv(Shell& shell, const program::Program& program, const Values& arguments);
 
 // steps.cpp

@@ -253,22 +253,6 @@ bool only_reports(const std::string& name, const Values& words) {
            (name == "numactl" && words.size() == 2 && is_option(words[1]));
 }
 
-// xargs runs it any number of times, so only what it may do to files counts.
-Shells run_for_input(const Shell& shell, const Values& command) {
-    Shell child = subshell_of(shell);
-    std::optional<Shells> results = run_utility(child, command);
-    if (!results) {
-        results = run_other_program(std::move(child), command, Reason::other_program,
-                                    "`xargs` is not a Python command");
-    }
-    return each(after_child(shell, *std::move(results)), [&shell](Shell way) {
-        way.output = shell.output;
-        way.made.clear();
-        print(way, Value::unknown());
-        return as_usual(std::move(way));
-    });
-}
-
 }  // namespace
 
 bool is_everyday(const std::string& name) {
@@ -285,9 +269,6 @@ bool is_installer(const std::string& name) {
 }
 
 std::optional<Shells> run_utility(Shell& shell, const Values& words) {
-    if (const std::optional<Values> command = command_of_xargs(words); command && !mentions_python(words)) {
-        return run_for_input(shell, *command);
-    }
     const std::string name = file_name(words[0].raw());
     const bool is_usual = !contains(words[0].raw(), "/") ||
                           is_one_of(parent_path(words[0].raw()), "/bin /usr/bin /sbin /usr/sbin");

@@ -44,7 +44,8 @@ bool are_satisfied(Deadline deadline, const Program& pip, const Environment& env
                    const Strings& requirements) {
     const ProcessRequest request =
         probe_request(pip, environment, "torch_env_probe.requirements", "tell_if_satisfied", requirements);
-    Strings question{pip.interpreter, request.input};
+    Strings question = request.arguments;
+    question.insert(question.end(), {request.input, pip.directory});
     for (const auto& [name, value] : request.environment.variables()) {
         if (name.starts_with("PYTHON") || name.starts_with("PIP_") || name.ends_with("HOME")) {
             question.insert(question.end(), {name, value});
