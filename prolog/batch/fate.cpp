@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bitset>
+#include <span>
 #include <utility>
 
 namespace torch_env::batch {
@@ -192,6 +193,29 @@ bool is_expected(const Reading& reading, const std::vector<Judged>& commands, st
     walk(reading, adds,
          [&](const Event& event, unsigned /*met*/) { is_met = is_met || is_run_of(event, index); });
     return is_met;
+}
+
+bool is_afterthought(const Reading& reading, const std::vector<Judged>& commands, std::size_t index) {
+    const auto uses_torch = [](const Judged& judged) {
+        return judged.work == Judged::Work::torch || judged.imports_torch || judged.is_launcher;
+    };
+    if (std::ranges::any_of(std::span(commands).subspan(index), uses_torch)) {
+        return false;
+    }
+    const auto adds = [&](const Event& event) -> unsigned {
+        if (event.kind != Event::Kind::works) {
+            return 0;
+        }
+        const Judged& judged = commands[event.index];
+        const bool trains = judged.fault == Judged::Fault::none && judged.work == Judged::Work::torch &&
+                            judged.errand == Judged::Errand::none;
+        return cannot_be(event, commands) ? impossible : trains ? did_torch : 0U;
+    };
+    bool has_trained = false;
+    walk(reading, adds, [&](const Event& event, unsigned met) {
+        has_trained = has_trained || (is_run_of(event, index) && met != 0);
+    });
+    return has_trained;
 }
 
 bool may_be_skipped(const Reading& reading, std::size_t index) {

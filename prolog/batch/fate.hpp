@@ -43,6 +43,9 @@ bool does_any_work(const Reading& reading, const std::vector<Judged>& commands);
 // are.
 bool is_expected(const Reading& reading, const std::vector<Judged>& commands, std::size_t index);
 
+// Whether it has no use for torch, and runs only once the job's work with torch may be done, as a plot does.
+bool is_afterthought(const Reading& reading, const std::vector<Judged>& commands, std::size_t index);
+
 // Whether the script may end well without it.
 bool may_be_skipped(const Reading& reading, std::size_t index);
 

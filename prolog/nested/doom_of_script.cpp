@@ -211,6 +211,16 @@ Findings combine_commands(const Job& job, std::vector<Findings> of_each) {
                 judge(round == of_each.size() ? of_each[index] : own, job.commands[index], earlier);
         }
     }
+    // The job would end as FAILED, but a refusal would cost it the part that matters.
+    for (std::size_t index = 0; index < of_each.size(); ++index) {
+        const std::size_t line = job.commands[index].line.index;
+        if (judged[line].fault != Fault::none && batch::is_afterthought(reading, judged, line)) {
+            judged[line].fault = Fault::none;
+            for (Finding& finding : of_each[index].found) {
+                finding.cast_doubt("the job's work with PyTorch comes first, and would be done");
+            }
+        }
+    }
     const std::vector<bool> blamed = culprits(reading, judged);
     for (std::size_t index = 0; index < of_each.size(); ++index) {
         const batch::Command& line = job.commands[index].line;

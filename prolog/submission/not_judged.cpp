@@ -68,16 +68,21 @@ NotChecked unconfirmed(const Finding& finding, const Job& command, const std::st
                : NotChecked{finding.id, doubt};
 }
 
+NotChecked python_not_judged(const Job& command, const std::string& why) {
+    return to_be_told("python", command.line.place, why,
+                      command.program.kind == program::Kind::container
+                          ? "see `torch-env explain container.image`"
+                          : "name an environment's own python by its path");
+}
+
 std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps) {
     for (NotChecked& gap : gaps) {
         const bool is_withheld = command.withheld.may_change_variables() && contains(gap.what, ".");
         gap.expected = true;
-        if (gap.what == "python" || is_withheld) {
-            gap = to_be_told(gap.what, command.line.place, gap.reason,
-                             is_withheld ? "load the modules before you submit"
-                             : command.program.kind == program::Kind::container
-                                 ? "see `torch-env explain container.image`"
-                                 : "name an environment's own python by its path");
+        if (is_withheld) {
+            gap = to_be_told(gap.what, command.line.place, gap.reason, "load the modules before you submit");
+        } else if (gap.what == "python") {
+            gap = python_not_judged(command, gap.reason);
         }
     }
     if (const auto& launcher = command.program.launcher; launcher && !launcher->worker) {
@@ -96,8 +101,7 @@ std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps
 
 NotChecked python_not_started(const Job& command) {
     if (command.interpreter && command.interpreter->failure->type == program::StartFailure::Type::not_asked) {
-        return to_be_told("python", command.line.place, command.interpreter->failure->detail,
-                          "name an environment's own python by its path");
+        return python_not_judged(command, command.interpreter->failure->detail);
     }
     return to_be_told("python", command.line.place, "the job's Python does not start on this host",
                       in_short_job);

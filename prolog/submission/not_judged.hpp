@@ -14,6 +14,7 @@ NotChecked to_be_told(std::string what, const program::Place& place, const std::
 NotChecked unconfirmed(const Finding& finding, const Job& command, const std::string& doubt);
 // The node will try again, so the submitter hears only of those that leave the command unjudged.
 std::vector<NotChecked> gaps_of(const Job& command, std::vector<NotChecked> gaps);
+NotChecked python_not_judged(const Job& command, const std::string& why);
 NotChecked python_not_started(const Job& command);
 // For a job that is neither a Python command nor a script that was read.
 NotChecked not_examined(const Job& job, const Submitted& submitted, bool is_hidden);

@@ -44,6 +44,9 @@ Findings try_imports_for_nodes(const Job& command, const Findings& earlier, cons
             finding.cast_doubt(why);
         }
     }
+    for (NotChecked& gap : findings.not_checked) {
+        gap = gap.what == "python" ? python_not_judged(command, gap.reason) : gap;
+    }
     return findings;
 }
 

@@ -4,9 +4,11 @@ import shutil
 
 import pytest
 
-from support import tripwires
+from support import facts, tripwires
 from support.manual import CU121, GPU
 from support.runners import PYPROJECT, break_torch, looked_at, make_project, older_toolkit, succeed
+from support.submission import assert_told, offer
+from support.tiny_torch import install
 
 
 @pytest.mark.parametrize("tool", ["uv", "pixi", "conda", "micromamba", "poetry"])
@@ -66,6 +68,16 @@ def test_an_environment_that_is_out_of_date_is_not_checked(cluster, tool, manife
         assert not found.serious and "may first change" in found.not_checked, found.job
         succeed(cluster, tool, relock)
     assert looked_at(cluster, tool, "run", as_it_is, "python", "x.py").serious == {"library.missing"}
+
+
+def test_sbatch_says_so_when_only_the_trial_of_imports_meets_a_stale_environment(cluster, modules):
+    modules.standard()
+    install(make_project(cluster, "uv").site, "tool", "1.0", {"tool/__init__.py": "import absent_package\n"})
+    cluster.write("x.py", "import tool\n")
+    facts.collect(cluster)
+    cluster.assert_not_submitted(offer(cluster, wrap="uv run python x.py"), "package.import")
+    cluster.write("pyproject.toml", PYPROJECT.replace("==1.0", "==2.0"))
+    assert_told(offer(cluster, wrap="uv run python x.py"), "python", "may first change")
 
 
 def test_a_sync_with_nothing_to_do_leaves_the_script_to_be_judged(cluster, modules):

@@ -116,6 +116,18 @@ def test_an_errand_does_no_work_in_the_place_of_torch(host, lines, code, said):
     assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{lines}").said
 
 
+@pytest.mark.parametrize("order, said", [("train plot", "warning"), ("train plot train2", "error"),
+                                         ("prepare plot", "error"), ("train evaluate", "error")])
+def test_a_fault_after_all_work_with_torch_does_not_cost_that_work(host, order, said):
+    python, site = venv(host)
+    tiny_torch(site)
+    for name, code in {"train": "import torch", "train2": "import torch", "plot": "import matplotlib",
+                       "prepare": "", "evaluate": "import torch, matplotlib"}.items():
+        host.write(f"{name}.py", code + "\n")
+    lines = "".join(f"{python} {name}.py\n" for name in order.split())
+    assert f"{said} script.import" in read(host, f"set -e\n{lines}").said
+
+
 def test_a_missing_launcher_fails_whatever_code_is_checked_out(host):
     lines = "git checkout other\nPATH=/usr/sbin\ntorchrun train.py"
     assert "error python.not-found" in read(host, lines).said
