@@ -84,13 +84,12 @@ bool ends_well_without(const Reading& reading, const std::function<bool(const Ev
     return ends_well;
 }
 
-unsigned effect_of_run(const Event& event, const Judged& judged, bool is_tested, unsigned did_errand) {
+unsigned effect_of_run(const Event& event, const Judged& judged, bool is_tested) {
     if (judged.fault == Judged::Fault::none) {
-        return judged.errand != Judged::Errand::none ? did_errand
-               : judged.work == Judged::Work::torch  ? did_torch
-               : judged.work == Judged::Work::plain  ? did_work
-               : judged.imports_torch && !is_tested  ? did_chore
-                                                     : 0U;
+        return judged.work == Judged::Work::torch   ? did_torch
+               : judged.work == Judged::Work::plain ? did_work
+               : judged.imports_torch && !is_tested ? did_chore
+                                                    : 0U;
     }
     if (judged.fault == Judged::Fault::fails && event.kind == Event::Kind::works) {
         return impossible;
@@ -113,26 +112,17 @@ bool is_in_vain(unsigned met) {
 bool is_doomed_where(const Reading& reading, const std::vector<Judged>& commands, unsigned if_given) {
     // The status of a script that always fails says nothing of its commands.
     const bool can_succeed = std::ranges::any_of(reading.events, may_end_well);
-    const auto is_lost_training = [&commands](const Command& line) {
-        const Judged& judged = commands[line.index];
-        return judged.fault != Judged::Fault::none && judged.imports_torch && !judged.is_snippet &&
-               !line.is_tested;
-    };
-    const unsigned did_errand =
-        std::ranges::any_of(reading.commands, is_lost_training) ? did_chore : did_work;
     bool is_spared = false;
     bool is_lost = false;
     const auto adds = [&](const Event& event) -> unsigned {
         if (event.kind == Event::Kind::works || event.kind == Event::Kind::fails) {
-            return effect_of_run(event, commands[event.index], reading.commands[event.index].is_tested,
-                                 did_errand);
+            return effect_of_run(event, commands[event.index], reading.commands[event.index].is_tested);
         }
-        return event.kind == Event::Kind::errand     ? did_errand
-               : event.kind == Event::Kind::unjudged ? did_torch
-               : event.kind == Event::Kind::given    ? if_given
-               : event.kind == Event::Kind::chore    ? did_chore
-               : event.kind == Event::Kind::mishap   ? had_mishap
-                                                     : 0U;
+        return event.kind == Event::Kind::unjudged ? did_torch
+               : event.kind == Event::Kind::given  ? if_given
+               : event.kind == Event::Kind::chore  ? did_chore
+               : event.kind == Event::Kind::mishap ? had_mishap
+                                                   : 0U;
     };
     walk(reading, adds, [&](const Event& event, unsigned met) {
         const bool has_worked = (met & (did_work | did_torch)) != 0;
@@ -168,8 +158,7 @@ bool does_any_work(const Reading& reading, const std::vector<Judged>& commands) 
         reading, [&](const Event& event) { return cannot_be(event, commands) ? impossible : 0U; },
         [&](const Event& event, unsigned /*met*/) {
             const bool runs = event.kind == Event::Kind::works && !cannot_be(event, commands);
-            works = works || event.kind == Event::Kind::unjudged || event.kind == Event::Kind::errand ||
-                    event.kind == Event::Kind::anything ||
+            works = works || event.kind == Event::Kind::unjudged || event.kind == Event::Kind::anything ||
                     (runs && !is_question(reading, commands, event.index) &&
                      commands[event.index].work != Judged::Work::none);
         });
@@ -207,8 +196,8 @@ bool is_afterthought(const Reading& reading, const std::vector<Judged>& commands
             return 0;
         }
         const Judged& judged = commands[event.index];
-        const bool trains = judged.fault == Judged::Fault::none && judged.work == Judged::Work::torch &&
-                            judged.errand == Judged::Errand::none;
+        const bool trains =
+            judged.fault == Judged::Fault::none && judged.work == Judged::Work::torch && !judged.is_viewer;
         return cannot_be(event, commands) ? impossible : trains ? did_torch : 0U;
     };
     bool has_trained = false;
@@ -235,7 +224,6 @@ bool may_be_avoided(const Reading& reading, std::size_t mistake) {
 bool ends_job(const Reading& reading, const std::vector<Judged>& commands, std::size_t mistake) {
     const auto spares = [&commands](const Event& event) {
         return may_end_well(event) || event.kind == Event::Kind::unjudged ||
-               event.kind == Event::Kind::errand ||
                (event.kind == Event::Kind::works && commands[event.index].work != Judged::Work::none);
     };
     if (std::ranges::any_of(reading.events, spares)) {

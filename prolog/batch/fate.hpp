@@ -18,17 +18,11 @@ struct Judged {
         plain,
         torch,
     };
-    // What it does for other programs. It installs nothing, and is as an Event::Kind::errand.
-    enum class Errand {
-        none,
-        serves,
-        transfers,  // so it may bring a module of the user's
-    };
     Fault fault = Fault::none;
     Work work = Work::torch;
-    bool is_snippet = false;  // code on the command line: a banner, or a question that the script asks
-    Errand errand = Errand::none;
+    bool is_snippet = false;     // code on the command line: a banner, or a question that the script asks
     bool is_launcher = false;    // so only other work with torch can stand in for it
+    bool is_viewer = false;      // so it makes nothing that a later command could import
     bool imports_torch = false;  // or tries to, so even what it prints may be what the job is for
 };
 

@@ -217,7 +217,7 @@ std::optional<std::size_t> note_command(const Shell& shell, const Values& words,
         std::ranges::copy(rest, std::back_inserter(seen.words));
     }
     seen.variables.merge(shell.variables);
-    commands[index].in_background = commands[index].in_background || at.copies_in_background > 0;
+    seen.in_background = seen.in_background || at.copies_in_background > 0;
     progress.runs_in_background += at.copies_in_background;
     if (std::optional<Step>& step = commands[index].step; step && at.step && *step != *at.step) {
         step->is_known = step->is_known && step->options == at.step->options &&
@@ -233,7 +233,7 @@ std::optional<std::size_t> note_command(const Shell& shell, const Values& words,
 void note_company(Command& command, const Progress& progress) {
     const Reading& reading = progress.reading;
     const Progress::Seen& own = progress.seen[command.index];
-    command.has_company = progress.runs_in_background > (command.in_background ? 1 : 0) ||
+    command.has_company = progress.runs_in_background > (own.in_background ? 1 : 0) ||
                           std::ranges::any_of(reading.unjudged, &Unjudged::is_python);
     command.is_whole_job = reading.is_complete();
     for (const Command& other : reading.commands) {
@@ -242,7 +242,7 @@ void note_company(Command& command, const Progress& progress) {
         const bool may_join = starts_ranks || program.python_code() == own.program.python_code();
         command.is_whole_job = command.is_whole_job && !starts_ranks;
         command.has_company =
-            command.has_company || (command.in_background && other.index > command.index && may_join);
+            command.has_company || (own.in_background && other.index > command.index && may_join);
     }
 }
 

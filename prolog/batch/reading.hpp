@@ -45,9 +45,8 @@ struct Command {
     std::size_t index = 0;           // in Reading::commands
     std::size_t follows = 0;         // how many of those, from the first, may have run before it
     std::optional<Step> step;        // that it is part of
-    bool in_background = false;
-    bool has_company = false;   // other work of the script may run at the same time
-    bool is_whole_job = false;  // no other line has a launcher or a step, or is left unjudged
+    bool has_company = false;        // other work of the script may run at the same time
+    bool is_whole_job = false;       // no other line has a launcher or a step, or is left unjudged
 };
 
 // A file that the script runs, or hands to a program that may, and that is neither Python nor a shell.
@@ -115,7 +114,6 @@ struct Event {
         arrival,   // a missing file is there, since the job has made it or the node has it
         given,     // the node has set a variable that is unset now
         chore,     // awk, cp and the like: the job's work only if Python does no more than print
-        errand,    // a server or a transfer: the job's work unless that is to use torch
         unjudged,  // a program that may do the work
         anything,  // lines that may do the work, and end the job well
         success,   // the script ends, perhaps with status 0

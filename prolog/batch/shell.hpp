@@ -130,6 +130,7 @@ struct Progress {
         Values words;
         Variables variables;
         program::Program program;
+        bool in_background = false;
     };
     std::vector<Seen> seen;      // for each of Reading::commands
     int runs_in_background = 0;  // of those and of unjudged lines
@@ -227,8 +228,7 @@ void end_shell(Shell& shell, Value status);
 void end_if(Shell& shell, std::optional<bool> fails);
 void print(Shell& shell, const Value& text);
 // `why` goes into reports, and any expanded word may be a secret: the line's number stands for those.
-void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false,
-                   Event::Kind kind = Event::Kind::unjudged);
+void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python = false);
 // For lines that could do anything to this shell.
 void lose(Shell& shell, Reason reason, const std::string& why);
 Shells lost(Shell shell, Reason reason, const std::string& why);

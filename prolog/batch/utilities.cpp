@@ -4,7 +4,6 @@
 #include "batch/file_system.hpp"
 #include "batch/shell.hpp"
 #include "core/files.hpp"
-#include "program/well_known.hpp"
 
 namespace torch_env::batch {
 namespace {
@@ -310,10 +309,7 @@ Shells run_other_program(Shell shell, const Values& words, Reason reason, const 
     if (is_chore(words)) {
         add_event(shell, Event::Kind::chore);
     } else {
-        const bool is_errand =
-            program::is_server(shown(words), shell.progress->at.copies_in_background > 0) ||
-            program::is_transfer(shown(words));
-        note_unjudged(shell, reason, why, false, is_errand ? Event::Kind::errand : Event::Kind::unjudged);
+        note_unjudged(shell, reason, why);
     }
     Changes& changes = shell.changes;
     const Found found = find_on_path(shell, words[0].raw());

@@ -229,7 +229,7 @@ void print(Shell& shell, const Value& text) {
     }
 }
 
-void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python, Event::Kind kind) {
+void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_python) {
     Progress& progress = *shell.progress;
     Unjudged line =
         shell.lost ? *shell.lost : Unjudged{.reason = reason, .cause = progress.at.place, .why = why};
@@ -246,7 +246,7 @@ void note_unjudged(Shell& shell, Reason reason, const std::string& why, bool is_
     if (!shell.lost) {
         progress.at_stop = shell.variables;
     }
-    add_event(shell, kind);
+    add_event(shell, Event::Kind::unjudged);
 }
 
 void lose(Shell& shell, Reason reason, const std::string& why) {

@@ -32,12 +32,7 @@ bool has_unknown_libraries(const Finding& finding, const Job& command) {
                                std::ranges::any_of(line.environment.list("LD_LIBRARY_PATH"), is_changed));
 }
 
-// What runs in a container is taken to.
-bool imports_torch(const Job& command) {
-    if (!command.interpreter) {
-        return command.program.launcher || command.program.kind == program::Kind::container;
-    }
-    const program::Script& script = command.interpreter->script;
+bool imports_torch(const program::Script& script) {
     return script.import_of("torch") != nullptr ||
            std::ranges::count(script.problems, "torch", &program::Problem::subject) > 0;
 }
@@ -50,9 +45,9 @@ batch::Judged judge(Findings& own, const Job& command, EarlierLines& earlier) {
                     ? Work::torch
                     : Work::plain,
         .is_snippet = is_snippet(command),
-        .errand = errand_of(command),
         .is_launcher = command.program.launcher.has_value(),
-        .imports_torch = imports_torch(command)};
+        .is_viewer = program::tool_name(command.program.target) == "tensorboard",
+        .imports_torch = command.interpreter && imports_torch(command.interpreter->script)};
 
     for (Finding& finding : std::exchange(own.found, {})) {
         const bool may_come = earlier.may_make(finding, command);

@@ -5,7 +5,6 @@
 #include "batch/value.hpp"
 #include "core/check.hpp"
 #include "core/files.hpp"
-#include "nested/work.hpp"
 #include "packages/program.hpp"
 #include "program/mentions.hpp"
 #include "program/well_known.hpp"
@@ -55,9 +54,6 @@ bool may_make_module(const Job& command, const std::string& name) {
     // Users give these two names to modules of their own as well.
     if (python == nullptr || !program::is_well_known_module(top) || is_one_of(top, "datasets evaluate")) {
         return true;
-    }
-    if (errand_of(command) == batch::Judged::Errand::transfers) {
-        return false;
     }
     const Strings signs = split(fmt::format("{} {} {} import_module __import__ hub. {}",
                                             ways_to_start_programs, ways_to_unpack, ways_to_write_code, top),
@@ -147,7 +143,7 @@ bool EarlierLines::follows_working(const Job& command, const std::function<bool(
         const auto job =
             std::ranges::find(script_->commands, index, [](const Job& one) { return one.line.index; });
         if (index != command.line.index && other.fault != Judged::Fault::fails &&
-            other.work != Judged::Work::none && other.errand != Judged::Errand::serves &&
+            other.work != Judged::Work::none && !other.is_viewer &&
             fits(job == script_->commands.end() ? nullptr : &*job)) {
             return true;
         }

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "container/invocation.hpp"
 #include "core/files.hpp"
 #include "program/python_line.hpp"
 #include "program/snippet.hpp"
-#include "program/well_known.hpp"
 
 namespace torch_env::nested {
 namespace {
@@ -30,18 +28,6 @@ bool does_real_work(const Job& command) {
     return command.program.kind != program::Kind::python || target.type == TargetType::script ||
            (target.type == TargetType::module && !describes_environment(command)) ||
            (target.type == TargetType::code && !program::only_reports(target.text));
-}
-
-batch::Judged::Errand errand_of(const Job& command) {
-    Strings words = command.program.target.arguments;
-    words.insert(words.begin(), program::tool_name(command.program.target));
-    if (const auto& container = command.program.container) {
-        words = container::read_invocation(container->arguments).value_or(container::Invocation{}).command;
-    }
-    using enum batch::Judged::Errand;
-    return program::is_server(words, command.line.in_background) ? serves
-           : program::is_transfer(words)                         ? transfers
-                                                                 : none;
 }
 
 bool describes_environment(const Job& command) {

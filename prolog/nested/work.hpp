@@ -1,7 +1,6 @@
 // Whether a script's command is there to do work, or only to print or test something.
 #pragma once
 
-#include "batch/fate.hpp"
 #include "job/job.hpp"
 
 namespace torch_env::nested {
@@ -11,7 +10,5 @@ bool does_real_work(const Job& command);
 
 // `python -m torch.utils.collect_env`, which runs pip only to list what is there.
 bool describes_environment(const Job& command);
-
-batch::Judged::Errand errand_of(const Job& command);
 
 }  // namespace torch_env::nested

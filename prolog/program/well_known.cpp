@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace torch_env::program {
 namespace {
 
@@ -34,20 +36,6 @@ bool is_well_known_module(std::string_view name) {
            std::ranges::any_of(split(without_torch, ' '), [name](const std::string& entry) {
                return replace_all(split(entry, ':').back(), "-", "_") == name;
            });
-}
-
-bool is_server(Strings words, bool in_background) {
-    const bool returns = in_background || !contains(words, "--block");
-    words.resize(2);
-    return (words[0] == "tensorboard" && in_background) ||
-           (words[0] == "ray" && is_one_of(words[1], "start stop status") && returns);
-}
-
-bool is_transfer(Strings words) {
-    words.resize(2);
-    return is_one_of(words[0], "gdown kaggle gsutil rclone azcopy s5cmd aria2c") ||
-           (words[0] == "aws" && words[1] == "s3") ||
-           (is_one_of(words[0], "hf huggingface-cli") && is_one_of(words[1], "download upload"));
 }
 
 }  // namespace torch_env::program

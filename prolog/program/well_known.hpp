@@ -1,10 +1,7 @@
-// Packages and tools that many jobs use. Such a name is no module of the user's, and only an installer brings
-// it.
+// Packages that many jobs use. Such a name is no module of the user's, and only an installer brings it.
 #pragma once
 
 #include <string_view>
-
-#include "core/text.hpp"
 
 namespace torch_env::program {
 
@@ -13,9 +10,5 @@ bool is_known_without_torch(std::string_view distribution);
 
 // By the name that is imported.
 bool is_well_known_module(std::string_view name);
-
-// Of a command, by its words: `ray start`, and `aws s3 cp`. A server that the script waits for is its work.
-bool is_server(Strings words, bool in_background);
-bool is_transfer(Strings words);
 
 }  // namespace torch_env::program

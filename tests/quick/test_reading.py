@@ -97,25 +97,6 @@ def test_a_program_that_is_handed_unknown_files_may_mend_their_syntax(host):
     assert "script.syntax" not in read(host, "ls | xargs mend\npython3 train.py").said
 
 
-@pytest.mark.parametrize("lines, code, said", [
-    ("ray start --head; python x.py; :", "import torch, own_pb2", "error"),
-    ("python x.py; ray start --block", "import torch, own_pb2", "warning"),
-    ("ray job submit; python x.py; :", "import torch, transformers", "warning"),
-    ("kaggle download; python x.py; :", "import torch, transformers", "error"),
-    ("kaggle download; python x.py; :", "import torch, own_pb2", "warning"),
-    ("python x.py; rclone copy", "import torch, transformers", "error"),
-    ("python x.py; rclone copy", "import transformers", "warning"),
-    ("python x.py || kaggle download", "import torch, transformers", "warning")])
-def test_an_errand_does_no_work_in_the_place_of_torch(host, lines, code, said):
-    python, site = venv(host)
-    tiny_torch(site)
-    install(site, "tool", "1.0")
-    for name in ("ray", "kaggle"):
-        write(python.parent / name, f"#!{python}\nimport tool\n", 0o755)
-    host.write("x.py", code + "\n")
-    assert f"{said} script.import" in read(host, f"PATH={python.parent}\n{lines}").said
-
-
 @pytest.mark.parametrize("order, said", [("train plot", "warning"), ("train plot train2", "error"),
                                          ("prepare plot", "error"), ("train evaluate", "error")])
 def test_a_fault_after_all_work_with_torch_does_not_cost_that_work(host, order, said):
