@@ -56,14 +56,10 @@ bool lacks_pip(const Shell& shell, const std::string& venv) {
     });
 }
 
-std::string name_in(const std::string& requirement) {
-    return program::normalise_name(requirement.substr(0, requirement.find_first_of("=<>~!;[ (")));
-}
-
 // pip itself needs no other package, and any other is left alone if it is there already.
 bool is_idle(const Shell& shell, const program::Program& program, const Asked& asked) {
     if (std::ranges::all_of(asked.requirements,
-                            [](const std::string& one) { return name_in(one) == "pip"; })) {
+                            [](const std::string& one) { return program::requirement_name(one) == "pip"; })) {
         return true;
     }
     const std::string prefix = parent_path(parent_path(program.interpreter));
@@ -76,6 +72,33 @@ bool is_idle(const Shell& shell, const program::Program& program, const Asked& a
     }
     rest_on(shell, prefix);
     return true;
+}
+
+void note_installing(Shell& shell, const program::Program& program, const std::optional<Asked>& asked) {
+    const Strings& arguments = program.target.arguments;
+    Changes& changes = shell.changes;
+    changes.may_change_data = changes.may_add_modules = changes.may_change_packages = true;
+    const auto leaves_torch = [](const std::string& one) {
+        return program::is_known_without_torch(program::requirement_name(one)) && !contains(one, "[");
+    };
+    if (asked && std::ranges::all_of(asked->requirements, leaves_torch)) {
+        return;
+    }
+    // One that this host lacks can only be the system's, on the nodes.
+    const bool is_absent = program.kind == program::Kind::not_found && !contains(program.name, "/");
+    const std::string prefix = is_absent ? "/usr" : parent_path(parent_path(program.interpreter));
+    if ((program.kind != program::Kind::python && !is_absent) || !is_directory(prefix + "/lib") ||
+        is_redirected(shell, arguments)) {
+        return changes.add_everything();
+    }
+    // Those of the system go elsewhere under its prefix, or to the user's own folder.
+    changes.may_add_files = true;
+    for (const char* folder : {"/lib", "/bin", "/local"}) {
+        changes.add_packages(prefix + folder);
+    }
+    if (!exists(prefix + "/pyvenv.cfg") || contains(arguments, "--user")) {
+        changes.add_packages(shell.variables.value("HOME") + "/.local");
+    }
 }
 
 }  // namespace
@@ -98,32 +121,8 @@ bool run_pip(Shell& shell, const program::Program& program) {
         note_mistake(shell, Mistake::Kind::requirements, asked->absent_path, asked->absent);
         return false;
     }
-    if (asked && is_idle(shell, program, *asked)) {
-        return true;
-    }
-    Changes& changes = shell.changes;
-    changes.may_change_data = changes.may_add_modules = changes.may_change_packages = true;
-    const auto leaves_torch = [](const std::string& one) {
-        return program::is_known_without_torch(name_in(one)) && !contains(one, "[");
-    };
-    if (asked && std::ranges::all_of(asked->requirements, leaves_torch)) {
-        return true;
-    }
-    // One that this host lacks can only be the system's, on the nodes.
-    const bool is_absent = program.kind == program::Kind::not_found && !contains(program.name, "/");
-    const std::string prefix = is_absent ? "/usr" : parent_path(parent_path(program.interpreter));
-    if ((program.kind != program::Kind::python && !is_absent) || !is_directory(prefix + "/lib") ||
-        is_redirected(shell, arguments)) {
-        changes.add_everything();
-        return true;
-    }
-    // Those of the system go elsewhere under its prefix, or to the user's own folder.
-    changes.may_add_files = true;
-    for (const char* folder : {"/lib", "/bin", "/local"}) {
-        changes.add_packages(prefix + folder);
-    }
-    if (!exists(prefix + "/pyvenv.cfg") || contains(arguments, "--user")) {
-        changes.add_packages(shell.variables.value("HOME") + "/.local");
+    if (!asked || !is_idle(shell, program, *asked)) {
+        note_installing(shell, program, asked);
     }
     return true;
 }

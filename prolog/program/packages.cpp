@@ -190,6 +190,10 @@ std::string normalise_name(std::string_view name) {
     return replace_all(replace_all(to_lower(name), "_", "-"), ".", "-");
 }
 
+std::string requirement_name(std::string_view requirement) {
+    return normalise_name(requirement.substr(0, requirement.find_first_of(" ([<>=!~;")));
+}
+
 Distribution read_distribution(const std::string& site, const std::string& entry) {
     const Strings parts = split(entry.substr(0, entry.rfind('.')), '-');
     Distribution distribution{parts.empty() ? "" : normalise_name(parts[0]), parts.size() > 1 ? parts[1] : "",

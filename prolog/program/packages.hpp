@@ -7,6 +7,8 @@ namespace torch_env::program {
 
 // "Typing_Extensions" gives "typing-extensions".
 std::string normalise_name(std::string_view name);
+// "Jinja2[i18n] >= 3" gives "jinja2".
+std::string requirement_name(std::string_view requirement);
 
 // From the name of a .dist-info or .egg-info in `site`.
 Distribution read_distribution(const std::string& site, const std::string& entry);

@@ -27,7 +27,7 @@ std::vector<Requirement> requirements_in(std::string_view metadata) {
             parts.size() == 2 && parts[1].starts_with("extra==") && !contains(parts[1], "_version");
         if (parts.size() == 1 || is_extra) {
             const std::string wanted = parts[0].substr(0, parts[0].find('@'));  // less any URL
-            requirements.push_back({normalise_name(wanted.substr(0, wanted.find_first_of("[<>=!~"))),
+            requirements.push_back({requirement_name(wanted),
                                     wanted.substr(std::min(wanted.find_first_of("<>=!~"), wanted.size())),
                                     is_extra});
         }

@@ -77,10 +77,6 @@ Strings with_companions(const program::Interpreter& python, const std::string& t
     return packages;
 }
 
-std::string requirement_name(const std::string& requirement) {
-    return program::normalise_name(requirement.substr(0, requirement.find_first_of(" ([<>=!~;")));
-}
-
 // Some releases of torchvision and torchaudio do not say which torch they are for, so pip cannot tell.
 std::string companion_for(Lua& lua, const Build& build, const std::string& name) {
     const Json rule = lua.data("companions").value_or(Json::object()).value(name, Json::object());
@@ -133,7 +129,7 @@ std::optional<Fix> Remedies::mend_missing(const std::string& library) const {
         return reinstall(*owner);
     }
     const auto is_absent_wheel = [this](const std::string& requirement) {
-        const std::string name = requirement_name(requirement);
+        const std::string name = program::requirement_name(requirement);
         return name.starts_with("cuda-toolkit") ||
                (name.starts_with("nvidia-") && python.distribution(name) == nullptr);
     };
@@ -155,7 +151,7 @@ Fix Remedies::update(const Owner& owner) const {
         return {program::conda_install_command(python, {later})};
     }
     for (const std::string& requirement : requirements(system, build)) {
-        if (requirement_name(requirement) == owner.name && contains(requirement, "==")) {
+        if (program::requirement_name(requirement) == owner.name && contains(requirement, "==")) {
             return contains(requirement, "==" + owner.version) ? reinstall(owner) : restore_requirements();
         }
     }
