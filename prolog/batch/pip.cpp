@@ -117,8 +117,10 @@ bool run_pip(Shell& shell, const program::Program& program) {
         return true;
     }
     const std::optional<Asked> asked = read_install(shell, program);
-    if (asked && !asked->absent.empty()) {
-        note_mistake(shell, Mistake::Kind::requirements, asked->absent_path, asked->absent);
+    if (asked && asked->fault) {
+        const Scope scope(*shell.progress);
+        scope.at.place = asked->fault->place;
+        note_mistake(shell, asked->fault->kind, asked->fault->path, asked->fault->as_written);
         return false;
     }
     if (!asked || !is_idle(shell, program, *asked)) {

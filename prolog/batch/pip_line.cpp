@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "core/files.hpp"
 
@@ -22,11 +23,39 @@ constexpr std::string_view options_with_value =
 
 // And not a folder, an archive or an address.
 bool starts_with_name(const std::string& word) {
-    const std::string name = word.substr(0, word.find_first_of("=<>~!;[ ("));
-    const auto is_archive = [&name](const std::string& ending) { return contains(name, ending); };
+    const auto is_archive = [&word](const std::string& ending) { return contains(word, ending); };
     return !word.empty() && std::isalnum(static_cast<unsigned char>(word[0])) != 0 &&
-           word.find_first_of("/@$\\") == std::string::npos && !contains(word, " -") &&
+           word.find_first_of("/@$\\") == std::string::npos &&
            std::ranges::none_of(split(".whl .zip .tar .tgz .tbz .txz .tlz", ' '), is_archive);
+}
+
+// No release of pip takes a lone `=` after the name, as conda writes it, or another word.
+bool is_malformed(const std::string& word) {
+    const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0; };
+    const auto end = std::ranges::find_if_not(word, [&](char letter) {
+        return is_plain(letter) || letter == '.' || letter == '_' || letter == '-';
+    });
+    const std::string rest(trim({end, word.end()}));
+    return Value::from_shown(word).is_known() && !rest.empty() &&
+           (is_plain(rest[0]) || (rest[0] == '=' && !rest.starts_with("==")));
+}
+
+// A requirement's own options, such as its hashes, matter only if pip has to install it.
+Strings words_of_line(const std::string& whole) {
+    const std::string spaced = " " + replace_all(whole, "\t", " ");
+    const std::string line(trim(spaced.substr(0, spaced.find(" #"))));
+    return line.empty() || line.starts_with('-') ? split(line, ' ')
+                                                 : Strings{line.substr(0, line.find(" -"))};
+}
+
+Result<Value> text_of_requirements(Shell& shell, const std::string& path) {
+    Result<Value> text = text_of_script(shell, path, longest_file);
+    // As PowerShell saves the output of `pip freeze`.
+    const std::string bytes =
+        !text && text.error().kind == ErrorKind::invalid ? plain_text(path, longest_file) : "";
+    const auto wide =
+        bytes.starts_with("\xFF\xFE") && bytes.size() < longest_file ? from_utf16(bytes) : std::nullopt;
+    return wide ? Value(*wide) : text;
 }
 
 bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& asked);
@@ -38,23 +67,33 @@ bool read_requirements(Shell& shell, const Value& name, const Value& folder, Ask
         ++asked.files > most_files) {
         return false;
     }
-    const Result<Value> text = text_of_script(shell, path.raw(), longest_file);
+    const Result<Value> text = text_of_requirements(shell, path.raw());
     // pip also takes an address, and expands variables by itself.
     if (!text && text.error().kind == ErrorKind::missing &&
         name.raw().find_first_of(":~$") == std::string::npos && !shell.changes.may_change_data &&
         !is_supposed(shell, path.raw()) && looks_at(shell, path.raw())) {
-        asked.absent = name.raw();
-        asked.absent_path = path.raw();
-        return true;
+        asked.fault = {Mistake::Kind::requirements, shell.progress->at.place, path.raw(), name.raw()};
     }
-    const auto read_line = [&](const std::string& whole) {
-        const std::string spaced = " " + replace_all(whole, "\t", " ");
-        const std::string line(trim(spaced.substr(0, spaced.find(" #"))));
-        const Strings words = line.empty() || line.starts_with('-') ? split(line, ' ') : Strings{line};
-        return read_words(shell, words, parent_path(path.raw()), asked);
-    };
-    return text && text->is_known() &&
-           std::ranges::all_of(split_lines(replace_all(text->raw(), "\r", "\n")), read_line);
+    if (!text || !text->is_known()) {
+        return false;
+    }
+    const Scope scope(*shell.progress);
+    scope.at.place = {path.raw(), 0};
+    bool is_followed = true;
+    std::string begun;
+    for (const std::string& line :
+         split_lines(replace_all(replace_all(text->raw(), "\r\n", "\n"), "\r", "\n") + "\n\n")) {
+        ++scope.at.place.line;
+        const bool is_comment = trim(line).starts_with('#');
+        begun += is_comment ? "" : line;
+        if (!is_comment && line.ends_with('\\')) {
+            begun.pop_back();
+        } else if (!asked.fault) {
+            const Strings words = words_of_line(std::exchange(begun, ""));
+            is_followed = read_words(shell, words, parent_path(path.raw()), asked) && is_followed;
+        }
+    }
+    return is_followed;
 }
 
 bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& asked) {
@@ -72,6 +111,9 @@ bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& 
             }
         } else if (is_one_of(*word, "-U --upgrade --force-reinstall")) {
             asked.replaces = true;
+        } else if (starts_with_name(*word) && is_malformed(*word)) {
+            asked.fault = {Mistake::Kind::bad_requirement, shell.progress->at.place};
+            return false;
         } else if (starts_with_name(*word)) {
             asked.requirements.push_back(*word);
         } else if (!is_one_of(*word, switches)) {
@@ -86,7 +128,8 @@ bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& 
 std::optional<Asked> read_install(Shell& shell, const program::Program& pip) {
     const Value folder = shell.directory.is_known() ? pip.directory : shell.directory;
     Asked asked;
-    if (!read_words(shell, pip.target.arguments, folder, asked) || asked.requirements.empty() ||
+    const bool is_followed = read_words(shell, pip.target.arguments, folder, asked);
+    if ((!is_followed && !asked.fault) || asked.requirements.empty() ||
         asked.requirements.front() != "install") {
         return std::nullopt;
     }

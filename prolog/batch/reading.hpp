@@ -82,17 +82,18 @@ struct Mistake {
         module,
         environment,  // of conda's
         sourced_file,
-        requirements,    // of `pip install -r`
-        program,         // or a shell's script
-        interpreter,     // of the #! line
-        not_executable,  // a program that is there
-        assignment,      // where a program should be
-        folder,          // of `cd`
-        output_folder,   // of a redirection
-        unset_variable,  // under `set -u`
-        no_pip,          // in the venv whose pip the line runs
-        no_conda,        // in this shell, for `conda activate`
-        no_bash,         // for a command that only bash has
+        requirements,     // of `pip install -r`
+        bad_requirement,  // which pip cannot parse
+        program,          // or a shell's script
+        interpreter,      // of the #! line
+        not_executable,   // a program that is there
+        assignment,       // where a program should be
+        folder,           // of `cd`
+        output_folder,    // of a redirection
+        unset_variable,   // under `set -u`
+        no_pip,           // in the venv whose pip the line runs
+        no_conda,         // in this shell, for `conda activate`
+        no_bash,          // for a command that only bash has
     };
     Kind kind = Kind::module;
     program::Place place;

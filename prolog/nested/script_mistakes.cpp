@@ -38,7 +38,7 @@ const Check batch_file({
     .needs = Needs::command,
     .is_before_python = true,
     .text = R"(
-A line of the script sources, runs or installs from a file that does not exist, such as a venv's `bin/activate`, or runs one that is not executable, or runs `pip` in a venv that has none. The job is refused if the script then ends with no work done. Otherwise this is a warning.
+A line of the script sources, runs or installs from a file that does not exist, such as a venv's `bin/activate`, or runs one that is not executable, or runs `pip` in a venv that has none, or gives `pip` a requirement in conda's form, `NAME=VERSION`. The job is refused if the script then ends with no work done. Otherwise this is a warning.
 
 Correct the path. A relative one starts from the folder in which you submit, and not from the script's.)",
 });
@@ -180,6 +180,13 @@ Finding finding_of(const Mistake& mistake) {
             return absent_path(batch_file, mistake, "file", ". ");
         case Mistake::Kind::requirements:
             return absent_path(batch_file, mistake, "file", "pip install -r ");
+        case Mistake::Kind::bad_requirement:
+            return {batch_file,
+                    Basis::suspicion,
+                    "pip cannot read a requirement, and so installs nothing",
+                    {},
+                    {{"NAME==VERSION", false, "in its place, with two signs and no more words"},
+                     {"conda install --file FILE", false, "in place of pip, for a list that conda wrote"}}};
         case Mistake::Kind::program:
             return absent_path(batch_file, mistake, "file", "");
         case Mistake::Kind::interpreter:
