@@ -40,8 +40,12 @@ struct Changes::Log {
     Entries packages;
     Entries patterns;
     Entries folder_patterns;
-    std::size_t size = 0;
+    std::vector<program::Place> lines;  // of each entry
+    program::Place everything;          // the first line that may change all files
+    const program::Place* reader = nullptr;
     std::map<std::string, std::string> real;
+
+    program::Place present_line() const { return reader != nullptr ? *reader : program::Place{}; }
 
     // Without links, `.` and `..`, whether or not it exists.
     const std::string& resolve(const std::string& path) {
@@ -72,14 +76,20 @@ struct Changes::Log {
 
 Changes::Changes() : log_(std::make_shared<Log>()) {}
 
+Changes::Changes(const program::Place& reader) : Changes() {
+    log_->reader = &reader;
+}
+
 void Changes::note(const Value& path, Kind kind) {
     const bool is_folder = kind == Kind::folder;
     if (path.hint() == Value::Hint::elsewhere || path.raw().size() > longest_path) {
         return;
     }
     const auto enter = [this](Log::Entries& entries, const std::string& name) {
-        const auto [entry, is_new] = entries.emplace(name, log_->size);
-        log_->size += is_new ? 1 : 0;
+        const auto [entry, is_new] = entries.emplace(name, log_->lines.size());
+        if (is_new) {
+            log_->lines.push_back(log_->present_line());
+        }
         seen_ = std::max(seen_, entry->second + 1);
     };
     if (path.is_known()) {
@@ -119,20 +129,27 @@ void Changes::add_packages(const Value& folder) {
 }
 
 void Changes::add_everything() {
+    if (log_->everything.line == 0) {
+        log_->everything = log_->present_line();
+    }
     is_everything_ = may_change_data = may_add_files = may_add_modules = may_change_packages = true;
 }
 
-bool Changes::finds(const std::string& path, bool inside) const {
+const program::Place* Changes::find(const std::string& path, bool inside) const {
     if (is_everything_ || seen_ == 0 || path.size() > longest_path) {
-        return is_everything_;
+        return is_everything_ ? &log_->everything : nullptr;
     }
-    const auto is_seen = [this](const auto& entry) { return entry.second < seen_; };
+    const program::Place* line = nullptr;
+    const auto take = [&](const Log::Entries::value_type& entry) {
+        line = entry.second < seen_ ? &log_->lines[entry.second] : nullptr;
+        return line != nullptr;
+    };
     const auto has = [&](const Log::Entries& entries, const std::string& name) {
         const auto found = entries.find(name);
-        return found != entries.end() && is_seen(*found);
+        return found != entries.end() && take(*found);
     };
     const auto has_below = [&](const Log::Entries& entries, const std::string& name) {
-        return std::any_of(entries.lower_bound(name + '/'), entries.lower_bound(name + '0'), is_seen);
+        return std::any_of(entries.lower_bound(name + '/'), entries.lower_bound(name + '0'), take);
     };
     // Whatever is made brings the folders above it.
     const bool is_absent = !exists(path);
@@ -142,34 +159,39 @@ bool Changes::finds(const std::string& path, bool inside) const {
     for (const std::string& name : log_->names_of(path)) {
         for (std::string above = name; !above.empty(); above = above == "/" ? "" : parent_path(above)) {
             if (has(log_->trees, above) || (may_be_installed && has(log_->packages, above))) {
-                return true;
+                return line;
             }
         }
         const auto fits_name = [&](const auto& entry) {
-            return is_seen(entry) && fits(entry.first, name, inside || is_absent);
+            return take(entry) && fits(entry.first, name, inside || is_absent);
         };
         // A folder whose name we do not know is not taken to be a program, a package or a script.
         const auto is_above = [&](const auto& entry) {
-            return is_seen(entry) && entry.first.starts_with(name + '/');
+            return take(entry) && entry.first.starts_with(name + '/');
         };
         if (((inside || is_absent) && (has_below(log_->trees, name) || has_below(log_->packages, name))) ||
             std::ranges::any_of(log_->patterns, fits_name) ||
             (is_absent && (has(log_->folders, name) || has_below(log_->folders, name) ||
                            std::ranges::any_of(log_->folder_patterns, is_above)))) {
-            return true;
+            return line;
         }
     }
     // A path through a folder that the script makes leads nowhere yet.
     const std::size_t back = path.rfind("/../");
-    return is_absent && back != std::string::npos && back > 0 && finds(path.substr(0, back), false);
+    return is_absent && back != std::string::npos && back > 0 ? find(path.substr(0, back), false) : nullptr;
 }
 
 bool Changes::touches(const std::string& path) const {
-    return finds(path, false);
+    return find(path, false) != nullptr;
 }
 
 bool Changes::touches_inside(const std::string& folder) const {
-    return finds(folder, true);
+    return find(folder, true) != nullptr;
+}
+
+std::string Changes::writer_of(const std::string& path, const program::Place& later) const {
+    const program::Place* const line = find(path, true);
+    return name_of_line(line != nullptr ? *line : program::Place{}, later);
 }
 
 bool Changes::may_be_new_folder(const std::string& path) const {
@@ -185,6 +207,16 @@ void Changes::merge(const Changes& other) {
                                 &Changes::may_remove_files, &Changes::after_python}) {
         this->*flag = this->*flag || other.*flag;
     }
+}
+
+std::string name_of_line(const program::Place& line, const program::Place& later) {
+    const bool is_elsewhere = line.file != later.file;
+    if (line.line == 0 || (!is_elsewhere && line.line == later.line)) {
+        return "an earlier command";
+    }
+    return is_elsewhere ? fmt::format("line {} of {}", line.line,
+                                      line.file.empty() ? "the job script" : file_name(line.file))
+                        : fmt::format("line {}", line.line);
 }
 
 }  // namespace torch_env::batch

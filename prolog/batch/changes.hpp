@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "program/script.hpp"
+
 namespace torch_env::batch {
 
 class Value;
@@ -12,6 +14,8 @@ class Value;
 class Changes {
   public:
     Changes();
+    // Each change is put down to the line that `reader` is at then.
+    explicit Changes(const program::Place& reader);
 
     // It, and anything below it, may be new, gone or different.
     void add(const Value& path);
@@ -27,6 +31,8 @@ class Changes {
     bool touches(const std::string& path) const;
     // The same, of anything below it too.
     bool touches_inside(const std::string& folder) const;
+    // The name of the line for which one of those two holds.
+    std::string writer_of(const std::string& path, const program::Place& later) const;
     // Whether it may be among the new folders whose names are not known.
     bool may_be_new_folder(const std::string& path) const;
 
@@ -44,12 +50,16 @@ class Changes {
     struct Log;
     enum class Kind { tree, folder, packages };
     void note(const Value& path, Kind kind);
-    bool finds(const std::string& path, bool inside) const;
+    // The line that may change it.
+    const program::Place* find(const std::string& path, bool inside) const;
 
     // All ways through the script write to one log, and each sees it up to its own last entry.
     std::shared_ptr<Log> log_;
     std::size_t seen_ = 0;
     bool is_everything_ = false;
 };
+
+// "line 4", in a sentence about the line `later`.
+std::string name_of_line(const program::Place& line, const program::Place& later);
 
 }  // namespace torch_env::batch

@@ -251,6 +251,10 @@ void note_write(Shell& shell, const Value& name, bool is_one_file, const Value& 
     }
 }
 
+std::string writer_of(const Shell& shell, const std::string& path) {
+    return shell.changes.writer_of(path, shell.progress->at.place);
+}
+
 const Variable* written_file(const Shell& shell, const std::string& path) {
     return shell.files.find(replace_all(path, "/./", "/"));
 }
@@ -261,7 +265,7 @@ Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t 
         return written->items[0];
     }
     if (shell.changes.touches(path) || (!exists(path) && may_be_made(shell, path))) {
-        return failure(ErrorKind::other, "may be written by an earlier line");
+        return failure(ErrorKind::other, "may be written by {}", writer_of(shell, path));
     }
     rest_on(shell, path);
     if (!exists(path)) {

@@ -171,10 +171,10 @@ Shells run_file(Shell shell, const Values& words) {
     if (shell.lost || (found.doubt && !is_script)) {
         const Reason reason = found.doubt.value_or(Reason::unknown_value);
         const std::string why =
-            fmt::format(reason == Reason::changed_files
-                            ? fmt::runtime("an earlier line may install or change {}")
-                            : fmt::runtime("where {} is found is known only when the script runs"),
-                        named(shell, words[0]));
+            reason == Reason::changed_files
+                ? fmt::format("{} may install or change {}", writer_of(shell, found.path.value_or("")),
+                              named(shell, words[0]))
+                : fmt::format("where {} is found is known only when the script runs", named(shell, words[0]));
         return has_python ? run_unjudged_python(std::move(shell), words, reason, why)
                : contains(name, "/") || reason == Reason::changed_files
                    ? cannot_follow(shell, reason, why)

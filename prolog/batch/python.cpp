@@ -108,14 +108,19 @@ std::optional<std::pair<Reason, std::string>> why_not_judged(const Shell& shell,
             folders, [&](const std::string& one) { return may_be_unpacked(shell, "PYTHONPATH", one); })) {
         return {{Reason::changed_files, "an earlier line may make a folder of PYTHONPATH"}};
     }
-    const std::string prefix = parent_path(parent_path(program.interpreter));
-    if (program.kind == program::Kind::python &&
-        (shell.changes.touches_inside(prefix + "/lib") || shell.changes.touches(program.interpreter))) {
-        return {{Reason::changed_files, "an earlier line may install packages"}};
+    const auto written = [&shell](const std::string& path, const char* what) {
+        return std::pair(Reason::changed_files, writer_of(shell, path) + what);
+    };
+    const std::string packages = parent_path(parent_path(program.interpreter)) + "/lib";
+    if (program.kind == program::Kind::python && shell.changes.touches_inside(packages)) {
+        return written(packages, " may install packages");
     }
-    if (code.type == TargetType::script && !is_absent_command(program) &&
-        shell.changes.touches(join_path(program.directory, code.text))) {
-        return {{Reason::changed_files, "an earlier line may write what Python runs"}};
+    if (program.kind == program::Kind::python && shell.changes.touches(program.interpreter)) {
+        return written(program.interpreter, " may change Python");
+    }
+    if (const std::string script = join_path(program.directory, code.text);
+        code.type == TargetType::script && !is_absent_command(program) && shell.changes.touches(script)) {
+        return written(script, " may write what Python runs");
     }
     return std::nullopt;
 }

@@ -58,6 +58,7 @@ Reading follow(const Start& start, const Tools& tools) {
     Progress progress{start, tools};
     progress.reading.events.emplace_back();
     Shell shell{&progress, Variables(start.environment, start.on_node), start.directory};
+    shell.changes = Changes(progress.at.place);
     shell.variables.apply(start.foreseen);
     // A reading inside a container starts from what the outer one left unknown.
     for (const auto& [name, value] : start.environment.variables()) {

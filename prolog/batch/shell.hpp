@@ -392,6 +392,7 @@ void note_write(Shell& shell, const Value& name, bool is_one_file = false, const
 void note_removal(Shell& shell, const Value& name);
 void note_new_mode(Shell& shell, const Value& name, bool may_add_x, bool is_recursive = false);
 bool may_get_new_mode(const Shell& shell, const std::string& path);
+std::string writer_of(const Shell& shell, const std::string& path);
 // Null unless the script has written it with a text that is kept in Shell::files.
 const Variable* written_file(const Shell& shell, const std::string& path);
 Result<Value> text_of_script(Shell& shell, const std::string& path, std::size_t limit);

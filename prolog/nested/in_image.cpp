@@ -216,7 +216,7 @@ InImage evaluate_in_image(const Job& job) {
     }
     if (const auto is_changed = [&job](const std::string& path) { return job.line.changes.touches(path); };
         std::ranges::any_of(*places, is_changed) ||
-        may_change_imports(job.line, facts.program, *python, *places)) {
+        changed_import(job.line, facts.program, *python, *places)) {
         return left_outside("an earlier line may install or write what Python imports");
     }
     InImage result{check_in_image(facts, job.lua()), *places};

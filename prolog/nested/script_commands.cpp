@@ -115,14 +115,23 @@ bool may_install(const Job& command) {
            command.program.target.type != program::Target::Type::nothing && !describes_environment(command);
 }
 
-bool rests_on_changed_files(const Job& command) {
+// The name of an earlier line that may install or write what it imports; else empty.
+std::string writer_of_imports(const Job& command, const Job& script) {
+    const auto installs_first = [&command](const Job& other) {
+        return &other != &command && other.line.index < command.line.follows && may_install(other);
+    };
+    if (const auto other = std::ranges::find_if(script.commands, installs_first);
+        other != script.commands.end()) {
+        return batch::name_of_line(other->line.place, command.line.place);
+    }
     const program::Interpreter* const python = command.own_interpreter();
     if (python == nullptr) {
-        return false;
+        return "";
     }
     Strings folders = python->path;
     std::ranges::copy(command.line.environment.list("PYTHONPATH"), std::back_inserter(folders));
-    return may_change_imports(command.line, command.program, *python, folders);
+    const auto path = changed_import(command.line, command.program, *python, folders);
+    return path ? command.line.changes.writer_of(*path, command.line.place) : "";
 }
 
 // Under srun the plugin prepares the command anew, as `torch-env run` does. Any other gets the script's
@@ -185,7 +194,7 @@ void read(Job& job, Aim aim, Prepare load) {
         mistake.place = unnamed(mistake.place);
     }
     const auto leave = [&reading](const batch::Command& line, batch::Unjudged::Reason reason,
-                                  const char* why) {
+                                  const std::string& why) {
         reading.unjudged.push_back({reason, line.place, line.place, why, true});
     };
     for (batch::Command& line : reading.commands) {
@@ -199,12 +208,9 @@ void read(Job& job, Aim aim, Prepare load) {
     }
     std::vector<Job> kept;
     for (const Job& command : job.commands) {
-        const auto installs_first = [&command](const Job& other) {
-            return &other != &command && other.line.index < command.line.follows && may_install(other);
-        };
-        if (std::ranges::any_of(job.commands, installs_first) || rests_on_changed_files(command)) {
+        if (const std::string writer = writer_of_imports(command, job); !writer.empty()) {
             leave(command.line, batch::Unjudged::Reason::changed_files,
-                  "an earlier line may install or write what Python imports");
+                  writer + " may install or write what Python imports");
         } else {
             kept.push_back(command);
         }
@@ -240,36 +246,42 @@ std::vector<Job> torches_of_reading(const Job& job, Prepare load) {
 
 }  // namespace
 
-bool may_change_imports(const batch::Command& line, const program::Program& program,
-                        const program::Interpreter& python, const Strings& folders) {
+std::optional<std::string> changed_import(const batch::Command& line, const program::Program& program,
+                                          const program::Interpreter& python, const Strings& folders) {
     const batch::Changes& changes = line.changes;
-    Strings names{"torch", "sitecustomize", program.python_code().text};
-    std::ranges::transform(python.script.imports, std::back_inserter(names), &program::Import::name);
-    std::ranges::transform(python.script.problems, std::back_inserter(names), &program::Problem::subject);
-    const auto may_hold_one = [&](const std::string& entry) {
-        const std::string folder = join_path(program.directory, entry);
-        return contains(folder, "-packages")
-                   ? changes.touches_inside(folder)
-                   : std::ranges::any_of(names, [&](const std::string& name) {
-                         const std::string path = join_path(folder, program::top_module(name));
-                         return !name.empty() && !contains(name, "/") &&
-                                (changes.touches_inside(path) || changes.touches(path + ".py"));
-                     });
-    };
-    const auto is_changed = [&](const std::string& file) {
-        return changes.touches(join_path(program.directory, file));
-    };
-    const bool may_use_own_site =
-        python.kind != program::EnvironmentKind::venv && python.kind != program::EnvironmentKind::uv;
     if (changes.may_remove_files &&
         std::ranges::count(python.script.problems, program::Problem::Type::shadowed_module,
                            &program::Problem::type) > 0) {
-        return true;
+        return "";
     }
-    return !changes.is_empty() && (std::ranges::any_of(folders, may_hold_one) ||
-                                   std::ranges::any_of(python.script.files, is_changed) ||
-                                   (may_use_own_site && changes.touches_inside(join_path(
-                                                            line.environment.get("HOME"), ".local/lib"))));
+    if (changes.is_empty()) {
+        return std::nullopt;
+    }
+    Strings names{"torch", "sitecustomize", program.python_code().text};
+    std::ranges::transform(python.script.imports, std::back_inserter(names), &program::Import::name);
+    std::ranges::transform(python.script.problems, std::back_inserter(names), &program::Problem::subject);
+    std::erase_if(names, [](const std::string& name) { return name.empty() || contains(name, "/"); });
+    Strings paths;
+    for (const std::string& entry : folders) {
+        const std::string folder = join_path(program.directory, entry);
+        if (contains(folder, "-packages")) {
+            paths.push_back(folder);
+            continue;
+        }
+        for (const std::string& name : names) {
+            const std::string path = join_path(folder, program::top_module(name));
+            paths.insert(paths.end(), {path, path + ".py"});
+        }
+    }
+    for (const std::string& file : python.script.files) {
+        paths.push_back(join_path(program.directory, file));
+    }
+    if (python.kind != program::EnvironmentKind::venv && python.kind != program::EnvironmentKind::uv) {
+        paths.push_back(join_path(line.environment.get("HOME"), ".local/lib"));
+    }
+    const auto changed = std::ranges::find_if(
+        paths, [&changes](const std::string& path) { return changes.touches_inside(path); });
+    return changed == paths.end() ? std::nullopt : std::optional(*changed);
 }
 
 bool is_shell_script(const Job& job) {

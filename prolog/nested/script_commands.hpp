@@ -18,9 +18,10 @@ void read_commands(Job& job, Prepare load);
 // stopped. One that imports no torch counts only if none does.
 std::vector<Job> pythons_with_torch(const Job& job, Prepare load);
 
-// Whether an earlier line may put something in `folders` that this Python would find, or looks for in vain.
-bool may_change_imports(const batch::Command& line, const program::Program& program,
-                        const program::Interpreter& python, const Strings& folders);
+// Where an earlier line may put something that this Python would find in `folders`, or looks for in vain. The
+// path is empty if only the job knows it.
+std::optional<std::string> changed_import(const batch::Command& line, const program::Program& program,
+                                          const program::Interpreter& python, const Strings& folders);
 
 // The key of the evidence that names a script's line.
 inline constexpr const char* run_at = "run_at";

@@ -51,10 +51,14 @@ def test_pip_changes_nothing_where_all_is_installed(host, is_refused, asked, is_
     ("\ufeff# all\r\nFirst >= 1  # why\r\n\r\n-i https://example.org\r\n-r more.txt\r\n", True),
     ("first\nabsent\n", False), ("-e .\n", False), ("first @ file:///first.whl\n", False),
     ("first.whl\n", False), ("-r all.txt\n", False), ("#\rabsent\r", False),
+    ("second==2.0 \\\n  --hash=sha256:0a \\\n  --hash=sha256:0b\n", True),
+    ("first -i https://example.org\n", True), ("# no more \\\nabsent\n", False), ("absent\\", False),
     ("-r ${HOME}/all.txt\n", False), ("-c more.txt\n", False)])
-def test_files_of_requirements_are_read(host, is_refused, text, is_idle):
-    write(host.work / "lists/all.txt", text)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_files_of_requirements_are_read(host, is_refused, text, is_idle, encoding):
     write(host.work / "lists/more.txt", "second\n")
+    saved = text if encoding == "utf-8" else text.lstrip("\ufeff")
+    (host.work / "lists/all.txt").write_bytes(saved.encode(encoding))
     assert is_refused("python -m pip install -r lists/all.txt") == is_idle
 
 
@@ -97,3 +101,34 @@ def test_a_mistyped_file_of_requirements_is_named(host, is_refused):
     host.write("train.py", "")
     script.write_text("#!/bin/bash -e\n[ ! -f more.txt ] || pip install -r more.txt\npython train.py\n")
     assert check(host, "--skip=python", "--", script).said == ""
+
+
+@pytest.mark.parametrize("line, is_malformed", [
+    ("second=2.0=py311_0", True), ("second = 2.0", True), ("python 3.7", True), ("-r absent.txt", True),
+    ("second == 2.0", False), ("second (>=2)", False), ("second\t# a=b", False), ("second===2.0+local", False),
+    ("old; os_name == 'nt'", False), ("second -r=absent.txt", False)])
+def test_a_requirement_that_pip_cannot_read_is_named(host, is_refused, line, is_malformed):
+    host.write("all.txt", f"first\n--use-feature=fast-deps\n{line}\n")
+    host.write("train.py", "")
+    script = host.write("j.sh", "#!/bin/bash -e\npip install --no-index -r all.txt\npython train.py\n")
+    found = check(host, "--skip=python", "--", script)
+    assert (host.shell("bash -e j.sh").code != 0) == is_malformed
+    assert (found.said == "error batch.file" and "all.txt:3" in found.job.stdout) == is_malformed
+
+
+def test_python_is_judged_after_a_pip_that_installs_nothing(host, is_refused):
+    host.write("j.sh", "#!/bin/bash\npip install absent_package torch=2.3\npython train.py\n")
+    assert "error script.import" in check(host, "--skip=python", "--", "bash", "j.sh").said
+    for line in "pip install absent -C key=value", "pip install 'my own.whl'", "pip install absent$(cat pin)":
+        assert not is_refused(line)
+
+
+@pytest.mark.parametrize("line, why", [
+    ("pip install absent", "line 3 may install packages"), ("make", "line 3 may install or change `python`"),
+    ("cp new.py train.py", "line 3 may write what Python runs"),
+    ("cp -r new absent_package", "line 3 may install or write what Python imports"),
+    (". ./more.sh", "line 2 of more.sh may install packages")])
+def test_the_line_that_hides_python_is_named(host, is_refused, line, why):
+    host.write("more.sh", "date\npip install absent\n")
+    script = host.write("j.sh", f"#!/bin/bash\ncp a b\n{line}\ncp c d\npython train.py\n")
+    assert why in check(host, "--skip=python", "--", script).job.stdout
