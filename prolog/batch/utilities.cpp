@@ -294,9 +294,12 @@ std::optional<Shells> run_utility(Shell& shell, const Values& words) {
     const bool sed_writes = name == "sed" && (writes || contains(joined(words, "").raw(), "w "));
     shell.changes.may_change_data =
         shell.changes.may_change_data || sed_writes || is_one_of(name, "sleep wait awk gawk");
-    const auto is_there = [&shell](const Value& word) { return exists(path_of(shell, word).shown()); };
+    const auto may_be_there = [&shell](const Value& word) {
+        const Value path = path_of(shell, word);
+        return path.is_known() ? exists(path.raw()) : path.hint() != Value::Hint::elsewhere;
+    };
     const bool meets_lock = name == "mkdir" && !has_option(words, 'p', "--parents") &&
-                            std::ranges::any_of(operands_of(words), is_there);
+                            std::ranges::any_of(operands_of(words), may_be_there);
     print(shell, Value::unknown());
     return is_one_of(name, askers) || meets_lock ? with_outcome(std::move(shell), std::nullopt)
                                                  : as_usual(std::move(shell));

@@ -363,6 +363,7 @@ TEST_CASE("a script is doomed only if every way through it is") {
              "mpirun bash -c '[ ${PMI_SIZE:-1} = 1 ] || exec python good.py; python bad.py'",
              "until [ -f ready ]; do sleep 9; done\npython bad.py",
              "mkdir code || exit 0\npython bad.py",
+             "mkdir runs/$SLURM_ARRAY_TASK_ID || exit 0\npython bad.py",
              "touch $(cat name)\n[ -f done ] && exit\npython bad.py",
              "while read -r line; do python bad.py; done <list",
              "python bad.py\nsimulate",
