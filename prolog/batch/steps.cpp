@@ -82,6 +82,45 @@ bool lacks_command(const Values& words) {
     return are_known(words) && step && step->command.size() == 1;
 }
 
+// sbatch leaves its own --export in a variable, for each srun.
+Value exports_of(const Shell& shell, const slurm::Options& options) {
+    const Variables& variables = shell.variables;
+    return options.contains("export")
+               ? Value(options.at("export"))
+               : variables.passed_on("SRUN_EXPORT_ENV")
+                     .value_or(variables.passed_on("SLURM_EXPORT_ENV").value_or("all"));
+}
+
+// A clause, if a variable gives srun an option that changes what its tasks run, or where.
+std::string hidden_by_variables(const Shell& shell, const slurm::Options& options) {
+    for (const char* name : {"SLURM_TASK_PROLOG", "SLURM_PROLOG", "SLURM_WORKING_DIR", "SLURM_REMOTE_CWD",
+                             "SLURM_SRUN_MULTI", "SLURM_BCAST", "SRUN_CONTAINER"}) {
+        if (shell.variables.passed_on(name)) {
+            return fmt::format("srun takes an option from {}", name);
+        }
+    }
+    const Value list = exports_of(shell, options);
+    const bool passes_all = list.is_known() && (to_lower(list.raw()) + ',').starts_with("all,") &&
+                            list.raw().find_first_of("'\"") == std::string::npos;
+    return passes_all ? "" : "srun does not pass the script's variables on";
+}
+
+// Unlike sbatch, srun lets a variable that is set win over `--export=ALL,NAME=VALUE`.
+void add_exports(Shell& task, const std::string& list) {
+    Patch added;
+    for (const std::string& entry : split(list, ',')) {
+        const std::string name = entry.substr(0, entry.find('='));
+        const std::optional<Value> own = task.variables.passed_on(name);
+        if (name != entry && !own) {
+            added[name] = entry.substr(name.size() + 1);
+        } else if (name != entry && steers_python(name) && name + '=' + own->shown() != entry) {
+            task.remark = std::make_shared<const std::string>(
+                fmt::format("srun's --export does not replace {}, which is set already", name));
+        }
+    }
+    task.variables.apply(added);
+}
+
 }  // namespace
 
 Shells run_step(const Shell& shell, const Values& words) {
@@ -89,8 +128,6 @@ Shells run_step(const Shell& shell, const Values& words) {
         return with_status(shell, some_failure());
     }
     const Result<slurm::StepLine> step = slurm::read_step(shown(words));
-    const std::string exported =
-        to_lower(shell.variables.passed_on("SLURM_EXPORT_ENV").value_or("all").raw());
     const auto is_changed = [&shell](const char* name) {
         const auto value = shell.variables.passed_on(name);
         return value && value->shown() != shell.progress->start.environment.get(name);
@@ -104,10 +141,7 @@ Shells run_step(const Shell& shell, const Values& words) {
     });
     const std::string why = !step && may_quote         ? step.error().message
                             : !step || has_own_options ? "srun is used in a way that is not followed"
-                            : shell.variables.passed_on("SLURM_TASK_PROLOG") ? "srun has a task prolog"
-                            : exported != "all" && !step->options.contains("export")
-                                ? "srun does not pass the script's variables on"
-                                : "";
+                                                       : hidden_by_variables(shell, step->options);
     if (!why.empty()) {
         return mentions_python(words) ? run_unjudged_python(shell, words, Reason::wrapper, why)
                                       : run_other_program(shell, words, Reason::wrapper, why);
@@ -122,16 +156,10 @@ Shells run_step(const Shell& shell, const Values& words) {
                                           !scope.at.step && !step->options.contains("multi-prog")});
     child.variables.enter_step();
     child.variables.apply(foresee_step(step->options, scope.at.step->environment));
-    for (const auto& [name, text] : step->options) {
-        if (name == "chdir") {
-            child.directory = folder_to_start_in(shell, text);
-        }
-        for (const std::string& entry : name == "export" ? split(text, ',') : Strings{}) {
-            if (const std::size_t sign = entry.find('='); sign != std::string::npos) {
-                child.variables.apply({{entry.substr(0, sign), entry.substr(sign + 1)}});
-            }
-        }
+    if (step->options.contains("chdir")) {
+        child.directory = folder_to_start_in(shell, step->options.at("chdir"));
     }
+    add_exports(child, exports_of(shell, step->options).shown());
     const Values command = as_values(step->command, words);
     Shells results =
         after_child(shell, step->options.contains("multi-prog") ? run_tasks(std::move(child), command)

@@ -53,9 +53,6 @@ std::optional<Environment> environment_at_login(const Job& here, const Submitted
             environment.set(name, value);
         }
     }
-    if (submitted.options.contains("export")) {
-        environment.set("SLURM_EXPORT_ENV", submitted.options.at("export"));
-    }
     return environment;
 }
 

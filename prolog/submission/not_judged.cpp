@@ -38,7 +38,8 @@ std::string_view remedy_for(batch::Unjudged::Reason reason, const Request& reque
     }
 }
 
-// An installed tool that does not use torch itself, and so may be there to run the script that it is handed.
+// An installed module, or a tool that does not use torch itself, may be there to run the script that it is
+// handed.
 bool hands_script_on(const Job& command) {
     const program::Target& target = command.program.target;
     const program::Interpreter* const python = command.working_interpreter();
@@ -48,7 +49,9 @@ bool hands_script_on(const Job& command) {
         return word.ends_with(".py") && exists(join_path(command.program.directory, word));
     };
     return is_tool && !command.program.launcher && python != nullptr && !python->script.manages_packages &&
-           python->script.import_of("torch") == nullptr && std::ranges::any_of(target.arguments, is_script);
+           (python->script.import_of("torch") == nullptr ||
+            (target.type == program::Target::Type::module && python->script.files.empty())) &&
+           std::ranges::any_of(target.arguments, is_script);
 }
 
 }  // namespace

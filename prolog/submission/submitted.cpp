@@ -39,9 +39,12 @@ std::string find_script(const Request& request, const slurm::Options& options) {
 // Only --export=ALL, with or without additions, leaves the job the environment that we can see.
 bool apply_export(Request& request, const slurm::Options& options) {
     const Strings entries = split(options.contains("export") ? options.at("export") : "ALL", ',');
+    // sbatch replaces a variable that is set, and srun does not.
+    const Environment kept =
+        slurm::option_of(options, "client") == "srun" ? request.environment : Environment();
     for (const std::string& entry : entries) {
-        if (const std::size_t equals = entry.find('='); equals != std::string::npos) {
-            request.environment.set(entry.substr(0, equals), entry.substr(equals + 1));
+        if (const std::string name = entry.substr(0, entry.find('=')); name != entry && !kept.has(name)) {
+            request.environment.set(name, entry.substr(name.size() + 1));
         }
     }
     return !entries.empty() && to_lower(entries.front()) == "all" && !contains(join(entries, ""), "'") &&
@@ -60,6 +63,14 @@ std::optional<Strings> exported_names(const std::string& list) {
     const bool is_known = !list.empty() && list.find_first_of("'\"") == std::string::npos &&
                           std::ranges::all_of(names, is_plain);
     return is_known ? std::optional(names) : std::nullopt;
+}
+
+Strings names_of(const Environment& environment) {
+    Strings names;
+    for (const auto& [name, value] : environment.variables()) {
+        names.push_back(name);
+    }
+    return names;
 }
 
 std::string option_that_hides(const Request& request, const slurm::Options& options) {
@@ -128,6 +139,9 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     request.directory =
         options.contains("chdir") ? join_path(request.directory, options.at("chdir")) : request.directory;
     const bool exports_all = apply_export(request, options);
+    if (job.script && options.contains("export")) {
+        request.environment.set("SLURM_EXPORT_ENV", options.at("export"));
+    }
     if (const std::string why = option_that_hides(request, options); !why.empty()) {
         job.unexamined = why;
         job.remedy = "run `torch-env check` in a short job";
@@ -141,9 +155,9 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     } else if (job.script && options.contains("get-user-env")) {
         job.unexamined = "with --get-user-env, the job's environment is known only when it starts";
         job.remedy = "leave that option out";
-        std::ranges::transform(request.environment.variables(),
-                               std::back_inserter(job.passed_to_login.emplace()),
-                               [](const auto& variable) { return variable.first; });
+        job.passed_to_login = names_of(request.environment);
+    } else if (job.script && contains(slurm::option_of(options, "export"), ",")) {
+        job.passed_to_login = names_of(request.environment);  // sbatch takes any list for --get-user-env
     }
     return job;
 }

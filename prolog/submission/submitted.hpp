@@ -13,7 +13,7 @@ struct Submitted {
     std::string unexamined;  // a clause, if its program cannot be known here
     std::string remedy;      // what would make it known
     bool interactive = false;
-    // If it is unexamined only because it starts from a login shell's variables: those that it takes along.
+    // If it starts from a login shell's variables: those that it takes along. Knowing all lifts `unexamined`.
     std::optional<Strings> passed_to_login;
 };
 

@@ -9,6 +9,7 @@ from support.cluster import admin
 from support.environments import bare_venv, site_packages
 from support.files import write
 from support.submission import assert_silent, assert_told, offer, offer_step
+from support.tiny_torch import tiny_torch
 
 CU121 = "--torch-env=cu121"
 
@@ -121,6 +122,9 @@ def test_silence_means_that_the_jobs_python_was_judged(cluster, project):
     write(site_packages(cluster.work / ".venv") / "meter.py", "")
     assert_told(offer(cluster, wrap=".venv/bin/python -m meter x.py"), "script", "line 2", "meter is handed")
     assert_silent(offer(cluster, wrap=".venv/bin/python -m meter --out new.py"))
+    tiny_torch(site_packages(cluster.work / ".venv"))
+    write(site_packages(cluster.work / ".venv") / "meter.py", "import torch\n")
+    assert_told(offer(cluster, wrap=".venv/bin/python -m meter x.py"), "script", "line 2", "meter is handed")
 
 
 def test_a_packages_command_needs_its_environment(cluster, project):
@@ -146,8 +150,41 @@ def test_a_job_that_exports_nothing_has_the_variables_of_a_login(cluster, projec
     assert job.state == "COMPLETED" and "not checked" not in job.stderr, job
 
 
-def test_get_user_env_adds_what_only_a_login_has(cluster, project):
-    script = cluster.write("job.sh", "#!/bin/bash\n#SBATCH --get-user-env\n${PYTHON:-python3} x.py\n")
+@pytest.mark.parametrize("option, line, is_sound", [
+    ("--export=ALL,PYTHON=GOOD", "srun", True),
+    ("--export=ALL,PYTHON=GOOD", "export PYTHON=python3; srun", False),
+    ("--export=ALL,PYTHON=GOOD", "unset PYTHON; srun", True),
+    ("--export=ALL", "export PYTHON=GOOD; srun --export=ALL,PYTHON=python3", True),
+    ("--export=ALL", "export PYTHON=python3; srun --export=ALL,PYTHON=GOOD", False),
+    ("--export=NONE", "export PYTHON=python3 SRUN_EXPORT_ENV=ALL; srun", False)])
+def test_a_step_gets_the_variables_that_srun_gives_it(cluster, project, option, line, is_sound):
+    text = f"#!/bin/bash\n#SBATCH {option}\n{line} bash -c '$PYTHON x.py'\n"
+    script = cluster.write("job.sh", text.replace("GOOD", f"{cluster.work}/.venv/bin/python"))
+    really = cluster.submit("sbatch", script)
+    job = cluster.run("sbatch", "--test-only", CU121, "--gres=gpu:1", script)
+    assert (really.state, job.code) == (("COMPLETED", 0) if is_sound else ("FAILED", 78)), job
+    assert "not checked" not in job.stderr, job
+
+
+def test_the_export_of_srun_replaces_no_variable(cluster, project):
+    own = {"PYTHONPATH": str(site_packages(cluster.work / ".venv"))}
+    job = cluster.srun(CU121, "--gres=gpu:1", "--export=ALL,PYTHONPATH=/none", "python3", "x.py", env=own)
+    assert job.stdout == "ran\n", job
+    job = offer(cluster, wrap=f"PYTHONPATH=. srun --export=ALL,PYTHONPATH={own['PYTHONPATH']} python3 x.py")
+    cluster.assert_not_submitted(job, "script.import")
+    assert "does not replace PYTHONPATH" in job.stderr, job
+
+
+def test_a_variable_may_give_srun_another_folder(cluster, project):
+    cluster.write("code/y.py", "")
+    line = f"SLURM_WORKING_DIR={cluster.work}/code srun python3 y.py"
+    assert cluster.submit("sbatch", f"--wrap={line}").state == "COMPLETED"
+    assert_told(offer(cluster, wrap=line), "batch", "SLURM_WORKING_DIR")
+
+
+@pytest.mark.parametrize("option", ["--get-user-env", "--export=ALL,SEED=1"])
+def test_an_option_that_adds_what_only_a_login_has(cluster, project, option):
+    script = cluster.write("job.sh", f"#!/bin/bash\n#SBATCH {option}\n${{PYTHON:-python3}} x.py\n")
     for own, is_sound in ({}, True), ({"PYTHON": "python3"}, False):
         profile = write(paths.HOME / ".bash_profile", f"export PYTHON={cluster.work}/.venv/bin/python\n")
         try:
