@@ -41,7 +41,6 @@ struct Changes::Log {
     Entries patterns;
     Entries folder_patterns;
     std::vector<program::Place> lines;  // of each entry
-    program::Place everything;          // the first line that may change all files
     const program::Place* reader = nullptr;
     std::map<std::string, std::string> real;
 
@@ -129,15 +128,13 @@ void Changes::add_packages(const Value& folder) {
 }
 
 void Changes::add_everything() {
-    if (log_->everything.line == 0) {
-        log_->everything = log_->present_line();
-    }
-    is_everything_ = may_change_data = may_add_files = may_add_modules = may_change_packages = true;
+    everything_ = everything_ ? everything_ : std::make_shared<const program::Place>(log_->present_line());
+    may_change_data = may_add_files = may_add_modules = may_change_packages = true;
 }
 
 const program::Place* Changes::find(const std::string& path, bool inside) const {
-    if (is_everything_ || seen_ == 0 || path.size() > longest_path) {
-        return is_everything_ ? &log_->everything : nullptr;
+    if (everything_ || seen_ == 0 || path.size() > longest_path) {
+        return everything_.get();
     }
     const program::Place* line = nullptr;
     const auto take = [&](const Log::Entries::value_type& entry) {
@@ -202,9 +199,10 @@ bool Changes::may_be_new_folder(const std::string& path) const {
 
 void Changes::merge(const Changes& other) {
     seen_ = std::max(seen_, other.seen_);
-    for (bool Changes::*flag : {&Changes::is_everything_, &Changes::may_change_data, &Changes::may_add_files,
-                                &Changes::may_add_modules, &Changes::may_change_packages,
-                                &Changes::may_remove_files, &Changes::after_python}) {
+    everything_ = everything_ ? everything_ : other.everything_;
+    for (bool Changes::*flag :
+         {&Changes::may_change_data, &Changes::may_add_files, &Changes::may_add_modules,
+          &Changes::may_change_packages, &Changes::may_remove_files, &Changes::after_python}) {
         this->*flag = this->*flag || other.*flag;
     }
 }

@@ -26,7 +26,7 @@ class Changes {
     void add_packages(const Value& folder);
     void add_everything();
 
-    bool is_empty() const { return seen_ == 0 && !is_everything_; }
+    bool is_empty() const { return seen_ == 0 && !everything_; }
     // Whether that file or folder may be other than it is now.
     bool touches(const std::string& path) const;
     // The same, of anything below it too.
@@ -56,7 +56,8 @@ class Changes {
     // All ways through the script write to one log, and each sees it up to its own last entry.
     std::shared_ptr<Log> log_;
     std::size_t seen_ = 0;
-    bool is_everything_ = false;
+    std::shared_ptr<const program::Place>
+        everything_;  // the first line of this way that may change all files
 };
 
 // "line 4", in a sentence about the line `later`.

@@ -138,6 +138,15 @@ class Expander {
         return value;
     }
 
+    // The reading goes on, since a site's filter may add the option.
+    void note_missing_option(const std::string& name) {
+        const Progress& progress = *shell_.progress;
+        if (contains(progress.start.left_unset, name) && !progress.at.in_step && !shell_.lost &&
+            !contains(shell_.variables.changed(), name)) {
+            note_mistake(shell_, Mistake::Kind::needs_option, name, "");
+        }
+    }
+
     // ${NAME:-word} and its kin. Returns whether that has put the result in place.
     bool add_alternative(const Part& part, Parameter& parameter) {
         const char sign = part.operation.back();
@@ -147,6 +156,7 @@ class Expander {
             has_value = is_empty ? std::optional(!*is_empty) : std::nullopt;
         }
         if (sign == '?') {
+            note_missing_option(part.text);
             end_if(shell_, has_value ? std::optional(!*has_value) : std::nullopt);
             return false;
         }
@@ -208,6 +218,7 @@ class Expander {
                 if (parameter.is_set == false && !shell_.lost) {
                     note_mistake(shell_, Mistake::Kind::unset_variable, part.text, "");
                 }
+                note_missing_option(part.text);
                 end_if(shell_, parameter.is_set ? std::optional(!*parameter.is_set) : std::nullopt);
             }
             parameter.items = edit(shell_, part, parameter);

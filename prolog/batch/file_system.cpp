@@ -44,9 +44,9 @@ bool is_in_view(const Shell& shell, const std::string& path) {
     const auto holds_it = [&path](const std::string& folder) {
         return folder != "/" && is_inside(path, folder);
     };
-    return start.on_node ? shell.variables.is_on_node() || holds_it(start.directory)
-                         : shell.progress->at.in_sourced_file || holds_it(start.directory) ||
-                               holds_it(start.environment.get("HOME"));
+    return holds_it(start.directory) || holds_it(shell.progress->own_folder) ||
+           (start.on_node ? shell.variables.is_on_node()
+                          : shell.progress->at.in_sourced_file || holds_it(start.environment.get("HOME")));
 }
 
 // A venv or a conda environment, or a file in its bin folder.
@@ -170,7 +170,11 @@ Found find_on_path(const Shell& shell, const std::string& name) {
     const std::string list = search.items.empty() ? std::string(default_path) : search.value().raw();
     for (const std::string& folder : contains(name, "/") ? Strings{""} : split(list, ':', Empty::keep)) {
         const Value path = path_of(shell, join_path(folder, name));
-        if (!path.is_known()) {
+        // Only bash expands a `~` there, so a Python that it finds may not find its own environment.
+        const bool is_behind_tilde =
+            folder.starts_with("~/") &&
+            exists(shell.variables.value("HOME").shown() + folder.substr(1) + '/' + name);
+        if (!path.is_known() || is_behind_tilde) {
             return {std::nullopt, Reason::unknown_value};
         }
         if (shell.changes.touches(path.raw()) || may_be_unpacked(shell, "PATH", folder)) {

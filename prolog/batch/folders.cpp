@@ -24,8 +24,22 @@ std::string without_dots(const std::string& path) {
     return '/' + join(kept, "/");
 }
 
+// `..` leads back along a link, if there is such a folder, and only otherwise to the real parent.
+Value by_its_text(const Value& path) {
+    const std::string& text = path.raw();
+    if (!path.is_known() || text.size() > longest_path || !contains(text, "/..")) {
+        return path;
+    }
+    for (std::size_t at = text.find("/.."); at != std::string::npos; at = text.find("/..", at + 1)) {
+        if (!is_directory(without_dots(text.substr(0, at)))) {
+            return path;
+        }
+    }
+    return is_directory(without_dots(text)) ? without_dots(text) : path;
+}
+
 Shells enter(Shell shell, const Value& given, bool resolves_links) {
-    const Value path = path_of(shell, given);
+    const Value path = resolves_links ? path_of(shell, given) : by_its_text(path_of(shell, given));
     const bool may_search =
         shell.variables.value("CDPATH").is_empty() != true && !given.raw().starts_with('/');
     const bool is_there = path.is_known() && is_directory(path.raw());

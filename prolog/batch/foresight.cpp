@@ -42,7 +42,8 @@ Patch foresee_job(const slurm::Options& options, const Environment& submitter) {
     if (client != "sbatch") {
         return client == "srun" ? foresee_step(options, submitter) : Patch{};
     }
-    Patch patch{{"SLURM_NODEID", "0"}, {"SLURM_PROCID", "0"}, {"SLURM_LOCALID", "0"}};
+    Patch patch{
+        {"SLURM_NODEID", "0"}, {"SLURM_PROCID", "0"}, {"SLURM_LOCALID", "0"}, {"ENVIRONMENT", "BATCH"}};
     const auto number = [&options](const char* name) {
         return parse_integer(slurm::option_of(options, name));
     };
@@ -87,6 +88,23 @@ Patch foresee_job(const slurm::Options& options, const Environment& submitter) {
         patch[dist_option_variable] = "";
     }
     return patch;
+}
+
+Strings left_unset(const slurm::Options& options, const Environment& submitter) {
+    Strings names;
+    for (const auto& [name, those_that_set_it] : {std::pair("SLURM_ARRAY_TASK_ID", "array"),
+                                                  {"SLURM_CPUS_PER_TASK", "cpus-per-task tres-per-task"},
+                                                  {"SLURM_GPUS_PER_NODE", "gpus-per-node"},
+                                                  {"SLURM_NTASKS_PER_NODE", "ntasks-per-node tasks-per-node"},
+                                                  {"SLURM_NTASKS",
+                                                   "ntasks ntasks-per-node tasks-per-node ntasks-per-gpu "
+                                                   "ntasks-per-socket ntasks-per-core gpus-per-task"}}) {
+        if (slurm::option_of(options, "client") == "sbatch" && !has_any_option(options, those_that_set_it) &&
+            !submitter.has(name)) {
+            names.emplace_back(name);
+        }
+    }
+    return names;
 }
 
 Patch differing_among(const slurm::Task& task) {

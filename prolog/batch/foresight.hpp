@@ -21,6 +21,9 @@ std::optional<long> node_count(const slurm::Options& options);
 // new one does not replace stays as `submitter` has it, as it does under Slurm.
 Patch foresee_job(const slurm::Options& options, const Environment& submitter);
 
+// Variables that Slurm sets only for an option which this batch job does not have.
+Strings left_unset(const slurm::Options& options, const Environment& submitter);
+
 // One reading serves all the tasks of a step, so what tells them apart has stand-ins.
 Patch differing_among(const slurm::Task& task);
 

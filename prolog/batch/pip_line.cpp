@@ -58,7 +58,10 @@ Result<Value> text_of_requirements(Shell& shell, const std::string& path) {
     return wide ? Value(*wide) : text;
 }
 
-bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& asked);
+// In a file, pip passes over what stands among a line's options.
+enum class Strays { are_requirements, are_ignored };
+
+bool read_words(Shell& shell, const Strings& words, const Value& folder, Strays strays, Asked& asked);
 
 bool read_requirements(Shell& shell, const Value& name, const Value& folder, Asked& asked) {
     const Value path = name.raw().starts_with('/') ? name : folder + "/" + name;
@@ -90,13 +93,14 @@ bool read_requirements(Shell& shell, const Value& name, const Value& folder, Ask
             begun.pop_back();
         } else if (!asked.fault) {
             const Strings words = words_of_line(std::exchange(begun, ""));
-            is_followed = read_words(shell, words, parent_path(path.raw()), asked) && is_followed;
+            const Strays strays = words.size() > 1 ? Strays::are_ignored : Strays::are_requirements;
+            is_followed = read_words(shell, words, parent_path(path.raw()), strays, asked) && is_followed;
         }
     }
     return is_followed;
 }
 
-bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& asked) {
+bool read_words(Shell& shell, const Strings& words, const Value& folder, Strays strays, Asked& asked) {
     for (auto word = words.begin(); word != words.end(); ++word) {
         const std::size_t sign = word->starts_with("--") ? word->find('=') : std::string::npos;
         const std::string option = word->substr(0, sign);
@@ -111,6 +115,8 @@ bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& 
             }
         } else if (is_one_of(*word, "-U --upgrade --force-reinstall")) {
             asked.replaces = true;
+        } else if (strays == Strays::are_ignored && !word->starts_with('-')) {
+            continue;
         } else if (starts_with_name(*word) && is_malformed(*word)) {
             asked.fault = {Mistake::Kind::bad_requirement, shell.progress->at.place};
             return false;
@@ -128,7 +134,7 @@ bool read_words(Shell& shell, const Strings& words, const Value& folder, Asked& 
 std::optional<Asked> read_install(Shell& shell, const program::Program& pip) {
     const Value folder = shell.directory.is_known() ? pip.directory : shell.directory;
     Asked asked;
-    const bool is_followed = read_words(shell, pip.target.arguments, folder, asked);
+    const bool is_followed = read_words(shell, pip.target.arguments, folder, Strays::are_requirements, asked);
     if ((!is_followed && !asked.fault) || asked.requirements.empty() ||
         asked.requirements.front() != "install") {
         return std::nullopt;

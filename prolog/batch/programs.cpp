@@ -142,17 +142,29 @@ Shells run_unread(Shell shell, const Values& words, const Found& found, bool is_
                              command + (found.path ? " is not a Python command" : " is not found"));
 }
 
+// Unlike a shell, srun looks for a name in the working folder too, and for a relative path on PATH.
+std::optional<std::string> found_only_by_srun(const Shell& shell, const std::string& name) {
+    if (!shell.progress->at.starts_step || name.starts_with('/') || name.starts_with('.')) {
+        return std::nullopt;
+    }
+    for (const std::string& folder :
+         contains(name, "/") ? split(shell.variables.value("PATH").raw(), ':') : Strings{"."}) {
+        const std::string path = fmt::format("{}/{}", folder, name);
+        if (const Found found = find_on_path(shell, path); found.path && (!found.doubt || folder == ".")) {
+            return path;
+        }
+    }
+    return std::nullopt;
+}
+
 Shells run_file(Shell shell, const Values& words) {
     const std::string& name = words[0].raw();
     const Start& start = shell.progress->start;
     Found found = find_on_path(shell, name);
-    // srun also looks in the working folder.
-    if (shell.progress->at.starts_step && !found.path && !found.doubt && !contains(name, "/")) {
-        Values here = words;
-        here[0] = "./" + name;
-        if (const Found own = find_on_path(shell, here[0].raw()); own.path) {
-            return run_file(std::move(shell), here);
-        }
+    if (const auto other = found.path || found.doubt ? std::nullopt : found_only_by_srun(shell, name)) {
+        Values line = words;
+        line[0] = *other;
+        return run_file(std::move(shell), line);
     }
     const bool has_python = mentions_python(words);
     const Strings interpreter = interpreter_for(shell, name, found);

@@ -6,6 +6,7 @@
 #include "batch/shell.hpp"
 #include "core/files.hpp"
 #include "program/runner.hpp"
+#include "program/shebang.hpp"
 #include "slurm/client_line.hpp"
 
 namespace torch_env::batch {
@@ -52,6 +53,13 @@ std::string runner_among(const std::vector<Word>& words) {
     return "";
 }
 
+// All that follows the interpreter is one argument, which neither a shell nor a plain `env` can use.
+bool has_crowded_first_line(const std::string& text) {
+    const Strings words = program::shebang_words(text, "");
+    return words.size() == 2 && words[1].find_first_of(" \t") != std::string::npos &&
+           (is_shell(words[0]) || (file_name(words[0]) == "env" && !words[1].starts_with('-')));
+}
+
 }  // namespace
 
 Reading follow(const Start& start, const Tools& tools) {
@@ -66,6 +74,7 @@ Reading follow(const Start& start, const Tools& tools) {
             shell.variables.apply({{name, value}});
         }
     }
+    progress.own_folder = first_folder(shell).raw();
     Values words;
     std::ranges::transform(start.command, std::back_inserter(words), Value::from_shown);
     Shells ends;
@@ -76,6 +85,10 @@ Reading follow(const Start& start, const Tools& tools) {
                !exists(join_path(start.directory, first[0]))) {
         progress.at.place = {start.command[0], 1};
         note_mistake(shell, Mistake::Kind::interpreter, first[0], "");
+        ends = with_status(shell, some_failure());
+    } else if (has_crowded_first_line(*start.text)) {
+        progress.at.place = {start.command[0], 1};
+        note_mistake(shell, Mistake::Kind::first_line, "", "");
         ends = with_status(shell, some_failure());
     } else if (!first.empty() && is_shell(first[0])) {
         words.insert(words.begin(), first.begin(), first.end());

@@ -86,11 +86,13 @@ struct Mistake {
         bad_requirement,  // which pip cannot parse
         program,          // or a shell's script
         interpreter,      // of the #! line
+        first_line,       // which has more words than the kernel parts
         not_executable,   // a program that is there
         assignment,       // where a program should be
         folder,           // of `cd`
         output_folder,    // of a redirection
         unset_variable,   // under `set -u`
+        needs_option,     // the same, of one that Slurm sets only for an option
         no_pip,           // in the venv whose pip the line runs
         no_conda,         // in this shell, for `conda activate`
         no_bash,          // for a command that only bash has
@@ -157,6 +159,8 @@ struct Tools {
     std::function<Result<Effect>(const std::string& path, const Environment&)> source_system_file;
     std::function<bool(const program::Runner&, const Environment&)> is_up_to_date;
     std::function<bool(const program::Program& pip, const Environment&, const Strings&)> are_satisfied;
+    // What the plugin changes in an srun that has this --export.
+    std::function<Patch(const std::string& list, const Environment&)> before_export;
 };
 
 struct Start {
@@ -168,6 +172,7 @@ struct Start {
     bool on_node = false;
     std::size_t most_commands = 24;
     Patch foreseen;  // see foresight.hpp
+    Strings left_unset;
     Strings array_ids;
     Strings logs;  // of the job, whose folders Slurm may make
 };

@@ -113,6 +113,7 @@ struct Progress {
     const Start& start;
     const Tools& tools;
     Reading reading;
+    std::string own_folder;  // the job's, by the name that its shell has for it
     Context at;
     Grammar grammar;
     std::map<std::tuple<std::string, std::optional<int>, bool>, Statement> parsed;
@@ -447,6 +448,7 @@ std::optional<Shells> run_mpi(const Shell& shell, const Values& words);
 
 // shells.cpp
 bool is_shell(const std::string& word);
+Value first_folder(const Shell& parent);
 // As one that `parent` starts begins.
 Shell new_shell(const Shell& parent);
 Shells run_shell(const Shell& parent, const Values& words, const std::optional<std::string>& text);

@@ -1,8 +1,24 @@
 // Another shell that the script starts: its options, its script and what it inherits.
 #include "batch/shell.hpp"
 #include "core/files.hpp"
+#include "program/activation.hpp"
 
 namespace torch_env::batch {
+
+// By the PWD that it inherits, if that is the same folder, and otherwise with no links.
+Value first_folder(const Shell& parent) {
+    const Value& folder = parent.directory;
+    const Value inherited = parent.variables.passed_on("PWD").value_or("");
+    if (inherited == folder || !folder.is_known() || !is_directory(folder.raw())) {
+        return folder;
+    }
+    if (!inherited.is_known()) {
+        return Value::unknown();
+    }
+    return inherited.raw().starts_with('/') && program::is_same_folder(inherited.raw(), folder.raw())
+               ? inherited
+               : real_path(folder.raw()).value_or(folder.raw());
+}
 
 Shell new_shell(const Shell& parent) {
     const bool is_bash = parent.progress->at.is_bash;
@@ -15,6 +31,7 @@ Shell new_shell(const Shell& parent) {
         .conda = parent.settings.conda,
         .conda_root = parent.settings.conda == Settings::Conda::known ? "" : parent.settings.conda_root};
     child.status = "0";
+    child.directory = first_folder(parent);
     child.variables.set("PWD", {.items = {child.directory}, .exported = true});
     for (const auto& [name, value] : {std::pair("IFS", " \t\n"), {"OPTIND", "1"}, {"getopts offset", "1"}}) {
         child.variables.set(name, {{value}});

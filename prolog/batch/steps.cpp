@@ -102,18 +102,30 @@ std::string hidden_by_variables(const Shell& shell, const slurm::Options& option
     const Value list = exports_of(shell, options);
     const bool passes_all = list.is_known() && (to_lower(list.raw()) + ',').starts_with("all,") &&
                             list.raw().find_first_of("'\"") == std::string::npos;
-    return passes_all ? "" : "srun does not pass the script's variables on";
+    const auto has_known_name = [](const std::string& entry) {
+        return Value::from_shown(entry.substr(0, entry.find('='))).is_known();
+    };
+    return !passes_all ? "srun has no --export=ALL, and so does not pass the script's variables on"
+           : std::ranges::all_of(split(list.raw(), ','), has_known_name)
+               ? ""
+               : "what srun's --export adds is known only when the script runs";
 }
 
 // Unlike sbatch, srun lets a variable that is set win over `--export=ALL,NAME=VALUE`.
 void add_exports(Shell& task, const std::string& list) {
-    Patch added;
+    Progress& progress = *task.progress;
+    Patch added = progress.tools.before_export
+                      ? progress.tools.before_export(list, progress.at.step->environment)
+                      : Patch{};
     for (const std::string& entry : split(list, ',')) {
         const std::string name = entry.substr(0, entry.find('='));
         const std::optional<Value> own = task.variables.passed_on(name);
-        if (name != entry && !own) {
+        if (name == entry || added.contains(name)) {
+            continue;
+        }
+        if (!own) {
             added[name] = entry.substr(name.size() + 1);
-        } else if (name != entry && steers_python(name) && name + '=' + own->shown() != entry) {
+        } else if (steers_python(name) && name + '=' + own->shown() != entry) {
             task.remark = std::make_shared<const std::string>(
                 fmt::format("srun's --export does not replace {}, which is set already", name));
         }

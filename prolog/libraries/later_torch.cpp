@@ -74,10 +74,7 @@ void watch_for_later_torch(Job& job) {
         return;
     }
     Environment& environment = job.environment;
-    environment.remove_entry("PYTHONPATH", hook_folder());
-    if (environment.get("PYTHONPATH") == hook_folder_for_empty_path()) {
-        environment.unset("PYTHONPATH");
-    }
+    remove_hook(environment);
     if (has_module_folders(environment) && may_start_unseen_python(job)) {
         add_hook(environment);
         watch_activations(environment);
@@ -88,6 +85,13 @@ void add_hook(Environment& environment) {
     if (!contains(environment.list("PYTHONPATH"), hook_folder_for_empty_path())) {
         environment.prepend("PYTHONPATH", environment.get("PYTHONPATH").empty() ? hook_folder_for_empty_path()
                                                                                 : hook_folder());
+    }
+}
+
+void remove_hook(Environment& environment) {
+    environment.remove_entry("PYTHONPATH", hook_folder());
+    if (environment.get("PYTHONPATH") == hook_folder_for_empty_path()) {
+        environment.unset("PYTHONPATH");
     }
 }
 

@@ -13,6 +13,7 @@ namespace torch_env::libraries {
 void watch_for_later_torch(Job& job);
 
 void add_hook(Environment& environment);
+void remove_hook(Environment& environment);
 // Whether the Python of a script's command would run the hook as it starts.
 bool runs_hook(const Job& command);
 // Whether our folders would displace the libraries of a torch that a script starts without srun.

@@ -152,7 +152,8 @@ void add_mistakes(const Job& job, const std::vector<batch::Judged>& judged, Find
             mistake.kind == batch::Mistake::Kind::no_conda || mistake.kind == batch::Mistake::Kind::no_bash;
         const bool matters =
             runs_nothing || (!is_remarked && (is_refused || (!mistake.is_tested && !job.request.runs)));
-        const bool ends_job = batch::ends_job(reading, judged, index);
+        const bool ends_job =
+            mistake.kind != batch::Mistake::Kind::needs_option && batch::ends_job(reading, judged, index);
         if (ends_job || (matters && !batch::may_be_avoided(reading, index))) {
             findings.add(describe_mistake(mistake, ends_job));
         }

@@ -4,6 +4,7 @@
 #include "core/files.hpp"
 #include "libraries/own_code.hpp"
 #include "libraries/own_libraries.hpp"
+#include "nested/step_exports.hpp"
 #include "nested/work.hpp"
 #include "profile/module_tree.hpp"
 #include "profile/preview.hpp"
@@ -100,7 +101,8 @@ batch::Tools real_tools(Job& job, Aim aim) {
     const auto is_up_to_date = [=](const program::Runner& runner, const Environment& environment) {
         return program::why_environment_may_change(runner, environment, deadline.share(0.5)).empty();
     };
-    return {module, source, is_up_to_date, std::bind_front(program::are_satisfied, deadline.share(0.5))};
+    return {module, source, is_up_to_date, std::bind_front(program::are_satisfied, deadline.share(0.5)),
+            exports_hidden_by_us};
 }
 
 bool may_install(const Job& command) {
@@ -173,8 +175,14 @@ void read(Job& job, Aim aim, Prepare load) {
     batch::Start start{script ? script->command : request.command,
                        script ? std::optional(script->text) : std::nullopt, job.environment,
                        request.directory, !request.task.job_id.empty()};
+    // srun, unlike a shell, finds a script in the working folder.
+    if (!script && !start.command.empty() && job.program.name == start.command[0] &&
+        !find_program(job.program.name, job.environment, request.directory) && !job.program.path.empty()) {
+        start.command[0].insert(0, "./");
+    }
     start.foreseen = batch::foresee_job(request.task.asked, job.environment);
     start.foreseen.merge(batch::differing_among(request.task));
+    start.left_unset = start.on_node ? Strings{} : batch::left_unset(request.task.asked, job.environment);
     start.array_ids = start.on_node ? Strings{} : batch::array_ids(request.task.asked);
     for (const char* option : {"output", "error"}) {
         start.logs.push_back(

@@ -58,7 +58,7 @@ const Check batch_unset_variable({
     .needs = Needs::command,
     .is_before_python = true,
     .text = R"(
-Under `set -u`, a line reads a variable or an argument that is not set, which ends the shell. Scripts that conda runs as it activates an environment often do, such as MKL's.
+Under `set -u`, a line reads a variable or an argument that is not set, which ends the shell. Scripts that conda runs as it activates an environment often do, such as MKL's. Slurm sets `SLURM_CPUS_PER_TASK`, `SLURM_ARRAY_TASK_ID` and their like only if the job has the matching option; that is a warning, since the site may add it.
 
 Write `${NAME:-}` in a line of your own. Around `conda activate`, write `set +u` before and `set -u` after.)",
 });
@@ -68,7 +68,7 @@ const Check batch_shell({
     .needs = Needs::command,
     .is_before_python = true,
     .text = R"(
-A line fails because the job's shell is not the one that you type in, and Python is never reached. `conda activate` needs a shell function that a job does not inherit. `source` and its kin need bash, while `sbatch --wrap` uses `/bin/sh`.
+A line fails because the job's shell is not the one that you type in, and Python is never reached. `conda activate` needs a shell function that a job does not inherit. `source` and its kin need bash, while `sbatch --wrap` uses `/bin/sh`. A `#!` line passes all that follows its program as one word, so `#!/usr/bin/env bash -l` and `#!/bin/bash -euo pipefail` start no shell.
 
 Source conda's `etc/profile.d/conda.sh` first. For bash, begin the script with `#!/bin/bash`.)",
 });
@@ -170,6 +170,21 @@ Finding unset_variable(const Mistake& mistake) {
                  : Fix{fmt::format("${{{}:-}}", mistake.name), false, "in its place, or give it a value"}}};
 }
 
+// SLURM_CPUS_PER_TASK comes with --cpus-per-task.
+Finding missing_option(const Mistake& mistake) {
+    const std::string option =
+        replace_all(to_lower(mistake.name.substr(mistake.name.find('_') + 1)), "_", "-");
+    Finding finding{
+        batch_unset_variable,
+        Basis::suspicion,
+        fmt::format("the script ends without ${}, which Slurm does not set for this job", mistake.name),
+        {},
+        {{option.starts_with("array") ? "--array=0" : fmt::format("--{}=1", option), false,
+          "or with the numbers that you want"}}};
+    finding.cast_doubt("the site may add that option");
+    return finding;
+}
+
 Finding finding_of(const Mistake& mistake) {
     switch (mistake.kind) {
         case Mistake::Kind::module:
@@ -195,6 +210,13 @@ Finding finding_of(const Mistake& mistake) {
                     fmt::format("there is no file {} to run the script", mistake.name),
                     {},
                     {{"#!/" + mistake.name, false, "with the first slash"}}};
+        case Mistake::Kind::first_line:
+            return {
+                batch_shell,
+                Basis::suspicion,
+                "the words after the program of the #! line are passed as one, so the shell does not start",
+                {},
+                {{"#!/bin/bash -l", false, "with at most one word after the shell; give the rest to `set`"}}};
         case Mistake::Kind::not_executable:
             return not_executable(mistake);
         case Mistake::Kind::assignment:
@@ -210,6 +232,8 @@ Finding finding_of(const Mistake& mistake) {
             return absent_path(batch_folder, mistake, "folder", "cd ");
         case Mistake::Kind::unset_variable:
             return unset_variable(mistake);
+        case Mistake::Kind::needs_option:
+            return missing_option(mistake);
         case Mistake::Kind::no_pip:
             return {batch_file,
                     Basis::suspicion,

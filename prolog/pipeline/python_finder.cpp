@@ -75,6 +75,7 @@ void PythonFinder::look(Job& job) {
     const Request& request = job.request;
     keep_named_environment_first(job);
     job.program = program::identify(request.command, job.environment, request.directory);
+    job.program.runs_copy = request.script && job.program.target.text == request.script->command.front();
     if (job.has_image() && !job.environment.has("TORCH_ENV_IMAGE")) {
         return;  // the shims are about to take the host's Python out of the picture
     }

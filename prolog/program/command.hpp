@@ -108,6 +108,7 @@ struct Program {
     Strings flags;            // the interpreter's options, one by one: -I, -Xutf8
     bool wrapped = false;     // the interpreter is a script of the site's or the user's, not a known shim
     Target target;            // also of a Python or a launcher that is not found
+    bool runs_copy = false;   // of that script, in a folder of Slurm's
     std::optional<Launcher> launcher;
     std::optional<Container> container;
     std::optional<Runner> runner;

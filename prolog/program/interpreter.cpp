@@ -32,7 +32,10 @@ Strings probe_arguments(const Program& program, const Environment& environment) 
     const bool skips_first_line = contains(program.flags, "-x");
     Strings arguments{environment.get("SINGULARITY_CONTAINER"),
                       std::ranges::any_of(program.target.arguments, is_help_option) ? "help" : "",
-                      skips_first_line ? "input" : type_name(program.target), program.target.text};
+                      skips_first_line    ? "input"
+                      : program.runs_copy ? "copy"
+                                          : type_name(program.target),
+                      program.target.text};
     if (program.launcher && program.launcher->worker) {
         const Target& worker = *program.launcher->worker;
         arguments.insert(arguments.end(), {type_name(worker), worker.text,

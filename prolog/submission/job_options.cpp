@@ -1,5 +1,6 @@
 #include "submission/job_options.hpp"
 
+#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ const Check batch_output({
     .needs = Needs::command,
     .is_before_python = true,
     .text = R"(
-The folder of the file for `--output` or `--error` does not exist. Slurm opens both before the script's first line, so the job dies and leaves no log, and a `mkdir` in the script comes too late.
+The folder of the file for `--output` or `--error` does not exist, or that name is itself a folder. Slurm opens both before the script's first line, so the job dies and leaves no log, and a `mkdir` in the script comes too late.
 
 Make the folder before you submit. Slurm 23.02 and later make it themselves, and there the job is warned only if you may not write to the folder above. It is also only a warning where that folder is not yours, or the missing one is named after the job, since the site's prolog may make it.)",
 });
@@ -54,6 +55,19 @@ std::string fixed_folder_of(const std::string& file) {
     return parent_path(file.substr(0, file.find('%')) + 'x');
 }
 
+// The job's name and the user's are known already.
+std::string with_names(const std::string& file, const Job& here, const Submitted& submitted) {
+    const slurm::Options& options = submitted.options;
+    const bool is_file = submitted.script && is_plain_file(submitted.script->command.front());
+    const std::string job = options.contains("job-name") ? options.at("job-name")
+                            : is_file                    ? file_name(submitted.script->command.front())
+                                                         : "%x";
+    const passwd* const account = getpwuid(getuid());  // NOLINT(concurrency-mt-unsafe)
+    const std::string user = account != nullptr && !options.contains("uid") ? account->pw_name : "%u";
+    return join_path(here.request.directory,
+                     contains(file, "%%") ? file : replace_all(replace_all(file, "%u", user), "%x", job));
+}
+
 bool is_owned(const std::string& path) {
     struct stat status {};
     return stat(path.c_str(), &status) == 0 && status.st_uid == getuid();
@@ -82,10 +96,25 @@ bool submitter_may_make_folder(const Submitted& submitted) {
            (submitted.script && contains(submitted.script->text, "submitit.core._submit"));
 }
 
-std::optional<Finding> missing_log_folder(const Job& here, const Submitted& submitted,
-                                          const std::string& option, const std::string& name) {
+Finding log_that_is_a_folder(const std::string& option, const std::string& folder) {
+    Finding finding{
+        batch_output,
+        Basis::proof,
+        fmt::format("--{} names a folder and not a file, so the job would die with no log", option),
+        {{"folder", folder}},
+        {{fmt::format("--{}={}", option,
+                      program::path_word(join_path(folder, "%j." + option.substr(0, 3))))}}};
+    finding.cause.file = folder;
+    return finding;
+}
+
+std::optional<Finding> fault_of_log(const Job& here, const Submitted& submitted, const std::string& option,
+                                    const std::string& name) {
     const Request& request = here.request;
-    const std::string file = join_path(request.directory, name);
+    const std::string file = with_names(name, here, submitted);
+    if (!name.empty() && !contains(name, "\\") && is_directory(file)) {
+        return log_that_is_a_folder(option, file);
+    }
     const std::string fixed = fixed_folder_of(file);
     const std::string folder = parent_path(file);
     const bool is_named_after_job = contains(folder, "%j") || contains(folder, "%A");
@@ -178,12 +207,12 @@ Findings check_job_options(const Job& here, const Submitted& submitted) {
     if (submitted.script || slurm::option_of(options, "client") == "sbatch") {
         const std::string output = options.contains("output") ? options.at("output") : "slurm-%j.out";
         auto finding =
-            to_lower(output) == "none" ? std::nullopt : missing_log_folder(here, submitted, "output", output);
+            to_lower(output) == "none" ? std::nullopt : fault_of_log(here, submitted, "output", output);
         if (const std::string error = slurm::option_of(options, "error");
             !finding && !error.empty() && to_lower(error) != "none") {
-            finding = missing_log_folder(here, submitted, "error", error);
+            finding = fault_of_log(here, submitted, "error", error);
         }
-        if (finding && finding->cause.file == here.request.directory) {
+        if (finding && finding->cause.file == here.request.directory && !exists(here.request.directory)) {
             finding->summary = "the folder of --chdir does not exist, so the job would die with no log";
             finding->fixes = missing_directory(here.request.directory).fixes;
         }

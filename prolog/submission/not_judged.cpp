@@ -138,7 +138,7 @@ Findings combine_for_submitter(const Job& job, const std::vector<Findings>& of_e
             return std::ranges::count(own.not_checked, gap) > 0;
         };
         if (gap.what != "batch" && std::ranges::none_of(of_each, has_it)) {
-            gap = to_be_told(gap.what, {}, gap.reason, "do that before you submit");
+            gap = to_be_told(gap.what, {}, gap.reason, "install or make what Python needs before you submit");
         } else if (gap.what == "batch" && first != nullptr &&
                    // Beside a Python program that is judged, another program is no sign of more.
                    (first->is_python || first->reason != batch::Unjudged::Reason::other_program ||

@@ -11,6 +11,7 @@
 #include "job/site_rules.hpp"
 #include "job/unknown_name.hpp"
 #include "nested/in_image.hpp"
+#include "nested/step_exports.hpp"
 #include "node/vendor.hpp"
 #include "report/text.hpp"
 #include "slurm/candidates.hpp"
@@ -103,6 +104,11 @@ Findings evaluate_profile(const Job& here, slurm::Options& job, bool inside_allo
 
 void vet_submission(Session& session, Request request, const protocol::Options& options,
                     bool inside_allocation, const std::function<void(const protocol::Answer&)>& send) {
+    protocol::Answer answer;
+    if (inside_allocation) {
+        answer.changes =
+            nested::exports_hidden_by_us(slurm::option_of(options, "export"), request.environment);
+    }
     Memo memo = make_memo(request.environment, options, inside_allocation);
     request.submission = memo.token;
     const Request as_given = request;
@@ -111,7 +117,6 @@ void vet_submission(Session& session, Request request, const protocol::Options& 
     const bool is_srun = as_given.task.step == slurm::Step::srun;
     Findings findings = evaluate_profile(here, submitted.options, inside_allocation);
 
-    protocol::Answer answer;
     if (const std::string gres = slurm::option_of(submitted.options, "gres");
         gres != slurm::option_of(options, "gres")) {
         answer.job["gres"] = gres;

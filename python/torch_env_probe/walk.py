@@ -25,14 +25,14 @@ def eagerness(source: Source, node: "_ast.AST") -> int:
 
 class Walk(Reading):
     def begin_plain_target(self, kind: str, text: str) -> "Source | None":
-        """The text of a script that can be read, or the code after -c."""
+        """The text of a script that can be read, or the code after -c. A copy runs with nothing beside it."""
         if kind == "code" and not (sys.version_info >= (3, 14) and text.lstrip("\n")[:1].isspace()):
             self.begin(os.getcwd())
             return Source("<string>", os.fsencode(text))
-        is_file = kind == "script" and not text.startswith(DESCRIPTORS) and os.path.isfile(text)
+        is_file = kind in ("script", "copy") and not text.startswith(DESCRIPTORS) and os.path.isfile(text)
         if not is_file or not os.access(text, os.R_OK):
             return None
-        self.begin(os.path.dirname(os.path.realpath(text)))
+        self.begin("" if kind == "copy" else os.path.dirname(os.path.realpath(text)))
         content = read(text)
         if content is None:
             self.record("unread", text + " is larger than 2 MB")

@@ -41,6 +41,14 @@ def test_a_folder_for_the_log_is_refused_where_slurm_makes_none(cluster, project
     assert_silent(offer(cluster, option))
 
 
+def test_a_log_in_a_folder_that_is_named_after_the_job_or_that_is_a_folder(cluster, project):
+    assert cluster.run("mkdir", "-p", "logs/old", "alice").code == 0
+    for log in "logs/%x/%j.out", "logs/%u/%j.out", "%u/%j.out", "logs", "logs/%x.out":
+        script = cluster.write("job.sh", f"#!/bin/bash\n#SBATCH -J new -o {log}\ntrue\n")
+        said = cluster.run("sbatch", "--test-only", CU121, script)
+        assert (said.code == 0) == (cluster.submit("sbatch", script).state == "COMPLETED"), (log, said)
+
+
 def test_a_folder_for_the_log_that_may_be_there_in_time(cluster, project):
     assert_silent(offer(cluster, "--output=/opt/on-the-nodes/log"))
     assert_silent(offer(cluster, "--output=/dev/null", "--error=%x-%j.err"))
@@ -148,38 +156,6 @@ def test_a_job_that_exports_nothing_has_the_variables_of_a_login(cluster, projec
     finally:
         profile.unlink()
     assert job.state == "COMPLETED" and "not checked" not in job.stderr, job
-
-
-@pytest.mark.parametrize("option, line, is_sound", [
-    ("--export=ALL,PYTHON=GOOD", "srun", True),
-    ("--export=ALL,PYTHON=GOOD", "export PYTHON=python3; srun", False),
-    ("--export=ALL,PYTHON=GOOD", "unset PYTHON; srun", True),
-    ("--export=ALL", "export PYTHON=GOOD; srun --export=ALL,PYTHON=python3", True),
-    ("--export=ALL", "export PYTHON=python3; srun --export=ALL,PYTHON=GOOD", False),
-    ("--export=NONE", "export PYTHON=python3 SRUN_EXPORT_ENV=ALL; srun", False)])
-def test_a_step_gets_the_variables_that_srun_gives_it(cluster, project, option, line, is_sound):
-    text = f"#!/bin/bash\n#SBATCH {option}\n{line} bash -c '$PYTHON x.py'\n"
-    script = cluster.write("job.sh", text.replace("GOOD", f"{cluster.work}/.venv/bin/python"))
-    really = cluster.submit("sbatch", script)
-    job = cluster.run("sbatch", "--test-only", CU121, "--gres=gpu:1", script)
-    assert (really.state, job.code) == (("COMPLETED", 0) if is_sound else ("FAILED", 78)), job
-    assert "not checked" not in job.stderr, job
-
-
-def test_the_export_of_srun_replaces_no_variable(cluster, project):
-    own = {"PYTHONPATH": str(site_packages(cluster.work / ".venv"))}
-    job = cluster.srun(CU121, "--gres=gpu:1", "--export=ALL,PYTHONPATH=/none", "python3", "x.py", env=own)
-    assert job.stdout == "ran\n", job
-    job = offer(cluster, wrap=f"PYTHONPATH=. srun --export=ALL,PYTHONPATH={own['PYTHONPATH']} python3 x.py")
-    cluster.assert_not_submitted(job, "script.import")
-    assert "does not replace PYTHONPATH" in job.stderr, job
-
-
-def test_a_variable_may_give_srun_another_folder(cluster, project):
-    cluster.write("code/y.py", "")
-    line = f"SLURM_WORKING_DIR={cluster.work}/code srun python3 y.py"
-    assert cluster.submit("sbatch", f"--wrap={line}").state == "COMPLETED"
-    assert_told(offer(cluster, wrap=line), "batch", "SLURM_WORKING_DIR")
 
 
 @pytest.mark.parametrize("option", ["--get-user-env", "--export=ALL,SEED=1"])

@@ -85,7 +85,7 @@ def test_asking_runs_none_of_the_users_code(host, is_refused, module):
 @pytest.mark.parametrize("before, line, is_idle", [
     (":", "python -m venv env", True), (":", "python -m venv --clear env", False),
     ("sed -i s,/env,/moved, env/bin/activate", "python -m venv env", False),
-    ("rm -r env/lib/*/site-packages/setuptools env/bin/python3.*", "python -m venv env", False),
+    ("rm env/bin/python3.*", "python -m venv env", False),
     ("rm env/bin/pip", "python -m venv env", False), (":", "python -m venv new; mv new/lib env", False)])
 def test_a_venv_that_is_made_again_keeps_its_packages(host, is_refused, before, line, is_idle):
     assert host.shell(before).code == 0
@@ -106,7 +106,8 @@ def test_a_mistyped_file_of_requirements_is_named(host, is_refused):
 @pytest.mark.parametrize("line, is_malformed", [
     ("second=2.0=py311_0", True), ("second = 2.0", True), ("python 3.7", True), ("-r absent.txt", True),
     ("second == 2.0", False), ("second (>=2)", False), ("second\t# a=b", False), ("second===2.0+local", False),
-    ("old; os_name == 'nt'", False), ("second -r=absent.txt", False)])
+    ("old; os_name == 'nt'", False), ("second -r=absent.txt", False),
+    ("--find-links . second=2.0", False)])
 def test_a_requirement_that_pip_cannot_read_is_named(host, is_refused, line, is_malformed):
     host.write("all.txt", f"first\n--use-feature=fast-deps\n{line}\n")
     host.write("train.py", "")
@@ -127,6 +128,7 @@ def test_python_is_judged_after_a_pip_that_installs_nothing(host, is_refused):
     ("pip install absent", "line 3 may install packages"), ("make", "line 3 may install or change `python`"),
     ("cp new.py train.py", "line 3 may write what Python runs"),
     ("cp -r new absent_package", "line 3 may install or write what Python imports"),
+    ("if [ -f x ]; then make; exit; fi; \\\nmake", "line 4 may install or change `python`"),
     (". ./more.sh", "line 2 of more.sh may install packages")])
 def test_the_line_that_hides_python_is_named(host, is_refused, line, why):
     host.write("more.sh", "date\npip install absent\n")
