@@ -263,7 +263,9 @@ std::optional<Shells> run_printer(Shell& shell, const Values& words) {
         print(shell, Value::unknown(Value::Hint::elsewhere));
         return as_usual(std::move(shell));
     }
-    const Printed text = output_of(shell, name, from(words, 1));
+    // Unlike the builtin, the program resolves links.
+    const bool is_real_pwd = name == "pwd" && words[0].raw() != name && words.size() == 1;
+    const Printed text = output_of(shell, name, is_real_pwd ? Values{"-P"} : from(words, 1));
     if (!text) {
         return std::nullopt;
     }

@@ -100,15 +100,15 @@ std::string hidden_by_variables(const Shell& shell, const slurm::Options& option
         }
     }
     const Value list = exports_of(shell, options);
-    const bool passes_all = list.is_known() && (to_lower(list.raw()) + ',').starts_with("all,") &&
-                            list.raw().find_first_of("'\"") == std::string::npos;
-    const auto has_known_name = [](const std::string& entry) {
-        return Value::from_shown(entry.substr(0, entry.find('='))).is_known();
+    const bool passes_all = list.is_known() && (to_lower(list.raw()) + ',').starts_with("all,");
+    const auto is_plain = [](const std::string& entry) {
+        return Value::from_shown(entry.substr(0, entry.find('='))).is_known() &&
+               entry.find_first_of("'\"") == std::string::npos;
     };
     return !passes_all ? "srun has no --export=ALL, and so does not pass the script's variables on"
-           : std::ranges::all_of(split(list.raw(), ','), has_known_name)
+           : std::ranges::all_of(split(list.raw(), ','), is_plain)
                ? ""
-               : "what srun's --export adds is known only when the script runs";
+               : "what srun's --export adds is not plain to see";
 }
 
 // Unlike sbatch, srun lets a variable that is set win over `--export=ALL,NAME=VALUE`.

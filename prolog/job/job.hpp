@@ -55,6 +55,7 @@ struct Job {
     std::optional<program::Interpreter> interpreter;
     bool leaves_torch_alone = false;     // its Python has one, and its code certainly does not import that
     bool reaches_sound_torch = false;    // its script gets to a torch that loads, perhaps by its own modules
+    bool does_without_hook = false;      // a script, by what was read of it; see libraries/later_torch.hpp
     bool needs_nothing = false;          // a binary that starts as it is, or a script that runs no program
     bool module_line_failed = false;     // when the script was read
     bool counts_on_our_modules = false;  // its `module` lines work only if ours count as loaded

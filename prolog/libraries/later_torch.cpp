@@ -41,8 +41,7 @@ bool may_start_unseen_python(const Job& job) {
     if (job.program.kind == program::Kind::python) {
         return job.program.interactive || !job.own_platform();
     }
-    return job.program.kind == program::Kind::unknown && !job.has_image() &&
-           (!job.reading || !job.reading->is_complete() || std::ranges::any_of(job.commands, needs_hook));
+    return job.program.kind == program::Kind::unknown && !job.has_image() && !job.does_without_hook;
 }
 
 ByName libraries_by_name(loader::System& system, const torch::Installation& torch,
@@ -107,6 +106,19 @@ bool needs_hook(const Job& command) {
     const auto torch =
         has_module_folders(given) && !command.line.through_srun ? torch_at_hand(command) : std::nullopt;
     return torch && protect_own_libraries(command.system(), command.program, *torch, given) != given;
+}
+
+bool script_does_without_hook(const Job& script) {
+    const auto is_no_python = [](const batch::Unjudged& line) {
+        return line.reason == batch::Unjudged::Reason::other_program && !line.is_python;
+    };
+    const auto has_own_path = [](const batch::Command& line) { return line.environment.has("PYTHONPATH"); };
+    const batch::Reading& reading = script.reading.value();
+    // `${PYTHONPATH:-src}` counts on its being unset. That weighs more than a Python that nothing points to.
+    const bool may_be_harmed =
+        !script.environment.has("PYTHONPATH") && std::ranges::any_of(reading.commands, has_own_path);
+    return std::ranges::none_of(script.commands, needs_hook) &&
+           (reading.is_complete() || (may_be_harmed && std::ranges::all_of(reading.unjudged, is_no_python)));
 }
 
 Strings libraries_to_preload(loader::System& system, const torch::Installation& torch,

@@ -18,6 +18,8 @@ void remove_hook(Environment& environment);
 bool runs_hook(const Job& command);
 // Whether our folders would displace the libraries of a torch that a script starts without srun.
 bool needs_hook(const Job& command);
+// Of a script that has been read.
+bool script_does_without_hook(const Job& script);
 
 // The answer, for a Python that started in `environment`. Each file follows those that it needs.
 Strings libraries_to_preload(loader::System& system, const torch::Installation& torch,

@@ -177,7 +177,7 @@ Finding missing_option(const Mistake& mistake) {
     Finding finding{
         batch_unset_variable,
         Basis::suspicion,
-        fmt::format("the script ends without ${}, which Slurm does not set for this job", mistake.name),
+        fmt::format("the line fails without ${}, which Slurm does not set for this job", mistake.name),
         {},
         {{option.starts_with("array") ? "--array=0" : fmt::format("--{}=1", option), false,
           "or with the numbers that you want"}}};

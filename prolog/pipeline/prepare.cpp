@@ -109,6 +109,7 @@ void follow_script(Job& job, Job loaded) {
     job.reaches_sound_torch =
         (job.findings.has_grave() || libraries::profile_falls_short(job)) &&
         (std::ranges::any_of(pythons, has_sound_torch) || std::ranges::any_of(job.commands, has_sound_torch));
+    job.does_without_hook = job.reading && libraries::script_does_without_hook(job);
     job.is_cpu_script = script_turns_devices_off(job);
     job.needs_nothing = job.reading && job.reading->is_complete() && job.reading->commands.empty();
 }

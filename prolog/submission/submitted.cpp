@@ -116,6 +116,7 @@ Strings script_command(const BatchScript& script) {
 Submitted read_submission(Request& request, const slurm::Options& options) {
     Submitted job{options};
     const std::string client = slurm::option_of(options, "client");
+    slurm::Options of_step;  // that salloc starts
     if (client == "sbatch") {
         job.script = script_given(request, options);
         job.unexamined = job.script ? "" : "a script from a pipe is checked when it starts";
@@ -132,13 +133,18 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
         const slurm::StepLine step =
             is_step ? slurm::read_step(request.command).value_or(slurm::StepLine{}) : slurm::StepLine{};
         request.command = step.command;
+        of_step = step.options;
+        of_step["client"] = "srun";
         request.task.asked_for_zero = slurm::accelerators_asked(step.options) == slurm::Asked::zero;
         job.interactive = request.command.empty();
     }
     request.environment.set("SLURM_SUBMIT_DIR", request.directory);
-    request.directory =
-        options.contains("chdir") ? join_path(request.directory, options.at("chdir")) : request.directory;
-    const bool exports_all = apply_export(request, options);
+    bool exports_all = true;
+    for (const slurm::Options& given : {options, of_step}) {
+        request.directory =
+            given.contains("chdir") ? join_path(request.directory, given.at("chdir")) : request.directory;
+        exports_all = apply_export(request, given) && exports_all;
+    }
     if (job.script && options.contains("export")) {
         request.environment.set("SLURM_EXPORT_ENV", options.at("export"));
     }
@@ -151,7 +157,7 @@ Submitted read_submission(Request& request, const slurm::Options& options) {
     } else if (!exports_all) {
         job.unexamined = "with that --export, the job's environment is known only when it starts";
         job.remedy = "use --export=ALL";
-        job.passed_to_login = job.script ? exported_names(options.at("export")) : std::nullopt;
+        job.passed_to_login = job.script ? exported_names(slurm::option_of(options, "export")) : std::nullopt;
     } else if (job.script && options.contains("get-user-env")) {
         job.unexamined = "with --get-user-env, the job's environment is known only when it starts";
         job.remedy = "leave that option out";

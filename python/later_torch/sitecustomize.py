@@ -47,11 +47,13 @@ class TorchWatcher:
                 pass
 
 
-sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
-# PYTHONPATH was empty, so whoever joined a folder to it would have added the working directory too.
+# PYTHONPATH was empty, so whoever joined a folder to it would have added the working directory too. A folder
+# in front of ours may come from a module, which adds none, so there the directory must hide no package.
 ENTRIES = AT_START.get("PYTHONPATH", "").split(":")
 if FOLDER + "/." in ENTRIES and len(ENTRIES) > 1:
-    sys.path.append(os.path.abspath(""))
+    IS_IN_PLACE = ENTRIES[0] == FOLDER + "/." and FOLDER in sys.path
+    sys.path.insert(sys.path.index(FOLDER) if IS_IN_PLACE else len(sys.path), os.path.abspath(""))
+sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
 if sys.version_info >= (3, 4) and AT_START.get("LD_LIBRARY_PATH"):
     sys.meta_path.insert(0, TorchWatcher())
 

@@ -52,10 +52,10 @@ def test_the_export_of_srun_replaces_no_variable(cluster, library, verdict):
 
 
 def test_our_variables_do_not_keep_out_those_that_a_step_exports(cluster, library):
-    cluster.write("line", f"srun --export=ALL,PYTHONPATH={library},LD_LIBRARY_PATH=/own,CUDA_HOME=/cuda "
+    cluster.write("line", f"srun --export=ALL,PYTHONPATH={library},LD_LIBRARY_PATH=/own,$MORE "
                   "bash -c 'python3 x.py && echo $LD_LIBRARY_PATH $CUDA_HOME >seen'\n")
-    for text in 'eval "$(cat line)"', ". ./line":
-        script = cluster.write("job.sh", f"#!/bin/bash\nrm -f seen\n{text}\n")
+    for more, text in ("A='0,1'", 'eval "$(cat line)"'), ("A=0", ". ./line"):
+        script = cluster.write("job.sh", f'#!/bin/bash\nrm -f seen; MORE="{more},CUDA_HOME=/cuda"\n{text}\n')
         job = cluster.submit("sbatch", *OPTIONS, script)
         assert job.state == "COMPLETED", job
         folders, home = (cluster.work / "seen").read_text().split()
@@ -78,6 +78,7 @@ def test_what_cannot_be_foreseen_is_not_checked(cluster, library, verdict, line,
     ("cd link", "cd ..; GOOD x.py", True),
     ("cd link", "cd ../.venv; GOOD ../x.py", True),
     ("cd link", "GOOD $(dirname $PWD)/y.py", False),
+    ("cd link", "GOOD $(dirname $(/bin/pwd))/y.py", True),
     (":", "#SBATCH -D link\ncd ..; GOOD y.py", True),
     (":", "#SBATCH -D link\ncd ..; GOOD x.py", False),
     ("cd deep", "#SBATCH -D ./\nGOOD $(dirname $PWD)/x.py", True)])
@@ -116,3 +117,10 @@ def test_a_variable_that_needs_an_option(cluster, library, use, option):
     assert cluster.run("sbatch", "--wait", option, f"--wrap={line}").code == 0
     for job in offer(cluster, option, wrap=line), offer(cluster, wrap=f"[ -e /done ] && {{ {use}; }}; true"):
         assert "warning" not in job.stderr, job
+
+
+def test_the_srun_that_salloc_starts_has_options_of_its_own(cluster, library):
+    cluster.write("code/y.py", "import wanted\n")
+    step = "srun", "--chdir=code", f"--export=ALL,PYTHONPATH={library}", "python3", "y.py"
+    job = cluster.run("salloc", *OPTIONS, *step)
+    assert job.code == 0, job

@@ -160,3 +160,18 @@ def test_a_broken_module_stops_no_batch_script_whose_step_does_without_it(cluste
     wheel = rivals.torch_for(cluster, "wheel", "12.4.1", self_contained=True)
     job = cluster.sbatch(f"srun {wheel}/python train.py", CU121, GPU)
     assert job.code == 0 and "torch on" in job.stdout, job
+
+
+def test_a_script_that_counts_on_an_unset_pythonpath_finds_it_so(cluster, modules):
+    modules.gcc("11.3.0")
+    rivals.toolkit(modules, "cuda/12.1.1")
+    env = rivals.torch_for(cluster, "env", "12.1.1")
+    cluster.write("src/own.py", "")
+    cluster.write("train.py", "import own, torch\n")
+    for first in ":", "getopt x":
+        script = cluster.write("run.sh", f"#!/bin/bash\n{first}\nexport PYTHONPATH=${{PYTHONPATH:-src}}\n"
+                               f"{env}/python train.py\n")
+        job = cluster.srun(CU121, GPU, "bash", script)
+        assert job.code == 0, job
+        job = cluster.submit("sbatch", CU121, GPU, script)
+        assert job.state == "COMPLETED", job

@@ -105,9 +105,9 @@ def test_a_mistyped_file_of_requirements_is_named(host, is_refused):
 
 @pytest.mark.parametrize("line, is_malformed", [
     ("second=2.0=py311_0", True), ("second = 2.0", True), ("python 3.7", True), ("-r absent.txt", True),
-    ("second == 2.0", False), ("second (>=2)", False), ("second\t# a=b", False), ("second===2.0+local", False),
+    ("second == 2.0", False), ("second (>=2)", False), ("second\t# a=b", False),
     ("old; os_name == 'nt'", False), ("second -r=absent.txt", False),
-    ("--find-links . second=2.0", False)])
+    ("second===2.0+local", False), ("--find-links . second=2.0", False)])
 def test_a_requirement_that_pip_cannot_read_is_named(host, is_refused, line, is_malformed):
     host.write("all.txt", f"first\n--use-feature=fast-deps\n{line}\n")
     host.write("train.py", "")

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from support import rivals
-from support.files import call
+from support.files import call, write
 from support.manual import check, venv
 
 RUN = ("run", "--env=cu121", "--skip=device,driver", "--")
@@ -145,6 +145,16 @@ def test_a_folder_joined_to_an_empty_pythonpath_still_brings_the_working_directo
     command = f"{python} tools/train.py"
     assert in_shell(host, f"{command} || echo absent; export PYTHONPATH=$PYTHONPATH:/x\n"
                           f"{command}; torch-env {' '.join(RUN)} {command}") == ["absent", "found", "found"]
+
+
+def test_that_directory_hides_a_package_only_where_an_empty_entry_surely_would(host, cuda):
+    python, site = venv(host)
+    write(site / "both.py", "print('installed')\n")
+    host.write("both.py", "print('own')\n")
+    host.write("tools/train.py", "import both\n")
+    lines = [f"PYTHONPATH={value} {python} tools/train.py"
+             for value in ("$PYTHONPATH:/x", "/x${PYTHONPATH:+:$PYTHONPATH}")]
+    assert in_shell(host, "\n".join(lines)) == ["own", "installed"]
 
 
 def test_a_job_whose_torch_is_known_gets_no_hook(host, cuda):
