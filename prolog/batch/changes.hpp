@@ -56,8 +56,8 @@ class Changes {
     // All ways through the script write to one log, and each sees it up to its own last entry.
     std::shared_ptr<Log> log_;
     std::size_t seen_ = 0;
-    std::shared_ptr<const program::Place>
-        everything_;  // the first line of this way that may change all files
+    // The first line of this way that may change all files.
+    std::shared_ptr<const program::Place> everything_;
 };
 
 // "line 4", in a sentence about the line `later`.

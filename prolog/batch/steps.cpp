@@ -117,15 +117,10 @@ void add_exports(Shell& task, const std::string& list) {
     Patch added = progress.tools.before_export
                       ? progress.tools.before_export(list, progress.at.step->environment)
                       : Patch{};
-    for (const std::string& entry : split(list, ',')) {
-        const std::string name = entry.substr(0, entry.find('='));
-        const std::optional<Value> own = task.variables.passed_on(name);
-        if (name == entry || added.contains(name)) {
-            continue;
-        }
-        if (!own) {
-            added[name] = entry.substr(name.size() + 1);
-        } else if (steers_python(name) && name + '=' + own->shown() != entry) {
+    for (const auto& [name, value] : slurm::values_in_export(list)) {
+        if (const std::optional<Value> own = task.variables.passed_on(name); !own) {
+            added[name] = value;
+        } else if (steers_python(name) && !added.contains(name) && own->shown() != value) {
             task.remark = std::make_shared<const std::string>(
                 fmt::format("srun's --export does not replace {}, which is set already", name));
         }

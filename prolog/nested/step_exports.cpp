@@ -1,31 +1,14 @@
 #include "nested/step_exports.hpp"
 
-#include <algorithm>
-
 #include "libraries/later_torch.hpp"
 #include "profile/record.hpp"
+#include "slurm/client_line.hpp"
 
 namespace torch_env::nested {
-namespace {
-
-// A comma inside quotes parts none, and an entry that has quotes is left to srun.
-Strings plain_entries(const std::string& list) {
-    Strings entries;
-    bool is_quoted = false;
-    for (const std::string& piece : split(list, ',')) {
-        const auto quotes = std::ranges::count(piece, '\'') + std::ranges::count(piece, '"');
-        if (quotes == 0 && !is_quoted) {
-            entries.push_back(piece);
-        }
-        is_quoted = is_quoted != (quotes % 2 == 1);
-    }
-    return entries;
-}
-
-}  // namespace
 
 Patch exports_hidden_by_us(const std::string& list, const Environment& of_srun) {
-    if (!contains(list, "=")) {
+    const auto values = slurm::values_in_export(list);
+    if (values.empty()) {
         return {};
     }
     // The step adds the hook again, if it needs it.
@@ -41,11 +24,10 @@ Patch exports_hidden_by_us(const std::string& list, const Environment& of_srun) 
         }
     }
     Patch patch;
-    for (const std::string& entry : plain_entries(list)) {
-        const std::string name = entry.substr(0, entry.find('='));
-        if (name != entry && of_srun.has(name) && !users.has(name)) {
+    for (const auto& [name, value] : values) {
+        if (of_srun.has(name) && !users.has(name)) {
             const bool keeps_folders = name.ends_with("PATH") && kept.has(name);
-            patch[name] = entry.substr(name.size() + 1) + (keeps_folders ? ':' + kept.get(name) : "");
+            patch[name] = value + (keeps_folders ? ':' + kept.get(name) : "");
         }
     }
     return patch;

@@ -208,6 +208,20 @@ Result<StepLine> read_step(const Strings& words) {
     return StepLine{std::move(options), {words.begin() + static_cast<std::ptrdiff_t>(next), words.end()}};
 }
 
+std::map<std::string, std::string> values_in_export(std::string_view list) {
+    std::map<std::string, std::string> values;
+    bool is_quoted = false;
+    for (const std::string& piece : split(list, ',')) {
+        const auto quotes = std::ranges::count(piece, '\'') + std::ranges::count(piece, '"');
+        if (const std::size_t sign = piece.find('=');
+            sign != std::string::npos && quotes == 0 && !is_quoted) {
+            values[piece.substr(0, sign)] = piece.substr(sign + 1);
+        }
+        is_quoted = is_quoted != (quotes % 2 == 1);
+    }
+    return values;
+}
+
 std::vector<Options> script_components(std::string_view script) {
     // A component's words are one list, so a value may be on the line after its option.
     std::vector<Strings> words(1);

@@ -19,6 +19,9 @@ struct StepLine {
 // judged is an error, and so is one that we do not know.
 Result<StepLine> read_step(const Strings& words);
 
+// The NAME=VALUE entries of an --export, less those with quotes.
+std::map<std::string, std::string> values_in_export(std::string_view list);
+
 // The #SBATCH lines at the top of a script as sbatch reads them, by full long name. There is one entry for
 // each component of a heterogeneous job, with what its own lines say, and just one for any other script.
 std::vector<Options> script_components(std::string_view script);

@@ -39,12 +39,10 @@ std::string find_script(const Request& request, const slurm::Options& options) {
 // Only --export=ALL, with or without additions, leaves the job the environment that we can see.
 bool apply_export(Request& request, const slurm::Options& options) {
     const Strings entries = split(options.contains("export") ? options.at("export") : "ALL", ',');
-    // sbatch replaces a variable that is set, and srun does not.
-    const Environment kept =
-        slurm::option_of(options, "client") == "srun" ? request.environment : Environment();
-    for (const std::string& entry : entries) {
-        if (const std::string name = entry.substr(0, entry.find('=')); name != entry && !kept.has(name)) {
-            request.environment.set(name, entry.substr(name.size() + 1));
+    for (const auto& [name, value] : slurm::values_in_export(slurm::option_of(options, "export"))) {
+        // sbatch replaces a variable that is set, and srun does not.
+        if (slurm::option_of(options, "client") != "srun" || !request.environment.has(name)) {
+            request.environment.set(name, value);
         }
     }
     return !entries.empty() && to_lower(entries.front()) == "all" && !contains(join(entries, ""), "'") &&

@@ -160,8 +160,9 @@ def run_job(cluster, number, kind, batch):
     printed, said = (file.read_text() if file.exists() else "" for file in (out, err))
 
     said += clients_words if kind.profile else ""
-    # Slurm records the signal that ended a refused step's other tasks.
-    recorded = cluster.job_field(job_id, "ExitCode") in (f"{kind.code}:0", *["0:15"] * ("-N2" in options))
+    # Slurm records the signal that ended a refused step's other tasks, or what their shell made of it.
+    code = cluster.job_field(job_id, "ExitCode")
+    recorded = code in (f"{kind.code}:0", *["0:15", "143:0"] * ("-N2" in options))
 
     if kind.meets in ("scancel", "Ctrl-C"):
         right = state in ("CANCELLED", *["FAILED"] * (kind.meets == "Ctrl-C")) and printed == ""
@@ -169,7 +170,8 @@ def run_job(cluster, number, kind, batch):
         right = (recorded and client.returncode == (0 if batch else kind.code) and kind.says in said
                  and state == ("FAILED" if kind.code else "COMPLETED")
                  and set(printed.splitlines()) == {kind.prints} - {""} and (kind.profile or said == ""))
-    return None if right else f"job {job_id} {command}: {state}, printed {printed!r}, said {said!r}"
+    ending = f"{state} with {code}, the client with {client.returncode}"
+    return None if right else f"job {job_id} {command}: {ending}, printed {printed!r}, said {said!r}"
 
 
 @own_tmp()
