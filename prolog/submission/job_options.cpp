@@ -96,14 +96,18 @@ bool submitter_may_make_folder(const Submitted& submitted) {
            (submitted.script && contains(submitted.script->text, "submitit.core._submit"));
 }
 
+// --output=FOLDER/%j.out
+std::string option_for_log_in(const std::string& folder, const std::string& option) {
+    return fmt::format("--{}={}", option, program::path_word(join_path(folder, "%j." + option.substr(0, 3))));
+}
+
 Finding log_that_is_a_folder(const std::string& option, const std::string& folder) {
     Finding finding{
         batch_output,
         Basis::proof,
         fmt::format("--{} names a folder and not a file, so the job would die with no log", option),
         {{"folder", folder}},
-        {{fmt::format("--{}={}", option,
-                      program::path_word(join_path(folder, "%j." + option.substr(0, 3))))}}};
+        {{option_for_log_in(folder, option)}}};
     finding.cause.file = folder;
     return finding;
 }
@@ -136,9 +140,7 @@ std::optional<Finding> fault_of_log(const Job& here, const Submitted& submitted,
         {{"mkdir -p " + program::path_word(fixed), false, "before you submit"}}};
     finding.cause.file = fixed;
     if (is_named_after_job) {
-        finding.fixes = {
-            {fmt::format("--{}={}", option, program::path_word(fixed + "/%j." + option.substr(0, 3))), false,
-             "Slurm makes no folder for the job"}};
+        finding.fixes = {{option_for_log_in(fixed, option), false, "Slurm makes no folder for the job"}};
     }
     offer_nearest(fixed, finding);
     const std::string first_missing = join_path(above, split(fixed.substr(above.size()) + "/.", '/').front());

@@ -2,22 +2,14 @@
 
 import pytest
 
-from support import facts
-from support.environments import bare_venv, site_packages
-from support.files import write
-from support.submission import offer
+from support.submission import offer, project_with_idle_venv
 
 OPTIONS = "--torch-env=cu121", "--gres=gpu:1"
 
 
 @pytest.fixture
 def library(cluster, modules):
-    """The folder of the module that x.py imports, which only .venv has."""
-    modules.standard()
-    write(bare_venv(cluster.work / ".venv") / "wanted.py", "")
-    cluster.write("x.py", "import wanted\n")
-    facts.collect(cluster)
-    return site_packages(cluster.work / ".venv")
+    return project_with_idle_venv(cluster, modules)
 
 
 @pytest.fixture

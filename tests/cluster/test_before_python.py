@@ -6,9 +6,9 @@ import pytest
 
 from support import facts, paths
 from support.cluster import admin
-from support.environments import bare_venv, site_packages
+from support.environments import site_packages
 from support.files import write
-from support.submission import assert_silent, assert_told, offer, offer_step
+from support.submission import assert_silent, assert_told, offer, offer_step, project_with_idle_venv
 from support.tiny_torch import tiny_torch
 
 CU121 = "--torch-env=cu121"
@@ -16,11 +16,7 @@ CU121 = "--torch-env=cu121"
 
 @pytest.fixture
 def project(cluster, modules):
-    """A script, and a venv beside it that has what it imports and is not active."""
-    modules.standard()
-    write(bare_venv(cluster.work / ".venv") / "wanted.py", "")
-    cluster.write("x.py", "import wanted\nprint('ran')\n")
-    facts.collect(cluster)
+    project_with_idle_venv(cluster, modules)
 
 
 def slurm_makes_folders():

@@ -5,9 +5,14 @@ import os
 import socket
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Callable, Iterator
 
+from . import facts
 from .cluster import Cluster
+from .environments import bare_venv
+from .files import write
+from .modules import ModuleTree
 from .user import Job
 
 Entry = dict[str, Any]
@@ -74,3 +79,13 @@ def assert_told(job: Job, what: str, *texts: str) -> None:
     said = _our_lines(job)
     assert job.code == 0 and len(said) == 1 and f"not checked: {what}" in said[0], job
     assert all(text in said[0] for text in texts), job
+
+
+def project_with_idle_venv(cluster: Cluster, modules: ModuleTree) -> Path:
+    """x.py, and a .venv beside it that is not active. Gives the folder there of what x.py imports."""
+    modules.standard()
+    site = bare_venv(cluster.work / ".venv")
+    write(site / "wanted.py", "")
+    cluster.write("x.py", "import wanted\nprint('ran')\n")
+    facts.collect(cluster)
+    return site
